@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.22)
+project(rondo VERSION 0.1.0 LANGUAGES C CXX)
+
+option(RONDO_BUILD_TESTS "Build the tests" ON)
+option(RONDO_WERROR "Treat compiler warnings as errors" OFF)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/CompilerOptions.cmake)
+include(cmake/Dependencies.cmake)
+
+# One static library a module: src/NAME and include/rondo/NAME. A module may use those that it
+# lists as PUBLIC, and whatever they may. PRIVATE libraries stay behind its headers.
+function(rondo_module name)
+  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  add_library(rondo_${name} STATIC ${sources})
+  add_library(rondo::${name} ALIAS rondo_${name})
+  target_include_directories(rondo_${name} PUBLIC include)
+  target_link_libraries(rondo_${name} PRIVATE rondo_options ${ARGN})
+endfunction()
+
+rondo_module(core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX PkgConfig::xxhash)
+rondo_module(io PUBLIC rondo::core nlohmann_json::nlohmann_json
+             PRIVATE HDF5::HDF5 LibArchive::LibArchive ZLIB::ZLIB)
+rondo_module(comm PUBLIC rondo::core PRIVATE MPI::MPI_CXX)
+rondo_module(kernels PUBLIC rondo::core PRIVATE rondo_onednn Eigen3::Eigen)
+rondo_module(nn PUBLIC rondo::kernels)
+rondo_module(store PUBLIC rondo::comm rondo::io rondo::kernels)
+rondo_module(sync PUBLIC rondo::nn rondo::store)

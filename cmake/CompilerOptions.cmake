@@ -1,0 +1,22 @@
+# Flags for all of Rondo's own code, as the target rondo_options.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_library(rondo_options INTERFACE)
+target_compile_options(rondo_options INTERFACE
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
+  $<$<BOOL:${RONDO_WERROR}>:-Werror>
+  # Plain loops vectorise only with these. None of them changes a result.
+  $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-math-errno -fno-trapping-math -fopenmp-simd
+  # g++ 12 would fuse the rows of a nested loop, and lose the vectors of the inner one.
+  $<$<CXX_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam>)
+
+# One binary for every x86-64 processor; wider vectors are chosen at run time (core/vectorize.hpp).
+# Saying so also overrides conda's -march=nocona, whose functions those clones could not inline.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_compile_options(rondo_options INTERFACE -march=x86-64 -mtune=generic)
+endif()

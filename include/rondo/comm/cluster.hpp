@@ -1,0 +1,27 @@
+// Where the ranks run: their hosts, and their share of each host's cores.
+#pragma once
+
+#include <string>
+
+#include "rondo/comm/communicator.hpp"
+
+namespace rondo::comm {
+
+struct ClusterOptions {
+  int threads = 0;         ///< In a rank; 0 follows its share of the cores.
+  int ranks_per_host = 0;  ///< For trials: so many consecutive ranks count as a host of their own.
+  Limits limits;
+};
+
+struct Cluster {
+  Communicator world;
+  Communicator host;  ///< The ranks of this host.
+  int host_index = 0;
+  int hosts = 1;
+  bool hosts_are_simulated = false;
+
+  /// Collective. Finds the hosts, starts this rank's threads, and logs the layout.
+  static Cluster join(const Communicator& world, const ClusterOptions& options);
+};
+
+}  // namespace rondo::comm

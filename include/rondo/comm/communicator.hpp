@@ -1,0 +1,67 @@
+// A group of ranks. Every MPI call below it is non-blocking, so that every wait has a deadline.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace rondo::comm {
+
+struct Limits {
+  /// The longest wait for another rank.
+  double timeout_seconds = 1800;
+  /// Longer messages travel in chunks, since MPI counts with an `int`.
+  std::size_t max_message_bytes = std::size_t{1} << 30U;
+};
+
+/// A cheap handle: copies name the same group. All ranks of it must make the same collective calls
+/// in the same order, from the main thread.
+class Communicator {
+ public:
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  bool is_root() const { return rank_ == 0; }
+
+  const Limits& limits() const { return limits_; }
+  /// Groups made afterwards inherit the limits.
+  Communicator with(const Limits& limits) const;
+
+  /// Collective. Ranks of one colour form a group, in their present order.
+  Communicator split(int colour) const;
+  /// Collective. The ranks that share memory with this one.
+  Communicator split_by_host() const;
+  /// Collective. The same ranks, for a class of traffic that must not mix with the rest.
+  Communicator duplicate() const { return split(0); }
+
+  // Collective. Buffers have the same size on all ranks.
+  void barrier() const;
+  void broadcast(std::span<std::byte> bytes, int root = 0) const;
+  void sum(std::span<double> values) const;
+  void sum(std::span<std::uint64_t> values) const;
+  void max(std::span<double> values) const;
+  /// `all` receives each rank's `mine`, in rank order.
+  void all_gather(std::span<const std::byte> mine, std::span<std::byte> all) const;
+  /// Sends `outgoing[r]` to rank r, and receives `incoming[r]` from it.
+  void all_to_all(std::span<const std::uint64_t> outgoing, std::span<std::uint64_t> incoming) const;
+
+  /// Calls `poll` until it returns true. Past the deadline, throws that `awaited()` did not answer.
+  void wait_until(const std::function<bool()>& poll,
+                  const std::function<std::string()>& awaited) const;
+
+ private:
+  friend class Session;
+  friend class Transfers;
+  struct Handle;
+
+  Communicator(std::shared_ptr<Handle> handle, const Limits& limits);
+
+  std::shared_ptr<Handle> handle_;
+  Limits limits_;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "rondo/comm/communicator.hpp"
+
+namespace rondo::comm {
+
+/// Point-to-point messages in flight. Both ends know a message's size, and an empty one is not
+/// sent. MPI moves data only while it is polled, and buffers must live until `done` returns true.
+class Transfers {
+ public:
+  explicit Transfers(Communicator comm);
+  Transfers(Transfers&&) noexcept;
+  /// Cancels unfinished receives, which only an error leaves behind.
+  ~Transfers();
+
+  const Communicator& comm() const { return comm_; }
+
+  void send(std::span<const std::byte> bytes, int to, int tag = 0);
+  void receive(std::span<std::byte> bytes, int from, int tag = 0);
+
+  /// Polls.
+  bool done();
+  void wait();
+
+ private:
+  struct Requests;
+
+  Communicator comm_;
+  std::unique_ptr<Requests> requests_;
+};
+
+}  // namespace rondo::comm

@@ -1,0 +1,32 @@
+// Messages for the user, on standard error. Every rank may call these; only rank 0's are shown.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace rondo::log {
+
+void set_enabled(bool enabled);
+
+/// Appends the lines so far, and all later ones, to a file as well.
+void copy_to(const std::filesystem::path& path);
+
+void line(std::string_view text);
+
+/// Shows `text` below the log until the next call replaces it. Empty text removes it.
+void status(std::string_view text);
+
+template <class... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  line(fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void warning(fmt::format_string<Args...> format, Args&&... args) {
+  line("warning: " + fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace rondo::log

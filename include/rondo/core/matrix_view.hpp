@@ -1,0 +1,82 @@
+// Row-major views. They own nothing.
+#pragma once
+
+#include <cassert>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+
+#include "rondo/core/bfloat16.hpp"
+#include "rondo/core/range.hpp"
+
+namespace rondo {
+
+template <class T>
+struct MatrixView {
+  T* data = nullptr;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t stride = columns;  ///< Elements from one row to the next.
+
+  T* row(std::size_t index) const { return data + index * stride; }
+  T& operator()(std::size_t index, std::size_t column) const { return row(index)[column]; }
+
+  MatrixView slice_rows(Range range) const {
+    return {row(range.begin), range.size(), columns, stride};
+  }
+  MatrixView slice_columns(Range range) const {
+    return {data + range.begin, rows, range.size(), stride};
+  }
+
+  operator MatrixView<const T>() const { return {data, rows, columns, stride}; }
+};
+
+/// A view whose precision is chosen at run time, so that only kernels are compiled once for each.
+struct Tensor {
+  void* data = nullptr;
+  Precision precision = Precision::fp32;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t stride = columns;
+
+  /// A tensor does not track constness: a kernel's comment says which arguments it writes.
+  static Tensor of(MatrixView<const float> view) {
+    return {const_cast<float*>(view.data), Precision::fp32, view.rows, view.columns, view.stride};
+  }
+
+  template <class T>
+  MatrixView<T> as() const {
+    assert(sizeof(T) == size_of(precision));
+    return {static_cast<T*>(data), rows, columns, stride};
+  }
+
+  /// All elements of an fp32 tensor without gaps between its rows.
+  std::span<float> floats() const {
+    assert(stride == columns);
+    return {as<float>().data, rows * columns};
+  }
+
+  Tensor slice_rows(Range range) const {
+    return {at(range.begin * stride), precision, range.size(), columns, stride};
+  }
+  Tensor slice_columns(Range range) const {
+    return {at(range.begin), precision, rows, range.size(), stride};
+  }
+
+  /// Calls `function` with this as a `MatrixView<float>` or a `MatrixView<BFloat16>`.
+  template <class Function>
+  void visit(Function&& function) const {
+    if (precision == Precision::fp32) {
+      function(as<float>());
+    } else {
+      function(as<BFloat16>());
+    }
+  }
+
+ private:
+  void* at(std::size_t element) const {
+    return static_cast<std::byte*>(data) + element * size_of(precision);
+  }
+};
+
+}  // namespace rondo

@@ -1,0 +1,29 @@
+// Threads inside a rank. They are OpenMP's, the pool that oneDNN uses too.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+
+#include "rondo/core/range.hpp"
+
+namespace rondo {
+
+/// Sets the number of threads, and makes each flush denormal numbers to zero: Adam's moments decay
+/// into that range, where arithmetic is many times slower.
+void set_thread_count(int threads);
+std::size_t thread_count();
+
+/// Calls `body(thread)` for each thread in [0, threads), in parallel. If several throw, the
+/// exception of the lowest reaches the caller.
+void on_threads(std::size_t threads, const std::function<void(std::size_t)>& body);
+
+/// Calls `body(share)` on even shares of [0, count), none much smaller than `grain`.
+template <class Body>
+void parallel_for(std::size_t count, std::size_t grain, const Body& body) {
+  const std::size_t threads = std::min(thread_count(), count / std::max<std::size_t>(grain, 1));
+  if (threads <= 1) return body(Range{0, count});
+  on_threads(threads, [&](std::size_t thread) { body(Range{0, count}.share(thread, threads)); });
+}
+
+}  // namespace rondo

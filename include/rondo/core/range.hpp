@@ -1,0 +1,50 @@
+// Half-open index ranges, and the one rule by which work is split over ranks and threads.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+
+namespace rondo {
+
+struct Range {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+
+  std::size_t size() const { return end - begin; }
+  bool empty() const { return begin == end; }
+  bool contains(std::size_t index) const { return begin <= index && index < end; }
+
+  /// Piece `part` of `parts` consecutive pieces whose sizes differ by at most one.
+  Range share(std::size_t part, std::size_t parts) const {
+    const std::size_t base = size() / parts;
+    const std::size_t longer = size() % parts;
+    const std::size_t first = begin + part * base + std::min(part, longer);
+    return {first, first + base + (part < longer ? 1 : 0)};
+  }
+
+  /// The part whose share holds `index`.
+  std::size_t part_of(std::size_t index, std::size_t parts) const {
+    const std::size_t base = size() / parts;
+    const std::size_t longer = size() % parts;
+    const std::size_t offset = index - begin;
+    return offset < longer * (base + 1) ? offset / (base + 1) : (offset - longer) / base;
+  }
+
+  Range intersection(Range other) const {
+    const std::size_t first = std::max(begin, other.begin);
+    return {first, std::max(first, std::min(end, other.end))};
+  }
+
+  template <class T>
+  std::span<T> of(std::span<T> values) const {
+    return values.subspan(begin, size());
+  }
+
+  bool operator==(const Range&) const = default;
+};
+
+constexpr std::size_t ceil_div(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
+constexpr std::size_t round_up(std::size_t a, std::size_t b) { return ceil_div(a, b) * b; }
+
+}  // namespace rondo

@@ -1,0 +1,77 @@
+// Plain files: positioned reads and writes that finish or throw, and atomic replacement.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace rondo::io {
+
+using Path = std::filesystem::path;
+
+/// An open file. `read` and `write` may be called from several threads at once.
+class File {
+ public:
+  /// For reading. A missing file or a folder is bad input.
+  static File open(const Path& path);
+  /// For reading and writing; `create` makes the file, or empties it.
+  static File create(const Path& path);
+  static File open_to_update(const Path& path);
+  /// A new, empty file in `folder` that keeps its name until `unlink`.
+  static File create_unique(const Path& folder);
+  /// A new, empty file without a name, so that not even a crash leaves it behind.
+  static File scratch(const Path& folder);
+
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  const Path& path() const { return path_; }
+  int descriptor() const { return descriptor_; }
+  std::uint64_t size() const;
+  /// False for a pipe or a device, which can be read only once, in order.
+  bool is_regular() const;
+
+  void read(std::uint64_t offset, std::span<std::byte> bytes) const;
+  std::string read_text(std::uint64_t offset, std::size_t size) const;
+  void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
+  void sync() const;
+  void unlink() const;
+
+ private:
+  File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
+
+  int descriptor_;
+  Path path_;
+};
+
+/// A file that is whole or absent: it is written under a temporary name, then synced and renamed.
+class AtomicPath {
+ public:
+  static constexpr std::string_view kSuffix = ".partial";
+
+  explicit AtomicPath(Path target);
+  AtomicPath(const AtomicPath&) = delete;
+  AtomicPath& operator=(const AtomicPath&) = delete;
+  /// Removes the temporary file unless it was committed.
+  ~AtomicPath();
+
+  const Path& target() const { return target_; }
+  const Path& temporary() const { return temporary_; }
+  void commit();
+
+ private:
+  Path target_;
+  Path temporary_;
+  bool committed_ = false;
+};
+
+void create_folder(const Path& folder);
+
+/// Throws unless writing `output` would leave each of `inputs` alone.
+void refuse_to_overwrite(const Path& output, std::span<const std::string> inputs);
+
+}  // namespace rondo::io

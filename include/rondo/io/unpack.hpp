@@ -1,0 +1,18 @@
+// Compressed files and tar archives, through zlib and libarchive. They are known by content, not by
+// name.
+#pragma once
+
+#include <string_view>
+
+#include "rondo/io/file.hpp"
+
+namespace rondo::io {
+
+/// Whether `file` must be unpacked before it can be read at any offset. That holds for a pipe too.
+bool needs_unpacking(const File& file);
+
+/// Writes the contents of `source` to `target`. From an archive it takes the file named `member`,
+/// in whichever folder.
+void unpack(const File& source, std::string_view member, const File& target);
+
+}  // namespace rondo::io

@@ -1,0 +1,33 @@
+// Loops over activations. All run on the rank's threads, and sum in fp32 in a fixed order.
+#pragma once
+
+#include <span>
+
+#include "rondo/core/matrix_view.hpp"
+
+namespace rondo::kernels {
+
+/// The fewest rows worth a thread of their own.
+inline constexpr std::size_t kRowGrain = 32;
+
+void fill_zero(const Tensor& target);
+
+/// Copies between any two precisions.
+void convert(const Tensor& source, const Tensor& target);
+
+/// The first step back through relu(x · W + b): zeroes `gradient` where `output` is zero, and sums
+/// its columns into `bias_gradient`. Without a ReLU, pass no `output`.
+void bias_relu_backward(const Tensor& output, const Tensor& gradient,
+                        std::span<float> bias_gradient);
+
+/// output[i] = input[i, :] · weights + bias, for a layer too narrow for a matrix product.
+/// `weights` is one column, and `bias` one value.
+void dot_rows(const Tensor& input, const Tensor& weights, const Tensor& bias,
+              std::span<float> output);
+
+/// The gradients of `dot_rows`, in one sweep over `input`.
+void dot_rows_backward(const Tensor& input, const Tensor& weights,
+                       std::span<const float> output_gradient, const Tensor& input_gradient,
+                       std::span<float> weight_gradient, float& bias_gradient);
+
+}  // namespace rondo::kernels

@@ -1,0 +1,74 @@
+// An embedding table spread over the ranks: row r lives on rank r mod N, with its optimiser state.
+// A step de-duplicates its ids, fetches each row from its owner once, and returns one gradient a
+// row, so traffic follows the rows touched and not the table's size.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/buffer.hpp"
+#include "rondo/core/random.hpp"
+#include "rondo/io/arrays.hpp"
+#include "rondo/store/row_store.hpp"
+
+namespace rondo::store {
+
+struct TableShape {
+  std::string name;
+  std::size_t rows = 0;
+  std::size_t width = 0;
+};
+
+class ShardedTable final : public TrainableRowStore {
+ public:
+  /// Collective. Without an optimiser it holds weights alone. Call `initialize` or `load` next.
+  ShardedTable(const comm::Communicator& comm, TableShape shape,
+               std::optional<kernels::Optimizer> optimizer);
+
+  /// Draws each row from N(0, deviation²), as a function of its id.
+  void initialize(const Random& random, float deviation);
+
+  Gathered gather(std::span<const RowId> ids) override;
+  void apply(MatrixView<const float> gradients, const kernels::Update& update) override;
+
+  // Collective. Rows are stored in id order, and pass through each rank a chunk at a time.
+  void save(io::ArraySink& sink);
+  void load(io::ArraySource& source);
+
+ private:
+  MatrixView<float> slots() const;
+  /// Vector `part` of each slot: 0 is the weights, and the optimiser's state follows.
+  MatrixView<float> slot_part(std::size_t part) const;
+  /// Which of `rank`'s slots hold the rows with these ids.
+  Range slots_of(Range ids, std::size_t rank) const;
+  MatrixView<float> sized(Buffer<float>& storage, std::size_t rows) const;
+  void group_by_owner(std::span<const RowId> ids);
+  void save_chunk(io::ArraySink& sink, std::size_t part, Range ids);
+
+  comm::Transfers transfers_;
+  std::uint32_t rank_;
+  std::uint32_t ranks_;
+  TableShape shape_;
+  std::vector<std::string> array_names_;  // One for each part of a slot.
+  std::size_t slot_stride_;
+  Buffer<float> slots_;
+
+  // The last gather, as a client: what this rank asked for, grouped by owner.
+  IdSet distinct_;
+  std::vector<std::uint64_t> counts_;
+  comm::Routes routes_;
+  Buffer<std::uint32_t> grouped_position_;
+  Buffer<std::uint32_t> wanted_slots_;
+  Buffer<std::uint32_t> index_;
+  Buffer<float> fetched_;
+
+  // The last gather, as an owner: what was asked of this rank, grouped by client.
+  Buffer<std::uint32_t> served_slots_;
+  Buffer<float> served_;
+  Buffer<std::uint32_t> served_position_;
+  Buffer<float> summed_;
+};
+
+}  // namespace rondo::store

@@ -1,0 +1,96 @@
+#include "rondo/comm/collectives.hpp"
+
+#include <exception>
+#include <optional>
+
+#include "rondo/core/buffer.hpp"
+#include "rondo/core/error.hpp"
+
+namespace rondo::comm {
+
+void together(const Communicator& comm, const std::function<void()>& work) {
+  std::optional<Error> error;
+  try {
+    work();
+  } catch (const std::exception& exception) {
+    error = as_error(exception);
+  }
+  const double distance_from_end = max(comm, error ? comm.size() - comm.rank() : 0);
+  if (distance_from_end == 0) return;
+  const int reporter = comm.size() - static_cast<int>(distance_from_end);
+  std::string message = error ? error->what() : "";
+  broadcast_all(comm, message, reporter);
+  throw Error(broadcast(comm, error ? error->code() : ExitCode::failed, reporter), message);
+}
+
+void on_root(const Communicator& comm, const std::function<void()>& work) {
+  together(comm, [&] {
+    if (comm.is_root()) work();
+  });
+}
+
+Pieces::Pieces(std::span<const std::uint64_t> counts) {
+  starts_.reserve(counts.size() + 1);
+  for (const std::uint64_t count : counts) starts_.push_back(starts_.back() + count);
+}
+
+Routes Routes::agree(const Communicator& comm, std::span<const std::uint64_t> outgoing_counts) {
+  std::vector<std::uint64_t> incoming_counts(comm.size());
+  comm.all_to_all(outgoing_counts, incoming_counts);
+  return {Pieces(outgoing_counts), Pieces(incoming_counts)};
+}
+
+void exchange(Transfers& transfers, const std::byte* source, const Pieces& source_pieces,
+              std::byte* target, const Pieces& target_pieces, std::size_t item_bytes) {
+  const int self = transfers.comm().rank();
+  const int ranks = transfers.comm().size();
+  const auto piece = [&](auto* data, Range range) {
+    return std::span(data + range.begin * item_bytes, range.size() * item_bytes);
+  };
+  // Each rank starts with its neighbour, so that they do not all send to rank 0 first.
+  for (int offset = 1; offset < ranks; ++offset) {
+    const int from = (self + ranks - offset) % ranks;
+    const int to = (self + offset) % ranks;
+    transfers.receive(piece(target, target_pieces[from]), from);
+    transfers.send(piece(source, source_pieces[to]), to);
+  }
+  std::ranges::copy(piece(source, source_pieces[self]), piece(target, target_pieces[self]).begin());
+  transfers.wait();
+}
+
+void stream_to_root(const Communicator& comm, std::span<const std::byte> mine,
+                    const std::function<void(std::span<const std::byte>)>& consume) {
+  const std::vector<std::size_t> sizes = all_gather(comm, mine.size());
+  Transfers transfers(comm);
+  std::exception_ptr error;
+  if (comm.is_root()) {
+    Buffer<std::byte> bytes;
+    for (int rank = 0; rank < comm.size(); ++rank) {
+      if (rank > 0) {
+        bytes.reset(sizes[rank]);
+        transfers.receive(bytes.span(), rank);
+        transfers.wait();
+      }
+      try {
+        if (!error) consume(rank == 0 ? mine : bytes.span());
+      } catch (const std::exception&) {
+        error = std::current_exception();  // Keep receiving, or the senders would wait for ever.
+      }
+    }
+  } else {
+    transfers.send(mine, 0);
+    transfers.wait();
+  }
+  together(comm, [&] {
+    if (error) std::rethrow_exception(error);
+  });
+}
+
+void stream_to_root(const Communicator& comm, std::string_view mine,
+                    const std::function<void(std::string_view)>& consume) {
+  stream_to_root(comm, std::as_bytes(std::span(mine)), [&](std::span<const std::byte> bytes) {
+    consume({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  });
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,81 @@
+#include "rondo/core/machine.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "rondo/core/error.hpp"
+
+namespace rondo::machine {
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::vector<int> allowed_cores() {
+  cpu_set_t mask;
+  if (sched_getaffinity(0, sizeof mask, &mask) != 0) {
+    throw failure("cannot read the affinity mask: {}", describe_errno(errno));
+  }
+  std::set<int> cores;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &mask)) continue;
+    std::ifstream siblings(
+        fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+    int first = 0;
+    cores.insert(siblings >> first ? first : cpu);
+  }
+  return {cores.begin(), cores.end()};
+}
+
+std::optional<double> core_quota() {
+  std::ifstream limit("/sys/fs/cgroup/cpu.max");
+  double quota = 0;
+  double period = 0;
+  if (limit >> quota >> period) return quota / period;
+  return std::nullopt;
+}
+
+std::string describe_cores(std::span<const int> cores) {
+  std::string text;
+  for (std::size_t first = 0; first < cores.size();) {
+    std::size_t last = first;
+    while (last + 1 < cores.size() && cores[last + 1] == cores[last] + 1) ++last;
+    text += fmt::format("{}{}", text.empty() ? "" : ",", cores[first]);
+    if (last > first) text += fmt::format("-{}", cores[last]);
+    first = last + 1;
+  }
+  return text;
+}
+
+std::size_t memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE); }
+
+double peak_rss_mib() {
+  // Not getrusage: its figure starts from that of the process that launched this one.
+  std::ifstream status("/proc/self/status");
+  double kib = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kib;
+  }
+  return kib / 1024;
+}
+
+bool logs_to_terminal() {
+  if (isatty(STDERR_FILENO) != 0) return true;
+  if (std::getenv("OMPI_COMM_WORLD_RANK") == nullptr) return false;
+  // mpirun gives its ranks a pipe, and copies what arrives to its own standard error.
+  std::error_code ignored;
+  const std::string target =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/fd/2", getppid()), ignored);
+  return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
+}
+
+}  // namespace rondo::machine

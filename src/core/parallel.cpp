@@ -1,0 +1,42 @@
+#include "rondo/core/parallel.hpp"
+
+#include <exception>
+
+#include <omp.h>
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
+namespace rondo {
+
+void set_thread_count(int threads) {
+  omp_set_dynamic(0);
+  omp_set_num_threads(threads);
+#ifdef __x86_64__
+#pragma omp parallel
+  _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+#endif
+}
+
+std::size_t thread_count() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
+
+void on_threads(std::size_t threads, const std::function<void(std::size_t)>& body) {
+  std::exception_ptr error;
+  std::size_t failed = threads;
+  // The whole team enters even when few have work: libgomp ends the threads that a region omits.
+#pragma omp parallel for schedule(static, 1)
+  for (std::size_t thread = 0; thread < threads; ++thread) {
+    try {
+      body(thread);
+    } catch (...) {
+#pragma omp critical(rondo_on_threads)
+      if (thread < failed) {
+        failed = thread;
+        error = std::current_exception();
+      }
+    }
+  }
+  if (error) std::rethrow_exception(error);
+}
+
+}  // namespace rondo

@@ -1,0 +1,41 @@
+#include "rondo/core/text.hpp"
+
+#include <fmt/format.h>
+
+namespace rondo {
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 40;
+  std::string result = "'";
+  for (const unsigned char c : text.substr(0, longest)) {
+    if (c < ' ' || c > '~') {
+      result += fmt::format("\\x{:02x}", c);
+    } else {
+      result += static_cast<char>(c);
+    }
+  }
+  return result + (text.size() > longest ? "...'" : "'");
+}
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  const std::string_view plural = noun.ends_with('s') ? "es" : "s";
+  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : plural);
+}
+
+std::string to_lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (std::size_t at = text.find(from); at != std::string::npos;
+       at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+}  // namespace rondo

@@ -1,0 +1,128 @@
+#include "rondo/io/array_file.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "rondo/core/error.hpp"
+#include "rondo/core/text.hpp"
+
+#include "hdf5_file.hpp"
+
+namespace rondo::io {
+namespace {
+
+std::string file_digest(std::string_view format, int version, const std::string& metadata,
+                        const ArrayShapes& shapes,
+                        const std::map<std::string, std::string>& digests) {
+  Digest digest;
+  digest.add(fmt::format("{}\n{}\n{}\n", format, version, metadata));
+  for (const auto& [name, shape] : shapes) {
+    digest.add(fmt::format("{} {} {}\n", name, shape.describe(), digests.at(name)));
+  }
+  return digest.hex();
+}
+
+Json parse_metadata(const std::string& text, const std::string& origin) {
+  constexpr int max_depth = 32;
+  const auto limit_depth = [&](int depth, Json::parse_event_t, Json&) {
+    if (depth > max_depth) throw bad_input("{}: its metadata is nested too deeply", origin);
+    return true;
+  };
+  Json metadata = Json::parse(text, limit_depth, /*allow_exceptions=*/false);
+  if (!metadata.is_object()) throw bad_input("{}: its metadata is no JSON object", origin);
+  return metadata;
+}
+
+}  // namespace
+
+ArrayFileWriter::ArrayFileWriter(const Path& path, Format format)
+    : format_(format),
+      path_(path),
+      file_(std::make_unique<Hdf5File>(Hdf5File::create(path_.temporary(), path.string()))),
+      metadata_(std::make_unique<Json>(Json::object())) {}
+
+ArrayFileWriter::~ArrayFileWriter() = default;
+
+void ArrayFileWriter::begin(const std::string& name, const ArrayShape& shape) {
+  finish_array();
+  file_->create_dataset(name, shape);
+  shapes_[name] = shape;
+  current_ = name;
+  rows_written_ = 0;
+  digest_ = Digest();
+}
+
+void ArrayFileWriter::append(std::span<const std::byte> rows) {
+  const ArrayShape& shape = shapes_.at(current_);
+  file_->write_rows(current_, shape, rows_written_, rows);
+  digest_.add(rows);
+  rows_written_ += rows.size() / shape.row_bytes();
+}
+
+void ArrayFileWriter::finish_array() {
+  if (current_.empty()) return;
+  if (rows_written_ != shapes_.at(current_).rows()) {
+    throw failure("{}: array {} got {} of its {} rows", path_.target().string(), current_,
+                  rows_written_, shapes_.at(current_).rows());
+  }
+  file_->set_text(current_, "digest", digests_[current_] = digest_.hex());
+  current_.clear();
+}
+
+void ArrayFileWriter::commit() {
+  finish_array();
+  const std::string metadata = metadata_->dump();
+  file_->set_text("/", "format", std::string(format_.name));
+  file_->set_integer("/", "format_version", format_.version);
+  file_->set_text("/", "metadata", metadata);
+  file_->set_text("/", "digest",
+                  file_digest(format_.name, format_.version, metadata, shapes_, digests_));
+  file_->close();
+  path_.commit();
+}
+
+ArrayFileReader::ArrayFileReader(const Path& path)
+    : origin_(path.string()),
+      file_(std::make_unique<Hdf5File>(Hdf5File::open(path))),
+      format_(file_->text("/", "format").value_or("")),
+      version_(file_->integer("/", "format_version").value_or(0)),
+      digest_(file_->text("/", "digest").value_or("")) {
+  check_format();
+  shapes_ = file_->datasets();
+  std::map<std::string, std::string> digests;
+  for (const auto& entry : shapes_) digests[entry.first] = verified_digest(entry.first);
+  const std::string metadata = file_->text("/", "metadata").value_or("");
+  if (file_digest(format_, version_, metadata, shapes_, digests) != digest_) {
+    throw bad_input("{}: the file is damaged or was altered: it does not match its digest",
+                    origin_);
+  }
+  metadata_ = std::make_unique<Json>(parse_metadata(metadata, origin_));
+}
+
+ArrayFileReader::~ArrayFileReader() = default;
+
+void ArrayFileReader::check_format() const {
+  for (const Format& known : {kCheckpointFormat, kModelFormat, kTransformFormat}) {
+    if (known.name != format_) continue;
+    if (version_ <= known.version) return;
+    throw bad_input("{}: has format version {}, but this Rondo reads up to {}; use a newer one",
+                    origin_, version_, known.version);
+  }
+  throw bad_input("{}: is no file of Rondo's: its format attribute is {}", origin_, quote(format_));
+}
+
+std::string ArrayFileReader::verified_digest(const std::string& name) {
+  Digest digest;
+  for_each_chunk(name, [&](std::size_t, std::span<const std::byte> rows) { digest.add(rows); });
+  if (digest.hex() != file_->text(name, "digest")) {
+    throw bad_input("{}: the file is damaged or was altered: array {} does not match its digest",
+                    origin_, quote(name));
+  }
+  return digest.hex();
+}
+
+void ArrayFileReader::read_rows(const std::string& name, std::size_t first_row,
+                                std::span<std::byte> rows) {
+  file_->read_rows(name, shape_of(name), first_row, rows);
+}
+
+}  // namespace rondo::io

@@ -1,0 +1,70 @@
+#include "rondo/io/arrays.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "rondo/core/error.hpp"
+
+namespace rondo::io {
+namespace {
+
+struct TypeTraits {
+  std::string_view name;
+  std::size_t bytes;
+};
+
+TypeTraits traits_of(ElementType type) {
+  constexpr std::array<TypeTraits, 3> traits{{{"float32", 4}, {"uint16", 2}, {"uint64", 8}}};
+  return traits.at(static_cast<std::size_t>(type));
+}
+
+}  // namespace
+
+std::size_t ArrayShape::row_bytes() const {
+  return traits_of(type).bytes * (dimensions.size() > 1 ? dimensions[1] : 1);
+}
+
+std::size_t ArrayShape::rows_per_chunk() const {
+  constexpr std::size_t chunk_bytes = std::size_t{1} << 20U;
+  return std::max<std::size_t>(1, chunk_bytes / row_bytes());
+}
+
+std::string ArrayShape::describe() const {
+  return fmt::format("{}[{}]", traits_of(type).name, fmt::join(dimensions, ","));
+}
+
+std::string weights_array(std::string_view parameter) { return fmt::format("model/{}", parameter); }
+
+std::string optimizer_array(std::string_view state, std::string_view parameter) {
+  return fmt::format("optimizer/{}/{}", state, parameter);
+}
+
+const ArrayShape& ArraySource::shape_of(const std::string& name) const {
+  const auto found = arrays().find(name);
+  if (found == arrays().end()) throw bad_input("{}: it holds no array {}", origin(), name);
+  return found->second;
+}
+
+void ArraySource::expect(const std::string& name, const ArrayShape& shape) const {
+  if (shape_of(name) != shape) {
+    throw bad_input("{}: its array {} is {}, but the model needs {}", origin(), name,
+                    shape_of(name).describe(), shape.describe());
+  }
+}
+
+void ArraySource::for_each_chunk(
+    const std::string& name,
+    const std::function<void(std::size_t, std::span<const std::byte>)>& visit) {
+  const ArrayShape& shape = shape_of(name);
+  std::vector<std::byte> chunk;
+  for (std::size_t row = 0; row < shape.rows(); row += shape.rows_per_chunk()) {
+    chunk.resize(std::min(shape.rows_per_chunk(), shape.rows() - row) * shape.row_bytes());
+    read_rows(name, row, chunk);
+    visit(row, chunk);
+  }
+}
+
+}  // namespace rondo::io

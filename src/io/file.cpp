@@ -1,0 +1,153 @@
+#include "rondo/io/file.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+#include <utility>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "rondo/core/error.hpp"
+
+namespace rondo::io {
+namespace {
+
+Error system_failure(std::string_view action, const Path& path) {
+  const int cause = errno;
+  return failure("{}: cannot {}: {}", path.string(), action, describe_errno(cause));
+}
+
+int open_or_throw(const Path& path, int flags, std::string_view action) {
+  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  if (descriptor < 0) throw system_failure(action, path);
+  return descriptor;
+}
+
+struct stat status_of(const File& file) {
+  struct stat status {};
+  if (fstat(file.descriptor(), &status) != 0) throw system_failure("examine", file.path());
+  return status;
+}
+
+/// Makes a rename durable. Some network file systems refuse to sync a folder, and need no such
+/// call.
+void sync_folder(const Path& folder) {
+  const int descriptor = ::open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+}  // namespace
+
+File File::open(const Path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) throw Error(ExitCode::bad_input, system_failure("open", path).what());
+  File file(descriptor, path);
+  if (S_ISDIR(status_of(file).st_mode))
+    throw bad_input("{}: is a folder, not a file", path.string());
+  return file;
+}
+
+File File::create(const Path& path) {
+  return {open_or_throw(path, O_RDWR | O_CREAT | O_TRUNC, "create"), path};
+}
+
+File File::open_to_update(const Path& path) { return {open_or_throw(path, O_RDWR, "open"), path}; }
+
+File File::create_unique(const Path& folder) {
+  std::string name = folder / "rondo-scratch-XXXXXX";
+  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor < 0) throw system_failure("create a scratch file (see --scratch-dir)", folder);
+  return {descriptor, name};
+}
+
+File File::scratch(const Path& folder) {
+  File file = create_unique(folder);
+  file.unlink();
+  return file;
+}
+
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(path_, other.path_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::uint64_t File::size() const { return status_of(*this).st_size; }
+
+bool File::is_regular() const { return S_ISREG(status_of(*this).st_mode); }
+
+void File::read(std::uint64_t offset, std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw system_failure("read", path_);
+    if (count == 0) throw bad_input("{}: the file shrank while it was in use", path_.string());
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+}
+
+std::string File::read_text(std::uint64_t offset, std::size_t size) const {
+  std::string text(size, '\0');
+  read(offset, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+void File::write(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw system_failure("write", path_);
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+}
+
+void File::sync() const {
+  if (fsync(descriptor_) != 0) throw system_failure("write", path_);
+}
+
+void File::unlink() const { ::unlink(path_.c_str()); }
+
+AtomicPath::AtomicPath(Path target)
+    : target_(std::move(target)), temporary_(target_.string().append(kSuffix)) {}
+
+AtomicPath::~AtomicPath() {
+  if (!committed_) unlink(temporary_.c_str());
+}
+
+void AtomicPath::commit() {
+  File::open_to_update(temporary_).sync();
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) throw system_failure("create", target_);
+  committed_ = true;
+  sync_folder(target_.parent_path());
+}
+
+void create_folder(const Path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw failure("{}: cannot create the folder: {}", folder.string(), error.message());
+}
+
+void refuse_to_overwrite(const Path& output, std::span<const std::string> inputs) {
+  for (const std::string& input : inputs) {
+    std::error_code either_is_missing;
+    if (std::filesystem::equivalent(output, input, either_is_missing)) {
+      throw bad_input("{}: writing it would overwrite the input {}", output.string(), input);
+    }
+  }
+}
+
+}  // namespace rondo::io

@@ -1,0 +1,50 @@
+#include "rondo/io/text_output.hpp"
+
+#include <cerrno>
+
+#include <unistd.h>
+
+#include "rondo/core/error.hpp"
+
+namespace rondo::io {
+
+TextOutput::TextOutput(const Path& path) : name_(path.string()) {
+  namespace fs = std::filesystem;
+  if (path.empty() || path == "-" || path == "/dev/stdout") {
+    name_ = "standard output";
+    stream_.reset(fdopen(dup(STDOUT_FILENO), "w"));
+  } else if (fs::exists(path) && !fs::is_regular_file(path)) {
+    stream_.reset(std::fopen(path.c_str(), "we"));
+  } else {
+    if (path.has_parent_path()) create_folder(path.parent_path());
+    atomic_.emplace(fs::is_symlink(path) ? fs::weakly_canonical(path) : path);
+    stream_.reset(std::fopen(atomic_->temporary().c_str(), "we"));
+  }
+  if (!stream_) fail();
+}
+
+void TextOutput::write(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stream_.get()) != text.size()) fail();
+}
+
+void TextOutput::close() {
+  if (stream_ && std::fclose(stream_.release()) != 0) fail();
+}
+
+void TextOutput::commit() {
+  close();
+  if (atomic_) atomic_->commit();
+}
+
+void TextOutput::fail() const {
+  const int cause = errno;
+  throw failure("{}: cannot write: {}", name_, describe_errno(cause));
+}
+
+void write_text(const Path& path, std::string_view text) {
+  TextOutput output(path);
+  output.write(text);
+  output.commit();
+}
+
+}  // namespace rondo::io

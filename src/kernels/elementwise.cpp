@@ -1,0 +1,137 @@
+#include "rondo/kernels/elementwise.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <vector>
+
+#include "rondo/core/parallel.hpp"
+#include "rondo/core/vectorize.hpp"
+
+namespace rondo::kernels {
+namespace {
+
+/// Calls `body(rows, partial)` on shares of the rows, and adds the partial sums up in `sums`.
+template <class Body>
+void sum_over_rows(std::size_t rows, std::span<float> sums, const Body& body) {
+  std::ranges::fill(sums, 0.0F);
+  const std::size_t threads = std::min(thread_count(), rows / kRowGrain);
+  if (threads <= 1) return body(Range{0, rows}, sums.data());
+  const std::size_t stride = round_up(sums.size(), 32) + 32;  // No cache line has two writers.
+  std::vector<float> partials(threads * stride);
+  on_threads(threads, [&](std::size_t thread) {
+    body(Range{0, rows}.share(thread, threads), &partials[thread * stride]);
+  });
+  for (std::size_t thread = 0; thread < threads; ++thread) {
+    for (std::size_t j = 0; j < sums.size(); ++j) sums[j] += partials[thread * stride + j];
+  }
+}
+
+template <class From, class To>
+RONDO_VECTORIZED void convert_rows(MatrixView<From> source, MatrixView<To> target) {
+  for (std::size_t i = 0; i < source.rows; ++i) {
+    const From* __restrict from = source.row(i);
+    To* __restrict to = target.row(i);
+    for (std::size_t j = 0; j < source.columns; ++j) to[j] = To(float(from[j]));
+  }
+}
+
+template <class T>
+RONDO_VECTORIZED void mask_and_sum(MatrixView<T> output, MatrixView<T> gradient,
+                                   float* __restrict sums) {
+  for (std::size_t i = 0; i < gradient.rows; ++i) {
+    const T* __restrict y = output.row(i);
+    T* __restrict dy = gradient.row(i);
+    for (std::size_t j = 0; j < gradient.columns; ++j) {
+      const auto incoming = float(dy[j]);
+      const float kept = float(y[j]) > 0 ? incoming : 0.0F;
+      dy[j] = narrow_exactly<T>(kept);
+      sums[j] += kept;
+    }
+  }
+}
+
+template <class T>
+RONDO_VECTORIZED void sum_columns(MatrixView<T> values, float* __restrict sums) {
+  for (std::size_t i = 0; i < values.rows; ++i) {
+    const T* __restrict row = values.row(i);
+    for (std::size_t j = 0; j < values.columns; ++j) sums[j] += float(row[j]);
+  }
+}
+
+template <class T>
+RONDO_VECTORIZED void dot(MatrixView<T> input, const T* __restrict weights, float bias,
+                          float* __restrict output) {
+  for (std::size_t i = 0; i < input.rows; ++i) {
+    const T* __restrict x = input.row(i);
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t j = 0; j < input.columns; ++j) sum += float(x[j]) * float(weights[j]);
+    output[i] = sum + bias;
+  }
+}
+
+template <class T>
+RONDO_VECTORIZED void dot_backward(MatrixView<T> input, const T* __restrict weights,
+                                   const float* output_gradient, MatrixView<T> input_gradient,
+                                   float* __restrict weight_gradient) {
+  for (std::size_t i = 0; i < input.rows; ++i) {
+    const T* __restrict x = input.row(i);
+    T* __restrict dx = input_gradient.row(i);
+    const float dy = output_gradient[i];
+    for (std::size_t j = 0; j < input.columns; ++j) {
+      weight_gradient[j] += dy * float(x[j]);
+      dx[j] = T(dy * float(weights[j]));
+    }
+  }
+}
+
+}  // namespace
+
+void fill_zero(const Tensor& target) {
+  for (std::size_t i = 0; i < target.rows; ++i) {
+    std::memset(target.slice_rows({i, i + 1}).data, 0, target.columns * size_of(target.precision));
+  }
+}
+
+void convert(const Tensor& source, const Tensor& target) {
+  parallel_for(source.rows, kRowGrain, [&](Range rows) {
+    source.slice_rows(rows).visit([&](auto from) {
+      target.slice_rows(rows).visit([&](auto to) { convert_rows(from, to); });
+    });
+  });
+}
+
+void bias_relu_backward(const Tensor& output, const Tensor& gradient,
+                        std::span<float> bias_gradient) {
+  sum_over_rows(gradient.rows, bias_gradient, [&](Range rows, float* sums) {
+    gradient.slice_rows(rows).visit([&]<class T>(MatrixView<T> dy) {
+      if (output.data == nullptr) return sum_columns(dy, sums);
+      mask_and_sum(output.as<T>().slice_rows(rows), dy, sums);
+    });
+  });
+}
+
+void dot_rows(const Tensor& input, const Tensor& weights, const Tensor& bias,
+              std::span<float> output) {
+  parallel_for(input.rows, kRowGrain, [&](Range rows) {
+    input.slice_rows(rows).visit([&]<class T>(MatrixView<T> x) {
+      dot(x, weights.as<T>().data, float(*bias.as<T>().data), rows.of(output).data());
+    });
+  });
+}
+
+void dot_rows_backward(const Tensor& input, const Tensor& weights,
+                       std::span<const float> output_gradient, const Tensor& input_gradient,
+                       std::span<float> weight_gradient, float& bias_gradient) {
+  sum_over_rows(input.rows, weight_gradient, [&](Range rows, float* sums) {
+    input.slice_rows(rows).visit([&]<class T>(MatrixView<T> x) {
+      dot_backward(x, weights.as<T>().data, rows.of(output_gradient).data(),
+                   input_gradient.as<T>().slice_rows(rows), sums);
+    });
+  });
+  bias_gradient =
+      static_cast<float>(std::accumulate(output_gradient.begin(), output_gradient.end(), 0.0));
+}
+
+}  // namespace rondo::kernels

@@ -1,0 +1,22 @@
+#include "rondo/nn/binary_loss.hpp"
+
+#include "rondo/kernels/logistic.hpp"
+
+namespace rondo::nn {
+
+std::span<const float> BinaryLoss::predict() {
+  probabilities_.reset(logits_.rows());
+  kernels::sigmoid(logits_.data().floats(), probabilities_.span());
+  return probabilities_.span();
+}
+
+double BinaryLoss::sum(std::span<const float> labels) {
+  return kernels::logistic_loss(logits_.data().floats(), labels);
+}
+
+void BinaryLoss::start_backward(std::span<const float> labels, float scale) {
+  kernels::logistic_loss_gradient(probabilities_.span(), labels, scale,
+                                  logits_.gradient().floats());
+}
+
+}  // namespace rondo::nn

@@ -1,0 +1,61 @@
+#include "rondo/nn/network.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace rondo::nn {
+
+void Network::initialize(const Random& random) {
+  constexpr std::size_t alignment = 32;  // Elements: a cache line even in bf16.
+  std::size_t size = 0;
+  for (std::size_t op = ops_.size(); op-- > 0;) {
+    for (Parameter* parameter : ops_[op]->parameters()) {
+      const std::size_t count =
+          std::reduce(parameter->dimensions.begin(), parameter->dimensions.end(), std::size_t{1},
+                      std::multiplies());
+      parameter->slice = {size, size + count};
+      parameters_.push_back(parameter);
+      size = round_up(size + count, alignment);
+    }
+    op_boundaries_.push_back(size);
+  }
+
+  weights_.reset(size);
+  gradients_.reset(size);
+  rounded_.reset(precision_ == Precision::bf16 ? size : 0);
+  std::ranges::fill(weights_, 0.0F);
+  std::ranges::fill(gradients_, 0.0F);
+
+  for (Parameter* parameter : parameters_) {
+    const Range slice = parameter->slice;
+    const std::size_t columns = parameter->dimensions.back();
+    const std::size_t rows = slice.size() / columns;
+    void* computed = &weights_[slice.begin];
+    if (precision_ == Precision::bf16) computed = &rounded_[slice.begin];
+    parameter->weights = {computed, precision_, rows, columns};
+    parameter->gradient = {&gradients_[slice.begin], rows, columns};
+
+    const Random stream = random.fork(parameter->name);
+    for (std::size_t i = 0; i < slice.size(); ++i) {
+      weights_[slice.begin + i] = parameter->initial_bound * (2 * stream.uniform(i) - 1);
+    }
+  }
+  round_weights();
+}
+
+void Network::round_weights() {
+  for (std::size_t i = 0; i < rounded_.size(); ++i) rounded_[i] = BFloat16(weights_[i]);
+}
+
+void Network::forward() {
+  for (const auto& op : ops_) op->forward(multiplier_);
+}
+
+void Network::backward(const std::function<void(std::size_t)>& finished) {
+  for (std::size_t done = 0; done < ops_.size(); ++done) {
+    ops_[ops_.size() - 1 - done]->backward(multiplier_);
+    finished(op_boundaries_[done]);
+  }
+}
+
+}  // namespace rondo::nn

@@ -1,0 +1,181 @@
+#include "rondo/store/sharded_table.hpp"
+
+#include <algorithm>
+
+#include "rondo/core/error.hpp"
+#include "rondo/core/machine.hpp"
+#include "rondo/core/parallel.hpp"
+#include "rondo/kernels/elementwise.hpp"
+#include "rondo/kernels/rows.hpp"
+
+namespace rondo::store {
+namespace {
+
+std::vector<std::string> array_names(const std::string& table,
+                                     std::optional<kernels::Optimizer> optimizer) {
+  std::vector<std::string> names{io::weights_array(table)};
+  if (optimizer) {
+    for (const std::string_view state : kernels::state_names(*optimizer)) {
+      names.push_back(io::optimizer_array(state, table));
+    }
+  }
+  return names;
+}
+
+/// A row and its state share a slot, so that an update misses the cache once. A slot is padded to
+/// whole cache lines if that costs at most a quarter more: 3 × 10 floats take 128 bytes.
+std::size_t slot_stride(std::size_t floats) {
+  const std::size_t padded = round_up(floats, 16);
+  return padded * 4 <= floats * 5 ? padded : floats;
+}
+
+}  // namespace
+
+ShardedTable::ShardedTable(const comm::Communicator& comm, TableShape shape,
+                           std::optional<kernels::Optimizer> optimizer)
+    : transfers_(comm.duplicate()),
+      rank_(comm.rank()),
+      ranks_(comm.size()),
+      shape_(std::move(shape)),
+      array_names_(array_names(shape_.name, optimizer)),
+      slot_stride_(slot_stride(array_names_.size() * shape_.width)),
+      counts_(ranks_) {
+  comm::together(comm, [&] {
+    const std::size_t floats = slots().rows * slot_stride_;
+    if (floats > machine::memory_bytes() / sizeof(float)) {
+      throw bad_input(
+          "a table of {} × {} needs {} MiB a rank, but the machine has {} MiB; make it smaller or "
+          "use more hosts",
+          shape_.rows, shape_.width, floats * sizeof(float) >> 20U, machine::memory_bytes() >> 20U);
+    }
+    slots_.reset(floats);
+  });
+}
+
+Range ShardedTable::slots_of(Range ids, std::size_t rank) const {
+  const auto owned_below = [&](std::size_t id) { return (id + ranks_ - 1 - rank) / ranks_; };
+  return {owned_below(ids.begin), owned_below(ids.end)};
+}
+
+MatrixView<float> ShardedTable::slots() const {
+  return {slots_.data(), slots_of({0, shape_.rows}, rank_).size(),
+          array_names_.size() * shape_.width, slot_stride_};
+}
+
+MatrixView<float> ShardedTable::slot_part(std::size_t part) const {
+  return slots().slice_columns({part * shape_.width, (part + 1) * shape_.width});
+}
+
+MatrixView<float> ShardedTable::sized(Buffer<float>& storage, std::size_t rows) const {
+  storage.reset(rows * shape_.width);
+  return {storage.data(), rows, shape_.width};
+}
+
+void ShardedTable::initialize(const Random& random, float deviation) {
+  const Random stream = random.fork(shape_.name);
+  const MatrixView<float> all = slots();
+  parallel_for(all.rows, 1024, [&](Range range) {
+    for (std::size_t slot = range.begin; slot < range.end; ++slot) {
+      std::fill_n(all.row(slot), all.stride, 0.0F);
+      stream.fork(slot * ranks_ + rank_).fill_normal({all.row(slot), shape_.width}, deviation);
+    }
+  });
+}
+
+void ShardedTable::group_by_owner(std::span<const RowId> ids) {
+  index_.reset(ids.size());
+  distinct_.assign(ids, index_.span());
+  const std::span<const RowId> distinct = distinct_.distinct();
+
+  std::ranges::fill(counts_, 0);
+  for (const RowId id : distinct) ++counts_[id % ranks_];
+  routes_ = comm::Routes::agree(transfers_.comm(), counts_);
+
+  std::vector<std::uint64_t>& next = counts_;
+  for (std::size_t owner = 0; owner < ranks_; ++owner) next[owner] = routes_.outgoing[owner].begin;
+  grouped_position_.reset(distinct.size());
+  wanted_slots_.reset(distinct.size());
+  for (std::size_t i = 0; i < distinct.size(); ++i) {
+    const RowId id = distinct[i];
+    const auto position = static_cast<std::uint32_t>(next[id % ranks_]++);
+    wanted_slots_[position] = id / ranks_;
+    grouped_position_[i] = position;
+  }
+  for (std::uint32_t& position : index_) position = grouped_position_[position];
+}
+
+Gathered ShardedTable::gather(std::span<const RowId> ids) {
+  group_by_owner(ids);
+  served_slots_.reset(routes_.incoming.total());
+  comm::exchange(transfers_, wanted_slots_.data(), routes_.outgoing, served_slots_.data(),
+                 routes_.incoming);
+
+  const MatrixView<float> served = sized(served_, served_slots_.size());
+  kernels::gather_rows(slot_part(0), served_slots_.span(), Tensor::of(served));
+  const MatrixView<float> fetched = sized(fetched_, wanted_slots_.size());
+  comm::exchange(transfers_, served.data, routes_.incoming, fetched.data, routes_.outgoing,
+                 shape_.width);
+  return {fetched, index_.span()};
+}
+
+void ShardedTable::apply(MatrixView<const float> gradients, const kernels::Update& update) {
+  const MatrixView<float> received = sized(served_, served_slots_.size());
+  comm::exchange(transfers_, gradients.data, routes_.outgoing, received.data, routes_.incoming,
+                 shape_.width);
+
+  // Several ranks may have used a row. Their gradients are summed in rank order.
+  served_position_.reset(served_slots_.size());
+  distinct_.assign(served_slots_.span(), served_position_.span());
+  const MatrixView<float> summed = sized(summed_, distinct_.distinct().size());
+  kernels::sum_rows(Tensor::of(received), served_position_.span(), summed);
+  kernels::update_rows(update, slots(), distinct_.distinct(), summed);
+}
+
+void ShardedTable::save(io::ArraySink& sink) {
+  const io::ArrayShape shape{io::ElementType::float32, {shape_.rows, shape_.width}};
+  for (std::size_t part = 0; part < array_names_.size(); ++part) {
+    sink.begin(array_names_[part], shape);
+    for (std::size_t first = 0; first < shape_.rows; first += shape.rows_per_chunk()) {
+      save_chunk(sink, part, {first, std::min(shape_.rows, first + shape.rows_per_chunk())});
+    }
+  }
+}
+
+void ShardedTable::save_chunk(io::ArraySink& sink, std::size_t part, Range ids) {
+  const MatrixView<float> mine = slot_part(part).slice_rows(slots_of(ids, rank_));
+  Buffer<float> packed;
+  kernels::convert(Tensor::of(mine), Tensor::of(sized(packed, mine.rows)));
+
+  Buffer<float> storage;
+  const MatrixView<float> chunk = sized(storage, rank_ == 0 ? ids.size() : 0);
+  std::size_t owner = 0;
+  const auto interleave = [&](std::span<const std::byte> bytes) {
+    const Range theirs = slots_of(ids, owner);
+    const auto* row = reinterpret_cast<const float*>(bytes.data());
+    for (std::size_t slot = theirs.begin; slot < theirs.end; ++slot, row += shape_.width) {
+      std::copy_n(row, shape_.width, chunk.row(slot * ranks_ + owner - ids.begin));
+    }
+    ++owner;
+  };
+  comm::stream_to_root(transfers_.comm(), std::as_bytes(packed.span()), interleave);
+  sink.append(std::as_bytes(storage.span()));
+}
+
+void ShardedTable::load(io::ArraySource& source) {
+  const io::ArrayShape shape{io::ElementType::float32, {shape_.rows, shape_.width}};
+  for (std::size_t part = 0; part < array_names_.size(); ++part) {
+    const MatrixView<float> target = slot_part(part);
+    const auto keep_own_rows = [&](std::size_t first, std::span<const std::byte> bytes) {
+      const MatrixView<const float> chunk{reinterpret_cast<const float*>(bytes.data()),
+                                          bytes.size() / shape.row_bytes(), shape_.width};
+      const Range mine = slots_of({first, first + chunk.rows}, rank_);
+      for (std::size_t slot = mine.begin; slot < mine.end; ++slot) {
+        std::copy_n(chunk.row(slot * ranks_ + rank_ - first), shape_.width, target.row(slot));
+      }
+    };
+    source.expect(array_names_[part], shape);
+    source.for_each_chunk(array_names_[part], keep_own_rows);
+  }
+}
+
+}  // namespace rondo::store

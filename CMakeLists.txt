@@ -28,3 +28,17 @@ rondo_module(kernels PUBLIC rondo::core PRIVATE rondo_onednn Eigen3::Eigen)
 rondo_module(nn PUBLIC rondo::kernels)
 rondo_module(store PUBLIC rondo::comm rondo::io rondo::kernels)
 rondo_module(sync PUBLIC rondo::nn rondo::store)
+rondo_module(clicks PUBLIC rondo::nn rondo::io)
+rondo_module(train PUBLIC rondo::sync)
+rondo_module(ctr PUBLIC rondo::train rondo::clicks)
+rondo_module(bench PUBLIC rondo::train)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(rondo ${cli_sources})
+target_link_libraries(rondo PRIVATE rondo_options rondo::ctr rondo::bench CLI11::CLI11
+                                    tomlplusplus::tomlplusplus)
+set_source_files_properties(src/cli/command_line.cpp PROPERTIES
+                            COMPILE_DEFINITIONS RONDO_VERSION="${PROJECT_VERSION}")
+include(GNUInstallDirs)
+set_target_properties(rondo PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS rondo)

@@ -8,7 +8,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_library(rondo_options INTERFACE)
 target_compile_options(rondo_options INTERFACE
-  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
+  -Wall -Wextra -Wshadow -Wconversion -Wnon-virtual-dtor
+  -Wno-sign-conversion -Wno-missing-field-initializers
   $<$<BOOL:${RONDO_WERROR}>:-Werror>
   # Plain loops vectorise only with these. None of them changes a result.
   $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-math-errno -fno-trapping-math -fopenmp-simd

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include "rondo/core/error.hpp"
 
@@ -52,6 +53,16 @@ void ArraySource::expect(const std::string& name, const ArrayShape& shape) const
   if (shape_of(name) != shape) {
     throw bad_input("{}: its array {} is {}, but the model needs {}", origin(), name,
                     shape_of(name).describe(), shape.describe());
+  }
+}
+
+void ArraySource::visit_section(const std::string& section,
+                                const std::function<void(const Json&)>& visit) const {
+  if (!metadata().contains(section)) throw bad_input("{}: it holds no {}", origin(), section);
+  try {
+    visit(metadata().at(section));
+  } catch (const Json::exception& error) {
+    throw bad_input("{}: cannot read its {}: {}", origin(), section, error.what());
   }
 }
 

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "rondo/core/error.hpp"
+#include "rondo/core/machine.hpp"
+#include "rondo/core/text.hpp"
+
 namespace rondo::nn {
 
 void Network::initialize(const Random& random) {
@@ -20,6 +24,11 @@ void Network::initialize(const Random& random) {
     op_boundaries_.push_back(size);
   }
 
+  constexpr std::size_t bytes_in_training = 4 * sizeof(float);  // With gradient and two moments.
+  if (size > machine::memory_bytes() / bytes_in_training) {
+    throw bad_input("a network of {} does not fit the machine's {} MiB; make it smaller",
+                    count_of(size, "weight"), machine::memory_bytes() >> 20U);
+  }
   weights_.reset(size);
   gradients_.reset(size);
   rounded_.reset(precision_ == Precision::bf16 ? size : 0);

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -89,6 +90,17 @@ class ArraySource {
   const ArrayShape& shape_of(const std::string& name) const;
   /// Throws unless the array exists with this shape.
   void expect(const std::string& name, const ArrayShape& shape) const;
+
+  /// Returns `function(section)` for a section of the metadata. If that, or a value that the
+  /// function asks it for, is missing or of another type, the error names the file.
+  template <class Function>
+  auto interpret(const std::string& section, const Function& function) const {
+    std::optional<std::invoke_result_t<Function, const Json&>> result;
+    visit_section(section, [&](const Json& json) { result.emplace(function(json)); });
+    return std::move(result).value();
+  }
+  void visit_section(const std::string& section,
+                     const std::function<void(const Json&)>& visit) const;
 
   /// Calls `visit(first_row, rows)` on consecutive chunks of an array.
   void for_each_chunk(const std::string& name,

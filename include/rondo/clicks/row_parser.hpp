@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "rondo/clicks/layout.hpp"
+#include "rondo/io/cells.hpp"
+
+namespace rondo::clicks {
+
+/// Turns the lines of one file into rows. Each thread needs its own; `layout` must outlive it.
+class RowParser {
+ public:
+  enum class Outcome {
+    row,
+    short_row,  ///< A row that lacks its last tokens, which count as empty.
+    blank,
+    bad,
+  };
+
+  explicit RowParser(const Layout& layout);
+
+  /// `is_terminated` is false for a last line without a line feed.
+  Outcome parse(std::string_view line, bool is_terminated = true);
+
+  /// What `parse` would say, sooner.
+  bool is_blank(std::string_view line) const {
+    return line.size() <= kMaxLineBytes && io::is_blank(line, layout_.separator);
+  }
+
+  const Row& row() const { return row_; }
+  /// Why the last line was bad.
+  const std::string& problem() const { return problem_; }
+
+ private:
+  Outcome reject(std::string problem);
+  Outcome reject_width(std::size_t cells, bool is_terminated);
+  Outcome reject_cell(std::size_t position, std::string_view cell, std::string_view cause);
+  /// Returns what is wrong with the cell, if anything.
+  std::string_view take(const Layout::Column& column, std::string_view cell);
+  std::string_view take_label(std::string_view cell);
+
+  const Layout& layout_;
+  bool is_standard_;
+  io::CellSplitter splitter_;
+  Row row_;
+  std::string problem_;
+};
+
+}  // namespace rondo::clicks

@@ -1,0 +1,66 @@
+// Batches in the order of data_order.hpp, a window at a time. Each rank parses an equal run of the
+// window's rows, and sends each example to the rank that will train on it.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "rondo/clicks/transform.hpp"
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/buffer.hpp"
+#include "rondo/core/matrix_view.hpp"
+#include "rondo/ctr/click_log.hpp"
+#include "rondo/ctr/data_order.hpp"
+
+namespace rondo::ctr {
+
+/// One rank's share of a step, valid until the reader's next call.
+struct Batch {
+  std::span<const float> labels;  ///< NaN for a bad row that keeps its place.
+  MatrixView<const float> numbers;
+  std::span<const RowId> ids;        ///< [examples × fields]
+  std::size_t examples_in_step = 0;  ///< Over all ranks.
+};
+
+class BatchReader {
+ public:
+  /// Collective. `log` and `transform` must outlive the reader.
+  BatchReader(const ClickLog& log, const clicks::Transform& transform, const OrderOptions& options);
+
+  std::size_t steps_per_pass() const { return order_.steps_per_pass(); }
+
+  /// Collective. Any step may be asked for; the one after the last is cheapest.
+  Batch read(std::size_t step);
+
+ private:
+  /// Encoded rows. A row's floats are its label, then its numbers.
+  struct Examples {
+    Buffer<float> floats;
+    Buffer<RowId> ids;
+  };
+
+  void resize(Examples& examples, std::size_t count) const;
+  void load_window(Range steps);
+  comm::Routes plan_deal();
+  void parse_own_rows();
+
+  const ClickLog& log_;
+  const clicks::Transform& transform_;
+  std::size_t floats_;  // A row.
+  std::size_t fields_;
+  DataOrder order_;
+  comm::Transfers transfers_;
+
+  Range window_;
+  Examples outgoing_;                          // What this rank parsed, grouped by trainer.
+  Examples incoming_;                          // What it trains on, grouped by parser.
+  std::vector<std::uint32_t> outgoing_place_;  // For each row that it parses.
+  std::vector<std::uint32_t> incoming_place_;  // For each example that it trains on, step by step.
+  std::vector<std::size_t> step_starts_;       // Into that.
+
+  Buffer<float> labels_;
+  Buffer<float> numbers_;
+  Buffer<RowId> ids_;
+};
+
+}  // namespace rondo::ctr

@@ -1,0 +1,65 @@
+// The `rondo ctr` commands as functions. All are collective. docs/commands.md explains the options.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rondo/clicks/models.hpp"
+#include "rondo/clicks/synthetic.hpp"
+#include "rondo/clicks/transform.hpp"
+#include "rondo/ctr/click_log.hpp"
+#include "rondo/train/loop.hpp"
+
+namespace rondo::ctr {
+
+struct PreprocessOptions {
+  std::vector<std::string> data_paths;
+  ReadOptions read;
+  io::Path output_dir;
+  double valid_share = 0.1;
+  std::size_t shards = 0;
+  std::size_t min_count = 10;
+  clicks::NumberEncoding::Rule number_rule = clicks::NumberEncoding::Rule::minmax;
+  bool overwrite = false;
+};
+
+void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options);
+
+struct TrainOptions {
+  std::vector<std::string> train_paths;  ///< None means the built-in sample.
+  std::vector<std::string> valid_paths;
+  bool skips_validation = false;
+  ReadOptions read;
+  std::size_t shuffle_window = 131072;
+  bool keeps_order = false;
+
+  io::Path transform_path;
+  // Without a stored transform:
+  std::size_t table_rows = 1'000'001;
+  std::vector<double> numeric_min;  ///< None means log1p.
+  std::vector<double> numeric_max;
+
+  clicks::ModelSpec model;
+  train::Options loop{.patience = 2};
+  io::Path summary_path;
+};
+
+void train(const comm::Cluster& cluster, const TrainOptions& options);
+
+struct ScoreOptions {
+  io::Path model_path;
+  std::vector<std::string> data_paths;
+  ReadOptions read;
+  std::size_t batch_size = 1000;
+  std::optional<Precision> precision = Precision::fp32;
+  io::Path output_path;  ///< The summary of `test`, or the predictions of `infer`.
+};
+
+void test(const comm::Cluster& cluster, const ScoreOptions& options);
+void infer(const comm::Cluster& cluster, const ScoreOptions& options);
+
+void generate(const comm::Cluster& cluster, const clicks::SyntheticLog& log, std::size_t rows,
+              const io::Path& output_path);
+
+}  // namespace rondo::ctr

@@ -1,0 +1,62 @@
+// A line of a delimited file as cells, and a cell as a number.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rondo::io {
+
+/// Follows RFC 4180 within a line, and drops spaces around a cell, inside its quotes too.
+class CellSplitter {
+ public:
+  explicit CellSplitter(char separator) : separator_(separator) {}
+
+  /// `line` has no line feed. Returns what is wrong with it, or empty text if nothing is.
+  std::string_view split(std::string_view line);
+
+  /// Those of the last line. They point into it, or into the splitter.
+  std::span<const std::string_view> cells() const { return cells_; }
+  /// Whether the last line was its cells and separators, and nothing else.
+  bool was_plain() const { return was_plain_; }
+
+ private:
+  void split_plain(std::string_view line);
+  std::string_view split_with_quotes(std::string_view line);
+
+  char separator_;
+  bool was_plain_ = true;
+  std::vector<std::string_view> cells_;
+  std::vector<std::uint32_t> ends_;
+  std::string unquoted_;
+};
+
+/// Whether a line holds only separators, spaces and quotes, as a spreadsheet's empty rows do.
+bool is_blank(std::string_view line, char separator);
+
+struct Number {
+  double value = 0;
+  std::string_view problem;  ///< Empty, or words to follow the cell in a message.
+};
+
+Number parse_any_number(std::string_view cell, char separator);
+
+/// Reads a number within float's range from a cell that is not empty. Files with semicolons come
+/// from places that write decimal commas, so there both marks are read, unless one may group
+/// digits.
+inline Number parse_number(std::string_view cell, char separator) {
+  constexpr std::size_t exact_digits = 15;
+  std::uint64_t value = 0;
+  bool is_count = cell.size() <= exact_digits;
+  for (const char c : cell) {
+    const auto digit = static_cast<unsigned char>(c - '0');
+    is_count &= digit < 10;
+    value = value * 10 + digit;
+  }
+  if (is_count) return {static_cast<double>(static_cast<std::int64_t>(value)), {}};
+  return parse_any_number(cell, separator);
+}
+
+}  // namespace rondo::io

@@ -1,0 +1,49 @@
+// The area under the ROC curve: the chance that a positive example scores above a negative one,
+// with a tie counting half. It is NaN until both classes have been seen. Each rank adds its own
+// examples; the functions that take a communicator are collective, and answer for all ranks.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "rondo/comm/communicator.hpp"
+#include "rondo/io/arrays.hpp"
+
+namespace rondo::train {
+
+/// Exact, in four bytes an example, which stay spread over the ranks.
+class ExactAuc {
+ public:
+  /// Probabilities lie in [0, 1].
+  void add(std::span<const float> probabilities, std::span<const float> labels);
+  double finish(const comm::Communicator& comm) &&;
+
+ private:
+  std::vector<std::uint32_t> keys_;
+};
+
+/// For the log, as PaddlePaddle computes it: over 4,096 thresholds, in constant memory.
+class RunningAuc {
+ public:
+  static constexpr std::size_t kRecentSteps = 20;
+
+  RunningAuc();
+
+  void add_step(std::span<const float> probabilities, std::span<const float> labels);
+
+  double overall(const comm::Communicator& comm) const;
+  /// Over the last `kRecentSteps` steps.
+  double recent(const comm::Communicator& comm) const;
+
+  void save(const comm::Communicator& comm, io::ArraySink& sink) const;
+  void load(const comm::Communicator& comm, io::ArraySource& source);
+
+ private:
+  // An example falls in cell 2 · bin + label.
+  std::vector<std::uint64_t> counts_;
+  std::deque<std::vector<std::uint16_t>> recent_cells_;
+};
+
+}  // namespace rondo::train

@@ -1,0 +1,21 @@
+// Trained models on disk, whatever their task: finding, freezing and describing them.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "rondo/train/root_file.hpp"
+
+namespace rondo::train {
+
+/// Collective. `path` is a checkpoint or a frozen model, a frozen model's folder, or a run's
+/// folder, which stands for its best checkpoint, or for its newest if it had no validation data.
+std::unique_ptr<RootReader> open_model(const comm::Communicator& comm, const io::Path& path);
+
+/// Collective. Copies a model without what only training needs. Returns the new file.
+io::Path freeze(const comm::Communicator& comm, const io::Path& input, const io::Path& output_dir);
+
+/// Verifies one of Rondo's files, or each in a folder, and says what it holds.
+std::string inspect(const io::Path& path);
+
+}  // namespace rondo::train

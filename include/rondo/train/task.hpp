@@ -1,0 +1,56 @@
+// What the one training loop needs from a job.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <span>
+#include <string>
+
+#include "rondo/core/timer.hpp"
+#include "rondo/io/arrays.hpp"
+#include "rondo/nn/network.hpp"
+#include "rondo/sync/synchronizer.hpp"
+
+namespace rondo::train {
+
+/// Values by what the user calls them: {"--batch-size", "1000"}.
+using Settings = std::map<std::string, std::string>;
+
+/// The result of a sweep over held-out data, the same on all ranks.
+struct Validation {
+  double loss = 0;
+  std::string metric;
+  double score = 0;  ///< Higher is better.
+};
+
+/// The functions that are not const are collective, except for `network`.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  virtual nn::Network& network() = 0;
+  virtual std::size_t steps_per_pass() const = 0;
+
+  /// Makes this rank's share of a step the network's input. It depends on the seed and `step`
+  /// alone. Returns the number of examples over all ranks.
+  virtual std::size_t load_batch(std::size_t step, PhaseTimer& timer) = 0;
+  /// After the forward pass: scores the predictions, and sets the output's gradient to that of the
+  /// loss times `scale`. Returns the loss, summed over this rank's examples.
+  virtual double start_backward(float scale) = 0;
+  /// After the backward pass.
+  virtual std::span<const sync::RowGradients> row_gradients() const = 0;
+  /// The running metrics, for the log line.
+  virtual std::string describe_metrics() = 0;
+
+  /// Tells validation sets apart. Empty if there is none.
+  virtual std::string validation_digest() const = 0;
+  virtual Validation validate() = 0;
+
+  /// What a resumed run must share with its checkpoint.
+  virtual Settings fixed_settings() const = 0;
+  /// Everything but the network's weights. Arrays that only training needs go under "training/".
+  virtual void save(io::ArraySink& sink) = 0;
+  virtual void load(io::ArraySource& source) = 0;
+};
+
+}  // namespace rondo::train

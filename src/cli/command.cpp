@@ -1,0 +1,165 @@
+#include "command.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include <fmt/ranges.h>
+
+#include "rondo/core/error.hpp"
+#include "rondo/core/text.hpp"
+
+namespace rondo::cli {
+namespace {
+
+using Arity = Flag::Arity;
+
+template <class T>
+bool parse_whole(const std::string& text, T& value) {
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, value);
+  return error == std::errc() && end == last;
+}
+
+template <class T>
+T parse_number(const std::string& text, Bounds<T> bounds) {
+  T value{};
+  bool is_valid = parse_whole(text, value);
+  // A count may be written as 1e6.
+  if (double real = 0; !is_valid && parse_whole(text, real) && real == std::floor(real) &&
+                       real >= 0 && real < static_cast<double>(bounds.max) + 1) {
+    value = static_cast<T>(real);
+    is_valid = true;
+  }
+  if (is_valid && value >= bounds.min && value <= bounds.max) return value;
+  throw bad_input("{} is not a {}number from {} to {}", quote(text),
+                  std::is_integral_v<T> ? "whole " : "", bounds.min, bounds.max);
+}
+
+bool parse_truth(const std::string& text) {
+  const std::string word = to_lower(text);
+  if (word == "1" || word == "true" || word == "yes" || word == "on") return true;
+  if (word == "0" || word == "false" || word == "no" || word == "off") return false;
+  throw bad_input("{} is neither true nor false", quote(text));
+}
+
+const std::string& non_empty(const std::string& text) {
+  if (text.empty()) throw bad_input("the value is empty");
+  return text;
+}
+
+std::string show_text(const std::string& text) {
+  return text.empty() ? "" : fmt::format("{:?}", text);
+}
+
+template <class T>
+std::string show_list(const std::vector<T>& values) {
+  return values.empty() ? "" : fmt::format("{}", values);
+}
+
+}  // namespace
+
+Values split_at_commas(const Values& values) {
+  Values pieces;
+  for (const std::string& value : values) {
+    for (std::size_t begin = 0; begin <= value.size();) {
+      const std::size_t end = std::min(value.find(',', begin), value.size());
+      pieces.push_back(value.substr(begin, end - begin));
+      begin = std::min(value.find_first_not_of(' ', end + 1), std::max(end + 1, value.size()));
+    }
+  }
+  return pieces;
+}
+
+Flag& Command::toggle(std::string name, bool& variable, std::string help) {
+  return flags_.emplace_back(
+      Flag{std::move(name), std::move(help), "", Arity::none,
+           [&variable](const Values& values) { variable = parse_truth(values.back()); },
+           [&variable] { return variable ? "true" : ""; }});
+}
+
+Flag& Command::path(std::string name, io::Path& variable, std::string help) {
+  return flags_.emplace_back(
+      Flag{std::move(name), std::move(help), "PATH", Arity::one,
+           [&variable](const Values& values) { variable = non_empty(values.back()); },
+           [&variable] { return show_text(variable); }});
+}
+
+Flag& Command::paths(std::string name, Values& variable, std::string help) {
+  const auto set = [&variable](const Values& values) {
+    std::ranges::transform(values, std::back_inserter(variable), non_empty);
+  };
+  return flags_.emplace_back(Flag{std::move(name), std::move(help), "FILE", Arity::many, set,
+                                  [&variable] { return show_list(variable); }});
+}
+
+Flag& Command::words(std::string name, Values& variable, std::string help) {
+  return flags_.emplace_back(
+      Flag{std::move(name), std::move(help), "TEXT", Arity::many,
+           [&variable](const Values& values) { variable = split_at_commas(values); },
+           [&variable] { return show_list(variable); }});
+}
+
+template <class T>
+Flag& Command::number(std::string name, T& variable, Bounds<T> bounds, std::string help) {
+  return flags_.emplace_back(Flag{
+      std::move(name), std::move(help), std::is_integral_v<T> ? "N" : "X", Arity::one,
+      [&variable, bounds](const Values& values) { variable = parse_number(values.back(), bounds); },
+      // A default outside the bounds means "off".
+      [&variable, bounds] { return variable >= bounds.min ? fmt::to_string(variable) : ""; }});
+}
+
+template <class T>
+Flag& Command::numbers(std::string name, std::vector<T>& variable, Bounds<T> bounds,
+                       std::string help) {
+  const auto set = [&variable, bounds](const Values& values) {
+    variable.clear();
+    for (const auto& text : split_at_commas(values)) variable.push_back(parse_number(text, bounds));
+  };
+  return flags_.emplace_back(Flag{std::move(name), std::move(help),
+                                  std::is_integral_v<T> ? "N" : "X", Arity::many, set,
+                                  [&variable] { return show_list(variable); }});
+}
+
+template Flag& Command::number(std::string, int&, Bounds<int>, std::string);
+template Flag& Command::number(std::string, std::size_t&, Bounds<std::size_t>, std::string);
+template Flag& Command::number(std::string, double&, Bounds<double>, std::string);
+template Flag& Command::numbers(std::string, std::vector<std::size_t>&, Bounds<std::size_t>,
+                                std::string);
+template Flag& Command::numbers(std::string, std::vector<double>&, Bounds<double>, std::string);
+
+Flag& Command::choice(std::string name, const Values& names,
+                      const std::function<void(const std::string&)>& set,
+                      const std::function<std::string()>& get, std::string help) {
+  const auto set_checked = [names, set](const Values& values) {
+    const std::string word = to_lower(values.back());
+    if (std::ranges::count(names, word) == 0) {
+      throw bad_input("{} is not one of {}", quote(values.back()), fmt::join(names, ", "));
+    }
+    set(word);
+  };
+  return flags_.emplace_back(Flag{std::move(name), std::move(help),
+                                  fmt::to_string(fmt::join(names, "|")), Arity::one, set_checked,
+                                  [get] { return show_text(get()); }});
+}
+
+bool Command::has(const std::string& name) const {
+  const Flag& flag = flags_.at(std::ranges::find(flags_, name, &Flag::name) - flags_.begin());
+  return flag.is_given && !flag.show().empty();
+}
+
+void Command::refuse_if(bool is_futile, const std::string& name, std::string_view when) const {
+  if (is_futile && has(name)) throw bad_input("--{} has no effect {}", name, when);
+}
+
+std::string Command::to_toml() const {
+  std::string text = fmt::format("# For: rondo {} {} --config THIS_FILE\n", group_, name_);
+  for (const Flag& flag : flags_) {
+    const std::string value = flag.show();
+    if (value.empty() || flag.name == "resume" || flag.name == "overwrite") continue;
+    text += fmt::format("{}{} = {}\n", flag.is_given ? "" : "# ", flag.name, value);
+  }
+  return text;
+}
+
+}  // namespace rondo::cli

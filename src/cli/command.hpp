@@ -1,0 +1,106 @@
+// A command and its flags, as data. Each flag is bound to a variable whose first value is its
+// default.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "rondo/comm/communicator.hpp"
+#include "rondo/io/file.hpp"
+
+namespace rondo::cli {
+
+using Values = std::vector<std::string>;
+
+struct Flag {
+  enum class Arity { none, one, many };
+
+  std::string name;  ///< Without dashes.
+  std::string help;
+  std::string placeholder;
+  Arity arity = Arity::one;
+  /// Throws if the values are not allowed.
+  std::function<void(const Values&)> set;
+  /// The variable's value, in TOML. Empty if it has none.
+  std::function<std::string()> show;
+
+  bool is_required = false;
+  bool is_positional = false;
+  bool is_given = false;
+};
+
+template <class T>
+struct Bounds {
+  T min;
+  T max;
+};
+
+class Command {
+ public:
+  /// `group` is "ctr" for `rondo ctr train`, and may be empty.
+  Command(std::string group, std::string name, std::string summary)
+      : group_(std::move(group)), name_(std::move(name)), summary_(std::move(summary)) {}
+
+  const std::string& group() const { return group_; }
+  const std::string& name() const { return name_; }
+  const std::string& summary() const { return summary_; }
+  std::deque<Flag>& flags() { return flags_; }
+
+  Flag& toggle(std::string name, bool& variable, std::string help);
+  Flag& path(std::string name, io::Path& variable, std::string help);
+  Flag& paths(std::string name, Values& variable, std::string help);
+  Flag& words(std::string name, Values& variable, std::string help);
+  /// For `int`, `std::size_t` and `double`.
+  template <class T>
+  Flag& number(std::string name, T& variable, Bounds<T> bounds, std::string help);
+  /// For `std::size_t` and `double`.
+  template <class T>
+  Flag& numbers(std::string name, std::vector<T>& variable, Bounds<T> bounds, std::string help);
+
+  template <class T>
+  Flag& choice(std::string name, T& variable, std::map<std::string, T> meanings, std::string help) {
+    Values names;
+    for (const auto& meaning : meanings) names.push_back(meaning.first);
+    const auto get = [&variable, meanings]() -> std::string {
+      for (const auto& meaning : meanings) {
+        if (meaning.second == variable) return meaning.first;
+      }
+      return "";
+    };
+    const auto set = [&variable, meanings](const std::string& text) {
+      variable = meanings.at(text);
+    };
+    return choice(std::move(name), names, set, get, std::move(help));
+  }
+
+  /// Whether the user set it, by any means. A toggle that was set to false does not count.
+  bool has(const std::string& name) const;
+  /// Throws if the flag was given although `is_futile`. `when` says in which case that is.
+  void refuse_if(bool is_futile, const std::string& name, std::string_view when) const;
+  /// A file for `--config` that repeats this command. Defaults stand in it as comments.
+  std::string to_toml() const;
+
+  /// Collective. Runs once the flags are set.
+  std::function<void(const comm::Communicator& world)> action;
+
+ private:
+  Flag& choice(std::string name, const Values& names,
+               const std::function<void(const std::string&)>& set,
+               const std::function<std::string()>& get, std::string help);
+
+  std::string group_;
+  std::string name_;
+  std::string summary_;
+  std::deque<Flag> flags_;
+};
+
+using Commands = std::deque<Command>;
+
+/// "a,b" and "c" give "a", "b" and "c".
+Values split_at_commas(const Values& values);
+
+}  // namespace rondo::cli

@@ -1,0 +1,32 @@
+// Flags that several commands share.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "rondo/comm/cluster.hpp"
+#include "rondo/train/loop.hpp"
+
+#include "command.hpp"
+
+namespace rondo::cli {
+
+inline constexpr std::size_t kMaxCount = 1'000'000'000'000;
+inline constexpr Bounds<std::size_t> kBatchSizes{1, 1U << 24U};
+
+/// Adds the flags about ranks and threads. The command runs `check`, if any, then joins the cluster
+/// and runs `work`.
+void run_on_cluster(Command& command, std::function<void()> check,
+                    std::function<void(const comm::Cluster&)> work);
+
+void add_precision_flag(Command& command, std::optional<Precision>& precision);
+
+/// The flags of every `train`. Once they are set, call `settle_training_flags`.
+void add_training_flags(Command& command, train::Options& options);
+void settle_training_flags(const Command& command, train::Options& options, bool validates);
+
+// Each adds one family of commands.
+void add_ctr_commands(Commands& commands);
+void add_tool_commands(Commands& commands);
+
+}  // namespace rondo::cli

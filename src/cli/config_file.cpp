@@ -1,0 +1,54 @@
+#include "config_file.hpp"
+
+#include <toml++/toml.h>
+
+#include "rondo/core/error.hpp"
+#include "rondo/core/text.hpp"
+
+namespace rondo::cli {
+namespace {
+
+constexpr std::size_t kMaxBytes = 64U << 10U;
+
+std::string text_of(const toml::node& node, const std::string& origin) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* integer = node.as_integer()) return fmt::to_string(integer->get());
+  if (const auto* real = node.as_floating_point()) return fmt::to_string(real->get());
+  if (const auto* truth = node.as_boolean()) return fmt::to_string(truth->get());
+  throw bad_input("{}: expected text, a number, true, false or a list; the file has no sections",
+                  origin);
+}
+
+}  // namespace
+
+std::map<std::string, Setting> read_config_file(const io::Path& path) {
+  const io::File file = io::File::open(path);
+  if (!file.is_regular() || file.size() > kMaxBytes) {
+    throw bad_input("{}: a config file must be a plain file of at most 64 KiB", path.string());
+  }
+  toml::table table;
+  try {
+    table = toml::parse(file.read_text(0, file.size()));
+  } catch (const toml::parse_error& error) {
+    throw bad_input("{}:{}: {}", path.string(), error.source().begin.line, error.description());
+  }
+
+  std::map<std::string, Setting> settings;
+  for (const auto& [key, node] : table) {
+    Setting setting{fmt::format("{}:{}: {}", path.string(), key.source().begin.line, key.str()),
+                    {}};
+    if (const toml::array* list = node.as_array()) {
+      for (const toml::node& element : *list) {
+        setting.values.push_back(text_of(element, setting.origin));
+      }
+    } else {
+      setting.values.push_back(text_of(node, setting.origin));
+    }
+    const std::string name = replace_all(to_lower(key.str()), "_", "-");
+    if (!settings.emplace(name, setting).second)
+      throw bad_input("{}: is set twice", setting.origin);
+  }
+  return settings;
+}
+
+}  // namespace rondo::cli

@@ -1,0 +1,39 @@
+#include "rondo/bench/matmul.hpp"
+#include "rondo/comm/collectives.hpp"
+#include "rondo/io/text_output.hpp"
+#include "rondo/train/model_files.hpp"
+
+#include "common_flags.hpp"
+
+namespace rondo::cli {
+namespace {
+
+void add_inspect(Command& command) {
+  const auto path = std::make_shared<io::Path>();
+  Flag& flag = command.path("path", *path, "A checkpoint, a model, a transform or their folder");
+  flag.is_required = flag.is_positional = true;
+  command.action = [path](const comm::Communicator& world) {
+    comm::on_root(world, [&] { io::write_text("-", train::inspect(*path)); });
+  };
+}
+
+void add_bench_matmul(Command& command) {
+  const auto options = std::make_shared<bench::MatmulOptions>();
+  command.numbers("widths", options->widths, {1, 65536}, "The input's width, then each layer's");
+  command.number("batch-size", options->batch_size, kBatchSizes, "Rows in a step, over all ranks");
+  add_precision_flag(command, options->precision);
+  command.number("seconds", options->seconds, {0.001, 3600.0}, "How long to measure");
+  run_on_cluster(command, {}, [options](const comm::Cluster& cluster) {
+    bench::matmul(cluster.world, *options);
+  });
+}
+
+}  // namespace
+
+void add_tool_commands(Commands& commands) {
+  add_inspect(commands.emplace_back("", "inspect", "Verify a file, and show what it holds"));
+  add_bench_matmul(
+      commands.emplace_back("bench", "matmul", "Time a network's matrix products alone"));
+}
+
+}  // namespace rondo::cli

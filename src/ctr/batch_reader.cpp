@@ -1,0 +1,142 @@
+#include "rondo/ctr/batch_reader.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "rondo/core/parallel.hpp"
+
+namespace rondo::ctr {
+namespace {
+
+/// Collective. Groups are numbered by their first ranks.
+DataOrder order_of(const ClickLog& log, const OrderOptions& options) {
+  const auto rows = comm::all_gather(log.world(), log.readers().is_root() ? log.rows() : 0);
+  const int leader = comm::broadcast(log.readers(), log.world().rank());
+  const auto is_leader = [](std::size_t count) { return count > 0; };
+  std::vector<std::size_t> group_rows;
+  std::ranges::copy_if(rows, std::back_inserter(group_rows), is_leader);
+  const std::size_t group = std::count_if(rows.begin(), rows.begin() + leader, is_leader);
+  return {std::move(group_rows), group, options};
+}
+
+}  // namespace
+
+BatchReader::BatchReader(const ClickLog& log, const clicks::Transform& transform,
+                         const OrderOptions& options)
+    : log_(log),
+      transform_(transform),
+      floats_(1 + transform.schema().numbers.size()),
+      fields_(transform.schema().tokens.size()),
+      order_(order_of(log, options)),
+      transfers_(log.readers()) {}
+
+Batch BatchReader::read(std::size_t step) {
+  if (!window_.contains(step)) load_window(order_.window_of(step));
+  const std::size_t first = step_starts_[step - window_.begin];
+  const std::size_t count = step_starts_[step - window_.begin + 1] - first;
+  const std::size_t numbers = floats_ - 1;
+  labels_.reset(count);
+  numbers_.reset(count * numbers);
+  ids_.reset(count * fields_);
+  parallel_for(count, 256, [&](Range range) {
+    for (std::size_t i = range.begin; i < range.end; ++i) {
+      const std::size_t place = incoming_place_[first + i];
+      labels_[i] = incoming_.floats[place * floats_];
+      std::copy_n(&incoming_.floats[place * floats_ + 1], numbers, &numbers_[i * numbers]);
+      std::copy_n(&incoming_.ids[place * fields_], fields_, &ids_[i * fields_]);
+    }
+  });
+  return {labels_.span(), {numbers_.data(), count, numbers}, ids_.span(), order_.examples(step)};
+}
+
+void BatchReader::resize(Examples& examples, std::size_t count) const {
+  examples.floats.reset(count * floats_);
+  examples.ids.reset(count * fields_);
+}
+
+void BatchReader::load_window(Range steps) {
+  window_ = steps;
+  const comm::Routes routes = plan_deal();
+  comm::together(log_.world(), [&] {
+    resize(outgoing_, routes.outgoing.total());
+    resize(incoming_, routes.incoming.total());
+    parse_own_rows();
+  });
+  comm::exchange(transfers_, outgoing_.floats.data(), routes.outgoing, incoming_.floats.data(),
+                 routes.incoming, floats_);
+  comm::exchange(transfers_, outgoing_.ids.data(), routes.outgoing, incoming_.ids.data(),
+                 routes.incoming, fields_);
+}
+
+/// Every rank knows the whole shuffle, so the plan takes no messages.
+comm::Routes BatchReader::plan_deal() {
+  const std::size_t self = log_.readers().rank();
+  const std::size_t ranks = log_.readers().size();
+  const std::vector<std::uint32_t> shuffle = order_.shuffle(window_);
+  const Range all{0, shuffle.size()};
+  const Range parsed_here = all.share(self, ranks);
+  const std::size_t first_position = order_.positions(window_).begin;
+
+  // Calls `send(row, trainer)` and `receive(parser)` for this rank's examples, in training order.
+  const auto deal = [&](const auto& send, const auto& receive, const auto& end_step) {
+    for (std::size_t step = window_.begin; step < window_.end; ++step) {
+      const Range positions = order_.positions({step, step + 1});
+      const Range examples{positions.begin - first_position, positions.end - first_position};
+      for (std::size_t trainer = 0; trainer < ranks; ++trainer) {
+        for (const std::uint32_t row : examples.share(trainer, ranks).of(std::span(shuffle))) {
+          if (parsed_here.contains(row)) send(row - parsed_here.begin, trainer);
+          if (trainer == self) receive(all.part_of(row, ranks));
+        }
+      }
+      end_step();
+    }
+  };
+
+  std::vector<std::uint64_t> sent(ranks);
+  std::vector<std::uint64_t> received(ranks);
+  deal([&](std::size_t, std::size_t trainer) { ++sent[trainer]; },
+       [&](std::size_t parser) { ++received[parser]; }, [] {});
+  comm::Routes routes{comm::Pieces(sent), comm::Pieces(received)};
+
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    sent[rank] = routes.outgoing[rank].begin;
+    received[rank] = routes.incoming[rank].begin;
+  }
+  outgoing_place_.resize(parsed_here.size());
+  incoming_place_.clear();
+  step_starts_.assign(1, 0);
+  const auto next = [](std::uint64_t& cursor) { return static_cast<std::uint32_t>(cursor++); };
+  deal([&](std::size_t row, std::size_t trainer) { outgoing_place_[row] = next(sent[trainer]); },
+       [&](std::size_t parser) { incoming_place_.push_back(next(received[parser])); },
+       [&] { step_starts_.push_back(incoming_place_.size()); });
+  return routes;
+}
+
+void BatchReader::parse_own_rows() {
+  const Range positions =
+      order_.positions(window_).share(log_.readers().rank(), log_.readers().size());
+  const std::size_t threads = thread_count();
+  std::vector<std::vector<Range>> runs(threads);
+  for (std::size_t thread = 0; thread < threads; ++thread) {
+    runs[thread] = order_.rows_at(window_.begin, positions.share(thread, threads));
+  }
+  on_threads(threads, [&](std::size_t thread) {
+    std::size_t next = positions.share(thread, threads).begin - positions.begin;
+    const auto encode = [&](const clicks::Row* row) {
+      const std::size_t place = outgoing_place_[next++];
+      const auto floats = outgoing_.floats.span().subspan(place * floats_, floats_);
+      const auto ids = outgoing_.ids.span().subspan(place * fields_, fields_);
+      if (row != nullptr) {
+        floats[0] = row->label;
+        transform_.encode(*row, floats.subspan(1), ids);
+      } else {
+        std::ranges::fill(floats, 0.0F);
+        std::ranges::fill(ids, 0);
+        floats[0] = std::numeric_limits<float>::quiet_NaN();
+      }
+    };
+    for (const Range rows : runs[thread]) log_.read(rows, encode);
+  });
+}
+
+}  // namespace rondo::ctr

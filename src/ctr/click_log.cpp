@@ -1,0 +1,227 @@
+#include "rondo/ctr/click_log.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "rondo/clicks/row_parser.hpp"
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/error.hpp"
+#include "rondo/core/hash.hpp"
+#include "rondo/core/log.hpp"
+#include "rondo/core/parallel.hpp"
+#include "rondo/core/text.hpp"
+
+namespace rondo::ctr {
+namespace {
+
+using Outcome = clicks::RowParser::Outcome;
+
+constexpr std::size_t kExtentBytes = 32U << 10U;
+
+/// What begins in an extent.
+struct Extent {
+  std::uint16_t lines = 0;
+  std::uint16_t rows = 0;
+};
+
+struct BadRow {
+  std::size_t extent;
+  std::size_t line;  // Within the extent, from 1.
+  std::string cause;
+};
+
+}  // namespace
+
+/// What was found in consecutive extents.
+struct ClickLog::Scan {
+  void append(const Scan& next) {
+    extents.insert(extents.end(), next.extents.begin(), next.extents.end());
+    counts += next.counts;
+    if (!first_bad_row) first_bad_row = next.first_bad_row;
+  }
+
+  std::size_t first_extent = 0;
+  std::vector<Extent> extents;
+  RowCounts counts;
+  std::optional<BadRow> first_bad_row;
+};
+
+RowCounts& RowCounts::operator+=(const RowCounts& other) {
+  rows += other.rows;
+  clicks += other.clicks;
+  short_rows += other.short_rows;
+  bad_rows += other.bad_rows;
+  blank_lines += other.blank_lines;
+  digest += other.digest;
+  return *this;
+}
+
+ClickLog::ClickLog(const comm::Communicator& world, InputFiles input, const clicks::Schema& schema,
+                   const ReadOptions& options)
+    : world_(world), input_(std::move(input)) {
+  if (options.skips_bad_rows) {
+    bad_rows_ = options.numbers_bad_rows ? BadRows::keep_place : BadRows::skip;
+  }
+  comm::together(world_, [&] {
+    for (const InputFile& file : input_.files) add_part(file, schema, options);
+  });
+  const std::string first_bad_row = build_index();
+  comm::together(world_, [&] {
+    if (bad_rows_ == BadRows::refuse && !first_bad_row.empty()) {
+      throw bad_input("{} (--skip-bad-rows passes over such rows)", first_bad_row);
+    }
+  });
+  comm::together(world_, [&] {
+    for (std::size_t part = 0; part < parts_.size(); ++part) {
+      const Range extents = parts_[part].extents;
+      if (first_rows_[extents.end] > first_rows_[extents.begin]) continue;
+      throw bad_input("{}: holds no {}row", input_.files[part].name,
+                      counts_.bad_rows > 0 ? "valid " : "");
+    }
+  });
+  report(first_bad_row, options.layout.needs_label);
+}
+
+std::string ClickLog::name() const {
+  const std::size_t more = input_.files.size() - 1;
+  return input_.files.front().name + (more == 0 ? "" : " and " + count_of(more, "more file"));
+}
+
+void ClickLog::add_part(const InputFile& file, const clicks::Schema& schema,
+                        const ReadOptions& options) {
+  const std::size_t size = file.text.size();
+  const std::string head = file.text.read_text(0, std::min(size, clicks::kHeadBytes));
+  clicks::Layout layout =
+      clicks::detect_layout(file.name, head, head.size() == size, schema, options.layout);
+  const Range text{layout.leading_bytes, size};
+  const std::size_t first = parts_.empty() ? 0 : parts_.back().extents.end;
+  parts_.push_back({std::move(layout), text, {first, first + ceil_div(text.size(), kExtentBytes)}});
+}
+
+std::size_t ClickLog::part_of(std::size_t extent) const {
+  const auto lies_before = [&](const Part& part) { return part.extents.end <= extent; };
+  return std::ranges::partition_point(parts_, lies_before) - parts_.begin();
+}
+
+io::LineReader ClickLog::lines_of(std::size_t part, Range extents) const {
+  const auto offset_of = [&](std::size_t extent) {
+    return parts_[part].text.begin + (extent - parts_[part].extents.begin) * kExtentBytes;
+  };
+  return {input_.files[part].text, parts_[part].text,
+          Range{offset_of(extents.begin), offset_of(extents.end)}, clicks::kMaxLineBytes};
+}
+
+ClickLog::Scan ClickLog::scan(Range extents) const {
+  Scan result{extents.begin, std::vector<Extent>(extents.size()), {}, {}};
+  for (std::size_t part = 0; part < parts_.size(); ++part) {
+    const Range mine = parts_[part].extents.intersection(extents);
+    if (!mine.empty()) scan_part(part, mine, result);
+  }
+  return result;
+}
+
+void ClickLog::scan_part(std::size_t part, Range extents, Scan& result) const {
+  clicks::RowParser parser(parts_[part].layout);
+  io::LineReader lines = lines_of(part, extents);
+  RowCounts& counts = result.counts;
+  while (const std::optional<io::Line> line = lines.next()) {
+    if (result.first_bad_row && bad_rows_ == BadRows::refuse) return;
+    const std::size_t number =
+        parts_[part].extents.begin + (line->offset - parts_[part].text.begin) / kExtentBytes;
+    Extent& extent = result.extents[number - result.first_extent];
+    ++extent.lines;
+    const Outcome outcome = parser.parse(line->text, line->is_terminated);
+    if (outcome == Outcome::blank) {
+      ++counts.blank_lines;
+    } else if (outcome == Outcome::bad) {
+      ++counts.bad_rows;
+      if (bad_rows_ == BadRows::keep_place) ++extent.rows;
+      if (!result.first_bad_row) result.first_bad_row = {number, extent.lines, parser.problem()};
+    } else {
+      ++extent.rows;
+      ++counts.rows;
+      counts.clicks += parser.row().label > 0 ? 1 : 0;
+      counts.short_rows += outcome == Outcome::short_row ? 1 : 0;
+      counts.digest += hash_text(line->text);
+    }
+  }
+}
+
+std::string ClickLog::build_index() {
+  const Range share = Range{0, parts_.back().extents.end}.share(readers().rank(), readers().size());
+  std::vector<Scan> scans(thread_count());
+  comm::together(world_, [&] {
+    on_threads(scans.size(), [&](std::size_t thread) {
+      scans[thread] = scan(share.share(thread, scans.size()));
+    });
+  });
+  Scan mine;
+  for (const Scan& next : scans) mine.append(next);
+  for (const RowCounts& theirs : comm::all_gather(world_, mine.counts)) counts_ += theirs;
+
+  const std::vector<Extent> extents = comm::concatenate(readers(), mine.extents);
+  first_rows_.reserve(extents.size() + 1);
+  first_rows_.push_back(0);
+  for (const Extent& extent : extents) first_rows_.push_back(first_rows_.back() + extent.rows);
+
+  if (!mine.first_bad_row) return "";
+  // A scan that stops at a bad row leaves later lines uncounted. The first such row is unaffected.
+  const BadRow& bad = *mine.first_bad_row;
+  const std::size_t part = part_of(bad.extent);
+  std::size_t line = parts_[part].layout.leading_lines + bad.line;
+  for (std::size_t i = parts_[part].extents.begin; i < bad.extent; ++i) line += extents[i].lines;
+  return fmt::format("{}:{}: {}", input_.files[part].name, line, bad.cause);
+}
+
+void ClickLog::report(const std::string& first_bad_row, bool has_labels) const {
+  std::string text = fmt::format("read {} from {}", count_of(counts_.rows, "row"), name());
+  if (readers().size() < world_.size()) text += " and the other ranks' own files";
+  text += fmt::format(" ({})", parts_.front().layout.describe());
+  if (has_labels) text += fmt::format(", {}", count_of(counts_.clicks, "click"));
+  if (counts_.blank_lines > 0)
+    text += fmt::format(", and {}", count_of(counts_.blank_lines, "empty line"));
+  log::line(text);
+
+  if (counts_.short_rows > 0) {
+    log::warning("{}: {} ended early; the missing tokens count as empty, as after stripped tabs",
+                 name(), count_of(counts_.short_rows, "row"));
+  }
+  bool is_reported = false;
+  comm::stream_to_root(world_, first_bad_row, [&](std::string_view first) {
+    if (first.empty() || std::exchange(is_reported, true)) return;
+    log::warning("skipped {}; the first is {}", count_of(counts_.bad_rows, "bad row"), first);
+  });
+}
+
+void ClickLog::read(Range rows, const std::function<void(const clicks::Row*)>& visit) const {
+  // Only where bad rows were left out does counting rows take parsing them.
+  const bool must_parse_all = bad_rows_ == BadRows::skip && counts_.bad_rows > 0;
+  while (!rows.empty()) {
+    const std::size_t extent =
+        std::ranges::upper_bound(first_rows_, rows.begin) - first_rows_.begin() - 1;
+    const std::size_t part = part_of(extent);
+    const clicks::Layout& layout = parts_[part].layout;
+    const std::size_t end = std::min(rows.end, first_rows_[parts_[part].extents.end]);
+    const auto changed = [&] {
+      return bad_input("{}: the file changed while it was in use", input_.files[part].name);
+    };
+    clicks::RowParser parser(layout);
+    io::LineReader lines = lines_of(part, {extent, parts_[part].extents.end});
+    for (std::size_t row = first_rows_[extent]; row < end;) {
+      const std::optional<io::Line> line = lines.next();
+      if (!line) throw changed();
+      if (row < rows.begin && !must_parse_all) {
+        row += parser.is_blank(line->text) ? 0 : 1;
+        continue;
+      }
+      const Outcome outcome = parser.parse(line->text, line->is_terminated);
+      const bool is_bad = outcome == Outcome::bad;
+      if (is_bad && counts_.bad_rows == 0) throw changed();
+      if (outcome == Outcome::blank || (is_bad && bad_rows_ == BadRows::skip)) continue;
+      if (row++ >= rows.begin) visit(is_bad ? nullptr : &parser.row());
+    }
+    rows.begin = end;
+  }
+}
+
+}  // namespace rondo::ctr

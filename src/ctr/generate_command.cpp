@@ -1,0 +1,19 @@
+#include "rondo/ctr/commands.hpp"
+#include "rondo/io/text_output.hpp"
+
+#include "ordered_text.hpp"
+
+namespace rondo::ctr {
+
+void generate(const comm::Cluster& cluster, const clicks::SyntheticLog& log, std::size_t rows,
+              const io::Path& output_path) {
+  std::optional<io::TextOutput> output;
+  comm::on_root(cluster.world, [&] { output.emplace(output_path); });
+  make_text_in_order(
+      cluster.world, {0, rows},
+      [&](std::size_t, Range share, std::string& text) { text += log.text(share); },
+      [&](std::string_view text) { output.value().write(text); }, [] {});
+  comm::on_root(cluster.world, [&] { output.value().commit(); });
+}
+
+}  // namespace rondo::ctr

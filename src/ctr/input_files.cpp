@@ -1,0 +1,128 @@
+#include "rondo/ctr/input_files.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/error.hpp"
+#include "rondo/core/hash.hpp"
+#include "rondo/core/log.hpp"
+#include "rondo/core/machine.hpp"
+#include "rondo/core/text.hpp"
+#include "rondo/io/unpack.hpp"
+
+namespace rondo::ctr {
+namespace {
+
+enum class Scope { job, host, rank };
+
+Scope scope_of(const std::string& path, const FileOptions& options) {
+  if (path.find("{rank}") != std::string::npos) return Scope::rank;
+  return options.per_host || path.find("{host}") != std::string::npos ? Scope::host : Scope::job;
+}
+
+/// `{host}` is the host's name if there is such a file, and otherwise its number.
+std::string resolve(const comm::Cluster& cluster, const std::string& pattern) {
+  const std::string path = replace_all(pattern, "{rank}", std::to_string(cluster.world.rank()));
+  std::string by_name = replace_all(path, "{host}", machine::host_name());
+  std::string by_number = replace_all(path, "{host}", std::to_string(cluster.host_index));
+  if (by_name == path || cluster.hosts_are_simulated) return by_number;
+  if (std::filesystem::exists(by_name)) return by_name;
+  if (std::filesystem::exists(by_number)) return by_number;
+  throw bad_input("{}: there is neither {} nor {}", pattern, by_name, by_number);
+}
+
+/// Collective. A file that needs it is unpacked by the first of `sharers` into a scratch file that
+/// all of them hold open. That loses its name while it is still empty, so a crash leaves nothing
+/// behind.
+InputFile open_file(const comm::Cluster& cluster, const comm::Communicator& sharers,
+                    const std::string& pattern, const FileOptions& options) {
+  std::string name;
+  std::optional<io::File> text;
+  std::optional<io::File> packed;
+  try {
+    comm::together(cluster.world, [&] {
+      name = resolve(cluster, pattern);
+      if (!sharers.is_root()) return;
+      text = io::File::open(name);
+      if (!io::needs_unpacking(*text)) return;
+      packed = std::exchange(text, io::File::create_unique(options.scratch_folder()));
+    });
+    std::string path = text ? text->path().string() : "";
+    comm::broadcast_all(sharers, path);
+    comm::together(cluster.world, [&] {
+      if (!text) text = io::File::open(path);
+    });
+  } catch (const Error&) {
+    if (packed) text->unlink();
+    throw;
+  }
+  comm::together(cluster.world, [&] {
+    if (!packed) return;
+    text->unlink();
+    log::info("unpacking {} into {}", name, options.scratch_folder().string());
+    io::unpack(*packed, "train.txt", *text);
+  });
+  return {name, std::move(text).value()};
+}
+
+std::uint64_t fingerprint(const io::File& file) {
+  const std::size_t size = file.size();
+  const std::size_t sample = std::min<std::size_t>(size, 4096);
+  return hash_text(file.read_text(0, sample),
+                   hash_text(file.read_text(size - sample, sample), size));
+}
+
+/// Ranks that split one file must see the same one, or rows would be lost unnoticed.
+void require_same_contents(const comm::Communicator& world, const comm::Communicator& readers,
+                           const InputFile& file) {
+  std::uint64_t mine = 0;
+  comm::together(world, [&] { mine = fingerprint(file.text); });
+  const std::uint64_t first = comm::broadcast(readers, mine);
+  comm::together(world, [&] {
+    if (mine == first) return;
+    throw bad_input(
+        "{}: rank {} on {} sees another file under this name; if each host has its own part of the "
+        "data, pass --per-host-files",
+        file.name, world.rank(), machine::host_name());
+  });
+}
+
+}  // namespace
+
+io::Path FileOptions::scratch_folder() const {
+  if (!scratch_dir.empty()) return scratch_dir;
+  const char* variable = std::getenv("TMPDIR");
+  return variable != nullptr && *variable != '\0' ? variable : "/tmp";
+}
+
+InputFiles InputFiles::open(const comm::Cluster& cluster, const std::vector<std::string>& paths,
+                            const FileOptions& options) {
+  const Scope scope = scope_of(paths.front(), options);
+  for (const std::string& path : paths) {
+    if (scope_of(path, options) == scope) continue;
+    throw bad_input("{} and {}: shared, per-host and per-rank files cannot be mixed", paths.front(),
+                    path);
+  }
+  InputFiles input{scope == Scope::job ? cluster.world : cluster.host, {}};
+  if (scope == Scope::rank) input.readers = cluster.world.split(cluster.world.rank());
+  const comm::Communicator& sharers = scope == Scope::rank ? input.readers : cluster.host;
+  for (const std::string& path : paths) {
+    input.files.push_back(open_file(cluster, sharers, path, options));
+    require_same_contents(cluster.world, input.readers, input.files.back());
+  }
+  return input;
+}
+
+InputFiles InputFiles::of_text(const comm::Cluster& cluster, std::string name,
+                               std::string_view text, const FileOptions& options) {
+  InputFiles input{cluster.world, {}};
+  comm::together(cluster.world, [&] {
+    input.files.push_back({std::move(name), io::File::scratch(options.scratch_folder())});
+    input.files.back().text.write(0, std::as_bytes(std::span(text)));
+  });
+  return input;
+}
+
+}  // namespace rondo::ctr

@@ -1,0 +1,106 @@
+#include "rondo/core/error.hpp"
+#include "rondo/core/log.hpp"
+#include "rondo/ctr/click_task.hpp"
+#include "rondo/ctr/commands.hpp"
+#include "rondo/train/root_file.hpp"
+
+namespace rondo::ctr {
+namespace {
+
+// The built-in sample. datasets/make_sample.sh writes the same rows to files.
+constexpr std::size_t kSampleTokens = 50;
+constexpr std::size_t kSampleTrainRows = 30'000;
+constexpr std::size_t kSampleValidRows = 5'000;
+
+std::vector<clicks::NumberEncoding> number_encodings(const TrainOptions& options,
+                                                     std::size_t count) {
+  std::vector<clicks::NumberEncoding> encodings(count);
+  if (options.numeric_min.empty() && options.numeric_max.empty()) return encodings;
+  if (options.numeric_min.size() != count || options.numeric_max.size() != count) {
+    throw bad_input("--numeric-min and --numeric-max each need {} values", count);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    encodings[i] = {clicks::NumberEncoding::Rule::minmax, options.numeric_min[i],
+                    options.numeric_max[i]};
+    if (encodings[i].min >= encodings[i].max) {
+      throw bad_input("value {} of --numeric-max is not above that of --numeric-min", i + 1);
+    }
+  }
+  return encodings;
+}
+
+clicks::Transform choose_transform(const comm::Communicator& world, const TrainOptions& options) {
+  if (!options.transform_path.empty()) {
+    train::RootReader file(world, options.transform_path);
+    return clicks::Transform::load(file);
+  }
+  const clicks::Schema schema = clicks::Schema::criteo();
+  return clicks::Transform::hashing(schema, number_encodings(options, schema.numbers.size()),
+                                    options.table_rows);
+}
+
+InputFiles sample(const comm::Cluster& cluster, const TrainOptions& options, std::string name,
+                  std::uint64_t seed, std::size_t rows) {
+  const clicks::SyntheticLog log{.seed = seed, .max_tokens = kSampleTokens};
+  return InputFiles::of_text(cluster, std::move(name), log.text({0, rows}), options.read.files);
+}
+
+InputFiles training_files(const comm::Cluster& cluster, const TrainOptions& options) {
+  if (!options.train_paths.empty()) {
+    return InputFiles::open(cluster, options.train_paths, options.read.files);
+  }
+  log::warning("no --train-data-path was given, so this trains on a built-in synthetic log");
+  return sample(cluster, options, "the synthetic training log", 0, kSampleTrainRows);
+}
+
+std::optional<InputFiles> validation_files(const comm::Cluster& cluster,
+                                           const TrainOptions& options) {
+  if (options.skips_validation) return std::nullopt;
+  if (options.train_paths.empty()) {
+    return sample(cluster, options, "the synthetic validation log", 1, kSampleValidRows);
+  }
+  if (options.valid_paths.empty()) return std::nullopt;
+  return InputFiles::open(cluster, options.valid_paths, options.read.files);
+}
+
+}  // namespace
+
+void train(const comm::Cluster& cluster, const TrainOptions& options) {
+  const Stopwatch watch;
+  const comm::Communicator& world = cluster.world;
+  const Precision precision = train::choose_precision(world, options.loop.precision);
+  train::check_output_folder(world, options.loop);
+  comm::on_root(world, [&] {
+    io::refuse_to_overwrite(options.summary_path, options.train_paths);
+    io::refuse_to_overwrite(options.summary_path, options.valid_paths);
+    io::refuse_to_overwrite(options.summary_path, {{options.transform_path}});
+  });
+  clicks::Transform transform = choose_transform(world, options);
+
+  PhaseTimer timer;
+  timer.enter("index");
+  InputFiles training_input = training_files(cluster, options);
+  timer.stop();
+  // Both are opened before either is scanned, so that a mistyped name is reported at once.
+  std::optional<InputFiles> validation_input = validation_files(cluster, options);
+  timer.enter("index");
+  const ClickLog training(world, std::move(training_input), transform.schema(), options.read);
+  timer.stop();
+  std::optional<ClickLog> validation;
+  if (validation_input) {
+    validation.emplace(world, std::move(*validation_input), transform.schema(), options.read);
+  }
+
+  const Random random(options.loop.seed);
+  ClickModel model(world, options.model, std::move(transform), precision, options.loop.optimizer,
+                   random);
+  OrderOptions order{options.loop.batch_size, options.shuffle_window, random};
+  if (options.keeps_order) order.random.reset();
+  ClickTask task(model, training, validation ? &*validation : nullptr, order);
+
+  train::Summary summary = train::run(world, task, options.loop, std::move(timer));
+  summary.counts["skipped_rows"] = training.counts().bad_rows;
+  summary.write(world, options.summary_path, watch.seconds());
+}
+
+}  // namespace rondo::ctr

@@ -1,0 +1,136 @@
+#include "rondo/io/cells.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+namespace rondo::io {
+namespace {
+
+constexpr std::size_t npos = std::string_view::npos;
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view no_break_space = "\xC2\xA0";
+  for (std::size_t before = npos; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : {std::string_view(" "), no_break_space}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+/// Whether a line has a quote, a space, a control character or anything beyond ASCII.
+bool needs_care(std::string_view line) {
+  unsigned char found = 0;
+  for (const char c : line) {
+    found |= static_cast<unsigned char>(static_cast<signed char>(c) <= '"' && c != '\t');
+  }
+  return found != 0;
+}
+
+/// "1.382" and "-12,500", but neither "0.382" nor "1382.000".
+bool may_group_digits(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  const std::size_t mark = cell.find_first_of(".,");
+  return mark >= 1 && mark <= 3 && cell.size() == mark + 4 && cell.front() != '0' &&
+         cell.find_first_not_of("0123456789", mark + 1) == npos;
+}
+
+}  // namespace
+
+std::string_view CellSplitter::split(std::string_view line) {
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  was_plain_ = !needs_care(line);
+  if (was_plain_) {
+    split_plain(line);
+    return {};
+  }
+  cells_.clear();
+  if (line.find('\0') != npos) return "it holds a zero byte, so it is not text";
+  line = line.substr(0, line.find_last_not_of('\r') + 1);
+  if (line.find('\r') != npos) return "it holds a carriage return; lines must end in LF or CRLF";
+  return split_with_quotes(line);
+}
+
+void CellSplitter::split_plain(std::string_view line) {
+  // Cells are short and of uneven length, so a branch at each byte would often be mispredicted.
+  if (ends_.size() <= line.size()) ends_.resize(line.size() + 1);
+  std::uint32_t* const ends = ends_.data();
+  const char separator = separator_;
+  std::size_t count = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    ends[count] = static_cast<std::uint32_t>(i);
+    count += line[i] == separator ? 1 : 0;
+  }
+  ends[count++] = static_cast<std::uint32_t>(line.size());
+
+  cells_.resize(count);
+  std::size_t begin = 0;
+  for (std::size_t cell = 0; cell < count; ++cell) {
+    cells_[cell] = {line.data() + begin, ends[cell] - begin};
+    begin = ends[cell] + 1;
+  }
+}
+
+std::string_view CellSplitter::split_with_quotes(std::string_view line) {
+  unquoted_.clear();
+  unquoted_.reserve(line.size());  // So that views into it stay valid.
+  for (bool more = true; more;) {
+    std::string_view cell = trim(line.substr(0, line.find(separator_)));
+    if (cell.starts_with('"')) {
+      const std::size_t begin = unquoted_.size();
+      line.remove_prefix(line.find('"'));
+      while (line.starts_with('"')) {
+        const std::size_t closing = line.find('"', 1);
+        if (closing == npos) return "a quote is not closed; a cell cannot span lines";
+        unquoted_ += line.substr(1, closing - 1);
+        line.remove_prefix(closing + 1);
+        if (line.starts_with('"')) unquoted_ += '"';
+      }
+      if (!trim(line.substr(0, line.find(separator_))).empty()) {
+        return "text follows a closing quote";
+      }
+      cell = trim(std::string_view(unquoted_).substr(begin));
+    }
+    cells_.push_back(cell);
+    const std::size_t end = line.find(separator_);
+    more = end != npos;
+    if (more) line.remove_prefix(end + 1);
+  }
+  return {};
+}
+
+bool is_blank(std::string_view line, char separator) {
+  return std::ranges::all_of(line, [&](char c) {
+    return c == separator || c == ' ' || c == '\t' || c == '\r' || c == '"';
+  });
+}
+
+Number parse_any_number(std::string_view cell, char separator) {
+  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
+  std::string with_point;
+  if (separator == ';') {
+    if (may_group_digits(cell)) {
+      return {0, "may have decimals or a thousands separator; save the file with tabs or commas"};
+    }
+    with_point = cell;
+    std::ranges::replace(with_point, ',', '.');
+    cell = with_point;
+  }
+  double value = 0;
+  const char* const last = cell.data() + cell.size();
+  const auto [end, error] = std::from_chars(cell.data(), last, value);
+  if (end != last || error == std::errc::invalid_argument || std::isnan(value)) {
+    return {0, "is not a number"};
+  }
+  if (error != std::errc() || std::abs(value) > std::numeric_limits<float>::max()) {
+    return {0, "is out of range"};
+  }
+  return {value, {}};
+}
+
+}  // namespace rondo::io

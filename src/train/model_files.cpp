@@ -1,0 +1,110 @@
+#include "rondo/train/model_files.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/error.hpp"
+#include "rondo/core/log.hpp"
+#include "rondo/core/text.hpp"
+#include "rondo/train/run_folder.hpp"
+
+#include "progress.hpp"
+
+namespace rondo::train {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFrozenName = "model.h5";
+
+/// An object takes a line a member, and a list of objects a line an element.
+void describe(std::string& text, const std::string& key, const io::Json& value, std::size_t depth) {
+  const std::string lead = fmt::format("{:{}}{}:", "", 2 * depth, key);
+  if (value.is_object()) {
+    text += lead + '\n';
+    for (const auto& member : value.items())
+      describe(text, member.key(), member.value(), depth + 1);
+  } else if (value.is_array() && !value.empty() && value.front().is_object()) {
+    text += lead + '\n';
+    for (const io::Json& element : value) {
+      text += fmt::format("{:{}}{}\n", "", 2 * depth + 2, element.dump());
+    }
+  } else {
+    text += fmt::format("{} {}\n", lead, value.dump());
+  }
+}
+
+std::string inspect_file(const io::Path& path) {
+  const io::ArrayFileReader file(path);
+  std::string text = fmt::format("{}: {}, format version {}, digest {} verified\n", file.origin(),
+                                 file.format(), file.version(), file.digest());
+  for (const auto& section : file.metadata().items()) {
+    describe(text, section.key(), section.value(), 1);
+  }
+  if (!file.arrays().empty()) text += "  arrays:\n";
+  for (const auto& [name, shape] : file.arrays()) {
+    text += fmt::format("    {:<44} {}\n", name, shape.describe());
+  }
+  return text;
+}
+
+}  // namespace
+
+std::unique_ptr<RootReader> open_model(const comm::Communicator& comm, const io::Path& path) {
+  const RunFolder folder(path);
+  io::Path file = path;
+  bool is_run = false;
+  comm::on_root(comm, [&] {
+    if (!fs::is_directory(path)) return;
+    const std::vector<std::size_t> steps = folder.steps();
+    is_run = !steps.empty();
+    file = is_run ? folder.checkpoint(steps.back()) : path / kFrozenName;
+    if (!fs::exists(file)) {
+      throw bad_input("{}: holds neither a checkpoint nor a frozen model", path.string());
+    }
+  });
+  auto reader = std::make_unique<RootReader>(comm, file);
+  if (comm::broadcast(comm, is_run)) {
+    const Progress progress = Progress::load(*reader);
+    if (progress.model_step != progress.step) {
+      reader = std::make_unique<RootReader>(comm, folder.checkpoint(progress.model_step));
+    }
+  }
+  log::info("using {}", reader->origin());
+  return reader;
+}
+
+io::Path freeze(const comm::Communicator& comm, const io::Path& input, const io::Path& output_dir) {
+  const std::unique_ptr<RootReader> source = open_model(comm, input);
+  source->visit_section("model", [](const io::Json&) {});
+  io::Path path = output_dir / kFrozenName;
+  comm::on_root(comm, [&] { io::create_folder(output_dir); });
+
+  RootWriter frozen(comm, path, io::kModelFormat);
+  frozen.metadata() = source->metadata();
+  frozen.metadata().erase("training");
+  for (const auto& [name, shape] : source->arrays()) {
+    if (name.starts_with("optimizer/") || name.starts_with("training/")) continue;
+    frozen.begin(name, shape);
+    source->for_each_chunk(name, [&](std::size_t, auto rows) { frozen.append(rows); });
+  }
+  frozen.commit();
+  return path;
+}
+
+std::string inspect(const io::Path& path) {
+  if (!fs::is_directory(path)) return inspect_file(path);
+  std::vector<io::Path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+    if (entry.path().extension() == ".h5") files.push_back(entry.path());
+  }
+  if (files.empty()) throw bad_input("{}: holds no .h5 file", path.string());
+  std::ranges::sort(files);
+  std::string text;
+  for (const io::Path& file : files) text += inspect_file(file);
+  return text;
+}
+
+}  // namespace rondo::train

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "rondo/io/arrays.hpp"
+#include "rondo/train/task.hpp"
+
+namespace rondo::train {
+
+/// How far a run has come. With the weights and the optimiser's state, it is all that a resume
+/// needs: the data's position and every random draw follow from the step.
+struct Progress {
+  std::size_t step = 0;  ///< Steps done.
+  double loss = 0;       ///< The mean of the last one.
+  Settings fixed_settings;
+
+  // The best whole pass on the validation data that has this digest. Step 0 means none.
+  std::string validation_digest;
+  std::size_t best_step = 0;
+  double best_score = 0;
+  std::size_t passes_since_best = 0;
+
+  /// The checkpoint that `test` and `freeze` should use: this one, or the best.
+  std::size_t model_step = 0;
+
+  static Progress load(const io::ArraySource& source);
+  void save(io::ArraySink& sink) const;
+};
+
+}  // namespace rondo::train

@@ -40,7 +40,9 @@ bool counts_up(Cells names) {
       names, [&](std::string_view name) { return name == fmt::format("{}{}", stem, number++); });
 }
 
-Layout::Column ignored(std::string_view name) { return {Use::ignored, 0, quote(name)}; }
+Layout::Column ignored(std::string_view name) {
+  return {Use::ignored, 0, name.empty() ? "an unnamed column" : quote(name)};
+}
 
 /// Headers that number the columns, as Spark's (_1, _2, ...), pandas' (0, 1, ...) and TorchRec's
 /// (label, int_0, ..., cat_0, ...) do.

@@ -10,11 +10,11 @@ namespace rondo {
 void* allocate_aligned(std::size_t bytes) {
   constexpr std::size_t cache_line_pair = 128;  // What the adjacent-line prefetcher fetches.
   constexpr std::size_t huge_page = std::size_t{2} << 20U;
-  const std::size_t alignment = bytes >= huge_page ? huge_page : cache_line_pair;
+  const std::size_t alignment = bytes >= huge_page / 4 ? huge_page : cache_line_pair;
   const std::size_t rounded = round_up(bytes, alignment);
   void* memory = std::aligned_alloc(alignment, rounded);
   if (memory == nullptr) throw failure("out of memory: cannot allocate {} MiB", bytes >> 20U);
-  // Only advice: random access to a table is faster where the system follows it.
+  // Only advice. Where the system follows it, random and strided accesses miss the TLB less.
   if (alignment == huge_page) madvise(memory, rounded, MADV_HUGEPAGE);
   return memory;
 }

@@ -11,6 +11,8 @@
 #include "rondo/core/parallel.hpp"
 #include "rondo/kernels/elementwise.hpp"
 
+#include "sparse_product.hpp"
+
 namespace rondo::kernels {
 namespace {
 
@@ -159,6 +161,7 @@ struct Multiplier::State {
   dnnl::stream stream{engine()};
   std::map<Signature, Primitive> primitives;
   Buffer<std::byte> scratch;
+  SparseMultiplier sparse;
   Buffer<float> wide_a, wide_b, wide_bias, wide_c;
 };
 
@@ -173,6 +176,9 @@ void Multiplier::run(const Product& product) {
   if (product.a.precision == Precision::bf16 && !has_native_bf16()) {
     return state_->emulate_bf16(product);
   }
+  static const bool is_avx2 =
+      supports(dnnl::cpu_isa::avx2) && !supports(dnnl::cpu_isa::avx512_core);
+  if (is_avx2 && product.c.precision == Precision::fp32 && state_->sparse.try_run(product)) return;
   state_->run(product);
 }
 

@@ -32,7 +32,9 @@ class Affine : public Op {
 class Linear final : public Affine {
  public:
   Linear(const std::string& name, Value& input, Value& output, Activation activation)
-      : Affine(name, input, output), relu_(activation == Activation::relu) {}
+      : Affine(name, input, output), relu_(activation == Activation::relu) {
+    output.set_rectified(relu_);
+  }
 
   void forward(kernels::Multiplier& multiplier) override {
     output_.set_rows(input_.rows());
@@ -48,7 +50,11 @@ class Linear final : public Affine {
     kernels::bias_relu_backward(relu_ ? output_.data() : Tensor{}, dy, bias_.flat_gradient());
     multiplier.run(
         {.a = input_.data(), .b = dy, .c = Tensor::of(weight_.gradient), .transpose_a = true});
-    multiplier.run({.a = dy, .b = weight_.weights, .c = input_.gradient(), .transpose_b = true});
+    multiplier.run({.a = dy,
+                    .b = weight_.weights,
+                    .c = input_.gradient(),
+                    .transpose_b = true,
+                    .mask = input_.is_rectified() ? input_.data() : Tensor{}});
   }
 
  private:

@@ -1,4 +1,4 @@
-// Matrix products, on oneDNN.
+// Matrix products, on oneDNN. With AVX2, those with a mostly zero factor skip the zeros instead.
 #pragma once
 
 #include <memory>
@@ -24,6 +24,8 @@ struct Product {
   bool transpose_b = false;
   Tensor bias{};  ///< One row in the precision of `a`, or none.
   bool relu = false;
+  /// Shaped like `c`, or none. Where it is zero, `c` may be left zero too.
+  Tensor mask{};
 };
 
 /// Runs products on the calling thread's team, and keeps a primitive for each shape that it met.

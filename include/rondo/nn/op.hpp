@@ -22,6 +22,10 @@ class Value {
   Precision precision() const { return precision_; }
   void set_rows(std::size_t rows) { rows_ = rows; }
 
+  /// Whether a ReLU makes it, so that its gradient counts only where it is not zero.
+  bool is_rectified() const { return is_rectified_; }
+  void set_rectified(bool is_rectified) { is_rectified_ = is_rectified; }
+
   // Storage comes with first use, so a network that only predicts holds no gradients.
   Tensor data() { return view(data_); }
   Tensor gradient() { return view(gradient_); }
@@ -35,6 +39,7 @@ class Value {
   std::size_t rows_ = 0;
   std::size_t columns_;
   Precision precision_;
+  bool is_rectified_ = false;
   Buffer<std::byte> data_;
   Buffer<std::byte> gradient_;
 };

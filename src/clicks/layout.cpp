@@ -48,6 +48,7 @@ class Detector {
       choose_separator();
       infer_columns();
     }
+    refuse_unused_options();
     allow_lost_tabs(layout_);
     settle_label();
     return std::move(layout_);
@@ -266,6 +267,18 @@ class Detector {
     const auto is_token = [&](std::size_t i) { return layout.columns[i].use == Use::token; };
     std::size_t& fewest = layout.fewest_cells;
     while (fewest >= 2 && is_token(fewest - 1) && is_token(fewest - 2)) --fewest;
+  }
+
+  void refuse_unused_options() const {
+    for (const std::string& wanted : options_.ignored_columns) {
+      bool is_found = false;
+      for (std::size_t i = 0; i < layout_.columns.size(); ++i) {
+        const Layout::Column& column = layout_.columns[i];
+        is_found |= column.use == Use::ignored &&
+                    (wanted == std::to_string(i + 1) || same_name(quote(wanted), column.name));
+      }
+      if (!is_found) throw bad_input("{}: has no column {} to ignore", file_, quote(wanted));
+    }
   }
 
   void settle_label() {

@@ -31,7 +31,11 @@ float encode_number(const NumberEncoding& encoding, double x) {
 
 }  // namespace
 
-TokenKey key_of(std::size_t field, std::string_view token) { return hash_text(token, field); }
+TokenKey key_of(std::size_t field, std::string_view token) {
+  // The field is not the hash's seed: under small seeds, XXH3 gives "12" in one field the key of
+  // another short token in the next.
+  return hash_text(token) + field * 0x9E37'79B9'7F4A'7C15;
+}
 
 Transform::Transform(Schema schema, std::vector<NumberEncoding> numbers)
     : schema_(std::move(schema)), numbers_(std::move(numbers)) {}

@@ -16,7 +16,7 @@ namespace rondo::clicks {
 
 inline constexpr std::size_t kMaxTableRows = 4'000'000'000;
 
-/// A token's identity: its hash, seeded with the position of its column among the tokens.
+/// A token's identity: its hash, offset by the position of its column among the tokens.
 using TokenKey = std::uint64_t;
 TokenKey key_of(std::size_t field, std::string_view token);
 

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.25)
 project(rondo VERSION 0.1.0 LANGUAGES C CXX)
 
 option(RONDO_BUILD_TESTS "Build the tests" ON)
@@ -42,3 +42,8 @@ set_source_files_properties(src/cli/command_line.cpp PROPERTIES
 include(GNUInstallDirs)
 set_target_properties(rondo PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS rondo)
+
+if(RONDO_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

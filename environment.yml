@@ -1,0 +1,29 @@
+# Everything that Rondo needs to build and test, without root. See docs/install.md.
+name: rondo
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake>=3.25
+  - ninja
+  - pkg-config
+  - openmpi
+  - onednn=*=omp*
+  - eigen
+  - hdf5=*=nompi*
+  - libarchive
+  - zlib
+  - xxhash
+  - fmt
+  - cli11
+  - tomlplusplus
+  - nlohmann_json
+  # For the tests.
+  - catch2
+  - python
+  - pytest
+  - h5py
+  - zstd
+  - curl

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Sets up and builds, then trains, tests, freezes and predicts on 2 ranks, in build/quickstart.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+show_and_run() {
+  printf '\n$ %s\n' "$*"
+  "$@"
+}
+
+scripts/build.sh
+out=build/quickstart
+show_and_run datasets/make_sample.sh $out
+show_and_run mpi_scripts/run_local.sh -n 2 ctr train --train-data-path $out/train.txt \
+  --valid-data-path $out/valid.txt --model-output-dir $out/models --overwrite
+show_and_run mpi_scripts/run_local.sh -n 2 ctr test --model-path $out/models \
+  --data-path $out/test.txt
+show_and_run mpi_scripts/run_local.sh -n 2 ctr freeze --model-input-dir $out/models \
+  --model-output-dir $out/infer_model
+show_and_run mpi_scripts/run_local.sh -n 2 ctr infer --model-path $out/infer_model \
+  --data-path $out/unlabelled.txt --output $out/predictions.txt
+show_and_run head -n 3 $out/predictions.txt

@@ -1,0 +1,25 @@
+import pytest
+from harness import Rondo
+
+
+@pytest.fixture
+def rondo(tmp_path):
+    return Rondo(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """A folder with train.txt, valid.txt and test.txt."""
+    program = Rondo(tmp_path_factory.mktemp("data"))
+    for seed, (name, rows) in enumerate({"train": 3001, "valid": 800, "test": 1001}.items()):
+        program("ctr generate --max-tokens 8", rows=rows, seed=seed, output=f"{name}.txt")
+    return program.folder
+
+
+@pytest.fixture(scope="session")
+def model(data):
+    """A frozen model's folder."""
+    program = Rondo(data)
+    program.train(data / "train.txt", num_passes=4)
+    program("ctr freeze")
+    return data / "infer_model"

@@ -1,0 +1,65 @@
+"""Files of every released format must keep opening, and meaning the same."""
+
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from harness import ROOT, arrays_of, clicks_of, lines_of
+
+FIXTURES = ROOT / "tests/fixtures"
+VERSIONS = sorted(FIXTURES.glob("format-*"))
+
+
+def test_each_format_that_is_written_has_a_fixture(rondo, data, model):
+    def kind(path):
+        with h5py.File(path) as file:
+            return file.attrs["format"], file.attrs["format_version"]
+
+    rondo("ctr preprocess", data_path=data / "valid.txt", output_dir=".")
+    written = [rondo.folder / "transform.h5", model / "model.h5", *(data / "models").glob("*.h5")]
+    assert set(map(kind, written)) <= set(map(kind, FIXTURES.rglob("*.h5")))
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda path: path.name)
+@pytest.mark.parametrize("name", ["hashed", "vocabulary"])
+def test_old_models_predict_as_they_did(rondo, folder, name):
+    expected = clicks_of((folder / name / "predictions.txt").read_text())
+    predictions = rondo.infer(folder / name / "model.h5", folder / "rows.txt")
+    assert clicks_of(predictions) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda path: path.name)
+def test_an_old_run_resumes_as_it_did(rondo, folder):
+    shutil.copytree(folder, rondo.folder, dirs_exist_ok=True)
+    log = rondo("ctr train --config run.toml --resume --max-steps 8", ranks=2).stderr
+    assert "resuming after step 5" in log
+    expected = clicks_of((folder / "resumed_predictions.txt").read_text())
+    predictions = rondo.infer("models/checkpoint-000000008.h5", "rows.txt")
+    assert clicks_of(predictions) == pytest.approx(expected, abs=1e-5)
+
+
+def test_other_tools_read_the_documented_layout(rondo, data, model):
+    checkpoint = max((data / "models").glob("*.h5"))
+    assert 'DATASET "embedding"' in rondo.run(["h5dump", "-H", checkpoint]).stdout
+    full, frozen = arrays_of(checkpoint), arrays_of(model / "model.h5")
+    assert full["optimizer/second_moment/embedding"].shape == (1009, 10)
+    assert set(frozen) == {name for name in full if name.startswith("model/")}
+    assert all(np.array_equal(frozen[name], full[name]) for name in frozen)
+
+    shown = rondo(f"inspect {model}").stdout
+    assert "rondo-model, format version 1" in shown and "float32[273,96]" in shown
+
+
+def test_numpy_computes_the_same_from_the_stored_weights(rondo, data):
+    # With a table of one row, no hash is needed.
+    rondo.train(data / "train.txt", sparse_feature_dim=1, max_steps=5)
+    weights = arrays_of(rondo.checkpoints()[-1])
+    rows = lines_of(data / "test.txt")
+    numbers = np.array([[float(cell or 0) for cell in row.split("\t")[1:14]] for row in rows])
+    x = np.hstack([np.tile(weights["model/embedding"], (len(rows), 26)), np.log1p(numbers)])
+    for layer in ["hidden1", "hidden2", "output"]:
+        z = x @ weights[f"model/{layer}/weight"] + weights[f"model/{layer}/bias"]
+        x = np.maximum(z, 0)
+    predictions = clicks_of(rondo.infer("models", data / "test.txt"))
+    assert predictions == pytest.approx(1 / (1 + np.exp(-z[:, 0])), abs=1e-6)

@@ -1,0 +1,116 @@
+import gzip
+import subprocess
+
+import pytest
+from harness import MPIRUN, PROGRAM, SMALL, arguments, arrays_of, lines_of, only_error
+
+NAMES = ["Label", *(f"I{i}" for i in range(1, 14)), *(f"C{i}" for i in range(1, 27))]
+
+
+def table_after_training(rondo, path, **flags):
+    rondo.train(path, ranks=2, max_steps=18, overwrite=True, **flags)
+    return arrays_of(rondo.checkpoints()[-1])["model/embedding"].tobytes()
+
+
+def test_every_form_of_the_same_rows_trains_the_same_model(rondo, data):
+    rows = lines_of(data / "train.txt")
+    text = "".join(rows).encode()
+    (rondo.folder / "a.gz").write_bytes(gzip.compress(text[:999]) + gzip.compress(text[999:]))
+    subprocess.run(["zstd", "-q", data / "train.txt", "-o", rondo.folder / "a.zst"], check=True)
+    csv = [",".join(["Id", *NAMES]) + "\r\n"]
+    csv += [f"{i}," + row[:-1].replace("\t", ",") + "\r\n" for i, row in enumerate(rows)]
+    forms = [
+        "a.gz",
+        "a.zst",
+        rondo.write("a.csv", csv),
+        [rondo.write("head.csv", csv[:8]), rondo.write("tail.txt", rows[7:])],
+        rondo.write("stripped.txt", [row.rstrip() + "\n" for row in rows]),
+    ]
+    expected = table_after_training(rondo, data / "train.txt")
+    (rondo.folder / "scratch").mkdir()
+    for form in forms:
+        assert table_after_training(rondo, form, scratch_dir="scratch") == expected, form
+    assert not list((rondo.folder / "scratch").iterdir())
+
+
+def test_short_rows_are_counted(rondo, data, model):
+    rows = lines_of(data / "test.txt")
+    path = rondo.write("stripped.txt", [row.rstrip() + "\n" for row in rows])
+    short = sum(row.endswith("\t\n") for row in rows)
+    log = rondo("ctr test", model_path=model, data_path=path, ranks=2).stderr
+    assert f"warning: stripped.txt: {short} rows ended early" in log
+
+
+def test_a_pipe_works(rondo, data, model):
+    command = [PROGRAM, "ctr", "infer", "--model-path", model, "--data-path", "/dev/stdin"]
+    piped = rondo.run(command, input=(data / "test.txt").read_text())
+    assert piped.stdout == rondo.infer(model, data / "test.txt")
+
+
+@pytest.mark.parametrize("pattern, flags", [("{rank}", {}), ("{host}", {"ranks_per_host": 2})])
+def test_own_files_of_uneven_length(rondo, data, model, pattern, flags):
+    rows = lines_of(data / "test.txt")
+    cuts = [0, 3, 900, 1001] if pattern == "{rank}" else [0, 950, 1001]
+    for part in range(len(cuts) - 1):
+        rondo.write(f"part-{part}", rows[cuts[part] : cuts[part + 1]])
+    rondo.train(f"part-{pattern}", ranks=3, num_passes=2, **flags)
+    assert (rondo.summary()["steps"], rondo.summary()["examples"]) == (12, 2002)
+
+    split = rondo.test(model, f"part-{pattern}", ranks=3, **flags)
+    whole = rondo.test(model, data / "test.txt")
+    assert [split["auc"], split["loss"]] == pytest.approx([whole["auc"], whole["loss"]], abs=2e-5)
+
+
+def test_hosts_that_hold_other_rows_under_one_name(rondo, data):
+    rows = lines_of(data / "train.txt")
+    for host, part in enumerate([rows[:1000], rows[1000:]]):
+        (rondo.folder / f"host{host}").mkdir()
+        rondo.write(f"host{host}/train.txt", part)
+
+    def launch(code, **flags):
+        flags |= SMALL | {"train_data_path": "train.txt", "ranks_per_host": 1, "num_passes": 1}
+        rank = ["-n", "1", PROGRAM, *arguments("ctr train", flags)]
+        first, second = (["--wdir", rondo.folder / f"host{host}", *rank] for host in range(2))
+        return rondo.run([*MPIRUN, *first, ":", *second], code)
+
+    assert "--per-host-files" in only_error(launch(2))
+    assert "read 3,001 rows" in launch(0, per_host_files=True).stderr
+    assert not (rondo.folder / "host1/models").exists()
+
+
+def test_a_malformed_row_stops_the_job_or_is_skipped(rondo, data, model):
+    rows = lines_of(data / "train.txt")
+    bad = "0\t12x\t" + rows[0].split("\t", 2)[2]
+    path = rondo.write("bad.txt", [*rows[:2500], bad, *rows[2500:], "1\t2"])
+    message = only_error(rondo.train(path, ranks=3, code=2))
+    assert "bad.txt:2501: column 2 (I1): '12x' is not a number" in message
+    assert not (rondo.folder / "models").exists()
+
+    skipped = table_after_training(rondo, path, skip_bad_rows=True)
+    assert rondo.summary()["skipped_rows"] == 2
+    assert skipped == table_after_training(rondo, data / "train.txt")
+
+    lines = rondo.infer(model, path, ranks=2, skip_bad_rows=True).splitlines()
+    assert [i for i, line in enumerate(lines) if line == "nan\tnan"] == [2500, 3002]
+
+
+@pytest.mark.parametrize(
+    "name, cause",
+    [
+        ("missing", "missing: cannot open: No such file"),
+        ("empty", "empty: the file is empty"),
+        ("header", "header: holds no row"),
+        ("cut.gz", "cut.gz: cannot unpack"),
+        ("flipped.gz", "flipped.gz: cannot unpack"),
+        (".", "is a folder"),
+        ("only-{rank}", "only-1: cannot open"),
+    ],
+)
+def test_a_file_without_rows(rondo, data, name, cause):
+    rondo.write("empty", [])
+    rondo.write("header", [",".join(NAMES) + "\n"])
+    rondo.write("only-0", lines_of(data / "valid.txt"))
+    packed = gzip.compress((data / "train.txt").read_bytes(), compresslevel=0)
+    (rondo.folder / "cut.gz").write_bytes(packed[:-3000])
+    (rondo.folder / "flipped.gz").write_bytes(packed.replace(b"\n0\t", b"\n1\t", 1))
+    assert cause in only_error(rondo.train(name, ranks=2, code=2))

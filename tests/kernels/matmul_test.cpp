@@ -1,0 +1,120 @@
+#include "rondo/kernels/matmul.hpp"
+
+#include "rondo/core/parallel.hpp"
+
+#include "support/catch.hpp"
+#include "support/helpers.hpp"
+
+namespace rondo::test {
+namespace {
+
+/// With spare columns between its rows, which no product may touch.
+class Matrix {
+ public:
+  Matrix(std::size_t rows, std::size_t columns, Precision precision)
+      : storage_((rows + 1) * (columns + 3)), all_{storage_.data(), precision, rows, columns + 3} {
+    assign(all_, std::vector(storage_.size(), kFiller));
+  }
+
+  Tensor tensor() const { return all_.slice_columns({0, all_.columns - 3}); }
+
+  /// As after a ReLU: some zeros here and there, and some columns of them.
+  void draw(Dice& dice, float density, float live_columns) const {
+    const std::size_t columns = tensor().columns;
+    std::vector<float> values = dice.normal(all_.rows * columns);
+    for (std::size_t j = 0; j < columns; ++j) {
+      const bool is_live = dice.chance(live_columns);
+      for (std::size_t i = 0; i < all_.rows; ++i) {
+        if (!is_live || !dice.chance(density)) values[i * columns + j] = 0;
+      }
+    }
+    assign(tensor(), values);
+  }
+
+  bool keeps_its_margin() const {
+    const auto margin = values_of(all_.slice_columns({tensor().columns, all_.columns}));
+    return std::ranges::all_of(margin, [](double value) { return value == kFiller; });
+  }
+
+ private:
+  static constexpr float kFiller = 77;
+  std::vector<float> storage_;
+  Tensor all_;
+};
+
+std::vector<double> reference(const kernels::Product& p, std::size_t depth) {
+  const auto a = values_of(p.a);
+  const auto b = values_of(p.b);
+  const auto bias = values_of(p.bias);
+  std::vector<double> c;
+  for (std::size_t i = 0; i < p.c.rows; ++i) {
+    for (std::size_t j = 0; j < p.c.columns; ++j) {
+      double sum = bias.empty() ? 0 : bias[j];
+      for (std::size_t k = 0; k < depth; ++k) {
+        sum += a[p.transpose_a ? k * p.c.rows + i : i * depth + k] *
+               b[p.transpose_b ? j * depth + k : k * p.c.columns + j];
+      }
+      c.push_back(p.relu ? std::max(sum, 0.0) : sum);
+    }
+  }
+  return c;
+}
+
+}  // namespace
+
+TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
+  const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
+  kernels::Multiplier multiplier;
+  for (std::uint64_t seed = 0; seed < (precision == Precision::fp32 ? 180 : 30); ++seed) {
+    Dice dice(seed);
+    set_thread_count(static_cast<int>(1 + dice.below(3)));
+    const std::size_t most = seed % 5 == 0 ? 9 : 230;
+    const std::size_t rows = seed % 31 == 1 ? 1100 : 1 + dice.below(most);
+    const std::size_t depth = 1 + dice.below(most);
+    const std::size_t columns = 1 + dice.below(most);
+    // The three products of a layer: its output, its weights' gradient and its input's.
+    const bool is_forward = seed % 3 == 0;
+    const bool transpose_a = seed % 3 == 1;
+    const bool transpose_b = seed % 3 == 2;
+    CAPTURE(name_of(precision), seed, rows, depth, columns);
+
+    const Matrix a(transpose_a ? depth : rows, transpose_a ? rows : depth, precision);
+    const Matrix b(transpose_b ? columns : depth, transpose_b ? depth : columns, precision);
+    const Matrix c(rows, columns, transpose_a ? Precision::fp32 : precision);
+    const Matrix bias(1, columns, precision);
+    const Matrix mask(rows, columns, precision);
+    for (const Matrix* matrix : {&a, &b, &bias, &mask}) {
+      constexpr std::array<float, 6> shares{1, 1, 0.5F, 0.5F, 0.1F, 0.004F};
+      const float density = shares.at(dice.below(shares.size()));
+      matrix->draw(dice, density, shares.at(dice.below(shares.size() - 1)));
+    }
+    kernels::Product product{a.tensor(), b.tensor(), c.tensor(), transpose_a, transpose_b};
+    if (is_forward && dice.chance(0.7F)) product.bias = bias.tensor();
+    if (transpose_b && dice.chance(0.7F)) product.mask = mask.tensor();
+    product.relu = is_forward && dice.chance(0.5);
+    multiplier.run(product);
+
+    const std::vector<double> expected = reference(product, depth);
+    std::vector<double> actual = values_of(c.tensor());
+    const std::vector<double> needed = values_of(product.mask);
+    for (std::size_t i = 0; i < needed.size(); ++i) {
+      if (needed[i] == 0 && actual[i] == 0) actual[i] = expected[i];
+    }
+    REQUIRE(relative_error(actual, expected) <
+            (c.tensor().precision == Precision::fp32 ? 1e-5 : 1e-2));
+    REQUIRE(c.keeps_its_margin());
+  }
+}
+
+TEST_CASE("a NaN among zeros reaches the result", "[kernels]") {
+  const Matrix a(200, 100, Precision::fp32);
+  const Matrix b(100, 80, Precision::fp32);
+  const Matrix c(200, 80, Precision::fp32);
+  Dice dice(0);
+  a.draw(dice, 0.1F, 1);
+  a.tensor().as<float>()(7, 9) = std::numeric_limits<float>::quiet_NaN();
+  kernels::Multiplier().run({a.tensor(), b.tensor(), c.tensor()});
+  CHECK(std::isnan(c.tensor().as<float>()(7, 79)));
+}
+
+}  // namespace rondo::test

@@ -1,0 +1,76 @@
+// The one test that every operation passes. Its forward pass must match a naive reference in double
+// precision, and its backward pass the finite differences of that reference.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "rondo/core/parallel.hpp"
+#include "rondo/nn/network.hpp"
+
+#include "support/catch.hpp"
+#include "support/helpers.hpp"
+
+namespace rondo::test {
+
+/// Inputs and parameters by name, each row by row.
+using Variables = std::map<std::string, std::vector<double>>;
+using Reference = std::function<std::vector<double>(const Variables&)>;
+
+struct Differentiable {
+  std::string name;
+  Tensor value;
+  Tensor gradient;
+};
+
+/// `network` is wired but not initialised. Its inputs are given random values here.
+inline void check_conformance(nn::Network& network, nn::Value& output,
+                              std::vector<Differentiable> variables, const Reference& reference) {
+  Dice dice(7);
+  for (const Differentiable& input : variables) {
+    assign(input.value, dice.normal(input.value.rows * input.value.columns));
+  }
+  network.initialize(Random(1));
+  for (const nn::Parameter* parameter : network.parameters()) {
+    variables.push_back({parameter->name, parameter->weights, Tensor::of(parameter->gradient)});
+  }
+  Variables point;
+  for (const Differentiable& variable : variables) point[variable.name] = values_of(variable.value);
+  const double tolerance = network.precision() == Precision::fp32 ? 1e-5 : 2e-2;
+
+  // Twice, since a backward pass must overwrite the gradients of the last.
+  std::vector<double> upstream;
+  for (int pass = 0; pass < 2; ++pass) {
+    network.forward();
+    REQUIRE(relative_error(values_of(output.data()), reference(point)) < tolerance);
+    assign(output.gradient(), dice.normal(output.rows() * output.columns()));
+    upstream = values_of(output.gradient());
+    network.backward([](std::size_t) {});
+  }
+
+  const auto objective = [&] {
+    return std::inner_product(upstream.begin(), upstream.end(), reference(point).begin(), 0.0);
+  };
+  for (const Differentiable& variable : variables) {
+    CAPTURE(variable.name);
+    std::vector<double>& values = point.at(variable.name);
+    const std::vector<double> gradient = values_of(variable.gradient);
+    std::vector<double> actual;
+    std::vector<double> expected;
+    for (std::size_t i = 0; i < values.size(); i += 1 + dice.below(1 + values.size() / 20)) {
+      constexpr double step = 1e-7;
+      const double value = std::exchange(values[i], values[i] + step);
+      const double above = objective();
+      values[i] = value - step;
+      expected.push_back((above - objective()) / (2 * step));
+      values[i] = value;
+      actual.push_back(gradient[i]);
+    }
+    REQUIRE(relative_error(actual, expected) < tolerance);
+  }
+}
+
+}  // namespace rondo::test

@@ -1,0 +1,72 @@
+#include "rondo/store/sharded_table.hpp"
+
+#include "support/catch.hpp"
+#include "support/helpers.hpp"
+#include "support/memory_arrays.hpp"
+#include "support/world.hpp"
+
+namespace rondo::test {
+namespace {
+
+constexpr std::size_t kWidth = 3;
+
+MemoryArrays saved(const comm::Communicator& comm, store::ShardedTable& table) {
+  MemoryArrays arrays;
+  table.save(arrays);
+  arrays.share(comm);
+  return arrays;
+}
+
+/// Rank 1 asks for nothing.
+std::vector<RowId> ids_of(int rank, std::size_t rows) {
+  Dice dice(rank);
+  std::vector<RowId> ids(rank == 1 ? 0 : 300);
+  for (RowId& id : ids)
+    id = static_cast<RowId>(rows - 1 - dice.below(std::min<std::size_t>(rows, 90)));
+  return ids;
+}
+
+}  // namespace
+
+TEST_CASE("a sharded table acts as one table", "[store]") {
+  const std::size_t rows = GENERATE(2, 100'003);  // Fewer than ranks; more than one chunk.
+  const store::TableShape shape{"table", rows, kWidth};
+  const comm::Communicator alone = world().split(world().rank());
+  store::ShardedTable whole(alone, shape, kernels::Optimizer::sgd);
+  whole.initialize(Random(4), 1);
+  std::vector<float> expected = saved(alone, whole).floats("model/table");
+
+  store::ShardedTable table(world(), shape, kernels::Optimizer::sgd);
+  table.initialize(Random(4), 1);
+  const std::vector<RowId> ids = ids_of(world().rank(), rows);
+  const store::Gathered gathered = table.gather(ids);
+  CHECK(gathered.rows.rows <= 90);
+  std::vector<float> gradients(gathered.rows.rows * kWidth);
+  bool has_right_rows = true;
+  for (std::size_t i = 0; i < ids.size() * kWidth; ++i) {
+    const std::size_t row = gathered.index[i / kWidth];
+    has_right_rows &=
+        gathered.rows(row, i % kWidth) == expected[ids[i / kWidth] * kWidth + i % kWidth];
+    gradients[row * kWidth + i % kWidth] += float(1 + i % kWidth);
+  }
+  CHECK(has_right_rows);
+
+  table.apply({gradients.data(), gathered.rows.rows, kWidth}, {kernels::Optimizer::sgd, 0.5F});
+  for (int rank = 0; rank < world().size(); ++rank) {
+    for (const RowId id : ids_of(rank, rows)) {
+      for (std::size_t j = 0; j < kWidth; ++j) expected[id * kWidth + j] -= 0.5F * float(1 + j);
+    }
+  }
+  MemoryArrays arrays = saved(world(), table);
+  CHECK(relative_error(arrays.floats("model/table"), expected) < 1e-5);
+
+  whole.load(arrays);
+  CHECK((saved(alone, whole) == arrays));
+}
+
+TEST_CASE("a table that cannot fit is refused before it is allocated", "[store]") {
+  CHECK_THROWS_WITH(store::ShardedTable(world(), {"table", 4'000'000'000, 4096}, std::nullopt),
+                    says("MiB a rank"));
+}
+
+}  // namespace rondo::test

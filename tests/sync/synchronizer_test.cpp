@@ -1,0 +1,54 @@
+#include "rondo/sync/synchronizer.hpp"
+
+#include "rondo/nn/linear.hpp"
+
+#include "support/catch.hpp"
+#include "support/helpers.hpp"
+#include "support/memory_arrays.hpp"
+#include "support/world.hpp"
+
+namespace rondo::test {
+namespace {
+
+/// Three steps on gradients that add up to the same whole numbers on any number of ranks.
+MemoryArrays train(const comm::Communicator& comm, Precision precision, std::size_t bucket_bytes) {
+  nn::Network network(precision);
+  nn::Value& x = network.add_value(30, precision);
+  nn::Value& hidden = nn::linear(network, "a", x, 50, nn::Activation::relu);
+  nn::logit(network, "c", nn::linear(network, "b", hidden, 1, nn::Activation::none));
+  network.initialize(Random(0));
+  sync::Synchronizer synchronizer(comm, network, kernels::Optimizer::adam, bucket_bytes);
+  for (std::uint64_t step = 1; step <= 3; ++step) {
+    Dice dice(step);
+    for (float& gradient : network.gradients()) {
+      gradient = comm.is_root() ? float(dice.below(100)) - float(comm.size() + 49) : 1;
+    }
+    synchronizer.begin_step({kernels::Optimizer::adam, 0.1F, step});
+    for (const std::size_t count : network.op_boundaries()) synchronizer.gradients_ready(count);
+    synchronizer.finish_step();
+  }
+  std::vector<float> in_use;
+  for (const nn::Parameter* parameter : network.parameters()) {
+    for (const double weight : values_of(parameter->weights)) in_use.push_back(float(weight));
+  }
+  MemoryArrays arrays;
+  synchronizer.save(arrays);
+  arrays.write("in use", in_use);
+  return arrays;
+}
+
+}  // namespace
+
+TEST_CASE("every rank gets the weights and the state that one rank alone would", "[sync]") {
+  const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
+  const std::size_t bucket_bytes = GENERATE(1, 1 << 20);
+  MemoryArrays expected = train(world().split(world().rank()), precision, 1 << 20);
+  MemoryArrays actual = train(world(), precision, bucket_bytes);
+  REQUIRE(actual.arrays().size() == 3 * 6 + 1);
+  for (const auto& entry : expected.arrays()) {
+    CAPTURE(entry.first);
+    CHECK(relative_error(actual.floats(entry.first), expected.floats(entry.first)) < 1e-6);
+  }
+}
+
+}  // namespace rondo::test

@@ -32,8 +32,8 @@ float encode_number(const NumberEncoding& encoding, double x) {
 }  // namespace
 
 TokenKey key_of(std::size_t field, std::string_view token) {
-  // The field is not the hash's seed: under small seeds, XXH3 gives "12" in one field the key of
-  // another short token in the next.
+  // The field is not the hash's seed: under small seeds, XXH3 gives "107" in one field the key of
+  // "100" in the next.
   return hash_text(token) + field * 0x9E37'79B9'7F4A'7C15;
 }
 

@@ -193,34 +193,37 @@ void ClickLog::report(const std::string& first_bad_row, bool has_labels) const {
   });
 }
 
-void ClickLog::read(Range rows, const std::function<void(const clicks::Row*)>& visit) const {
-  // Only where bad rows were left out does counting rows take parsing them.
-  const bool must_parse_all = bad_rows_ == BadRows::skip && counts_.bad_rows > 0;
+void ClickLog::read(Range rows, const Visit& visit) const {
   while (!rows.empty()) {
     const std::size_t extent =
         std::ranges::upper_bound(first_rows_, rows.begin) - first_rows_.begin() - 1;
-    const std::size_t part = part_of(extent);
-    const clicks::Layout& layout = parts_[part].layout;
-    const std::size_t end = std::min(rows.end, first_rows_[parts_[part].extents.end]);
-    const auto changed = [&] {
-      return bad_input("{}: the file changed while it was in use", input_.files[part].name);
-    };
-    clicks::RowParser parser(layout);
-    io::LineReader lines = lines_of(part, {extent, parts_[part].extents.end});
-    for (std::size_t row = first_rows_[extent]; row < end;) {
-      const std::optional<io::Line> line = lines.next();
-      if (!line) throw changed();
-      if (row < rows.begin && !must_parse_all) {
-        row += parser.is_blank(line->text) ? 0 : 1;
-        continue;
-      }
-      const Outcome outcome = parser.parse(line->text, line->is_terminated);
-      const bool is_bad = outcome == Outcome::bad;
-      if (is_bad && counts_.bad_rows == 0) throw changed();
-      if (outcome == Outcome::blank || (is_bad && bad_rows_ == BadRows::skip)) continue;
-      if (row++ >= rows.begin) visit(is_bad ? nullptr : &parser.row());
-    }
+    const std::size_t end = std::min(rows.end, first_rows_[parts_[part_of(extent)].extents.end]);
+    read_from(extent, {rows.begin, end}, visit);
     rows.begin = end;
+  }
+}
+
+void ClickLog::read_from(std::size_t extent, Range rows, const Visit& visit) const {
+  const std::size_t part = part_of(extent);
+  const auto changed = [&] {
+    return bad_input("{}: the file changed while it was in use", input_.files[part].name);
+  };
+  // Only where bad rows were left out does counting rows take parsing them.
+  const bool must_parse_all = bad_rows_ == BadRows::skip && counts_.bad_rows > 0;
+  clicks::RowParser parser(parts_[part].layout);
+  io::LineReader lines = lines_of(part, {extent, parts_[part].extents.end});
+  for (std::size_t row = first_rows_[extent]; row < rows.end;) {
+    const std::optional<io::Line> line = lines.next();
+    if (!line) throw changed();
+    if (row < rows.begin && !must_parse_all) {
+      row += parser.is_blank(line->text) ? 0 : 1;
+      continue;
+    }
+    const Outcome outcome = parser.parse(line->text, line->is_terminated);
+    const bool is_bad = outcome == Outcome::bad;
+    if (is_bad && counts_.bad_rows == 0) throw changed();
+    if (outcome == Outcome::blank || (is_bad && bad_rows_ == BadRows::skip)) continue;
+    if (row++ >= rows.begin) visit(is_bad ? nullptr : &parser.row());
   }
 }
 

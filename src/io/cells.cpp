@@ -1,9 +1,14 @@
 #include "rondo/io/cells.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <limits>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 namespace rondo::io {
 namespace {
@@ -31,6 +36,21 @@ bool needs_care(std::string_view line) {
   return found != 0;
 }
 
+/// A bit for each of up to 64 bytes, set where it is `wanted`.
+std::uint64_t places_of(char wanted, std::string_view text) {
+  std::uint64_t bits = 0;
+  std::size_t i = 0;
+#ifdef __SSE2__
+  for (; i + 16 <= text.size(); i += 16) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text.data() + i));
+    const auto found = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(wanted)));
+    bits |= static_cast<std::uint64_t>(found) << i;
+  }
+#endif
+  for (; i < text.size(); ++i) bits |= static_cast<std::uint64_t>(text[i] == wanted) << i;
+  return bits;
+}
+
 /// "1.382" and "-12,500", but neither "0.382" nor "1382.000".
 bool may_group_digits(std::string_view cell) {
   if (cell.starts_with('-')) cell.remove_prefix(1);
@@ -49,6 +69,7 @@ std::string_view CellSplitter::split(std::string_view line) {
     return {};
   }
   cells_.clear();
+  count_ = 0;
   if (line.find('\0') != npos) return "it holds a zero byte, so it is not text";
   line = line.substr(0, line.find_last_not_of('\r') + 1);
   if (line.find('\r') != npos) return "it holds a carriage return; lines must end in LF or CRLF";
@@ -57,23 +78,18 @@ std::string_view CellSplitter::split(std::string_view line) {
 
 void CellSplitter::split_plain(std::string_view line) {
   // Cells are short and of uneven length, so a branch at each byte would often be mispredicted.
-  if (ends_.size() <= line.size()) ends_.resize(line.size() + 1);
-  std::uint32_t* const ends = ends_.data();
-  const char separator = separator_;
-  std::size_t count = 0;
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    ends[count] = static_cast<std::uint32_t>(i);
-    count += line[i] == separator ? 1 : 0;
-  }
-  ends[count++] = static_cast<std::uint32_t>(line.size());
-
-  cells_.resize(count);
+  if (cells_.size() <= line.size()) cells_.resize(line.size() + 1);
+  std::string_view* cell = cells_.data();
   std::size_t begin = 0;
-  for (std::size_t cell = 0; cell < count; ++cell) {
-    cells_[cell] = {line.data() + begin, ends[cell] - begin};
-    begin = ends[cell] + 1;
+  for (std::size_t first = 0; first < line.size(); first += 64) {
+    for (auto bits = places_of(separator_, line.substr(first, 64)); bits != 0; bits &= bits - 1) {
+      const std::size_t end = first + std::countr_zero(bits);
+      *cell++ = {line.data() + begin, end - begin};
+      begin = end + 1;
+    }
   }
+  *cell++ = line.substr(begin);
+  count_ = cell - cells_.data();
 }
 
 std::string_view CellSplitter::split_with_quotes(std::string_view line) {
@@ -97,6 +113,7 @@ std::string_view CellSplitter::split_with_quotes(std::string_view line) {
       cell = trim(std::string_view(unquoted_).substr(begin));
     }
     cells_.push_back(cell);
+    ++count_;
     const std::size_t end = line.find(separator_);
     more = end != npos;
     if (more) line.remove_prefix(end + 1);

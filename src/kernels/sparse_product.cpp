@@ -72,17 +72,20 @@ double plan(Job& job) {
 }
 
 void find_live_columns(Job& job) {
-  std::vector<std::uint32_t> counts(job.dense.columns(), job.guide.stored.data == nullptr ? 1 : 0);
-  if (job.guide.stored.data != nullptr) {
-    parallel_for(counts.size(), 32, [&](Range range) {
-      std::vector<std::uint32_t> mine(range.size());
-      count_non_zeros(job.guide.stored.slice_columns(range), 1, mine.data());
-      std::ranges::copy(mine, &counts[range.begin]);
-    });
-  }
-  counts.front() = 1;  // So that there is a panel.
-  for (std::uint32_t column = 0; column < counts.size(); ++column) {
-    if (counts[column] > 0) job.live.push_back(column);
+  const MatrixView<float> guide = job.guide.stored;
+  const std::size_t threads = guide.data != nullptr ? thread_count() : 0;
+  std::vector<std::vector<std::uint32_t>> counts(threads);
+  on_threads(threads, [&](std::size_t thread) {
+    counts[thread].resize(guide.columns);
+    const Range rows = Range{0, guide.rows}.share(thread, threads);
+    count_non_zeros(guide.slice_rows(rows), 1, counts[thread].data());
+  });
+  // Column 0 always counts, so that the panels cover all columns.
+  for (std::uint32_t column = 0; column < job.dense.columns(); ++column) {
+    const auto has_it = [&](const auto& theirs) { return theirs[column] > 0; };
+    if (column == 0 || counts.empty() || std::ranges::any_of(counts, has_it)) {
+      job.live.push_back(column);
+    }
   }
 }
 

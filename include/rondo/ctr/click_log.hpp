@@ -38,6 +38,8 @@ struct RowCounts {
 
 class ClickLog {
  public:
+  using Visit = std::function<void(const clicks::Row*)>;
+
   /// Collective. Logs what it found.
   ClickLog(const comm::Communicator& world, InputFiles input, const clicks::Schema& schema,
            const ReadOptions& options);
@@ -52,7 +54,7 @@ class ClickLog {
 
   /// Calls `visit` with each of these rows, or with null for a bad one that keeps its place.
   /// Several threads may read at once.
-  void read(Range rows, const std::function<void(const clicks::Row*)>& visit) const;
+  void read(Range rows, const Visit& visit) const;
 
  private:
   enum class BadRows { refuse, skip, keep_place };
@@ -67,6 +69,8 @@ class ClickLog {
   void add_part(const InputFile& file, const clicks::Schema& schema, const ReadOptions& options);
   std::size_t part_of(std::size_t extent) const;
   io::LineReader lines_of(std::size_t part, Range extents) const;
+  /// Reads rows of one file, the first of which begins in `extent`.
+  void read_from(std::size_t extent, Range rows, const Visit& visit) const;
   Scan scan(Range extents) const;
   void scan_part(std::size_t part, Range extents, Scan& result) const;
   /// Collective. Returns the first bad row that this rank met, if any, with its place.

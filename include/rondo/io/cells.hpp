@@ -18,7 +18,7 @@ class CellSplitter {
   std::string_view split(std::string_view line);
 
   /// Those of the last line. They point into it, or into the splitter.
-  std::span<const std::string_view> cells() const { return cells_; }
+  std::span<const std::string_view> cells() const { return {cells_.data(), count_}; }
   /// Whether the last line was its cells and separators, and nothing else.
   bool was_plain() const { return was_plain_; }
 
@@ -29,7 +29,7 @@ class CellSplitter {
   char separator_;
   bool was_plain_ = true;
   std::vector<std::string_view> cells_;
-  std::vector<std::uint32_t> ends_;
+  std::size_t count_ = 0;
   std::string unquoted_;
 };
 

@@ -6,6 +6,7 @@
 
 #include <fmt/ranges.h>
 
+#include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/text.hpp"
 
@@ -150,6 +151,27 @@ bool Command::has(const std::string& name) const {
 
 void Command::refuse_if(bool is_futile, const std::string& name, std::string_view when) const {
   if (is_futile && has(name)) throw bad_input("--{} has no effect {}", name, when);
+}
+
+void Command::require_agreement(const comm::Communicator& world) const {
+  Values mine{fmt::format("the command {} {}", group_, name_)};
+  for (const Flag& flag : flags_) {
+    if (flag.is_local) continue;
+    const std::string value = flag.show();
+    mine.push_back(fmt::format("--{} {}{}", flag.name, value.empty() ? "unset" : value,
+                               flag.is_given || value.empty() ? "" : " by default"));
+  }
+  std::string roots = fmt::format("\n{}\n", fmt::join(mine, "\n"));
+  comm::broadcast_all(world, roots);
+  comm::together(world, [&] {
+    for (const std::string& setting : mine) {
+      if (roots.find(fmt::format("\n{}\n", setting)) != std::string::npos) continue;
+      throw bad_input(
+          "rank {} has {}, unlike rank 0; give all ranks the same flags and config file, and pass "
+          "variables on with mpirun -x RONDO_...",
+          world.rank(), setting);
+    }
+  });
 }
 
 std::string Command::to_toml() const {

@@ -30,6 +30,7 @@ struct Flag {
 
   bool is_required = false;
   bool is_positional = false;
+  bool is_local = false;  ///< Ranks may differ in it.
   bool is_given = false;
 };
 
@@ -83,6 +84,9 @@ class Command {
   void refuse_if(bool is_futile, const std::string& name, std::string_view when) const;
   /// A file for `--config` that repeats this command. Defaults stand in it as comments.
   std::string to_toml() const;
+
+  /// Collective. Throws unless all ranks run this command with the same flags.
+  void require_agreement(const comm::Communicator& world) const;
 
   /// Collective. Runs once the flags are set.
   std::function<void(const comm::Communicator& world)> action;

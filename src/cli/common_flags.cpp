@@ -9,8 +9,10 @@ namespace rondo::cli {
 void run_on_cluster(Command& command, std::function<void()> check,
                     std::function<void(const comm::Cluster&)> work) {
   const auto options = std::make_shared<comm::ClusterOptions>();
-  command.number("threads", options->threads, {1, 1024},
-                 "Threads in a rank (default: its share of the cores)");
+  command
+      .number("threads", options->threads, {1, 1024},
+              "Threads in a rank (default: its share of the cores)")
+      .is_local = true;
   command.number("ranks-per-host", options->ranks_per_host, {1, 1 << 20},
                  "For trials: treat each N consecutive ranks as a host");
   command.number("timeout", options->limits.timeout_seconds, {0.1, 1e9},

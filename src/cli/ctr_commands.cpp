@@ -17,8 +17,10 @@ void add_reading_flags(Command& command, ctr::ReadOptions& options) {
                 "Columns to leave out, by name or by position from 1");
   command.words("missing-values", options.layout.missing_values,
                 "Cells that count as empty, such as NA");
-  command.path("scratch-dir", options.files.scratch_dir,
-               "For unpacked input and other temporary files (default: $TMPDIR or /tmp)");
+  command
+      .path("scratch-dir", options.files.scratch_dir,
+            "For unpacked input and other temporary files (default: $TMPDIR or /tmp)")
+      .is_local = true;
 }
 
 void add_per_host_flag(Command& command, ctr::ReadOptions& options) {

@@ -31,8 +31,11 @@ void run(const comm::Communicator& world, const std::vector<std::string>& argume
   add_tool_commands(commands);
   Request request;
   comm::together(world, [&] { request = parse_command_line(commands, arguments); });
-  if (request.command != nullptr) return request.command->action(world);
-  comm::on_root(world, [&] { io::write_text("-", request.text); });
+  if (request.command == nullptr) {
+    return comm::on_root(world, [&] { io::write_text("-", request.text); });
+  }
+  request.command->require_agreement(world);
+  request.command->action(world);
 }
 
 ExitCode run_session(const std::vector<std::string>& arguments) {

@@ -38,7 +38,8 @@ class Detector {
  public:
   Detector(const std::string& file, const Schema& schema, const LayoutOptions& options)
       : file_(file), schema_(schema), options_(options) {
-    layout_.missing_values = options.missing_values;
+    layout_.missing_values = schema.missing_values;
+    std::ranges::copy(options.missing_values, std::back_inserter(layout_.missing_values));
   }
 
   Layout detect(std::string_view head, bool is_whole_file) && {
@@ -256,14 +257,20 @@ class Detector {
                      count_of(schema_.tokens.size(), "token"), wanted - 1, advice);
   }
 
-  /// Editors strip the white space at the ends of lines, and empty tokens with it. A file in which
-  /// a line still ends in a tab has met no such editor, so there a short row is an error.
+  /// Editors strip the white space at the ends of lines, and empty tokens with it. A file that has
+  /// met one has short lines, and none that ends in a tab. In any other, a short row is an error.
   void allow_lost_tabs(Layout& layout) const {
     layout.fewest_cells = layout.columns.size();
     const auto ends_in_tab = [](const HeadLine& line) {
       return line.text.ends_with('\t') || line.text.ends_with("\t\r");
     };
-    if (layout.separator != '\t' || std::ranges::any_of(lines_, ends_in_tab)) return;
+    const auto is_short = [&](const HeadLine& line) {
+      return std::ranges::count(line.text, '\t') + 1 < std::ssize(layout.columns);
+    };
+    if (layout.separator != '\t' || std::ranges::any_of(lines_, ends_in_tab) ||
+        std::ranges::none_of(lines_, is_short)) {
+      return;
+    }
     const auto is_token = [&](std::size_t i) { return layout.columns[i].use == Use::token; };
     std::size_t& fewest = layout.fewest_cells;
     while (fewest >= 2 && is_token(fewest - 1) && is_token(fewest - 2)) --fewest;
@@ -281,10 +288,29 @@ class Detector {
     }
   }
 
+  /// Only its values show that an extra column is the label, and not, say, an id at the other end.
+  void require_labels_at(std::size_t position) const {
+    io::CellSplitter splitter(layout_.separator);
+    std::size_t labels = 0;
+    std::size_t gaps = 0;
+    for (const HeadLine& line : lines_) {
+      if (!splitter.split(line.text).empty() || splitter.cells().size() <= position) continue;
+      labels += parse_label(splitter.cells()[position], layout_.separator) ? 1 : 0;
+      gaps += splitter.cells()[position].empty() ? 1 : 0;
+    }
+    if (10 * std::max(labels, gaps) >= 9 * lines_.size()) return;
+    throw bad_input(
+        "{}: rows have {}, but column {} holds no labels; name the extra column with "
+        "--ignore-columns",
+        place(), count_of(layout_.columns.size(), "column"), position + 1);
+  }
+
   void settle_label() {
     const auto label = std::ranges::find(layout_.columns, Use::label, &Layout::Column::use);
     if (label != layout_.columns.end()) {
-      if (!options_.needs_label) label->use = Use::ignored;
+      if (options_.needs_label) return;
+      if (!layout_.has_header) require_labels_at(label - layout_.columns.begin());
+      label->use = Use::ignored;
     } else if (options_.needs_label) {
       throw bad_input(
           "{}: the label is missing: {}; only `rondo ctr infer` reads rows without one", file_,

@@ -29,6 +29,16 @@ bool looks_missing(std::string_view cell) {
 
 }  // namespace
 
+std::optional<bool> parse_label(std::string_view cell, char separator) {
+  const io::Number number = io::parse_number(cell, separator);
+  if (!cell.empty() && number.problem.empty() && (number.value == 0 || number.value == 1)) {
+    return number.value == 1;
+  }
+  const std::string word = to_lower(cell);
+  if (word == "true" || word == "false") return word == "true";
+  return std::nullopt;
+}
+
 RowParser::RowParser(const Layout& layout)
     : layout_(layout), is_standard_(is_standard(layout)), splitter_(layout.separator) {
   row_.numbers.resize(layout.count(Use::number));
@@ -47,22 +57,13 @@ inline std::string_view RowParser::take(const Layout::Column& column, std::strin
         cell.empty() ? std::numeric_limits<double>::quiet_NaN() : number.value;
     return number.problem;
   } else if (column.use == Use::label) {
-    return take_label(cell);
+    const std::optional<bool> label = parse_label(cell, layout_.separator);
+    if (!label) return "is neither 0 nor 1";
+    row_.label = *label ? 1 : 0;
   } else if (column.use == Use::empty && !cell.empty()) {
     return "stands beyond the last column";
   }
   return {};
-}
-
-std::string_view RowParser::take_label(std::string_view cell) {
-  io::Number number = io::parse_number(cell, layout_.separator);
-  if (!number.problem.empty()) {
-    const std::string word = to_lower(cell);
-    if (word == "true" || word == "false") number = {word == "true" ? 1.0 : 0.0, {}};
-  }
-  row_.label = number.value == 1 ? 1.0F : 0.0F;
-  const bool is_valid = !cell.empty() && number.problem.empty() && number.value == row_.label;
-  return is_valid ? "" : "is neither 0 nor 1";
 }
 
 RowParser::Outcome RowParser::parse(std::string_view line, bool is_terminated) {

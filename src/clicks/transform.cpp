@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/hash.hpp"
@@ -69,6 +70,12 @@ Transform Transform::with_vocabularies(Schema schema, std::vector<NumberEncoding
   }
   transform.vocabularies_ = std::move(vocabularies);
   return transform;
+}
+
+void Transform::add_missing_values(std::span<const std::string> markers) {
+  std::set<std::string> all(schema_.missing_values.begin(), schema_.missing_values.end());
+  all.insert(markers.begin(), markers.end());
+  schema_.missing_values.assign(all.begin(), all.end());
 }
 
 RowId Transform::look_up(std::size_t field, TokenKey key) const {

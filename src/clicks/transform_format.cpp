@@ -33,7 +33,9 @@ Json Transform::to_json() const {
   for (const std::string& name : schema_.tokens) {
     columns.push_back(column(name, "categorical", vocabularies_.empty() ? "hash" : "vocabulary"));
   }
-  return {{"table_rows", table_rows_}, {"columns", columns}};
+  return {{"table_rows", table_rows_},
+          {"columns", columns},
+          {"missing_values", schema_.missing_values}};
 }
 
 void Transform::save(io::ArraySink& sink) const {
@@ -46,6 +48,7 @@ void Transform::save(io::ArraySink& sink) const {
 Transform Transform::load(io::ArraySource& source) {
   return source.interpret("transform", [&](const Json& stored) {
     Schema schema;
+    stored.at("missing_values").get_to(schema.missing_values);
     std::vector<NumberEncoding> numbers;
     std::vector<std::vector<TokenKey>> vocabularies;
     for (const Json& entry : stored.at("columns")) {
@@ -83,8 +86,11 @@ Transform Transform::load(io::ArraySource& source) {
 
 std::string Transform::describe() const {
   const auto logarithms = std::ranges::count(numbers_, Rule::log1p, &NumberEncoding::rule);
-  return fmt::format("{} numbers, {}", logarithms > 0 ? "log1p" : "min-max",
-                     vocabularies_.empty() ? "hashed tokens" : "tokens by vocabulary");
+  std::string text = fmt::format("{} numbers, {}", logarithms > 0 ? "log1p" : "min-max",
+                                 vocabularies_.empty() ? "hashed tokens" : "tokens by vocabulary");
+  for (const std::string& marker : schema_.missing_values)
+    text += fmt::format(", {} as empty", quote(marker));
+  return text;
 }
 
 std::string Transform::digest() const {

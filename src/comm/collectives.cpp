@@ -41,7 +41,8 @@ Routes Routes::agree(const Communicator& comm, std::span<const std::uint64_t> ou
 }
 
 void exchange(Transfers& transfers, const std::byte* source, const Pieces& source_pieces,
-              std::byte* target, const Pieces& target_pieces, std::size_t item_bytes) {
+              std::byte* target, const Pieces& target_pieces, std::size_t item_bytes,
+              const std::function<void()>& meanwhile) {
   const int self = transfers.comm().rank();
   const int ranks = transfers.comm().size();
   const auto piece = [&](auto* data, Range range) {
@@ -55,7 +56,7 @@ void exchange(Transfers& transfers, const std::byte* source, const Pieces& sourc
     transfers.send(piece(source, source_pieces[to]), to);
   }
   std::ranges::copy(piece(source, source_pieces[self]), piece(target, target_pieces[self]).begin());
-  transfers.wait();
+  transfers.wait(meanwhile);
 }
 
 void stream_to_root(const Communicator& comm, std::span<const std::byte> mine,

@@ -12,8 +12,8 @@ RONDO_VECTORIZED void add(const float* __restrict terms, float* __restrict sums,
 
 }  // namespace
 
-Range own_segment(const Communicator& comm, std::size_t count) {
-  return Range{0, count}.share(comm.rank(), comm.size());
+Range own_segment(const Communicator& comm, Range elements) {
+  return elements.share(comm.rank(), comm.size());
 }
 
 void Ring::start_reduce_scatter(std::span<float> values) {

@@ -63,11 +63,15 @@ bool Transfers::done() {
   return true;
 }
 
-void Transfers::wait() {
+void Transfers::wait(const std::function<void()>& meanwhile) {
   const auto awaited = [&] {
     return fmt::format("rank {}", requests_->peers[requests_->finished].rank);
   };
-  comm_.wait_until([&] { return done(); }, awaited);
+  const auto poll = [&] {
+    if (meanwhile) meanwhile();
+    return done();
+  };
+  comm_.wait_until(poll, awaited);
 }
 
 }  // namespace rondo::comm

@@ -24,7 +24,7 @@ struct Extent {
   std::uint16_t rows = 0;
 };
 
-struct BadRow {
+struct Finding {
   std::size_t extent;
   std::size_t line;  // Within the extent, from 1.
   std::string cause;
@@ -38,21 +38,24 @@ struct ClickLog::Scan {
     extents.insert(extents.end(), next.extents.begin(), next.extents.end());
     counts += next.counts;
     if (!first_bad_row) first_bad_row = next.first_bad_row;
+    if (!first_short_row) first_short_row = next.first_short_row;
   }
 
   std::size_t first_extent = 0;
   std::vector<Extent> extents;
   RowCounts counts;
-  std::optional<BadRow> first_bad_row;
+  std::optional<Finding> first_bad_row;
+  std::optional<Finding> first_short_row;
 };
 
 RowCounts& RowCounts::operator+=(const RowCounts& other) {
+  digest += other.digest + rows * other.hash_sum;
+  hash_sum += other.hash_sum;
   rows += other.rows;
   clicks += other.clicks;
   short_rows += other.short_rows;
   bad_rows += other.bad_rows;
   blank_lines += other.blank_lines;
-  digest += other.digest;
   return *this;
 }
 
@@ -65,10 +68,10 @@ ClickLog::ClickLog(const comm::Communicator& world, InputFiles input, const clic
   comm::together(world_, [&] {
     for (const InputFile& file : input_.files) add_part(file, schema, options);
   });
-  const std::string first_bad_row = build_index();
+  const Findings findings = build_index();
   comm::together(world_, [&] {
-    if (bad_rows_ == BadRows::refuse && !first_bad_row.empty()) {
-      throw bad_input("{} (--skip-bad-rows passes over such rows)", first_bad_row);
+    if (bad_rows_ == BadRows::refuse && !findings.bad_row.empty()) {
+      throw bad_input("{} (--skip-bad-rows passes over such rows)", findings.bad_row);
     }
   });
   comm::together(world_, [&] {
@@ -79,7 +82,7 @@ ClickLog::ClickLog(const comm::Communicator& world, InputFiles input, const clic
                       counts_.bad_rows > 0 ? "valid " : "");
     }
   });
-  report(first_bad_row, options.layout.needs_label);
+  report(findings, options.layout.needs_label);
 }
 
 std::string ClickLog::name() const {
@@ -141,13 +144,17 @@ void ClickLog::scan_part(std::size_t part, Range extents, Scan& result) const {
       ++extent.rows;
       ++counts.rows;
       counts.clicks += parser.row().label > 0 ? 1 : 0;
-      counts.short_rows += outcome == Outcome::short_row ? 1 : 0;
-      counts.digest += hash_text(line->text);
+      const std::uint64_t hash = hash_text(line->text);
+      counts.hash_sum += hash;
+      counts.digest += counts.rows * hash;
+      if (outcome == Outcome::short_row && counts.short_rows++ == 0) {
+        result.first_short_row = {number, extent.lines, "its missing tokens count as empty"};
+      }
     }
   }
 }
 
-std::string ClickLog::build_index() {
+ClickLog::Findings ClickLog::build_index() {
   const Range share = Range{0, parts_.back().extents.end}.share(readers().rank(), readers().size());
   std::vector<Scan> scans(thread_count());
   comm::together(world_, [&] {
@@ -164,33 +171,37 @@ std::string ClickLog::build_index() {
   first_rows_.push_back(0);
   for (const Extent& extent : extents) first_rows_.push_back(first_rows_.back() + extent.rows);
 
-  if (!mine.first_bad_row) return "";
   // A scan that stops at a bad row leaves later lines uncounted. The first such row is unaffected.
-  const BadRow& bad = *mine.first_bad_row;
-  const std::size_t part = part_of(bad.extent);
-  std::size_t line = parts_[part].layout.leading_lines + bad.line;
-  for (std::size_t i = parts_[part].extents.begin; i < bad.extent; ++i) line += extents[i].lines;
-  return fmt::format("{}:{}: {}", input_.files[part].name, line, bad.cause);
+  const auto describe = [&](const std::optional<Finding>& row) -> std::string {
+    if (!row) return "";
+    const std::size_t part = part_of(row->extent);
+    std::size_t line = parts_[part].layout.leading_lines + row->line;
+    for (std::size_t i = parts_[part].extents.begin; i < row->extent; ++i) line += extents[i].lines;
+    return fmt::format("{}:{}: {}", input_.files[part].name, line, row->cause);
+  };
+  return {describe(mine.first_bad_row), describe(mine.first_short_row)};
 }
 
-void ClickLog::report(const std::string& first_bad_row, bool has_labels) const {
+void ClickLog::report(const Findings& findings, bool has_labels) const {
   std::string text = fmt::format("read {} from {}", count_of(counts_.rows, "row"), name());
   if (readers().size() < world_.size()) text += " and the other ranks' own files";
   text += fmt::format(" ({})", parts_.front().layout.describe());
   if (has_labels) text += fmt::format(", {}", count_of(counts_.clicks, "click"));
-  if (counts_.blank_lines > 0)
-    text += fmt::format(", and {}", count_of(counts_.blank_lines, "empty line"));
+  if (counts_.blank_lines > 0) {
+    text += fmt::format("; skipped {}", count_of(counts_.blank_lines, "empty line"));
+  }
   log::line(text);
 
-  if (counts_.short_rows > 0) {
-    log::warning("{}: {} ended early; the missing tokens count as empty, as after stripped tabs",
-                 name(), count_of(counts_.short_rows, "row"));
-  }
-  bool is_reported = false;
-  comm::stream_to_root(world_, first_bad_row, [&](std::string_view first) {
-    if (first.empty() || std::exchange(is_reported, true)) return;
-    log::warning("skipped {}; the first is {}", count_of(counts_.bad_rows, "bad row"), first);
-  });
+  const auto warn = [&](const std::string& what, const std::string& mine) {
+    bool is_reported = false;
+    comm::stream_to_root(world_, mine, [&](std::string_view first) {
+      if (first.empty() || std::exchange(is_reported, true)) return;
+      log::warning("{}; the first is {}", what, first);
+    });
+  };
+  warn(count_of(counts_.short_rows, "row") + " ended early, as after stripped tabs",
+       findings.short_row);
+  warn("skipped " + count_of(counts_.bad_rows, "bad row"), findings.bad_row);
 }
 
 void ClickLog::read(Range rows, const Visit& visit) const {

@@ -67,6 +67,17 @@ InputFile open_file(const comm::Cluster& cluster, const comm::Communicator& shar
   return {name, std::move(text).value()};
 }
 
+/// With fewer ranks or hosts than numbered files, some rows would never be read.
+void refuse_unread_files(const comm::Cluster& cluster, const std::string& pattern, Scope scope) {
+  const bool by_rank = scope == Scope::rank;
+  const int count = by_rank ? cluster.world.size() : cluster.hosts;
+  const std::string next =
+      replace_all(pattern, by_rank ? "{rank}" : "{host}", std::to_string(count));
+  if (next == pattern || !std::filesystem::exists(next)) return;
+  throw bad_input("{}: with {}, {} would not be read; use more, or list all the files by name",
+                  pattern, count_of(count, by_rank ? "rank" : "host"), next);
+}
+
 std::uint64_t fingerprint(const io::File& file) {
   const std::size_t size = file.size();
   const std::size_t sample = std::min<std::size_t>(size, 4096);
@@ -97,6 +108,8 @@ io::Path FileOptions::scratch_folder() const {
   return variable != nullptr && *variable != '\0' ? variable : "/tmp";
 }
 
+bool InputFiles::is_shared(const std::string& path) { return scope_of(path, {}) == Scope::job; }
+
 InputFiles InputFiles::open(const comm::Cluster& cluster, const std::vector<std::string>& paths,
                             const FileOptions& options) {
   const Scope scope = scope_of(paths.front(), options);
@@ -105,6 +118,12 @@ InputFiles InputFiles::open(const comm::Cluster& cluster, const std::vector<std:
     throw bad_input("{} and {}: shared, per-host and per-rank files cannot be mixed", paths.front(),
                     path);
   }
+  if (scope == Scope::rank && options.per_host) {
+    throw bad_input("--per-host-files has no effect with {{rank}} in the paths");
+  }
+  comm::together(cluster.world, [&] {
+    for (const std::string& path : paths) refuse_unread_files(cluster, path, scope);
+  });
   InputFiles input{scope == Scope::job ? cluster.world : cluster.host, {}};
   if (scope == Scope::rank) input.readers = cluster.world.split(cluster.world.rank());
   const comm::Communicator& sharers = scope == Scope::rank ? input.readers : cluster.host;

@@ -4,6 +4,8 @@
 #include <deque>
 #include <limits>
 
+#include <fmt/ranges.h>
+
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
@@ -25,25 +27,34 @@ constexpr std::string_view kTransformName = "transform.h5";
 
 std::string shard_name(std::size_t shard) { return fmt::format("train-{}.txt", shard); }
 
-/// The files of an earlier run, and any others that stand in this one's way.
-std::vector<io::Path> existing_outputs(const PreprocessOptions& options) {
-  std::vector<io::Path> paths;
+/// The files in this run's way. A transform marks an earlier run, whose other files would go stale.
+std::vector<std::string> existing_outputs(const PreprocessOptions& options) {
+  std::vector<std::string> paths;
   const auto note = [&](std::string_view name) {
     const bool exists = fs::exists(options.output_dir / name);
     if (exists) paths.push_back(options.output_dir / name);
     return exists;
   };
-  for (const std::string_view name : {kTransformName, kTrainName, kValidName}) note(name);
-  for (std::size_t shard = 0; note(shard_name(shard)) || shard < options.shards;) ++shard;
+  const bool has_earlier_run = note(kTransformName);
+  note(kTrainName);
+  if (has_earlier_run || options.valid_share > 0) note(kValidName);
+  for (std::size_t shard = 0; shard < options.shards; ++shard) note(shard_name(shard));
+  for (std::size_t shard = options.shards; has_earlier_run && note(shard_name(shard));) ++shard;
   return paths;
 }
 
 void check_outputs(const PreprocessOptions& options) {
-  const std::vector<io::Path> existing = existing_outputs(options);
-  for (const io::Path& path : existing) io::refuse_to_overwrite(path, options.data_paths);
+  for (const std::string& path : options.data_paths) {
+    if (!InputFiles::is_shared(path)) {
+      throw bad_input(
+          "{}: preprocess splits its input by order, so all ranks must read the same files", path);
+    }
+  }
+  const std::vector<std::string> existing = existing_outputs(options);
+  for (const std::string& path : existing) io::refuse_to_overwrite(path, options.data_paths);
   if (!existing.empty() && !options.overwrite) {
-    throw bad_input("{}: exists already; pass --overwrite or another --output-dir",
-                    existing.front().string());
+    throw bad_input("pass another --output-dir, or --overwrite to lose {}",
+                    fmt::join(existing, ", "));
   }
 }
 
@@ -142,11 +153,12 @@ class Preprocessor {
 
   /// Nothing old goes until all that is new is on disk. The transform is named last, so a folder
   /// that has one is complete.
-  void commit(const clicks::Transform& transform) {
+  void commit(clicks::Transform transform) {
+    transform.add_missing_values(options_.read.layout.missing_values);
     io::ArrayFileWriter file(options_.output_dir / kTransformName, io::kTransformFormat);
     transform.save(file);
     for (io::TextOutput& output : outputs_) output.close();
-    for (const io::Path& path : existing_outputs(options_)) fs::remove(path);
+    for (const std::string& path : existing_outputs(options_)) fs::remove(path);
     for (io::TextOutput& output : outputs_) output.commit();
     file.commit();
     log::info("kept {} seen {} or more",
@@ -168,12 +180,9 @@ class Preprocessor {
 void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options) {
   const comm::Communicator& world = cluster.world;
   comm::on_root(world, [&] { check_outputs(options); });
-  InputFiles input = InputFiles::open(cluster, options.data_paths, options.read.files);
-  if (input.readers.size() < world.size()) {
-    throw bad_input("preprocess splits its input by order, so all ranks must read the same files");
-  }
   const clicks::Schema schema = clicks::Schema::criteo();
-  const ClickLog data(world, std::move(input), schema, options.read);
+  const ClickLog data(world, InputFiles::open(cluster, options.data_paths, options.read.files),
+                      schema, options.read);
 
   const auto held_out = static_cast<std::size_t>(
       std::llround(options.valid_share * static_cast<double>(data.rows())));

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "rondo/core/error.hpp"
@@ -52,14 +53,16 @@ void test(const comm::Cluster& cluster, const ScoreOptions& options) {
 void infer(const comm::Cluster& cluster, const ScoreOptions& options) {
   const comm::Communicator& world = cluster.world;
   ClickModel model = load_model(world, options);
-  InputFiles input = InputFiles::open(cluster, options.data_paths, options.read.files);
-  if (input.readers.size() < world.size()) {
+  if (!std::ranges::all_of(options.data_paths, InputFiles::is_shared)) {
     throw bad_input("infer keeps the order of its input, so all ranks must read the same files");
   }
   ReadOptions read = options.read;
   read.layout.needs_label = false;
   read.numbers_bad_rows = true;
-  const ClickLog data(world, std::move(input), model.transform().schema(), read);
+  const ClickLog data(world, InputFiles::open(cluster, options.data_paths, options.read.files),
+                      model.transform().schema(), read);
+
+  if (data.counts().blank_lines > 0) log::warning("empty lines get no line of output");
 
   std::optional<io::TextOutput> output;
   comm::on_root(world, [&] { output.emplace(options.output_path); });

@@ -76,6 +76,7 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
     io::refuse_to_overwrite(options.summary_path, {{options.transform_path}});
   });
   clicks::Transform transform = choose_transform(world, options);
+  transform.add_missing_values(options.read.layout.missing_values);
 
   PhaseTimer timer;
   timer.enter("index");

@@ -40,13 +40,14 @@ ShardedTable::ShardedTable(const comm::Communicator& comm, TableShape shape,
       array_names_(array_names(shape_.name, optimizer)),
       slot_stride_(slot_stride(array_names_.size() * shape_.width)),
       counts_(ranks_) {
+  const std::size_t floats = slots().rows * slot_stride_;
+  const auto host_bytes = comm::sum<std::uint64_t>(comm.split_by_host(), floats * sizeof(float));
   comm::together(comm, [&] {
-    const std::size_t floats = slots().rows * slot_stride_;
-    if (floats > machine::memory_bytes() / sizeof(float)) {
+    if (host_bytes > machine::memory_bytes()) {
       throw bad_input(
-          "a table of {} × {} needs {} MiB a rank, but the machine has {} MiB; make it smaller or "
-          "use more hosts",
-          shape_.rows, shape_.width, floats * sizeof(float) >> 20U, machine::memory_bytes() >> 20U);
+          "a table of {} × {} needs {} MiB on this host, which has {} MiB; make it smaller or use "
+          "more hosts",
+          shape_.rows, shape_.width, host_bytes >> 20U, machine::memory_bytes() >> 20U);
     }
     slots_.reset(floats);
   });
@@ -118,10 +119,11 @@ Gathered ShardedTable::gather(std::span<const RowId> ids) {
   return {fetched, index_.span()};
 }
 
-void ShardedTable::apply(MatrixView<const float> gradients, const kernels::Update& update) {
+void ShardedTable::apply(MatrixView<const float> gradients, const kernels::Update& update,
+                         const std::function<void()>& meanwhile) {
   const MatrixView<float> received = sized(served_, served_slots_.size());
   comm::exchange(transfers_, gradients.data, routes_.outgoing, received.data, routes_.incoming,
-                 shape_.width);
+                 shape_.width, meanwhile);
 
   // Several ranks may have used a row. Their gradients are summed in rank order.
   served_position_.reset(served_slots_.size());

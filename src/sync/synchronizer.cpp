@@ -37,8 +37,7 @@ void Synchronizer::gradients_ready(std::size_t count) {
 
 void Synchronizer::update_rows(std::span<const RowGradients> rows) {
   for (const RowGradients& entry : rows) {
-    entry.store->apply(entry.gradients, update_);
-    advance_all();
+    entry.store->apply(entry.gradients, update_, [&] { advance_all(); });
   }
 }
 
@@ -62,7 +61,7 @@ bool Synchronizer::advance(Bucket& bucket) {
 }
 
 void Synchronizer::update_and_spread(Bucket& bucket) {
-  const Range own = bucket.slice.share(comm_.rank(), comm_.size());
+  const Range own = comm::own_segment(comm_, bucket.slice);
   const bool in_bf16 = network_.precision() == Precision::bf16;
   const std::span<BFloat16> rounded = network_.rounded_weights();
   kernels::update_dense(update_, own.of(network_.weights()), own.of(network_.gradients()),

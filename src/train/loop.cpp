@@ -38,7 +38,10 @@ class Loop {
   }
 
   Summary run() && {
+    comm::on_root(comm_, [&] { folder_.claim(); });
+    check_output_folder(comm_, options_);
     if (options_.resume) resume();
+    progress_.learning_rate = options_.learning_rate;
     adopt_validation_data();
     comm::on_root(comm_, [&] { folder_.open(options_.settings_text, options_.overwrite); });
     log::info("training with {} at rate {}, {} a step, {} a pass", name_of(options_.optimizer),
@@ -168,6 +171,10 @@ class Loop {
       throw bad_input("{}: cannot resume: {} was {} and is now {}", file.origin(), name,
                       found->second, value);
     }
+    if (stored.learning_rate != options_.learning_rate) {
+      log::warning("--learning-rate was {} and is now {}", stored.learning_rate,
+                   options_.learning_rate);
+    }
     task_.load(file);
     synchronizer_.load(file);
     progress_ = std::move(stored);
@@ -241,7 +248,6 @@ void check_output_folder(const comm::Communicator& comm, const Options& options)
 }
 
 Summary run(const comm::Communicator& comm, Task& task, const Options& options, PhaseTimer timer) {
-  check_output_folder(comm, options);
   return Loop(comm, task, options, std::move(timer)).run();
 }
 

@@ -13,6 +13,7 @@ namespace rondo::train {
 struct Progress {
   std::size_t step = 0;  ///< Steps done.
   double loss = 0;       ///< The mean of the last one.
+  double learning_rate = 0;
   Settings fixed_settings;
 
   // The best whole pass on the validation data that has this digest. Step 0 means none.

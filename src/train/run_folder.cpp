@@ -38,8 +38,13 @@ std::vector<std::size_t> RunFolder::steps_with_suffix(std::string_view suffix) c
   return steps;
 }
 
-void RunFolder::open(std::string_view settings, bool discard_earlier_run) const {
+void RunFolder::claim() {
   io::create_folder(path_);
+  if (lock_.emplace(io::File::create(path_ / ".lock")).try_lock()) return;
+  throw bad_input("{}: another run is writing to this folder", path_.string());
+}
+
+void RunFolder::open(std::string_view settings, bool discard_earlier_run) const {
   for (const std::size_t step : steps_with_suffix(io::AtomicPath::kSuffix)) {
     fs::remove(checkpoint(step) += io::AtomicPath::kSuffix);
   }

@@ -63,6 +63,12 @@ def test_another_run_cannot_continue_this_one(rondo, data, flags, cause):
     assert {path: path.read_bytes() for path in (rondo.folder / "models").iterdir()} == before
 
 
+def test_the_same_rows_in_another_order_are_other_data(rondo, data):
+    paths = [data / "valid.txt", data / "test.txt"]
+    rondo.train(paths, max_steps=2)
+    assert "the training data was" in only_error(rondo.train(paths[::-1], resume=True, code=2))
+
+
 def test_a_diverged_run_keeps_its_last_good_checkpoint(rondo, data):
     rondo.train(data / "train.txt", max_steps=3)
     result = rondo.train(data / "train.txt", ranks=3, resume=True, learning_rate=1e30, code=1)
@@ -106,6 +112,7 @@ def test_a_lost_rank_ends_the_job_and_the_run_resumes(rondo, data, how):
         while not rondo.checkpoints():
             assert job.poll() is None and time.monotonic() < deadline
             time.sleep(0.02)
+        assert "another run is writing" in only_error(rondo("ctr train", code=2, **flags))
         ranks = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
         os.kill(int(ranks[0]), how)
         log = job.communicate(timeout=60)[1]

@@ -51,6 +51,12 @@ def test_help_and_errors_appear_once_on_many_ranks(rondo):
     assert "RONDO_SEED: 'x'" in only_error(rondo("ctr train", 3, 2, {"RONDO_SEED": "x"}))
 
 
+def test_ranks_with_other_settings_are_refused(rondo):
+    rank = [PROGRAM, "ctr", "generate", "--rows", "1"]
+    command = [*MPIRUN, "-n", "1", "env", "RONDO_SEED=5", *rank, ":", "-n", "2", *rank]
+    assert "rank 1 has --seed 0 by default, unlike rank 0" in only_error(rondo.run(command, code=2))
+
+
 def test_without_native_bf16_the_default_is_fp32(rondo, data):
     env = {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     log = rondo.train(data / "train.txt", precision=None, max_steps=1, env=env).stderr

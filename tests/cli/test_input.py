@@ -38,7 +38,22 @@ def test_short_rows_are_counted(rondo, data, model):
     path = rondo.write("stripped.txt", [row.rstrip() + "\n" for row in rows])
     short = sum(row.endswith("\t\n") for row in rows)
     log = rondo("ctr test", model_path=model, data_path=path, ranks=2).stderr
-    assert f"warning: stripped.txt: {short} rows ended early" in log
+    first = 1 + next(i for i, row in enumerate(rows) if row.endswith("\t\n"))
+    assert f"warning: {short} rows ended early" in log and f"stripped.txt:{first}:" in log
+
+
+def test_a_short_row_is_an_error_where_nothing_shows_stripped_tabs(rondo, data):
+    rows = [row for row in lines_of(data / "train.txt") if not row.endswith("\t\n")]
+    path = rondo.write("cut.txt", [*rows, rows[0].rsplit("\t", 3)[0] + "\n"])
+    assert f"cut.txt:{len(rows) + 1}: the row has 37" in only_error(rondo.train(path, code=2))
+
+
+def test_a_model_remembers_what_counts_as_empty(rondo, data):
+    rows = [row[:-1].split("\t") for row in lines_of(data / "test.txt")]
+    path = rondo.write("marked.txt", ["\t".join(c or "9999" for c in row) + "\n" for row in rows])
+    rondo.train(path, missing_values=9999, max_steps=3)
+    rondo("ctr freeze")
+    assert rondo.infer("infer_model", path) == rondo.infer("infer_model", data / "test.txt")
 
 
 def test_a_pipe_works(rondo, data, model):
@@ -55,6 +70,10 @@ def test_own_files_of_uneven_length(rondo, data, model, pattern, flags):
         rondo.write(f"part-{part}", rows[cuts[part] : cuts[part + 1]])
     rondo.train(f"part-{pattern}", ranks=3, num_passes=2, **flags)
     assert (rondo.summary()["steps"], rondo.summary()["examples"]) == (12, 2002)
+
+    assert "part-1 would not be read" in only_error(
+        rondo.train(f"part-{pattern}", overwrite=True, code=2)
+    )
 
     split = rondo.test(model, f"part-{pattern}", ranks=3, **flags)
     whole = rondo.test(model, data / "test.txt")

@@ -59,3 +59,12 @@ def test_nothing_is_overwritten_unasked_and_the_input_never(rondo, data):
 
     rondo("ctr preprocess", overwrite=True, valid_share=0, **flags)
     assert set(files_of(rondo.folder / "out")) == {"train.txt", "transform.h5"}
+
+
+def test_files_that_it_did_not_write_and_does_not_replace_stay(rondo, data):
+    for name in ["train.txt", "valid.txt", "train-0.txt"]:
+        rondo.write(name, ["mine"])
+    rondo(
+        "ctr preprocess", data_path=data / "test.txt", output_dir=".", valid_share=0, overwrite=True
+    )
+    assert files_of(rondo.folder)["valid.txt"] == files_of(rondo.folder)["train-0.txt"] == b"mine"

@@ -158,6 +158,10 @@ TEST_CASE("rows without a label serve inference alone", "[clicks]") {
     CHECK_THROWS_WITH(read(text), says("the label is missing"));
   }
   CHECK(read(join(sample()), {.needs_label = false}) == join(bare));
+
+  const std::string id_last = join(each_row(bare, [](Cells& cells) { cells.emplace_back("7"); }));
+  CHECK_THROWS_WITH(read(id_last, {.needs_label = false}), says("column 1 holds no labels"));
+  CHECK(read(id_last, {.needs_label = false, .ignored_columns = {"40"}}) == join(bare));
 }
 
 TEST_CASE("options resolve what is ambiguous", "[clicks]") {

@@ -67,7 +67,7 @@ TEST_CASE("rings in flight together do not mix, in whatever order they are advan
   world().wait_until(advance_one, [] { return "the rings"; });
   for (std::vector<float>& values : buffers) {
     std::vector<float> sums = sum_over_ranks(values.size());
-    const Range own = comm::own_segment(world(), values.size());
+    const Range own = comm::own_segment(world(), {0, values.size()});
     CHECK(std::ranges::equal(own.of(std::span(values)), own.of(std::span(sums))));
   }
 }

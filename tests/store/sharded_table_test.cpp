@@ -51,7 +51,7 @@ TEST_CASE("a sharded table acts as one table", "[store]") {
   }
   CHECK(has_right_rows);
 
-  table.apply({gradients.data(), gathered.rows.rows, kWidth}, {kernels::Optimizer::sgd, 0.5F});
+  table.apply({gradients.data(), gathered.rows.rows, kWidth}, {kernels::Optimizer::sgd, 0.5F}, {});
   for (int rank = 0; rank < world().size(); ++rank) {
     for (const RowId id : ids_of(rank, rows)) {
       for (std::size_t j = 0; j < kWidth; ++j) expected[id * kWidth + j] -= 0.5F * float(1 + j);
@@ -66,7 +66,7 @@ TEST_CASE("a sharded table acts as one table", "[store]") {
 
 TEST_CASE("a table that cannot fit is refused before it is allocated", "[store]") {
   CHECK_THROWS_WITH(store::ShardedTable(world(), {"table", 4'000'000'000, 4096}, std::nullopt),
-                    says("MiB a rank"));
+                    says("MiB on this host"));
 }
 
 }  // namespace rondo::test

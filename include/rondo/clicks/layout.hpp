@@ -17,7 +17,7 @@ inline constexpr std::size_t kHeadBytes = 4 * kMaxLineBytes;
 struct LayoutOptions {
   bool needs_label = true;
   std::vector<std::string> ignored_columns;  ///< By name, or by position from 1.
-  std::vector<std::string> missing_values;   ///< Cells that count as empty.
+  std::vector<std::string> missing_values;   ///< Beside those of the schema.
 };
 
 struct Layout {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -7,6 +8,9 @@
 #include "rondo/io/cells.hpp"
 
 namespace rondo::clicks {
+
+/// Whether a cell says "clicked". Nothing if it is no label.
+std::optional<bool> parse_label(std::string_view cell, char separator);
 
 /// Turns the lines of one file into rows. Each thread needs its own; `layout` must outlive it.
 class RowParser {
@@ -38,7 +42,6 @@ class RowParser {
   Outcome reject_cell(std::size_t position, std::string_view cell, std::string_view cause);
   /// Returns what is wrong with the cell, if anything.
   std::string_view take(const Layout::Column& column, std::string_view cell);
-  std::string_view take_label(std::string_view cell);
 
   const Layout& layout_;
   bool is_standard_;

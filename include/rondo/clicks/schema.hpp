@@ -12,6 +12,7 @@ struct Schema {
   std::string label;
   std::vector<std::string> numbers;
   std::vector<std::string> tokens;
+  std::vector<std::string> missing_values;  ///< Cells that count as empty.
 
   /// label, I1 to I13, C1 to C26.
   static Schema criteo();

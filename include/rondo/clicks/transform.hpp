@@ -45,6 +45,9 @@ class Transform {
   static Transform load(io::ArraySource& source);
   void save(io::ArraySink& sink) const;
 
+  /// Makes these cells count as empty wherever the transform goes.
+  void add_missing_values(std::span<const std::string> markers);
+
   const Schema& schema() const { return schema_; }
   std::size_t table_rows() const { return table_rows_; }
   /// "log1p numbers, hashed tokens"

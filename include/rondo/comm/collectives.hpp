@@ -76,16 +76,19 @@ struct Routes {
   static Routes agree(const Communicator& comm, std::span<const std::uint64_t> outgoing_counts);
 };
 
-/// Sends piece r of `source` to rank r, and receives piece r of `target` from it.
+/// Sends piece r of `source` to rank r, and receives piece r of `target` from it. `meanwhile` is
+/// that of `Transfers::wait`.
 void exchange(Transfers& transfers, const std::byte* source, const Pieces& source_pieces,
-              std::byte* target, const Pieces& target_pieces, std::size_t item_bytes);
+              std::byte* target, const Pieces& target_pieces, std::size_t item_bytes,
+              const std::function<void()>& meanwhile);
 
 /// The same for items of `width` values each.
 template <class T>
 void exchange(Transfers& transfers, const T* source, const Pieces& source_pieces, T* target,
-              const Pieces& target_pieces, std::size_t width = 1) {
+              const Pieces& target_pieces, std::size_t width = 1,
+              const std::function<void()>& meanwhile = {}) {
   exchange(transfers, reinterpret_cast<const std::byte*>(source), source_pieces,
-           reinterpret_cast<std::byte*>(target), target_pieces, width * sizeof(T));
+           reinterpret_cast<std::byte*>(target), target_pieces, width * sizeof(T), meanwhile);
 }
 
 /// Sends each item to the rank that `destination(item)` names. Returns what came, by source rank.

@@ -15,8 +15,8 @@
 
 namespace rondo::comm {
 
-/// The part of `count` elements that this rank holds between the two halves.
-Range own_segment(const Communicator& comm, std::size_t count);
+/// The part of a buffer's elements that this rank holds between the two halves.
+Range own_segment(const Communicator& comm, Range elements);
 
 /// One half at a time, without blocking: `start` it on every rank, then `advance` it between other
 /// work. Rings that run at once on one communicator need different tags.

@@ -24,7 +24,8 @@ class Transfers {
 
   /// Polls.
   bool done();
-  void wait();
+  /// Calls `meanwhile`, if any, between polls, to keep other traffic moving.
+  void wait(const std::function<void()>& meanwhile = {});
 
  private:
   struct Requests;

@@ -31,8 +31,11 @@ struct RowCounts {
   std::uint64_t short_rows = 0;
   std::uint64_t bad_rows = 0;
   std::uint64_t blank_lines = 0;
-  std::uint64_t digest = 0;  ///< Of the rows' text, in any order.
+  // Of the rows' hashes. The second weights each by its row's number, and so tells orders apart.
+  std::uint64_t hash_sum = 0;
+  std::uint64_t digest = 0;
 
+  /// Continues with the rows that follow.
   RowCounts& operator+=(const RowCounts& other);
 };
 
@@ -65,6 +68,11 @@ class ClickLog {
     Range extents;  // Numbered across all files.
   };
   struct Scan;
+  /// The first such rows that this rank met, each as "file:line: cause". Empty if none.
+  struct Findings {
+    std::string bad_row;
+    std::string short_row;
+  };
 
   void add_part(const InputFile& file, const clicks::Schema& schema, const ReadOptions& options);
   std::size_t part_of(std::size_t extent) const;
@@ -73,9 +81,9 @@ class ClickLog {
   void read_from(std::size_t extent, Range rows, const Visit& visit) const;
   Scan scan(Range extents) const;
   void scan_part(std::size_t part, Range extents, Scan& result) const;
-  /// Collective. Returns the first bad row that this rank met, if any, with its place.
-  std::string build_index();
-  void report(const std::string& first_bad_row, bool has_labels) const;
+  /// Collective.
+  Findings build_index();
+  void report(const Findings& findings, bool has_labels) const;
 
   comm::Communicator world_;
   InputFiles input_;

@@ -29,6 +29,8 @@ struct InputFiles {
   comm::Communicator readers;
   std::vector<InputFile> files;
 
+  /// Whether a path names the same file on every rank.
+  static bool is_shared(const std::string& path);
   /// Collective. `{rank}` or `{host}` in the paths gives each rank or host its own files.
   static InputFiles open(const comm::Cluster& cluster, const std::vector<std::string>& paths,
                          const FileOptions& options);

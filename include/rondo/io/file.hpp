@@ -38,6 +38,8 @@ class File {
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
   std::string read_text(std::uint64_t offset, std::size_t size) const;
   void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
+  /// False if another process holds the lock. Where the file system has no locks, it is granted.
+  bool try_lock() const;
   void sync() const;
   void unlink() const;
 

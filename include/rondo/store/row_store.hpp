@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include "rondo/core/id_set.hpp"
@@ -27,8 +28,10 @@ class RowStore {
 class TrainableRowStore : public RowStore {
  public:
   /// Collective. Updates the rows of the last `gather` by the sum of all ranks' `gradients`, which
-  /// are shaped like the rows that it returned.
-  virtual void apply(MatrixView<const float> gradients, const kernels::Update& update) = 0;
+  /// are shaped like the rows that it returned. While it waits, it keeps calling `meanwhile`, if
+  /// any.
+  virtual void apply(MatrixView<const float> gradients, const kernels::Update& update,
+                     const std::function<void()>& meanwhile) = 0;
 };
 
 }  // namespace rondo::store

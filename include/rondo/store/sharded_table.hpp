@@ -31,7 +31,8 @@ class ShardedTable final : public TrainableRowStore {
   void initialize(const Random& random, float deviation);
 
   Gathered gather(std::span<const RowId> ids) override;
-  void apply(MatrixView<const float> gradients, const kernels::Update& update) override;
+  void apply(MatrixView<const float> gradients, const kernels::Update& update,
+             const std::function<void()>& meanwhile) override;
 
   // Collective. Rows are stored in id order, and pass through each rank a chunk at a time.
   void save(io::ArraySink& sink);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -18,7 +19,9 @@ class RunFolder {
   /// The steps that have a checkpoint, ascending.
   std::vector<std::size_t> steps() const;
 
-  /// Creates the folder, clears away what a crash left half written, and starts the log.
+  /// Creates the folder, and keeps other runs out of it while this object lives.
+  void claim();
+  /// Clears away what a crash left half written, and starts the log.
   void open(std::string_view settings, bool discard_earlier_run) const;
   /// Removes all checkpoints but the two newest and those of the `needed` steps.
   void prune(std::span<const std::size_t> needed) const;
@@ -27,6 +30,7 @@ class RunFolder {
   std::vector<std::size_t> steps_with_suffix(std::string_view suffix) const;
 
   io::Path path_;
+  std::optional<io::File> lock_;
 };
 
 }  // namespace rondo::train

@@ -133,6 +133,10 @@ Request parse_command_line(Commands& commands, std::vector<std::string> argument
     return {nullptr, root.help()};
   } catch (const CLI::CallForVersion& version) {
     return {nullptr, fmt::format("{}\n", version.what())};
+  } catch (const CLI::ExtrasError&) {
+    const std::string usage = usage_of(root);
+    throw bad_input("`{}` does not take {}; see `{} --help`", usage,
+                    quote(root.remaining(true).at(0)), usage);
   } catch (const CLI::ParseError& error) {
     throw bad_input("{}; see `{} --help`", error.what(), usage_of(root));
   }

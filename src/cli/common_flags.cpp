@@ -40,6 +40,7 @@ void add_training_flags(Command& command, train::Options& options) {
                  "Stop after this step; alone, it takes as many passes as it needs");
   command.number("patience", options.patience, {0, 1'000'000},
                  "Stop after so many passes without a better validation score; 0 never stops");
+  command.toggle("no-eval", options.skips_validation, "Skip validation");
   command.choice("optimizer", options.optimizer,
                  {{"adam", Optimizer::adam}, {"sgd", Optimizer::sgd}}, "The update rule");
   command.number("learning-rate", options.learning_rate, {0.0, 3e38}, "The optimiser's rate");
@@ -54,9 +55,11 @@ void add_training_flags(Command& command, train::Options& options) {
   command.toggle("overwrite", options.overwrite, "Delete the checkpoints of an earlier run");
 }
 
-void settle_training_flags(const Command& command, train::Options& options, bool validates) {
+void settle_training_flags(const Command& command, train::Options& options,
+                           bool has_validation_data) {
   if (options.resume && options.overwrite) throw bad_input("choose --resume or --overwrite");
-  command.refuse_if(!validates, "patience", "without validation");
+  command.refuse_if(!has_validation_data || options.skips_validation, "patience",
+                    "without validation");
   if (command.has("max-steps") && !command.has("num-passes")) {
     options.passes = 0;
     if (!command.has("patience")) options.patience = 0;

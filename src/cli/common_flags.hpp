@@ -23,7 +23,8 @@ void add_precision_flag(Command& command, std::optional<Precision>& precision);
 
 /// The flags of every `train`. Once they are set, call `settle_training_flags`.
 void add_training_flags(Command& command, train::Options& options);
-void settle_training_flags(const Command& command, train::Options& options, bool validates);
+void settle_training_flags(const Command& command, train::Options& options,
+                           bool has_validation_data);
 
 // Each adds one family of commands.
 void add_ctr_commands(Commands& commands);

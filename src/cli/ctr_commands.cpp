@@ -81,7 +81,7 @@ void check_train_flags(const Command& command, ctr::TrainOptions& options) {
   }
   command.refuse_if(options.keeps_order, "shuffle-window", "with --no-shuffle");
   const bool has_validation_data = options.train_paths.empty() || !options.valid_paths.empty();
-  settle_training_flags(command, options.loop, has_validation_data && !options.skips_validation);
+  settle_training_flags(command, options.loop, has_validation_data);
 }
 
 void add_train(Command& command) {
@@ -90,7 +90,6 @@ void add_train(Command& command) {
                 "Labelled rows; {rank} or {host} names a rank's or a host's own file "
                 "(default: a built-in synthetic log)");
   command.paths("valid-data-path", options->valid_paths, "Rows to choose the best pass by");
-  command.toggle("no-eval", options->skips_validation, "Skip validation");
   add_model_flags(command, *options);
   add_training_flags(command, options->loop);
   command.number("shuffle-window", options->shuffle_window, {1, 1U << 30U},

@@ -264,13 +264,14 @@ class Detector {
     const auto ends_in_tab = [](const HeadLine& line) {
       return line.text.ends_with('\t') || line.text.ends_with("\t\r");
     };
-    const auto is_short = [&](const HeadLine& line) {
-      return std::ranges::count(line.text, '\t') + 1 < std::ssize(layout.columns);
-    };
-    if (layout.separator != '\t' || std::ranges::any_of(lines_, ends_in_tab) ||
-        std::ranges::none_of(lines_, is_short)) {
-      return;
+    if (layout.separator != '\t' || std::ranges::any_of(lines_, ends_in_tab)) return;
+    std::vector<std::ptrdiff_t> losses;
+    for (const HeadLine& line : lines_) {
+      const auto lost = std::ssize(layout.columns) - 1 - std::ranges::count(line.text, '\t');
+      if (lost > 0) losses.push_back(lost);
     }
+    constexpr std::ptrdiff_t plausible_loss = 4;  // For a line that is the only short one.
+    if (losses.empty() || (losses.size() == 1 && losses.front() > plausible_loss)) return;
     const auto is_token = [&](std::size_t i) { return layout.columns[i].use == Use::token; };
     std::size_t& fewest = layout.fewest_cells;
     while (fewest >= 2 && is_token(fewest - 1) && is_token(fewest - 2)) --fewest;
@@ -289,7 +290,8 @@ class Detector {
   }
 
   /// Only its values show that an extra column is the label, and not, say, an id at the other end.
-  void require_labels_at(std::size_t position) const {
+  /// False if the column is empty, as a placeholder for labels is.
+  bool holds_labels(std::size_t position) const {
     io::CellSplitter splitter(layout_.separator);
     std::size_t labels = 0;
     std::size_t gaps = 0;
@@ -298,7 +300,8 @@ class Detector {
       labels += parse_label(splitter.cells()[position], layout_.separator) ? 1 : 0;
       gaps += splitter.cells()[position].empty() ? 1 : 0;
     }
-    if (10 * std::max(labels, gaps) >= 9 * lines_.size()) return;
+    if (gaps == lines_.size()) return false;
+    if (2 * labels >= lines_.size()) return true;
     throw bad_input(
         "{}: rows have {}, but column {} holds no labels; name the extra column with "
         "--ignore-columns",
@@ -308,15 +311,19 @@ class Detector {
   void settle_label() {
     const auto label = std::ranges::find(layout_.columns, Use::label, &Layout::Column::use);
     if (label != layout_.columns.end()) {
-      if (options_.needs_label) return;
-      if (!layout_.has_header) require_labels_at(label - layout_.columns.begin());
-      label->use = Use::ignored;
+      // Even where nobody needs them, labels are checked: they tell a row from a title or a total.
+      layout_.label_may_be_empty =
+          !options_.needs_label &&
+          (layout_.has_header || !holds_labels(label - layout_.columns.begin()));
     } else if (options_.needs_label) {
       throw bad_input(
           "{}: the label is missing: {}; only `rondo ctr infer` reads rows without one", file_,
           layout_.has_header
               ? fmt::format("the header has no column '{}'", schema_.label)
-              : fmt::format("rows have {}", count_of(layout_.columns.size(), "column")));
+              : fmt::format("rows have {}{}", count_of(schema_.features(), "column"),
+                            options_.ignored_columns.empty()
+                                ? ""
+                                : " after --ignore-columns, which applies to every file"));
     }
   }
 

@@ -58,8 +58,8 @@ inline std::string_view RowParser::take(const Layout::Column& column, std::strin
     return number.problem;
   } else if (column.use == Use::label) {
     const std::optional<bool> label = parse_label(cell, layout_.separator);
-    if (!label) return "is neither 0 nor 1";
-    row_.label = *label ? 1 : 0;
+    if (!label && !(cell.empty() && layout_.label_may_be_empty)) return "is neither 0 nor 1";
+    row_.label = label.value_or(false) ? 1 : 0;
   } else if (column.use == Use::empty && !cell.empty()) {
     return "stands beyond the last column";
   }

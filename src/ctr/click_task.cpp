@@ -23,7 +23,7 @@ ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog
       reader_(training, model.transform(), order) {
   if (validation == nullptr) return;
   const RowCounts& counts = validation->counts();
-  if (counts.clicks == 0 || counts.clicks == counts.rows) {
+  if (counts.has_one_class()) {
     throw bad_input("{}: every label is {}, so there is no AUC to choose the best pass by",
                     validation->name(), counts.clicks == 0 ? 0 : 1);
   }

@@ -24,6 +24,7 @@ Scope scope_of(const std::string& path, const FileOptions& options) {
 
 /// `{host}` is the host's name if there is such a file, and otherwise its number.
 std::string resolve(const comm::Cluster& cluster, const std::string& pattern) {
+  if (pattern == "-") return "/dev/stdin";
   const std::string path = replace_all(pattern, "{rank}", std::to_string(cluster.world.rank()));
   std::string by_name = replace_all(path, "{host}", machine::host_name());
   std::string by_number = replace_all(path, "{host}", std::to_string(cluster.host_index));
@@ -62,7 +63,7 @@ InputFile open_file(const comm::Cluster& cluster, const comm::Communicator& shar
     if (!packed) return;
     text->unlink();
     log::info("unpacking {} into {}", name, options.scratch_folder().string());
-    io::unpack(*packed, "train.txt", *text);
+    if (io::unpack(*packed, "train.txt", *text)) log::info("took train.txt from that archive");
   });
   return {name, std::move(text).value()};
 }

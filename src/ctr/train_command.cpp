@@ -31,7 +31,9 @@ std::vector<clicks::NumberEncoding> number_encodings(const TrainOptions& options
 
 clicks::Transform choose_transform(const comm::Communicator& world, const TrainOptions& options) {
   if (!options.transform_path.empty()) {
-    train::RootReader file(world, options.transform_path);
+    const io::Path& path = options.transform_path;
+    train::RootReader file(world,
+                           std::filesystem::is_directory(path) ? path / "transform.h5" : path);
     return clicks::Transform::load(file);
   }
   const clicks::Schema schema = clicks::Schema::criteo();
@@ -55,7 +57,7 @@ InputFiles training_files(const comm::Cluster& cluster, const TrainOptions& opti
 
 std::optional<InputFiles> validation_files(const comm::Cluster& cluster,
                                            const TrainOptions& options) {
-  if (options.skips_validation) return std::nullopt;
+  if (options.loop.skips_validation) return std::nullopt;
   if (options.train_paths.empty()) {
     return sample(cluster, options, "the synthetic validation log", 1, kSampleValidRows);
   }
@@ -73,7 +75,7 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
   comm::on_root(world, [&] {
     io::refuse_to_overwrite(options.summary_path, options.train_paths);
     io::refuse_to_overwrite(options.summary_path, options.valid_paths);
-    io::refuse_to_overwrite(options.summary_path, {{options.transform_path}});
+    train::check_report_path(options.summary_path);
   });
   clicks::Transform transform = choose_transform(world, options);
   transform.add_missing_values(options.read.layout.missing_values);
@@ -87,6 +89,9 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
   timer.enter("index");
   const ClickLog training(world, std::move(training_input), transform.schema(), options.read);
   timer.stop();
+  if (training.counts().has_one_class()) {
+    log::warning("{}: all labels are alike, so there is nothing to learn", training.name());
+  }
   std::optional<ClickLog> validation;
   if (validation_input) {
     validation.emplace(world, std::move(*validation_input), transform.schema(), options.read);

@@ -101,18 +101,20 @@ bool needs_unpacking(const File& file) {
   return reader.is_compressed() || reader.is_archive();
 }
 
-void unpack(const File& source, std::string_view member, const File& target) {
+bool unpack(const File& source, std::string_view member, const File& target) {
   ArchiveReader reader(source);
   while (archive_entry* entry = reader.next()) {
     const char* name = archive_entry_pathname(entry);
     if (!reader.is_archive() || (name != nullptr && Path(name).filename() == member)) {
-      return reader.copy_entry_to(target);
+      reader.copy_entry_to(target);
+      return reader.is_archive();
     }
   }
   if (reader.is_archive()) {
     throw bad_input("{}: the archive holds no {}; unpack it and name the file to read",
                     source.path().string(), member);
   }
+  return false;
 }
 
 }  // namespace rondo::io

@@ -57,7 +57,7 @@ struct Job {
 
 /// The time that a job should take, as a share of the dense product's. Forgets a useless guide.
 double plan(Job& job) {
-  double columns = static_cast<double>(job.dense.columns());
+  auto columns = static_cast<double>(job.dense.columns());
   const bool can_guide = job.guide.stored.data != nullptr && !job.guide.is_transposed;
   const double live = can_guide ? Sample(job.guide.stored).live_columns : 1;
   if (live < kLiveShareWorthFinding) {

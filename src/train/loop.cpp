@@ -9,6 +9,7 @@
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
 #include "rondo/kernels/matmul.hpp"
+#include "rondo/train/model_files.hpp"
 #include "rondo/train/progress_bar.hpp"
 #include "rondo/train/root_file.hpp"
 #include "rondo/train/run_folder.hpp"
@@ -104,8 +105,8 @@ class Loop {
   void require_finite(double value, std::string_view what) const {
     if (std::isfinite(value)) return;
     throw failure(
-        "{} is not finite at step {}; earlier checkpoints are kept; try a lower --learning-rate",
-        what, progress_.step);
+        "{} is not finite at step {}; nothing from it was saved; try a lower --learning-rate", what,
+        progress_.step);
   }
 
   void log_step() {
@@ -163,13 +164,25 @@ class Loop {
     if (steps.empty()) {
       return log::info("{} holds no checkpoint; starting afresh", options_.output_dir.string());
     }
-    RootReader file(comm_, folder_.checkpoint(steps.back()));
+    const std::unique_ptr<RootReader> newest = open_newest(comm_, folder_, steps);
+    RootReader& file = *newest;
     Progress stored = Progress::load(file);
     for (const auto& [name, value] : progress_.fixed_settings) {
       const auto found = stored.fixed_settings.find(name);
       if (found == stored.fixed_settings.end() || found->second == value) continue;
       throw bad_input("{}: cannot resume: {} was {} and is now {}", file.origin(), name,
                       found->second, value);
+    }
+    if (stored.best_step > 0 && !validates_ && !options_.skips_validation) {
+      throw bad_input(
+          "{}: cannot resume: the run chose its best pass on validation data; name that again, or "
+          "pass --no-eval to go on without it",
+          file.origin());
+    }
+    if (stored.best_step > 0 && std::ranges::count(steps, stored.best_step) == 0) {
+      log::warning("the best pass's checkpoint is gone, so its score no longer counts");
+      stored.best_step = stored.passes_since_best = 0;
+      stored.model_step = stored.step;
     }
     if (stored.learning_rate != options_.learning_rate) {
       log::warning("--learning-rate was {} and is now {}", stored.learning_rate,

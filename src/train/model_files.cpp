@@ -52,21 +52,33 @@ std::string inspect_file(const io::Path& path) {
 
 }  // namespace
 
+std::unique_ptr<RootReader> open_newest(const comm::Communicator& comm, const RunFolder& folder,
+                                        const std::vector<std::size_t>& steps) {
+  try {
+    return std::make_unique<RootReader>(comm, folder.checkpoint(steps.back()));
+  } catch (const Error& error) {
+    if (steps.size() == 1 || error.code() != ExitCode::bad_input) throw;
+    throw bad_input("{}; move it away to fall back on {}", error.what(),
+                    folder.checkpoint(steps[steps.size() - 2]).string());
+  }
+}
+
 std::unique_ptr<RootReader> open_model(const comm::Communicator& comm, const io::Path& path) {
   const RunFolder folder(path);
   io::Path file = path;
-  bool is_run = false;
+  std::vector<std::size_t> steps;
   comm::on_root(comm, [&] {
     if (!fs::is_directory(path)) return;
-    const std::vector<std::size_t> steps = folder.steps();
-    is_run = !steps.empty();
-    file = is_run ? folder.checkpoint(steps.back()) : path / kFrozenName;
-    if (!fs::exists(file)) {
+    steps = folder.steps();
+    file /= kFrozenName;
+    if (steps.empty() && !fs::exists(file)) {
       throw bad_input("{}: holds neither a checkpoint nor a frozen model", path.string());
     }
   });
-  auto reader = std::make_unique<RootReader>(comm, file);
-  if (comm::broadcast(comm, is_run)) {
+  comm::broadcast_all(comm, steps);
+  auto reader =
+      steps.empty() ? std::make_unique<RootReader>(comm, file) : open_newest(comm, folder, steps);
+  if (!steps.empty()) {
     const Progress progress = Progress::load(*reader);
     if (progress.model_step != progress.step) {
       reader = std::make_unique<RootReader>(comm, folder.checkpoint(progress.model_step));

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "rondo/comm/collectives.hpp"
+#include "rondo/core/error.hpp"
 #include "rondo/core/machine.hpp"
 #include "rondo/io/text_output.hpp"
 
@@ -25,6 +26,15 @@ void Summary::write(const comm::Communicator& comm, const io::Path& path, double
   for (const auto& [key, value] : figures) json[key] = value;
   for (const auto& [key, value] : counts) json[key] = value;
   comm::on_root(comm, [&] { io::write_text(path, json.dump(2) + '\n'); });
+}
+
+void check_report_path(const io::Path& path) {
+  const io::Path name =
+      (std::filesystem::is_symlink(path) ? weakly_canonical(path) : path).filename();
+  if (name.extension() == ".h5" || name == "settings.toml" || name == "train.log") {
+    throw bad_input("{}: this name is for a model or a run, which text would overwrite",
+                    path.string());
+  }
 }
 
 }  // namespace rondo::train

@@ -41,6 +41,7 @@ def test_a_damaged_checkpoint_is_refused(rondo, data, damage):
         rondo("inspect models", code=2),
     ]:
         assert f"{newest.name}: the file is damaged" in only_error(result)
+    assert good.name in only_error(rondo("ctr freeze", code=2))
     assert "verified" in rondo(f"inspect models/{good.name}").stdout
 
 
@@ -61,6 +62,13 @@ def test_another_run_cannot_continue_this_one(rondo, data, flags, cause):
     flags = {"resume": True, "path": "train.txt"} | flags
     assert cause in only_error(rondo.train(data / flags.pop("path"), ranks=2, code=2, **flags))
     assert {path: path.read_bytes() for path in (rondo.folder / "models").iterdir()} == before
+
+
+def test_a_resume_does_not_lose_the_best_pass_unasked(rondo, data):
+    rondo.train(data / "train.txt", valid_data_path=data / "valid.txt", num_passes=1)
+    assert "pass --no-eval" in only_error(rondo.train(data / "train.txt", resume=True, code=2))
+    rondo.train(data / "train.txt", resume=True, no_eval=True, max_steps=17)
+    assert rondo.summary()["model_step"] == 17
 
 
 def test_the_same_rows_in_another_order_are_other_data(rondo, data):

@@ -24,7 +24,8 @@ def test_the_command_line_wins_then_the_environment_then_the_file(rondo):
     [
         ("", "name a command"),
         ("ctr", "name a command"),
-        ("ctr train --bogus", "--bogus"),
+        ("ctr train --epochs 3", "does not take '--epochs'"),
+        ("ctr train --summary models/a.h5", "text would overwrite"),
         ("ctr test --data-path x", "--model-path is required"),
         ("ctr train --batch-size 0", "--batch-size: '0' is not a whole number from 1"),
         ("ctr train --batch-size -5", "--batch-size: '-5' is not"),

@@ -88,6 +88,41 @@ std::string read(const std::string& text, const clicks::LayoutOptions& options =
   return rows;
 }
 
+/// The rows as someone might have saved them.
+std::string respell(const Table& clean, Dice& dice) {
+  const std::string separator(1, "\t,;|"[dice.below(4)]);
+  Table table = clean;
+  if (dice.chance(0.3F)) {
+    table = each_row(table, [&](Cells& cells) {
+      for (std::size_t i = 0; i < 14; ++i) {
+        if (!cells[i].empty()) cells[i] += separator == ";" ? ",0" : ".0";
+      }
+    });
+  }
+  std::string text = dice.chance(0.2F) ? "\xEF\xBB\xBF" : "";
+  if (dice.chance(0.6F)) {
+    table = with_header(
+        table, dice.chance(0.5) ? header("Label", "I", "C", 1) : header("click", "i", "c", 1));
+    if (dice.chance(0.3F)) text += "Clicks, December; all sites\n\n";
+    if (dice.chance(0.3F)) {
+      const std::size_t turn = dice.below(40);
+      table = each_row(table, [&](Cells& c) { std::rotate(c.data(), &c[turn], c.data() + 40); });
+    }
+    if (dice.chance(0.3F)) table = each_row(table, [](Cells& c) { c.insert(c.begin(), "Id"); });
+  }
+  if (dice.chance(0.2F)) {
+    table = each_row(table, [](Cells& cells) {
+      for (std::string& cell : cells) cell = fmt::format("\"{}\"", cell);
+    });
+  }
+  if (dice.chance(0.3F))
+    table.insert(table.begin() + int(dice.below(table.size())), Cells(1 + 39 * dice.below(2)));
+  const std::string between = dice.chance(0.2F) ? separator + " " : separator;
+  text += join(table, between, dice.chance(0.5) ? "\r\n" : "\n");
+  if (dice.chance(0.3F)) text.pop_back();
+  return text;
+}
+
 const auto strip_tabs = [](Cells& cells) {
   while (cells.back().empty()) cells.pop_back();
 };
@@ -99,36 +134,7 @@ TEST_CASE("any mix of spellings gives the same rows", "[clicks]") {
   for (std::uint64_t seed = 0; seed < 400; ++seed) {
     Dice dice(seed);
     const Table clean = sample(1 + dice.below(30), seed);
-    const std::string separator(1, "\t,;|"[dice.below(4)]);
-    Table table = clean;
-    if (dice.chance(0.3F)) {
-      table = each_row(table, [&](Cells& cells) {
-        for (std::size_t i = 0; i < 14; ++i) {
-          if (!cells[i].empty()) cells[i] += separator == ";" ? ",0" : ".0";
-        }
-      });
-    }
-    std::string text = dice.chance(0.2F) ? "\xEF\xBB\xBF" : "";
-    if (dice.chance(0.6F)) {
-      table = with_header(
-          table, dice.chance(0.5) ? header("Label", "I", "C", 1) : header("click", "i", "c", 1));
-      if (dice.chance(0.3F)) text += "Clicks, December; all sites\n\n";
-      if (dice.chance(0.3F)) {
-        const std::size_t turn = dice.below(40);
-        table = each_row(table, [&](Cells& c) { std::rotate(c.data(), &c[turn], c.data() + 40); });
-      }
-      if (dice.chance(0.3F)) table = each_row(table, [](Cells& c) { c.insert(c.begin(), "Id"); });
-    }
-    if (dice.chance(0.2F)) {
-      table = each_row(table, [](Cells& cells) {
-        for (std::string& cell : cells) cell = fmt::format("\"{}\"", cell);
-      });
-    }
-    if (dice.chance(0.3F))
-      table.insert(table.begin() + int(dice.below(table.size())), Cells(1 + 39 * dice.below(2)));
-    const std::string between = dice.chance(0.2F) ? separator + " " : separator;
-    text += join(table, between, dice.chance(0.5) ? "\r\n" : "\n");
-    if (dice.chance(0.3F)) text.pop_back();
+    const std::string text = respell(clean, dice);
     CAPTURE(seed, text.substr(0, 800));
     REQUIRE((read(text) == join(clean)));
   }
@@ -158,6 +164,11 @@ TEST_CASE("rows without a label serve inference alone", "[clicks]") {
     CHECK_THROWS_WITH(read(text), says("the label is missing"));
   }
   CHECK(read(join(sample()), {.needs_label = false}) == join(bare));
+
+  const auto blank_label = [](Cells& cells) { cells[0].clear(); };
+  CHECK(read(join(each_row(sample(), blank_label)), {.needs_label = false}) == join(bare));
+  const std::string total = fmt::format("{}Total{:\t<39}\n", join(sample()), "");
+  CHECK_THROWS_WITH(read(total, {.needs_label = false}), says("log:61: column 1 (label): 'Total'"));
 
   const std::string id_last = join(each_row(bare, [](Cells& cells) { cells.emplace_back("7"); }));
   CHECK_THROWS_WITH(read(id_last, {.needs_label = false}), says("column 1 holds no labels"));
@@ -191,6 +202,8 @@ TEST_CASE("a bad row is named by line, column and cause", "[clicks]") {
 
   Table table = sample();
   table[6].resize(30);  // Other lines of this file still end in tabs.
+  CHECK_THROWS_WITH(read(join(table)), says("log:7: the row has 30 columns"));
+  for (Cells& cells : table) cells.back() = "filled";
   CHECK_THROWS_WITH(read(join(table)), says("log:7: the row has 30 columns"));
   const std::string stripped = join(each_row(sample(), strip_tabs));
   CHECK_THROWS_WITH(read(stripped.substr(0, stripped.size() - 40)), says("truncated"));

@@ -132,7 +132,8 @@ TEST_CASE("token counts are exact, though they pass through caches, ranks and di
   for (const auto& [token, count] : counts) {
     if (count >= 3 && world().is_root()) expected[token.first].push_back(token.second);
   }
-  CHECK((std::move(counter).finish(2, 3) == expected));
+  const auto vocabularies = std::move(counter).finish(2, 3);
+  CHECK((vocabularies == expected));
 }
 
 }  // namespace rondo::test

@@ -60,6 +60,17 @@ std::vector<double> reference(const kernels::Product& p, std::size_t depth) {
   return c;
 }
 
+/// With the expected values in place of the zeros that its mask allows.
+std::vector<double> result_of(const kernels::Product& product,
+                              const std::vector<double>& expected) {
+  std::vector<double> result = values_of(product.c);
+  const std::vector<double> mask = values_of(product.mask);
+  for (std::size_t i = 0; i < mask.size(); ++i) {
+    if (mask[i] == 0 && result[i] == 0) result[i] = expected[i];
+  }
+  return result;
+}
+
 }  // namespace
 
 TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
@@ -95,11 +106,7 @@ TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
     multiplier.run(product);
 
     const std::vector<double> expected = reference(product, depth);
-    std::vector<double> actual = values_of(c.tensor());
-    const std::vector<double> needed = values_of(product.mask);
-    for (std::size_t i = 0; i < needed.size(); ++i) {
-      if (needed[i] == 0 && actual[i] == 0) actual[i] = expected[i];
-    }
+    const std::vector<double> actual = result_of(product, expected);
     REQUIRE(relative_error(actual, expected) <
             (c.tensor().precision == Precision::fp32 ? 1e-5 : 1e-2));
     REQUIRE(c.keeps_its_margin());

@@ -49,13 +49,15 @@ TEST_CASE("the exact AUC counts every pair over all ranks, and a tie as half", "
   const Scores scores(1500, levels);
   train::ExactAuc auc;
   auc.add(scores.my_probabilities({0, 1500}), scores.my_labels({0, 1500}));
-  CHECK(std::abs(std::move(auc).finish(world()) - scores.by_all_pairs({0, 1500})) < 1e-12);
+  const double area = std::move(auc).finish(world());
+  CHECK(std::abs(area - scores.by_all_pairs({0, 1500})) < 1e-12);
 }
 
 TEST_CASE("one class has no AUC", "[train]") {
   train::ExactAuc auc;
   if (world().is_root()) auc.add(std::vector{0.1F, 0.7F}, std::vector{1.0F, 1.0F});
-  CHECK(std::isnan(std::move(auc).finish(world())));
+  const double area = std::move(auc).finish(world());
+  CHECK(std::isnan(area));
 }
 
 TEST_CASE("the running AUC covers all steps or the last 20, across a checkpoint", "[train]") {

@@ -34,6 +34,7 @@ struct Layout {
   /// Fewer than `columns` where the file has lost the tabs at the ends of its lines.
   std::size_t fewest_cells = 0;
   std::vector<std::string> missing_values;
+  bool label_may_be_empty = false;
 
   bool has_header = false;
   // What precedes the first row.

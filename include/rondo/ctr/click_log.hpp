@@ -35,6 +35,7 @@ struct RowCounts {
   std::uint64_t hash_sum = 0;
   std::uint64_t digest = 0;
 
+  bool has_one_class() const { return clicks == 0 || clicks == rows; }
   /// Continues with the rows that follow.
   RowCounts& operator+=(const RowCounts& other);
 };

@@ -29,7 +29,6 @@ void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options);
 struct TrainOptions {
   std::vector<std::string> train_paths;  ///< None means the built-in sample.
   std::vector<std::string> valid_paths;
-  bool skips_validation = false;
   ReadOptions read;
   std::size_t shuffle_window = 131072;
   bool keeps_order = false;

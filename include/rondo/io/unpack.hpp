@@ -12,7 +12,7 @@ namespace rondo::io {
 bool needs_unpacking(const File& file);
 
 /// Writes the contents of `source` to `target`. From an archive it takes the file named `member`,
-/// in whichever folder.
-void unpack(const File& source, std::string_view member, const File& target);
+/// in whichever folder. Returns whether it was an archive.
+bool unpack(const File& source, std::string_view member, const File& target);
 
 }  // namespace rondo::io

@@ -19,6 +19,7 @@ struct Options {
   std::size_t passes = 10;
   std::size_t max_steps = 0;
   std::size_t patience = 0;  ///< Passes without a better validation score.
+  bool skips_validation = false;
 
   kernels::Optimizer optimizer = kernels::Optimizer::adam;
   double learning_rate = 1e-3;

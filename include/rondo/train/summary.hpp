@@ -24,4 +24,7 @@ struct Summary {
   void write(const comm::Communicator& comm, const io::Path& path, double seconds) const;
 };
 
+/// Throws if text written to `path` could replace a stored model or a run's own files.
+void check_report_path(const io::Path& path);
+
 }  // namespace rondo::train

@@ -57,4 +57,4 @@ fi
 
 # Root is the only user in many containers.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-exec mpirun --quiet --oversubscribe --bind-to none "${launch[@]}"
+exec mpirun --oversubscribe --bind-to none "${launch[@]}"

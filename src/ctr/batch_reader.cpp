@@ -83,7 +83,8 @@ comm::Routes BatchReader::plan_deal() {
       const Range positions = order_.positions({step, step + 1});
       const Range examples{positions.begin - first_position, positions.end - first_position};
       for (std::size_t trainer = 0; trainer < ranks; ++trainer) {
-        for (const std::uint32_t row : examples.share(trainer, ranks).of(std::span(shuffle))) {
+        const Range share = examples.share(trainer, ranks);
+        for (const std::uint32_t row : share.of(std::span(shuffle))) {
           if (parsed_here.contains(row)) send(row - parsed_here.begin, trainer);
           if (trainer == self) receive(all.part_of(row, ranks));
         }

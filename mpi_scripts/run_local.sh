@@ -43,18 +43,22 @@ list_cores() {
 }
 mapfile -t cores < <(list_cores)
 
-launch=()
+# One machine needs shared memory alone, so no network is probed or listened on.
+options=(--oversubscribe --bind-to none --mca pml ob1 --mca btl "self,vader" -n "$ranks")
+binder=()
 share=$((${#cores[@]} / ranks))
 if ((share == 0)); then
   # Ranks share cores, so one that waits must give way.
-  launch=(--mca mpi_yield_when_idle 1 -n "$ranks" "$program" "$@")
+  options+=(--mca mpi_yield_when_idle 1)
 else
+  shares=()
   for ((rank = 0; rank < ranks; rank++)); do
-    ((rank == 0)) || launch+=(:)
-    launch+=(-n 1 taskset -c "$(IFS=, && echo "${cores[*]:rank*share:share}")" "$program" "$@")
+    shares+=("$(IFS=, && echo "${cores[*]:rank*share:share}")")
   done
+  # shellcheck disable=SC2016  # Each rank's own shell expands this.
+  binder=(bash -c 'shares=($0) && exec taskset -c "${shares[OMPI_COMM_WORLD_RANK]}" "$@"' "${shares[*]}")
 fi
 
 # Root is the only user in many containers.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-exec mpirun --oversubscribe --bind-to none "${launch[@]}"
+exec mpirun "${options[@]}" "${binder[@]}" "$program" "$@"

@@ -75,6 +75,12 @@ class Rondo:
         return name
 
 
+def after_shell(script, ranks):
+    """A launcher on which each rank runs a line of shell first, with its number as $RANK."""
+    line = f'RANK=$OMPI_COMM_WORLD_RANK && {script} && exec "$@"'
+    return [*MPIRUN, "-n", str(ranks), "bash", "-c", line, "bash", PROGRAM]
+
+
 def only_error(result):
     errors = [line for line in result.stderr.splitlines() if line.startswith("error: ")]
     assert len(errors) == 1, result.stderr

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import h5py
 import pytest
-from harness import ENVIRONMENT, MPIRUN, PROGRAM, SMALL, arguments, only_error
+from harness import ENVIRONMENT, MPIRUN, PROGRAM, SMALL, after_shell, arguments, only_error
 
 
 def truncate(path):
@@ -89,8 +89,8 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(rondo, data):
     rondo("ctr train", max_steps=1, **flags)
     before = sorted(os.listdir(rondo.folder / "models"))
     # Half of a checkpoint, and room enough for MPI's own files.
-    limited = ["bash", "-c", 'ulimit -f 24000 && exec "$@"', "bash", PROGRAM]
-    command = [*MPIRUN, "-n", "2", *limited, *arguments("ctr train --resume --max-steps 2", flags)]
+    limited = after_shell("ulimit -f 24000", 2)
+    command = [*limited, *arguments("ctr train --resume --max-steps 2", flags)]
     assert "checkpoint-000000002.h5: cannot write" in only_error(rondo.run(command, code=1))
     assert sorted(os.listdir(rondo.folder / "models")) == before
     rondo("inspect models")

@@ -4,7 +4,7 @@ import pty
 import subprocess
 
 import pytest
-from harness import ENVIRONMENT, MPIRUN, PROGRAM, SMALL, arguments, only_error
+from harness import ENVIRONMENT, MPIRUN, PROGRAM, SMALL, after_shell, arguments, only_error
 
 
 def test_the_command_line_wins_then_the_environment_then_the_file(rondo):
@@ -53,9 +53,8 @@ def test_help_and_errors_appear_once_on_many_ranks(rondo):
 
 
 def test_ranks_with_other_settings_are_refused(rondo):
-    rank = [PROGRAM, "ctr", "generate", "--rows", "1"]
-    command = [*MPIRUN, "-n", "1", "env", "RONDO_SEED=5", *rank, ":", "-n", "2", *rank]
-    assert "rank 1 has --seed 0 by default, unlike rank 0" in only_error(rondo.run(command, code=2))
+    command = [*after_shell("export RONDO_SEED=$((RANK / 2))", 3), "ctr", "generate"]
+    assert "rank 2 has --seed 1, unlike rank 0" in only_error(rondo.run(command, code=2))
 
 
 def test_without_native_bf16_the_default_is_fp32(rondo, data):

@@ -2,7 +2,7 @@ import gzip
 import subprocess
 
 import pytest
-from harness import MPIRUN, PROGRAM, SMALL, arguments, arrays_of, lines_of, only_error
+from harness import PROGRAM, SMALL, after_shell, arguments, arrays_of, lines_of, only_error
 
 NAMES = ["Label", *(f"I{i}" for i in range(1, 14)), *(f"C{i}" for i in range(1, 27))]
 
@@ -88,9 +88,7 @@ def test_hosts_that_hold_other_rows_under_one_name(rondo, data):
 
     def launch(code, **flags):
         flags |= SMALL | {"train_data_path": "train.txt", "ranks_per_host": 1, "num_passes": 1}
-        rank = ["-n", "1", PROGRAM, *arguments("ctr train", flags)]
-        first, second = (["--wdir", rondo.folder / f"host{host}", *rank] for host in range(2))
-        return rondo.run([*MPIRUN, *first, ":", *second], code)
+        return rondo.run([*after_shell("cd host$RANK", 2), *arguments("ctr train", flags)], code)
 
     assert "--per-host-files" in only_error(launch(2))
     assert "read 3,001 rows" in launch(0, per_host_files=True).stderr

@@ -88,17 +88,19 @@ std::string read(const std::string& text, const clicks::LayoutOptions& options =
   return rows;
 }
 
+Table with_decimals(const Table& table, std::string_view decimals) {
+  return each_row(table, [&](Cells& cells) {
+    for (std::size_t i = 0; i < 14; ++i) {
+      if (!cells[i].empty()) cells[i] += decimals;
+    }
+  });
+}
+
 /// The rows as someone might have saved them.
 std::string respell(const Table& clean, Dice& dice) {
   const std::string separator(1, "\t,;|"[dice.below(4)]);
   Table table = clean;
-  if (dice.chance(0.3F)) {
-    table = each_row(table, [&](Cells& cells) {
-      for (std::size_t i = 0; i < 14; ++i) {
-        if (!cells[i].empty()) cells[i] += separator == ";" ? ",0" : ".0";
-      }
-    });
-  }
+  if (dice.chance(0.3F)) table = with_decimals(table, separator == ";" ? ",0" : ".0");
   std::string text = dice.chance(0.2F) ? "\xEF\xBB\xBF" : "";
   if (dice.chance(0.6F)) {
     table = with_header(

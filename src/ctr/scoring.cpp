@@ -49,8 +49,9 @@ Evaluation evaluate(ClickModel& model, const ClickLog& log, std::size_t batch_si
           examples += batch.examples_in_step;
           loss += model.loss().sum(batch.labels);
           exact.add(probabilities, batch.labels);
+          if (!logs) return;
           running.add_step(probabilities, batch.labels);
-          if (logs && done % log_every == 0 && examples < log.counts().rows) {
+          if (done % log_every == 0 && examples < log.counts().rows) {
             log::line(test_line({done, mean_loss(), running.overall(world)}));
           }
         });

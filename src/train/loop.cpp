@@ -181,7 +181,7 @@ class Loop {
     }
     if (stored.best_step > 0 && std::ranges::count(steps, stored.best_step) == 0) {
       log::warning("the best pass's checkpoint is gone, so its score no longer counts");
-      stored.best_step = stored.passes_since_best = 0;
+      stored.forget_best();
       stored.model_step = stored.step;
     }
     if (stored.learning_rate != options_.learning_rate) {
@@ -199,8 +199,7 @@ class Loop {
     if (!validates_ || progress_.validation_digest == task_.validation_digest()) return;
     if (has_best()) log::warning("the validation data is new, so earlier scores no longer count");
     progress_.validation_digest = task_.validation_digest();
-    progress_.best_step = 0;
-    progress_.passes_since_best = 0;
+    progress_.forget_best();
   }
 
   Summary conclude() {

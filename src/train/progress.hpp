@@ -25,6 +25,8 @@ struct Progress {
   /// The checkpoint that `test` and `freeze` should use: this one, or the best.
   std::size_t model_step = 0;
 
+  void forget_best() { best_step = passes_since_best = 0; }
+
   static Progress load(const io::ArraySource& source);
   void save(io::ArraySink& sink) const;
 };

@@ -18,6 +18,7 @@ ClickModel load_model(const comm::Communicator& world, const ScoreOptions& optio
   const auto file = train::open_model(world, options.model_path);
   comm::on_root(world, [&] {
     io::refuse_to_overwrite(options.output_path, options.data_paths);
+    io::refuse_to_overwrite(options.output_path, {{file->origin()}});
     train::check_report_path(options.output_path);
   });
   return {world, *file, precision};

@@ -75,6 +75,7 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
   comm::on_root(world, [&] {
     io::refuse_to_overwrite(options.summary_path, options.train_paths);
     io::refuse_to_overwrite(options.summary_path, options.valid_paths);
+    io::refuse_to_overwrite(options.summary_path, {{options.transform_path}});
     train::check_report_path(options.summary_path);
   });
   clicks::Transform transform = choose_transform(world, options);

@@ -103,6 +103,17 @@ def test_an_output_that_cannot_be_written(rondo, data, model):
         assert "would overwrite" in only_error(rondo("ctr infer", output=output, code=2, **flags))
 
 
+def test_a_model_under_any_name_is_not_overwritten(rondo, data, model):
+    stored = (model / "model.h5").read_bytes()
+    (rondo.folder / "m.bin").write_bytes(stored)
+    for result in [
+        rondo("ctr infer --model-path m.bin --output m.bin", data_path=data / "test.txt", code=2),
+        rondo("ctr train --transform m.bin --summary m.bin", code=2),
+    ]:
+        assert "would overwrite the input" in only_error(result)
+    assert (rondo.folder / "m.bin").read_bytes() == stored
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_lost_rank_ends_the_job_and_the_run_resumes(rondo, data, how):
     flags = SMALL | {"train_data_path": data / "train.txt", "checkpoint_every": 1, "resume": True}

@@ -33,6 +33,16 @@ def test_a_resumed_run_equals_an_uninterrupted_one(rondo, data, ranks, precision
     assert "finished already" in rondo.train(data / "train.txt", max_steps=40, **flags).stderr
 
 
+def test_each_rank_holds_its_share_of_the_table_even_while_saving(rondo, data):
+    def peak_mib(ranks, rows):
+        flags = {"sparse_feature_dim": rows, "max_steps": 1, "overwrite": True, "threads": 1}
+        rondo.train(data / "train.txt", ranks=ranks, **flags)
+        return rondo.summary()["peak_rss_mib"]
+
+    table_mib = 128  # 128 bytes a row, with Adam's moments.
+    assert peak_mib(4, 1 << 20) - peak_mib(4, 1009) < table_mib / 4 + 12
+
+
 def test_a_checkpoint_resumes_on_other_ranks(rondo, data):
     rondo.train(data / "train.txt", max_steps=20, model_output_dir="whole")
     expected = rondo.summary()["loss"]

@@ -13,7 +13,7 @@ include(cmake/Dependencies.cmake)
 # One static library a module: src/NAME and include/rondo/NAME. A module may use those that it
 # lists as PUBLIC, and whatever they may. PRIVATE libraries stay behind its headers.
 function(rondo_module name)
-  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
   add_library(rondo_${name} STATIC ${sources})
   add_library(rondo::${name} ALIAS rondo_${name})
   target_include_directories(rondo_${name} PUBLIC include)
@@ -29,14 +29,16 @@ rondo_module(nn PUBLIC rondo::kernels)
 rondo_module(store PUBLIC rondo::comm rondo::io rondo::kernels)
 rondo_module(sync PUBLIC rondo::nn rondo::store)
 rondo_module(clicks PUBLIC rondo::nn rondo::io)
+rondo_module(graph PUBLIC rondo::comm rondo::io PRIVATE PkgConfig::yaml_cpp)
 rondo_module(train PUBLIC rondo::sync)
 rondo_module(ctr PUBLIC rondo::train rondo::clicks)
+rondo_module(gnn PUBLIC rondo::train rondo::graph)
 rondo_module(bench PUBLIC rondo::train)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(rondo ${cli_sources})
-target_link_libraries(rondo PRIVATE rondo_options rondo::ctr rondo::bench CLI11::CLI11
-                                    tomlplusplus::tomlplusplus)
+target_link_libraries(rondo PRIVATE rondo_options rondo::ctr rondo::gnn rondo::bench
+                                    CLI11::CLI11 tomlplusplus::tomlplusplus)
 set_source_files_properties(src/cli/command_line.cpp PROPERTIES
                             COMPILE_DEFINITIONS RONDO_VERSION="${PROJECT_VERSION}")
 include(GNUInstallDirs)

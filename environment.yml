@@ -19,6 +19,7 @@ dependencies:
   - fmt
   - cli11
   - tomlplusplus
+  - yaml-cpp
   - nlohmann_json
   # For the tests.
   - catch2
@@ -27,3 +28,4 @@ dependencies:
   - h5py
   - zstd
   - curl
+  - unzip

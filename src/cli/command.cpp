@@ -86,6 +86,13 @@ Flag& Command::path(std::string name, io::Path& variable, std::string help) {
            [&variable] { return show_text(variable); }});
 }
 
+Flag& Command::text(std::string name, std::string& variable, std::string help) {
+  return flags_.emplace_back(
+      Flag{std::move(name), std::move(help), "TEXT", Arity::one,
+           [&variable](const Values& values) { variable = non_empty(values.back()); },
+           [&variable] { return show_text(variable); }});
+}
+
 Flag& Command::paths(std::string name, Values& variable, std::string help) {
   const auto set = [&variable](const Values& values) {
     std::ranges::transform(values, std::back_inserter(variable), non_empty);

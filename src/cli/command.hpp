@@ -53,6 +53,7 @@ class Command {
 
   Flag& toggle(std::string name, bool& variable, std::string help);
   Flag& path(std::string name, io::Path& variable, std::string help);
+  Flag& text(std::string name, std::string& variable, std::string help);
   Flag& paths(std::string name, Values& variable, std::string help);
   Flag& words(std::string name, Values& variable, std::string help);
   /// For `int`, `std::size_t` and `double`.

@@ -17,6 +17,7 @@ namespace {
 using Arity = Flag::Arity;
 
 const std::map<std::string, std::string> kGroups{{"ctr", "Click-through-rate models"},
+                                                 {"gnn", "Graph neural networks"},
                                                  {"bench", "Measure this machine"}};
 
 std::string spelling(const Flag& flag) { return flag.is_positional ? flag.name : "--" + flag.name; }
@@ -111,8 +112,10 @@ std::string usage_of(const CLI::App& root) {
 }  // namespace
 
 Request parse_command_line(Commands& commands, std::vector<std::string> arguments) {
-  CLI::App root("Trains click models on CPU clusters. Run it alone, or under mpirun or srun.",
-                "rondo");
+  CLI::App root(
+      "Trains click models and graph networks on CPU clusters. Run it alone, or under mpirun or "
+      "srun.",
+      "rondo");
   root.set_version_flag("--version", "rondo " RONDO_VERSION);
   root.require_subcommand(0, 1);
   root.get_formatter()->column_width(36);

@@ -3,6 +3,8 @@
 #include <limits>
 
 #include "rondo/core/error.hpp"
+#include "rondo/core/log.hpp"
+#include "rondo/train/model_files.hpp"
 
 namespace rondo::cli {
 
@@ -45,7 +47,7 @@ void add_training_flags(Command& command, train::Options& options) {
                  {{"adam", Optimizer::adam}, {"sgd", Optimizer::sgd}}, "The update rule");
   command.number("learning-rate", options.learning_rate, {0.0, 3e38}, "The optimiser's rate");
   command.number("seed", options.seed, {0, std::numeric_limits<std::int64_t>::max()},
-                 "Of the first weights and the order of the data");
+                 "Of the first weights, the order of the data and all other draws");
   add_precision_flag(command, options.precision);
   command.number("checkpoint-every", options.checkpoint_every, {1, kMaxCount},
                  "Also save after every N steps");
@@ -65,6 +67,20 @@ void settle_training_flags(const Command& command, train::Options& options,
     if (!command.has("patience")) options.patience = 0;
   }
   options.settings_text = command.to_toml();
+}
+
+void add_freeze(Commands& commands, const std::string& group) {
+  struct Options {
+    io::Path input = "models";
+    io::Path output_dir = "infer_model";
+  };
+  Command& command = commands.emplace_back(group, "freeze", "Keep only what prediction needs");
+  const auto options = std::make_shared<Options>();
+  command.path("model-input-dir", options->input, "A run's folder, or one checkpoint");
+  command.path("model-output-dir", options->output_dir, "The folder for model.h5");
+  command.action = [options](const comm::Communicator& world) {
+    log::info("wrote {}", train::freeze(world, options->input, options->output_dir).string());
+  };
 }
 
 }  // namespace rondo::cli

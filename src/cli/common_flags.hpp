@@ -26,8 +26,12 @@ void add_training_flags(Command& command, train::Options& options);
 void settle_training_flags(const Command& command, train::Options& options,
                            bool has_validation_data);
 
+void add_freeze(Commands& commands, const std::string& group);
+
 // Each adds one family of commands.
 void add_ctr_commands(Commands& commands);
+void add_graph_file_commands(Commands& commands);
+void add_gnn_commands(Commands& commands);
 void add_tool_commands(Commands& commands);
 
 }  // namespace rondo::cli

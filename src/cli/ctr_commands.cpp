@@ -1,9 +1,7 @@
 #include <limits>
 
 #include "rondo/core/error.hpp"
-#include "rondo/core/log.hpp"
 #include "rondo/ctr/commands.hpp"
-#include "rondo/train/model_files.hpp"
 
 #include "common_flags.hpp"
 
@@ -127,19 +125,6 @@ void add_infer(Command& command) {
   run_on_cluster(command, {}, [options](const auto& cluster) { ctr::infer(cluster, *options); });
 }
 
-void add_freeze(Command& command) {
-  struct Options {
-    io::Path input = "models";
-    io::Path output_dir = "infer_model";
-  };
-  const auto options = std::make_shared<Options>();
-  command.path("model-input-dir", options->input, "A run's folder, or one checkpoint");
-  command.path("model-output-dir", options->output_dir, "The folder for model.h5");
-  command.action = [options](const comm::Communicator& world) {
-    log::info("wrote {}", train::freeze(world, options->input, options->output_dir).string());
-  };
-}
-
 void add_generate(Command& command) {
   struct Options {
     clicks::SyntheticLog log;
@@ -166,7 +151,7 @@ void add_ctr_commands(Commands& commands) {
       commands.emplace_back("ctr", "preprocess", "Split a log, and fit a transform to it"));
   add_train(commands.emplace_back("ctr", "train", "Train a model"));
   add_test(commands.emplace_back("ctr", "test", "Measure a model's loss and AUC"));
-  add_freeze(commands.emplace_back("ctr", "freeze", "Keep only what prediction needs"));
+  add_freeze(commands, "ctr");
   add_infer(commands.emplace_back("ctr", "infer", "Print P(no click) and P(click) for each row"));
   add_generate(commands.emplace_back("ctr", "generate", "Write a synthetic log in Criteo's form"));
 }

@@ -28,6 +28,8 @@ void prepare_process() {
 void run(const comm::Communicator& world, const std::vector<std::string>& arguments) {
   Commands commands;
   add_ctr_commands(commands);
+  add_graph_file_commands(commands);
+  add_gnn_commands(commands);
   add_tool_commands(commands);
   Request request;
   comm::together(world, [&] { request = parse_command_line(commands, arguments); });

@@ -10,7 +10,8 @@ namespace {
 
 void add_inspect(Command& command) {
   const auto path = std::make_shared<io::Path>();
-  Flag& flag = command.path("path", *path, "A checkpoint, a model, a transform or their folder");
+  Flag& flag =
+      command.path("path", *path, "A checkpoint, a model, a transform, a graph or their folder");
   flag.is_required = flag.is_positional = true;
   command.action = [path](const comm::Communicator& world) {
     comm::on_root(world, [&] { io::write_text("-", train::inspect(*path)); });

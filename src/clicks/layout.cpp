@@ -59,15 +59,7 @@ class Detector {
   std::string place() const { return fmt::format("{}:{}", file_, lines_.front().number); }
 
   void take_lines(std::string_view head, bool is_whole_file) {
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    if (head.starts_with("PAR1")) throw bad_input("{}: is a Parquet file, not text", file_);
-    if (head.starts_with("PK\x03\x04")) {
-      throw bad_input("{}: is a zip archive or a workbook; unpack it, or save it as CSV", file_);
-    }
-    if (head.substr(0, head.find('\n')).find('\0') != std::string_view::npos) {
-      throw bad_input("{}:1: is binary or UTF-16; save it as UTF-8 text", file_);
-    }
-    layout_.leading_bytes = head.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+    layout_.leading_bytes = io::start_of_text(head, file_);
     std::size_t number = 1;
     for (std::size_t begin = layout_.leading_bytes; begin < head.size(); ++number) {
       const std::size_t end = std::min(head.find('\n', begin), head.size());

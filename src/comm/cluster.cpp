@@ -62,8 +62,12 @@ Cluster Cluster::join(const Communicator& world, const ClusterOptions& options) 
 
   const std::vector<int> leads = all_gather(all, host.is_root() ? 1 : 0);
   const auto earlier = static_cast<int>(std::count(leads.begin(), leads.begin() + all.rank(), 1));
-  Cluster cluster{all, host, broadcast(host, earlier),
-                  static_cast<int>(std::ranges::count(leads, 1)), simulated};
+  Cluster cluster{all,
+                  host,
+                  all.split(host.is_root() ? 0 : 1),
+                  broadcast(host, earlier),
+                  static_cast<int>(std::ranges::count(leads, 1)),
+                  simulated};
 
   const std::vector<int> cores = machine::allowed_cores();
   const double share = share_of_cores(machine_ranks, cores);

@@ -18,7 +18,7 @@ void set_thread_count(int threads) {
 #endif
 }
 
-std::size_t thread_count() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
+std::size_t thread_count() { return omp_get_max_threads(); }
 
 void on_threads(std::size_t threads, const std::function<void(std::size_t)>& body) {
   std::exception_ptr error;
@@ -26,6 +26,7 @@ void on_threads(std::size_t threads, const std::function<void(std::size_t)>& bod
   // The whole team enters even when few have work: libgomp ends the threads that a region omits.
 #pragma omp parallel for schedule(static, 1)
   for (std::size_t thread = 0; thread < threads; ++thread) {
+    omp_set_num_threads(1);  // Until the region ends. oneDNN plans its products by this.
     try {
       body(thread);
     } catch (...) {

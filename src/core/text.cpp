@@ -1,5 +1,7 @@
 #include "rondo/core/text.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace rondo {
@@ -28,6 +30,16 @@ std::string to_lower(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return result;
+}
+
+std::vector<std::string_view> split_at(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t end = 0; end != std::string_view::npos;) {
+    end = text.find(separator);
+    pieces.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(text.size(), pieces.back().size() + separator.size()));
+  }
+  return pieces;
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {

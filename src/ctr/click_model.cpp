@@ -47,10 +47,11 @@ void ClickModel::log_shape() const {
 }
 
 void ClickModel::feed(const Batch& batch) {
-  const store::Gathered gathered = table_.gather(batch.ids);
-  gradient_storage_.reset(gathered.rows.rows * spec_.embedding_size);
-  input_ = {gathered.rows, gathered.index, batch.numbers,
-            MatrixView<float>{gradient_storage_.data(), gathered.rows.rows, spec_.embedding_size}};
+  const IndexedRows rows = table_.gather(batch.ids);
+  input_ = {rows.table.as<const float>(),
+            {rows.index, rows.count},
+            batch.numbers,
+            matrix_in(gradient_storage_, rows.table.rows, spec_.embedding_size)};
   row_gradients_.gradients = input_.row_gradients;
 }
 

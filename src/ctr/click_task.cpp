@@ -44,7 +44,7 @@ double ClickTask::start_backward(float scale) {
   return loss.sum(batch_.labels);
 }
 
-std::span<const sync::RowGradients> ClickTask::row_gradients() const {
+std::span<const sync::RowGradients> ClickTask::row_gradients() {
   return {&model_.row_gradients(), 1};
 }
 

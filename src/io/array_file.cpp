@@ -34,6 +34,14 @@ Json parse_metadata(const std::string& text, const std::string& origin) {
 
 }  // namespace
 
+bool has_format(const Path& path, Format format) {
+  try {
+    return Hdf5File::open(path).text("/", "format") == format.name;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 ArrayFileWriter::ArrayFileWriter(const Path& path, Format format)
     : format_(format),
       path_(path),
@@ -101,7 +109,7 @@ ArrayFileReader::ArrayFileReader(const Path& path)
 ArrayFileReader::~ArrayFileReader() = default;
 
 void ArrayFileReader::check_format() const {
-  for (const Format& known : {kCheckpointFormat, kModelFormat, kTransformFormat}) {
+  for (const Format& known : {kCheckpointFormat, kModelFormat, kTransformFormat, kGraphFormat}) {
     if (known.name != format_) continue;
     if (version_ <= known.version) return;
     throw bad_input("{}: has format version {}, but this Rondo reads up to {}; use a newer one",

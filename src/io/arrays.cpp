@@ -18,7 +18,8 @@ struct TypeTraits {
 };
 
 TypeTraits traits_of(ElementType type) {
-  constexpr std::array<TypeTraits, 3> traits{{{"float32", 4}, {"uint16", 2}, {"uint64", 8}}};
+  constexpr std::array<TypeTraits, 5> traits{
+      {{"float32", 4}, {"uint16", 2}, {"uint64", 8}, {"uint8", 1}, {"uint32", 4}}};
   return traits.at(static_cast<std::size_t>(type));
 }
 
@@ -51,7 +52,7 @@ const ArrayShape& ArraySource::shape_of(const std::string& name) const {
 
 void ArraySource::expect(const std::string& name, const ArrayShape& shape) const {
   if (shape_of(name) != shape) {
-    throw bad_input("{}: its array {} is {}, but the model needs {}", origin(), name,
+    throw bad_input("{}: its array {} is {}, but must be {}", origin(), name,
                     shape_of(name).describe(), shape.describe());
   }
 }

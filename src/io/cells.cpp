@@ -6,6 +6,9 @@
 #include <cmath>
 #include <limits>
 
+#include "rondo/core/error.hpp"
+#include "rondo/core/text.hpp"
+
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -14,18 +17,6 @@ namespace rondo::io {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view no_break_space = "\xC2\xA0";
-  for (std::size_t before = npos; before != text.size();) {
-    before = text.size();
-    for (const std::string_view space : {std::string_view(" "), no_break_space}) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
 
 /// Whether a line has a quote, a space, a control character or anything beyond ASCII.
 bool needs_care(std::string_view line) {
@@ -60,6 +51,18 @@ bool may_group_digits(std::string_view cell) {
 }
 
 }  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view no_break_space = "\xC2\xA0";
+  for (std::size_t before = npos; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : {std::string_view(" "), no_break_space}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
 
 std::string_view CellSplitter::split(std::string_view line) {
   if (line.ends_with('\r')) line.remove_suffix(1);
@@ -96,6 +99,7 @@ std::string_view CellSplitter::split_with_quotes(std::string_view line) {
   unquoted_.clear();
   unquoted_.reserve(line.size());  // So that views into it stay valid.
   for (bool more = true; more;) {
+    if (separator_ == ' ') line = trim(line);
     std::string_view cell = trim(line.substr(0, line.find(separator_)));
     if (cell.starts_with('"')) {
       const std::size_t begin = unquoted_.size();
@@ -119,6 +123,23 @@ std::string_view CellSplitter::split_with_quotes(std::string_view line) {
     if (more) line.remove_prefix(end + 1);
   }
   return {};
+}
+
+std::string as_cell(const std::string& text) {
+  if (text.find_first_of("\t\"") == npos) return text;
+  return '"' + replace_all(text, "\"", "\"\"") + '"';
+}
+
+std::size_t start_of_text(std::string_view head, const std::string& file) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (head.starts_with("PAR1")) throw bad_input("{}: is a Parquet file, not text", file);
+  if (head.starts_with("PK\x03\x04")) {
+    throw bad_input("{}: is a zip archive or a workbook; unpack it, or save it as CSV", file);
+  }
+  if (head.substr(0, head.find('\n')).find('\0') != npos) {
+    throw bad_input("{}:1: is binary or UTF-16; save it as UTF-8 text", file);
+  }
+  return head.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
 }
 
 bool is_blank(std::string_view line, char separator) {

@@ -22,7 +22,8 @@ void start_library() {
 }
 
 hid_t native_type(ElementType type) {
-  const std::array types{H5T_NATIVE_FLOAT, H5T_NATIVE_UINT16, H5T_NATIVE_UINT64};
+  const std::array types{H5T_NATIVE_FLOAT, H5T_NATIVE_UINT16, H5T_NATIVE_UINT64, H5T_NATIVE_UINT8,
+                         H5T_NATIVE_UINT32};
   return types.at(static_cast<std::size_t>(type));
 }
 
@@ -199,7 +200,8 @@ ArrayShape Hdf5File::shape_of(const std::string& name, std::uint64_t file_bytes)
   check(H5Sget_simple_extent_dims(space, dimensions.data(), nullptr));
 
   const Handle stored = own(H5Dget_type(dataset));
-  for (const auto type : {ElementType::float32, ElementType::uint16, ElementType::uint64}) {
+  for (const auto type : {ElementType::float32, ElementType::uint8, ElementType::uint16,
+                          ElementType::uint32, ElementType::uint64}) {
     if (dimensions.empty() || dimensions.size() > 2 || H5Tequal(stored, native_type(type)) <= 0) {
       continue;
     }

@@ -1,6 +1,7 @@
 #include "rondo/kernels/elementwise.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 #include <vector>
@@ -100,6 +101,26 @@ void convert(const Tensor& source, const Tensor& target) {
       target.slice_rows(rows).visit([&](auto to) { convert_rows(from, to); });
     });
   });
+}
+
+RONDO_VECTORIZED void add_to(std::span<const float> source, std::span<float> target) {
+#pragma omp simd
+  for (std::size_t i = 0; i < source.size(); ++i) target[i] += source[i];
+}
+
+void add_columns(MatrixView<const float> values, std::span<float> sums) {
+  sum_columns(values, sums.data());
+}
+
+void normalize_rows(MatrixView<float> values) {
+  for (std::size_t i = 0; i < values.rows; ++i) {
+    float* row = values.row(i);
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t j = 0; j < values.columns; ++j) sum += std::abs(row[j]);
+    if (sum == 0) continue;
+    for (std::size_t j = 0; j < values.columns; ++j) row[j] = static_cast<float>(row[j] / sum);
+  }
 }
 
 void bias_relu_backward(const Tensor& output, const Tensor& gradient,

@@ -1,5 +1,7 @@
 #include "rondo/kernels/logistic.hpp"
 
+#include <cmath>
+#include <limits>
 #include <type_traits>
 
 #include <Eigen/Core>
@@ -11,6 +13,11 @@ template <class T>
 auto array(std::span<T> values) {
   using Array = std::conditional_t<std::is_const_v<T>, const Eigen::ArrayXf, Eigen::ArrayXf>;
   return Eigen::Map<Array>(values.data(), static_cast<Eigen::Index>(values.size()));
+}
+
+template <class T>
+auto row_of(MatrixView<T> matrix, std::size_t row) {
+  return array(std::span(matrix.row(row), matrix.columns));
 }
 
 }  // namespace
@@ -30,6 +37,35 @@ double logistic_loss(std::span<const float> logits, std::span<const float> label
 void logistic_loss_gradient(std::span<const float> probabilities, std::span<const float> labels,
                             float scale, std::span<float> gradient) {
   array(gradient) = scale * (array(probabilities) - array(labels));
+}
+
+void softmax(MatrixView<const float> logits, MatrixView<float> probabilities) {
+  for (std::size_t i = 0; i < logits.rows; ++i) {
+    const auto z = row_of(logits, i);
+    auto p = row_of(probabilities, i);
+    p = (z - z.maxCoeff()).exp();
+    p /= p.sum();
+  }
+}
+
+double softmax_loss(MatrixView<const float> logits, std::span<const std::uint32_t> classes) {
+  double sum = 0;
+  for (std::size_t i = 0; i < logits.rows; ++i) {
+    const auto z = row_of(logits, i);
+    if (!z.allFinite()) return std::numeric_limits<double>::quiet_NaN();
+    const float largest = z.maxCoeff();
+    sum += std::log(double{(z - largest).exp().sum()}) + largest - logits(i, classes[i]);
+  }
+  return sum;
+}
+
+void softmax_loss_gradient(MatrixView<const float> logits, std::span<const std::uint32_t> classes,
+                           float scale, MatrixView<float> gradient) {
+  softmax(logits, gradient);
+  for (std::size_t i = 0; i < logits.rows; ++i) {
+    gradient(i, classes[i]) -= 1;
+    row_of(gradient, i) *= scale;
+  }
 }
 
 }  // namespace rondo::kernels

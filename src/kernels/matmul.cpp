@@ -114,8 +114,7 @@ Signature signature_of(const Product& p) {
 }
 
 Tensor fp32_like(const Tensor& tensor, Buffer<float>& storage) {
-  storage.reset(tensor.rows * tensor.columns);
-  return Tensor::of({storage.data(), tensor.rows, tensor.columns});
+  return Tensor::of(matrix_in(storage, tensor.rows, tensor.columns));
 }
 
 Tensor widened(const Tensor& tensor, Buffer<float>& storage) {
@@ -141,7 +140,7 @@ std::string_view instruction_set() {
 
 struct Multiplier::State {
   void run(const Product& product) {
-    constexpr std::size_t most_shapes = 256;
+    constexpr std::size_t most_shapes = 4096;
     if (primitives.size() > most_shapes) primitives.clear();
     primitives.try_emplace(signature_of(product), product)
         .first->second.run(product, stream, scratch);

@@ -46,13 +46,22 @@ struct AdamRule {
   float epsilon;
 };
 
+template <class Rule>
+struct Decayed {
+  void operator()(float& weight, float gradient, float* state, std::size_t stride) const {
+    rule(weight, gradient + decay * weight, state, stride);
+  }
+  Rule rule;
+  float decay;
+};
+
 template <class Function>
 void with_rule(const Update& update, bool sparse, const Function& function) {
   switch (update.optimizer) {
     case Optimizer::adam:
-      return function(AdamRule(update, sparse));
+      return function(Decayed<AdamRule>{AdamRule(update, sparse), update.weight_decay});
     case Optimizer::sgd:
-      return function(SgdRule{update.learning_rate});
+      return function(Decayed<SgdRule>{{update.learning_rate}, update.weight_decay});
   }
 }
 

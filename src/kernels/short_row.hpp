@@ -7,8 +7,9 @@ namespace rondo::kernels {
 /// Rows to look ahead in a table: enough to hide a miss to memory.
 inline constexpr std::size_t kPrefetchDistance = 16;
 
-[[gnu::always_inline]] inline void prefetch_row(const float* row, std::size_t width) {
-  for (std::size_t j = 0; j < width; j += 16) __builtin_prefetch(row + j);
+template <class T>
+[[gnu::always_inline]] inline void prefetch_row(const T* row, std::size_t width) {
+  for (std::size_t j = 0; j < width; j += 64 / sizeof(T)) __builtin_prefetch(row + j);
 }
 
 template <std::size_t Count, class Body>

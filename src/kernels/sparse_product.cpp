@@ -110,11 +110,6 @@ struct Panel {
   std::size_t width;  // In whole vectors.
 };
 
-MatrixView<float> scratch(Buffer<float>& storage, std::size_t rows, std::size_t columns) {
-  storage.reset(rows * columns);
-  return {storage.data(), rows, columns};
-}
-
 Range block_of(std::size_t index, std::size_t size) {
   return Range{index * kBlockDepth, (index + 1) * kBlockDepth}.intersection({0, size});
 }
@@ -123,7 +118,7 @@ void pack(const Operand& source, const Panel& panel, MatrixView<float> target, W
   if (!panel.has_gaps()) return copy(source, {target});
   MatrixView<float> wide = source.stored;
   if (source.is_transposed) {
-    wide = scratch(space.with_gaps, source.rows(), source.columns());
+    wide = matrix_in(space.with_gaps, source.rows(), source.columns());
     copy(source, {wide});
   }
   for (std::size_t i = 0; i < wide.rows; ++i) {
@@ -137,7 +132,7 @@ void pack(const Operand& source, const Panel& panel, MatrixView<float> target, W
 
 void unpack(MatrixView<float> sums, const Panel& panel, const Operand& target, Workspace& space) {
   if (!panel.has_gaps()) return copy({sums.slice_columns({0, panel.live.size()})}, target);
-  const MatrixView<float> wide = scratch(space.with_gaps, 2 * kLanes, target.columns());
+  const MatrixView<float> wide = matrix_in(space.with_gaps, 2 * kLanes, target.columns());
   std::ranges::fill(space.with_gaps, 0.0F);
   for (std::size_t first = 0; first < sums.rows; first += wide.rows) {
     const Range rows{first, std::min(sums.rows, first + wide.rows)};
@@ -178,8 +173,8 @@ void run_tile(const Job& job, Range rows, Workspace& space) {
   space.rows.compress(job.sparse.part(rows, {0, depth}));
   for (std::size_t index = 0; index < panels; ++index) {
     const Panel panel(job, index);
-    const MatrixView<float> packed = scratch(space.panel, kBlockDepth, panel.width);
-    const MatrixView<float> sums = scratch(space.sums, rows.size(), panel.width);
+    const MatrixView<float> packed = matrix_in(space.panel, kBlockDepth, panel.width);
+    const MatrixView<float> sums = matrix_in(space.sums, rows.size(), panel.width);
     std::ranges::fill(space.panel, 0.0F);
     std::ranges::fill(space.sums, 0.0F);
     for (std::size_t block = 0; block < blocks; ++block) {

@@ -11,7 +11,7 @@ class Embed final : public Op {
   Embed(const EmbedInput& input, Value& output, std::size_t embedded_columns)
       : input_(input), output_(output), embedded_{0, embedded_columns} {}
 
-  void forward(kernels::Multiplier&) override {
+  void forward(Context&) override {
     output_.set_rows(input_.numbers.rows);
     const Tensor output = output_.data();
     kernels::gather_rows(input_.rows, input_.index, output.slice_columns(embedded_));
@@ -19,7 +19,7 @@ class Embed final : public Op {
                      output.slice_columns({embedded_.end, output.columns}));
   }
 
-  void backward(kernels::Multiplier&) override {
+  void backward(Context&) override {
     kernels::sum_rows(output_.gradient().slice_columns(embedded_), input_.index,
                       input_.row_gradients);
   }

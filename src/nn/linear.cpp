@@ -36,25 +36,25 @@ class Linear final : public Affine {
     output.set_rectified(relu_);
   }
 
-  void forward(kernels::Multiplier& multiplier) override {
+  void forward(Context& context) override {
     output_.set_rows(input_.rows());
-    multiplier.run({.a = input_.data(),
-                    .b = weight_.weights,
-                    .c = output_.data(),
-                    .bias = bias_.weights,
-                    .relu = relu_});
+    context.multiplier().run({.a = input_.data(),
+                              .b = weight_.weights,
+                              .c = output_.data(),
+                              .bias = bias_.weights,
+                              .relu = relu_});
   }
 
-  void backward(kernels::Multiplier& multiplier) override {
+  void backward(Context& context) override {
     const Tensor dy = output_.gradient();
     kernels::bias_relu_backward(relu_ ? output_.data() : Tensor{}, dy, bias_.flat_gradient());
-    multiplier.run(
+    context.multiplier().run(
         {.a = input_.data(), .b = dy, .c = Tensor::of(weight_.gradient), .transpose_a = true});
-    multiplier.run({.a = dy,
-                    .b = weight_.weights,
-                    .c = input_.gradient(),
-                    .transpose_b = true,
-                    .mask = input_.is_rectified() ? input_.data() : Tensor{}});
+    context.multiplier().run({.a = dy,
+                              .b = weight_.weights,
+                              .c = input_.gradient(),
+                              .transpose_b = true,
+                              .mask = input_.is_rectified() ? input_.data() : Tensor{}});
   }
 
  private:
@@ -65,12 +65,12 @@ class Logit final : public Affine {
  public:
   using Affine::Affine;
 
-  void forward(kernels::Multiplier&) override {
+  void forward(Context&) override {
     output_.set_rows(input_.rows());
     kernels::dot_rows(input_.data(), weight_.weights, bias_.weights, output_.data().floats());
   }
 
-  void backward(kernels::Multiplier&) override {
+  void backward(Context&) override {
     kernels::dot_rows_backward(input_.data(), weight_.weights, output_.gradient().floats(),
                                input_.gradient(), weight_.flat_gradient(), *bias_.gradient.data);
   }

@@ -5,6 +5,7 @@
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/machine.hpp"
+#include "rondo/core/parallel.hpp"
 #include "rondo/core/text.hpp"
 
 namespace rondo::nn {
@@ -17,10 +18,12 @@ void Network::initialize(const Random& random) {
       const std::size_t count =
           std::reduce(parameter->dimensions.begin(), parameter->dimensions.end(), std::size_t{1},
                       std::multiplies());
+      if (!parameter->is_stacked) size = round_up(size, alignment);
       parameter->slice = {size, size + count};
       parameters_.push_back(parameter);
-      size = round_up(size + count, alignment);
+      size += count;
     }
+    size = round_up(size, alignment);
     op_boundaries_.push_back(size);
   }
 
@@ -46,7 +49,8 @@ void Network::initialize(const Random& random) {
 
     const Random stream = random.fork(parameter->name);
     for (std::size_t i = 0; i < slice.size(); ++i) {
-      weights_[slice.begin + i] = parameter->initial_bound * (2 * stream.uniform(i) - 1);
+      weights_[slice.begin + i] =
+          parameter->initial_mean + parameter->initial_bound * (2 * stream.uniform(i) - 1);
     }
   }
   round_weights();
@@ -56,13 +60,24 @@ void Network::round_weights() {
   for (std::size_t i = 0; i < rounded_.size(); ++i) rounded_[i] = BFloat16(weights_[i]);
 }
 
-void Network::forward() {
-  for (const auto& op : ops_) op->forward(multiplier_);
+void Network::forward(Range ops) {
+  context_.noise.reset();
+  run(ops);
+}
+
+void Network::forward_to_train(const Random& noise) {
+  context_.noise = noise;
+  run({0, op_count()});
+}
+
+void Network::run(Range ops) {
+  context_.workspaces.resize(thread_count());
+  for (std::size_t op = ops.begin; op < ops.end; ++op) ops_[op]->forward(context_);
 }
 
 void Network::backward(const std::function<void(std::size_t)>& finished) {
   for (std::size_t done = 0; done < ops_.size(); ++done) {
-    ops_[ops_.size() - 1 - done]->backward(multiplier_);
+    ops_[ops_.size() - 1 - done]->backward(context_);
     finished(op_boundaries_[done]);
   }
 }

@@ -68,8 +68,7 @@ MatrixView<float> ShardedTable::slot_part(std::size_t part) const {
 }
 
 MatrixView<float> ShardedTable::sized(Buffer<float>& storage, std::size_t rows) const {
-  storage.reset(rows * shape_.width);
-  return {storage.data(), rows, shape_.width};
+  return matrix_in(storage, rows, shape_.width);
 }
 
 void ShardedTable::initialize(const Random& random, float deviation) {
@@ -105,7 +104,7 @@ void ShardedTable::group_by_owner(std::span<const RowId> ids) {
   for (std::uint32_t& position : index_) position = grouped_position_[position];
 }
 
-Gathered ShardedTable::gather(std::span<const RowId> ids) {
+IndexedRows ShardedTable::gather(std::span<const RowId> ids) {
   group_by_owner(ids);
   served_slots_.reset(routes_.incoming.total());
   comm::exchange(transfers_, wanted_slots_.data(), routes_.outgoing, served_slots_.data(),
@@ -116,7 +115,7 @@ Gathered ShardedTable::gather(std::span<const RowId> ids) {
   const MatrixView<float> fetched = sized(fetched_, wanted_slots_.size());
   comm::exchange(transfers_, served.data, routes_.incoming, fetched.data, routes_.outgoing,
                  shape_.width);
-  return {fetched, index_.span()};
+  return {Tensor::of(fetched), index_.data(), ids.size()};
 }
 
 void ShardedTable::apply(MatrixView<const float> gradients, const kernels::Update& update,

@@ -36,6 +36,7 @@ class Loop {
     progress_.fixed_settings["--batch-size"] = std::to_string(options.batch_size);
     progress_.fixed_settings["--optimizer"] = kernels::name_of(options.optimizer);
     progress_.fixed_settings["--seed"] = std::to_string(options.seed);
+    progress_.fixed_settings["--weight-decay"] = fmt::to_string(options.weight_decay);
   }
 
   Summary run() && {
@@ -82,12 +83,12 @@ class Loop {
     nn::Network& network = task_.network();
 
     timer_.enter("forward");
-    network.forward();
+    network.forward_to_train(Random(options_.seed).fork("dropout").fork(progress_.step));
     const double loss = task_.start_backward(static_cast<float>(scale));
 
     timer_.enter("backward");
-    synchronizer_.begin_step(
-        {options_.optimizer, static_cast<float>(options_.learning_rate), ++progress_.step});
+    synchronizer_.begin_step({options_.optimizer, static_cast<float>(options_.learning_rate),
+                              ++progress_.step, static_cast<float>(options_.weight_decay)});
     network.backward([&](std::size_t count) { synchronizer_.gradients_ready(count); });
 
     timer_.enter("update_rows");

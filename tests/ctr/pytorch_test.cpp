@@ -37,7 +37,7 @@ void check_gradients(ctr::ClickModel& model, const ctr::Batch& batch, const io::
   for (const nn::Parameter* parameter : model.network().parameters()) {
     check(parameter->name, {parameter->flat_gradient().begin(), parameter->flat_gradient().end()});
   }
-  const store::Gathered gathered = model.table().gather(batch.ids);
+  const IndexedRows gathered = model.table().gather(batch.ids);
   Floats table(kRows * kWidth);
   for (std::size_t i = 0; i < batch.ids.size(); ++i) {
     std::copy_n(model.row_gradients().gradients.row(gathered.index[i]), kWidth,

@@ -44,7 +44,7 @@ inline void check_conformance(nn::Network& network, nn::Value& output,
   // Twice, since a backward pass must overwrite the gradients of the last.
   std::vector<double> upstream;
   for (int pass = 0; pass < 2; ++pass) {
-    network.forward();
+    network.forward_to_train(Random(2));
     REQUIRE(relative_error(values_of(output.data()), reference(point)) < tolerance);
     assign(output.gradient(), dice.normal(output.rows() * output.columns()));
     upstream = values_of(output.gradient());

@@ -39,19 +39,19 @@ TEST_CASE("a sharded table acts as one table", "[store]") {
   store::ShardedTable table(world(), shape, kernels::Optimizer::sgd);
   table.initialize(Random(4), 1);
   const std::vector<RowId> ids = ids_of(world().rank(), rows);
-  const store::Gathered gathered = table.gather(ids);
-  CHECK(gathered.rows.rows <= 90);
-  std::vector<float> gradients(gathered.rows.rows * kWidth);
+  const IndexedRows gathered = table.gather(ids);
+  CHECK(gathered.table.rows <= 90);
+  std::vector<float> gradients(gathered.table.rows * kWidth);
   bool has_right_rows = true;
   for (std::size_t i = 0; i < ids.size() * kWidth; ++i) {
     const std::size_t row = gathered.index[i / kWidth];
-    has_right_rows &=
-        gathered.rows(row, i % kWidth) == expected[ids[i / kWidth] * kWidth + i % kWidth];
+    has_right_rows &= gathered.table.as<float>()(row, i % kWidth) ==
+                      expected[ids[i / kWidth] * kWidth + i % kWidth];
     gradients[row * kWidth + i % kWidth] += float(1 + i % kWidth);
   }
   CHECK(has_right_rows);
 
-  table.apply({gradients.data(), gathered.rows.rows, kWidth}, {kernels::Optimizer::sgd, 0.5F}, {});
+  table.apply({gradients.data(), gathered.table.rows, kWidth}, {kernels::Optimizer::sgd, 0.5F}, {});
   for (int rank = 0; rank < world().size(); ++rank) {
     for (const RowId id : ids_of(rank, rows)) {
       for (std::size_t j = 0; j < kWidth; ++j) expected[id * kWidth + j] -= 0.5F * float(1 + j);

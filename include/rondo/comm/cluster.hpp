@@ -15,7 +15,8 @@ struct ClusterOptions {
 
 struct Cluster {
   Communicator world;
-  Communicator host;  ///< The ranks of this host.
+  Communicator host;     ///< The ranks of this host.
+  Communicator leaders;  ///< On a host's first rank: all such ranks, in the order of the hosts.
   int host_index = 0;
   int hosts = 1;
   bool hosts_are_simulated = false;

@@ -7,6 +7,8 @@
 #include <span>
 #include <type_traits>
 
+#include "rondo/core/matrix_view.hpp"
+
 namespace rondo {
 
 /// Uninitialised memory, to be released with `std::free`.
@@ -49,5 +51,18 @@ class Buffer {
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };
+
+/// Resets `storage` to hold a matrix, and returns that.
+template <class T>
+MatrixView<T> matrix_in(Buffer<T>& storage, std::size_t rows, std::size_t columns) {
+  storage.reset(rows * columns);
+  return {storage.data(), rows, columns};
+}
+
+inline Tensor tensor_in(Buffer<std::byte>& storage, Precision precision, std::size_t rows,
+                        std::size_t columns) {
+  storage.reset(rows * columns * size_of(precision));
+  return {storage.data(), precision, rows, columns};
+}
 
 }  // namespace rondo

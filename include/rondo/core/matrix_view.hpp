@@ -3,6 +3,7 @@
 
 #include <cassert>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <type_traits>
 
@@ -56,6 +57,12 @@ struct Tensor {
     return {as<float>().data, rows * columns};
   }
 
+  /// All elements of a tensor without gaps between its rows.
+  std::span<std::byte> bytes() const {
+    assert(stride == columns);
+    return {static_cast<std::byte*>(data), rows * columns * size_of(precision)};
+  }
+
   Tensor slice_rows(Range range) const {
     return {at(range.begin * stride), precision, range.size(), columns, stride};
   }
@@ -77,6 +84,15 @@ struct Tensor {
   void* at(std::size_t element) const {
     return static_cast<std::byte*>(data) + element * size_of(precision);
   }
+};
+
+/// Rows that stay where they are: row i is table[index[i]], or table[i] without an index.
+struct IndexedRows {
+  Tensor table{};
+  const std::uint32_t* index = nullptr;
+  std::size_t count = table.rows;
+
+  std::size_t place_of(std::size_t row) const { return index != nullptr ? index[row] : row; }
 };
 
 }  // namespace rondo

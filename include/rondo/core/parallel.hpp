@@ -14,8 +14,8 @@ namespace rondo {
 void set_thread_count(int threads);
 std::size_t thread_count();
 
-/// Calls `body(thread)` for each thread in [0, threads), in parallel. If several throw, the
-/// exception of the lowest reaches the caller.
+/// Calls `body(thread)` for each thread in [0, threads), in parallel. Inside it,
+/// `thread_count` is 1. If several throw, the exception of the lowest reaches the caller.
 void on_threads(std::size_t threads, const std::function<void(std::size_t)>& body);
 
 /// Calls `body(share)` on even shares of [0, count), none much smaller than `grain`.

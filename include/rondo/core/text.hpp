@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace rondo {
 
@@ -14,6 +15,9 @@ std::string count_of(std::size_t count, std::string_view noun);
 
 /// Lower-cases ASCII letters.
 std::string to_lower(std::string_view text);
+
+/// The pieces between the separators; one more than there are of those.
+std::vector<std::string_view> split_at(std::string_view text, std::string_view separator);
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 

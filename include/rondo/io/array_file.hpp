@@ -22,6 +22,10 @@ struct Format {
 inline constexpr Format kCheckpointFormat{"rondo-checkpoint", 1};
 inline constexpr Format kModelFormat{"rondo-model", 1};
 inline constexpr Format kTransformFormat{"rondo-transform", 1};
+inline constexpr Format kGraphFormat{"rondo-graph", 1};
+
+/// Whether a file says that it has this format, of any version. It verifies nothing.
+bool has_format(const Path& path, Format format);
 
 class ArrayFileWriter final : public ArraySink {
  public:

@@ -20,12 +20,16 @@ namespace rondo::io {
 
 using Json = nlohmann::json;
 
-enum class ElementType { float32, uint16, uint64 };
+enum class ElementType { float32, uint16, uint64, uint8, uint32 };
 
 template <class T>
 constexpr ElementType element_type_of() {
   if constexpr (std::is_same_v<T, float>) {
     return ElementType::float32;
+  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
+    return ElementType::uint8;
+  } else if constexpr (std::is_same_v<T, std::uint32_t>) {
+    return ElementType::uint32;
   } else if constexpr (std::is_same_v<T, std::uint16_t>) {
     return ElementType::uint16;
   } else {

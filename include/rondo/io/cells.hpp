@@ -9,7 +9,11 @@
 
 namespace rondo::io {
 
-/// Follows RFC 4180 within a line, and drops spaces around a cell, inside its quotes too.
+/// Without the spaces around it, no-break ones too.
+std::string_view trim(std::string_view text);
+
+/// Follows RFC 4180 within a line, and drops spaces around a cell, inside its quotes too. If the
+/// separator is a space, several count as one.
 class CellSplitter {
  public:
   explicit CellSplitter(char separator) : separator_(separator) {}
@@ -32,6 +36,13 @@ class CellSplitter {
   std::size_t count_ = 0;
   std::string unquoted_;
 };
+
+/// Text as a cell between tabs: in quotes, if it holds a tab or a quote.
+std::string as_cell(const std::string& text);
+
+/// Where the text of a file that begins with `head` starts: after any byte order mark. Throws if it
+/// is no UTF-8 text.
+std::size_t start_of_text(std::string_view head, const std::string& file);
 
 /// Whether a line holds only separators, spaces and quotes, as a spreadsheet's empty rows do.
 bool is_blank(std::string_view line, char separator);

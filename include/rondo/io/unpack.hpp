@@ -1,5 +1,4 @@
-// Compressed files and tar archives, through zlib and libarchive. They are known by content, not by
-// name.
+// A compressed file or a tar archive as a plain file, for readers that seek.
 #pragma once
 
 #include <string_view>

@@ -15,6 +15,15 @@ void fill_zero(const Tensor& target);
 /// Copies between any two precisions.
 void convert(const Tensor& source, const Tensor& target);
 
+/// target += source
+void add_to(std::span<const float> source, std::span<float> target);
+
+/// Adds the sum of each column to `sums`, on the calling thread.
+void add_columns(MatrixView<const float> values, std::span<float> sums);
+
+/// Divides each row by the sum of its magnitudes, unless that is zero.
+void normalize_rows(MatrixView<float> values);
+
 /// The first step back through relu(x · W + b): zeroes `gradient` where `output` is zero, and sums
 /// its columns into `bias_gradient`. Without a ReLU, pass no `output`.
 void bias_relu_backward(const Tensor& output, const Tensor& gradient,

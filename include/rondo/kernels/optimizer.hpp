@@ -20,6 +20,7 @@ struct Update {
   Optimizer optimizer = Optimizer::adam;
   float learning_rate = 0;
   std::uint64_t number = 1;  ///< 1 for a run's first update.
+  float weight_decay = 0;    ///< So much of each weight is added to its gradient.
 };
 
 /// Updates dense weights as `torch.optim.Adam` does. `state` has a row for each of `state_names`.

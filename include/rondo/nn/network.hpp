@@ -30,7 +30,13 @@ class Network {
   /// Lays out the parameters and draws each from the stream of its name.
   void initialize(const Random& random);
 
-  void forward();
+  std::size_t op_count() const { return ops_.size(); }
+
+  /// Predicts with all operations, or with some.
+  void forward() { forward({0, op_count()}); }
+  void forward(Range ops);
+  /// The pass before `backward`. Dropout draws from `noise`.
+  void forward_to_train(const Random& noise);
 
   /// Starts from the gradient of the last value. After each operation it calls `finished(count)`:
   /// the first `count` gradients are final, and their weights are no longer read.
@@ -47,6 +53,8 @@ class Network {
   void round_weights();
 
  private:
+  void run(Range ops);
+
   Precision precision_;
   std::deque<Value> values_;
   std::vector<std::unique_ptr<Op>> ops_;
@@ -55,7 +63,7 @@ class Network {
   Buffer<float> weights_;
   Buffer<BFloat16> rounded_;
   Buffer<float> gradients_;
-  kernels::Multiplier multiplier_;
+  Context context_;
 };
 
 }  // namespace rondo::nn

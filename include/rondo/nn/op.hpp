@@ -1,13 +1,16 @@
 // The parts of a network: values, parameters, and the operations between them.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "rondo/core/buffer.hpp"
 #include "rondo/core/matrix_view.hpp"
+#include "rondo/core/random.hpp"
 #include "rondo/kernels/matmul.hpp"
 
 namespace rondo::nn {
@@ -32,8 +35,7 @@ class Value {
 
  private:
   Tensor view(Buffer<std::byte>& storage) const {
-    storage.reset(rows_ * columns_ * size_of(precision_));
-    return {storage.data(), precision_, rows_, columns_};
+    return tensor_in(storage, precision_, rows_, columns_);
   }
 
   std::size_t rows_ = 0;
@@ -48,7 +50,10 @@ class Value {
 struct Parameter {
   std::string name;
   std::vector<std::size_t> dimensions;
-  float initial_bound = 0;  ///< It starts uniform in ±this.
+  float initial_bound = 0;  ///< It starts uniform in `initial_mean` ± this.
+  float initial_mean = 0;
+  /// Whether it starts right where the one before it ends, so that one product can use both.
+  bool is_stacked = false;
 
   // Set by the network. A vector is seen as one row.
   Range slice{};
@@ -58,6 +63,25 @@ struct Parameter {
   std::span<float> flat_gradient() const { return {gradient.data, slice.size()}; }
 };
 
+/// What one thread reuses from one operation to the next.
+struct Workspace {
+  kernels::Multiplier multiplier;
+  std::array<Buffer<float>, 2> wide;
+  Buffer<std::byte> narrow;  ///< In the network's precision.
+  Buffer<float> gradients;   ///< The thread's share of an operation's.
+};
+
+/// What the network lends to its operations.
+struct Context {
+  /// The step's draws for dropout. Without them the network only predicts, and keeps nothing for a
+  /// backward pass.
+  std::optional<Random> noise;
+  std::vector<Workspace> workspaces;  ///< One a thread.
+
+  /// For products that run on all threads.
+  kernels::Multiplier& multiplier() { return workspaces.front().multiplier; }
+};
+
 /// A coarse operation with a hand-written backward pass. It holds references to its values.
 class Op {
  public:
@@ -65,11 +89,11 @@ class Op {
 
   virtual std::vector<Parameter*> parameters() { return {}; }
 
-  virtual void forward(kernels::Multiplier& multiplier) = 0;
+  virtual void forward(Context& context) = 0;
 
-  /// From the output's gradient, which it may change, overwrites the gradients of its inputs and
-  /// parameters. So a value has one consumer.
-  virtual void backward(kernels::Multiplier& multiplier) = 0;
+  /// From the output's gradient, which it may change, overwrites the gradients of its parameters,
+  /// and passes one to each input. A `Value` has room for one, and so has one consumer.
+  virtual void backward(Context& context) = 0;
 };
 
 }  // namespace rondo::nn

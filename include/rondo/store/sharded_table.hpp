@@ -30,7 +30,7 @@ class ShardedTable final : public TrainableRowStore {
   /// Draws each row from N(0, deviation²), as a function of its id.
   void initialize(const Random& random, float deviation);
 
-  Gathered gather(std::span<const RowId> ids) override;
+  IndexedRows gather(std::span<const RowId> ids) override;
   void apply(MatrixView<const float> gradients, const kernels::Update& update,
              const std::function<void()>& meanwhile) override;
 

@@ -23,6 +23,7 @@ struct Options {
 
   kernels::Optimizer optimizer = kernels::Optimizer::adam;
   double learning_rate = 1e-3;
+  double weight_decay = 0;
   std::uint64_t seed = 0;
   std::optional<Precision> precision;  ///< None picks the faster.
 

@@ -23,7 +23,8 @@ struct Validation {
   double score = 0;  ///< Higher is better.
 };
 
-/// The functions that are not const are collective, except for `network`.
+/// The functions that are not const are collective, except for `network`,
+/// `start_backward` and `row_gradients`.
 class Task {
  public:
   virtual ~Task() = default;
@@ -38,7 +39,7 @@ class Task {
   /// loss times `scale`. Returns the loss, summed over this rank's examples.
   virtual double start_backward(float scale) = 0;
   /// After the backward pass.
-  virtual std::span<const sync::RowGradients> row_gradients() const = 0;
+  virtual std::span<const sync::RowGradients> row_gradients() = 0;
   /// The running metrics, for the log line.
   virtual std::string describe_metrics() = 0;
 

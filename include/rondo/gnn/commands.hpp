@@ -1,0 +1,44 @@
+// The `rondo gnn` commands that use a model, as functions. All are collective. docs/graphs.md
+// explains the options.
+#pragma once
+
+#include <functional>
+
+#include "rondo/gnn/batches.hpp"
+#include "rondo/train/loop.hpp"
+
+namespace rondo::gnn {
+
+struct TrainOptions {
+  io::Path graph_path;
+  ModelSpec model;
+  Dropouts dropouts{.hidden = 0.5};
+  BatchOptions batches;
+  train::Options loop{.batch_size = 1024, .passes = 20, .learning_rate = 3e-3};
+  io::Path summary_path;
+};
+
+/// `settle` may check and complete the options, once the graph's schema is known.
+void train(const comm::Cluster& cluster, TrainOptions options,
+           const std::function<void(const graph::Schema&, TrainOptions&)>& settle);
+
+struct ScoreOptions {
+  io::Path model_path;
+  io::Path graph_path;
+  std::optional<Precision> precision = Precision::fp32;
+  io::Path output_path;  ///< The summary of `test`, or the lines of `infer`.
+};
+
+void test(const comm::Cluster& cluster, const ScoreOptions& options, graph::Split split);
+
+enum class Output { predictions, probabilities, embeddings };
+
+struct InferOptions {
+  Output output = Output::predictions;
+  std::string node_type;  ///< None means all that the model predicts.
+  io::Path nodes_path;    ///< None means all nodes.
+};
+
+void infer(const comm::Cluster& cluster, const ScoreOptions& options, const InferOptions& wanted);
+
+}  // namespace rondo::gnn

@@ -1,0 +1,64 @@
+// A graph network, joined to the features of one graph and to its own embeddings.
+#pragma once
+
+#include <memory>
+
+#include "rondo/gnn/wiring.hpp"
+#include "rondo/store/sharded_table.hpp"
+#include "rondo/sync/synchronizer.hpp"
+
+namespace rondo::gnn {
+
+/// The constructors, `feed`, `save` and `load_embeddings` are collective.
+class GraphModel {
+ public:
+  /// A new one, to train.
+  GraphModel(graph::GraphFile& file, ModelSpec spec, const Dropouts& dropouts, Precision precision,
+             kernels::Optimizer optimizer, const Random& random);
+  /// A stored one, to predict with. Throws unless it fits the graph.
+  GraphModel(graph::GraphFile& file, io::ArraySource& source, Precision precision);
+
+  const comm::Cluster& cluster() const { return cluster_; }
+  const ModelSpec& spec() const { return spec_; }
+  /// Of the graph that it was trained on. Its classes are the model's.
+  const graph::Schema& schema() const { return schema_; }
+  nn::Network& network() { return network_; }
+  std::deque<Stage>& stages() { return wiring_.stages(); }
+  const Ports& ports() const { return ports_; }
+
+  /// Makes these nodes' features or embeddings the rows of a type's input. `nodes` must outlive
+  /// them.
+  void feed(std::size_t type, std::span<const graph::NodeId> nodes);
+  /// After a backward pass.
+  std::span<const sync::RowGradients> embedding_gradients();
+
+  /// Everything but the network's weights.
+  void save(io::ArraySink& sink);
+  void load_embeddings(io::ArraySource& source);
+
+ private:
+  struct Embedding {
+    std::size_t type;
+    store::ShardedTable* table;
+    Buffer<float> gradients{};
+  };
+
+  void open_stores(graph::GraphFile& file, std::optional<kernels::Optimizer> optimizer);
+  void log_shape() const;
+
+  const comm::Cluster& cluster_;
+  ModelSpec spec_;
+  graph::Schema schema_;
+  nn::Network network_;
+  Wiring wiring_;
+  Ports ports_;
+  std::vector<std::unique_ptr<store::RowStore>> stores_;  // By type.
+  std::vector<Embedding> embeddings_;
+  std::vector<sync::RowGradients> row_gradients_;
+};
+
+/// Throws unless a model that was trained on one graph can predict on the other.
+void require_fit(const graph::Schema& trained, const std::string& model_name,
+                 const graph::GraphFile& file);
+
+}  // namespace rondo::gnn

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "rondo/gnn/batches.hpp"
+#include "rondo/train/task.hpp"
+
+namespace rondo::gnn {
+
+/// Node classification, for the training loop.
+class GraphTask final : public train::Task {
+ public:
+  GraphTask(GraphModel& model, const Dropouts& dropouts, const graph::GraphFile& file,
+            const graph::Graph& graph, Batches& batches, bool validates);
+
+  nn::Network& network() override { return model_.network(); }
+  std::size_t steps_per_pass() const override { return batches_.steps_per_pass(); }
+
+  std::size_t load_batch(std::size_t step, PhaseTimer& timer) override;
+  double start_backward(float scale) override;
+  std::span<const sync::RowGradients> row_gradients() override {
+    return model_.embedding_gradients();
+  }
+  std::string describe_metrics() override;
+
+  std::string validation_digest() const override;
+  train::Validation validate() override;
+
+  train::Settings fixed_settings() const override;
+  void save(io::ArraySink& sink) override { model_.save(sink); }
+  void load(io::ArraySource& source) override { model_.load_embeddings(source); }
+
+ private:
+  GraphModel& model_;
+  Dropouts dropouts_;
+  const graph::GraphFile& file_;
+  const graph::Graph& graph_;
+  Batches& batches_;
+  std::optional<SplitNodes> validation_;
+  Scores scores_;  // Of the last step, until validation takes them over.
+  std::vector<Buffer<float>> logit_gradients_;
+  nn::Edges identity_;
+};
+
+}  // namespace rondo::gnn

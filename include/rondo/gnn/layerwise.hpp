@@ -1,0 +1,41 @@
+// Exact inference, with every neighbour: each stage runs on all the nodes that the next one needs,
+// so that no row is computed twice. The ranks share out each stage. Its rows are held once a host,
+// until the next stage is done.
+#pragma once
+
+#include <functional>
+
+#include "rondo/gnn/graph_model.hpp"
+#include "rondo/gnn/scores.hpp"
+
+namespace rondo::gnn {
+
+/// Gets some nodes of a type, and their rows.
+using RowConsumer =
+    std::function<void(std::size_t type, std::span<const graph::NodeId>, const Tensor&)>;
+
+/// Collective. Computes `outputs`, which one stage makes, for `targets`. All ranks call `consume`
+/// equally often, at times without nodes; call by call and rank by rank, they get the targets in
+/// order.
+void run_layerwise(GraphModel& model, const graph::Graph& graph, const graph::NodeLists& targets,
+                   const Signals& outputs, const RowConsumer& consume);
+
+/// The nodes of a split, of the types that the model predicts.
+class SplitNodes {
+ public:
+  SplitNodes(const GraphModel& model, const graph::Graph& graph, graph::Split split);
+
+  const graph::NodeLists& lists() const { return lists_; }
+  std::size_t size() const { return size_; }
+
+ private:
+  std::vector<std::vector<graph::NodeId>> nodes_;
+  graph::NodeLists lists_;
+  std::size_t size_ = 0;
+};
+
+/// Collective.
+Metrics evaluate(GraphModel& model, const graph::Graph& graph, const SplitNodes& nodes,
+                 Scores& scores);
+
+}  // namespace rondo::gnn

@@ -1,0 +1,72 @@
+// From logits to losses, predictions and metrics. A node with one label has a softmax over its
+// classes. A node with several has a sigmoid for each, and its loss is their mean.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "rondo/core/buffer.hpp"
+#include "rondo/graph/graph.hpp"
+
+namespace rondo::gnn {
+
+void to_probabilities(const graph::NodeType& type, MatrixView<const float> logits,
+                      MatrixView<float> probabilities);
+
+/// Calls `visit(class)` for each class that a node's logits predict.
+template <class Visit>
+void for_each_prediction(const graph::NodeType& type, const float* logits, const Visit& visit) {
+  const std::size_t classes = type.classes.size();
+  if (!type.multi_label) return visit(std::max_element(logits, logits + classes) - logits);
+  for (std::size_t c = 0; c < classes; ++c) {
+    if (logits[c] > 0) visit(c);
+  }
+}
+
+struct Metrics {
+  std::size_t nodes = 0;
+  double loss = 0;  ///< The mean.
+  /// "micro_f1", "macro_f1" and, where no node has several labels, "accuracy".
+  std::map<std::string, double> scores;
+
+  /// The score that chooses the best pass.
+  std::string leading() const { return scores.contains("accuracy") ? "accuracy" : "micro_f1"; }
+};
+
+/// Compares predictions with a graph's labels. Each rank adds its own nodes.
+class Scores {
+ public:
+  /// `model` has the logits' classes. Throws if the graph's labels are of another kind, or have a
+  /// class that it lacks.
+  Scores(const graph::Schema& model, const graph::Graph& graph, const std::string& graph_name);
+
+  void clear();
+  /// Adds nodes that have labels, and returns the sum of their losses.
+  double add(std::size_t type, std::span<const graph::NodeId> nodes,
+             MatrixView<const float> logits);
+  /// The gradient of `scale` times the sum that `add` has just returned.
+  void differentiate(std::size_t type, MatrixView<const float> logits, float scale,
+                     MatrixView<float> gradient) const;
+
+  /// Collective. Over all ranks, with the classes of all types side by side.
+  Metrics finish(const comm::Communicator& comm) const;
+
+ private:
+  /// Each class has these counts.
+  enum Count : std::uint8_t { kTrue, kPredicted, kHits, kCounts };
+
+  void fetch_labels(std::size_t type, std::span<const graph::NodeId> nodes);
+
+  const graph::Schema& model_;
+  const graph::Graph& graph_;
+  std::vector<std::vector<std::uint32_t>> model_class_;  // By type, then by the graph's class.
+  std::vector<std::size_t> first_class_;                 // By type, among all types' classes.
+  std::vector<std::uint64_t> counts_;                    // By class; then the nodes, by type.
+  double loss_ = 0;
+  // The labels of the last `add`.
+  std::vector<std::uint32_t> classes_;
+  std::vector<float> flags_;
+};
+
+}  // namespace rondo::gnn

@@ -1,0 +1,59 @@
+// Graph models, as operations in stages (gnn/stage.hpp).
+#pragma once
+
+#include <deque>
+
+#include "rondo/gnn/stage.hpp"
+#include "rondo/nn/attention.hpp"
+#include "rondo/nn/convolution.hpp"
+
+namespace rondo::gnn {
+
+/// A signal for each node type, or null where none is needed.
+using Signals = std::vector<Signal*>;
+
+/// Adds operations to a network, and notes which stage needs what.
+class Wiring {
+ public:
+  Wiring(nn::Network& network, std::size_t types);
+  Wiring(const Wiring&) = delete;
+  Wiring& operator=(const Wiring&) = delete;
+
+  std::deque<Stage>& stages() { return stages_; }
+
+  Signal* input(std::size_t type, std::size_t columns, bool is_trained);
+  /// Ends a stage. Until the next call, `neighbours` and `attend` reach one hop.
+  void begin_hop(Weighting weighting);
+
+  // Terms of a convolution. Without a name they have no weight.
+  nn::Term own_row(Signal* input, std::string name = "");
+  nn::Term neighbours(std::size_t relation, Signal* input, std::string name);
+
+  /// `is_wide` keeps the output in fp32, whatever the network's precision.
+  Signal* convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
+                   bool is_wide = false);
+  Signal* attend(std::size_t relation, Signal* input, nn::Attention layer);
+
+ private:
+  nn::NodeValue* use(Signal* signal);
+  Signal* add_signal(std::size_t type, std::size_t columns, bool is_wide, bool wants_gradient);
+
+  nn::Network& network_;
+  std::deque<Signal> signals_;
+  std::deque<Stage> stages_;
+};
+
+/// The ends of a wired model.
+struct Ports {
+  Signals inputs;
+  Signals hidden;  ///< The last layer's inputs.
+  Signals logits;  ///< For the types that have training nodes.
+};
+
+std::vector<std::string> model_names();
+
+/// Throws if the model does not suit the graph.
+Ports wire_model(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts,
+                 const graph::Schema& schema);
+
+}  // namespace rondo::gnn

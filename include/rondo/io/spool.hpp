@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "rondo/io/file.hpp"
+
+namespace rondo::io {
+
+/// A sequence that may outgrow memory: all but its end lies in a scratch file.
+template <class T>
+class Spool {
+ public:
+  explicit Spool(Path folder) : folder_(std::move(folder)) {}
+
+  std::size_t size() const { return stored_ + end_.size(); }
+
+  void push_back(const T& value) { append({&value, 1}); }
+  void append(std::span<const T> values) {
+    end_.insert(end_.end(), values.begin(), values.end());
+    if (end_.size() < kChunk) return;
+    if (!file_) file_ = File::scratch(folder_);
+    file_->write(stored_ * sizeof(T), std::as_bytes(std::span(end_)));
+    stored_ += end_.size();
+    end_.clear();
+  }
+
+  void read(std::size_t first, std::span<T> values) const {
+    const std::size_t filed = std::min(values.size(), stored_ - std::min(stored_, first));
+    if (filed > 0)
+      file_.value().read(first * sizeof(T), std::as_writable_bytes(values.first(filed)));
+    if (filed == values.size()) return;
+    std::ranges::copy(std::span(end_).subspan(first + filed - stored_, values.size() - filed),
+                      values.begin() + filed);
+  }
+
+  /// Calls `visit(values)` on consecutive chunks, each a multiple of `unit` long.
+  template <class Visit>
+  void for_each_chunk(const Visit& visit, std::size_t unit = 1) const {
+    std::vector<T> chunk;
+    for (std::size_t first = 0; first < size(); first += chunk.size()) {
+      chunk.resize(std::min(size() - first, std::max(unit, kChunk / unit * unit)));
+      read(first, chunk);
+      visit(std::span<const T>(chunk));
+    }
+  }
+
+ private:
+  static constexpr std::size_t kChunk = (std::size_t{1} << 20U) / sizeof(T);
+
+  Path folder_;
+  std::optional<File> file_;
+  std::size_t stored_ = 0;
+  std::vector<T> end_;
+};
+
+}  // namespace rondo::io

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "rondo/core/buffer.hpp"
+#include "rondo/kernels/aggregate.hpp"
+
+namespace rondo::nn {
+
+/// The storage of a `kernels::Adjacency`: which rows of its input each row of an output draws on.
+struct Edges {
+  Buffer<std::size_t> starts;
+  Buffer<std::uint32_t> sources;
+  Buffer<float> weights;
+  Buffer<std::size_t> origins;  ///< After `assign_reverse`: which edge each one reverses.
+
+  std::size_t rows() const { return starts.size() - 1; }
+  kernels::Adjacency view() const { return {starts.data(), sources.data(), weights.data()}; }
+
+  /// Makes room, for the caller to fill.
+  void reset(std::size_t rows, std::size_t edges);
+  /// Each row draws on the input's row of the same number.
+  void assign_identity(std::size_t rows);
+  /// The transpose of `edges`, with a row for each of `input.table`.
+  void assign_reverse(const Edges& edges, const IndexedRows& input);
+};
+
+}  // namespace rondo::nn

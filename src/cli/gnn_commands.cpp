@@ -1,0 +1,200 @@
+// The commands that train and use a graph model.
+#include <algorithm>
+#include <charconv>
+
+#include "rondo/core/error.hpp"
+#include "rondo/core/text.hpp"
+#include "rondo/gnn/commands.hpp"
+
+#include "common_flags.hpp"
+
+namespace rondo::cli {
+namespace {
+
+/// The options, and the flags that do not map to one directly.
+struct GraphTraining {
+  gnn::TrainOptions options;
+  Values fanouts{"15", "10", "5"};
+  Values relation_fanouts;
+  std::optional<gnn::Norm> norm;
+  bool lacks_self = false;
+};
+
+std::size_t parse_fanout(std::string_view flag, std::string_view text) {
+  if (to_lower(text) == "all" || text == "-1") return graph::kAllNeighbours;
+  std::size_t fanout = 0;
+  const char* const last = text.data() + text.size();
+  if (std::from_chars(text.data(), last, fanout).ptr == last && fanout > 0) return fanout;
+  throw bad_input("{}: {} is neither a positive whole number nor all", flag, quote(text));
+}
+
+void parse_fanouts(const GraphTraining& flags, gnn::BatchOptions& batches) {
+  if (flags.fanouts.size() > gnn::kMaxLayers) {
+    throw bad_input("--fanouts takes at most {} layers", gnn::kMaxLayers);
+  }
+  batches.fanouts.clear();
+  for (const std::string& text : flags.fanouts) {
+    batches.fanouts.push_back(parse_fanout("--fanouts", text));
+  }
+  // "clicks=10,5" has been split at its comma.
+  for (std::string_view text : flags.relation_fanouts) {
+    if (const std::size_t sign = text.rfind('='); sign != std::string_view::npos) {
+      batches.relation_fanouts.push_back({std::string(text.substr(0, sign)), {}});
+      text.remove_prefix(sign + 1);
+    }
+    if (batches.relation_fanouts.empty()) {
+      throw bad_input("--relation-fanouts takes a relation's name first, as in clicks=10,5");
+    }
+    batches.relation_fanouts.back().fanouts.push_back(parse_fanout("--relation-fanouts", text));
+  }
+}
+
+void add_graph_model_flags(Command& command, GraphTraining& flags) {
+  using gnn::Norm;
+  gnn::ModelSpec& spec = flags.options.model;
+  std::map<std::string, std::string> models;
+  for (const std::string& name : gnn::model_names()) models[name] = name;
+  command.choice("model", spec.name, models, "The network (default: sage; rgcn on a heterograph)");
+  command.words("fanouts", flags.fanouts,
+                "Neighbours to sample, or all: one value a layer, outward from the batch");
+  command.number("hidden", spec.hidden, {1, gnn::kMaxWidth}, "The width of the hidden layers");
+  command.number("heads", spec.heads, {1, gnn::kMaxWidth}, "gat: the heads that share that width");
+  command.choice(
+      "norm", flags.norm,
+      {{"both", Norm::both}, {"right", Norm::right}, {"left", Norm::left}, {"none", Norm::none}},
+      "How degrees scale an edge (default: both for gcn, right for rgcn)");
+  command.toggle("no-self-loops", flags.lacks_self,
+                 "gcn and gat add no loop to each node; rgcn has no self term");
+  command.toggle("layer-norm", spec.layer_norm, "Normalise each hidden layer before its ReLU");
+  command.toggle("residual", spec.residual, "Add each layer's input to its sum");
+  command.toggle("project-inputs", spec.projects_inputs,
+                 "Begin with a linear layer for each node type");
+  command.toggle("normalize-features", spec.normalizes_features,
+                 "Divide each node's features by the sum of their magnitudes");
+  command.number("embedding-size", spec.embedding_size, {1, gnn::kMaxWidth},
+                 "The learned features of a node that has none");
+
+  constexpr Bounds<double> rates{0, 0.999};
+  gnn::Dropouts& dropouts = flags.options.dropouts;
+  command.number("dropout", dropouts.hidden, rates, "After each hidden layer");
+  command.number("input-dropout", dropouts.input, rates, "Of the features");
+  command.number("attention-dropout", dropouts.attention, rates, "gat: of the edges' shares");
+  command.number("weight-decay", flags.options.loop.weight_decay, {0.0, 1e6},
+                 "So much of each weight is added to its gradient");
+}
+
+void add_batch_flags(Command& command, GraphTraining& flags) {
+  gnn::BatchOptions& batches = flags.options.batches;
+  command.words("relation-fanouts", flags.relation_fanouts,
+                "Other fan-outs for some relations, as in clicks=10,5 follows=all,all");
+  command.choice("sampler", batches.sampling,
+                 {{"uniform", graph::Sampling::uniform}, {"labor", graph::Sampling::labor}},
+                 "labor makes nodes choose the same neighbours, so blocks are smaller");
+  command.toggle("block-degrees", batches.uses_block_degrees,
+                 "Train with the degrees within each block, as DGL does");
+  command.toggle("no-shuffle", batches.keeps_order, "Train in the order of the nodes");
+  command.toggle("drop-last", batches.drops_last,
+                 "Leave out each pass's last batch if it is short");
+}
+
+void refuse_futile_flags(const Command& command, const gnn::TrainOptions& options,
+                         const graph::Schema& schema) {
+  const gnn::ModelSpec& spec = options.model;
+  const std::string on_model = "on " + spec.name;
+  for (const char* name : {"heads", "attention-dropout"}) {
+    command.refuse_if(spec.name != "gat", name, on_model);
+  }
+  for (const char* name : {"norm", "block-degrees"}) {
+    command.refuse_if(spec.name != "gcn" && spec.name != "rgcn", name, on_model);
+  }
+  command.refuse_if(spec.name == "sage", "no-self-loops", on_model);
+  command.refuse_if(spec.layers == 1 && !spec.projects_inputs, "hidden", "with one layer");
+  command.refuse_if(spec.layers == 1 && options.dropouts.hidden > 0, "dropout", "with one layer");
+  for (const char* name : {"heads", "layer-norm"}) {
+    command.refuse_if(spec.layers == 1, name, "with one layer");
+  }
+  const std::size_t bare = std::ranges::count(schema.types, 0, &graph::NodeType::features);
+  command.refuse_if(bare == 0, "embedding-size", "where all nodes have features");
+  command.refuse_if(bare == schema.types.size(), "normalize-features", "without features");
+  const gnn::BatchOptions& batches = options.batches;
+  const bool takes_all = batches.relation_fanouts.empty() &&
+                         std::ranges::min(batches.fanouts) == graph::kAllNeighbours;
+  command.refuse_if(takes_all && batches.sampling == graph::Sampling::labor, "sampler",
+                    "when all neighbours are taken");
+}
+
+void add_graph_train(Command& command) {
+  const auto flags = std::make_shared<GraphTraining>();
+  command.path("graph", flags->options.graph_path, "A file from import").is_required = true;
+  add_graph_model_flags(command, *flags);
+  add_batch_flags(command, *flags);
+  add_training_flags(command, flags->options.loop);
+  command.path("summary", flags->options.summary_path, "Write the run's figures as JSON");
+
+  const auto check = [&command, flags] {
+    parse_fanouts(*flags, flags->options.batches);
+    flags->options.model.layers = flags->fanouts.size();
+    flags->options.model.has_self = !flags->lacks_self;
+    settle_training_flags(command, flags->options.loop, /*has_validation_data=*/true);
+  };
+  const auto settle = [&command, flags](const graph::Schema& schema, gnn::TrainOptions& options) {
+    gnn::ModelSpec& spec = options.model;
+    if (spec.name.empty()) spec.name = schema.is_homogeneous() ? "sage" : "rgcn";
+    spec.norm = flags->norm.value_or(spec.name == "gcn" ? gnn::Norm::both : gnn::Norm::right);
+    refuse_futile_flags(command, options, schema);
+    command.refuse_if(schema.size_of(graph::Split::valid) == 0, "patience",
+                      "without validation nodes");
+  };
+  run_on_cluster(command, check, [flags, settle](const comm::Cluster& cluster) {
+    gnn::train(cluster, flags->options, settle);
+  });
+}
+
+std::shared_ptr<gnn::ScoreOptions> add_graph_scoring_flags(Command& command) {
+  auto options = std::make_shared<gnn::ScoreOptions>();
+  command.path("model-path", options->model_path, "A run's folder, a checkpoint or a frozen model")
+      .is_required = true;
+  command.path("graph", options->graph_path, "A file from import").is_required = true;
+  add_precision_flag(command, options->precision);
+  return options;
+}
+
+void add_graph_test(Command& command) {
+  const auto options = add_graph_scoring_flags(command);
+  const auto split = std::make_shared<graph::Split>(graph::Split::test);
+  std::map<std::string, graph::Split> splits;
+  for (const graph::Split one : graph::kSplits) splits.emplace(name_of(one), one);
+  command.choice("split", *split, splits, "The nodes to measure on");
+  command.path("summary", options->output_path, "Write the loss, the accuracy and more as JSON");
+  run_on_cluster(command, {},
+                 [options, split](const auto& cluster) { gnn::test(cluster, *options, *split); });
+}
+
+void add_graph_infer(Command& command) {
+  using gnn::Output;
+  const auto options = add_graph_scoring_flags(command);
+  const auto wanted = std::make_shared<gnn::InferOptions>();
+  command.choice("print", wanted->output,
+                 {{"predictions", Output::predictions},
+                  {"probabilities", Output::probabilities},
+                  {"embeddings", Output::embeddings}},
+                 "What follows each id; embeddings are the last hidden layer");
+  command.path("nodes", wanted->nodes_path, "One id a line (default: all nodes)");
+  command.text("node-type", wanted->node_type, "The nodes' type (default: all that have labels)");
+  command.path("output", options->output_path, "Where to write (default: standard output)");
+  run_on_cluster(command, {}, [options, wanted](const auto& cluster) {
+    gnn::infer(cluster, *options, *wanted);
+  });
+}
+
+}  // namespace
+
+void add_gnn_commands(Commands& commands) {
+  add_graph_train(commands.emplace_back("gnn", "train", "Train a model to classify nodes"));
+  add_graph_test(commands.emplace_back("gnn", "test", "Measure a model's loss, accuracy and F1"));
+  add_freeze(commands, "gnn");
+  add_graph_infer(
+      commands.emplace_back("gnn", "infer", "Print nodes' labels, probabilities or embeddings"));
+}
+
+}  // namespace rondo::cli

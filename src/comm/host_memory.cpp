@@ -1,0 +1,66 @@
+// System V segments, not MPI's shared windows: those live in /dev/shm, which a container keeps to
+// 64 MiB, and freeing one is collective, which no destructor may be.
+#include "rondo/comm/host_memory.hpp"
+
+#include <cerrno>
+
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/buffer.hpp"
+#include "rondo/core/error.hpp"
+#include "rondo/core/machine.hpp"
+
+namespace rondo::comm {
+namespace {
+
+Error sharing_failure(std::string_view purpose) {
+  return failure("cannot share {} between a host's ranks: {}", purpose, describe_errno(errno));
+}
+
+std::shared_ptr<void> attach(int segment, std::size_t bytes, std::string_view purpose) {
+  void* data = shmat(segment, nullptr, 0);
+  const bool is_attached = reinterpret_cast<std::intptr_t>(data) != -1;
+  const int cause = errno;
+  // Linux keeps a removed segment, and lets others attach it, while anyone is attached.
+  shmctl(segment, IPC_RMID, nullptr);
+  errno = cause;
+  if (!is_attached) throw sharing_failure(purpose);
+  madvise(data, bytes, MADV_HUGEPAGE);
+  return {data, shmdt};
+}
+
+}  // namespace
+
+void on_each_host(const Cluster& cluster, const std::function<void()>& work) {
+  together(cluster.world, [&] {
+    if (cluster.host.is_root()) work();
+  });
+}
+
+HostMemory::HostMemory(const Cluster& cluster, std::size_t bytes, std::string_view purpose)
+    : bytes_(bytes) {
+  if (bytes == 0) return;
+  int segment = -1;
+  on_each_host(cluster, [&] {
+    if (bytes > machine::memory_bytes()) {
+      throw failure("out of memory: {} would take {} MiB, and the host has {} MiB", purpose,
+                    bytes >> 20U, machine::memory_bytes() >> 20U);
+    }
+    if (cluster.host.size() == 1) {
+      // Most systems give huge pages to private memory alone.
+      data_ = {allocate_aligned(bytes), [](void* data) { std::free(data); }};
+      return;
+    }
+    segment = shmget(IPC_PRIVATE, bytes, 0600);
+    if (segment < 0) throw sharing_failure(purpose);
+    data_ = attach(segment, bytes, purpose);
+  });
+  segment = broadcast(cluster.host, segment);
+  together(cluster.world, [&] {
+    if (!data_) data_ = attach(segment, bytes, purpose);
+  });
+}
+
+}  // namespace rondo::comm

@@ -1,0 +1,72 @@
+// Whether a stored model can predict on a graph.
+#include <fmt/ranges.h>
+
+#include "rondo/core/error.hpp"
+#include "rondo/core/log.hpp"
+#include "rondo/core/text.hpp"
+#include "rondo/gnn/graph_model.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+std::string type_names(const graph::Schema& schema) {
+  std::vector<std::string> names;
+  for (const graph::NodeType& type : schema.types) names.push_back(type.name);
+  return fmt::format("{}", names);
+}
+
+std::string relation_names(const graph::Schema& schema) {
+  std::vector<std::string> names;
+  for (const graph::Relation& relation : schema.relations) {
+    names.push_back(schema.full_name(relation));
+  }
+  return fmt::format("{}", names);
+}
+
+/// Empty if there is none.
+std::string find_misfit(const graph::Schema& trained, const graph::Schema& given) {
+  // With one of each, names cannot mix anything up.
+  if (!trained.is_homogeneous() || !given.is_homogeneous()) {
+    if (type_names(trained) != type_names(given)) {
+      return fmt::format("its node types are {}, not {}", type_names(given), type_names(trained));
+    }
+    if (relation_names(trained) != relation_names(given)) {
+      return fmt::format("its relations are {}, not {}", relation_names(given),
+                         relation_names(trained));
+    }
+  }
+  for (std::size_t index = 0; index < trained.types.size(); ++index) {
+    const graph::NodeType& was = trained.types[index];
+    const graph::NodeType& is = given.types[index];
+    if (is.features != was.features) {
+      return fmt::format("type {} has {}, not {}", quote(is.name), count_of(is.features, "feature"),
+                         was.features);
+    }
+    if (was.features == 0 && (is.nodes != was.nodes || is.ids_digest != was.ids_digest)) {
+      return fmt::format(
+          "type {} has other nodes, or another order, than it learned embeddings for",
+          quote(is.name));
+    }
+    if (!is.columns_digest.empty() && !was.columns_digest.empty() &&
+        is.columns_digest != was.columns_digest) {
+      return fmt::format("the feature columns of type {} have other names, or another order",
+                         quote(is.name));
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+void require_fit(const graph::Schema& trained, const std::string& model_name,
+                 const graph::GraphFile& file) {
+  if (const std::string misfit = find_misfit(trained, file.schema()); !misfit.empty()) {
+    throw bad_input("{}: does not fit the model {}: {}", file.name(), model_name, misfit);
+  }
+  if (trained.undirected != file.schema().undirected) {
+    log::warning("{} was imported {} --undirected, unlike the graph that the model was trained on",
+                 file.name(), trained.undirected ? "without" : "with");
+  }
+}
+
+}  // namespace rondo::gnn

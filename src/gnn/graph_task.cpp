@@ -1,0 +1,82 @@
+#include "rondo/gnn/graph_task.hpp"
+
+#include <fmt/format.h>
+
+namespace rondo::gnn {
+
+GraphTask::GraphTask(GraphModel& model, const Dropouts& dropouts, const graph::GraphFile& file,
+                     const graph::Graph& graph, Batches& batches, bool validates)
+    : model_(model),
+      dropouts_(dropouts),
+      file_(file),
+      graph_(graph),
+      batches_(batches),
+      scores_(model.schema(), graph, file.name()),
+      logit_gradients_(graph.schema.types.size()) {
+  if (validates && validation_.emplace(model, graph, graph::Split::valid).size() == 0) {
+    validation_.reset();
+  }
+}
+
+std::size_t GraphTask::load_batch(std::size_t step, PhaseTimer& timer) {
+  timer.enter("sample");
+  const std::size_t size = batches_.sample(step);
+  timer.enter("gather_rows");
+  batches_.feed();
+  return size;
+}
+
+double GraphTask::start_backward(float scale) {
+  scores_.clear();
+  double loss = 0;
+  for (Signal* output : model_.ports().logits) {
+    if (output == nullptr) continue;
+    const MatrixView<float> logits = output->value.rows().table.as<float>();
+    loss += scores_.add(output->type, model_.stages().back().targets[output->type], logits);
+    const MatrixView<float> gradient =
+        matrix_in(logit_gradients_[output->type], logits.rows, logits.columns);
+    scores_.differentiate(output->type, logits, scale, gradient);
+    identity_.assign_identity(logits.rows);
+    output->value.add_gradient(identity_, Tensor::of(gradient));
+  }
+  return loss;
+}
+
+std::string GraphTask::describe_metrics() {
+  const Metrics metrics = scores_.finish(model_.cluster().world);
+  return fmt::format("{}: {:.4f}", metrics.leading(), metrics.scores.at(metrics.leading()));
+}
+
+std::string GraphTask::validation_digest() const { return validation_ ? file_.digest() : ""; }
+
+train::Validation GraphTask::validate() {
+  const Metrics metrics = evaluate(model_, graph_, validation_.value(), scores_);
+  return {metrics.loss, metrics.leading(), metrics.scores.at(metrics.leading())};
+}
+
+train::Settings GraphTask::fixed_settings() const {
+  const ModelSpec& spec = model_.spec();
+  const BatchOptions& batches = batches_.options();
+  const auto toggle = [](bool is_on) { return is_on ? "on" : "off"; };
+  return {{"--model", spec.name},
+          {"--hidden", std::to_string(spec.hidden)},
+          {"--heads", std::to_string(spec.heads)},
+          {"--embedding-size", std::to_string(spec.embedding_size)},
+          {"--norm", name_of(spec.norm)},
+          {"--no-self-loops", toggle(!spec.has_self)},
+          {"--layer-norm", toggle(spec.layer_norm)},
+          {"--residual", toggle(spec.residual)},
+          {"--project-inputs", toggle(spec.projects_inputs)},
+          {"--normalize-features", toggle(spec.normalizes_features)},
+          {"--dropout", fmt::to_string(dropouts_.hidden)},
+          {"--input-dropout", fmt::to_string(dropouts_.input)},
+          {"--attention-dropout", fmt::to_string(dropouts_.attention)},
+          {"--fanouts", batches_.describe_fanouts()},
+          {"--sampler", batches.sampling == graph::Sampling::labor ? "labor" : "uniform"},
+          {"--block-degrees", toggle(batches.uses_block_degrees)},
+          {"--no-shuffle", toggle(batches.keeps_order)},
+          {"--drop-last", toggle(batches.drops_last)},
+          {"the graph's digest", file_.digest()}};
+}
+
+}  // namespace rondo::gnn

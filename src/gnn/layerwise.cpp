@@ -1,0 +1,215 @@
+#include "rondo/gnn/layerwise.hpp"
+
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/parallel.hpp"
+#include "rondo/graph/node_set.hpp"
+#include "rondo/kernels/elementwise.hpp"
+#include "rondo/store/host_rows.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+using graph::NodeId;
+using graph::NodeLists;
+
+// What a rank takes at a time, for each of its threads. A node's edges are never divided.
+constexpr std::size_t kChunkNodes = 4096;
+constexpr std::size_t kChunkEdges = 256U << 10U;
+
+/// The nodes that a stage must make rows for.
+struct Needed {
+  std::vector<graph::NodeSet> sets;
+  std::vector<std::vector<NodeId>> nodes;
+};
+
+struct Chunk {
+  std::size_t type = 0;
+  Range nodes;
+};
+
+class Sweep {
+ public:
+  Sweep(GraphModel& model, const graph::Graph& graph)
+      : model_(model),
+        graph_(graph),
+        cluster_(model.cluster()),
+        types_(graph.schema.types.size()),
+        hop_{std::vector(graph.edges.size(), graph::kAllNeighbours), {}, /*merges_sources=*/false} {
+  }
+
+  void run(const NodeLists& targets, const Signals& outputs, const RowConsumer& consume) && {
+    const std::size_t last = std::ranges::max(outputs, {}, stage_of)->stage.value();
+    const std::size_t first = model_.stages().front().ops.empty() ? 1 : 0;
+    std::vector<Needed> needed(last);
+    for (std::size_t stage = last; stage-- > first;) {
+      needed[stage] = sources_of(stage + 1 == last ? targets : lists_of(needed[stage + 1]));
+    }
+    for (std::size_t stage = first; stage < last; ++stage)
+      keep_stage(stage, std::move(needed[stage]));
+    for_each_chunk(last, targets, cut(last, targets), [&](const Chunk& chunk) {
+      const std::span<const NodeId> nodes = chunk.nodes.of(targets[chunk.type]);
+      consume(chunk.type, nodes, outputs[chunk.type]->value.rows().table);
+    });
+  }
+
+ private:
+  static std::size_t stage_of(const Signal* signal) {
+    return signal != nullptr ? signal->stage.value() + 1 : 0;
+  }
+  static NodeLists lists_of(const Needed& needed) {
+    return {needed.nodes.begin(), needed.nodes.end()};
+  }
+
+  Needed sources_of(const NodeLists& targets) const {
+    Needed needed{{}, std::vector<std::vector<NodeId>>(types_)};
+    for (std::size_t type = 0; type < types_; ++type) {
+      needed.sets.emplace_back(graph_.schema.types[type].nodes);
+      for (const NodeId node : targets[type]) needed.sets[type].insert(node);
+    }
+    for (std::size_t r = 0; r < graph_.edges.size(); ++r) {
+      const graph::Relation& relation = graph_.schema.relations[r];
+      const graph::InEdges& edges = graph_.edges[r];
+      graph::NodeSet& sources = needed.sets[relation.source];
+      for (const NodeId target : targets[relation.target]) {
+        for (const NodeId source : edges.of(target).of(edges.sources)) sources.insert(source);
+      }
+    }
+    for (std::size_t type = 0; type < types_; ++type) {
+      needed.nodes[type].reserve(needed.sets[type].number());
+      needed.sets[type].for_each([&](NodeId node) { needed.nodes[type].push_back(node); });
+    }
+    return needed;
+  }
+
+  /// The same chunks on all ranks.
+  std::vector<Chunk> cut(std::size_t stage, const NodeLists& targets) const {
+    const auto threads =
+        static_cast<std::size_t>(comm::max(cluster_.world, double(thread_count())));
+    std::vector<Chunk> chunks;
+    for (std::size_t type = 0; type < types_; ++type) {
+      std::vector<const graph::InEdges*> relations;
+      for (const auto& entry : model_.stages()[stage].neighbours) {
+        if (graph_.schema.relations[entry.first].target != type) continue;
+        relations.push_back(&graph_.edges[entry.first]);
+      }
+      const std::size_t count = targets[type].size();
+      const std::size_t most_nodes =
+          std::min(kChunkNodes * threads, ceil_div(count, cluster_.world.size()));
+      for (std::size_t end = 0; end < count;) {
+        const std::size_t begin = end;
+        for (std::size_t edges = 0;
+             end < std::min(count, begin + most_nodes) && edges < kChunkEdges * threads; ++end) {
+          for (const auto* relation : relations) edges += relation->of(targets[type][end]).size();
+        }
+        chunks.push_back({type, {begin, end}});
+      }
+    }
+    return chunks;
+  }
+
+  /// Ranks take the chunks in turn. One that has none left still serves the others its embeddings.
+  template <class Visit>
+  void for_each_chunk(std::size_t index, const NodeLists& targets, const std::vector<Chunk>& chunks,
+                      const Visit& visit) {
+    Stage& stage = model_.stages()[index];
+    for (std::size_t first = 0; first < chunks.size(); first += cluster_.world.size()) {
+      const std::size_t mine = first + cluster_.world.rank();
+      const Chunk chunk = mine < chunks.size() ? chunks[mine] : Chunk{chunks.back().type, {}};
+      NodeLists nodes(types_);
+      nodes[chunk.type] = chunk.nodes.of(targets[chunk.type]);
+      stage.set_targets(nodes);
+      if (index > 0) {
+        block_.sample(graph_, nodes, hop_, Random(0));
+        stage.set_edges(graph_, block_);
+        nodes = block_.sources();
+      }
+      for (Signal* input : stage.inputs) feed(*input, nodes[input->type]);
+      model_.network().forward(stage.ops);
+      visit(chunk);
+    }
+  }
+
+  void feed(Signal& input, std::span<const NodeId> nodes) {
+    if (!input.stage) return model_.feed(input.type, nodes);
+    Buffer<std::uint32_t>& places = places_[&input];
+    places.reset(nodes.size());
+    const graph::NodeSet& kept = kept_nodes_[input.type];
+    parallel_for(nodes.size(), 8192, [&](Range range) {
+      for (std::size_t i = range.begin; i < range.end; ++i) places[i] = kept.place_of(nodes[i]);
+    });
+    input.value.borrow(kept_.at(&input).gather(places.span()));
+  }
+
+  /// Runs a stage, and keeps those of its outputs that the next one reads.
+  void keep_stage(std::size_t stage, Needed needed) {
+    std::vector<Signal*> outputs = model_.stages()[stage + 1].inputs;
+    std::erase_if(outputs, [](const Signal* signal) { return !signal->stage; });
+    std::map<const Signal*, store::HostRows> rows;
+    for (const Signal* signal : outputs) {
+      rows.try_emplace(signal, cluster_, needed.nodes[signal->type].size(), signal->value.columns(),
+                       signal->value.precision(), "a layer's rows");
+    }
+    const auto for_each_output = [&](const Chunk& chunk, const auto& visit) {
+      for (const Signal* signal : outputs) {
+        if (signal->type == chunk.type)
+          visit(*signal, rows.at(signal).table().slice_rows(chunk.nodes));
+      }
+    };
+    const NodeLists targets = lists_of(needed);
+    const std::vector<Chunk> chunks = cut(stage, targets);
+    for_each_chunk(stage, targets, chunks, [&](const Chunk& chunk) {
+      for_each_output(chunk, [](const Signal& signal, const Tensor& kept) {
+        kernels::convert(signal.value.rows().table, kept);
+      });
+    });
+
+    // Each host has its own ranks' chunks, and passes them to the others.
+    const std::vector<int> host_of = comm::all_gather(cluster_.world, cluster_.host_index);
+    for (std::size_t i = 0; cluster_.host.is_root() && i < chunks.size(); ++i) {
+      for_each_output(chunks[i], [&](const Signal&, const Tensor& kept) {
+        cluster_.leaders.broadcast(kept.bytes(), host_of[i % host_of.size()]);
+      });
+    }
+    cluster_.host.barrier();
+    kept_ = std::move(rows);
+    kept_nodes_ = std::move(needed.sets);
+  }
+
+  GraphModel& model_;
+  const graph::Graph& graph_;
+  const comm::Cluster& cluster_;
+  std::size_t types_;
+  graph::Hop hop_;
+  graph::Block block_;
+  // From the stage before.
+  std::map<const Signal*, store::HostRows> kept_;
+  std::vector<graph::NodeSet> kept_nodes_;
+  std::map<const Signal*, Buffer<std::uint32_t>> places_;
+};
+
+}  // namespace
+
+void run_layerwise(GraphModel& model, const graph::Graph& graph, const NodeLists& targets,
+                   const Signals& outputs, const RowConsumer& consume) {
+  Sweep(model, graph).run(targets, outputs, consume);
+}
+
+SplitNodes::SplitNodes(const GraphModel& model, const graph::Graph& graph, graph::Split split)
+    : nodes_(graph.schema.types.size()) {
+  for (std::size_t type = 0; type < nodes_.size(); ++type) {
+    if (model.ports().logits[type] != nullptr) nodes_[type] = graph.nodes_in(split, type);
+    size_ += lists_.emplace_back(nodes_[type]).size();
+  }
+}
+
+Metrics evaluate(GraphModel& model, const graph::Graph& graph, const SplitNodes& nodes,
+                 Scores& scores) {
+  scores.clear();
+  run_layerwise(model, graph, nodes.lists(), model.ports().logits,
+                [&](std::size_t type, std::span<const NodeId> some, const Tensor& logits) {
+                  scores.add(type, some, logits.as<float>());
+                });
+  return scores.finish(model.cluster().world);
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,141 @@
+#include "rondo/gnn/scores.hpp"
+
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/error.hpp"
+#include "rondo/core/text.hpp"
+#include "rondo/kernels/logistic.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+template <class T>
+std::span<T> flat(MatrixView<T> matrix) {
+  return {matrix.data, matrix.rows * matrix.columns};
+}
+
+std::vector<std::uint32_t> match_classes(const graph::NodeType& model, const graph::NodeType& given,
+                                         const std::string& graph_name) {
+  if (model.size_of(graph::Split::train) == 0 || !given.has_labels()) return {};
+  if (given.multi_label && !model.multi_label) {
+    throw bad_input("{}: a node of type {} has several labels, but the model predicts one",
+                    graph_name, quote(given.name));
+  }
+  std::map<std::string_view, std::uint32_t> numbers;
+  for (const std::string& name : model.classes) numbers.emplace(name, numbers.size());
+  std::vector<std::uint32_t> matches;
+  for (const std::string& name : given.classes) {
+    if (!numbers.contains(name)) {
+      throw bad_input("{}: type {} has class {}, which the model does not know", graph_name,
+                      quote(given.name), quote(name));
+    }
+    matches.push_back(numbers.at(name));
+  }
+  return matches;
+}
+
+}  // namespace
+
+void to_probabilities(const graph::NodeType& type, MatrixView<const float> logits,
+                      MatrixView<float> probabilities) {
+  if (!type.multi_label) return kernels::softmax(logits, probabilities);
+  kernels::sigmoid(flat(logits), flat(probabilities));
+}
+
+Scores::Scores(const graph::Schema& model, const graph::Graph& graph, const std::string& graph_name)
+    : model_(model), graph_(graph), first_class_{0} {
+  for (std::size_t type = 0; type < model.types.size(); ++type) {
+    model_class_.push_back(match_classes(model.types[type], graph.schema.types[type], graph_name));
+    first_class_.push_back(first_class_.back() + model.types[type].classes.size());
+  }
+  clear();
+}
+
+void Scores::clear() {
+  counts_.assign(kCounts * first_class_.back() + model_.types.size(), 0);
+  loss_ = 0;
+}
+
+void Scores::fetch_labels(std::size_t type, std::span<const graph::NodeId> nodes) {
+  const graph::Labels& labels = graph_.labels[type];
+  const std::vector<std::uint32_t>& model_class = model_class_[type];
+  const std::size_t width = model_.types[type].classes.size();
+  const bool is_multi_label = model_.types[type].multi_label;
+  classes_.clear();
+  flags_.assign(is_multi_label ? nodes.size() * width : 0, 0.0F);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const auto add_label = [&](std::size_t in_graph) {
+      const std::uint32_t label = model_class[in_graph];
+      ++counts_[kCounts * (first_class_[type] + label) + kTrue];
+      if (is_multi_label) flags_[i * width + label] = 1;
+      if (!is_multi_label) classes_.push_back(label);
+    };
+    if (labels.flags.empty()) add_label(labels.classes[nodes[i]]);
+    for (std::size_t c = 0; !labels.flags.empty() && c < model_class.size(); ++c) {
+      if (labels.flags[nodes[i] * model_class.size() + c] == 1) add_label(c);
+    }
+  }
+}
+
+double Scores::add(std::size_t type, std::span<const graph::NodeId> nodes,
+                   MatrixView<const float> logits) {
+  fetch_labels(type, nodes);
+  const graph::NodeType& kind = model_.types[type];
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for_each_prediction(kind, logits.row(i), [&](std::size_t label) {
+      const bool is_hit =
+          kind.multi_label ? flags_[i * logits.columns + label] == 1 : classes_[i] == label;
+      ++counts_[kCounts * (first_class_[type] + label) + kPredicted];
+      counts_[kCounts * (first_class_[type] + label) + kHits] += is_hit ? 1 : 0;
+    });
+  }
+  counts_[kCounts * first_class_.back() + type] += nodes.size();
+  const double loss = kind.multi_label
+                          ? kernels::logistic_loss(flat(logits), flags_) / double(logits.columns)
+                          : kernels::softmax_loss(logits, classes_);
+  loss_ += loss;
+  return loss;
+}
+
+void Scores::differentiate(std::size_t type, MatrixView<const float> logits, float scale,
+                           MatrixView<float> gradient) const {
+  if (!model_.types[type].multi_label) {
+    return kernels::softmax_loss_gradient(logits, classes_, scale, gradient);
+  }
+  kernels::sigmoid(flat(logits), flat(gradient));
+  kernels::logistic_loss_gradient(flat(gradient), flags_, scale / float(logits.columns),
+                                  flat(gradient));
+}
+
+Metrics Scores::finish(const comm::Communicator& comm) const {
+  std::vector<std::uint64_t> counts = counts_;
+  comm.sum(counts);
+  const auto f1 = [](double hits, double named) { return named > 0 ? 2 * hits / named : 0; };
+  Metrics metrics;
+  bool is_multi_label = false;
+  double all_hits = 0;
+  double all_named = 0;
+  double sum_of_f1 = 0;
+  double classes = 0;
+  for (std::size_t type = 0; type < model_.types.size(); ++type) {
+    const std::uint64_t nodes = counts[kCounts * first_class_.back() + type];
+    if (nodes == 0) continue;
+    metrics.nodes += nodes;
+    is_multi_label |= model_.types[type].multi_label;
+    for (std::size_t c = first_class_[type]; c < first_class_[type + 1]; ++c) {
+      const auto hits = double(counts[kCounts * c + kHits]);
+      const auto named = double(counts[kCounts * c + kTrue] + counts[kCounts * c + kPredicted]);
+      all_hits += hits;
+      all_named += named;
+      sum_of_f1 += f1(hits, named);
+      // As in scikit-learn, a class that is neither true nor predicted counts among several labels
+      // only.
+      classes += named > 0 || model_.types[type].multi_label ? 1 : 0;
+    }
+  }
+  metrics.loss = comm::sum(comm, loss_) / double(metrics.nodes);
+  metrics.scores = {{"micro_f1", f1(all_hits, all_named)}, {"macro_f1", sum_of_f1 / classes}};
+  if (!is_multi_label) metrics.scores["accuracy"] = all_hits / double(metrics.nodes);
+  return metrics;
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,92 @@
+#include "edge_sorter.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "rondo/core/buffer.hpp"
+#include "rondo/core/error.hpp"
+#include "rondo/core/parallel.hpp"
+
+namespace rondo::graph {
+namespace {
+
+/// Calls `visit(target, entry)` for each edge. An entry is twice the source, plus 1 if the edge is
+/// an added reverse, so that sorting brings the listed and the added copies together.
+template <class Visit>
+void for_each_entry(const EdgeDraft& relation, Direction direction, const Visit& visit) {
+  relation.edges.for_each_chunk([&](std::span<const Edge> edges) {
+    for (Edge edge : edges) {
+      if (direction == Direction::reverse) std::swap(edge.source, edge.target);
+      visit(edge.target, 2 * edge.source);
+      if (direction == Direction::both && edge.source != edge.target) {
+        visit(edge.source, 2 * edge.target + 1);
+      }
+    }
+  });
+}
+
+/// Turns a target's sorted entries into its sources. Returns how many there are.
+std::size_t merge_entries(std::span<std::uint32_t> entries, NodeId target, bool is_square,
+                          bool keeps_duplicates, SortedEdges& result) {
+  std::size_t kept = 0;
+  for (std::size_t begin = 0, end = 0; begin < entries.size(); begin = end) {
+    const NodeId source = entries[begin] / 2;
+    std::size_t listed = 0;
+    for (; end < entries.size() && entries[end] / 2 == source; ++end)
+      listed += 1 - entries[end] % 2;
+    result.duplicates += listed > 1 ? listed - 1 : 0;
+    result.listed_both_ways += listed > 0 && listed < end - begin && source < target ? 1 : 0;
+    const std::size_t copies = keeps_duplicates ? end - begin : 1;
+    result.self_loops += is_square && source == target ? copies : 0;
+    result.out_degrees[source] += static_cast<std::uint32_t>(copies);
+    std::ranges::fill(entries.subspan(kept, copies), source);
+    kept += copies;
+  }
+  if (kept > kMaxNodes) throw bad_input("a node has more than {} edges", kMaxNodes);
+  return kept;
+}
+
+}  // namespace
+
+SortedEdges sort_edges(const EdgeDraft& relation, const SortOptions& options,
+                       const io::Path& scratch_dir) {
+  std::size_t sources = relation.source->type.nodes;
+  std::size_t targets = relation.target->type.nodes;
+  if (options.direction == Direction::reverse) std::swap(sources, targets);
+  SortedEdges result{std::vector<std::uint64_t>(targets + 1), io::Spool<NodeId>(scratch_dir),
+                     std::vector<std::uint32_t>(sources)};
+
+  // Each target's end, until its entries are filled in from there, and then its start.
+  std::vector<std::uint64_t> places(targets + 1);
+  for_each_entry(relation, options.direction, [&](NodeId target, auto) { ++places[target]; });
+  std::inclusive_scan(places.begin(), places.end(), places.begin());
+
+  Buffer<std::uint32_t> entries;
+  for (std::size_t first = 0, base = 0; first < targets; base += entries.size()) {
+    Range window{first, first + 1};
+    while (window.end < targets && places[window.end] - base <= options.window_edges) ++window.end;
+    entries.reset(places[window.end - 1] - base);
+    for_each_entry(relation, options.direction, [&](NodeId target, std::uint32_t entry) {
+      if (window.contains(target)) entries[--places[target] - base] = entry;
+    });
+    const auto entries_of = [&](std::size_t target) {
+      const std::size_t end = target + 1 < window.end ? places[target + 1] - base : entries.size();
+      return Range{places[target] - base, end}.of(entries.span());
+    };
+    parallel_for(window.size(), 1024, [&](Range share) {
+      for (std::size_t i = share.begin; i < share.end; ++i) {
+        std::ranges::sort(entries_of(window.begin + i));
+      }
+    });
+    for (; first < window.end; ++first) {
+      const std::size_t kept =
+          merge_entries(entries_of(first), static_cast<NodeId>(first),
+                        relation.source == relation.target, options.keeps_duplicates, result);
+      result.sources.append(entries_of(first).first(kept));
+      result.offsets[first + 1] = result.sources.size();
+    }
+  }
+  return result;
+}
+
+}  // namespace rondo::graph

@@ -1,0 +1,126 @@
+#include <algorithm>
+
+#include "rondo/core/log.hpp"
+#include "rondo/core/text.hpp"
+
+#include "tables.hpp"
+
+namespace rondo::graph {
+namespace {
+
+const std::initializer_list<std::string_view> kSourceNames{"src",       "source", "src_id",
+                                                           "source_id", "from",   "fromnodeid"};
+const std::initializer_list<std::string_view> kTargetNames{
+    "dst", "target", "dst_id", "target_id", "to", "tonodeid", "destination", "dest"};
+
+bool has_any(const std::vector<std::string>& row, std::initializer_list<std::string_view> keys) {
+  return std::ranges::any_of(
+      row, [&](const std::string& cell) { return std::ranges::count(keys, to_lower(cell)) > 0; });
+}
+
+/// The first row is a header if it has the columns' names, or names no node.
+bool has_header(const io::TextTable& table, const EdgeColumns& wanted, const EdgeDraft& relation) {
+  if (wanted.has_header) return *wanted.has_header;
+  const std::vector<std::string> first = table.peek();
+  const auto is_numeric = [&](const std::string& cell) { return is_number(cell, ','); };
+  if (first.empty()) return false;
+  if (first.front().empty() || (has_any(first, kSourceNames) && has_any(first, kTargetNames))) {
+    return true;
+  }
+  if (!wanted.source.empty() && wanted.source != "last" && !is_numeric(wanted.source)) return true;
+  if (const std::optional<NameIndex>& ids = relation.source->ids) {
+    return std::ranges::none_of(first,
+                                [&](const auto& id) { return ids->find_id(id).has_value(); });
+  }
+  return std::ranges::none_of(first, is_numeric) && std::ranges::any_of(table.peek(1), is_numeric);
+}
+
+std::array<std::size_t, 2> find_ends(const io::TextTable& table, const Header& header,
+                                     const EdgeColumns& wanted) {
+  if (!wanted.source.empty()) {
+    return {header.require(wanted.source, "the sources' column"),
+            header.require(wanted.target, "the targets' column")};
+  }
+  const auto source = header.find(kSourceNames);
+  const auto target = header.find(kTargetNames);
+  if (source && target) return {*source, *target};
+  const std::size_t first = header.size() == 3 && header.is_unnamed(0) ? 1 : 0;
+  if (header.size() == first + 2) return {first, first + 1};
+  throw table.error("expected two ids a row, but found {}{}", count_of(header.size(), "column"),
+                    header.size() > 2 ? "; choose with --source-column and --target-column" : "");
+}
+
+/// Without a node table, only the other edges can show that the first row is none.
+void check_first_edge(const io::TextTable& table, const EdgeDraft& relation, const NameIndex& ids) {
+  constexpr std::size_t fewest_to_judge = 16;
+  const std::size_t others = relation.edges.size() - 1;
+  if (others < fewest_to_judge || ids.size() < 2) return;
+  std::array<std::size_t, 2> uses{};
+  relation.edges.for_each_chunk([&](std::span<const Edge> edges) {
+    for (const Edge& edge : edges) {
+      if (edge.source < 2) ++uses[edge.source];
+      if (edge.target < 2) ++uses[edge.target];
+    }
+  });
+  const bool is_names = !is_number(ids[0], ',') && uses[0] == 1 && uses[1] == 1;
+  const bool is_counts = ids[1] == std::to_string(others) && uses[1] == 1;
+  if (!is_names && !is_counts) return;
+  throw bad_input("{}: the first row may be an edge or a header; say so with --edges-header",
+                  table.name());
+}
+
+void report_dangling(const io::TextTable& table, const EdgeDraft& relation,
+                     const std::string& first) {
+  if (relation.dangling == 0) return;
+  if (relation.dangling > relation.edges.size()) {
+    throw bad_input("{}, and {} of the {} name such nodes; do the two tables belong together?",
+                    first, relation.dangling,
+                    count_of(relation.dangling + relation.edges.size(), "edge"));
+  }
+  log::warning("{}: left out {} (the first at {})", table.name(),
+               count_of(relation.dangling, "dangling edge"), first);
+}
+
+}  // namespace
+
+void read_edge_table(io::TextTable& table, const EdgeColumns& columns, EdgeDraft& relation) {
+  const bool makes_nodes = !relation.source->ids;
+  if (table.width() == 0) throw bad_input("{}: the file is empty", table.name());
+  const Header header(table, has_header(table, columns, relation));
+  const std::array<std::size_t, 2> ends = find_ends(table, header, columns);
+  if (header.is_present() && columns.source.empty()) {
+    log::info("{} is a header; edges run from {} to {}", table.place(), quote(header.name(ends[0])),
+              quote(header.name(ends[1])));
+  }
+  if (makes_nodes) relation.source->ids.emplace();
+  const std::array ids{&relation.source->ids.value(), &relation.target->ids.value()};
+
+  std::string first_dangling;
+  const auto node_at = [&](std::size_t end) {
+    const std::string_view id = table.cells()[ends[end]];
+    if (id.empty()) throw table.error("{}: the id is empty", header.describe(ends[end]));
+    if (ids[end]->size() == kMaxNodes) relation.source->set_count(kMaxNodes + 1, table.place());
+    std::optional<NodeId> node = ids[end]->find_id(id);
+    if (!node && makes_nodes) node = ids[end]->add(id);
+    if (!node && first_dangling.empty()) {
+      first_dangling =
+          fmt::format("{}: node {} is not in the node table", table.place(), quote(id));
+    }
+    return node;
+  };
+  while (table.next()) {
+    const std::optional<NodeId> source = node_at(0);
+    const std::optional<NodeId> target = node_at(1);
+    if (source && target) {
+      relation.edges.push_back({*source, *target});
+    } else {
+      ++relation.dangling;
+    }
+  }
+  report_dangling(table, relation, first_dangling);
+  if (!makes_nodes) return;
+  relation.source->set_count(ids[0]->size(), table.name());
+  if (!header.is_present() && !columns.has_header) check_first_edge(table, relation, *ids[0]);
+}
+
+}  // namespace rondo::graph

@@ -1,0 +1,43 @@
+#include <limits>
+
+#include "rondo/core/text.hpp"
+#include "rondo/io/number_rows.hpp"
+#include "rondo/io/text_table.hpp"
+
+namespace rondo::io {
+namespace {
+
+class NumberText final : public NumberRows {
+ public:
+  explicit NumberText(const Path& path) : table_(path) {
+    if (table_.width() > kMaxColumns) {
+      throw table_.error("there are more than {}", count_of(kMaxColumns, "column"));
+    }
+    row_.resize(table_.width());
+  }
+
+  const std::string& name() const override { return table_.name(); }
+  std::string place() const override { return table_.place(); }
+
+  std::span<const double> next() override {
+    if (!table_.next()) return {};
+    for (std::size_t column = 0; column < row_.size(); ++column) {
+      const std::string_view cell = table_.cells()[column];
+      const bool is_nan = cell.empty() || (cell.front() > '9' && to_lower(cell) == "nan");
+      row_[column] = is_nan ? std::numeric_limits<double>::quiet_NaN() : table_.number(column);
+    }
+    return row_;
+  }
+
+ private:
+  TextTable table_;
+  std::vector<double> row_;
+};
+
+}  // namespace
+
+std::unique_ptr<NumberRows> open_number_text(const Path& path) {
+  return std::make_unique<NumberText>(path);
+}
+
+}  // namespace rondo::io

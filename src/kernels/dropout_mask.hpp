@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "rondo/kernels/activation.hpp"
+
+namespace rondo::kernels {
+
+/// What dropout multiplies the values of one row by. It hashes in 32 bits, which vectorises.
+class DropoutMask {
+ public:
+  DropoutMask(const Dropout& dropout, std::size_t row)
+      : key_(dropout.random.bits(dropout.keys[row])),
+        threshold_(static_cast<std::int32_t>(dropout.rate * 0x1p24F)),
+        scale_(1 / (1 - dropout.rate)) {}
+
+  [[gnu::always_inline]] float operator[](std::uint32_t column) const {
+    // MurmurHash3's finaliser, with half of the key before each multiplication.
+    std::uint32_t x = static_cast<std::uint32_t>(key_) + column * 0x9E37'79B9U;
+    x = (x ^ (x >> 16U)) * 0x85EB'CA6BU + static_cast<std::uint32_t>(key_ >> 32U);
+    x = (x ^ (x >> 13U)) * 0xC2B2'AE35U;
+    return static_cast<std::int32_t>(x >> 8U) >= threshold_ ? scale_ : 0.0F;
+  }
+
+ private:
+  std::uint64_t key_;
+  std::int32_t threshold_;
+  float scale_;
+};
+
+}  // namespace rondo::kernels

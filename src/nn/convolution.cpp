@@ -1,0 +1,229 @@
+// The sums of all weighted terms lie side by side, and their weights one above the other, so that a
+// tile takes one product forward and at most two back. Summing comes first because a block has
+// several times more sources than targets.
+#include "rondo/nn/convolution.hpp"
+
+#include <cmath>
+#include <deque>
+
+#include "rondo/kernels/activation.hpp"
+
+#include "tiles.hpp"
+
+namespace rondo::nn {
+namespace {
+
+using kernels::Store;
+
+Range padded(Range rows) { return {rows.begin, round_up(rows.end, Tiles::kQuantum)}; }
+
+class ConvolutionOp final : public Op {
+ public:
+  ConvolutionOp(Convolution layer, NodeValue& output, Precision precision)
+      : layer_(std::move(layer)), output_(output), precision_(precision) {
+    const std::size_t outputs = output.columns();
+    for (const Term& term : layer_.terms) {
+      if (term.name.empty()) {
+        plain_.push_back(&term);
+        keeps_gradient_ |= term.input->wants_gradient();
+        continue;
+      }
+      const std::size_t inputs = term.input->columns();
+      const Range columns{depth_, depth_ + inputs};
+      weighted_.push_back({&term, columns});
+      depth_ = columns.end;
+      if (term.input->wants_gradient()) {
+        wanted_ = {wanted_.empty() ? columns.begin : wanted_.begin, columns.end};
+      }
+      add_parameter(term.name + "/weight", {inputs, outputs}).initial_bound =
+          term.gain * std::sqrt(6 / static_cast<float>(inputs + outputs));
+    }
+    if (layer_.bias) bias_ = &add_parameter("bias", {outputs});
+    if (layer_.layer_norm) {
+      gain_ = &add_parameter("norm/gain", {outputs});
+      gain_->initial_mean = 1;
+      shift_ = &add_parameter("norm/shift", {outputs});
+    }
+  }
+
+  std::vector<Parameter*> parameters() override {
+    std::vector<Parameter*> all;
+    for (Parameter& parameter : parameters_) all.push_back(&parameter);
+    return all;
+  }
+
+  void forward(Context& context) override {
+    const std::size_t rows = layer_.nodes->size();
+    output_.allocate(rows);
+    dropout_ = {};
+    if (context.noise) {
+      dropout_ = {layer_.dropout, context.noise->fork(layer_.name)};
+      sums_ = tensor_in(sums_storage_, precision_, padded({0, rows}).size(), depth_);
+    }
+    if (layer_.layer_norm) {
+      widen(*gain_, wide_gain_);
+      widen(*shift_, wide_shift_);
+      normalized_ = matrix_in(normalized_storage_, rows, output_.columns());
+      inverse_deviations_.reset(rows);
+    }
+    Tiles(rows).for_each(context, [&](Workspace& space, Range tile) {
+      forward_tile(space, tile, context.noise.has_value());
+    });
+  }
+
+  void backward(Context& context) override {
+    const std::size_t rows = layer_.nodes->size();
+    kept_gradient_ =
+        tensor_in(kept_storage_, precision_, keeps_gradient_ ? rows : 0, output_.columns());
+    std::span<float> all_gradients;
+    if (!parameters_.empty()) {
+      all_gradients = {parameters_.front().gradient.data, place_of(parameters_.back()).end};
+    } else if (!keeps_gradient_) {
+      return;
+    }
+    Tiles(rows).sum(context, all_gradients,
+                    [&](Workspace& space, Range tile) { backward_tile(space, tile); });
+    // The last term comes first, since it usually reaches the most rows.
+    for (auto entry = weighted_.rbegin(); entry != weighted_.rend(); ++entry) {
+      entry->term->input->add_gradient(*entry->term->edges, sums_.slice_columns(entry->columns));
+    }
+    for (const Term* term : plain_) term->input->add_gradient(*term->edges, kept_gradient_);
+  }
+
+ private:
+  struct Weighted {
+    const Term* term;
+    Range columns;  // Of the sums.
+  };
+
+  Parameter& add_parameter(const std::string& name, std::vector<std::size_t> dimensions) {
+    return parameters_.emplace_back(Parameter{.name = layer_.name + "/" + name,
+                                              .dimensions = std::move(dimensions),
+                                              .is_stacked = !parameters_.empty()});
+  }
+
+  /// Among this operation's parameters.
+  Range place_of(const Parameter& parameter) const {
+    const std::size_t first = parameters_.front().slice.begin;
+    return {parameter.slice.begin - first, parameter.slice.end - first};
+  }
+
+  Tensor stacked_weights() const {
+    return {parameters_.front().weights.data, precision_, depth_, output_.columns()};
+  }
+
+  kernels::Dropout dropout_of(Range tile) const {
+    return {dropout_.rate, dropout_.random, tile.of(*layer_.nodes)};
+  }
+
+  kernels::LayerNorm norm_of(Range tile) const {
+    return {wide_gain_.span(), wide_shift_.span(), normalized_.slice_rows(tile),
+            tile.of(inverse_deviations_.span())};
+  }
+
+  /// Fills `sums`, with zeros in the padding.
+  void sum_terms(Workspace& space, Range tile, const Tensor& sums) const {
+    const bool is_wide = precision_ == Precision::fp32;
+    const Range live{0, tile.size()};
+    const MatrixView<float> wide =
+        is_wide ? sums.as<float>().slice_rows(live) : matrix_in(space.wide[1], tile.size(), depth_);
+    for (const auto& [term, columns] : weighted_) {
+      kernels::aggregate(term->edges->view(), tile, term->input->rows(),
+                         wide.slice_columns(columns), Store::overwrite);
+    }
+    if (!is_wide) kernels::convert(Tensor::of(wide), sums.slice_rows(live));
+    kernels::fill_zero(sums.slice_rows({tile.size(), sums.rows}));
+  }
+
+  void forward_tile(Workspace& space, Range tile, bool keeps_sums) const {
+    const std::size_t height = padded(tile).size();
+    const MatrixView<float> all = matrix_in(space.wide[0], height, output_.columns());
+    const MatrixView<float> values = all.slice_rows({0, tile.size()});
+    if (depth_ > 0) {
+      const Tensor sums = keeps_sums ? sums_.slice_rows(padded(tile))
+                                     : tensor_in(space.narrow, precision_, height, depth_);
+      sum_terms(space, tile, sums);
+      space.multiplier.run({.a = sums,
+                            .b = stacked_weights(),
+                            .c = Tensor::of(all),
+                            .bias = bias_ != nullptr ? bias_->weights : Tensor{}});
+    } else if (bias_ != nullptr) {
+      kernels::convert({bias_->weights.data, precision_, values.rows, values.columns, /*stride=*/0},
+                       Tensor::of(values));
+    } else {
+      kernels::fill_zero(Tensor::of(values));
+    }
+    for (const Term* term : plain_) {
+      kernels::aggregate(term->edges->view(), tile, term->input->rows(), values, Store::add);
+    }
+    if (layer_.layer_norm) norm_of(tile).forward(values);
+    kernels::activate(values, layer_.relu, dropout_of(tile), output_.rows().table.slice_rows(tile));
+  }
+
+  void backward_tile(Workspace& space, Range tile) const {
+    const std::span<float> gradients = space.gradients.span();
+    const MatrixView<float> all = matrix_in(space.wide[0], padded(tile).size(), output_.columns());
+    const MatrixView<float> dy = all.slice_rows({0, tile.size()});
+    output_.read_gradient(tile, dy);
+    kernels::activate_backward(output_.rows().table.slice_rows(tile), layer_.relu, dropout_of(tile),
+                               dy);
+    if (layer_.layer_norm) {
+      norm_of(tile).backward(dy, place_of(*gain_).of(gradients), place_of(*shift_).of(gradients));
+    }
+    if (bias_ != nullptr) kernels::add_columns(dy, place_of(*bias_).of(gradients));
+    if (keeps_gradient_) kernels::convert(Tensor::of(dy), kept_gradient_.slice_rows(tile));
+    if (depth_ == 0) return;
+
+    kernels::fill_zero(Tensor::of(all.slice_rows({tile.size(), all.rows})));
+    Tensor factor = Tensor::of(all);
+    if (precision_ != Precision::fp32) {
+      factor = tensor_in(space.narrow, precision_, all.rows, all.columns);
+      kernels::convert(Tensor::of(all), factor);
+    }
+    const Tensor sums = sums_.slice_rows(padded(tile));
+    const Tensor share = Tensor::of(matrix_in(space.wide[1], depth_, all.columns));
+    space.multiplier.run({.a = sums, .b = factor, .c = share, .transpose_a = true});
+    kernels::add_to(share.floats(), gradients);
+    if (wanted_.empty()) return;
+    // The sums have served, so their gradient takes their place.
+    space.multiplier.run({.a = factor,
+                          .b = stacked_weights().slice_rows(wanted_),
+                          .c = sums.slice_columns(wanted_),
+                          .transpose_b = true});
+  }
+
+  Convolution layer_;
+  NodeValue& output_;
+  Precision precision_;
+  std::vector<Weighted> weighted_;
+  std::vector<const Term*> plain_;
+  std::size_t depth_ = 0;        // The columns of the sums,
+  Range wanted_;                 // and those that need a gradient.
+  bool keeps_gradient_ = false;  // For a plain term.
+
+  std::deque<Parameter> parameters_;  // Stacked, the weights first.
+  Parameter* bias_ = nullptr;
+  Parameter* gain_ = nullptr;
+  Parameter* shift_ = nullptr;
+  Buffer<float> wide_gain_;
+  Buffer<float> wide_shift_;
+
+  // From the forward pass.
+  kernels::Dropout dropout_;
+  Tensor sums_;
+  Buffer<std::byte> sums_storage_;
+  MatrixView<float> normalized_;
+  Buffer<float> normalized_storage_;
+  Buffer<float> inverse_deviations_;
+
+  Tensor kept_gradient_;
+  Buffer<std::byte> kept_storage_;
+};
+
+}  // namespace
+
+void convolve(Network& network, Convolution layer, NodeValue& output) {
+  network.add_op(std::make_unique<ConvolutionOp>(std::move(layer), output, network.precision()));
+}
+
+}  // namespace rondo::nn

@@ -1,0 +1,38 @@
+#include "rondo/nn/edges.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace rondo::nn {
+
+void Edges::reset(std::size_t rows, std::size_t edges) {
+  starts.reset(rows + 1);
+  sources.reset(edges);
+  weights.reset(edges);
+}
+
+void Edges::assign_identity(std::size_t rows) {
+  reset(rows, rows);
+  std::iota(starts.begin(), starts.end(), 0);
+  std::iota(sources.begin(), sources.end(), 0);
+  std::ranges::fill(weights, 1.0F);
+}
+
+void Edges::assign_reverse(const Edges& edges, const IndexedRows& input) {
+  reset(input.table.rows, edges.sources.size());
+  origins.reset(sources.size());
+  // A counting sort. Filling each row from its end leaves `starts` at the beginnings.
+  std::ranges::fill(starts, 0);
+  for (const std::uint32_t source : edges.sources) ++starts[input.place_of(source)];
+  std::inclusive_scan(starts.begin(), starts.end(), starts.begin());
+  for (std::size_t row = edges.rows(); row-- > 0;) {
+    for (std::size_t edge = edges.starts[row + 1]; edge-- > edges.starts[row];) {
+      const std::size_t entry = --starts[input.place_of(edges.sources[edge])];
+      sources[entry] = static_cast<std::uint32_t>(row);
+      weights[entry] = edges.weights[edge];
+      origins[entry] = edge;
+    }
+  }
+}
+
+}  // namespace rondo::nn

@@ -29,7 +29,7 @@ void run_on_cluster(Command& command, std::function<void()> check,
 void add_precision_flag(Command& command, std::optional<Precision>& precision) {
   command.choice("precision", precision,
                  {{"auto", std::nullopt}, {"fp32", Precision::fp32}, {"bf16", Precision::bf16}},
-                 "Of the matrix products; auto is bf16 where the processor has it");
+                 "Of the matrix products; auto is bf16 where that is faster");
 }
 
 void add_training_flags(Command& command, train::Options& options) {

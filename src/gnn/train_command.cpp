@@ -50,7 +50,8 @@ void train(const comm::Cluster& cluster, TrainOptions options,
            const std::function<void(const graph::Schema&, TrainOptions&)>& settle) {
   const Stopwatch watch;
   const comm::Communicator& world = cluster.world;
-  const Precision precision = train::choose_precision(world, options.loop.precision);
+  const Precision precision =
+      train::choose_precision(world, options.loop.precision, kernels::Bf16Support::fixed_point);
   train::check_output_folder(world, options.loop);
   comm::on_root(world, [&] {
     io::refuse_to_overwrite(options.summary_path, {{options.graph_path}});

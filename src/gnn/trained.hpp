@@ -19,7 +19,9 @@ struct Trained {
  private:
   Trained(const comm::Cluster& cluster, const ScoreOptions& options, io::ArraySource& source)
       : file(cluster, options.graph_path),
-        model(file, source, train::choose_precision(cluster.world, options.precision)),
+        model(file, source,
+              train::choose_precision(cluster.world, options.precision,
+                                      kernels::Bf16Support::fixed_point)),
         graph(graph::Graph::load(file)) {}
 
   static std::unique_ptr<train::RootReader> open_checked(const comm::Communicator& world,

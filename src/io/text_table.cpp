@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include <fmt/ranges.h>
+
 #include "rondo/core/text.hpp"
 
 namespace rondo::io {
@@ -117,6 +119,17 @@ void TextTable::skip_header() {
   next();
 }
 
+/// Edge lists that were edited by hand mix tabs and spaces. Between numbers, both are safe to take.
+bool TextTable::split_at_any_space(std::string_view line) {
+  if (separator_ != '\t' && separator_ != ' ') return false;
+  if (line.find_first_not_of("0123456789 \t\r") != std::string_view::npos) return false;
+  std::string spaced = replace_all(std::string(line), "\t", " ");
+  CellSplitter by_spaces(' ');
+  if (!by_spaces.split(spaced).empty() || by_spaces.cells().size() != width_) return false;
+  head_row_ = fmt::to_string(fmt::join(by_spaces.cells(), std::string_view(&separator_, 1)));
+  return splitter_.split(head_row_).empty();
+}
+
 bool TextTable::next() {
   std::optional<std::string_view> line;
   if (head_.empty()) {
@@ -131,7 +144,7 @@ bool TextTable::next() {
   if (const std::string_view problem = splitter_.split(*line); !problem.empty()) {
     throw error("{}", problem);
   }
-  if (cells().size() != width_) {
+  if (cells().size() != width_ && !split_at_any_space(*line)) {
     const bool is_cut = is_at_end_ && head_.empty() && unread_ == buffer_.size() &&
                         !buffer_.ends_with('\n') && cells().size() < width_;
     throw error("the row has {}, but the others have {}{}", count_of(cells().size(), "cell"),

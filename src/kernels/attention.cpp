@@ -64,11 +64,11 @@ RONDO_VECTORIZED void score(const Attention& a, MatrixView<T> z, Range rows,
   }
 }
 
-/// The row that `edge` comes from. Asks for a later one, up to that of `last_edge`.
+/// The row that `edge` comes from. Asks for a later one.
 template <class T>
 [[gnu::always_inline]] inline const T* source_row(const Attention& a, MatrixView<T> z,
-                                                  std::size_t edge, std::size_t last_edge) {
-  if (const std::size_t ahead = edge + kPrefetchDistance; ahead < last_edge) {
+                                                  std::size_t edge) {
+  if (const std::size_t ahead = edge + kPrefetchDistance; ahead < a.edges.edges) {
     prefetch_row(z.row(a.z.place_of(a.edges.sources[ahead])), z.columns);
   }
   return z.row(a.z.place_of(a.edges.sources[edge]));
@@ -85,7 +85,7 @@ RONDO_VECTORIZED void attend_rows(const Attention& a, MatrixView<T> z, Range tar
     std::fill_n(sums, output.columns, 0.0F);
     const Range edges = a.edges.edges_of(target);
     for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
-      const T* row = source_row(a, z, edge, a.edges.starts[targets.end]);
+      const T* row = source_row(a, z, edge);
       for (std::size_t head = 0; head < heads; ++head) {
         add_scaled(a.kept_shares(edge, head), row + head * width, sums + head * width, width);
       }
@@ -101,7 +101,7 @@ RONDO_VECTORIZED void differentiate_scores(const Attention& a, MatrixView<T> z, 
   for (std::size_t target = targets.begin; target < targets.end; ++target) {
     const Range edges = a.edges.edges_of(target);
     for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
-      const T* row = source_row(a, z, edge, a.edges.starts[targets.end]);
+      const T* row = source_row(a, z, edge);
       for (std::size_t head = 0; head < heads; ++head) {
         const float* dy = output_gradient.row(target) + head * width;
         a.edge_gradients(edge, head) =

@@ -11,6 +11,7 @@
 #include "rondo/core/parallel.hpp"
 #include "rondo/kernels/elementwise.hpp"
 
+#include "fixed_product.hpp"
 #include "sparse_product.hpp"
 
 namespace rondo::kernels {
@@ -20,6 +21,11 @@ bool supports(dnnl::cpu_isa wanted) {
   // Each value is a bit mask that contains those of the sets that it extends.
   const auto bits = static_cast<unsigned>(wanted);
   return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
+}
+
+bool stops_at_avx2() {
+  static const bool stops = supports(dnnl::cpu_isa::avx2) && !supports(dnnl::cpu_isa::avx512_core);
+  return stops;
 }
 
 const dnnl::engine& engine() {
@@ -126,9 +132,10 @@ Tensor widened(const Tensor& tensor, Buffer<float>& storage) {
 
 }  // namespace
 
-bool has_native_bf16() {
+Bf16Support bf16_support() {
   static const bool native = supports(dnnl::cpu_isa::avx512_core_bf16);
-  return native;
+  if (native) return Bf16Support::native;
+  return stops_at_avx2() ? Bf16Support::fixed_point : Bf16Support::widened;
 }
 
 std::string_view instruction_set() {
@@ -149,18 +156,23 @@ struct Multiplier::State {
   /// oneDNN has no bf16 below AVX-512, and a slow one up to AVX512_BF16.
   void emulate_bf16(const Product& product) {
     Product wide = product;
-    wide.a = widened(product.a, wide_a);
-    wide.b = widened(product.b, wide_b);
     wide.bias = widened(product.bias, wide_bias);
-    wide.c = fp32_like(product.c, wide_c);
-    run(wide);
-    convert(wide.c, product.c);
+    if (product.c.precision != Precision::fp32) wide.c = fp32_like(product.c, wide_c);
+    if (stops_at_avx2()) {
+      fixed.run(wide);
+    } else {
+      wide.a = widened(product.a, wide_a);
+      wide.b = widened(product.b, wide_b);
+      run(wide);
+    }
+    if (product.c.precision != Precision::fp32) convert(wide.c, product.c);
   }
 
   dnnl::stream stream{engine()};
   std::map<Signature, Primitive> primitives;
   Buffer<std::byte> scratch;
   SparseMultiplier sparse;
+  FixedMultiplier fixed;
   Buffer<float> wide_a, wide_b, wide_bias, wide_c;
 };
 
@@ -172,12 +184,12 @@ void Multiplier::run(const Product& product) {
   if (product.c.rows == 0) return;
   // A sum over no rows: the weight gradient of a rank that got no examples.
   if (product.a.rows == 0) return fill_zero(product.c);
-  if (product.a.precision == Precision::bf16 && !has_native_bf16()) {
+  if (product.a.precision == Precision::bf16 && bf16_support() != Bf16Support::native) {
     return state_->emulate_bf16(product);
   }
-  static const bool is_avx2 =
-      supports(dnnl::cpu_isa::avx2) && !supports(dnnl::cpu_isa::avx512_core);
-  if (is_avx2 && product.c.precision == Precision::fp32 && state_->sparse.try_run(product)) return;
+  const bool is_wide =
+      product.a.precision == Precision::fp32 && product.c.precision == Precision::fp32;
+  if (stops_at_avx2() && is_wide && state_->sparse.try_run(product)) return;
   state_->run(product);
 }
 

@@ -36,7 +36,7 @@ class ConvolutionOp final : public Op {
         wanted_ = {wanted_.empty() ? columns.begin : wanted_.begin, columns.end};
       }
       add_parameter(term.name + "/weight", {inputs, outputs}).initial_bound =
-          term.gain * std::sqrt(6 / static_cast<float>(inputs + outputs));
+          std::sqrt(6 / static_cast<float>(inputs + outputs));
     }
     if (layer_.bias) bias_ = &add_parameter("bias", {outputs});
     if (layer_.layer_norm) {
@@ -73,8 +73,8 @@ class ConvolutionOp final : public Op {
 
   void backward(Context& context) override {
     const std::size_t rows = layer_.nodes->size();
-    kept_gradient_ =
-        tensor_in(kept_storage_, precision_, keeps_gradient_ ? rows : 0, output_.columns());
+    kept_gradient_ = tensor_in(kept_storage_, precision_,
+                               keeps_gradient_ ? padded({0, rows}).size() : 0, output_.columns());
     std::span<float> all_gradients;
     if (!parameters_.empty()) {
       all_gradients = {parameters_.front().gradient.data, place_of(parameters_.back()).end};
@@ -121,28 +121,40 @@ class ConvolutionOp final : public Op {
             tile.of(inverse_deviations_.span())};
   }
 
-  /// Fills `sums`, with zeros in the padding.
-  void sum_terms(Workspace& space, Range tile, const Tensor& sums) const {
-    const bool is_wide = precision_ == Precision::fp32;
-    const Range live{0, tile.size()};
-    const MatrixView<float> wide =
-        is_wide ? sums.as<float>().slice_rows(live) : matrix_in(space.wide[1], tile.size(), depth_);
-    for (const auto& [term, columns] : weighted_) {
-      kernels::aggregate(term->edges->view(), tile, term->input->rows(),
-                         wide.slice_columns(columns), Store::overwrite);
+  /// Calls `fill(rows, values)` on strips of a tile, to make the rows of `factor`, and zeroes its
+  /// padding. A strip stays in the L1 cache until it is rounded.
+  template <class Fill>
+  void make_factor(Workspace& space, Range tile, const Tensor& factor, const Fill& fill) const {
+    constexpr std::size_t strip_rows = 16;
+    for (std::size_t first = 0; first < tile.size(); first += strip_rows) {
+      const Range strip{first, std::min(tile.size(), first + strip_rows)};
+      const Range rows{tile.begin + strip.begin, tile.begin + strip.end};
+      if (precision_ == Precision::fp32) {
+        fill(rows, factor.as<float>().slice_rows(strip));
+      } else {
+        const MatrixView<float> values = matrix_in(space.strip, strip.size(), factor.columns);
+        fill(rows, values);
+        kernels::convert(Tensor::of(values), factor.slice_rows(strip));
+      }
     }
-    if (!is_wide) kernels::convert(Tensor::of(wide), sums.slice_rows(live));
-    kernels::fill_zero(sums.slice_rows({tile.size(), sums.rows}));
+    kernels::fill_zero(factor.slice_rows({tile.size(), factor.rows}));
+  }
+
+  void sum_terms(Range rows, MatrixView<float> sums) const {
+    for (const auto& [term, columns] : weighted_) {
+      kernels::aggregate(term->edges->view(), rows, term->input->rows(),
+                         sums.slice_columns(columns), Store::overwrite);
+    }
   }
 
   void forward_tile(Workspace& space, Range tile, bool keeps_sums) const {
     const std::size_t height = padded(tile).size();
-    const MatrixView<float> all = matrix_in(space.wide[0], height, output_.columns());
+    const MatrixView<float> all = matrix_in(space.product, height, output_.columns());
     const MatrixView<float> values = all.slice_rows({0, tile.size()});
     if (depth_ > 0) {
       const Tensor sums = keeps_sums ? sums_.slice_rows(padded(tile))
-                                     : tensor_in(space.narrow, precision_, height, depth_);
-      sum_terms(space, tile, sums);
+                                     : tensor_in(space.factor, precision_, height, depth_);
+      make_factor(space, tile, sums, [&](Range rows, auto strip) { sum_terms(rows, strip); });
       space.multiplier.run({.a = sums,
                             .b = stacked_weights(),
                             .c = Tensor::of(all),
@@ -160,28 +172,28 @@ class ConvolutionOp final : public Op {
     kernels::activate(values, layer_.relu, dropout_of(tile), output_.rows().table.slice_rows(tile));
   }
 
-  void backward_tile(Workspace& space, Range tile) const {
-    const std::span<float> gradients = space.gradients.span();
-    const MatrixView<float> all = matrix_in(space.wide[0], padded(tile).size(), output_.columns());
-    const MatrixView<float> dy = all.slice_rows({0, tile.size()});
-    output_.read_gradient(tile, dy);
-    kernels::activate_backward(output_.rows().table.slice_rows(tile), layer_.relu, dropout_of(tile),
+  /// Sets `dy` to the gradient of what the layer norm takes, and adds to the vectors' `gradients`.
+  void pull_gradient(Range rows, MatrixView<float> dy, std::span<float> gradients) const {
+    output_.read_gradient(rows, dy);
+    kernels::activate_backward(output_.rows().table.slice_rows(rows), layer_.relu, dropout_of(rows),
                                dy);
     if (layer_.layer_norm) {
-      norm_of(tile).backward(dy, place_of(*gain_).of(gradients), place_of(*shift_).of(gradients));
+      norm_of(rows).backward(dy, place_of(*gain_).of(gradients), place_of(*shift_).of(gradients));
     }
     if (bias_ != nullptr) kernels::add_columns(dy, place_of(*bias_).of(gradients));
-    if (keeps_gradient_) kernels::convert(Tensor::of(dy), kept_gradient_.slice_rows(tile));
+  }
+
+  void backward_tile(Workspace& space, Range tile) const {
+    const std::span<float> gradients = space.gradients.span();
+    const Tensor factor = keeps_gradient_ ? kept_gradient_.slice_rows(padded(tile))
+                                          : tensor_in(space.factor, precision_, padded(tile).size(),
+                                                      output_.columns());
+    make_factor(space, tile, factor,
+                [&](Range rows, MatrixView<float> dy) { pull_gradient(rows, dy, gradients); });
     if (depth_ == 0) return;
 
-    kernels::fill_zero(Tensor::of(all.slice_rows({tile.size(), all.rows})));
-    Tensor factor = Tensor::of(all);
-    if (precision_ != Precision::fp32) {
-      factor = tensor_in(space.narrow, precision_, all.rows, all.columns);
-      kernels::convert(Tensor::of(all), factor);
-    }
     const Tensor sums = sums_.slice_rows(padded(tile));
-    const Tensor share = Tensor::of(matrix_in(space.wide[1], depth_, all.columns));
+    const Tensor share = Tensor::of(matrix_in(space.product, depth_, factor.columns));
     space.multiplier.run({.a = sums, .b = factor, .c = share, .transpose_a = true});
     kernels::add_to(share.floats(), gradients);
     if (wanted_.empty()) return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <span>
 
 #include "rondo/core/parallel.hpp"
@@ -10,8 +11,7 @@
 
 namespace rondo::nn {
 
-/// Runs of rows that a thread takes through a whole operation while they are in its cache. Threads
-/// take them in turn, so a thread's sums repeat from run to run.
+/// Runs of rows that a thread takes through a whole operation while they are in its cache.
 class Tiles {
  public:
   /// Products are padded to a multiple of this. Row counts change with every step, and oneDNN
@@ -24,24 +24,29 @@ class Tiles {
         size_(std::clamp(round_up(ceil_div(rows, thread_count()), kQuantum), kQuantum, kMaxRows)),
         threads_(std::min(thread_count(), ceil_div(rows, size_))) {}
 
-  /// Calls `body(workspace, rows)` for each tile.
+  /// Calls `body(workspace, rows)` for each tile, on whichever thread is free.
   template <class Body>
   void for_each(Context& context, const Body& body) const {
+    std::atomic<std::size_t> next = 0;
     on_threads(threads_, [&](std::size_t thread) {
-      for (std::size_t begin = thread * size_; begin < rows_; begin += threads_ * size_) {
-        body(context.workspaces[thread], Range{begin, std::min(rows_, begin + size_)});
+      for (std::size_t begin = 0; (begin = next.fetch_add(size_)) < rows_;) {
+        body(context.workspaces[thread], tile_at(begin));
       }
     });
   }
 
-  /// The same, where `body` adds to `workspace.gradients`. Their sum goes to `total`.
+  /// The same, where `body` adds to `workspace.gradients`, whose sum goes to `total`. Here threads
+  /// take the tiles in turn, so that the sum repeats from run to run.
   template <class Body>
   void sum(Context& context, std::span<float> total, const Body& body) const {
     on_threads(threads_, [&](std::size_t thread) {
-      context.workspaces[thread].gradients.reset(total.size());
-      std::ranges::fill(context.workspaces[thread].gradients, 0.0F);
+      Workspace& space = context.workspaces[thread];
+      space.gradients.reset(total.size());
+      std::ranges::fill(space.gradients, 0.0F);
+      for (std::size_t begin = thread * size_; begin < rows_; begin += threads_ * size_) {
+        body(space, tile_at(begin));
+      }
     });
-    for_each(context, body);
     parallel_for(total.size(), 8192, [&](Range range) {
       std::ranges::fill(range.of(total), 0.0F);
       for (std::size_t thread = 0; thread < threads_; ++thread) {
@@ -51,6 +56,8 @@ class Tiles {
   }
 
  private:
+  Range tile_at(std::size_t begin) const { return {begin, std::min(rows_, begin + size_)}; }
+
   std::size_t rows_;
   std::size_t size_;
   std::size_t threads_;

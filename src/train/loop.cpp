@@ -239,11 +239,16 @@ class Loop {
 
 }  // namespace
 
-Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted) {
-  const bool is_native = comm::max(comm, kernels::has_native_bf16() ? 0 : 1) == 0;
-  const Precision precision = wanted.value_or(is_native ? Precision::bf16 : Precision::fp32);
-  log::info("precision {}, on {}", name_of(precision), kernels::instruction_set());
-  if (precision == Precision::bf16 && !is_native) {
+Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted,
+                           kernels::Bf16Support enough) {
+  using kernels::Bf16Support;
+  const Bf16Support support = std::ranges::min(comm::all_gather(comm, kernels::bf16_support()));
+  const Precision precision =
+      wanted.value_or(support >= enough ? Precision::bf16 : Precision::fp32);
+  const bool is_fixed = precision == Precision::bf16 && support == Bf16Support::fixed_point;
+  log::info("precision {}, on {}{}", name_of(precision), kernels::instruction_set(),
+            is_fixed ? ", which multiplies it as 16-bit integers" : "");
+  if (precision == Precision::bf16 && support == Bf16Support::widened) {
     log::warning("this processor has no bf16; it is emulated, and slower than fp32");
   }
   return precision;

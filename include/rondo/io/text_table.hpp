@@ -63,6 +63,7 @@ class TextTable {
   Fit fit_of(char separator) const;
   void choose_separator();
   void find_title();
+  bool split_at_any_space(std::string_view line);
 
   std::string name_;
   ByteStream stream_;

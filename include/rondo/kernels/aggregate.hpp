@@ -14,6 +14,7 @@ struct Adjacency {
   const std::size_t* starts = nullptr;
   const std::uint32_t* sources = nullptr;
   const float* weights = nullptr;
+  std::size_t edges = 0;
 
   Range edges_of(std::size_t row) const { return {starts[row], starts[row + 1]}; }
 };

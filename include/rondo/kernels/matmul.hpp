@@ -1,4 +1,5 @@
-// Matrix products, on oneDNN. With AVX2, those with a mostly zero factor skip the zeros instead.
+// Matrix products, on oneDNN. With AVX2, Rondo's own kernels take those in bf16, and those in
+// fp32 that have a mostly zero factor.
 #pragma once
 
 #include <memory>
@@ -8,9 +9,13 @@
 
 namespace rondo::kernels {
 
-/// Whether the processor multiplies bf16 itself (AVX512_BF16 or AMX). Elsewhere bf16 products are
-/// emulated: they round as the native ones do, and are slower than fp32.
-bool has_native_bf16();
+/// How this processor multiplies bf16, from the slowest way to the fastest.
+enum class Bf16Support {
+  widened,      ///< In fp32, which is slower than to use that throughout.
+  fixed_point,  ///< In 16-bit integers, with AVX2. It beats fp32 unless a factor is mostly zeros.
+  native,       ///< With AVX512_BF16 or AMX.
+};
+Bf16Support bf16_support();
 
 /// The widest instruction set in use, for the log.
 std::string_view instruction_set();

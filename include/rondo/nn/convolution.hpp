@@ -18,10 +18,9 @@ namespace rondo::nn {
 struct Term {
   NodeValue* input = nullptr;
   const Edges* edges = nullptr;  ///< Set them before each forward pass.
-  /// Its weight is LAYER/NAME/weight, [inputs × outputs]. Without a name it has none, and the input
-  /// is as wide as the output.
+  /// Its weight is LAYER/NAME/weight, [inputs × outputs], and starts Glorot-uniform. Without a name
+  /// it has none, and the input is as wide as the output.
   std::string name{};
-  float gain = 1;  ///< The weight starts Glorot-uniform, times this.
 };
 
 struct Convolution {

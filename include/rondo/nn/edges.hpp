@@ -15,7 +15,9 @@ struct Edges {
   Buffer<std::size_t> origins;  ///< After `assign_reverse`: which edge each one reverses.
 
   std::size_t rows() const { return starts.size() - 1; }
-  kernels::Adjacency view() const { return {starts.data(), sources.data(), weights.data()}; }
+  kernels::Adjacency view() const {
+    return {starts.data(), sources.data(), weights.data(), sources.size()};
+  }
 
   /// Makes room, for the caller to fill.
   void reset(std::size_t rows, std::size_t edges);

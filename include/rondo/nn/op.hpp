@@ -1,7 +1,6 @@
 // The parts of a network: values, parameters, and the operations between them.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -66,8 +65,9 @@ struct Parameter {
 /// What one thread reuses from one operation to the next.
 struct Workspace {
   kernels::Multiplier multiplier;
-  std::array<Buffer<float>, 2> wide;
-  Buffer<std::byte> narrow;  ///< In the network's precision.
+  Buffer<float> strip;
+  Buffer<float> product;
+  Buffer<std::byte> factor;  ///< In the network's precision.
   Buffer<float> gradients;   ///< The thread's share of an operation's.
 };
 

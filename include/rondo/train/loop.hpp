@@ -34,8 +34,9 @@ struct Options {
   std::string settings_text;  ///< Kept in the run's folder.
 };
 
-/// Collective. Logs the choice: bf16 unless some rank's processor would have to emulate it.
-Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted);
+/// Collective. Logs the choice: bf16 if every rank's support for it is enough to speed the job up.
+Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted,
+                           kernels::Bf16Support enough = kernels::Bf16Support::native);
 
 /// Collective. Throws if `run` would refuse the output folder; call it before slow preparations.
 void check_output_folder(const comm::Communicator& comm, const Options& options);

@@ -6,19 +6,12 @@
 #
 # This script has been tested against a local archive only, never against Criteo's server.
 set -euo pipefail
+# shellcheck source=datasets/fetch.sh
+source "$(dirname "$0")/fetch.sh"
 
 url=${CRITEO_URL:-https://go.criteo.net/criteo-research-kaggle-display-advertising-challenge-dataset.tar.gz}
 folder=${1:-$(dirname "$0")/criteo}
 archive=$folder/dac.tar.gz
 
-if [[ ! -e $archive ]]; then
-  mkdir -p "$folder"
-  curl --fail --location --retry 3 --continue-at - --output "$archive.partial" --url "$url"
-  if ! tar -tzf "$archive.partial" | grep -E '(^|/)train\.txt$' >/dev/null; then
-    rm "$archive.partial"
-    echo "$url did not give a whole archive with train.txt in it; set CRITEO_URL to a mirror." >&2
-    exit 1
-  fi
-  mv "$archive.partial" "$archive"
-fi
+fetch "$url" "$archive" tar_holds '(^|/)train\.txt$'
 printf 'Next: rondo ctr preprocess --data-path %q --output-dir %q\n' "$archive" "$folder"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Sets up and builds, then trains, tests, freezes and predicts on 2 ranks, in build/quickstart.
+# Sets up and builds, then trains a click model and a graph network on 2 ranks, in build/quickstart.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -20,3 +20,10 @@ show_and_run mpi_scripts/run_local.sh -n 2 ctr freeze --model-input-dir $out/mod
 show_and_run mpi_scripts/run_local.sh -n 2 ctr infer --model-path $out/infer_model \
   --data-path $out/unlabelled.txt --output $out/predictions.txt
 show_and_run head -n 3 $out/predictions.txt
+
+show_and_run build/rondo gnn generate --output $out/graph.h5
+show_and_run mpi_scripts/run_local.sh -n 2 gnn train --graph $out/graph.h5 --model sage \
+  --fanouts 10,10 --hidden 64 --num-passes 10 --learning-rate 0.01 \
+  --model-output-dir $out/graph_models --overwrite
+show_and_run mpi_scripts/run_local.sh -n 2 gnn test --model-path $out/graph_models \
+  --graph $out/graph.h5

@@ -17,7 +17,7 @@ function(rondo_test_program name)
 endfunction()
 
 rondo_test_program(local_tests MAIN support/local_main.cpp MODULES core io kernels nn clicks)
-rondo_test_program(mpi_tests MAIN support/mpi_main.cpp MODULES comm store sync train ctr)
+rondo_test_program(mpi_tests MAIN support/mpi_main.cpp MODULES comm store sync train ctr graph gnn)
 
 add_test(NAME local COMMAND local_tests)
 foreach(isa SSE41 AVX2)

@@ -95,6 +95,12 @@ def clicks_of(predictions):
     return np.array([float(line.split("\t")[1]) for line in predictions.splitlines()])
 
 
+def table_of(text, header=False):
+    """The ids and the numbers that `gnn infer` printed."""
+    rows = [line.split("\t") for line in text.splitlines()[header:]]
+    return [row[0] for row in rows], np.array([row[1:] for row in rows], float)
+
+
 def arrays_of(path):
     arrays = {}
     with h5py.File(path) as file:

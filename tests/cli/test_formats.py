@@ -5,7 +5,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from harness import ROOT, arrays_of, clicks_of, lines_of
+from harness import ROOT, arrays_of, clicks_of, lines_of, table_of
 
 FIXTURES = ROOT / "tests/fixtures"
 VERSIONS = sorted(FIXTURES.glob("format-*"))
@@ -17,7 +17,8 @@ def test_each_format_that_is_written_has_a_fixture(rondo, data, model):
             return file.attrs["format"], file.attrs["format_version"]
 
     rondo("ctr preprocess", data_path=data / "valid.txt", output_dir=".")
-    written = [rondo.folder / "transform.h5", model / "model.h5", *(data / "models").glob("*.h5")]
+    rondo("gnn generate --nodes 9 --edges 9", output="graph.h5")
+    written = [*rondo.folder.glob("*.h5"), model / "model.h5", *(data / "models").glob("*.h5")]
     assert set(map(kind, written)) <= set(map(kind, FIXTURES.rglob("*.h5")))
 
 
@@ -37,6 +38,21 @@ def test_an_old_run_resumes_as_it_did(rondo, folder):
     expected = clicks_of((folder / "resumed_predictions.txt").read_text())
     predictions = rondo.infer("models/checkpoint-000000008.h5", "rows.txt")
     assert clicks_of(predictions) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("graph-format-*")), ids=lambda p: p.name)
+def test_old_graphs_and_their_models_predict_and_resume_as_they_did(rondo, folder):
+    shutil.copytree(folder, rondo.folder, dirs_exist_ok=True)
+    log = rondo("gnn train --config run.toml --resume --max-steps 5", ranks=2).stderr
+    assert "resuming after step 2" in log
+    for model, name in [
+        ("infer_model", "probabilities.txt"),
+        ("models/checkpoint-000000005.h5", "resumed_probabilities.txt"),
+    ]:
+        text = rondo("gnn infer --graph graph.h5 --print probabilities", model_path=model).stdout
+        ids, values = table_of(text, header=True)
+        expected_ids, expected = table_of((folder / name).read_text(), header=True)
+        assert ids == expected_ids and values == pytest.approx(expected, abs=1e-5)
 
 
 def test_other_tools_read_the_documented_layout(rondo, data, model):

@@ -1,6 +1,9 @@
 import re
+import shutil
 import tarfile
 
+import pytest
+from graphs import Sample
 from harness import PROGRAM, ROOT, SMALL, arguments, arrays_of
 
 ENV = {"RONDO_PROGRAM": PROGRAM}
@@ -56,3 +59,38 @@ def test_the_download_keeps_only_a_whole_archive(rondo, data):
     assert not list((rondo.folder / "criteo").iterdir())
     rondo.run(command, env={"CRITEO_URL": (rondo.folder / "whole").as_uri()})
     assert (rondo.folder / "criteo/dac.tar.gz").read_bytes() == whole
+
+
+def accuracy_of(result):
+    return float(re.search(r"TEST --> .* accuracy: (\S+)", result.stdout)[1])
+
+
+def test_the_heterograph_example_learns_from_neighbours(rondo):
+    result = rondo.run([ROOT / "examples/heterograph.sh", "out"], env=ENV)
+    for line in ["user: 1,000 nodes", "item: 500 nodes", "user:follows:user: 3,000 edges"]:
+        assert line in result.stdout
+    assert "item:rev_clicks:user: 5,000" in result.stdout and "dislikes:item: 500" in result.stdout
+    assert accuracy_of(result) > 0.85  # A user's own features give about 0.3.
+
+
+def test_the_citeseer_example_runs_from_a_local_archive(rondo):
+    Sample(nodes=2600).write_linqs(rondo.folder / "mirror/citeseer", "citeseer")
+    with tarfile.open(rondo.folder / "mirror/citeseer.tgz", "w:gz") as archive:
+        archive.add(rondo.folder / "mirror/citeseer", "citeseer")
+    env = ENV | {"LINQS_URL": (rondo.folder / "mirror").as_uri()}
+    result = rondo.run([ROOT / "examples/citeseer.sh", "out"], env=env)
+    assert "1,000 train" in result.stdout and accuracy_of(result) > 0.5
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_an_ogb_download_is_unpacked_only_if_whole(rondo, is_whole):
+    Sample().write_ogb_text(rondo.folder / "source/arxiv")
+    archive = rondo.folder / "arxiv.zip"
+    shutil.make_archive(rondo.folder / "arxiv", "zip", rondo.folder / "source")
+    archive.write_bytes(archive.read_bytes()[: None if is_whole else 900])
+    command = [ROOT / "datasets/download_ogb.sh", "ogbn-arxiv", "out"]
+    rondo.run(command, code=0 if is_whole else 1, env={"OGB_URL": rondo.folder.as_uri()})
+    if is_whole:
+        assert "60 nodes" in rondo("gnn import out/arxiv --output g.h5").stdout
+    else:
+        assert not list((rondo.folder / "out").iterdir())

@@ -76,12 +76,12 @@ std::vector<double> result_of(const kernels::Product& product,
 TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   kernels::Multiplier multiplier;
-  for (std::uint64_t seed = 0; seed < (precision == Precision::fp32 ? 180 : 30); ++seed) {
+  for (std::uint64_t seed = 0; seed < (precision == Precision::fp32 ? 180 : 90); ++seed) {
     Dice dice(seed);
     set_thread_count(static_cast<int>(1 + dice.below(3)));
     const std::size_t most = seed % 5 == 0 ? 9 : 230;
     const std::size_t rows = seed % 31 == 1 ? 1100 : 1 + dice.below(most);
-    const std::size_t depth = 1 + dice.below(most);
+    const std::size_t depth = seed % 7 == 1 ? 513 + seed : 1 + dice.below(most);
     const std::size_t columns = 1 + dice.below(most);
     // The three products of a layer: its output, its weights' gradient and its input's.
     const bool is_forward = seed % 3 == 0;
@@ -107,19 +107,34 @@ TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
 
     const std::vector<double> expected = reference(product, depth);
     const std::vector<double> actual = result_of(product, expected);
+    const double of_wide_result = precision == Precision::fp32 ? 1e-5 : 1e-3;
     REQUIRE(relative_error(actual, expected) <
-            (c.tensor().precision == Precision::fp32 ? 1e-5 : 1e-2));
+            (c.tensor().precision == Precision::fp32 ? of_wide_result : 1e-2));
     REQUIRE(c.keeps_its_margin());
   }
 }
 
+TEST_CASE("bf16 products of parallel vectors do not overflow, at any magnitude", "[kernels]") {
+  const float magnitude = GENERATE(0x1p-40F, 1.0F, 0x1p40F);
+  const std::size_t depth = GENERATE(1, 256, 1000);
+  const Matrix a(5, depth, Precision::bf16);
+  const Matrix b(depth, 40, Precision::bf16);
+  const Matrix c(5, 40, Precision::fp32);
+  assign(a.tensor(), std::vector(5 * depth, -magnitude));
+  assign(b.tensor(), std::vector(40 * depth, 3.0F));
+  kernels::Multiplier().run({a.tensor(), b.tensor(), c.tensor()});
+  CHECK(relative_error(values_of(c.tensor()), std::vector(200, -3.0 * magnitude * double(depth))) <
+        1e-3);
+}
+
 TEST_CASE("a NaN among zeros reaches the result", "[kernels]") {
-  const Matrix a(200, 100, Precision::fp32);
-  const Matrix b(100, 80, Precision::fp32);
+  const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
+  const Matrix a(200, 100, precision);
+  const Matrix b(100, 80, precision);
   const Matrix c(200, 80, Precision::fp32);
   Dice dice(0);
   a.draw(dice, 0.1F, 1);
-  a.tensor().as<float>()(7, 9) = std::numeric_limits<float>::quiet_NaN();
+  assign(a.tensor().slice_rows({7, 8}).slice_columns({9, 10}), std::array{std::nan("")});
   kernels::Multiplier().run({a.tensor(), b.tensor(), c.tensor()});
   CHECK(std::isnan(c.tensor().as<float>()(7, 79)));
 }

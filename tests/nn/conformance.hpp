@@ -26,8 +26,21 @@ struct Differentiable {
   Tensor gradient;
 };
 
+inline constexpr std::uint64_t kNoiseSeed = 2;
+
+/// How the test reaches the operation's output.
+struct Outlet {
+  std::function<Tensor()> data;
+  std::function<Tensor()> gradient;  ///< Called once after each forward pass.
+  std::function<void()> after_backward = [] {};
+};
+
+inline Outlet outlet_of(nn::Value& value) {
+  return {[&] { return value.data(); }, [&] { return value.gradient(); }};
+}
+
 /// `network` is wired but not initialised. Its inputs are given random values here.
-inline void check_conformance(nn::Network& network, nn::Value& output,
+inline void check_conformance(nn::Network& network, const Outlet& output,
                               std::vector<Differentiable> variables, const Reference& reference) {
   Dice dice(7);
   for (const Differentiable& input : variables) {
@@ -44,11 +57,13 @@ inline void check_conformance(nn::Network& network, nn::Value& output,
   // Twice, since a backward pass must overwrite the gradients of the last.
   std::vector<double> upstream;
   for (int pass = 0; pass < 2; ++pass) {
-    network.forward_to_train(Random(2));
+    network.forward_to_train(Random(kNoiseSeed));
     REQUIRE(relative_error(values_of(output.data()), reference(point)) < tolerance);
-    assign(output.gradient(), dice.normal(output.rows() * output.columns()));
-    upstream = values_of(output.gradient());
+    const Tensor gradient = output.gradient();
+    assign(gradient, dice.normal(gradient.rows * gradient.columns));
+    upstream = values_of(gradient);
     network.backward([](std::size_t) {});
+    output.after_backward();
   }
 
   const auto objective = [&] {

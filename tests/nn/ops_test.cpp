@@ -38,7 +38,7 @@ TEST_CASE("linear and logit conform", "[nn]") {
   const auto activation = kind == "relu" ? nn::Activation::relu : nn::Activation::none;
   nn::Value& y = kind == "logit" ? nn::logit(network, "layer", x)
                                  : nn::linear(network, "layer", x, 70, activation);
-  check_conformance(network, y, {{"x", x.data(), x.gradient()}},
+  check_conformance(network, outlet_of(y), {{"x", x.data(), x.gradient()}},
                     affine(rows, inputs, y.columns(), kind == "relu"));
 }
 
@@ -74,8 +74,8 @@ TEST_CASE("embed conforms", "[nn]") {
     }
     return values;
   };
-  check_conformance(network, y, {{"rows", Tensor::of(input.rows), Tensor::of(input.row_gradients)}},
-                    reference);
+  check_conformance(network, outlet_of(y),
+                    {{"rows", Tensor::of(input.rows), Tensor::of(input.row_gradients)}}, reference);
 }
 
 TEST_CASE("the binary loss and its gradient match their definition, at extreme logits too",

@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# For the download scripts to source. An interrupted download continues where it stopped.
+
+# fetch URL FILE CHECK...: downloads FILE unless it exists, and keeps it only if `CHECK... FILE` holds.
+fetch() {
+  local url=$1 file=$2
+  [[ ! -e $file ]] || return 0
+  mkdir -p "$(dirname "$file")"
+  curl --fail --location --retry 3 --continue-at - --output "$file.partial" --url "$url"
+  if ! "${@:3}" "$file.partial"; then
+    rm "$file.partial"
+    echo "$url did not give a whole archive of the data; the script's header says how to name a mirror." >&2
+    exit 1
+  fi
+  mv "$file.partial" "$file"
+}
+
+# tar_holds PATTERN FILE, zip_holds PATTERN FILE: whether it is whole, and has such a member.
+tar_holds() { tar -tzf "$2" | grep -E "$1" >/dev/null; }
+zip_holds() { unzip -tqq "$2" && unzip -Z1 "$2" | grep -E "$1" >/dev/null; }
+
+# unpack ARCHIVE FOLDER: makes FOLDER from the archive's one top folder, unless it exists.
+unpack() {
+  [[ ! -e $2 ]] || return 0
+  local staging
+  staging=$(mktemp -d "$2.partial-XXXXXX")
+  case $1 in
+    *.zip) unzip -q "$1" -d "$staging" ;;
+    *) tar -xzf "$1" -C "$staging" --no-same-owner ;;
+  esac
+  mv -T "$staging"/*/ "$2"
+  rm -r "$staging"
+}

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Classifies Citeseer's papers on 2 ranks, as DGL's minibatch tutorial does: 1,000 random training
+# nodes, two GCN layers 100 wide, all neighbours, batches of 256, Adam.
+#
+#   citeseer.sh [FOLDER]        (build/citeseer by default; it downloads FOLDER/citeseer if need be)
+set -euo pipefail
+root=$(dirname "$(realpath "$0")")/..
+out=${1:-$root/build/citeseer}
+rondo() { "$root/mpi_scripts/run_local.sh" -n 2 gnn "$@"; }
+
+[[ -d $out/citeseer ]] || "$root/datasets/download_linqs.sh" citeseer "$out"
+rondo import "$out/citeseer" --undirected --split 1000,500,1000 --output "$out/graph.h5"
+rondo train --graph "$out/graph.h5" --model gcn --hidden 100 --fanouts all,all --batch-size 256 \
+  --optimizer adam --model-output-dir "$out/models" --overwrite
+rondo test --graph "$out/graph.h5" --model-path "$out/models"

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Classifies the users of a generated shop on 2 ranks, as DGL's minibatch tutorial does: two R-GCN
+# layers over follows, clicks, dislikes and their reverses.
+#
+#   heterograph.sh [FOLDER]        (build/heterograph by default)
+set -euo pipefail
+root=$(dirname "$(realpath "$0")")/..
+out=${1:-$root/build/heterograph}
+rondo() { "$root/mpi_scripts/run_local.sh" -n 2 gnn "$@"; }
+
+mkdir -p "$out"
+rondo generate --heterogeneous --output "$out/graph.h5"
+rondo train --graph "$out/graph.h5" --model rgcn --norm right --hidden 64 --fanouts all,all \
+  --batch-size 256 --learning-rate 0.01 --model-output-dir "$out/models" --overwrite
+rondo test --graph "$out/graph.h5" --model-path "$out/models"

@@ -1,0 +1,178 @@
+import numpy as np
+import pytest
+from graphs import SPLITS, Sample, write_rows
+from harness import arrays_of, metadata_of, only_error
+
+SAMPLE = Sample()
+
+
+def imported(rondo, source="", **flags):
+    report = rondo(f"gnn import {source} --output g.h5", **flags).stdout
+    return arrays_of(rondo.folder / "g.h5"), report
+
+
+def edges_of(arrays, relation=0):
+    counts = np.diff(arrays[f"edges/{relation}/offsets"]).astype(int)
+    targets = np.repeat(np.arange(len(counts)), counts)
+    return sorted(zip(arrays[f"edges/{relation}/sources"].tolist(), targets.tolist(), strict=True))
+
+
+def assert_is_the_sample(arrays):
+    assert edges_of(arrays) == list(map(tuple, SAMPLE.edges))
+    assert np.array_equal(arrays["nodes/0/features"], SAMPLE.features.astype(np.float32))
+    assert arrays["nodes/0/labels"].tolist() == [*SAMPLE.labels[:-1], 2**32 - 1]
+    assert arrays["nodes/0/split"].tolist() == [1] * 30 + [2] * 15 + [3] * 14 + [0]
+
+
+def tables(rondo, nodes, edges, separator=","):
+    write_rows(rondo.folder / "nodes.csv", nodes, separator)
+    write_rows(rondo.folder / "edges.csv", edges, separator)
+    return {"nodes": "nodes.csv", "edges": "edges.csv"}
+
+
+def refusal(rondo, source="", **flags):
+    error = only_error(rondo(f"gnn import {source} --output g.h5", code=2, **flags))
+    assert not list(rondo.folder.glob("g.h5*")) and not list(rondo.folder.glob("rondo-scratch*"))
+    return error
+
+
+@pytest.mark.parametrize(
+    "layout", ["numpy", "ogb_text", "ogb_binary", "ogb_typed_text", "ogb_typed_binary", "dgl"]
+)
+def test_each_layout_gives_the_same_graph(rondo, layout):
+    arrays, report = imported(rondo, getattr(SAMPLE, f"write_{layout}")(rondo.folder / "source"))
+    assert_is_the_sample(arrays)
+    assert "4 features, 3 classes; 30 train, 15 valid, 14 test" in report
+
+
+def test_numpy_arrays_in_any_order_and_type(rondo):
+    masks = {name: np.isin(np.arange(60), SAMPLE.splits[name]) for name in SPLITS}
+    labels = np.nan_to_num(SAMPLE.labels, nan=-1).astype(">i2")
+    one_hot = np.where(labels[:, None] < 0, np.nan, np.eye(3)[labels]).astype(np.float16)
+    for changes in [
+        {"edges": SAMPLE.edges.astype(np.uint8), "labels": labels, **masks},
+        {"edges": SAMPLE.edges.T, "features": np.asfortranarray(SAMPLE.features)},
+        {"edges": np.asfortranarray(SAMPLE.edges), "labels": one_hot},
+    ]:
+        assert_is_the_sample(imported(rondo, SAMPLE.write_numpy(rondo.folder / "s", **changes))[0])
+
+
+@pytest.mark.parametrize(
+    "form", ["plain", "semicolons", "spaces", "title", "crlf", "no header", "by name", "floats"]
+)
+def test_tables_as_people_save_them(rondo, form):
+    nodes, edges = SAMPLE.tables()
+    separator, flags = ",", {}
+    if form == "semicolons":
+        nodes, separator = [[str(cell).replace(".", ",") for cell in row] for row in nodes], ";"
+    elif form == "spaces":
+        separator = " , "
+    elif form == "title":
+        nodes = [["My nodes", *[""] * 6], [], [cell.upper() for cell in nodes[0]], *nodes[1:]]
+        edges = [["# a comment"], ["My edges"], *edges]
+    elif form == "crlf":
+        nodes, edges = ([[*row[:-1], f"{row[-1]}\r"] for row in rows] for rows in (nodes, edges))
+    elif form == "no header":
+        nodes, edges, flags = nodes[1:], edges[1:], {"label_column": 2, "split_column": 3}
+    elif form == "by name":
+        edges = [["weight", "Target", "Source"], *([0.5, v, u] for u, v in edges[1:])]
+    elif form == "floats":
+        nodes = SAMPLE.tables(label_of=float)[0]
+        edges = SAMPLE.tables(id_of=float)[1]
+    assert_is_the_sample(imported(rondo, **tables(rondo, nodes, edges, separator), **flags)[0])
+
+
+def test_the_report_counts_what_is_odd(rondo):
+    nodes = [["id", "label"], *([name, name in "ab"] for name in "abcde")]
+    edges = ["ab", "ab", "ba", "cc", "cd", "ax"]
+    flags = tables(rondo, nodes, map(list, edges))
+    arrays, report = imported(rondo, undirected=True, **flags)
+    assert edges_of(arrays) == [(0, 1), (1, 0), (2, 2), (2, 3), (3, 2)]
+    for words in ["5 nodes, 1 isolated", "1 pair in", "1 self-loop", "1 duplicate", "1 dangling"]:
+        assert words in report
+    assert "3 train, 1 valid, 1 test" in report
+    assert edges_of(imported(rondo, keep_duplicates=True, **flags)[0]).count((0, 1)) == 2
+
+
+def test_an_edge_list_alone_and_a_linqs_folder(rondo):
+    rondo.write("list.txt", ["# Nodes: 3\r\n", "70\t9\r\n", "9 500\r\n", "500\t70\r\n"])
+    arrays, _ = imported(rondo, "list.txt")
+    assert bytes(arrays["nodes/0/id_text"]) == b"709500"
+    assert edges_of(arrays) == [(0, 1), (1, 2), (2, 0)]
+    arrays, report = imported(rondo, SAMPLE.write_linqs(rondo.folder / "s", "x"), split="9,8,7")
+    assert edges_of(arrays) == list(map(tuple, SAMPLE.edges)) and "9 train, 8 valid" in report
+
+
+def test_several_labels_in_a_cell_or_in_columns(rondo):
+    nodes = [["id", "label", "p", "q"], ["a", "q|p", 1, 1], ["b", "q", 0, 1], ["c", "", "", ""]]
+    flags = tables(rondo, nodes, [["a", "b"]])
+    for more in [
+        {"label_separator": "|", "ignore_columns": "p,q"},
+        {"label_column": "p,q", "ignore_columns": "label"},
+    ]:
+        arrays, _ = imported(rondo, **flags, **more)
+        assert arrays["nodes/0/labels"].tolist() == [[1, 1], [0, 1], [255, 255]]
+        assert metadata_of(rondo.folder / "g.h5")["graph"]["types"][0]["classes"] == ["p", "q"]
+
+
+def with_value(array, place, value):
+    changed = array.astype(float)
+    changed[place] = value
+    return changed
+
+
+@pytest.mark.parametrize(
+    "changes, message",
+    [
+        ({"edges": with_value(SAMPLE.edges, (7, 1), 60)}, "edges.npy: row 7: id 60 is out of"),
+        ({"edges": with_value(SAMPLE.edges.T, (0, 7), -1)}, "edges.npy: column 7: id -1 is out"),
+        ({"features": with_value(SAMPLE.features, (5, 2), np.inf)}, "row 5: feature 2 of node 5"),
+        ({"features": np.array([[1], [2, 3]], object)}, "features.npy: is a pickle"),
+        ({"labels": SAMPLE.labels[:50]}, "labels.npy: has 50 rows, but the graph has 60"),
+        ({"labels": SAMPLE.labels / 2}, "labels.npy: row 1: label 0.5 is no class"),
+        ({"train": [3, 59]}, "train.npy: row 1: training node 59 has no label"),
+        ({"test": [50, 3]}, "test.npy: row 1: node 3 is in both the train and the test"),
+    ],
+)
+def test_bad_arrays(rondo, changes, message):
+    assert message in refusal(rondo, SAMPLE.write_numpy(rondo.folder / "s", **changes))
+
+
+@pytest.mark.parametrize(
+    "row, message",
+    [
+        (["7", 1, "", 1, 2, 3], "the row has 6 cells, but the others have 7"),
+        (["7", 1, "", 1, "nan", 3, 4], "column 5 ('b'): 'nan' is not a number"),
+        (["7", 1, "", 1, "", 3, 4], "column 5 ('b'): has 0 values here"),
+        (["7", "", "train", 1, 2, 3, 4], "training node '7' has no label"),
+        (["3", 1, "", 1, 2, 3, 4], "node '3' is listed twice"),
+    ],
+)
+def test_bad_tables(rondo, row, message):
+    nodes, edges = SAMPLE.tables()
+    nodes[8] = row
+    assert f"nodes.csv:9: {message}" in refusal(rondo, **tables(rondo, nodes, edges))
+
+
+@pytest.mark.parametrize(
+    "layout, name",
+    [("numpy", "features.npy"), ("ogb_text", "raw/edge.csv.gz"), ("ogb_binary", "raw/data.npz")],
+)
+def test_truncated_files(rondo, layout, name):
+    path = getattr(SAMPLE, f"write_{layout}")(rondo.folder / "s") / name
+    path.write_bytes(path.read_bytes()[:-30])
+    error = refusal(rondo, "s")
+    assert name in error and "truncated" in error
+
+
+def test_a_size_in_a_header_is_not_trusted(rondo):
+    path = SAMPLE.write_numpy(rondo.folder / "s") / "features.npy"
+    path.write_bytes(path.read_bytes().replace(b"(60, 4), }" + b" " * 10, b"(600000000000, 4), }"))
+    assert "truncated" in refusal(rondo, "s")
+
+
+def test_only_a_graph_file_is_replaced(rondo):
+    flags = tables(rondo, *SAMPLE.tables())
+    before = (rondo.folder / "edges.csv").read_bytes()
+    assert "not replaced" in only_error(rondo("gnn import --output edges.csv", code=2, **flags))
+    assert (rondo.folder / "edges.csv").read_bytes() == before

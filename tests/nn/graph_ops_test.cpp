@@ -1,0 +1,229 @@
+#include <deque>
+
+#include "rondo/kernels/activation.hpp"
+#include "rondo/nn/attention.hpp"
+#include "rondo/nn/convolution.hpp"
+
+#include "conformance.hpp"
+
+namespace rondo::test {
+namespace {
+
+using Doubles = std::vector<double>;
+
+/// An operation's surroundings: inputs that lie in tables, random edges, and the nodes' ids.
+class Bench {
+ public:
+  Bench(Precision precision, std::size_t targets) : network(precision), ids_(targets) {
+    std::iota(ids_.begin(), ids_.end(), 1000);
+    nodes = ids_;
+    identity_.assign_identity(targets);
+  }
+
+  /// With `is_indexed`, its rows are picked from a table of seven.
+  nn::NodeValue* input(const std::string& name, std::size_t columns, bool is_indexed) {
+    const Precision precision = network.precision();
+    const std::size_t rows = is_indexed ? 7 : sources();
+    Input& made = inputs_.emplace_back(Input{name, {columns, precision, true}});
+    for (std::size_t i = 0; is_indexed && i < sources(); ++i) {
+      made.index.push_back(static_cast<std::uint32_t>(dice_.below(rows)));
+    }
+    made.value.borrow({tensor_in(made.table, precision, rows, columns),
+                       is_indexed ? made.index.data() : nullptr, sources()});
+    return &made.value;
+  }
+
+  const nn::Edges* edges() {
+    nn::Edges& made = edges_.emplace_back();
+    std::vector<std::size_t> starts{0};
+    while (starts.size() <= nodes.size()) starts.push_back(starts.back() + dice_.below(15));
+    made.reset(nodes.size(), starts.back());
+    std::ranges::copy(starts, made.starts.begin());
+    for (auto& source : made.sources) source = static_cast<std::uint32_t>(dice_.below(sources()));
+    std::ranges::copy(dice_.normal(starts.back()), made.weights.begin());
+    return &made;
+  }
+
+  /// What dropout multiplies `columns` values a node by, under the conformance test's noise.
+  Doubles mask(const std::string& stream, float rate, std::size_t columns) const {
+    std::vector<float> ones(nodes.size() * columns, 1);
+    const MatrixView<float> view{ones.data(), nodes.size(), columns};
+    kernels::activate(view, false, {rate, Random(kNoiseSeed).fork(stream), nodes},
+                      Tensor::of(view));
+    return {ones.begin(), ones.end()};
+  }
+
+  void check(nn::NodeValue& output, const Reference& reference) {
+    std::vector<Differentiable> variables;
+    for (Input& input : inputs_) {
+      const Tensor& table = input.value.rows().table;
+      variables.push_back(
+          {input.name, table, Tensor::of(matrix_in(input.gradient, table.rows, table.columns))});
+    }
+    Buffer<float> storage;
+    const Tensor upstream = Tensor::of(matrix_in(storage, nodes.size(), output.columns()));
+    const auto attach_gradient = [&] {
+      output.add_gradient(identity_, upstream);
+      return upstream;
+    };
+    const auto collect_gradients = [&] {
+      for (std::size_t i = 0; i < inputs_.size(); ++i) {
+        nn::NodeValue& value = inputs_[i].value;
+        value.read_gradient({0, value.rows().table.rows}, variables[i].gradient.as<float>());
+        value.borrow(value.rows());
+      }
+    };
+    check_conformance(network,
+                      {[&] { return output.rows().table; }, attach_gradient, collect_gradients},
+                      variables, reference);
+  }
+
+  nn::Network network;
+  std::span<const RowId> nodes;
+
+ private:
+  struct Input {
+    std::string name;
+    nn::NodeValue value;
+    std::vector<std::uint32_t> index{};
+    Buffer<std::byte> table{};
+    Buffer<float> gradient{};
+  };
+
+  std::size_t sources() const { return 2 * nodes.size(); }
+
+  Dice dice_{0};
+  std::vector<RowId> ids_;
+  std::deque<Input> inputs_;
+  std::deque<nn::Edges> edges_;
+  nn::Edges identity_;
+};
+
+/// Adds one term's share to the row of `target`.
+void add_term(const Variables& at, const std::string& input, const nn::Term& term,
+              std::size_t target, Doubles& row) {
+  const std::size_t width = term.input->columns();
+  Doubles sum(width);
+  for (auto edge = term.edges->starts[target]; edge < term.edges->starts[target + 1]; ++edge) {
+    const double* x = &at.at(input)[term.input->rows().place_of(term.edges->sources[edge]) * width];
+    for (std::size_t k = 0; k < width; ++k) sum[k] += term.edges->weights[edge] * x[k];
+  }
+  if (term.name.empty()) {
+    std::ranges::transform(row, sum, row.begin(), std::plus());
+    return;
+  }
+  const Doubles& weight = at.at("layer/" + term.name + "/weight");
+  for (std::size_t i = 0; i < weight.size(); ++i)
+    row[i % row.size()] += sum[i / row.size()] * weight[i];
+}
+
+void normalize(const Variables& at, Doubles& row) {
+  const double mean = std::reduce(row.begin(), row.end()) / double(row.size());
+  double variance = 0;
+  for (const double x : row) variance += (x - mean) * (x - mean) / double(row.size());
+  for (std::size_t j = 0; j < row.size(); ++j) {
+    row[j] = (row[j] - mean) / std::sqrt(variance + 1e-5) * at.at("layer/norm/gain")[j] +
+             at.at("layer/norm/shift")[j];
+  }
+}
+
+}  // namespace
+
+TEST_CASE("convolution conforms", "[nn]") {
+  const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
+  const std::size_t targets = GENERATE(0, 1, 150);
+  const std::string kind = GENERATE("weighted", "plain", "everything");
+  CAPTURE(name_of(precision), targets, kind);
+  set_thread_count(2);
+  constexpr std::size_t width = 13;
+  Bench bench(precision, targets);
+  nn::Convolution layer{.name = "layer", .nodes = &bench.nodes, .bias = true, .dropout = 0.25};
+  std::vector<std::string> inputs;
+  if (kind != "plain") {
+    nn::NodeValue* shared = bench.input("a", 39, false);
+    layer.terms = {{shared, bench.edges(), "first"},
+                   {bench.input("b", 5, true), bench.edges(), "second"},
+                   {shared, bench.edges(), "third"}};
+    inputs = {"a", "b", "a"};
+  }
+  if (kind != "weighted") {
+    layer.terms.push_back({bench.input("c", width, true), bench.edges()});
+    inputs.emplace_back("c");
+  }
+  layer.layer_norm = kind == "everything" && precision == Precision::fp32;
+  // In bf16, rounding would put some sums on the other side of the ReLU's corner.
+  layer.relu = kind == "everything" ? precision == Precision::fp32 : kind == "plain";
+  nn::NodeValue output(width, precision, true);
+  nn::convolve(bench.network, layer, output);
+
+  const Doubles mask = bench.mask("layer", layer.dropout, width);
+  bench.check(output, [&](const Variables& at) {
+    Doubles y;
+    for (std::size_t target = 0; target < targets; ++target) {
+      Doubles row = at.at("layer/bias");
+      for (std::size_t t = 0; t < inputs.size(); ++t)
+        add_term(at, inputs[t], layer.terms[t], target, row);
+      if (layer.layer_norm) normalize(at, row);
+      for (const double x : row) y.push_back((layer.relu ? std::max(x, 0.0) : x) * mask[y.size()]);
+    }
+    return y;
+  });
+}
+
+TEST_CASE("attention conforms", "[nn]") {
+  const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
+  const std::size_t targets = GENERATE(0, 1, 150);
+  CAPTURE(name_of(precision), targets);
+  set_thread_count(2);
+  constexpr std::size_t heads = 3;
+  constexpr std::size_t width = 11;
+  constexpr std::size_t most_draws = 15 * heads;
+  Bench bench(precision, targets);
+  const nn::Attention layer{
+      "layer", &bench.nodes, bench.edges(), bench.input("z", heads * width, false), heads, 0.25};
+  nn::NodeValue output(heads * width, Precision::fp32, true);
+  nn::attend(bench.network, layer, output);
+
+  const Doubles mask = bench.mask("layer/attention/source", layer.dropout, most_draws);
+  bench.check(output, [&](const Variables& at) {
+    Doubles y(targets * heads * width);
+    for (std::size_t slot = 0; slot < targets * heads; ++slot) {
+      const std::size_t target = slot / heads;
+      const std::size_t head = slot % heads;
+      const auto z = [&](std::size_t node) { return &at.at("z")[(node * heads + head) * width]; };
+      const auto dot = [&](const std::string& role, std::size_t node) {
+        return std::inner_product(z(node), z(node) + width,
+                                  &at.at("layer/attention/" + role)[head * width], 0.0);
+      };
+      const auto sources = layer.edges->view().edges_of(target).of(layer.edges->sources.span());
+      Doubles shares;
+      for (const std::uint32_t source : sources) {
+        const double score = dot("source", source) + dot("target", target);
+        shares.push_back(std::exp(std::max(score, 0.2 * score)));
+      }
+      const double total = std::reduce(shares.begin(), shares.end());
+      for (std::size_t i = 0; i < sources.size() * width; ++i) {
+        const std::size_t edge = i / width;
+        y[slot * width + i % width] += shares[edge] / total * z(sources[edge])[i % width] *
+                                       mask[target * most_draws + edge * heads + head];
+      }
+    }
+    return y;
+  });
+}
+
+TEST_CASE("dropout keeps the right share, independently by node and by column", "[nn]") {
+  constexpr std::size_t size = 400;
+  const Doubles mask = Bench(Precision::fp32, size).mask("any", 0.75F, size);
+  const auto mean_product = [&](std::size_t distance) {
+    return std::inner_product(mask.begin() + long(distance), mask.end(), mask.begin(), 0.0) /
+           double(mask.size() - distance);
+  };
+  CHECK(std::abs(std::reduce(mask.begin(), mask.end()) / double(mask.size()) - 1) < 0.02);
+  CHECK(std::ranges::max(mask) == 4);
+  for (const std::size_t distance : {std::size_t{1}, std::size_t{2}, size}) {
+    CHECK(std::abs(mean_product(distance) - 1) < 0.05);
+  }
+}
+
+}  // namespace rondo::test

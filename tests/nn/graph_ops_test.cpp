@@ -33,10 +33,11 @@ class Bench {
     return &made.value;
   }
 
-  const nn::Edges* edges() {
+  const nn::Edges* edges(std::size_t fewest = 0) {
     nn::Edges& made = edges_.emplace_back();
     std::vector<std::size_t> starts{0};
-    while (starts.size() <= nodes.size()) starts.push_back(starts.back() + dice_.below(15));
+    while (starts.size() <= nodes.size())
+      starts.push_back(starts.back() + fewest + dice_.below(15));
     made.reset(nodes.size(), starts.back());
     std::ranges::copy(starts, made.starts.begin());
     for (auto& source : made.sources) source = static_cast<std::uint32_t>(dice_.below(sources()));
@@ -147,7 +148,8 @@ TEST_CASE("convolution conforms", "[nn]") {
     inputs = {"a", "b", "a"};
   }
   if (kind != "weighted") {
-    layer.terms.push_back({bench.input("c", width, true), bench.edges()});
+    // A row without edges would lie right on the ReLU's corner.
+    layer.terms.push_back({bench.input("c", width, true), bench.edges(/*fewest=*/1)});
     inputs.emplace_back("c");
   }
   layer.layer_norm = kind == "everything" && precision == Precision::fp32;

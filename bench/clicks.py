@@ -9,44 +9,24 @@ import argparse
 import functools
 import itertools
 import json
-import os
 import shlex
-import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
-# PyTorch is faster when malloc keeps freed memory, on huge pages. Rondo runs without this.
-PEER_ENVIRONMENT = {
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0"
-    f":glibc.malloc.trim_threshold={16 << 30}",
-    "GLOO_SOCKET_IFNAME": "lo",
-}
-
-Figures = dict[str, Any]
-Contenders = dict[str, Callable[[], Figures]]
-
-
-def run(*command: object, environment: dict[str, str] | None = None) -> str:
-    words = [str(word) for word in command]
-    env = {**os.environ, **(environment or {})}
-    result = subprocess.run(words, env=env, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        sys.exit(f"{shlex.join(words)} failed:\n{result.stderr}")
-    return result.stdout
-
-
-def last_json(text: str) -> Figures:
-    return dict(json.loads(text.splitlines()[-1]))
-
-
-def rondo(ranks: int, words: str, **flags: object) -> str:
-    spelled = [f"--{name}={value}" for name, value in flags.items()]
-    return run(ROOT / "mpi_scripts/run_local.sh", "-n", ranks, *words.split(), *spelled)
+from turns import (
+    PEER_ENVIRONMENT,
+    ROOT,
+    Contenders,
+    Figures,
+    count_cores,
+    last_json,
+    print_table,
+    rondo,
+    run,
+    take_turns,
+)
 
 
 def train_rondo(ranks: int, precision: str, train: Path, test: Path) -> Figures:
@@ -79,35 +59,9 @@ def peer_commands(args: argparse.Namespace, cores: int) -> dict[str, list[str]]:
     }
 
 
-def take_turns(contenders: Contenders, repeats: int) -> dict[str, Figures]:
-    """Each contender's medians, and the range of its rate."""
-    runs: dict[str, list[Figures]] = {name: [] for name in contenders}
-    for turn, name in itertools.product(range(repeats), contenders):
-        runs[name].append(contenders[name]())
-        print(f"{turn + 1}: {name}: {runs[name][-1]['examples_per_second']:,.0f}", file=sys.stderr)
-    results = {}
-    for name, figures in runs.items():
-        keys = {"examples_per_second", "peak_rss_mib", "auc", "examples"} & figures[0].keys()
-        results[name] = {key: statistics.median(one[key] for one in figures) for key in keys}
-        results[name]["rates"] = sorted(one["examples_per_second"] for one in figures)
-    return results
-
-
-def print_table(results: dict[str, Figures]) -> None:
-    print("| | Rows a second | Slowest to fastest | MiB a process | Test AUC |")
-    print("|---|---|---|---|---|")
-    for name, figures in results.items():
-        cells = [name, f"{figures['examples_per_second']:,.0f}"]
-        cells.append(f"{figures['rates'][0]:,.0f} to {figures['rates'][-1]:,.0f}")
-        for key, style in [("peak_rss_mib", ",.0f"), ("auc", ".4f")]:
-            cells.append(format(figures[key], style) if key in figures else "")
-        print(f"| {' | '.join(cells)} |")
-
-
 def compare(args: argparse.Namespace, train: Path, test: Path, short: Path) -> None:
-    cores = len(set(run("lscpu", "--parse=SOCKET,CORE").split("\n# Socket,Core\n")[-1].split()))
-    cores = min(cores, len(os.sched_getaffinity(0)))
-    # Emulated bf16 is slow on both sides, so it runs only where it is native.
+    cores = count_cores()
+    # Unless bf16 is native, it speeds neither side up.
     precisions = sorted({measure_limit(1, "auto", 0.01)["precision"], "fp32"})
     layouts = {f"{cores} ranks": cores, f"{cores} threads": 1}
     ours: Contenders = {}
@@ -127,7 +81,7 @@ def compare(args: argparse.Namespace, train: Path, test: Path, short: Path) -> N
     short_name = f"{long_name}, a tenth of the rows"
     tenth = {short_name: functools.partial(train_rondo, cores, precisions[0], short, test)}
     results = take_turns({**tenth, **ours, **peers, **limits}, args.repeats)
-    print_table(results)
+    print_table(results, "Rows", ("auc", "Test AUC"))
 
     def best(names: Contenders) -> float:
         return float(max(results[name]["examples_per_second"] for name in names))

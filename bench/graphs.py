@@ -1,0 +1,121 @@
+#!/usr/bin/env python3
+"""Times sampled GraphSAGE in Rondo, DGL, GraphBolt and PyG, on the same cores.
+
+Three layers 256 wide, fan-outs 15, 10 and 5, batches of 1,024, no dropout. It needs h5py and NumPy
+to hand the generated graph to the peers. See docs/benchmarks.md.
+"""
+
+import argparse
+import functools
+import json
+import shlex
+import tempfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+from turns import (
+    PEER_ENVIRONMENT,
+    ROOT,
+    Contenders,
+    Figures,
+    count_cores,
+    last_json,
+    print_table,
+    rondo,
+    run,
+    take_turns,
+)
+
+PEER_WARM_UP_STEPS = 2
+
+
+def generate(graph: Path, folder: Path) -> None:
+    """A quarter of ogbn-products' size, also as a NumPy folder that lists each edge once."""
+    shape = {"nodes": 600_000, "edges": 15_000_000, "features": 100, "classes": 47}
+    rondo(1, "gnn generate --keep-duplicates", split="48000,10000,10000", output=graph, **shape)
+    with h5py.File(graph) as file:
+        sources = file["edges/0/sources"][:].astype(np.int64)
+        degrees = np.diff(file["edges/0/offsets"][:].astype(np.int64))
+        edges = np.stack([sources, np.repeat(np.arange(len(degrees)), degrees)])
+        np.save(folder / "edges", np.ascontiguousarray(edges[:, edges[0] <= edges[1]]))
+        np.save(folder / "features", file["nodes/0/features"][:])
+        np.save(folder / "labels", file["nodes/0/labels"][:].astype(np.int64))
+        np.save(folder / "train", np.flatnonzero(file["nodes/0/split"][:] == 1))
+
+
+def train_rondo(ranks: int, precision: str, graph: Path, steps: int) -> Figures:
+    with tempfile.TemporaryDirectory() as folder:
+        summary = Path(folder, "summary.json")
+        words = "gnn train --model sage --dropout 0 --drop-last --no-eval"
+        flags = {"graph": graph, "precision": precision, "max_steps": steps + PEER_WARM_UP_STEPS}
+        rondo(ranks, words, model_output_dir=folder, summary=summary, **flags)
+        return dict(json.loads(summary.read_text()))
+
+
+def train_peer(command: list[str], precision: str, folder: Path, steps: int) -> Figures:
+    flags = [f"--precision={precision}", f"--steps={steps}", f"--threads={count_cores()}"]
+    figures = last_json(run(*command, folder, *flags, environment=PEER_ENVIRONMENT))
+    return figures | {"loss": figures["last_loss"]}
+
+
+def peer_commands(args: argparse.Namespace) -> dict[str, list[str]]:
+    commands = {name: shlex.split(text) for name, text in (p.split("=", 1) for p in args.peer)}
+    script = str(ROOT / "bench/peer_graphs.py")
+    for name, python in [("DGL", args.dgl), ("GraphBolt", args.dgl), ("PyG", args.pyg)]:
+        if python:
+            commands[name] = [python, script, name.lower()]
+    return commands
+
+
+def compare(args: argparse.Namespace, graph: Path, folder: Path) -> None:
+    cores = count_cores()
+    layouts = [(f"{cores} threads", 1, "bf16"), (f"{cores} threads", 1, "fp32")]
+    ours: Contenders = {
+        f"Rondo, {name}, {precision}": functools.partial(
+            train_rondo, ranks, precision, graph, args.steps
+        )
+        for name, ranks, precision in [*layouts, (f"{cores} ranks", cores, "bf16")]
+    }
+    # Unless bf16 is native, the peers are far slower with it.
+    native = last_json(rondo(1, "bench matmul", seconds=0.01))["precision"]
+    peers: Contenders = {
+        f"{name}, {precision}": functools.partial(
+            train_peer, command, precision, folder, args.steps
+        )
+        for name, command in peer_commands(args).items()
+        for precision in sorted({native, "fp32"})
+    }
+    results = take_turns(ours | peers, args.repeats)
+    print_table(results, "Nodes", ("loss", "Last loss"))
+    if peers:
+        best = [max(results[n]["examples_per_second"] for n in side) for side in (ours, peers)]
+        print(f"\nRondo's best is {best[0] / best[1]:.2f} times the best peer.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dgl", metavar="PYTHON", help="an interpreter that has dgl")
+    parser.add_argument("--pyg", metavar="PYTHON", help="one that has torch_geometric and pyg_lib")
+    parser.add_argument("--data", type=Path, help="another graph, as a NumPy folder")
+    parser.add_argument("--steps", type=int, default=30)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument(
+        "--peer",
+        action="append",
+        default=[],
+        metavar="NAME=COMMAND",
+        help="other peers, which take the arguments and print the JSON of peer_graphs.py",
+    )
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        graph = Path(folder, "graph.h5")
+        if args.data:
+            rondo(1, "gnn import --undirected --keep-duplicates", args.data, output=graph)
+        else:
+            generate(graph, Path(folder))
+        compare(args, graph, args.data or Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""What the benchmarks share: a machine's speed drifts, so contenders take turns."""
+
+import itertools
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+# PyTorch is faster when malloc keeps freed memory, on huge pages. Rondo runs without this.
+PEER_ENVIRONMENT = {
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0"
+    f":glibc.malloc.trim_threshold={16 << 30}",
+    "GLOO_SOCKET_IFNAME": "lo",
+}
+
+Figures = dict[str, Any]
+Contenders = dict[str, Callable[[], Figures]]
+
+
+def run(*command: object, environment: dict[str, str] | None = None) -> str:
+    words = [str(word) for word in command]
+    env = {**os.environ, **(environment or {})}
+    result = subprocess.run(words, env=env, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        sys.exit(f"{shlex.join(words)} failed:\n{result.stderr}")
+    return result.stdout
+
+
+def last_json(text: str) -> Figures:
+    return dict(json.loads(text.splitlines()[-1]))
+
+
+def rondo(ranks: int, words: str, *paths: Path, **flags: object) -> str:
+    spelled = [f"--{name}={value}" for name, value in flags.items()]
+    return run(ROOT / "mpi_scripts/run_local.sh", "-n", ranks, *words.split(), *paths, *spelled)
+
+
+def count_cores() -> int:
+    listed = run("lscpu", "--parse=SOCKET,CORE").split("\n# Socket,Core\n")[-1].split()
+    return min(len(set(listed)), len(os.sched_getaffinity(0)))
+
+
+def take_turns(contenders: Contenders, repeats: int) -> dict[str, Figures]:
+    """Each contender's medians, and the range of its rate."""
+    runs: dict[str, list[Figures]] = {name: [] for name in contenders}
+    for turn, name in itertools.product(range(repeats), contenders):
+        runs[name].append(contenders[name]())
+        print(f"{turn + 1}: {name}: {runs[name][-1]['examples_per_second']:,.0f}", file=sys.stderr)
+    results = {}
+    for name, figures in runs.items():
+        keys = {"examples_per_second", "peak_rss_mib", "auc", "loss", "examples"} & figures[
+            0
+        ].keys()
+        results[name] = {key: statistics.median(one[key] for one in figures) for key in keys}
+        results[name]["rates"] = sorted(one["examples_per_second"] for one in figures)
+    return results
+
+
+def print_table(results: dict[str, Figures], unit: str, quality: tuple[str, str]) -> None:
+    """`quality` is the last column's key and title."""
+    print(f"| | {unit} a second | Slowest to fastest | MiB a process | {quality[1]} |")
+    print("|---|---|---|---|---|")
+    for name, figures in results.items():
+        cells = [name, f"{figures['examples_per_second']:,.0f}"]
+        cells.append(f"{figures['rates'][0]:,.0f} to {figures['rates'][-1]:,.0f}")
+        for key, style in [("peak_rss_mib", ",.0f"), (quality[0], ".4f")]:
+            cells.append(format(figures[key], style) if key in figures else "")
+        print(f"| {' | '.join(cells)} |")

@@ -19,6 +19,8 @@ PEER_ENVIRONMENT = {
     "GLOO_SOCKET_IFNAME": "lo",
 }
 
+MEDIANS = {"examples_per_second", "peak_rss_mib", "auc", "loss", "examples"}
+
 Figures = dict[str, Any]
 Contenders = dict[str, Callable[[], Figures]]
 

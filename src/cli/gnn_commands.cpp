@@ -107,6 +107,8 @@ void refuse_futile_flags(const Command& command, const gnn::TrainOptions& option
   for (const char* name : {"norm", "block-degrees"}) {
     command.refuse_if(spec.name != "gcn" && spec.name != "rgcn", name, on_model);
   }
+  command.refuse_if(spec.name == "rgcn" && spec.norm == gnn::Norm::right, "block-degrees",
+                    "on rgcn with --norm right, which is a mean either way");
   command.refuse_if(spec.name == "sage", "no-self-loops", on_model);
   command.refuse_if(spec.layers == 1 && !spec.projects_inputs, "hidden", "with one layer");
   command.refuse_if(spec.layers == 1 && options.dropouts.hidden > 0, "dropout", "with one layer");

@@ -39,7 +39,8 @@ void add_column_flags(Command& command, graph::ImportOptions& options) {
   command.text("label-separator", nodes.label_separator, "Between several labels in one cell");
   command.words("missing-values", nodes.missing_values, "Labels that mean none, such as NA");
   command.text("split-column", nodes.split, "The column that says train, valid or test");
-  command.words("feature-columns", nodes.features, "The features (default: all other columns)");
+  command.words("feature-columns", nodes.features,
+                "The features, or none (default: all other columns)");
   command.words("ignore-columns", nodes.ignored, "Columns of the node table to leave out");
   add_header_flag(command, "nodes", nodes.has_header);
   command.text("source-column", options.edge_columns.source, "Where an edge starts");
@@ -76,7 +77,9 @@ void check_import_flags(const Command& command, const graph::ImportOptions& opti
   }
   for (const char* name : {"train-nodes", "valid-nodes", "test-nodes"}) {
     command.refuse_if(command.has("split"), name, "with --split");
+    command.refuse_if(command.has(name), "split-column", "with lists of nodes");
   }
+  command.refuse_if(command.has("split"), "split-column", "with --split");
 }
 
 void add_import(Command& command) {

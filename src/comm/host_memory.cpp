@@ -19,16 +19,19 @@ Error sharing_failure(std::string_view purpose) {
   return failure("cannot share {} between a host's ranks: {}", purpose, describe_errno(errno));
 }
 
-std::shared_ptr<void> attach(int segment, std::size_t bytes, std::string_view purpose) {
+/// Null if that fails.
+std::shared_ptr<void> attach(int segment, std::size_t bytes) {
   void* data = shmat(segment, nullptr, 0);
-  const bool is_attached = reinterpret_cast<std::intptr_t>(data) != -1;
-  const int cause = errno;
-  // Linux keeps a removed segment, and lets others attach it, while anyone is attached.
-  shmctl(segment, IPC_RMID, nullptr);
-  errno = cause;
-  if (!is_attached) throw sharing_failure(purpose);
+  if (reinterpret_cast<std::intptr_t>(data) == -1) return nullptr;
   madvise(data, bytes, MADV_HUGEPAGE);
   return {data, shmdt};
+}
+
+/// In another IPC namespace, the number names another segment, or none.
+bool is_segment_of(int segment, std::size_t bytes) {
+  shmid_ds status{};
+  return shmctl(segment, IPC_STAT, &status) == 0 && status.shm_segsz == bytes &&
+         (status.shm_perm.mode & SHM_DEST) != 0;
 }
 
 }  // namespace
@@ -55,11 +58,19 @@ HostMemory::HostMemory(const Cluster& cluster, std::size_t bytes, std::string_vi
     }
     segment = shmget(IPC_PRIVATE, bytes, 0600);
     if (segment < 0) throw sharing_failure(purpose);
-    data_ = attach(segment, bytes, purpose);
+    data_ = attach(segment, bytes);
+    // Linux keeps a removed segment, and lets others attach it, while anyone is attached.
+    shmctl(segment, IPC_RMID, nullptr);
+    if (!data_) throw sharing_failure(purpose);
   });
   segment = broadcast(cluster.host, segment);
   together(cluster.world, [&] {
-    if (!data_) data_ = attach(segment, bytes, purpose);
+    if (!data_ && is_segment_of(segment, bytes)) data_ = attach(segment, bytes);
+    if (data_) return;
+    throw failure(
+        "a host's ranks cannot share {}; give their containers one IPC namespace, or pass "
+        "--ranks-per-host 1",
+        purpose);
   });
 }
 

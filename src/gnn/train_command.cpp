@@ -7,6 +7,8 @@
 #include "rondo/gnn/commands.hpp"
 #include "rondo/gnn/graph_task.hpp"
 
+#include "precision.hpp"
+
 namespace rondo::gnn {
 namespace {
 
@@ -50,8 +52,7 @@ void train(const comm::Cluster& cluster, TrainOptions options,
            const std::function<void(const graph::Schema&, TrainOptions&)>& settle) {
   const Stopwatch watch;
   const comm::Communicator& world = cluster.world;
-  const Precision precision =
-      train::choose_precision(world, options.loop.precision, kernels::Bf16Support::fixed_point);
+
   train::check_output_folder(world, options.loop);
   comm::on_root(world, [&] {
     io::refuse_to_overwrite(options.summary_path, {{options.graph_path}});
@@ -63,6 +64,7 @@ void train(const comm::Cluster& cluster, TrainOptions options,
   const graph::Graph graph = graph::Graph::load(file);
   log_graph(file, graph);
 
+  const Precision precision = choose_precision(file, options.loop.precision);
   const Random random(options.loop.seed);
   GraphModel model(file, options.model, options.dropouts, precision, options.loop.optimizer,
                    random);

@@ -4,6 +4,8 @@
 #include "rondo/gnn/commands.hpp"
 #include "rondo/train/model_files.hpp"
 
+#include "precision.hpp"
+
 namespace rondo::gnn {
 
 /// A stored model on a graph, as `test` and `infer` need it.
@@ -19,9 +21,7 @@ struct Trained {
  private:
   Trained(const comm::Cluster& cluster, const ScoreOptions& options, io::ArraySource& source)
       : file(cluster, options.graph_path),
-        model(file, source,
-              train::choose_precision(cluster.world, options.precision,
-                                      kernels::Bf16Support::fixed_point)),
+        model(file, source, choose_precision(file, options.precision)),
         graph(graph::Graph::load(file)) {}
 
   static std::unique_ptr<train::RootReader> open_checked(const comm::Communicator& world,

@@ -1,6 +1,9 @@
 #include "rondo/graph/name_index.hpp"
 
+#include <cmath>
+
 #include "rondo/core/hash.hpp"
+#include "rondo/io/cells.hpp"
 
 namespace rondo::graph {
 
@@ -33,9 +36,17 @@ std::optional<std::uint32_t> NameIndex::find(std::string_view name) const {
 
 std::optional<std::uint32_t> NameIndex::find_id(std::string_view id) const {
   if (const auto number = find(id)) return number;
-  const std::string_view digits = id.ends_with(".0") ? id.substr(0, id.size() - 2) : id;
-  if (digits.find_first_not_of("0123456789") != std::string_view::npos) return std::nullopt;
-  return digits == id ? find(std::string(id) + ".0") : find(digits);
+  if (id.find_first_not_of("0123456789") == std::string_view::npos) {
+    return find(std::string(id) + ".0");
+  }
+  constexpr std::size_t savetxt_digits = 20;  // As in 1.200000000000000000e+01.
+  const bool is_printed_real = id.ends_with(".0") || id.find("e+") == savetxt_digits;
+  const io::Number real = io::parse_any_number(id, ',');
+  if (!is_printed_real || !real.problem.empty() || std::abs(real.value) > 1e15 ||
+      real.value != std::floor(real.value)) {
+    return std::nullopt;
+  }
+  return find(std::to_string(static_cast<std::int64_t>(real.value)));
 }
 
 }  // namespace rondo::graph

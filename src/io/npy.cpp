@@ -140,7 +140,8 @@ class NpyRows final : public NumberRows {
     if (text.find('O') == 2) refuse_pickle();
     const auto found = text.size() == 5 ? kDecoders.find(text.substr(2, 2)) : kDecoders.end();
     if (found == kDecoders.end()) {
-      throw bad_input("{}: its type {} is none of boolean, integer and real", name_, quote(text));
+      throw bad_input("{}: its type {} is none of boolean, integer and real", name_,
+                      quote(replace_all(std::string(text), "'", "")));
     }
     decode_ = found->second;
     item_bytes_ = text[3] - '0';

@@ -9,7 +9,8 @@ namespace {
 
 class NumberText final : public NumberRows {
  public:
-  explicit NumberText(const Path& path) : table_(path) {
+  explicit NumberText(const Path& path)
+      : table_(path, std::nullopt, TextTable::EmptyCells::are_a_row) {
     if (table_.width() > kMaxColumns) {
       throw table_.error("there are more than {}", count_of(kMaxColumns, "column"));
     }

@@ -15,13 +15,14 @@ constexpr std::size_t kMostTitleLines = 20;
 
 bool is_comment(std::string_view line) {
   return (line.starts_with('#') || line.starts_with('%')) &&
-         (line.size() == 1 || line[1] == ' ' || line[1] == '\r' || line[1] == line[0]);
+         (line.size() == 1 || line[1] == ' ' || line[1] == '\r');
 }
 
 }  // namespace
 
-TextTable::TextTable(const Path& path, std::optional<char> separator)
+TextTable::TextTable(const Path& path, std::optional<char> separator, EmptyCells empty_cells)
     : name_(path.string()),
+      empty_cells_(empty_cells),
       stream_(File::open(path)),
       is_at_end_(!stream_.next_member()),
       separator_(separator.value_or('\t')),
@@ -32,13 +33,22 @@ TextTable::TextTable(const Path& path, std::optional<char> separator)
   for (std::size_t bytes = 0; head_.size() < kHeadLines && bytes < 2 * kMaxLineBytes;) {
     const std::optional<std::string_view> line = read_line();
     if (!line) break;
+    if (head_.empty() && is_comment(*line)) continue;
     head_.push_back({std::string(*line), lines_read_});
     bytes += line->size();
   }
   if (!separator) choose_separator();
-  std::erase_if(head_, [&](const HeadLine& line) { return is_blank(line.text, separator_); });
+  std::erase_if(head_, [&](const HeadLine& line) { return is_no_row(line.text); });
+  if (head_.size() == 1 && head_[0].text.find('\r') < head_[0].text.find_last_not_of('\r')) {
+    throw error("its lines end in CR alone; save it with LF or CRLF");
+  }
   width_ = fit_of(separator_).width;
   find_title();
+}
+
+bool TextTable::is_no_row(std::string_view line) const {
+  if (empty_cells_ == EmptyCells::are_no_row) return is_blank(line, separator_);
+  return line.find_first_not_of(" \r") == std::string_view::npos;
 }
 
 bool TextTable::fill() {
@@ -65,7 +75,7 @@ std::optional<std::string_view> TextTable::read_line() {
       throw bad_input("{}:{}: the line is longer than 16 MiB", name_, lines_read_);
     }
     unread_ = std::min(buffer_.size(), unread_ + line.size() + 1);
-    if (!is_comment(line) && !is_blank(line, separator_)) return line;
+    if (!is_no_row(line)) return line;
   }
   return std::nullopt;
 }
@@ -130,20 +140,29 @@ bool TextTable::split_at_any_space(std::string_view line) {
   return splitter_.split(head_row_).empty();
 }
 
+std::optional<std::string_view> TextTable::next_line() {
+  if (head_.empty()) {
+    const std::optional<std::string_view> line = read_line();
+    if (line) line_number_ = lines_read_;
+    return line;
+  }
+  head_row_ = std::move(head_.front().text);
+  line_number_ = head_.front().number;
+  head_.pop_front();
+  return head_row_;
+}
+
 bool TextTable::next() {
   std::optional<std::string_view> line;
-  if (head_.empty()) {
-    line = read_line();
+  std::string_view problem;
+  // Among the rows, an id may start like a comment, so a comment must not look like a row.
+  do {
+    line = next_line();
     if (!line) return false;
-    line_number_ = lines_read_;
-  } else {
-    line = head_row_ = std::move(head_.front().text);
-    line_number_ = head_.front().number;
-    head_.pop_front();
-  }
-  if (const std::string_view problem = splitter_.split(*line); !problem.empty()) {
-    throw error("{}", problem);
-  }
+    problem = splitter_.split(*line);
+  } while (is_comment(*line) &&
+           (!problem.empty() || cells().size() != width_ || separator_ == ' '));
+  if (!problem.empty()) throw error("{}", problem);
   if (cells().size() != width_ && !split_at_any_space(*line)) {
     const bool is_cut = is_at_end_ && head_.empty() && unread_ == buffer_.size() &&
                         !buffer_.ends_with('\n') && cells().size() < width_;

@@ -115,6 +115,33 @@ def test_several_labels_in_a_cell_or_in_columns(rondo):
         assert metadata_of(rondo.folder / "g.h5")["graph"]["types"][0]["classes"] == ["p", "q"]
 
 
+def test_rows_that_look_like_comments_or_blanks_are_rows(rondo):
+    nodes = [["id", "label"], ["##ing", "a"], ["# 1", "b"], ["# a remark"], ["c", "a"]]
+    edges = [["8", "9"], ["##ing", "c"], ["# 1", "c"]]
+    arrays, report = imported(rondo, **tables(rondo, nodes, edges))
+    assert edges_of(arrays) == [(0, 2), (1, 2)] and "1 dangling" in report
+
+    source = SAMPLE.write_ogb_text(rondo.folder / "s")
+    write_rows(source / "raw/node-label.csv.gz", [*SAMPLE.labels[:-1], '""'])
+    assert_is_the_sample(imported(rondo, source)[0])
+
+
+def test_labels_do_not_leak_and_lists_replace_the_split(rondo):
+    nodes, edges = SAMPLE.tables(label_of=lambda c: f"\"['x', '{c}']\"")
+    np.savetxt(rondo.folder / "reals.txt", SAMPLE.edges)
+    flags = tables(rondo, nodes, edges) | {"edges": "reals.txt"}
+    arrays, report = imported(
+        rondo, label_separator=",", train_nodes=rondo.write("t", ["5\n"]), **flags
+    )
+    assert arrays["nodes/0/labels"][1].tolist() == [0, 1, 0, 1] and "1 train, 0 valid" in report
+    assert edges_of(arrays) == list(map(tuple, SAMPLE.edges))
+    assert (
+        "4 features"
+        in imported(rondo, label_column="none", train_nodes=rondo.write("t", []), **flags)[1]
+    )
+    assert "not classes" in refusal(rondo, label_column="id", **flags)
+
+
 def with_value(array, place, value):
     changed = array.astype(float)
     changed[place] = value
@@ -130,6 +157,7 @@ def with_value(array, place, value):
         ({"features": np.array([[1], [2, 3]], object)}, "features.npy: is a pickle"),
         ({"labels": SAMPLE.labels[:50]}, "labels.npy: has 50 rows, but the graph has 60"),
         ({"labels": SAMPLE.labels / 2}, "labels.npy: row 1: label 0.5 is no class"),
+        ({"labels": np.tile([1, -1], (60, 1))}, "row 0: of several labels, each must be 0 or 1"),
         ({"train": [3, 59]}, "train.npy: row 1: training node 59 has no label"),
         ({"test": [50, 3]}, "test.npy: row 1: node 3 is in both the train and the test"),
     ],

@@ -74,6 +74,14 @@ def test_models_learn_in_bf16_too(rondo, graphs, model):
     assert valid["accuracy"] == summary["validation_accuracy"]
 
 
+def test_features_that_bf16_would_blur_get_fp32(rondo):
+    sample = Sample()
+    sample.features[:, 3] = 2013 + np.arange(60) % 3
+    rondo(f"gnn import {sample.write_numpy(rondo.folder / 's')} --output g.h5")
+    log = rondo("gnn train --graph g.h5 --max-steps 1", ranks=2).stderr
+    assert "differ so much in scale" in log and "precision fp32" in log
+
+
 def test_batches_cover_a_pass_unless_the_last_is_dropped(rondo, graphs):
     for drops, examples in [(None, 480), (True, 400)]:
         flags = {"num_passes": 2, "drop_last": drops, "overwrite": True}

@@ -19,7 +19,11 @@ class TextTable {
  public:
   static constexpr std::size_t kMaxLineBytes = std::size_t{16} << 20U;
 
-  explicit TextTable(const Path& path, std::optional<char> separator = std::nullopt);
+  /// What a line of nothing but separators and quotes is.
+  enum class EmptyCells { are_no_row, are_a_row };
+
+  explicit TextTable(const Path& path, std::optional<char> separator = std::nullopt,
+                     EmptyCells empty_cells = EmptyCells::are_no_row);
 
   const std::string& name() const { return name_; }
   char separator() const { return separator_; }
@@ -58,14 +62,18 @@ class TextTable {
   };
 
   bool fill();
-  /// The next line that is neither empty nor a comment.
+  bool is_no_row(std::string_view line) const;
+  /// From the file, passing over empty lines.
   std::optional<std::string_view> read_line();
+  /// From those read ahead, and then from the file.
+  std::optional<std::string_view> next_line();
   Fit fit_of(char separator) const;
   void choose_separator();
   void find_title();
   bool split_at_any_space(std::string_view line);
 
   std::string name_;
+  EmptyCells empty_cells_;
   ByteStream stream_;
   bool is_at_end_;
   std::string buffer_;

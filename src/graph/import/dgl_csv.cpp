@@ -87,6 +87,7 @@ class DglReader {
     for (auto* names : {&columns.labels, &columns.features, &columns.ignored}) {
       std::erase_if(*names, is_absent);
     }
+    if (columns.labels.empty() && !options_.node_columns.labels.empty()) columns.labels = {"none"};
     if (!columns.split.empty() && is_absent(columns.split)) columns.split.clear();
     read_node_table(table, options_, columns, Dialect::dgl, nodes);
   }

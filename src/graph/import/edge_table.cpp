@@ -13,12 +13,14 @@ const std::initializer_list<std::string_view> kSourceNames{"src",       "source"
 const std::initializer_list<std::string_view> kTargetNames{
     "dst", "target", "dst_id", "target_id", "to", "tonodeid", "destination", "dest"};
 
+const std::vector<std::string> kPandasNames{"0", "1"};
+
 bool has_any(const std::vector<std::string>& row, std::initializer_list<std::string_view> keys) {
   return std::ranges::any_of(
       row, [&](const std::string& cell) { return std::ranges::count(keys, to_lower(cell)) > 0; });
 }
 
-/// The first row is a header if it has the columns' names, or names no node.
+/// The first row is a header if it has the columns' names, or has neither a number nor a node.
 bool has_header(const io::TextTable& table, const EdgeColumns& wanted, const EdgeDraft& relation) {
   if (wanted.has_header) return *wanted.has_header;
   const std::vector<std::string> first = table.peek();
@@ -29,8 +31,8 @@ bool has_header(const io::TextTable& table, const EdgeColumns& wanted, const Edg
   }
   if (!wanted.source.empty() && wanted.source != "last" && !is_numeric(wanted.source)) return true;
   if (const std::optional<NameIndex>& ids = relation.source->ids) {
-    return std::ranges::none_of(first,
-                                [&](const auto& id) { return ids->find_id(id).has_value(); });
+    const auto may_be_id = [&](const auto& cell) { return is_numeric(cell) || ids->find_id(cell); };
+    return first == kPandasNames ? !ids->find_id("0") : std::ranges::none_of(first, may_be_id);
   }
   return std::ranges::none_of(first, is_numeric) && std::ranges::any_of(table.peek(1), is_numeric);
 }
@@ -52,9 +54,8 @@ std::array<std::size_t, 2> find_ends(const io::TextTable& table, const Header& h
 
 /// Without a node table, only the other edges can show that the first row is none.
 void check_first_edge(const io::TextTable& table, const EdgeDraft& relation, const NameIndex& ids) {
-  constexpr std::size_t fewest_to_judge = 16;
   const std::size_t others = relation.edges.size() - 1;
-  if (others < fewest_to_judge || ids.size() < 2) return;
+  if (others == 0 || ids.size() < 2) return;
   std::array<std::size_t, 2> uses{};
   relation.edges.for_each_chunk([&](std::span<const Edge> edges) {
     for (const Edge& edge : edges) {
@@ -63,7 +64,9 @@ void check_first_edge(const io::TextTable& table, const EdgeDraft& relation, con
     }
   });
   const bool is_names = !is_number(ids[0], ',') && uses[0] == 1 && uses[1] == 1;
-  const bool is_counts = ids[1] == std::to_string(others) && uses[1] == 1;
+  constexpr std::size_t fewest_to_judge = 16;
+  const bool is_counts =
+      others >= fewest_to_judge && ids[1] == std::to_string(others) && uses[1] == 1;
   if (!is_names && !is_counts) return;
   throw bad_input("{}: the first row may be an edge or a header; say so with --edges-header",
                   table.name());
@@ -88,7 +91,9 @@ void read_edge_table(io::TextTable& table, const EdgeColumns& columns, EdgeDraft
   if (table.width() == 0) throw bad_input("{}: the file is empty", table.name());
   const Header header(table, has_header(table, columns, relation));
   const std::array<std::size_t, 2> ends = find_ends(table, header, columns);
-  if (header.is_present() && columns.source.empty()) {
+  if (is_number(header.name(ends[0]), ',') && header.name(ends[0]) != "0") {
+    log::warning("{} is taken as the header, although it looks like an edge", table.place());
+  } else if (header.is_present() && columns.source.empty()) {
     log::info("{} is a header; edges run from {} to {}", table.place(), quote(header.name(ends[0])),
               quote(header.name(ends[1])));
   }

@@ -23,14 +23,26 @@ std::optional<std::int64_t> whole_number(std::string_view name) {
 
 void warn_of_odd_classes(const std::vector<std::string>& classes) {
   const std::set<std::string> markers{"-1", "?", "na", "n/a", "null", "none", "\\n"};
+  const std::set<std::string_view> known(classes.begin(), classes.end());
   std::map<std::string, std::string> spellings;
+  bool has_fraction = false;
+  std::string list;
   for (const std::string& name : classes) {
     const auto [other, is_new] = spellings.emplace(to_lower(name), name);
     if (!is_new) log::warning("{} and {} are two classes", quote(other->second), quote(name));
+    const io::Number number = io::parse_any_number(name, ',');
+    has_fraction |= number.problem.empty() && number.value != std::floor(number.value);
+    const std::size_t mark = name.find_first_of("|;,");
+    if (mark != std::string::npos &&
+        known.contains(io::trim(std::string_view(name).substr(0, mark))))
+      list = name;
     if (markers.contains(other->first)) {
       log::warning("{} is a class; if it means no label, name it in --missing-values", quote(name));
     }
   }
+  if (has_fraction) log::warning("each fraction is a class of its own; Rondo does no regression");
+  if (list.empty()) return;
+  log::warning("{} is one class; if it lists several, pass --label-separator", quote(list));
 }
 
 }  // namespace
@@ -82,7 +94,7 @@ bool LabelCollector::add_flags(std::span<const double> values) {
     throw bad_input("{}: the row has {}, unlike the others, or more than a node may have", place_(),
                     count_of(values.size(), "label"));
   }
-  if (std::ranges::any_of(values, [](double value) { return !(value >= 0); })) return add_none();
+  if (std::ranges::none_of(values, [](double value) { return value >= 0; })) return add_none();
   for (const double value : values) {
     if (value != 0 && value != 1) {
       throw bad_input("{}: of several labels, each must be 0 or 1, not {}", place_(), value);
@@ -114,6 +126,13 @@ std::vector<std::uint32_t> LabelCollector::sort_names(NodeType& type) const {
 
 void LabelCollector::finish_names(NodeDraft& nodes) {
   const std::vector<std::uint32_t> class_of = sort_names(nodes.type);
+  constexpr std::size_t fewest_to_judge = 50;
+  const std::size_t labelled = first_names_.size() - std::ranges::count(first_names_, kNoClass);
+  if (further_names_.empty() && labelled >= fewest_to_judge &&
+      10 * class_of.size() > 9 * labelled) {
+    throw bad_input("{}: {} have {}, so these are names or measurements, not classes", place_(),
+                    count_of(labelled, "node"), count_of(class_of.size(), "different label"));
+  }
   warn_of_odd_classes(nodes.type.classes);
   for (std::uint32_t& name : first_names_) name = name == kNoClass ? name : class_of[name];
   if (further_names_.empty()) {

@@ -87,12 +87,15 @@ void NodeLayout::find_features(const NodeColumns& wanted, Dialect dialect) {
   for (const auto& role : {split, masks[0], masks[1], masks[2], graph_id}) {
     if (role) is_taken[*role] = true;
   }
+  if (wanted.features == std::vector<std::string>{"none"}) return;
   for (const std::string& name : wanted.features) {
     features.push_back(header.require(name, "--feature-columns"));
     if (!is_taken[features.back()]) continue;
     throw bad_input("--feature-columns: {} has another use", header.describe(features.back()));
   }
   if (!features.empty()) return;
+  // Even when another column is the label, this one would give the answer away.
+  if (const auto label = header.find({"label", "labels"})) is_taken[*label] = true;
 
   for (std::size_t column = 0; column < header.size(); ++column) {
     if (!is_taken[column] && !header.is_unnamed(column)) features.push_back(column);

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/ranges.h>
+
 #include "rondo/core/hash.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
@@ -10,6 +12,23 @@
 
 namespace rondo::graph {
 namespace {
+
+/// "a|b", or "['a', 'b']" as pandas writes a list.
+std::vector<std::string_view> split_labels(std::string_view text, std::string_view separator) {
+  const auto unwrap = [](std::string_view& part, char first, char last) {
+    const bool is_wrapped = part.size() > 1 && part.front() == first && part.back() == last;
+    if (is_wrapped) part = part.substr(1, part.size() - 2);
+    return is_wrapped;
+  };
+  const bool is_list = unwrap(text, '[', ']');
+  std::vector<std::string_view> names = split_at(text, separator);
+  for (std::string_view& name : names) {
+    name = io::trim(name);
+    if (is_list && !unwrap(name, '\'', '\'')) unwrap(name, '"', '"');
+  }
+  std::erase(names, "");
+  return names;
+}
 
 class NodeTableReader {
  public:
@@ -96,12 +115,17 @@ class NodeTableReader {
   /// The first row sets each column's width, which is 0 for a column that is empty throughout.
   void read_features() {
     values_.clear();
+    if (first_row_.empty()) first_row_ = table_.place();
     for (std::size_t i = 0; i < layout_.features.size(); ++i) {
       const std::size_t before = values_.size();
       append_numbers(layout_.features[i]);
       const std::size_t width = values_.size() - before;
       if (widths_.size() == i) widths_.push_back(width);
       if (width == widths_[i]) continue;
+      if (widths_[i] == 0) {
+        throw bad_input("{}: {} is empty, but not at {}; no feature may be missing", first_row_,
+                        layout_.header.describe(layout_.features[i]), table_.place());
+      }
       throw cell_error(
           layout_.features[i],
           fmt::format("has {} here, but {} in the first row; no feature may be missing",
@@ -122,15 +146,13 @@ class NodeTableReader {
 
   bool read_label() {
     const auto is_missing_in = [&](std::size_t column) { return is_missing(cell(column)); };
-    if (layout_.labels.empty() || std::ranges::any_of(layout_.labels, is_missing_in)) {
-      return labels_.add_none();
+    if (std::ranges::all_of(layout_.labels, is_missing_in)) return labels_.add_none();
+    for (const std::size_t column : layout_.labels) {
+      if (is_missing_in(column)) throw cell_error(column, "of several labels, each must be 0 or 1");
     }
     const std::string_view text = cell(layout_.labels.front());
     if (!wanted_.label_separator.empty() && layout_.labels.size() == 1) {
-      std::vector<std::string_view> names = split_at(text, wanted_.label_separator);
-      std::ranges::transform(names, names.begin(), io::trim);
-      std::erase(names, "");
-      return labels_.add_names(names);
+      return labels_.add_names(split_labels(text, wanted_.label_separator));
     }
     const bool is_class_number = dialect_ == Dialect::dgl && is_number(text, ',');
     if (layout_.labels.size() == 1 && !is_vector(text) && !is_class_number) {
@@ -171,13 +193,25 @@ class NodeTableReader {
   }
 
   void name_features() {
+    constexpr std::size_t most_shown = 12;
     Digest digest;
+    std::vector<std::string> shown;
     for (std::size_t i = 0; i < widths_.size(); ++i) {
       const std::size_t column = layout_.features[i];
-      if (widths_[i] > 0) digest.add(layout_.header.key(column) + '\n');
-      if (widths_[i] == 0) log::info("{} is empty, and left out", layout_.header.describe(column));
+      if (widths_[i] == 0) {
+        log::info("{} is empty, and left out", layout_.header.describe(column));
+        continue;
+      }
+      digest.add(layout_.header.key(column) + '\n');
+      shown.push_back(quote(layout_.header.name(column)));
     }
-    if (layout_.header.is_present()) nodes_.type.columns_digest = digest.hex();
+    if (!layout_.header.is_present() || shown.empty()) return;
+    nodes_.type.columns_digest = digest.hex();
+    if (shown.size() > most_shown) {
+      shown.erase(shown.begin() + most_shown / 2, shown.end() - most_shown / 2);
+      shown.insert(shown.begin() + most_shown / 2, "...");
+    }
+    log::info("{}: the features are {}", table_.name(), fmt::join(shown, ", "));
   }
 
   io::TextTable& table_;
@@ -189,6 +223,7 @@ class NodeTableReader {
   Place place_;
   LabelCollector labels_;
   std::string graph_id_;
+  std::string first_row_;
   std::vector<std::size_t> widths_;
   std::vector<double> values_;
   std::vector<float> row_;
@@ -201,7 +236,8 @@ class NodeTableReader {
 void read_node_table(io::TextTable& table, const ImportOptions& options, const NodeColumns& columns,
                      Dialect dialect, NodeDraft& nodes) {
   if (table.width() == 0) throw bad_input("{}: the file holds no node", table.name());
-  NodeTableReader(table, columns, dialect, nodes).read(options.write.split.empty());
+  const bool has_lists = !std::ranges::all_of(options.split_files, &io::Path::empty);
+  NodeTableReader(table, columns, dialect, nodes).read(options.write.split.empty() && !has_lists);
 }
 
 }  // namespace rondo::graph

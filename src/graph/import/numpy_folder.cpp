@@ -1,9 +1,25 @@
 // edges.npy, and any of features.npy, labels.npy, train.npy, valid.npy and test.npy.
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
+#include "rondo/core/log.hpp"
+
 #include "numbered.hpp"
 
 namespace rondo::graph {
+namespace {
+
+void warn_of_other_arrays(const io::Path& folder) {
+  constexpr std::array known{"edges", "features", "labels", "train", "valid", "val", "test"};
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const io::Path& path = entry.path();
+    if (path.extension() != ".npy" || std::ranges::count(known, path.stem().string()) > 0) continue;
+    log::warning("{} is not read; the names are {}", path.string(), fmt::join(known, ", "));
+  }
+}
+
+}  // namespace
 
 void read_numpy_folder(const io::Path& folder, const ImportOptions& options, Draft& draft) {
   const auto open = [&](std::string_view name) {
@@ -11,6 +27,7 @@ void read_numpy_folder(const io::Path& folder, const ImportOptions& options, Dra
     if (name != "edges" && !exists(path)) return std::unique_ptr<io::NumberRows>();
     return io::open_npy(path, {.holds_pairs = name == "edges", .scratch_dir = draft.scratch_dir});
   };
+  warn_of_other_arrays(folder);
   NodeDraft& nodes = draft.add_type(kOnlyType, folder);
   const auto features = open("features");
   const auto labels = open("labels");

@@ -73,19 +73,23 @@ void settle_split(Draft& draft, const WriteOptions& options) {
       draft.types, [](const NodeDraft& nodes) { return nodes.type.has_labels(); });
   if (!has_labels) {
     if (!options.split.empty()) throw bad_input("--split has no effect, since no node has a label");
-    log::warning("no node has a label, so the graph serves `infer` alone");
+    log::warning(
+        "no node has a label, so the graph serves `infer` alone (for tables, see --label-column)");
   } else if (!is_given && options.split.empty()) {
     log::info("no split was given, so this draws a 60/20/20 one with seed {}", options.seed);
   }
   const std::vector<double> sizes =
       options.split.empty() ? std::vector{0.6, 0.2, 0.2} : options.split;
+  std::size_t training = 0;
   for (NodeDraft& nodes : draft.types) {
     nodes.split.resize(nodes.type.nodes);
     if (!is_given && nodes.type.has_labels()) {
       draw_split(nodes, sizes, Random(options.seed).fork("split").fork(nodes.type.name));
     }
     count_split(nodes);
+    training += nodes.type.size_of(Split::train);
   }
+  if (has_labels && training == 0) log::warning("the split has no training node");
 }
 
 }  // namespace rondo::graph

@@ -34,13 +34,13 @@ void ModelSpec::save(io::ArraySink& sink) const {
 ModelSpec ModelSpec::load(const io::ArraySource& source) {
   return source.interpret("model", [&](const io::Json& stored) {
     if (stored.at("task") != "gnn") throw bad_input("{}: is no graph model", source.origin());
-    const auto* norm = std::ranges::find(kNormNames, stored.at("norm").get<std::string>());
+    const auto* found = std::ranges::find(kNormNames, stored.at("norm").get<std::string>());
     ModelSpec spec{stored.at("name"),
                    stored.at("layers"),
                    stored.at("hidden"),
                    stored.at("heads"),
                    stored.at("embedding_size"),
-                   static_cast<Norm>(norm - kNormNames.begin()),
+                   static_cast<Norm>(found - kNormNames.begin()),
                    stored.at("self"),
                    stored.at("layer_norm"),
                    stored.at("residual"),
@@ -48,7 +48,7 @@ ModelSpec ModelSpec::load(const io::ArraySource& source) {
                    stored.at("normalize_features")};
     const auto [least, most] =
         std::minmax({spec.layers, spec.hidden, spec.heads, spec.embedding_size});
-    if (norm == kNormNames.end() || least < 1 || most > kMaxWidth || spec.layers > kMaxLayers) {
+    if (found == kNormNames.end() || least < 1 || most > kMaxWidth || spec.layers > kMaxLayers) {
       throw bad_input("{}: its model has an impossible size or norm", source.origin());
     }
     return spec;

@@ -19,8 +19,10 @@ bool unpack(const File& source, std::string_view member, const File& target) {
   while (const std::optional<std::string> name = stream.next_member()) {
     if (stream.is_tar() && Path(*name).filename() != member) continue;
     std::vector<std::byte> piece(std::size_t{1} << 18U);
-    for (std::uint64_t offset = 0; const std::size_t count = stream.read(piece); offset += count) {
+    std::uint64_t offset = 0;
+    while (const std::size_t count = stream.read(piece)) {
       target.write(offset, std::span(piece).first(count));
+      offset += count;
     }
     stream.finish();
     return stream.is_tar();

@@ -60,7 +60,7 @@ class AttentionOp final : public Op {
     const std::span both(source_.gradient.data, 2 * output_.columns());
     Tiles(sources).sum(context, both, [&](Workspace& space, Range tile) {
       kernel_.backward_sources(tile, reversed_.view(), reversed_.origins.span(), dy, dz,
-                               space.gradients.span());
+                               space.gradients);
     });
     identity_.assign_identity(sources);
     layer_.input->add_gradient(identity_, Tensor::of(dz));

@@ -84,8 +84,9 @@ class ConvolutionOp final : public Op {
     Tiles(rows).sum(context, all_gradients,
                     [&](Workspace& space, Range tile) { backward_tile(space, tile); });
     // The last term comes first, since it usually reaches the most rows.
-    for (auto entry = weighted_.rbegin(); entry != weighted_.rend(); ++entry) {
-      entry->term->input->add_gradient(*entry->term->edges, sums_.slice_columns(entry->columns));
+    for (std::size_t i = weighted_.size(); i-- > 0;) {
+      const auto& [term, columns] = weighted_[i];
+      term->input->add_gradient(*term->edges, sums_.slice_columns(columns));
     }
     for (const Term* term : plain_) term->input->add_gradient(*term->edges, kept_gradient_);
   }
@@ -184,7 +185,7 @@ class ConvolutionOp final : public Op {
   }
 
   void backward_tile(Workspace& space, Range tile) const {
-    const std::span<float> gradients = space.gradients.span();
+    const std::span<float> gradients = space.gradients;
     const Tensor factor = keeps_gradient_ ? kept_gradient_.slice_rows(padded(tile))
                                           : tensor_in(space.factor, precision_, padded(tile).size(),
                                                       output_.columns());

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <span>
+#include <vector>
 
 #include "rondo/core/parallel.hpp"
 #include "rondo/kernels/elementwise.hpp"
@@ -35,27 +36,47 @@ class Tiles {
     });
   }
 
-  /// The same, where `body` adds to `workspace.gradients`, whose sum goes to `total`. Here threads
-  /// take the tiles in turn, so that the sum repeats from run to run.
+  /// The same, where `body` adds to `workspace.gradients`, whose sum goes to `total`. Each group of
+  /// tiles has a sum of its own, so the result is the same whichever thread takes it.
   template <class Body>
   void sum(Context& context, std::span<float> total, const Body& body) const {
+    const std::vector<Range> groups = group_rows(total.size());
+    const MatrixView<float> sums =
+        matrix_in(context.partial_sums, groups.size(), round_up(total.size(), 32));
+    std::atomic<std::size_t> next = 0;
     on_threads(threads_, [&](std::size_t thread) {
       Workspace& space = context.workspaces[thread];
-      space.gradients.reset(total.size());
-      std::ranges::fill(space.gradients, 0.0F);
-      for (std::size_t begin = thread * size_; begin < rows_; begin += threads_ * size_) {
-        body(space, tile_at(begin));
+      for (std::size_t group = 0; (group = next++) < groups.size();) {
+        space.gradients = {sums.row(group), total.size()};
+        std::ranges::fill(space.gradients, 0.0F);
+        for (std::size_t begin = groups[group].begin; begin < groups[group].end; begin += size_) {
+          body(space, tile_at(begin));
+        }
       }
     });
     parallel_for(total.size(), 8192, [&](Range range) {
       std::ranges::fill(range.of(total), 0.0F);
-      for (std::size_t thread = 0; thread < threads_; ++thread) {
-        kernels::add_to(range.of(context.workspaces[thread].gradients.span()), range.of(total));
+      for (std::size_t group = 0; group < groups.size(); ++group) {
+        kernels::add_to(range.of(std::span(sums.row(group), total.size())), range.of(total));
       }
     });
   }
 
  private:
+  /// Groups shrink towards the end, so that the threads finish together, as far as memory for sums
+  /// of this size allows.
+  std::vector<Range> group_rows(std::size_t sum_size) const {
+    constexpr std::size_t floats_a_thread = std::size_t{1} << 21U;
+    const std::size_t affordable = thread_count() * (1 + floats_a_thread / (sum_size + 1));
+    std::vector<Range> groups;
+    for (std::size_t begin = 0; begin < rows_; begin = groups.back().end) {
+      const std::size_t guided = (rows_ - begin) / (threads_ > 1 ? 2 * threads_ : 1);
+      const std::size_t rows = round_up(std::max(guided, ceil_div(rows_, affordable)), size_);
+      groups.push_back({begin, std::min(rows_, begin + rows)});
+    }
+    return groups;
+  }
+
   Range tile_at(std::size_t begin) const { return {begin, std::min(rows_, begin + size_)}; }
 
   std::size_t rows_;

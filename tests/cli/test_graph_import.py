@@ -139,6 +139,7 @@ def test_labels_do_not_leak_and_lists_replace_the_split(rondo):
         "4 features"
         in imported(rondo, label_column="none", train_nodes=rondo.write("t", []), **flags)[1]
     )
+    (rondo.folder / "g.h5").unlink()
     assert "not classes" in refusal(rondo, label_column="id", **flags)
 
 

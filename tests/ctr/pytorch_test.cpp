@@ -15,7 +15,7 @@ using Floats = std::vector<float>;
 
 // The shape in fixtures/make_pytorch_dnn.py.
 constexpr std::size_t kRows = 23;
-constexpr std::size_t kWidth = 3;
+constexpr std::size_t kEmbeddingSize = 3;
 constexpr std::size_t kFields = 4;
 constexpr std::size_t kNumbers = 2;
 constexpr std::size_t kExamples = 9;
@@ -38,10 +38,10 @@ void check_gradients(ctr::ClickModel& model, const ctr::Batch& batch, const io::
     check(parameter->name, {parameter->flat_gradient().begin(), parameter->flat_gradient().end()});
   }
   const IndexedRows gathered = model.table().gather(batch.ids);
-  Floats table(kRows * kWidth);
+  Floats table(kRows * kEmbeddingSize);
   for (std::size_t i = 0; i < batch.ids.size(); ++i) {
-    std::copy_n(model.row_gradients().gradients.row(gathered.index[i]), kWidth,
-                &table[batch.ids[i] * kWidth]);
+    std::copy_n(model.row_gradients().gradients.row(gathered.index[i]), kEmbeddingSize,
+                &table[batch.ids[i] * kEmbeddingSize]);
   }
   check("embedding", table);
 }
@@ -54,8 +54,8 @@ TEST_CASE("predictions, gradients and four updates match PyTorch's", "[ctr]") {
   const io::Json& expected = fixture.at(std::string(name_of(optimizer)));
   const auto transform =
       clicks::Transform::hashing({"y", {kNumbers, "n"}, {kFields, "t"}}, {{}, {}}, kRows);
-  ctr::ClickModel model(world(), {"dnn", kWidth, {7, 5}}, transform, Precision::fp32, optimizer,
-                        Random(0));
+  ctr::ClickModel model(world(), {"dnn", kEmbeddingSize, {7, 5}}, transform, Precision::fp32,
+                        optimizer, Random(0));
   sync::Synchronizer synchronizer(world(), model.network(), optimizer, /*bucket_bytes=*/1);
   MemoryArrays start = state_of(model, synchronizer);
   for (const auto& entry : fixture.at("weights").items()) {

@@ -67,8 +67,8 @@ struct Workspace {
   kernels::Multiplier multiplier;
   Buffer<float> strip;
   Buffer<float> product;
-  Buffer<std::byte> factor;  ///< In the network's precision.
-  Buffer<float> gradients;   ///< The thread's share of an operation's.
+  Buffer<std::byte> factor;    ///< In the network's precision.
+  std::span<float> gradients;  ///< Where the thread adds to an operation's.
 };
 
 /// What the network lends to its operations.
@@ -77,6 +77,7 @@ struct Context {
   /// backward pass.
   std::optional<Random> noise;
   std::vector<Workspace> workspaces;  ///< One a thread.
+  Buffer<float> partial_sums;
 
   /// For products that run on all threads.
   kernels::Multiplier& multiplier() { return workspaces.front().multiplier; }

@@ -77,9 +77,8 @@ void NodeLayout::find_features(const NodeColumns& wanted, Dialect dialect) {
   for (const std::string& name : wanted.ignored) {
     const auto column = header.require(name, "--ignore-columns");
     is_taken[column] = true;
-    for (auto* role : {&split, &masks[0], &masks[1], &masks[2]}) {
-      if (*role == column) role->reset();
-    }
+    if (split == column) split.reset();
+    std::ranges::replace(masks, std::optional(column), std::optional<std::size_t>());
     std::erase(labels, column);
   }
   is_taken[id] = true;

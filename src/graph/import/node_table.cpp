@@ -83,7 +83,8 @@ class NodeTableReader {
   }
 
   bool is_vector(std::string_view text) const {
-    return text.starts_with('[') || (dialect_ == Dialect::dgl && text.find(',') != text.npos);
+    return text.starts_with('[') ||
+           (dialect_ == Dialect::dgl && text.find(',') != std::string_view::npos);
   }
 
   double number(std::size_t column, std::string_view text, char separator) const {
@@ -102,7 +103,7 @@ class NodeTableReader {
     if (text.empty()) return;
     if (!is_vector(text)) return values_.push_back(number(column, text, table_.separator()));
     if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-    io::CellSplitter& splitter = text.find(',') != text.npos ? by_commas_ : by_spaces_;
+    io::CellSplitter& splitter = text.find(',') != std::string_view::npos ? by_commas_ : by_spaces_;
     if (const std::string_view problem = splitter.split(text); !problem.empty()) {
       throw cell_error(column, problem);
     }
@@ -158,7 +159,7 @@ class NodeTableReader {
     if (layout_.labels.size() == 1 && !is_vector(text) && !is_class_number) {
       const io::Number number = io::parse_number(text, table_.separator());
       const bool is_whole = number.problem.empty() && number.value == std::floor(number.value);
-      const bool has_decimals = is_whole && text.find_first_of(".,") != text.npos;
+      const bool has_decimals = is_whole && text.find_first_of(".,") != std::string_view::npos;
       // pandas writes class 3 as 3.0 if any label is missing.
       const std::string name =
           has_decimals ? fmt::format("{:.0f}", number.value) : std::string(text);

@@ -71,7 +71,8 @@ class Sweep {
       const graph::InEdges& edges = graph_.edges[r];
       graph::NodeSet& sources = needed.sets[relation.source];
       for (const NodeId target : targets[relation.target]) {
-        for (const NodeId source : edges.of(target).of(edges.sources)) sources.insert(source);
+        const std::span<const NodeId> neighbours = edges.of(target).of(edges.sources);
+        for (const NodeId source : neighbours) sources.insert(source);
       }
     }
     for (std::size_t type = 0; type < types_; ++type) {

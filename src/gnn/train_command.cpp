@@ -52,7 +52,6 @@ void train(const comm::Cluster& cluster, TrainOptions options,
            const std::function<void(const graph::Schema&, TrainOptions&)>& settle) {
   const Stopwatch watch;
   const comm::Communicator& world = cluster.world;
-
   train::check_output_folder(world, options.loop);
   comm::on_root(world, [&] {
     io::refuse_to_overwrite(options.summary_path, {{options.graph_path}});

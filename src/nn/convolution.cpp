@@ -185,18 +185,18 @@ class ConvolutionOp final : public Op {
   }
 
   void backward_tile(Workspace& space, Range tile) const {
-    const std::span<float> gradients = space.gradients;
     const Tensor factor = keeps_gradient_ ? kept_gradient_.slice_rows(padded(tile))
                                           : tensor_in(space.factor, precision_, padded(tile).size(),
                                                       output_.columns());
-    make_factor(space, tile, factor,
-                [&](Range rows, MatrixView<float> dy) { pull_gradient(rows, dy, gradients); });
+    make_factor(space, tile, factor, [&](Range rows, MatrixView<float> dy) {
+      pull_gradient(rows, dy, space.gradients);
+    });
     if (depth_ == 0) return;
 
     const Tensor sums = sums_.slice_rows(padded(tile));
     const Tensor share = Tensor::of(matrix_in(space.product, depth_, factor.columns));
     space.multiplier.run({.a = sums, .b = factor, .c = share, .transpose_a = true});
-    kernels::add_to(share.floats(), gradients);
+    kernels::add_to(share.floats(), space.gradients);
     if (wanted_.empty()) return;
     // The sums have served, so their gradient takes their place.
     space.multiplier.run({.a = factor,

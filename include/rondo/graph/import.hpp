@@ -43,8 +43,6 @@ struct EdgeColumns {
   std::optional<bool> has_header;
   std::string source;
   std::string target;
-
-  bool operator==(const EdgeColumns&) const = default;
 };
 
 struct ImportOptions {

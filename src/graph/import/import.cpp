@@ -72,8 +72,7 @@ void read_folder(ImportOptions options, Draft& draft) {
   if (content.empty() || cites.empty()) {
     throw bad_input(
         "{}: holds neither raw/ (OGB), meta.yaml (DGL), edges.npy, nor a .content and a .cites "
-        "file "
-        "(LINQS); for other tables, use --edges and --nodes",
+        "file (LINQS); for other tables, use --edges and --nodes",
         folder.string());
   }
   announce("a LINQS folder", false);

@@ -23,7 +23,7 @@ endfunction()
 rondo_module(core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX PkgConfig::xxhash)
 rondo_module(io PUBLIC rondo::core nlohmann_json::nlohmann_json
              PRIVATE HDF5::HDF5 LibArchive::LibArchive ZLIB::ZLIB)
-rondo_module(comm PUBLIC rondo::core PRIVATE MPI::MPI_CXX)
+rondo_module(comm PUBLIC rondo::core PRIVATE MPI::MPI_CXX Threads::Threads)
 rondo_module(kernels PUBLIC rondo::core PRIVATE rondo_onednn Eigen3::Eigen)
 rondo_module(nn PUBLIC rondo::kernels)
 rondo_module(store PUBLIC rondo::comm rondo::io rondo::kernels)
@@ -36,11 +36,13 @@ rondo_module(gnn PUBLIC rondo::train rondo::graph)
 rondo_module(bench PUBLIC rondo::train)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-add_executable(rondo ${cli_sources})
+file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS src/*.[ch]pp include/*.hpp)
+add_custom_command(OUTPUT version.cpp DEPENDS ${all_sources} cmake/WriteVersion.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
+          -DOUTPUT=version.cpp -P ${PROJECT_SOURCE_DIR}/cmake/WriteVersion.cmake)
+add_executable(rondo ${cli_sources} version.cpp)
 target_link_libraries(rondo PRIVATE rondo_options rondo::ctr rondo::gnn rondo::bench
                                     CLI11::CLI11 tomlplusplus::tomlplusplus)
-set_source_files_properties(src/cli/command_line.cpp PROPERTIES
-                            COMPILE_DEFINITIONS RONDO_VERSION="${PROJECT_VERSION}")
 include(GNUInstallDirs)
 set_target_properties(rondo PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS rondo)

@@ -2,6 +2,7 @@
 
 set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's C++ bindings")
 find_package(MPI 3.1 REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 find_package(Eigen3 REQUIRED NO_MODULE)

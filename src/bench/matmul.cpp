@@ -8,7 +8,7 @@
 #include "rondo/core/error.hpp"
 #include "rondo/io/text_output.hpp"
 #include "rondo/kernels/elementwise.hpp"
-#include "rondo/train/loop.hpp"
+#include "rondo/train/job.hpp"
 
 namespace rondo::bench {
 namespace {

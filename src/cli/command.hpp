@@ -91,6 +91,8 @@ class Command {
 
   /// Collective. Runs once the flags are set.
   std::function<void(const comm::Communicator& world)> action;
+  /// The action heeds SIGUSR1 and SIGTERM, which otherwise end the process at once.
+  bool can_stop_early = false;
 
  private:
   Flag& choice(std::string name, const Values& names,

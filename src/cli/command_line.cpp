@@ -116,7 +116,7 @@ Request parse_command_line(Commands& commands, std::vector<std::string> argument
       "Trains click models and graph networks on CPU clusters. Run it alone, or under mpirun or "
       "srun.",
       "rondo");
-  root.set_version_flag("--version", "rondo " RONDO_VERSION);
+  root.set_version_flag("--version", version());
   root.require_subcommand(0, 1);
   root.get_formatter()->column_width(36);
   root.footer(

@@ -7,6 +7,9 @@
 
 namespace rondo::cli {
 
+/// "rondo 0.1.0 (sources 0123456789ab)". The build writes this function.
+const char* version();
+
 /// What the arguments ask for: a command, or else some text, such as the help.
 struct Request {
   Command* command = nullptr;

@@ -18,7 +18,9 @@ void run_on_cluster(Command& command, std::function<void()> check,
   command.number("ranks-per-host", options->ranks_per_host, {1, 1 << 20},
                  "For trials: treat each N consecutive ranks as a host");
   command.number("timeout", options->limits.timeout_seconds, {0.1, 1e9},
-                 "Seconds to wait for another rank before giving up");
+                 "Seconds to wait for a rank that is alive but busy");
+  command.number("watchdog", options->watchdog_seconds, {1.0, 1e9},
+                 "Seconds after which a silent rank counts as lost");
   command.action = [options, check = std::move(check),
                     work = std::move(work)](const comm::Communicator& world) {
     if (check) check();
@@ -32,6 +34,27 @@ void add_precision_flag(Command& command, std::optional<Precision>& precision) {
                  "Of the matrix products; auto is bf16 where that is faster");
 }
 
+void add_reduce_flags(Command& command, comm::ReduceOptions& options) {
+  using comm::Algorithm;
+  command.choice("all-reduce", options.algorithm,
+                 {{"auto", Algorithm::automatic},
+                  {"ring", Algorithm::ring},
+                  {"halving", Algorithm::halving},
+                  {"doubling", Algorithm::doubling},
+                  {"mpi", Algorithm::library}},
+                 "auto uses shared memory in a host; the others send messages between all ranks");
+  command.choice("wire", options.wire, {{"fp32", Precision::fp32}, {"bf16", Precision::bf16}},
+                 "The precision in which partial sums travel");
+}
+
+void check_reduce_flags(const Command& command, const comm::ReduceOptions& options) {
+  using comm::Algorithm;
+  const bool sends_fp32 =
+      options.algorithm == Algorithm::doubling || options.algorithm == Algorithm::library;
+  command.refuse_if(sends_fp32 && options.wire == Precision::bf16, "wire",
+                    "with this --all-reduce");
+}
+
 void add_training_flags(Command& command, train::Options& options) {
   using kernels::Optimizer;
   command.path("model-output-dir", options.output_dir, "The run's folder");
@@ -40,6 +63,8 @@ void add_training_flags(Command& command, train::Options& options) {
   command.number("num-passes", options.passes, {1, 1'000'000}, "Passes over the data");
   command.number("max-steps", options.max_steps, {1, kMaxCount},
                  "Stop after this step; alone, it takes as many passes as it needs");
+  command.number("max-seconds", options.max_seconds, {0.001, 1e9},
+                 "Save and exit with code 75 after so much wall time, as on SIGUSR1");
   command.number("patience", options.patience, {0, 1'000'000},
                  "Stop after so many passes without a better validation score; 0 never stops");
   command.toggle("no-eval", options.skips_validation, "Skip validation");
@@ -49,17 +74,30 @@ void add_training_flags(Command& command, train::Options& options) {
   command.number("seed", options.seed, {0, std::numeric_limits<std::int64_t>::max()},
                  "Of the first weights, the order of the data and all other draws");
   add_precision_flag(command, options.precision);
+  add_reduce_flags(command, options.reduce);
   command.number("checkpoint-every", options.checkpoint_every, {1, kMaxCount},
                  "Also save after every N steps");
+  command.number("checkpoint-seconds", options.checkpoint_seconds, {0.001, 1e9},
+                 "Also save once the last checkpoint is so old");
+  command.number("keep-checkpoints", options.checkpoints_kept, {1, 1'000'000},
+                 "How many of the newest to keep, besides the best pass");
   command.number("log-every", options.log_every, {1, kMaxCount}, "Steps between log lines");
   command.toggle("resume", options.resume,
                  "Continue from the newest checkpoint, or start afresh if there is none");
   command.toggle("overwrite", options.overwrite, "Delete the checkpoints of an earlier run");
+  command.path("summary", options.summary_path, "Write the run's figures as JSON");
+  command.path("trace", options.trace_path, "Write a timeline of all ranks, for Perfetto");
+  command.can_stop_early = true;
 }
 
 void settle_training_flags(const Command& command, train::Options& options,
                            bool has_validation_data) {
   if (options.resume && options.overwrite) throw bad_input("choose --resume or --overwrite");
+  if (!options.trace_path.empty() &&
+      options.trace_path.lexically_normal() == options.summary_path.lexically_normal()) {
+    throw bad_input("--trace and --summary name the same file");
+  }
+  check_reduce_flags(command, options.reduce);
   command.refuse_if(!has_validation_data || options.skips_validation, "patience",
                     "without validation");
   if (command.has("max-steps") && !command.has("num-passes")) {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "rondo/comm/cluster.hpp"
-#include "rondo/train/loop.hpp"
+#include "rondo/train/job.hpp"
 
 #include "command.hpp"
 
@@ -20,6 +20,10 @@ void run_on_cluster(Command& command, std::function<void()> check,
                     std::function<void(const comm::Cluster&)> work);
 
 void add_precision_flag(Command& command, std::optional<Precision>& precision);
+
+/// Once they are set, call `check_reduce_flags`.
+void add_reduce_flags(Command& command, comm::ReduceOptions& options);
+void check_reduce_flags(const Command& command, const comm::ReduceOptions& options);
 
 /// The flags of every `train`. Once they are set, call `settle_training_flags`.
 void add_training_flags(Command& command, train::Options& options);

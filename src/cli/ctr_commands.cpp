@@ -95,7 +95,6 @@ void add_train(Command& command) {
   command.toggle("no-shuffle", options->keeps_order, "Train in the order of the files");
   add_reading_flags(command, options->read);
   add_per_host_flag(command, options->read);
-  command.path("summary", options->summary_path, "Write the run's figures as JSON");
   run_on_cluster(
       command, [&command, options] { check_train_flags(command, *options); },
       [options](const auto& cluster) { ctr::train(cluster, *options); });

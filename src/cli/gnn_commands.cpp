@@ -131,7 +131,6 @@ void add_graph_train(Command& command) {
   add_graph_model_flags(command, *flags);
   add_batch_flags(command, *flags);
   add_training_flags(command, flags->options.loop);
-  command.path("summary", flags->options.summary_path, "Write the run's figures as JSON");
 
   const auto check = [&command, flags] {
     parse_fanouts(*flags, flags->options.batches);

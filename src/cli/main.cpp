@@ -6,6 +6,9 @@
 #include "rondo/comm/collectives.hpp"
 #include "rondo/comm/session.hpp"
 #include "rondo/core/log.hpp"
+#include "rondo/core/machine.hpp"
+#include "rondo/core/stop.hpp"
+#include "rondo/core/timeline.hpp"
 #include "rondo/io/text_output.hpp"
 
 #include "command_line.hpp"
@@ -25,7 +28,21 @@ void prepare_process() {
   }
 }
 
+/// This comes before all else, since two versions may not even agree on what to send next.
+void require_same_version(const comm::Communicator& world) {
+  std::string roots = version();
+  comm::broadcast_all(world, roots);
+  comm::together(world, [&] {
+    if (roots == version()) return;
+    throw bad_input("rank {} on {} runs {}, and rank 0 runs {}; install one version on all hosts",
+                    world.rank(), machine::host_name(), version(), roots);
+  });
+}
+
 void run(const comm::Communicator& world, const std::vector<std::string>& arguments) {
+  prepare_process();
+  log::set_enabled(world.is_root());
+  require_same_version(world);
   Commands commands;
   add_ctr_commands(commands);
   add_graph_file_commands(commands);
@@ -36,35 +53,30 @@ void run(const comm::Communicator& world, const std::vector<std::string>& argume
   if (request.command == nullptr) {
     return comm::on_root(world, [&] { io::write_text("-", request.text); });
   }
+  if (!request.command->can_stop_early) stop::release_signals();
   request.command->require_agreement(world);
+  timeline::enter("work");
   request.command->action(world);
 }
 
-ExitCode run_session(const std::vector<std::string>& arguments) {
-  const comm::Session session;
-  prepare_process();
-  log::set_enabled(session.world().is_root());
-  try {
-    run(session.world(), arguments);
-    return ExitCode::done;
-  } catch (const std::exception& exception) {
-    const Error error = as_error(exception);
-    session.fail(error.code(), [&] {
-      log::set_enabled(true);
-      log::info("error: {}", error.what());
-    });
-    return error.code();
-  }
+void report(const Error& error) {
+  const bool is_fault = error.code() != ExitCode::stopped;
+  log::from_any_rank(fmt::format("{}{}", is_fault ? "error: " : "", error.what()));
 }
 
 }  // namespace
 }  // namespace rondo::cli
 
 int main(int argc, char** argv) {
+  using namespace rondo;
+  stop::catch_signals();
   try {
-    return static_cast<int>(rondo::cli::run_session({argv + 1, argv + argc}));
+    const auto work = [&](const comm::Communicator& world) {
+      cli::run(world, {argv + 1, argv + argc});
+    };
+    return static_cast<int>(comm::Session(cli::report).run(work));
   } catch (const std::exception& exception) {  // MPI did not start.
     std::fprintf(stderr, "error: %s\n", exception.what());
-    return static_cast<int>(rondo::ExitCode::failed);
+    return static_cast<int>(ExitCode::failed);
   }
 }

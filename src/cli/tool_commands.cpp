@@ -1,3 +1,4 @@
+#include "rondo/bench/allreduce.hpp"
 #include "rondo/bench/matmul.hpp"
 #include "rondo/comm/collectives.hpp"
 #include "rondo/io/text_output.hpp"
@@ -29,10 +30,26 @@ void add_bench_matmul(Command& command) {
   });
 }
 
+void add_bench_all_reduce(Command& command) {
+  constexpr Bounds<std::size_t> sizes{sizeof(float), std::size_t{1} << 34U};
+  const auto options = std::make_shared<bench::AllReduceOptions>();
+  command.number("min-bytes", options->min_bytes, sizes, "The first size; each next one is double");
+  command.number("max-bytes", options->max_bytes, sizes, "The last size");
+  command.number("seconds", options->seconds, {0.001, 3600.0}, "How long to measure each size");
+  add_reduce_flags(command, options->reduce);
+  command.path("summary", options->summary_path,
+               "Write the table as JSON, with each rank's traffic");
+  run_on_cluster(
+      command, [&command, options] { check_reduce_flags(command, options->reduce); },
+      [options](const comm::Cluster& cluster) { bench::all_reduce(cluster, *options); });
+}
+
 }  // namespace
 
 void add_tool_commands(Commands& commands) {
   add_inspect(commands.emplace_back("", "inspect", "Verify a file, and show what it holds"));
+  add_bench_all_reduce(
+      commands.emplace_back("bench", "allreduce", "Time the all-reduce beside MPI_Allreduce"));
   add_bench_matmul(
       commands.emplace_back("bench", "matmul", "Time a network's matrix products alone"));
 }

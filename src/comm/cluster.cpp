@@ -10,6 +10,8 @@
 #include "rondo/core/parallel.hpp"
 #include "rondo/core/text.hpp"
 
+#include "watchdog.hpp"
+
 namespace rondo::comm {
 namespace {
 
@@ -39,7 +41,7 @@ void log_layout(const Cluster& cluster, const std::vector<int>& cores, double sh
   if (world.rank() < ranks_listed) {
     line = fmt::format("  rank {} on {}: {} on {} {}", world.rank(), machine::host_name(),
                        count_of(thread_count(), "thread"), cores.size() == 1 ? "core" : "cores",
-                       machine::describe_cores(cores));
+                       describe_numbers(cores));
   }
   stream_to_root(world, line, [](std::string_view text) {
     if (!text.empty()) log::line(text);
@@ -53,21 +55,22 @@ void log_layout(const Cluster& cluster, const std::vector<int>& cores, double sh
 
 }  // namespace
 
+Cluster Cluster::of(const Communicator& world, const Communicator& host) {
+  const std::vector<int> leads = all_gather(world, host.is_root() ? 1 : 0);
+  const int index =
+      broadcast(host, static_cast<int>(std::count(leads.begin(), leads.begin() + world.rank(), 1)));
+  return {world, host, world.split(host.rank(), index), index,
+          static_cast<int>(std::ranges::count(leads, 1))};
+}
+
 Cluster Cluster::join(const Communicator& world, const ClusterOptions& options) {
+  Watchdog::deadline_seconds = options.watchdog_seconds;
   const Communicator all = world.with(options.limits);
   const Communicator machine_ranks = all.split_by_host();
   const bool simulated = options.ranks_per_host > 0;
-  const Communicator host =
-      simulated ? machine_ranks.split(all.rank() / options.ranks_per_host) : machine_ranks;
-
-  const std::vector<int> leads = all_gather(all, host.is_root() ? 1 : 0);
-  const auto earlier = static_cast<int>(std::count(leads.begin(), leads.begin() + all.rank(), 1));
-  Cluster cluster{all,
-                  host,
-                  all.split(host.is_root() ? 0 : 1),
-                  broadcast(host, earlier),
-                  static_cast<int>(std::ranges::count(leads, 1)),
-                  simulated};
+  Cluster cluster =
+      of(all, simulated ? machine_ranks.split(all.rank() / options.ranks_per_host) : machine_ranks);
+  cluster.hosts_are_simulated = simulated;
 
   const std::vector<int> cores = machine::allowed_cores();
   const double share = share_of_cores(machine_ranks, cores);

@@ -1,16 +1,20 @@
 #include "rondo/comm/collectives.hpp"
 
+#include <array>
 #include <exception>
 #include <optional>
 
 #include "rondo/core/buffer.hpp"
 #include "rondo/core/error.hpp"
+#include "rondo/core/machine.hpp"
+#include "rondo/core/stop.hpp"
 
 namespace rondo::comm {
 
 void together(const Communicator& comm, const std::function<void()>& work) {
   std::optional<Error> error;
   try {
+    stop::check();
     work();
   } catch (const std::exception& exception) {
     error = as_error(exception);
@@ -27,6 +31,18 @@ void on_root(const Communicator& comm, const std::function<void()>& work) {
   together(comm, [&] {
     if (comm.is_root()) work();
   });
+}
+
+void check_for_stop(const Communicator& comm) {
+  together(comm, [] {});
+}
+
+std::vector<std::string> host_names(const Communicator& comm) {
+  std::array<char, 65> mine{};  // Linux allows 64 bytes.
+  machine::host_name().copy(mine.data(), mine.size() - 1);
+  std::vector<std::string> names;
+  for (const auto& name : all_gather(comm, mine)) names.emplace_back(name.data());
+  return names;
 }
 
 Pieces::Pieces(std::span<const std::uint64_t> counts) {

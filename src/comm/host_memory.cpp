@@ -15,10 +15,6 @@
 namespace rondo::comm {
 namespace {
 
-Error sharing_failure(std::string_view purpose) {
-  return failure("cannot share {} between a host's ranks: {}", purpose, describe_errno(errno));
-}
-
 /// Null if that fails.
 std::shared_ptr<void> attach(int segment, std::size_t bytes) {
   void* data = shmat(segment, nullptr, 0);
@@ -46,6 +42,7 @@ HostMemory::HostMemory(const Cluster& cluster, std::size_t bytes, std::string_vi
     : bytes_(bytes) {
   if (bytes == 0) return;
   int segment = -1;
+  int cause = 0;
   on_each_host(cluster, [&] {
     if (bytes > machine::memory_bytes()) {
       throw failure("out of memory: {} would take {} MiB, and the host has {} MiB", purpose,
@@ -57,21 +54,19 @@ HostMemory::HostMemory(const Cluster& cluster, std::size_t bytes, std::string_vi
       return;
     }
     segment = shmget(IPC_PRIVATE, bytes, 0600);
-    if (segment < 0) throw sharing_failure(purpose);
-    data_ = attach(segment, bytes);
+    if (segment >= 0) data_ = attach(segment, bytes);
+    if (!data_) cause = errno;
     // Linux keeps a removed segment, and lets others attach it, while anyone is attached.
-    shmctl(segment, IPC_RMID, nullptr);
-    if (!data_) throw sharing_failure(purpose);
+    if (segment >= 0) shmctl(segment, IPC_RMID, nullptr);
   });
   segment = broadcast(cluster.host, segment);
-  together(cluster.world, [&] {
-    if (!data_ && is_segment_of(segment, bytes)) data_ = attach(segment, bytes);
-    if (data_) return;
-    throw failure(
-        "a host's ranks cannot share {}; give their containers one IPC namespace, or pass "
-        "--ranks-per-host 1",
-        purpose);
-  });
+  if (!data_ && is_segment_of(segment, bytes)) data_ = attach(segment, bytes);
+  if (max(cluster.world, data_ ? 0 : 1) == 0) return;
+  cause = static_cast<int>(max(cluster.world, cause));
+  throw CannotShare(failure("a host's ranks cannot share {}: {}", purpose,
+                            cause != 0 ? describe_errno(cause)
+                                       : "give their containers one IPC namespace, or pass "
+                                         "--ranks-per-host 1"));
 }
 
 }  // namespace rondo::comm

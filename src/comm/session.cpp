@@ -1,17 +1,18 @@
 #include "rondo/comm/session.hpp"
 
-#include <chrono>
 #include <cstdlib>
-#include <thread>
 
-#include "rondo/core/timer.hpp"
-
+#include "fuse.hpp"
 #include "mpi_handle.hpp"
+#include "watchdog.hpp"
 
 namespace rondo::comm {
 namespace {
 
+/// For ranks to learn that all of them have failed.
 constexpr double kGraceSeconds = 3;
+/// Thousands of ranks may take minutes to load the program and to meet.
+constexpr double kStartSeconds = 600;
 
 /// Alone, Open MPI would still start a daemon and probe every network, for a third of a second.
 void skip_network_set_up_when_alone() {
@@ -23,48 +24,48 @@ void skip_network_set_up_when_alone() {
   setenv("OMPI_MCA_btl", "self", 0);
 }
 
-/// Tells the higher ranks that this one has failed, and listens for a lower one saying the same.
-bool is_lowest_failed_rank(MPI_Comm group, int rank, int size) {
-  for (int higher = rank + 1; higher < size; ++higher) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Isend(nullptr, 0, MPI_BYTE, higher, 0, group, &request);
-    MPI_Request_free(&request);
-  }
-  int heard = 0;
-  for (const Stopwatch watch; heard == 0 && watch.seconds() < 1;) {
-    MPI_Iprobe(MPI_ANY_SOURCE, 0, group, &heard, MPI_STATUS_IGNORE);
-  }
-  return heard == 0;
+Fuse guard(const Session::Report& report, double seconds, const char* event) {
+  return {seconds, ExitCode::failed,
+          [=] { report(failure("waited {} s for all ranks to {} MPI", seconds, event)); }};
 }
 
 }  // namespace
 
-Session::Session() {
+Session::Session(Report report) : report_(std::move(report)) {
   skip_network_set_up_when_alone();
+  const Fuse fuse = guard(report_, kStartSeconds, "start");
   int granted = 0;
-  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted));
-  if (granted < MPI_THREAD_FUNNELED) throw failure("this MPI library does not allow threads");
+  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &granted));
+  if (granted < MPI_THREAD_SERIALIZED) throw failure("this MPI library does not allow threads");
   check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
   auto handle = std::make_shared<Communicator::Handle>();
   handle->group = MPI_COMM_WORLD;
   world_ = Communicator(handle, Limits{});
   failures_ = world_->duplicate().with({.timeout_seconds = kGraceSeconds});
+  if (world_->size() > 1) watchdog_ = std::make_unique<Watchdog>(world_->duplicate(), report_);
 }
 
-Session::~Session() { MPI_Finalize(); }
+Session::~Session() {
+  const Fuse fuse = guard(report_, std::max(Watchdog::deadline_seconds.load(), 10.0), "leave");
+  watchdog_.reset();
+  MPI_Finalize();
+}
 
-void Session::fail(ExitCode code, const std::function<void()>& report) const {
+ExitCode Session::run(const std::function<void(const Communicator&)>& work) {
   try {
-    failures_->barrier();
-  } catch (const Error&) {
-    if (is_lowest_failed_rank(failures_->handle_->group, world_->rank(), world_->size())) {
-      report();
-    } else {
-      std::this_thread::sleep_for(std::chrono::duration<double>(2 * kGraceSeconds));
+    work(*world_);
+    world_->barrier();
+    return ExitCode::done;
+  } catch (const std::exception& exception) {
+    const Error error = as_error(exception);
+    try {
+      failures_->barrier();
+    } catch (const Error&) {
+      watchdog_->abort(error, dynamic_cast<const Timeout*>(&exception) != nullptr);
     }
-    MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
+    if (world_->is_root()) report_(error);
+    return error.code();
   }
-  if (world_->is_root()) report();
 }
 
 }  // namespace rondo::comm

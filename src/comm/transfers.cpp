@@ -2,25 +2,26 @@
 
 #include <vector>
 
-#include <fmt/format.h>
-
 #include "mpi_handle.hpp"
 
 namespace rondo::comm {
+namespace {
+
+Traffic sent_so_far;
+
+}  // namespace
 
 struct Transfers::Requests {
-  struct Peer {
-    int rank;
-    bool sends_to_us;
+  struct Request {
+    MPI_Request handle;
+    bool is_receive;
   };
 
-  MPI_Request* add(Peer peer) {
-    peers.push_back(peer);
-    return &handles.emplace_back(MPI_REQUEST_NULL);
+  MPI_Request* add(bool is_receive) {
+    return &all.emplace_back(Request{MPI_REQUEST_NULL, is_receive}).handle;
   }
 
-  std::vector<MPI_Request> handles;
-  std::vector<Peer> peers;
+  std::vector<Request> all;
   std::size_t finished = 0;  // All requests before this one are.
 };
 
@@ -31,47 +32,49 @@ Transfers::Transfers(Transfers&&) noexcept = default;
 
 Transfers::~Transfers() {
   if (!requests_) return;
-  for (std::size_t i = requests_->finished; i < requests_->handles.size(); ++i) {
-    if (requests_->peers[i].sends_to_us) MPI_Cancel(&requests_->handles[i]);
+  const std::scoped_lock turn(mpi_turn);
+  for (auto& request : std::span(requests_->all).subspan(requests_->finished)) {
+    if (request.is_receive) MPI_Cancel(&request.handle);
   }
 }
 
+Traffic Transfers::sent() { return sent_so_far; }
+
 void Transfers::send(std::span<const std::byte> bytes, int to, int tag) {
   for_each_chunk(bytes, comm_.limits(), [&](const std::byte* first, int count) {
-    MPI_Request* request = requests_->add({to, false});
-    check(MPI_Isend(first, count, MPI_BYTE, to, tag, comm_.handle_->group, request));
+    call(MPI_Isend, first, count, MPI_BYTE, to, tag, comm_.handle_->group, requests_->add(false));
+    sent_so_far = sent_so_far + Traffic{1, static_cast<std::uint64_t>(count)};
   });
 }
 
 void Transfers::receive(std::span<std::byte> bytes, int from, int tag) {
   for_each_chunk(bytes, comm_.limits(), [&](std::byte* first, int count) {
-    MPI_Request* request = requests_->add({from, true});
-    check(MPI_Irecv(first, count, MPI_BYTE, from, tag, comm_.handle_->group, request));
+    call(MPI_Irecv, first, count, MPI_BYTE, from, tag, comm_.handle_->group, requests_->add(true));
+  });
+}
+
+void Transfers::sum(std::span<float> values) {
+  for_each_chunk(values, comm_.limits(), [&](float* first, int count) {
+    call(MPI_Iallreduce, MPI_IN_PLACE, first, count, MPI_FLOAT, MPI_SUM, comm_.handle_->group,
+         requests_->add(false));
   });
 }
 
 bool Transfers::done() {
   // Testing one request advances them all.
-  for (std::size_t& i = requests_->finished; i < requests_->handles.size(); ++i) {
-    int complete = 0;
-    check(MPI_Test(&requests_->handles[i], &complete, MPI_STATUS_IGNORE));
-    if (complete == 0) return false;
+  for (std::size_t& i = requests_->finished; i < requests_->all.size(); ++i) {
+    if (!is_complete(requests_->all[i].handle)) return false;
   }
-  requests_->handles.clear();
-  requests_->peers.clear();
+  requests_->all.clear();
   requests_->finished = 0;
   return true;
 }
 
 void Transfers::wait(const std::function<void()>& meanwhile) {
-  const auto awaited = [&] {
-    return fmt::format("rank {}", requests_->peers[requests_->finished].rank);
-  };
-  const auto poll = [&] {
+  comm_.wait_until([&] {
     if (meanwhile) meanwhile();
     return done();
-  };
-  comm_.wait_until(poll, awaited);
+  });
 }
 
 }  // namespace rondo::comm

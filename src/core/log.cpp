@@ -2,12 +2,14 @@
 
 #include <cstdio>
 #include <fstream>
+#include <mutex>
 #include <string>
 
 namespace rondo::log {
 namespace {
 
 struct State {
+  std::mutex mutex;
   bool enabled = true;
   std::string status;
   std::string backlog;  // The first lines, which precede the run's folder.
@@ -33,13 +35,18 @@ void set_enabled(bool enabled) { state().enabled = enabled; }
 
 void copy_to(const std::filesystem::path& path) {
   if (!state().enabled) return;
+  const std::scoped_lock lock(state().mutex);
   state().copy = std::ofstream(path, std::ios::app);
   state().copy << std::exchange(state().backlog, {}) << std::flush;
 }
 
 void line(std::string_view text) {
+  if (state().enabled) from_any_rank(text);
+}
+
+void from_any_rank(std::string_view text) {
   constexpr std::size_t max_backlog = 1U << 20U;
-  if (!state().enabled) return;
+  const std::scoped_lock lock(state().mutex);
   const std::string whole = fmt::format("{}\n", text);
   show(whole, state().status);
   if (state().copy.is_open()) {
@@ -50,6 +57,7 @@ void line(std::string_view text) {
 }
 
 void status(std::string_view text) {
+  const std::scoped_lock lock(state().mutex);
   if (state().enabled) show("", text);
 }
 

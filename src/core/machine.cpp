@@ -59,18 +59,6 @@ std::optional<double> core_quota() {
   return std::nullopt;
 }
 
-std::string describe_cores(std::span<const int> cores) {
-  std::string text;
-  for (std::size_t first = 0; first < cores.size();) {
-    std::size_t last = first;
-    while (last + 1 < cores.size() && cores[last + 1] == cores[last] + 1) ++last;
-    text += fmt::format("{}{}", text.empty() ? "" : ",", cores[first]);
-    if (last > first) text += fmt::format("-{}", cores[last]);
-    first = last + 1;
-  }
-  return text;
-}
-
 std::size_t memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE); }
 
 double peak_rss_mib() {

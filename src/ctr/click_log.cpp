@@ -9,6 +9,7 @@
 #include "rondo/core/hash.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/parallel.hpp"
+#include "rondo/core/stop.hpp"
 #include "rondo/core/text.hpp"
 
 namespace rondo::ctr {
@@ -132,7 +133,7 @@ void ClickLog::scan_part(std::size_t part, Range extents, Scan& result) const {
     const std::size_t number =
         parts_[part].extents.begin + (line->offset - parts_[part].text.begin) / kExtentBytes;
     Extent& extent = result.extents[number - result.first_extent];
-    ++extent.lines;
+    if (extent.lines++ == 0) stop::check();
     const Outcome outcome = parser.parse(line->text, line->is_terminated);
     if (outcome == Outcome::blank) {
       ++counts.blank_lines;

@@ -6,11 +6,12 @@
 
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
-#include "rondo/core/hash.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/machine.hpp"
 #include "rondo/core/text.hpp"
 #include "rondo/io/unpack.hpp"
+
+#include "copies.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -59,9 +60,9 @@ InputFile open_file(const comm::Cluster& cluster, const comm::Communicator& shar
     if (packed) text->unlink();
     throw;
   }
+  if (packed) text->unlink();
   comm::together(cluster.world, [&] {
     if (!packed) return;
-    text->unlink();
     log::info("unpacking {} into {}", name, options.scratch_folder().string());
     if (io::unpack(*packed, "train.txt", *text)) log::info("took train.txt from that archive");
   });
@@ -79,21 +80,12 @@ void refuse_unread_files(const comm::Cluster& cluster, const std::string& patter
                   pattern, count_of(count, by_rank ? "rank" : "host"), next);
 }
 
-std::uint64_t fingerprint(const io::File& file) {
-  const std::size_t size = file.size();
-  const std::size_t sample = std::min<std::size_t>(size, 4096);
-  return hash_text(file.read_text(0, sample),
-                   hash_text(file.read_text(size - sample, sample), size));
-}
-
 /// Ranks that split one file must see the same one, or rows would be lost unnoticed.
 void require_same_contents(const comm::Communicator& world, const comm::Communicator& readers,
                            const InputFile& file) {
-  std::uint64_t mine = 0;
-  comm::together(world, [&] { mine = fingerprint(file.text); });
-  const std::uint64_t first = comm::broadcast(readers, mine);
+  const bool is_same = matches_first_copy(world, readers, file.text);
   comm::together(world, [&] {
-    if (mine == first) return;
+    if (is_same) return;
     throw bad_input(
         "{}: rank {} on {} sees another file under this name; if each host has its own part of the "
         "data, pass --per-host-files",

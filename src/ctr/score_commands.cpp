@@ -18,8 +18,7 @@ ClickModel load_model(const comm::Communicator& world, const ScoreOptions& optio
   const auto file = train::open_model(world, options.model_path);
   comm::on_root(world, [&] {
     io::refuse_to_overwrite(options.output_path, options.data_paths);
-    io::refuse_to_overwrite(options.output_path, {{file->origin()}});
-    train::check_report_path(options.output_path);
+    train::check_report_path(options.output_path, {file->origin()});
   });
   return {world, *file, precision};
 }
@@ -54,6 +53,7 @@ void test(const comm::Cluster& cluster, const ScoreOptions& options) {
 void infer(const comm::Cluster& cluster, const ScoreOptions& options) {
   const comm::Communicator& world = cluster.world;
   ClickModel model = load_model(world, options);
+  timeline::enter("score");
   if (!std::ranges::all_of(options.data_paths, InputFiles::is_shared)) {
     throw bad_input("infer keeps the order of its input, so all ranks must read the same files");
   }

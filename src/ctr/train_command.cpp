@@ -68,20 +68,16 @@ std::optional<InputFiles> validation_files(const comm::Cluster& cluster,
 }  // namespace
 
 void train(const comm::Cluster& cluster, const TrainOptions& options) {
-  const Stopwatch watch;
   const comm::Communicator& world = cluster.world;
   const Precision precision = train::choose_precision(world, options.loop.precision);
-  train::check_output_folder(world, options.loop);
-  comm::on_root(world, [&] {
-    io::refuse_to_overwrite(options.summary_path, options.train_paths);
-    io::refuse_to_overwrite(options.summary_path, options.valid_paths);
-    io::refuse_to_overwrite(options.summary_path, {{options.transform_path}});
-    train::check_report_path(options.summary_path);
-  });
+  std::vector<std::string> inputs = options.train_paths;
+  inputs.insert(inputs.end(), options.valid_paths.begin(), options.valid_paths.end());
+  inputs.push_back(options.transform_path);
+  train::Job job(cluster, options.loop, inputs);
   clicks::Transform transform = choose_transform(world, options);
   transform.add_missing_values(options.read.layout.missing_values);
 
-  PhaseTimer timer;
+  PhaseTimer& timer = job.timer();
   timer.enter("index");
   InputFiles training_input = training_files(cluster, options);
   timer.stop();
@@ -98,6 +94,7 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
     validation.emplace(world, std::move(*validation_input), transform.schema(), options.read);
   }
 
+  timeline::enter("prepare");
   const Random random(options.loop.seed);
   ClickModel model(world, options.model, std::move(transform), precision, options.loop.optimizer,
                    random);
@@ -105,9 +102,8 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
   if (options.keeps_order) order.random.reset();
   ClickTask task(model, training, validation ? &*validation : nullptr, order);
 
-  train::Summary summary = train::run(world, task, options.loop, std::move(timer));
-  summary.counts["skipped_rows"] = training.counts().bad_rows;
-  summary.write(world, options.summary_path, watch.seconds());
+  job.summary().counts["skipped_rows"] = training.counts().bad_rows;
+  job.run(task);
 }
 
 }  // namespace rondo::ctr

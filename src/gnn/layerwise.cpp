@@ -114,6 +114,7 @@ class Sweep {
                       const Visit& visit) {
     Stage& stage = model_.stages()[index];
     for (std::size_t first = 0; first < chunks.size(); first += cluster_.world.size()) {
+      comm::check_for_stop(cluster_.world);
       const std::size_t mine = first + cluster_.world.rank();
       const Chunk chunk = mine < chunks.size() ? chunks[mine] : Chunk{chunks.back().type, {}};
       NodeLists nodes(types_);
@@ -168,7 +169,7 @@ class Sweep {
     const std::vector<int> host_of = comm::all_gather(cluster_.world, cluster_.host_index);
     for (std::size_t i = 0; cluster_.host.is_root() && i < chunks.size(); ++i) {
       for_each_output(chunks[i], [&](const Signal&, const Tensor& kept) {
-        cluster_.leaders.broadcast(kept.bytes(), host_of[i % host_of.size()]);
+        cluster_.lane.broadcast(kept.bytes(), host_of[i % host_of.size()]);
       });
     }
     cluster_.host.barrier();

@@ -5,7 +5,7 @@
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
-#include "rondo/train/loop.hpp"
+#include "rondo/train/job.hpp"
 
 namespace rondo::gnn {
 namespace {

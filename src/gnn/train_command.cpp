@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
@@ -50,13 +49,7 @@ void log_graph(const graph::GraphFile& file, const graph::Graph& graph) {
 
 void train(const comm::Cluster& cluster, TrainOptions options,
            const std::function<void(const graph::Schema&, TrainOptions&)>& settle) {
-  const Stopwatch watch;
-  const comm::Communicator& world = cluster.world;
-  train::check_output_folder(world, options.loop);
-  comm::on_root(world, [&] {
-    io::refuse_to_overwrite(options.summary_path, {{options.graph_path}});
-    train::check_report_path(options.summary_path);
-  });
+  train::Job job(cluster, options.loop, {options.graph_path});
   graph::GraphFile file(cluster, options.graph_path);
   require_something_to_learn(file);
   settle(file.schema(), options);
@@ -70,7 +63,7 @@ void train(const comm::Cluster& cluster, TrainOptions options,
   Batches batches(model, graph, options.batches, options.loop.batch_size, random);
   log::info("fan-outs {}", batches.describe_fanouts());
   GraphTask task(model, options.dropouts, file, graph, batches, !options.loop.skips_validation);
-  train::run(world, task, options.loop, {}).write(world, options.summary_path, watch.seconds());
+  job.run(task);
 }
 
 }  // namespace rondo::gnn

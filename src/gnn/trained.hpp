@@ -28,8 +28,7 @@ struct Trained {
                                                          const ScoreOptions& options) {
     auto source = train::open_model(world, options.model_path);
     comm::on_root(world, [&] {
-      io::refuse_to_overwrite(options.output_path, {{options.graph_path, source->origin()}});
-      train::check_report_path(options.output_path);
+      train::check_report_path(options.output_path, {options.graph_path, source->origin()});
     });
     return source;
   }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "rondo/core/error.hpp"
+#include "rondo/core/stop.hpp"
 #include "rondo/core/text.hpp"
 
 #include "hdf5_file.hpp"
@@ -40,6 +41,10 @@ bool has_format(const Path& path, Format format) {
   } catch (const Error&) {
     return false;
   }
+}
+
+Json peek_metadata(const Path& path) {
+  return parse_metadata(Hdf5File::open(path).text("/", "metadata").value_or(""), path.string());
 }
 
 ArrayFileWriter::ArrayFileWriter(const Path& path, Format format)
@@ -100,8 +105,8 @@ ArrayFileReader::ArrayFileReader(const Path& path)
   for (const auto& entry : shapes_) digests[entry.first] = verified_digest(entry.first);
   const std::string metadata = file_->text("/", "metadata").value_or("");
   if (file_digest(format_, version_, metadata, shapes_, digests) != digest_) {
-    throw bad_input("{}: the file is damaged or was altered: it does not match its digest",
-                    origin_);
+    throw Damage(
+        bad_input("{}: the file is damaged or was altered: it does not match its digest", origin_));
   }
   metadata_ = std::make_unique<Json>(parse_metadata(metadata, origin_));
 }
@@ -115,21 +120,24 @@ void ArrayFileReader::check_format() const {
     throw bad_input("{}: has format version {}, but this Rondo reads up to {}; use a newer one",
                     origin_, version_, known.version);
   }
-  throw bad_input("{}: is no file of Rondo's: its format attribute is {}", origin_, quote(format_));
+  throw Damage(
+      bad_input("{}: is no file of Rondo's: its format attribute is {}", origin_, quote(format_)));
 }
 
 std::string ArrayFileReader::verified_digest(const std::string& name) {
   Digest digest;
   for_each_chunk(name, [&](std::size_t, std::span<const std::byte> rows) { digest.add(rows); });
   if (digest.hex() != file_->text(name, "digest")) {
-    throw bad_input("{}: the file is damaged or was altered: array {} does not match its digest",
-                    origin_, quote(name));
+    throw Damage(
+        bad_input("{}: the file is damaged or was altered: array {} does not match its digest",
+                  origin_, quote(name)));
   }
   return digest.hex();
 }
 
 void ArrayFileReader::read_rows(const std::string& name, std::size_t first_row,
                                 std::span<std::byte> rows) {
+  stop::check();
   file_->read_rows(name, shape_of(name), first_row, rows);
 }
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "rondo/core/error.hpp"
+#include "rondo/core/hash.hpp"
 
 namespace rondo::io {
 namespace {
@@ -57,6 +58,10 @@ File File::create(const Path& path) {
 
 File File::open_to_update(const Path& path) { return {open_or_throw(path, O_RDWR, "open"), path}; }
 
+File File::open_or_create(const Path& path) {
+  return {open_or_throw(path, O_RDWR | O_CREAT, "create"), path};
+}
+
 File File::create_unique(const Path& folder) {
   std::string name = folder / "rondo-scratch-XXXXXX";
   const int descriptor = mkostemp(name.data(), O_CLOEXEC);
@@ -84,6 +89,12 @@ File::~File() {
 }
 
 std::uint64_t File::size() const { return status_of(*this).st_size; }
+
+std::uint64_t File::identity() const {
+  const struct stat status = status_of(*this);
+  return hash_text(fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                               status.st_ctim.tv_nsec));
+}
 
 bool File::is_regular() const { return S_ISREG(status_of(*this).st_mode); }
 
@@ -118,6 +129,10 @@ void File::write(std::uint64_t offset, std::span<const std::byte> bytes) const {
 
 bool File::try_lock() const {
   return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+void File::truncate(std::uint64_t size) const {
+  if (ftruncate(descriptor_, static_cast<off_t>(size)) != 0) throw system_failure("write", path_);
 }
 
 void File::sync() const {

@@ -48,14 +48,14 @@ Hdf5File::Handle::~Handle() {
   if (id_ >= 0) H5Idec_ref(id_);
 }
 
-Error Hdf5File::problem(std::string_view cause) const {
-  if (writing_) return failure("{}: cannot write: {}", name_, cause);
-  return bad_input("{}: the file is damaged, or Rondo did not write it ({})", name_, cause);
+void Hdf5File::fail(std::string_view cause) const {
+  if (writing_) throw failure("{}: cannot write: {}", name_, cause);
+  throw Damage(bad_input("{}: the file is damaged, or Rondo did not write it ({})", name_, cause));
 }
 
 template <class Result>
 Result Hdf5File::check(Result result) const {
-  if (result < 0) throw problem(last_error());
+  if (result < 0) fail(last_error());
   return result;
 }
 
@@ -129,7 +129,7 @@ std::optional<std::string> Hdf5File::text(const std::string& object, const char*
   const Handle type = own(H5Aget_type(*opened));
   const std::size_t size = H5Tget_size(type);
   if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0) return {};
-  if (size > kMaxAttributeBytes) throw problem("an attribute is larger than 16 MiB");
+  if (size > kMaxAttributeBytes) fail("an attribute is larger than 16 MiB");
   std::string value(size, '\0');
   check(H5Aread(*opened, type, value.data()));
   value.resize(std::strlen(value.c_str()));
@@ -193,7 +193,7 @@ ArrayShape Hdf5File::shape_of(const std::string& name, std::uint64_t file_bytes)
   const Handle dataset = own(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
   const Handle properties = own(H5Dget_create_plist(dataset));
   if (H5Pget_layout(properties) != H5D_CONTIGUOUS || H5Pget_external_count(properties) != 0) {
-    throw problem(name + " is not stored contiguously");
+    fail(name + " is not stored contiguously");
   }
   const Handle space = own(H5Dget_space(dataset));
   std::vector<hsize_t> dimensions(check(H5Sget_simple_extent_ndims(space)));
@@ -208,11 +208,11 @@ ArrayShape Hdf5File::shape_of(const std::string& name, std::uint64_t file_bytes)
     ArrayShape shape{type, {dimensions.begin(), dimensions.end()}};
     if (dimensions.back() > file_bytes || shape.row_bytes() == 0 ||
         shape.rows() > file_bytes / shape.row_bytes()) {
-      throw problem(name + " has an impossible size");
+      fail(name + " has an impossible size");
     }
     return shape;
   }
-  throw problem(name + " has an unknown type or shape");
+  fail(name + " has an unknown type or shape");
 }
 
 ArrayShapes Hdf5File::datasets() const {

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "rondo/core/error.hpp"
-#include "rondo/io/arrays.hpp"
+#include "rondo/io/array_file.hpp"
 #include "rondo/io/file.hpp"
 
 namespace rondo::io {
@@ -60,7 +60,7 @@ class Hdf5File {
   template <class Result>
   Result check(Result result) const;
   Handle own(Id id) const;
-  Error problem(std::string_view cause) const;
+  [[noreturn]] void fail(std::string_view cause) const;
 
   Handle open_or_create(const Path& path) const;
   Handle untimed(Id property_class) const;

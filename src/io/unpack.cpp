@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "rondo/core/error.hpp"
+#include "rondo/core/stop.hpp"
 #include "rondo/io/byte_stream.hpp"
 
 namespace rondo::io {
@@ -21,6 +22,7 @@ bool unpack(const File& source, std::string_view member, const File& target) {
     std::vector<std::byte> piece(std::size_t{1} << 18U);
     std::uint64_t offset = 0;
     while (const std::size_t count = stream.read(piece)) {
+      stop::check();
       target.write(offset, std::span(piece).first(count));
       offset += count;
     }

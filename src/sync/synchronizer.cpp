@@ -1,24 +1,39 @@
 #include "rondo/sync/synchronizer.hpp"
 
 #include <algorithm>
+#include <map>
+
+#include <fmt/ranges.h>
+
+#include "rondo/core/text.hpp"
 
 namespace rondo::sync {
 
-Synchronizer::Synchronizer(const comm::Communicator& comm, nn::Network& network,
+Synchronizer::Synchronizer(comm::Reducer reducer, nn::Network& network,
                            kernels::Optimizer optimizer, std::size_t bucket_bytes)
-    : comm_(comm.duplicate()), network_(network), update_{.optimizer = optimizer} {
+    : reducer_(std::move(reducer)), network_(network), update_{.optimizer = optimizer} {
   // A bucket ends with an operation's parameters, or it would wait for the next one's too.
   std::size_t begin = 0;
   const std::size_t size = network.weights().size();
   for (const std::size_t end : network.op_boundaries()) {
     if (end == begin || ((end - begin) * sizeof(float) < bucket_bytes && end < size)) continue;
-    buckets_.push_back({{begin, end}, comm::Ring(comm_, static_cast<int>(buckets_.size()) + 1)});
+    buckets_.push_back({{begin, end}, reducer_.plan(end - begin)});
     begin = end;
   }
   const std::size_t kinds = kernels::state_names(optimizer).size();
   state_storage_.reset(std::max<std::size_t>(kinds, 1) * size);
   std::ranges::fill(state_storage_, 0.0F);
   state_ = {state_storage_.data(), kinds, size};
+}
+
+std::string Synchronizer::describe() const {
+  std::map<std::string, std::size_t> counts;
+  for (const Bucket& bucket : buckets_) ++counts[bucket.reduction->name()];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [name, count] : counts)
+    parts.push_back(count_of(count, "bucket") + " by " + name);
+  return fmt::to_string(fmt::join(parts, ", "));
 }
 
 void Synchronizer::begin_step(const kernels::Update& update) {
@@ -29,8 +44,8 @@ void Synchronizer::begin_step(const kernels::Update& update) {
 void Synchronizer::gradients_ready(std::size_t count) {
   for (Bucket& bucket : buckets_) {
     if (bucket.stage != Stage::waiting || bucket.slice.end > count) continue;
-    bucket.ring.start_reduce_scatter(bucket.slice.of(network_.gradients()));
-    bucket.stage = Stage::reducing;
+    bucket.reduction->start_sum(bucket.slice.of(network_.gradients()));
+    bucket.stage = Stage::summing;
   }
   advance_all();
 }
@@ -42,7 +57,7 @@ void Synchronizer::update_rows(std::span<const RowGradients> rows) {
 }
 
 void Synchronizer::finish_step() {
-  comm_.wait_until([&] { return advance_all(); }, [] { return "the ring's neighbours"; });
+  reducer_.comm().wait_until([&] { return advance_all(); });
 }
 
 bool Synchronizer::advance_all() {
@@ -52,24 +67,23 @@ bool Synchronizer::advance_all() {
 }
 
 bool Synchronizer::advance(Bucket& bucket) {
-  if (bucket.stage == Stage::reducing && bucket.ring.advance()) {
+  if (bucket.stage == Stage::summing && bucket.reduction->advance()) {
     update_and_spread(bucket);
-    bucket.stage = Stage::gathering;
+    bucket.stage = Stage::spreading;
   }
-  if (bucket.stage == Stage::gathering && bucket.ring.advance()) bucket.stage = Stage::done;
+  if (bucket.stage == Stage::spreading && bucket.reduction->advance()) bucket.stage = Stage::done;
   return bucket.stage == Stage::done;
 }
 
 void Synchronizer::update_and_spread(Bucket& bucket) {
-  const Range own = comm::own_segment(comm_, bucket.slice);
+  const Range own = bucket.reduction->own().moved_by(bucket.slice.begin);
   const bool in_bf16 = network_.precision() == Precision::bf16;
   const std::span<BFloat16> rounded = network_.rounded_weights();
   kernels::update_dense(update_, own.of(network_.weights()), own.of(network_.gradients()),
                         state_.slice_columns(own), in_bf16 ? own.of(rounded) : rounded);
-  bucket.ring.start_all_gather(in_bf16
-                                   ? std::as_writable_bytes(bucket.slice.of(rounded))
-                                   : std::as_writable_bytes(bucket.slice.of(network_.weights())),
-                               size_of(network_.precision()));
+  bucket.reduction->start_spread(in_bf16
+                                     ? std::as_writable_bytes(bucket.slice.of(rounded))
+                                     : std::as_writable_bytes(bucket.slice.of(network_.weights())));
 }
 
 template <class Visit>
@@ -86,10 +100,13 @@ void Synchronizer::for_each_state_array(const Visit& visit) const {
 
 void Synchronizer::save(io::ArraySink& sink) {
   for (const Bucket& bucket : buckets_) {
-    comm::ring_all_gather(comm_, bucket.slice.of(network_.weights()));
-    for (std::size_t kind = 0; kind < state_.rows; ++kind) {
-      comm::ring_all_gather(comm_, bucket.slice.of(std::span(state_.row(kind), state_.columns)));
-    }
+    const auto spread = [&](std::span<float> values) {
+      bucket.reduction->start_spread(std::as_writable_bytes(bucket.slice.of(values)));
+      reducer_.finish(*bucket.reduction);
+    };
+    spread(network_.weights());
+    for (std::size_t kind = 0; kind < state_.rows; ++kind)
+      spread({state_.row(kind), state_.columns});
   }
   for (const nn::Parameter* parameter : network_.parameters()) {
     sink.write(io::weights_array(parameter->name), parameter->slice.of(network_.weights()),

@@ -1,4 +1,4 @@
-#include "rondo/train/loop.hpp"
+#include "loop.hpp"
 
 #include <array>
 #include <cmath>
@@ -8,13 +8,10 @@
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
-#include "rondo/kernels/matmul.hpp"
-#include "rondo/train/model_files.hpp"
+#include "rondo/core/timeline.hpp"
 #include "rondo/train/progress_bar.hpp"
-#include "rondo/train/root_file.hpp"
-#include "rondo/train/run_folder.hpp"
 
-#include "progress.hpp"
+#include "stragglers.hpp"
 
 namespace rondo::train {
 namespace {
@@ -22,42 +19,22 @@ namespace {
 /// A pass ends with a checkpoint, unless the last one is younger than this.
 constexpr double kSecondsWorthSaving = 60;
 
-class Loop {
+class Loop : LoopParts {
  public:
-  Loop(const comm::Communicator& comm, Task& task, const Options& options, PhaseTimer timer)
-      : comm_(comm),
-        task_(task),
-        options_(options),
-        folder_(options.output_dir),
-        synchronizer_(comm, task.network(), options.optimizer),
-        timer_(std::move(timer)),
-        validates_(!task.validation_digest().empty()) {
-    progress_.fixed_settings = task.fixed_settings();
-    progress_.fixed_settings["--batch-size"] = std::to_string(options.batch_size);
-    progress_.fixed_settings["--optimizer"] = kernels::name_of(options.optimizer);
-    progress_.fixed_settings["--seed"] = std::to_string(options.seed);
-    progress_.fixed_settings["--weight-decay"] = fmt::to_string(options.weight_decay);
-  }
+  explicit Loop(const LoopParts& parts)
+      : LoopParts(parts), validates_(!task.validation_digest().empty()), stragglers_(comm) {}
 
-  Summary run() && {
-    comm::on_root(comm_, [&] { folder_.claim(); });
-    check_output_folder(comm_, options_);
-    if (options_.resume) resume();
-    progress_.learning_rate = options_.learning_rate;
-    adopt_validation_data();
-    comm::on_root(comm_, [&] { folder_.open(options_.settings_text, options_.overwrite); });
-    log::info("training with {} at rate {}, {} a step, {} a pass", name_of(options_.optimizer),
-              options_.learning_rate, count_of(options_.batch_size, "example"),
-              count_of(task_.steps_per_pass(), "step"));
-
-    ProgressBar bar({progress_.step, last_step()});
-    while (!is_finished()) {
+  stop::Cause run() && {
+    log::info("training with {} at rate {}, {} a step, {} a pass", name_of(options.optimizer),
+              options.learning_rate, count_of(options.batch_size, "example"),
+              count_of(task.steps_per_pass(), "step"));
+    ProgressBar bar({progress.step, last_step()});
+    if (progress.owes_validation) conclude_step();
+    while (!is_finished() && !is_stopping_) {
       take_step();
-      bar.update(progress_.step);
-      if (is_pass_end() || is_finished() || progress_.step % options_.log_every == 0) log_step();
-      const bool is_best = validates_ && (is_pass_end() || is_finished()) && validate();
-      progress_.model_step = is_best || !has_best() ? progress_.step : progress_.best_step;
-      if (is_best || is_finished() || is_checkpoint_due()) save();
+      bar.update(progress.step);
+      if (is_pass_end() || is_finished() || progress.step % options.log_every == 0) log_step();
+      conclude_step();
     }
     return conclude();
   }
@@ -65,208 +42,171 @@ class Loop {
  private:
   std::size_t last_step() const {
     constexpr std::size_t never = std::numeric_limits<std::size_t>::max();
-    return std::min(options_.passes > 0 ? options_.passes * task_.steps_per_pass() : never,
-                    options_.max_steps > 0 ? options_.max_steps : never);
+    return std::min(options.passes > 0 ? options.passes * task.steps_per_pass() : never,
+                    options.max_steps > 0 ? options.max_steps : never);
   }
   /// The pass in which a step lies, from 1.
-  std::size_t pass_of(std::size_t step) const { return ceil_div(step, task_.steps_per_pass()); }
-  bool is_pass_end() const { return progress_.step % task_.steps_per_pass() == 0; }
-  bool has_best() const { return validates_ && progress_.best_step > 0; }
+  std::size_t pass_of(std::size_t step) const { return ceil_div(step, task.steps_per_pass()); }
+  bool is_pass_end() const { return progress.step % task.steps_per_pass() == 0; }
+  bool has_best() const { return validates_ && progress.best_step > 0; }
   bool is_out_of_patience() const {
-    return validates_ && options_.patience > 0 && progress_.passes_since_best >= options_.patience;
+    return validates_ && options.patience > 0 && progress.passes_since_best >= options.patience;
   }
-  bool is_finished() const { return progress_.step >= last_step() || is_out_of_patience(); }
+  bool is_finished() const { return progress.step >= last_step() || is_out_of_patience(); }
 
   void take_step() {
-    const std::size_t examples = task_.load_batch(progress_.step, timer_);
+    const comm::Traffic sent_before = comm::Transfers::sent();
+    stragglers_.begin_step();
+    const std::size_t examples = task.load_batch(progress.step, timer);
     const double scale = 1 / static_cast<double>(examples);
-    nn::Network& network = task_.network();
+    nn::Network& network = task.network();
 
-    timer_.enter("forward");
-    network.forward_to_train(Random(options_.seed).fork("dropout").fork(progress_.step));
-    const double loss = task_.start_backward(static_cast<float>(scale));
+    timer.enter("forward");
+    network.forward_to_train(Random(options.seed).fork("dropout").fork(progress.step));
+    const double loss = task.start_backward(static_cast<float>(scale));
 
-    timer_.enter("backward");
-    synchronizer_.begin_step({options_.optimizer, static_cast<float>(options_.learning_rate),
-                              ++progress_.step, static_cast<float>(options_.weight_decay)});
-    network.backward([&](std::size_t count) { synchronizer_.gradients_ready(count); });
+    timer.enter("backward");
+    synchronizer.begin_step({options.optimizer, static_cast<float>(options.learning_rate),
+                             ++progress.step, static_cast<float>(options.weight_decay)});
+    network.backward([&](std::size_t count) { synchronizer.gradients_ready(count); });
 
-    timer_.enter("update_rows");
-    synchronizer_.update_rows(task_.row_gradients());
+    timer.enter("update_rows");
+    synchronizer.update_rows(task.row_gradients());
 
-    timer_.enter("all_reduce");
-    synchronizer_.finish_step();
-    progress_.loss = comm::sum(comm_, loss) * scale;
-    require_finite(progress_.loss, "the loss");
-    ++summary_.steps;
-    summary_.examples += examples;
-    timer_.enter("other");
+    timer.enter("all_reduce");
+    synchronizer.finish_step();
+    progress.loss = confer(loss) * scale;
+    require_finite(progress.loss, "the loss");
+    ++summary.steps;
+    summary.examples += examples;
+    sent_ = sent_ + (comm::Transfers::sent() - sent_before);
+    timer.enter("other");
+    stragglers_.end_step(loop_seconds_);
+  }
+
+  /// Returns the sum of `loss` over the ranks. The same message settles what they cannot know
+  /// alike: whether any was asked to stop, and the time, which is rank 0's.
+  double confer(double loss = 0) {
+    std::array sums{loss, stop::requested() != stop::Cause::none ? 1.0 : 0.0,
+                    comm.is_root() ? watch_.seconds() : 0};
+    comm.sum(sums);
+    is_stopping_ = sums[1] > 0;
+    loop_seconds_ = sums[2];
+    return sums[0];
   }
 
   void require_finite(double value, std::string_view what) const {
     if (std::isfinite(value)) return;
     throw failure(
         "{} is not finite at step {}; nothing from it was saved; try a lower --learning-rate", what,
-        progress_.step);
+        progress.step);
   }
 
   void log_step() {
-    log::info("TRAIN --> pass: {} batch: {} loss: {:.4f} {}", pass_of(progress_.step),
-              (progress_.step - 1) % task_.steps_per_pass() + 1, progress_.loss,
-              task_.describe_metrics());
+    log::info("TRAIN --> pass: {} batch: {} loss: {:.4f} {}", pass_of(progress.step),
+              (progress.step - 1) % task.steps_per_pass() + 1, progress.loss,
+              task.describe_metrics());
+  }
+
+  void conclude_step() {
+    progress.owes_validation = false;
+    const bool is_best = validates_ && (is_pass_end() || is_finished()) && validate();
+    progress.model_step = is_best || !has_best() ? progress.step : progress.best_step;
+    if (is_best || is_finished() || is_stopping_ || is_checkpoint_due()) save();
+  }
+
+  /// Calls `work` outside the time that the rate is taken over, and adds its own to a figure.
+  template <class Work>
+  void pause_for(const char* phase, const char* figure, const Work& work) {
+    timer.stop();
+    timeline::enter(phase);
+    const Stopwatch watch;
+    work();
+    summary.figures[figure] += watch.seconds();
+    confer();
+  }
+
+  /// None if a rank is asked to stop meanwhile.
+  std::optional<Validation> sweep_validation_data() {
+    try {
+      const stop::Abandonable sweep("during validation");
+      return task.validate();
+    } catch (const Error& error) {
+      if (error.code() != ExitCode::stopped) throw;
+      return std::nullopt;
+    }
   }
 
   /// Returns whether the model is the best so far. The unfinished pass that ends a run competes,
   /// but leaves no trace that would set a resumed run apart from one that never stopped.
   bool validate() {
-    timer_.stop();
-    const Stopwatch watch;
-    const Validation result = task_.validate();
-    summary_.figures["validation_seconds"] += watch.seconds();
-    require_finite(result.loss, "the validation loss");
+    std::optional<Validation> result;
+    pause_for("validate", "validation_seconds", [&] { result = sweep_validation_data(); });
+    progress.owes_validation = !result;
+    if (!result) return false;
+    require_finite(result->loss, "the validation loss");
 
-    const bool is_best = !has_best() || result.score > progress_.best_score;
-    log::info("VALID --> pass: {} loss: {:.4f} {}: {:.4f}{}", pass_of(progress_.step), result.loss,
-              result.metric, result.score, is_best ? " (best so far)" : "");
-    if (is_best) summary_.figures["validation_" + result.metric] = result.score;
+    const bool is_best = !has_best() || result->score > progress.best_score;
+    log::info("VALID --> pass: {} loss: {:.4f} {}: {:.4f}{}", pass_of(progress.step), result->loss,
+              result->metric, result->score, is_best ? " (best so far)" : "");
+    if (is_best) summary.figures["validation_" + result->metric] = result->score;
     if (is_pass_end()) {
-      progress_.passes_since_best = is_best ? 0 : progress_.passes_since_best + 1;
-      if (is_best) progress_.best_step = progress_.step;
-      if (is_best) progress_.best_score = result.score;
+      progress.passes_since_best = is_best ? 0 : progress.passes_since_best + 1;
+      if (is_best) progress.best_step = progress.step;
+      if (is_best) progress.best_score = result->score;
     }
     return is_best;
   }
 
   bool is_checkpoint_due() const {
-    if (options_.checkpoint_every > 0 && progress_.step % options_.checkpoint_every == 0)
-      return true;
-    return is_pass_end() && comm::broadcast(comm_, since_save_.seconds() >= kSecondsWorthSaving);
+    const double unsaved_seconds = loop_seconds_ - saved_at_;
+    return (options.checkpoint_every > 0 && progress.step % options.checkpoint_every == 0) ||
+           unsaved_seconds >= options.checkpoint_seconds ||
+           (is_pass_end() && unsaved_seconds >= kSecondsWorthSaving);
   }
 
   void save() {
-    timer_.stop();
-    const Stopwatch watch;
-    RootWriter file(comm_, folder_.checkpoint(progress_.step), io::kCheckpointFormat);
-    progress_.save(file);
-    task_.save(file);
-    synchronizer_.save(file);
-    file.commit();
-    // The checkpoint before this one stays usable too, with the best pass that it knows.
-    const std::array needed{progress_.best_step, std::exchange(saved_best_, progress_.best_step)};
-    comm::on_root(comm_, [&] { folder_.prune(needed); });
-    summary_.figures["checkpoint_seconds"] += watch.seconds();
-    since_save_.restart();
+    pause_for("checkpoint", "checkpoint_seconds", [&] { checkpoints.save(progress); });
+    saved_at_ = loop_seconds_;
   }
 
-  void resume() {
-    std::vector<std::size_t> steps;
-    comm::on_root(comm_, [&] { steps = folder_.steps(); });
-    comm::broadcast_all(comm_, steps);
-    if (steps.empty()) {
-      return log::info("{} holds no checkpoint; starting afresh", options_.output_dir.string());
-    }
-    const std::unique_ptr<RootReader> newest = open_newest(comm_, folder_, steps);
-    RootReader& file = *newest;
-    Progress stored = Progress::load(file);
-    for (const auto& [name, value] : progress_.fixed_settings) {
-      const auto found = stored.fixed_settings.find(name);
-      if (found == stored.fixed_settings.end() || found->second == value) continue;
-      throw bad_input("{}: cannot resume: {} was {} and is now {}", file.origin(), name,
-                      found->second, value);
-    }
-    if (stored.best_step > 0 && !validates_ && !options_.skips_validation) {
-      throw bad_input(
-          "{}: cannot resume: the run chose its best pass on validation data; name that again, or "
-          "pass --no-eval to go on without it",
-          file.origin());
-    }
-    if (stored.best_step > 0 && std::ranges::count(steps, stored.best_step) == 0) {
-      log::warning("the best pass's checkpoint is gone, so its score no longer counts");
-      stored.forget_best();
-      stored.model_step = stored.step;
-    }
-    if (stored.learning_rate != options_.learning_rate) {
-      log::warning("--learning-rate was {} and is now {}", stored.learning_rate,
-                   options_.learning_rate);
-    }
-    task_.load(file);
-    synchronizer_.load(file);
-    progress_ = std::move(stored);
-    saved_best_ = progress_.best_step;
-    log::info("resuming after step {} from {}", progress_.step, file.origin());
-  }
-
-  void adopt_validation_data() {
-    if (!validates_ || progress_.validation_digest == task_.validation_digest()) return;
-    if (has_best()) log::warning("the validation data is new, so earlier scores no longer count");
-    progress_.validation_digest = task_.validation_digest();
-    progress_.forget_best();
-  }
-
-  Summary conclude() {
-    timer_.stop();
-    summary_.phase_seconds = timer_.totals();
-    summary_.figures["loss"] = progress_.loss;
-    summary_.counts["model_step"] = progress_.model_step;
+  stop::Cause conclude() {
+    timer.stop();
+    summary.phase_seconds = timer.totals();
+    summary.figures["loss"] = progress.loss;
+    summary.counts["model_step"] = progress.model_step;
+    summary.counts["sent_messages"] = comm::sum(comm, sent_.messages);
+    summary.counts["sent_bytes"] = comm::sum(comm, sent_.bytes);
     if (is_out_of_patience()) {
       log::info("stopping early: no better validation score in {}",
-                count_of(progress_.passes_since_best, "pass"));
+                count_of(progress.passes_since_best, "pass"));
     }
-    if (summary_.steps == 0) {
-      log::info("the run was finished already");
-    } else {
-      log::info("trained {} in {}, {} a second", count_of(summary_.examples, "example"),
-                count_of(summary_.steps, "step"),
-                fmt::group_digits(static_cast<std::size_t>(summary_.examples_per_second())));
+    if (summary.steps > 0) {
+      log::info("trained {} in {}, {} a second", count_of(summary.examples, "example"),
+                count_of(summary.steps, "step"),
+                fmt::group_digits(static_cast<std::size_t>(summary.examples_per_second())));
     }
-    log::info("the model is {}, from pass {}", folder_.checkpoint(progress_.model_step).string(),
-              pass_of(progress_.model_step));
-    return std::move(summary_);
+    if (!is_finished() || progress.owes_validation) {
+      return std::ranges::max(comm::all_gather(comm, stop::requested()));
+    }
+    if (summary.steps == 0) log::info("the run was finished already");
+    log::info("the model is {}, from pass {}", checkpoints.path_of(progress.model_step).string(),
+              pass_of(progress.model_step));
+    return stop::Cause::none;
   }
 
-  const comm::Communicator& comm_;
-  Task& task_;
-  const Options& options_;
-  RunFolder folder_;
-  sync::Synchronizer synchronizer_;
-  PhaseTimer timer_;
   bool validates_;
-  Progress progress_;
-  Summary summary_;
-  Stopwatch since_save_;
-  std::size_t saved_best_ = 0;
+  Stragglers stragglers_;
+  comm::Traffic sent_;
+  Stopwatch watch_;
+  // The same on all ranks.
+  bool is_stopping_ = false;
+  double loop_seconds_ = 0;
+  double saved_at_ = 0;
 };
 
 }  // namespace
 
-Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted,
-                           kernels::Bf16Support enough) {
-  using kernels::Bf16Support;
-  const Bf16Support support = std::ranges::min(comm::all_gather(comm, kernels::bf16_support()));
-  const Precision precision =
-      wanted.value_or(support >= enough ? Precision::bf16 : Precision::fp32);
-  const bool is_fixed = precision == Precision::bf16 && support == Bf16Support::fixed_point;
-  log::info("precision {}, on {}{}", name_of(precision), kernels::instruction_set(),
-            is_fixed ? ", which multiplies it as 16-bit integers" : "");
-  if (precision == Precision::bf16 && support == Bf16Support::widened) {
-    log::warning("this processor has no bf16; it is emulated, and slower than fp32");
-  }
-  return precision;
-}
-
-void check_output_folder(const comm::Communicator& comm, const Options& options) {
-  comm::on_root(comm, [&] {
-    if (RunFolder(options.output_dir).steps().empty() || options.resume || options.overwrite)
-      return;
-    throw bad_input(
-        "{}: holds the checkpoints of an earlier run; pass --resume to continue it, --overwrite to "
-        "replace it, or another --model-output-dir",
-        options.output_dir.string());
-  });
-}
-
-Summary run(const comm::Communicator& comm, Task& task, const Options& options, PhaseTimer timer) {
-  return Loop(comm, task, options, std::move(timer)).run();
-}
+stop::Cause run_loop(const LoopParts& parts) { return Loop(parts).run(); }
 
 }  // namespace rondo::train

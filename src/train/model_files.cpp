@@ -50,8 +50,7 @@ std::string inspect_file(const io::Path& path) {
   return text;
 }
 
-}  // namespace
-
+/// Collective. Unlike a resume, this does not fall back unasked: it would score another model.
 std::unique_ptr<RootReader> open_newest(const comm::Communicator& comm, const RunFolder& folder,
                                         const std::vector<std::size_t>& steps) {
   try {
@@ -62,6 +61,8 @@ std::unique_ptr<RootReader> open_newest(const comm::Communicator& comm, const Ru
                     folder.checkpoint(steps[steps.size() - 2]).string());
   }
 }
+
+}  // namespace
 
 std::unique_ptr<RootReader> open_model(const comm::Communicator& comm, const io::Path& path) {
   const RunFolder folder(path);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "rondo/io/arrays.hpp"
+#include "rondo/io/file.hpp"
 #include "rondo/train/task.hpp"
 
 namespace rondo::train {
@@ -25,9 +27,14 @@ struct Progress {
   /// The checkpoint that `test` and `freeze` should use: this one, or the best.
   std::size_t model_step = 0;
 
+  /// The run was stopped before it had validated this step.
+  bool owes_validation = false;
+
   void forget_best() { best_step = passes_since_best = 0; }
 
   static Progress load(const io::ArraySource& source);
+  /// The `best_step` of a checkpoint that need not be intact, if that can be read.
+  static std::optional<std::size_t> peek_best_step(const io::Path& path);
   void save(io::ArraySink& sink) const;
 };
 

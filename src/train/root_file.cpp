@@ -63,10 +63,15 @@ void RootWriter::commit() {
   });
 }
 
-RootReader::RootReader(comm::Communicator comm, const io::Path& path) : comm_(std::move(comm)) {
+RootReader::RootReader(comm::Communicator comm, const io::Path& path)
+    : RootReader(std::move(comm), [&] { return std::make_unique<io::ArrayFileReader>(path); }) {}
+
+RootReader::RootReader(comm::Communicator comm,
+                       const std::function<std::unique_ptr<io::ArrayFileReader>()>& open)
+    : comm_(std::move(comm)) {
   std::vector<std::uint8_t> message;
   comm::on_root(comm_, [&] {
-    file_.emplace(path);
+    file_ = open();
     io::Json arrays = io::Json::object();
     for (const auto& [name, shape] : file_->arrays()) arrays[name] = {shape.type, shape.dimensions};
     message = io::Json::to_cbor({{"origin", file_->origin()},

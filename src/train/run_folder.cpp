@@ -2,10 +2,17 @@
 
 #include <algorithm>
 #include <charconv>
+#include <random>
+
+#include <unistd.h>
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
+#include "rondo/core/machine.hpp"
+#include "rondo/core/text.hpp"
 #include "rondo/io/text_output.hpp"
+
+#include "progress.hpp"
 
 namespace rondo::train {
 namespace {
@@ -13,7 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPrefix = "checkpoint-";
-constexpr std::size_t kNewestKept = 2;
+
+std::string signer(const std::string& signature) { return quote(split_at(signature, ",").front()); }
 
 }  // namespace
 
@@ -40,11 +48,53 @@ std::vector<std::size_t> RunFolder::steps_with_suffix(std::string_view suffix) c
 
 void RunFolder::claim() {
   io::create_folder(path_);
-  if (lock_.emplace(io::File::create(path_ / ".lock")).try_lock()) return;
-  throw bad_input("{}: another run is writing to this folder", path_.string());
+  if (lock_.emplace(io::File::open_or_create(lock_path())).try_lock()) return;
+  throw bad_input("{}: another run is writing to this folder: {}", path_.string(),
+                  signer(current_signature()));
 }
 
-void RunFolder::open(std::string_view settings, bool discard_earlier_run) const {
+std::unique_ptr<io::ArrayFileReader> RunFolder::open_newest_intact() {
+  for (std::vector<std::size_t> left = steps(); !left.empty(); left.pop_back()) {
+    try {
+      return std::make_unique<io::ArrayFileReader>(checkpoint(left.back()));
+    } catch (const io::Damage& damage) {
+      if (left.size() == 1) {
+        throw bad_input("{}; no older checkpoint is intact, and --overwrite would start afresh",
+                        damage.what());
+      }
+      log::warning("{}; passing over it", damage.what());
+      damaged_.push_back(left.back());
+    }
+  }
+  return nullptr;
+}
+
+std::string RunFolder::current_signature() const {
+  constexpr std::size_t longest = 256;
+  if (!fs::exists(lock_path())) return "";
+  const io::File file = io::File::open(lock_path());
+  return file.read_text(0, std::min<std::size_t>(file.size(), longest));
+}
+
+void RunFolder::require_ownership() const {
+  const std::string current = current_signature();
+  if (current == signature_) return;
+  throw bad_input("{}: {}, so this run ends without writing to it", path_.string(),
+                  current.empty() ? "the folder or its .lock was removed"
+                                  : "another run has taken the folder over: " + signer(current));
+}
+
+void RunFolder::open(std::string_view settings, bool discard_earlier_run) {
+  // Processes in different containers may have the same number and the same host name.
+  signature_ = fmt::format("process {} on {}, {:08x}", getpid(), machine::host_name(),
+                           std::random_device()());
+  const io::File& lock = lock_.value();
+  lock.write(0, std::as_bytes(std::span(signature_)));
+  lock.truncate(signature_.size());
+  lock.sync();
+
+  for (const std::size_t step : damaged_)
+    fs::rename(checkpoint(step), checkpoint(step) += ".damaged");
   for (const std::size_t step : steps_with_suffix(io::AtomicPath::kSuffix)) {
     fs::remove(checkpoint(step) += io::AtomicPath::kSuffix);
   }
@@ -56,10 +106,14 @@ void RunFolder::open(std::string_view settings, bool discard_earlier_run) const 
   log::copy_to(path_ / "train.log");
 }
 
-void RunFolder::prune(std::span<const std::size_t> needed) const {
+void RunFolder::prune(std::size_t kept) const {
   const std::vector<std::size_t> all = steps();
-  for (std::size_t i = 0; i + kNewestKept < all.size(); ++i) {
-    if (std::ranges::count(needed, all[i]) == 0) fs::remove(checkpoint(all[i]));
+  if (all.size() <= kept) return;
+  // The others that stay know the same best pass as the oldest of them, or one that stays anyway.
+  const auto best = Progress::peek_best_step(checkpoint(all[all.size() - kept]));
+  if (!best) return;
+  for (const std::size_t step : std::span(all).first(all.size() - kept)) {
+    if (step != best) fs::remove(checkpoint(step));
   }
 }
 

@@ -28,7 +28,8 @@ void Summary::write(const comm::Communicator& comm, const io::Path& path, double
   comm::on_root(comm, [&] { io::write_text(path, json.dump(2) + '\n'); });
 }
 
-void check_report_path(const io::Path& path) {
+void check_report_path(const io::Path& path, const std::vector<std::string>& inputs) {
+  io::refuse_to_overwrite(path, inputs);
   const io::Path name =
       (std::filesystem::is_symlink(path) ? weakly_canonical(path) : path).filename();
   if (name.extension() == ".h5" || name == "settings.toml" || name == "train.log") {

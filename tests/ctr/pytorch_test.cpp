@@ -1,6 +1,5 @@
 #include <fstream>
 
-#include "rondo/comm/ring.hpp"
 #include "rondo/ctr/click_model.hpp"
 
 #include "support/catch.hpp"
@@ -31,7 +30,7 @@ MemoryArrays state_of(ctr::ClickModel& model, sync::Synchronizer& synchronizer) 
 void check_gradients(ctr::ClickModel& model, const ctr::Batch& batch, const io::Json& expected) {
   const auto check = [&](const std::string& name, Floats mine) {
     CAPTURE(name);
-    comm::ring_all_reduce(world(), mine);
+    world().blocking_sum(mine);
     CHECK(relative_error(mine, expected.at(name).get<Floats>()) < 1e-5);
   };
   for (const nn::Parameter* parameter : model.network().parameters()) {
@@ -56,7 +55,8 @@ TEST_CASE("predictions, gradients and four updates match PyTorch's", "[ctr]") {
       clicks::Transform::hashing({"y", {kNumbers, "n"}, {kFields, "t"}}, {{}, {}}, kRows);
   ctr::ClickModel model(world(), {"dnn", kEmbeddingSize, {7, 5}}, transform, Precision::fp32,
                         optimizer, Random(0));
-  sync::Synchronizer synchronizer(world(), model.network(), optimizer, /*bucket_bytes=*/1);
+  sync::Synchronizer synchronizer(comm::Reducer(cluster()), model.network(), optimizer,
+                                  /*bucket_bytes=*/1);
   MemoryArrays start = state_of(model, synchronizer);
   for (const auto& entry : fixture.at("weights").items()) {
     const std::string name = io::weights_array(entry.key());

@@ -51,7 +51,8 @@ void check_case(graph::GraphFile& file, const graph::Graph& graph, const io::Jso
                         .uses_block_degrees = fixture.at("block_degrees")},
                        100, Random(0));
   gnn::GraphTask task(model, {}, file, graph, batches, false);
-  sync::Synchronizer synchronizer(world(), model.network(), kernels::Optimizer::sgd);
+  sync::Synchronizer synchronizer(comm::Reducer(cluster()), model.network(),
+                                  kernels::Optimizer::sgd);
   task.load(before);
   synchronizer.load(before);
   check_logits(model, graph, fixture.at("logits"));

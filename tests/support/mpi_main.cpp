@@ -12,14 +12,17 @@ const rondo::comm::Cluster* joined = nullptr;
 const rondo::comm::Cluster& rondo::test::cluster() { return *joined; }
 
 int main(int argc, char** argv) {
-  const rondo::comm::Session session;
-  rondo::log::set_enabled(false);
-  const int threads = session.world().size() == 1 ? 2 : 1;
-  const auto cluster = rondo::comm::Cluster::join(
-      session.world(),
-      {.threads = threads, .ranks_per_host = 2, .limits = {.timeout_seconds = 60}});
-  joined = &cluster;
-  const int status = Catch::Session().run(argc, argv);
-  joined = nullptr;
+  using namespace rondo;
+  comm::Session session([](const Error& error) { log::from_any_rank(error.what()); });
+  log::set_enabled(false);
+  int status = 1;
+  session.run([&](const comm::Communicator& world) {
+    const auto cluster = comm::Cluster::join(world, {.threads = world.size() == 1 ? 2 : 1,
+                                                     .ranks_per_host = 2,
+                                                     .limits = {.timeout_seconds = 60}});
+    joined = &cluster;
+    status = Catch::Session().run(argc, argv);
+    joined = nullptr;
+  });
   return status;
 }

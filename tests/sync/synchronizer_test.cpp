@@ -11,13 +11,14 @@ namespace rondo::test {
 namespace {
 
 /// Three steps on gradients that add up to the same whole numbers on any number of ranks.
-MemoryArrays train(const comm::Communicator& comm, Precision precision, std::size_t bucket_bytes) {
+MemoryArrays train(const comm::Reducer& reducer, Precision precision, std::size_t bucket_bytes) {
+  const comm::Communicator& comm = reducer.comm();
   nn::Network network(precision);
   nn::Value& x = network.add_value(30, precision);
-  nn::Value& hidden = nn::linear(network, "a", x, 50, nn::Activation::relu);
+  nn::Value& hidden = nn::linear(network, "a", x, 300, nn::Activation::relu);
   nn::logit(network, "c", nn::linear(network, "b", hidden, 1, nn::Activation::none));
   network.initialize(Random(0));
-  sync::Synchronizer synchronizer(comm, network, kernels::Optimizer::adam, bucket_bytes);
+  sync::Synchronizer synchronizer(reducer, network, kernels::Optimizer::adam, bucket_bytes);
   for (std::uint64_t step = 1; step <= 3; ++step) {
     Dice dice(step);
     for (float& gradient : network.gradients()) {
@@ -42,8 +43,13 @@ MemoryArrays train(const comm::Communicator& comm, Precision precision, std::siz
 TEST_CASE("every rank gets the weights and the state that one rank alone would", "[sync]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   const std::size_t bucket_bytes = GENERATE(1, 1 << 20);
-  MemoryArrays expected = train(world().split(world().rank()), precision, 1 << 20);
-  MemoryArrays actual = train(world(), precision, bucket_bytes);
+  using comm::Algorithm;
+  const auto algorithm = GENERATE(Algorithm::automatic, Algorithm::ring, Algorithm::halving,
+                                  Algorithm::doubling, Algorithm::library);
+  const comm::Communicator self = world().split(world().rank());
+  const comm::Cluster alone = comm::Cluster::of(self, self);
+  MemoryArrays expected = train(comm::Reducer(alone), precision, 1 << 20);
+  MemoryArrays actual = train(comm::Reducer(cluster(), {algorithm}), precision, bucket_bytes);
   REQUIRE(actual.arrays().size() == 3 * 6 + 1);
   for (const auto& entry : expected.arrays()) {
     CAPTURE(entry.first);

@@ -15,11 +15,15 @@
 namespace rondo::comm {
 
 /// Runs `work`, which must not communicate. If it throws on any rank, every rank throws the error
-/// of the lowest such rank. This is how a local fault ends the job with one message.
+/// of the lowest such rank. This is how a local fault ends the job with one message. It
+/// is also where the ranks agree to give up what is `stop::Abandonable`.
 void together(const Communicator& comm, const std::function<void()>& work);
 
 /// `together`, with work for rank 0 alone.
 void on_root(const Communicator& comm, const std::function<void()>& work);
+
+/// `together` without work: a place at which a long sweep can be abandoned.
+void check_for_stop(const Communicator& comm);
 
 template <class T>
 T sum(const Communicator& comm, T value) {
@@ -53,6 +57,9 @@ std::vector<T> all_gather(const Communicator& comm, const T& value) {
   comm.all_gather(std::as_bytes(std::span(&value, 1)), std::as_writable_bytes(std::span(values)));
   return values;
 }
+
+/// The name of each rank's host.
+std::vector<std::string> host_names(const Communicator& comm);
 
 /// How a buffer is cut into one consecutive piece a rank.
 class Pieces {

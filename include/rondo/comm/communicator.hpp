@@ -6,7 +6,8 @@
 #include <functional>
 #include <memory>
 #include <span>
-#include <string>
+
+#include "rondo/core/error.hpp"
 
 namespace rondo::comm {
 
@@ -16,6 +17,8 @@ struct Limits {
   /// Longer messages travel in chunks, since MPI counts with an `int`.
   std::size_t max_message_bytes = std::size_t{1} << 30U;
 };
+
+using Timeout = ErrorOf<struct TimeoutTag>;
 
 /// A cheap handle: copies name the same group. All ranks of it must make the same collective calls
 /// in the same order, from the main thread.
@@ -29,8 +32,8 @@ class Communicator {
   /// Groups made afterwards inherit the limits.
   Communicator with(const Limits& limits) const;
 
-  /// Collective. Ranks of one colour form a group, in their present order.
-  Communicator split(int colour) const;
+  /// Collective. Ranks of one colour form a group, sorted by `order` and then as they were.
+  Communicator split(int colour, int order = 0) const;
   /// Collective. The ranks that share memory with this one.
   Communicator split_by_host() const;
   /// Collective. The same ranks, for a class of traffic that must not mix with the rest.
@@ -47,11 +50,14 @@ class Communicator {
   /// Sends `outgoing[r]` to rank r, and receives `incoming[r]` from it.
   void all_to_all(std::span<const std::uint64_t> outgoing, std::span<std::uint64_t> incoming) const;
 
-  /// Calls `poll` until it returns true. Past the deadline, throws that `awaited()` did not answer.
-  void wait_until(const std::function<bool()>& poll,
-                  const std::function<std::string()>& awaited) const;
+  /// Plain `MPI_Allreduce`, to measure against. Only the watchdog ends its wait.
+  void blocking_sum(std::span<float> values) const;
+
+  /// Calls `poll` until it returns true. Past the deadline, throws a `Timeout`.
+  void wait_until(const std::function<bool()>& poll) const;
 
  private:
+  friend class Intercom;
   friend class Session;
   friend class Transfers;
   struct Handle;

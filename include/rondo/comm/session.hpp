@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "rondo/comm/communicator.hpp"
@@ -8,23 +9,29 @@
 
 namespace rondo::comm {
 
-/// MPI's lifetime. A process has one, whether or not a launcher started it.
+inline constexpr double kDefaultWatchdogSeconds = 60;
+
+/// MPI's lifetime, and that of the watchdog. A process has one, whether or not a launcher started
+/// it.
 class Session {
  public:
-  Session();
+  /// Shows the error that ends a job. It is called on one rank, by any thread.
+  using Report = std::function<void(const Error&)>;
+
+  explicit Session(Report report);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  const Communicator& world() const { return *world_; }
-
-  /// Ends a failed job, calling `report` on one rank. If all ranks come here it returns, and the
-  /// caller exits normally; if not, it aborts the job within a few seconds.
-  void fail(ExitCode code, const std::function<void()>& report) const;
+  /// Collective. Calls `work(world)`. If that throws on all ranks, they report the error and return
+  /// its code; if only on some, the job is aborted within a few seconds.
+  ExitCode run(const std::function<void(const Communicator&)>& work);
 
  private:
+  Report report_;
   std::optional<Communicator> world_;
   std::optional<Communicator> failures_;
+  std::unique_ptr<class Watchdog> watchdog_;
 };
 
 }  // namespace rondo::comm

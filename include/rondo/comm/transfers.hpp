@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 
@@ -8,8 +9,20 @@
 
 namespace rondo::comm {
 
-/// Point-to-point messages in flight. Both ends know a message's size, and an empty one is not
-/// sent. MPI moves data only while it is polled, and buffers must live until `done` returns true.
+struct Traffic {
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+
+  Traffic operator+(Traffic other) const {
+    return {messages + other.messages, bytes + other.bytes};
+  }
+  Traffic operator-(Traffic other) const {
+    return {messages - other.messages, bytes - other.bytes};
+  }
+};
+
+/// Messages in flight. Both ends know a message's size, and an empty one is not sent. MPI moves
+/// data only while it is polled, and buffers must live until `done` returns true.
 class Transfers {
  public:
   explicit Transfers(Communicator comm);
@@ -17,10 +30,15 @@ class Transfers {
   /// Cancels unfinished receives, which only an error leaves behind.
   ~Transfers();
 
+  /// What this rank has passed to `send` so far.
+  static Traffic sent();
+
   const Communicator& comm() const { return comm_; }
 
   void send(std::span<const std::byte> bytes, int to, int tag = 0);
   void receive(std::span<std::byte> bytes, int from, int tag = 0);
+  /// Collective. Starts the MPI library's own all-reduce.
+  void sum(std::span<float> values);
 
   /// Polls.
   bool done();

@@ -9,7 +9,7 @@
 
 namespace rondo {
 
-enum class ExitCode : int { done = 0, failed = 1, bad_input = 2 };
+enum class ExitCode : int { done = 0, failed = 1, bad_input = 2, stopped = 75 };
 
 class Error : public std::runtime_error {
  public:
@@ -31,6 +31,19 @@ template <class... Args>
 Error bad_input(fmt::format_string<Args...> format, Args&&... args) {
   return {ExitCode::bad_input, fmt::format(format, std::forward<Args>(args)...)};
 }
+
+/// No fault: the job was asked to stop, and the same command with --resume continues it.
+template <class... Args>
+Error stopped(fmt::format_string<Args...> format, Args&&... args) {
+  return {ExitCode::stopped, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+/// An error that some caller tells from all others, by `Tag`.
+template <class Tag>
+class ErrorOf : public Error {
+ public:
+  explicit ErrorOf(const Error& error) : Error(error) {}
+};
 
 /// Any exception as an `Error`.
 Error as_error(const std::exception& exception);

@@ -1,4 +1,5 @@
-// Messages for the user, on standard error. Every rank may call these; only rank 0's are shown.
+// Messages for the user, on standard error. Every rank and thread may call these; only rank 0's are
+// shown.
 #pragma once
 
 #include <filesystem>
@@ -15,6 +16,8 @@ void set_enabled(bool enabled);
 void copy_to(const std::filesystem::path& path);
 
 void line(std::string_view text);
+/// A line that is shown whatever the rank.
+void from_any_rank(std::string_view text);
 
 /// Shows `text` below the log until the next call replaces it. Empty text removes it.
 void status(std::string_view text);

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -16,9 +15,6 @@ std::vector<int> allowed_cores();
 
 /// The cores' worth of time that a container grants, if it sets a limit.
 std::optional<double> core_quota();
-
-/// "0-3,8" for ascending numbers.
-std::string describe_cores(std::span<const int> cores);
 
 std::size_t memory_bytes();
 double peak_rss_mib();

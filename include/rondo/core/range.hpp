@@ -31,6 +31,8 @@ struct Range {
     return offset < longer * (base + 1) ? offset / (base + 1) : (offset - longer) / base;
   }
 
+  Range moved_by(std::size_t offset) const { return {begin + offset, end + offset}; }
+
   Range intersection(Range other) const {
     const std::size_t first = std::max(begin, other.begin);
     return {first, std::max(first, std::min(end, other.end))};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@ std::string quote(std::string_view text);
 
 /// "1 row", "25,000 rows".
 std::string count_of(std::size_t count, std::string_view noun);
+
+/// "0-3,8" for ascending numbers.
+std::string describe_numbers(std::span<const int> numbers);
 
 /// Lower-cases ASCII letters.
 std::string to_lower(std::string_view text);

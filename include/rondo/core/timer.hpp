@@ -4,7 +4,8 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <string_view>
+
+#include "rondo/core/timeline.hpp"
 
 namespace rondo {
 
@@ -23,8 +24,9 @@ class PhaseTimer {
  public:
   using Totals = std::map<std::string, double, std::less<>>;
 
-  /// Ends the current phase and begins `phase`.
-  void enter(std::string_view phase) {
+  /// Ends the current phase and begins `phase`, a literal, on the rank's timeline too.
+  void enter(const char* phase) {
+    timeline::enter(phase);
     stop();
     auto found = totals_.find(phase);
     if (found == totals_.end()) found = totals_.emplace(phase, 0.0).first;

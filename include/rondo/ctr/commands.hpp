@@ -9,7 +9,7 @@
 #include "rondo/clicks/synthetic.hpp"
 #include "rondo/clicks/transform.hpp"
 #include "rondo/ctr/click_log.hpp"
-#include "rondo/train/loop.hpp"
+#include "rondo/train/job.hpp"
 
 namespace rondo::ctr {
 
@@ -41,7 +41,6 @@ struct TrainOptions {
 
   clicks::ModelSpec model;
   train::Options loop{.patience = 2};
-  io::Path summary_path;
 };
 
 void train(const comm::Cluster& cluster, const TrainOptions& options);

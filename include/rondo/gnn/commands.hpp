@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "rondo/gnn/batches.hpp"
-#include "rondo/train/loop.hpp"
+#include "rondo/train/job.hpp"
 
 namespace rondo::gnn {
 
@@ -15,7 +15,6 @@ struct TrainOptions {
   Dropouts dropouts{.hidden = 0.5};
   BatchOptions batches;
   train::Options loop{.batch_size = 1024, .passes = 20, .learning_rate = 3e-3};
-  io::Path summary_path;
 };
 
 /// `settle` may check and complete the options, once the graph's schema is known.

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "rondo/core/error.hpp"
 #include "rondo/core/hash.hpp"
 #include "rondo/io/arrays.hpp"
 #include "rondo/io/file.hpp"
@@ -24,8 +25,13 @@ inline constexpr Format kModelFormat{"rondo-model", 1};
 inline constexpr Format kTransformFormat{"rondo-transform", 1};
 inline constexpr Format kGraphFormat{"rondo-graph", 1};
 
+/// A file that is not as Rondo wrote it. One that is missing, unreadable or too new is not damaged.
+using Damage = ErrorOf<struct DamageTag>;
+
 /// Whether a file says that it has this format, of any version. It verifies nothing.
 bool has_format(const Path& path, Format format);
+/// Nor does this.
+Json peek_metadata(const Path& path);
 
 class ArrayFileWriter final : public ArraySink {
  public:

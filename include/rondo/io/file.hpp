@@ -20,6 +20,7 @@ class File {
   /// For reading and writing; `create` makes the file, or empties it.
   static File create(const Path& path);
   static File open_to_update(const Path& path);
+  static File open_or_create(const Path& path);
   /// A new, empty file in `folder` that keeps its name until `unlink`.
   static File create_unique(const Path& folder);
   /// A new, empty file without a name, so that not even a crash leaves it behind.
@@ -32,6 +33,9 @@ class File {
   const Path& path() const { return path_; }
   int descriptor() const { return descriptor_; }
   std::uint64_t size() const;
+  /// A hash of the inode, the size and the time of the last change. Ranks that get the same have
+  /// opened one file, on whichever hosts.
+  std::uint64_t identity() const;
   /// False for a pipe or a device, which can be read only once, in order.
   bool is_regular() const;
 
@@ -40,6 +44,7 @@ class File {
   void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
   /// False if another process holds the lock. Where the file system has no locks, it is granted.
   bool try_lock() const;
+  void truncate(std::uint64_t size) const;
   void sync() const;
   void unlink() const;
 

@@ -1,15 +1,17 @@
 // Turns each rank's gradients into the same new weights on all ranks.
 //
-// Dense gradients go round the ring in buckets, each as soon as the backward pass has finished it.
-// The optimiser runs between the ring's two halves: a rank updates only the segment whose sum it
-// holds, and the all-gather spreads weights instead of gradients. So the optimiser's work is
+// Dense gradients are reduced in buckets, each as soon as the backward pass has finished it. The
+// optimiser runs between a reduction's two halves: a rank updates only the part whose sums it
+// holds, and the second half spreads weights instead of gradients. So the optimiser's work is
 // divided by the number of ranks, and in bf16 the second half moves half the bytes.
 #pragma once
 
+#include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "rondo/comm/ring.hpp"
+#include "rondo/comm/reduction.hpp"
 #include "rondo/io/arrays.hpp"
 #include "rondo/nn/network.hpp"
 #include "rondo/store/row_store.hpp"
@@ -28,8 +30,11 @@ class Synchronizer {
   /// Smaller buckets would be bound by latency, and larger ones start later.
   static constexpr std::size_t kDefaultBucketBytes = 256U << 10U;
 
-  Synchronizer(const comm::Communicator& comm, nn::Network& network, kernels::Optimizer optimizer,
+  Synchronizer(comm::Reducer reducer, nn::Network& network, kernels::Optimizer optimizer,
                std::size_t bucket_bytes = kDefaultBucketBytes);
+
+  /// "3 buckets by shm+ring". Not collective.
+  std::string describe() const;
 
   void begin_step(const kernels::Update& update);
 
@@ -48,11 +53,11 @@ class Synchronizer {
   void load(io::ArraySource& source);
 
  private:
-  enum class Stage { waiting, reducing, gathering, done };
+  enum class Stage { waiting, summing, spreading, done };
 
   struct Bucket {
     Range slice;
-    comm::Ring ring;
+    std::unique_ptr<comm::Reduction> reduction;
     Stage stage = Stage::done;
   };
 
@@ -63,12 +68,12 @@ class Synchronizer {
   template <class Visit>
   void for_each_state_array(const Visit& visit) const;
 
-  comm::Communicator comm_;
+  comm::Reducer reducer_;
   nn::Network& network_;
   kernels::Update update_;
   std::vector<Bucket> buckets_;
   Buffer<float> state_storage_;
-  MatrixView<float> state_;  // A row for each kind of state. Only own segments are current.
+  MatrixView<float> state_;  // A row for each kind of state. Only own parts are current.
 };
 
 /// Loads weights alone, for a network that only predicts.

@@ -5,13 +5,8 @@
 #include <string>
 
 #include "rondo/train/root_file.hpp"
-#include "rondo/train/run_folder.hpp"
 
 namespace rondo::train {
-
-/// Collective. `steps` are the folder's, and not empty.
-std::unique_ptr<RootReader> open_newest(const comm::Communicator& comm, const RunFolder& folder,
-                                        const std::vector<std::size_t>& steps);
 
 /// Collective. `path` is a checkpoint or a frozen model, a frozen model's folder, or a run's
 /// folder, which stands for its best checkpoint, or for its newest if it had no validation data.

@@ -40,6 +40,9 @@ class RootReader final : public io::ArraySource {
  public:
   /// Rank 0's `path` counts.
   RootReader(comm::Communicator comm, const io::Path& path);
+  /// Rank 0 calls `open`.
+  RootReader(comm::Communicator comm,
+             const std::function<std::unique_ptr<io::ArrayFileReader>()>& open);
   ~RootReader() override;
 
   const std::string& format() const { return format_; }
@@ -51,7 +54,7 @@ class RootReader final : public io::ArraySource {
 
  private:
   comm::Communicator comm_;
-  std::optional<io::ArrayFileReader> file_;
+  std::unique_ptr<io::ArrayFileReader> file_;
   std::string origin_;
   std::string format_;
   std::unique_ptr<io::Json> metadata_;

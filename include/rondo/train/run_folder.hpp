@@ -2,12 +2,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
-#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "rondo/io/file.hpp"
+#include "rondo/io/array_file.hpp"
 
 namespace rondo::train {
 
@@ -21,16 +22,27 @@ class RunFolder {
 
   /// Creates the folder, and keeps other runs out of it while this object lives.
   void claim();
-  /// Clears away what a crash left half written, and starts the log.
-  void open(std::string_view settings, bool discard_earlier_run) const;
-  /// Removes all checkpoints but the two newest and those of the `needed` steps.
-  void prune(std::span<const std::size_t> needed) const;
+  /// Warns of each damaged checkpoint that it passes over, and throws if all are. Null if there is
+  /// none.
+  std::unique_ptr<io::ArrayFileReader> open_newest_intact();
+  /// Signs the folder, clears away what a crash left half written, renames the checkpoints that
+  /// were passed over, and starts the log.
+  void open(std::string_view settings, bool discard_earlier_run);
+  /// Throws if another run has signed the folder since. That takes a file system whose locks do not
+  /// reach all hosts.
+  void require_ownership() const;
+  /// Removes all checkpoints but the newest `kept`, and the best pass that each of those knows.
+  void prune(std::size_t kept) const;
 
  private:
+  io::Path lock_path() const { return path_ / ".lock"; }
+  std::string current_signature() const;
   std::vector<std::size_t> steps_with_suffix(std::string_view suffix) const;
 
   io::Path path_;
   std::optional<io::File> lock_;
+  std::string signature_;
+  std::vector<std::size_t> damaged_;
 };
 
 }  // namespace rondo::train

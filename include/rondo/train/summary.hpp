@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "rondo/comm/communicator.hpp"
 #include "rondo/core/timer.hpp"
@@ -24,7 +25,8 @@ struct Summary {
   void write(const comm::Communicator& comm, const io::Path& path, double seconds) const;
 };
 
-/// Throws if text written to `path` could replace a stored model or a run's own files.
-void check_report_path(const io::Path& path);
+/// Throws if text written to `path` could replace one of the `inputs`, a stored model or a run's
+/// own files.
+void check_report_path(const io::Path& path, const std::vector<std::string>& inputs);
 
 }  // namespace rondo::train

@@ -1,0 +1,15 @@
+# A script, run at build time: writes OUTPUT, which defines rondo::cli::version(). Besides VERSION, that
+# has a digest of the sources, so that ranks can tell apart two builds between releases.
+
+file(GLOB_RECURSE sources RELATIVE ${ROOT} ${ROOT}/src/*.[ch]pp ${ROOT}/include/*.hpp)
+set(digests "")
+foreach(source IN LISTS sources)
+  file(SHA256 ${ROOT}/${source} digest)
+  string(APPEND digests "${source} ${digest}\n")
+endforeach()
+string(SHA256 digest "${digests}")
+string(SUBSTRING ${digest} 0 12 digest)
+file(WRITE ${OUTPUT} "namespace rondo::cli {
+const char* version() { return \"rondo ${VERSION} (sources ${digest})\"; }
+}  // namespace rondo::cli
+")

@@ -1,0 +1,76 @@
+// What every `train` command does, whatever its task.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rondo/comm/reduction.hpp"
+#include "rondo/core/stop.hpp"
+#include "rondo/io/file.hpp"
+#include "rondo/train/summary.hpp"
+#include "rondo/train/task.hpp"
+
+namespace rondo::train {
+
+struct Options {
+  io::Path output_dir = "models";
+  std::size_t batch_size = 1000;  ///< Over all ranks.
+  // The run ends at whichever of these comes first. 0 turns one off.
+  std::size_t passes = 10;
+  std::size_t max_steps = 0;
+  std::size_t patience = 0;  ///< Passes without a better validation score.
+  bool skips_validation = false;
+  /// After so long the process stops, with the run unfinished. 0 is never.
+  double max_seconds = 0;
+
+  kernels::Optimizer optimizer = kernels::Optimizer::adam;
+  double learning_rate = 1e-3;
+  double weight_decay = 0;
+  std::uint64_t seed = 0;
+  std::optional<Precision> precision;  ///< None picks the faster.
+  comm::ReduceOptions reduce;
+
+  std::size_t checkpoint_every = 0;  ///< Steps.
+  double checkpoint_seconds = 600;
+  std::size_t checkpoints_kept = 2;
+  bool resume = false;
+  bool overwrite = false;
+
+  std::size_t log_every = 100;
+  io::Path summary_path;
+  io::Path trace_path;
+  std::string settings_text;  ///< Kept in the run's folder.
+};
+
+/// Collective. Logs the choice: bf16 if every rank's support for it is enough to speed the job up.
+Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted,
+                           kernels::Bf16Support enough = kernels::Bf16Support::native);
+
+/// Make one first, then prepare the task, and then call `run`. Both calls are collective. In
+/// between, a request to stop abandons the preparations.
+class Job {
+ public:
+  /// Throws if an output would replace an earlier run, or one of the `inputs`.
+  Job(const comm::Cluster& cluster, const Options& options, const std::vector<std::string>& inputs);
+
+  /// For the time that the task spends on its training data before the loop.
+  PhaseTimer& timer() { return timer_; }
+  Summary& summary() { return summary_; }
+
+  /// Trains, and writes the summary and the trace. After an early stop, it then throws an `Error`
+  /// with `ExitCode::stopped`.
+  void run(Task& task);
+
+ private:
+  const comm::Cluster& cluster_;
+  const Options& options_;
+  Stopwatch watch_;
+  PhaseTimer timer_;
+  Summary summary_;
+  double trace_origin_ = 0;
+  std::optional<stop::Abandonable> preparations_;
+};
+
+}  // namespace rondo::train

@@ -1,0 +1,62 @@
+#include "rondo/train/job.hpp"
+
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/log.hpp"
+#include "rondo/core/timeline.hpp"
+#include "rondo/kernels/matmul.hpp"
+
+#include "loop.hpp"
+#include "trace.hpp"
+
+namespace rondo::train {
+
+Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted,
+                           kernels::Bf16Support enough) {
+  using kernels::Bf16Support;
+  const Bf16Support support = std::ranges::min(comm::all_gather(comm, kernels::bf16_support()));
+  const Precision precision =
+      wanted.value_or(support >= enough ? Precision::bf16 : Precision::fp32);
+  const bool is_fixed = precision == Precision::bf16 && support == Bf16Support::fixed_point;
+  log::info("precision {}, on {}{}", name_of(precision), kernels::instruction_set(),
+            is_fixed ? ", which multiplies it as 16-bit integers" : "");
+  if (precision == Precision::bf16 && support == Bf16Support::widened) {
+    log::warning("this processor has no bf16; it is emulated, and slower than fp32");
+  }
+  return precision;
+}
+
+Job::Job(const comm::Cluster& cluster, const Options& options,
+         const std::vector<std::string>& inputs)
+    : cluster_(cluster), options_(options) {
+  check_output_folder(cluster.world, options);
+  comm::on_root(cluster.world, [&] {
+    check_report_path(options.summary_path, inputs);
+    check_report_path(options.trace_path, inputs);
+  });
+  if (!options.trace_path.empty()) trace_origin_ = start_trace(cluster.world);
+  if (options.max_seconds > 0) stop::set_budget(options.max_seconds);
+  preparations_.emplace("before the first step, with nothing new to save; repeat the command");
+  timeline::enter("prepare");
+}
+
+void Job::run(Task& task) {
+  const comm::Communicator& world = cluster_.world;
+  sync::Synchronizer synchronizer(comm::Reducer(cluster_, options_.reduce), task.network(),
+                                  options_.optimizer);
+  if (world.size() > 1) log::info("all-reduce: {}", synchronizer.describe());
+  Checkpoints checkpoints(world, options_, task, synchronizer);
+  Progress progress = checkpoints.restore();
+  preparations_.reset();
+  checkpoints.open_folder();
+
+  const stop::Cause cause =
+      run_loop({world, options_, task, synchronizer, checkpoints, progress, timer_, summary_});
+  timeline::enter("finish");
+  summary_.write(world, options_.summary_path, watch_.seconds());
+  if (!options_.trace_path.empty()) write_trace(world, trace_origin_, options_.trace_path);
+  if (cause == stop::Cause::none) return;
+  throw stopped("stopped by {} after step {}, and saved {}; continue with --resume",
+                stop::name_of(cause), progress.step, checkpoints.path_of(progress.step).string());
+}
+
+}  // namespace rondo::train

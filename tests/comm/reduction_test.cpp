@@ -1,0 +1,113 @@
+#include "rondo/comm/reduction.hpp"
+
+#include "rondo/comm/collectives.hpp"
+
+#include "support/catch.hpp"
+#include "support/helpers.hpp"
+#include "support/world.hpp"
+
+namespace rondo::test {
+namespace {
+
+using comm::Algorithm;
+
+/// Whole numbers, whose sums are exact in any order.
+std::vector<float> terms_of_rank(int rank, std::size_t size) {
+  Dice dice(rank);
+  std::vector<float> values(size);
+  for (float& value : values) value = static_cast<float>(dice.below(1000));
+  return values;
+}
+
+std::vector<float> sum_over_ranks(std::size_t size) {
+  std::vector<float> sums(size);
+  for (int rank = 0; rank < world().size(); ++rank) {
+    std::ranges::transform(sums, terms_of_rank(rank, size), sums.begin(), std::plus());
+  }
+  return sums;
+}
+
+/// Ranks are dealt to the hosts in turn, so neighbours in rank are not on one host.
+comm::Cluster dealt_to(int hosts, std::size_t max_message_bytes = 1U << 30U) {
+  const comm::Communicator all =
+      world().with({world().limits().timeout_seconds, max_message_bytes});
+  return comm::Cluster::of(all, all.split(all.rank() % hosts));
+}
+
+std::vector<float> all_reduce(comm::Reducer& reducer, std::vector<float> values) {
+  reducer.all_reduce(*reducer.plan(values.size()), values);
+  return values;
+}
+
+}  // namespace
+
+TEST_CASE("every route sums buffers of any length, to the same bits on all ranks", "[comm]") {
+  const auto [algorithm, hosts] = GENERATE(table<Algorithm, int>({{Algorithm::automatic, 1},
+                                                                  {Algorithm::automatic, 2},
+                                                                  {Algorithm::automatic, 4},
+                                                                  {Algorithm::automatic, 5},
+                                                                  {Algorithm::ring, 2},
+                                                                  {Algorithm::halving, 2},
+                                                                  {Algorithm::doubling, 2},
+                                                                  {Algorithm::library, 2}}));
+  for (const std::size_t size : {0, 1, 2, 4, 7, 1000, 20'001, 700'001}) {
+    CAPTURE(algorithm, hosts, size);
+    // Tiny messages exercise the chunking that those beyond MPI's counts need.
+    const comm::Cluster machines = dealt_to(hosts, size < 1000 ? 12 : 400'002);
+    comm::Reducer reducer(machines, {algorithm});
+    CHECK((all_reduce(reducer, terms_of_rank(world().rank(), size)) == sum_over_ranks(size)));
+
+    const std::vector<float> rounded = all_reduce(reducer, Dice(world().rank()).normal(size));
+    std::vector<float> roots = rounded;
+    comm::broadcast_all(world(), roots);
+    CHECK((rounded == roots));
+  }
+}
+
+TEST_CASE("partial sums in bf16 halve the first half's bytes, and ranks still agree", "[comm]") {
+  const Algorithm algorithm = GENERATE(Algorithm::ring, Algorithm::halving);
+  constexpr std::size_t size = 60'000;
+  comm::Reducer reducer(cluster(), {algorithm, Precision::bf16});
+  const comm::Traffic before = comm::Transfers::sent();
+  const std::vector<float> sums = all_reduce(reducer, terms_of_rank(world().rank(), size));
+  const std::size_t bytes = comm::sum(world(), (comm::Transfers::sent() - before).bytes);
+  CHECK(bytes == (world().size() - 1) * size * (2 + 4));
+  CHECK(relative_error(sums, sum_over_ranks(size)) < 0.01);
+  std::vector<float> roots = sums;
+  comm::broadcast_all(world(), roots);
+  CHECK((sums == roots));
+}
+
+TEST_CASE("only one copy of a buffer leaves a host, however many ranks it has", "[comm]") {
+  constexpr std::size_t size = 100'000;
+  const comm::Cluster machines = dealt_to(2);
+  comm::Reducer reducer(machines);
+  const comm::Traffic before = comm::Transfers::sent();
+  all_reduce(reducer, std::vector<float>(size));
+  CHECK(comm::sum(machines.host, (comm::Transfers::sent() - before).bytes) ==
+        (machines.hosts == 2 ? size * sizeof(float) : 0));
+}
+
+TEST_CASE("reductions in flight together do not mix, in whatever order they advance", "[comm]") {
+  const comm::Cluster machines = dealt_to(GENERATE(1, 2, 5));
+  comm::Reducer reducer(machines);
+  std::vector<std::vector<float>> buffers;
+  std::vector<std::unique_ptr<comm::Reduction>> reductions;
+  for (const std::size_t size : {300'000, 3, 300'001}) {
+    buffers.push_back(terms_of_rank(world().rank(), size));
+    reductions.push_back(reducer.plan(size));
+  }
+  for (std::size_t i = 0; i < buffers.size(); ++i) reductions[i]->start_sum(buffers[i]);
+  Dice dice(world().rank());
+  world().wait_until([&] {
+    reductions[dice.below(reductions.size())]->advance();
+    return std::ranges::count_if(reductions, [](auto& next) { return next->advance(); }) == 3;
+  });
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    std::vector<float> sums = sum_over_ranks(buffers[i].size());
+    const Range own = reductions[i]->own();
+    CHECK(std::ranges::equal(own.of(std::span(buffers[i])), own.of(std::span(sums))));
+  }
+}
+
+}  // namespace rondo::test

@@ -1,5 +1,6 @@
-# Three suites: local_tests for the modules below MPI, mpi_tests for the rest, on several rank counts,
-# and the Python tests in cli/, which use the program as a user does.
+# local_tests cover the modules below MPI, and mpi_tests the rest, on several rank counts. The Python
+# tests use the program as a user does: those in cli/ on this machine, those in cluster/ with faults, on
+# several hosts and under Slurm.
 
 find_package(Catch2 REQUIRED)
 
@@ -42,9 +43,16 @@ function(has_test_packages result candidate)
 endfunction()
 find_program(RONDO_TEST_PYTHON python3 VALIDATOR has_test_packages)
 if(NOT RONDO_TEST_PYTHON)
-  message(WARNING "No python3 has pytest and h5py, so the test named cli will fail")
+  message(WARNING "No python3 has pytest and h5py, so the Python tests will fail")
 endif()
-add_test(NAME cli COMMAND ${RONDO_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider
-                          ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-set_tests_properties(cli PROPERTIES TIMEOUT 1200 ENVIRONMENT
-  "${launch_environment};TEST_RONDO=$<TARGET_FILE:rondo>;TEST_MPIRUN=${MPIEXEC_EXECUTABLE}")
+function(rondo_python_test name path)
+  add_test(NAME ${name} COMMAND ${RONDO_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
+                                ${CMAKE_CURRENT_SOURCE_DIR}/${path})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "  # All of them, that is.
+    ENVIRONMENT "${launch_environment};TEST_RONDO=$<TARGET_FILE:rondo>;TEST_MPIRUN=${MPIEXEC_EXECUTABLE}")
+endfunction()
+rondo_python_test(cli cli)
+rondo_python_test(faults cluster/test_faults.py)
+rondo_python_test(hosts cluster/test_hosts.py)
+rondo_python_test(slurm cluster/test_slurm.py)

@@ -1,8 +1,11 @@
 """Runs the program as a user does."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import h5py
@@ -20,6 +23,7 @@ SMALL = {
     "learning_rate": 0.003,
     "precision": "fp32",
 }
+SMALL_GRAPH = {"fanouts": "4,3", "hidden": 16, "batch_size": 50, "precision": "fp32"}
 
 
 def arguments(words, flags):
@@ -30,6 +34,69 @@ def arguments(words, flags):
             values = [] if value is True else value if isinstance(value, list) else [value]
             result += ["--" + name.replace("_", "-"), *map(str, values)]
     return result
+
+
+def command_line(words, ranks, flags):
+    launcher = [*MPIRUN, "-n", str(ranks)] if ranks > 1 else []
+    return [*launcher, PROGRAM, *arguments(words, flags)]
+
+
+def wait_for(condition, explain=str, interval=0.02):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline, explain()
+        time.sleep(interval)
+
+
+class Job:
+    """A command in the background, which does not outlive its `with` block."""
+
+    def __init__(self, command, folder, env):
+        self.log_path = folder / "stderr.txt"
+        with open(self.log_path, "w") as log:
+            self.process = subprocess.Popen(
+                command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            for child in self.children():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(child, signal.SIGKILL)
+            self.process.kill()
+        self.process.wait()
+
+    def log(self):
+        return self.log_path.read_text(errors="replace")
+
+    def wait(self):
+        wait_for(lambda: self.process.poll() is not None, self.log)
+        return self.process.returncode
+
+    def wait_for_log(self, text):
+        wait_for(lambda: self.process.poll() is not None or text in self.log(), self.log)
+        assert text in self.log(), self.log()
+
+    def children(self):
+        lists = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        return [int(pid) for path in lists for pid in path.read_text().split()]
+
+    @staticmethod
+    def is_rank(pid):
+        return os.path.realpath(f"/proc/{pid}/exe") == os.path.realpath(PROGRAM)
+
+    def ranks(self, count):
+        """The processes that mpirun has started, in the order of their ranks."""
+
+        def rank_of(pid):
+            variables = Path(f"/proc/{pid}/environ").read_bytes()
+            return int(variables.split(b"OMPI_COMM_WORLD_RANK=")[1].split(b"\0")[0])
+
+        wait_for(lambda: sum(map(self.is_rank, self.children())) == count, self.log)
+        return sorted(self.children(), key=rank_of)
 
 
 class Rondo:
@@ -51,8 +118,13 @@ class Rondo:
         return result
 
     def __call__(self, words, ranks=1, code=0, env=None, **flags):
-        launcher = [*MPIRUN, "-n", str(ranks)] if ranks > 1 else []
-        return self.run([*launcher, PROGRAM, *arguments(words, flags)], code, env)
+        return self.run(command_line(words, ranks, flags), code, env)
+
+    def start_command(self, command, env=None):
+        return Job(command, self.folder, ENVIRONMENT | (env or {}))
+
+    def start(self, words, ranks=1, **flags):
+        return self.start_command(command_line(words, ranks, flags))
 
     def train(self, path, **flags):
         return self("ctr train", train_data_path=path, **(SMALL | {"summary": "s.json"} | flags))
@@ -70,6 +142,11 @@ class Rondo:
     def checkpoints(self, name="models"):
         return sorted((self.folder / name).glob("*.h5"))
 
+    def frozen(self, name):
+        """The bytes of the model that a run's folder stands for."""
+        self("ctr freeze", model_input_dir=name, model_output_dir="frozen")
+        return (self.folder / "frozen/model.h5").read_bytes()
+
     def write(self, name, lines):
         (self.folder / name).write_text("".join(lines))
         return name
@@ -85,6 +162,10 @@ def only_error(result):
     errors = [line for line in result.stderr.splitlines() if line.startswith("error: ")]
     assert len(errors) == 1, result.stderr
     return errors[0]
+
+
+def step_of(checkpoint):
+    return int(checkpoint.stem.split("-")[1])
 
 
 def lines_of(path):

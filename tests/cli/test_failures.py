@@ -1,13 +1,9 @@
 import os
-import re
 import signal
-import subprocess
-import time
-from pathlib import Path
 
 import h5py
 import pytest
-from harness import ENVIRONMENT, MPIRUN, PROGRAM, SMALL, after_shell, arguments, only_error
+from harness import SMALL, after_shell, arguments, only_error, step_of, wait_for
 
 
 def truncate(path):
@@ -30,12 +26,11 @@ def change_the_step(path):
 
 
 @pytest.mark.parametrize("damage", [truncate, change_a_weight, drop_an_array, change_the_step])
-def test_a_damaged_checkpoint_is_refused(rondo, data, damage):
+def test_a_damaged_checkpoint_is_never_used(rondo, data, damage):
     rondo.train(data / "train.txt", max_steps=4, checkpoint_every=2)
     good, newest = rondo.checkpoints()
     damage(newest)
     for result in [
-        rondo.train(data / "train.txt", ranks=2, resume=True, code=2),
         rondo("ctr test", model_path="models", data_path=data / "test.txt", code=2),
         rondo("ctr freeze", code=2),
         rondo("inspect models", code=2),
@@ -43,6 +38,8 @@ def test_a_damaged_checkpoint_is_refused(rondo, data, damage):
         assert f"{newest.name}: the file is damaged" in only_error(result)
     assert good.name in only_error(rondo("ctr freeze", code=2))
     assert "verified" in rondo(f"inspect models/{good.name}").stdout
+    log = rondo.train(data / "train.txt", ranks=2, resume=True, max_steps=3).stderr
+    assert f"warning: models/{newest.name}: the file is damaged" in log and "after step 2" in log
 
 
 @pytest.mark.parametrize(
@@ -114,34 +111,42 @@ def test_a_model_under_any_name_is_not_overwritten(rondo, data, model):
     assert (rondo.folder / "m.bin").read_bytes() == stored
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
-def test_a_lost_rank_ends_the_job_and_the_run_resumes(rondo, data, how):
-    flags = SMALL | {"train_data_path": data / "train.txt", "checkpoint_every": 1, "resume": True}
-    command = [*MPIRUN, "-n", "2", PROGRAM, *arguments("ctr train --timeout 5", flags)]
-    job = subprocess.Popen(
-        [*command, "--max-steps", "1000000"],
-        cwd=rondo.folder,
-        env=ENVIRONMENT,
-        stdin=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-    try:
-        deadline = time.monotonic() + 60
-        while not rondo.checkpoints():
-            assert job.poll() is None and time.monotonic() < deadline
-            time.sleep(0.02)
-        assert "another run is writing" in only_error(rondo("ctr train", code=2, **flags))
-        ranks = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
-        os.kill(int(ranks[0]), how)
-        log = job.communicate(timeout=60)[1]
-    finally:
-        job.terminate()
-        job.wait()
-    assert job.returncode != 0
-    assert how == signal.SIGKILL or "waited 5 s" in log
+def test_a_resume_passes_over_damaged_checkpoints_but_not_newer_formats(rondo, data):
+    flags = {"valid_data_path": data / "valid.txt", "checkpoint_every": 10, "keep_checkpoints": 3}
+    flags |= {"max_steps": 50, "resume": True, "ranks": 2}
+    rondo.train(data / "train.txt", **flags)
+    *_, good, second, newest = rondo.checkpoints()
+    whole = newest.read_bytes()
+    with h5py.File(newest, "r+") as file:
+        file.attrs.modify("format_version", 99)
+    assert "use a newer one" in only_error(rondo.train(data / "train.txt", code=2, **flags))
 
-    step = int(re.findall(r"\d+", rondo.checkpoints()[-1].stem)[0])
-    log = rondo("ctr train", max_steps=step + 1, **flags).stderr
-    assert f"resuming after step {step}" in log
-    assert not list((rondo.folder / "models").glob("*.partial"))
+    newest.write_bytes(b"")
+    change_a_weight(second)
+    log = rondo.train(data / "train.txt", **flags).stderr
+    assert log.count("passing over it") == 2 and f"from models/{good.name}" in log
+    assert newest.read_bytes() == whole
+    assert len(list((rondo.folder / "models").glob("*.h5.damaged"))) == 2
+
+    for path in rondo.checkpoints():
+        truncate(path)
+    before = rondo.checkpoints()
+    assert "no older checkpoint" in only_error(rondo.train(data / "train.txt", code=2, **flags))
+    assert rondo.checkpoints() == before
+
+
+def test_two_runs_do_not_share_a_folder_even_without_locks(rondo, jobs):
+    flags = jobs["ctr"] | {"resume": True, "checkpoint_every": 5}
+    with rondo.start("ctr train --max-steps 1e9", **flags) as first:
+        wait_for(rondo.checkpoints)
+        error = only_error(rondo("ctr train", code=2, **flags))
+        assert f"another run is writing to this folder: 'process {first.process.pid} on" in error
+
+        first.process.send_signal(signal.SIGSTOP)
+        (rondo.folder / "models/.lock").unlink()  # As if the lock had not reached another host.
+        rondo("ctr train", max_steps=step_of(rondo.checkpoints()[-1]) + 3, **flags)
+        before = {path: path.read_bytes() for path in rondo.checkpoints()}
+        first.process.send_signal(signal.SIGCONT)
+        assert first.wait() in (1, 2)
+    assert "error: " in first.log()
+    assert {path: path.read_bytes() for path in rondo.checkpoints()} == before

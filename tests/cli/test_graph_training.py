@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 from graphs import Sample, write_rows
-from harness import Rondo, arrays_of, only_error, table_of
+from harness import SMALL_GRAPH, Rondo, arrays_of, only_error, table_of
 
-SMALL = {"fanouts": "4,3", "hidden": 16, "batch_size": 50, "precision": "fp32"}
 NAMES = ["cat", "dog", "red fox"]
 
 
@@ -26,7 +25,7 @@ def graphs(tmp_path_factory):
 
 
 def train(rondo, graph, **flags):
-    rondo("gnn train", graph=graph, summary="s.json", **(SMALL | flags))
+    rondo("gnn train", graph=graph, summary="s.json", **(SMALL_GRAPH | flags))
     return rondo.summary()
 
 
@@ -61,7 +60,7 @@ def test_resume_is_exact(rondo, graphs, graph, precision):
     train(rondo, graphs / graph, max_steps=7, **flags)
     train(rondo, graphs / graph, max_steps=17, resume=True, **flags)
     assert rondo.checkpoints()[-1].read_bytes() == rondo.checkpoints("whole")[-1].read_bytes()
-    refused = rondo("gnn train --resume", code=2, graph=graphs / graph, **SMALL, dropout=0.1)
+    refused = rondo("gnn train --resume", code=2, graph=graphs / graph, **SMALL_GRAPH, dropout=0.1)
     assert "--dropout was 0.5 and is now 0.1" in only_error(refused)
 
 
@@ -154,5 +153,7 @@ def test_a_model_that_does_not_fit_is_refused(rondo, graphs, model):
     ],
 )
 def test_flags_that_cannot_work(rondo, graphs, graph, flags, message):
-    assert message in only_error(rondo("gnn train", code=2, graph=graphs / graph, **SMALL | flags))
+    assert message in only_error(
+        rondo("gnn train", code=2, graph=graphs / graph, **SMALL_GRAPH | flags)
+    )
     assert not (rondo.folder / "models").exists()

@@ -33,22 +33,30 @@ def test_a_resumed_run_equals_an_uninterrupted_one(rondo, data, ranks, precision
     assert "finished already" in rondo.train(data / "train.txt", max_steps=40, **flags).stderr
 
 
-def test_each_rank_holds_its_share_of_the_table_even_while_saving(rondo, data):
-    def peak_mib(ranks, rows):
-        flags = {"sparse_feature_dim": rows, "max_steps": 1, "overwrite": True, "threads": 1}
-        rondo.train(data / "train.txt", ranks=ranks, **flags)
+def test_each_rank_holds_its_share_of_the_table_even_while_saving_and_loading(rondo, data):
+    def peak_mib(rows):
+        flags = {"sparse_feature_dim": rows, "model_output_dir": rows, "threads": 1, "resume": True}
+        rondo.train(data / "train.txt", ranks=3, max_steps=1, **flags)
+        rondo.train(data / "train.txt", ranks=4, max_steps=2, **flags)
         return rondo.summary()["peak_rss_mib"]
 
     table_mib = 128  # 128 bytes a row, with Adam's moments.
-    assert peak_mib(4, 1 << 20) - peak_mib(4, 1009) < table_mib / 4 + 12
+    assert peak_mib(1 << 20) - peak_mib(1009) < table_mib / 4 + 12
 
 
-def test_a_checkpoint_resumes_on_other_ranks(rondo, data):
-    rondo.train(data / "train.txt", max_steps=20, model_output_dir="whole")
-    expected = rondo.summary()["loss"]
-    rondo.train(data / "train.txt", ranks=3, max_steps=10)
-    rondo.train(data / "train.txt", ranks=2, max_steps=20, resume=True)
-    assert rondo.summary()["loss"] == pytest.approx(expected, abs=1e-4)
+@pytest.mark.parametrize("task, before, after", [("ctr", 2, 3), ("gnn", 2, 3), ("ctr", 3, 1)])
+def test_a_checkpoint_resumes_on_other_ranks(rondo, jobs, task, before, after):
+    def losses(**flags):
+        log = rondo(f"{task} train --log-every 1 --resume --summary s.json", **jobs[task], **flags)
+        return [float(loss) for loss in re.findall(r"TRAIN.* loss: (\S+)", log.stderr)]
+
+    whole = losses(ranks=before, max_steps=30, model_output_dir="whole")
+    last = rondo.summary()["loss"]
+    pieces = losses(ranks=before, max_steps=10) + losses(ranks=after, max_steps=30)
+    assert len(pieces) == 30 and pieces == pytest.approx(
+        whole, abs=1.01e-4
+    )  # The log's last digit.
+    assert rondo.summary()["loss"] == pytest.approx(last, abs=1e-5)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])

@@ -1,5 +1,5 @@
 import pytest
-from harness import Rondo
+from harness import SMALL, SMALL_GRAPH, Rondo
 
 
 @pytest.fixture
@@ -23,3 +23,14 @@ def model(data):
     program.train(data / "train.txt", num_passes=4)
     program("ctr freeze")
     return data / "infer_model"
+
+
+@pytest.fixture(scope="session")
+def jobs(data):
+    """The flags of a small run with validation and embeddings, by task."""
+    Rondo(data)("gnn generate --nodes 400 --edges 4000 --features 0 --classes 4 --output graph.h5")
+    paths = {"train_data_path": data / "train.txt", "valid_data_path": data / "valid.txt"}
+    return {
+        "ctr": SMALL | paths,
+        "gnn": SMALL_GRAPH | {"graph": data / "graph.h5", "model": "sage"},
+    }

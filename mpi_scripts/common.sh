@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# What the launchers share. They source this file.
+
+scripts=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+
+# Root is the only user in many containers.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+refuse() {
+  echo "$*" >&2
+  exit 2
+}
+
+is_count() { [[ $1 =~ ^[1-9][0-9]{0,5}$ ]]; }
+
+# Sets `program` to the full path of build/rondo, or of RONDO_PROGRAM.
+find_program() {
+  local name=${RONDO_PROGRAM:-$scripts/../build/rondo}
+  program=$(command -v "$name") || refuse "There is no $name; build it with scripts/build.sh."
+  program=$(realpath --no-symlinks "$program")
+}
+
+# Replaces this shell with mpirun. When a job fails, mpirun waits for its daemon on each host, and for a
+# quarter of an hour on one that is cut off. So it is ended 10 s after Rondo's error message.
+exec_mpirun() {
+  local mpirun=$BASHPID
+  # Called by its full path, it finds its own installation on the other hosts too.
+  exec "$(command -v mpirun)" "$@" 2> >(relay_log "$mpirun" >&2)
+}
+
+relay_log() {
+  local line patience=() status parent
+  trap '' INT TERM USR1
+  while IFS= read -r "${patience[@]}" line || { status=$? && false; }; do
+    printf '%s\n' "$line"
+    [[ $line != 'error: '* ]] || patience=(-t 10)
+  done
+  read -r _ _ _ parent _ <"/proc/$BASHPID/stat"
+  # Above 128, the time has run out. While mpirun is our parent, its number is not another's.
+  if ((status > 128 && parent == $1)); then kill -KILL "$1"; fi
+}
+
+hosts=()
+declare -A slots=() # By host; empty where none was stated.
+
+# Takes NAME or NAME:RANKS, and says where that was written if it is neither.
+add_host() {
+  local pattern='^([[:alnum:]_][[:alnum:]_.@-]*)(:([1-9][0-9]{0,3}))?$'
+  [[ $1 =~ $pattern ]] || refuse "$2: '$1' is neither NAME, NAME:RANKS nor NAME slots=RANKS"
+  local name=${BASH_REMATCH[1]} count=${BASH_REMATCH[3]}
+  if [[ -v slots[$name] ]]; then
+    # As for mpirun, each mention of a host adds to its ranks.
+    slots[$name]=$((${slots[$name]:-1} + ${count:-1}))
+  else
+    hosts+=("$name")
+    slots[$name]=$count
+  fi
+}
+
+# Takes "-H a,b" or "--hostfile FILE".
+add_hosts() {
+  local entries entry number=0
+  if [[ $1 == -H ]]; then
+    IFS=', ' read -ra entries <<<"$2"
+    for entry in "${entries[@]}"; do add_host "$entry" -H; done
+    return
+  fi
+  [[ -r $2 && ! -d $2 ]] || refuse "$2: cannot read this file"
+  mapfile -t entries < <(sed -E '1s/^\xEF\xBB\xBF//; s/#.*//; s/^\s+|\s+$//g; s/\s+slots\s*=\s*/:/I' "$2")
+  for entry in "${entries[@]}"; do
+    number=$((number + 1))
+    [[ -z $entry ]] || add_host "$entry" "$2:$number"
+  done
+}

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Runs Rondo on several hosts through mpirun, each rank bound to an equal share of its host's cores.
+#
+#   run_hosts.sh (-H a,b,c:4 | --hostfile FILE) [-n RANKS_A_HOST] [--interface eth0] ctr train ...
+#
+# A host gets the ranks that its entry states, else -n, else one. The hosts must allow ssh without a
+# password, and have the program and this folder under the same paths. RONDO_* and OMP_* variables reach
+# all ranks, as do Open MPI's own OMPI_MCA_*.
+set -euo pipefail
+# shellcheck source=mpi_scripts/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
+
+usage="usage: $0 (-H HOST,... | --hostfile FILE) [-n RANKS_A_HOST] [--interface NAME] COMMAND [FLAG...]"
+each=1
+options=(--bind-to none --map-by slot)
+while [[ $# -ge 2 && $1 == -* ]]; do
+  case $1 in
+    -H | --hostfile) add_hosts "$1" "$2" ;;
+    -n) each=$2 ;;
+    --interface) options+=(--mca btl_tcp_if_include "$2" --mca oob_tcp_if_include "$2") ;;
+    *) refuse "$usage" ;;
+  esac
+  shift 2
+done
+if ! is_count "$each" || ((${#hosts[@]} == 0 || $# == 0)); then refuse "$usage"; fi
+find_program
+
+ranks=0
+entries=()
+for host in "${hosts[@]}"; do
+  entries+=("$host:${slots[$host]:-$each}")
+  ranks=$((ranks + ${slots[$host]:-$each}))
+done
+for name in $(compgen -e); do
+  if [[ $name == RONDO_* || $name == OMP_* ]]; then options+=(-x "$name"); fi
+done
+
+exec_mpirun "${options[@]}" -H "$(IFS=, && echo "${entries[*]}")" -n "$ranks" \
+  "$scripts/bind_rank.sh" "$program" "$@"

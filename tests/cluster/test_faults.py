@@ -1,0 +1,7 @@
+import pytest
+from faults import torment
+
+
+@pytest.mark.parametrize("task, kills", [("ctr", 6), ("gnn", 3)])
+def test_a_run_survives_random_kills(tmp_path, task, kills):
+    assert len(torment(tmp_path, task, kills, seed=1)) == kills + 1

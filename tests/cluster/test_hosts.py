@@ -1,0 +1,134 @@
+import re
+import time
+
+import pytest
+from harness import PROGRAM, ROOT, SMALL, arguments, lines_of, only_error, wait_for
+from hosts import Hosts, obstacle
+
+pytestmark = pytest.mark.skipif(bool(obstacle()), reason=f"no test on several hosts: {obstacle()}")
+
+
+@pytest.fixture
+def hosts(tmp_path):
+    with Hosts(tmp_path / "net", 4) as made:
+        yield made
+
+
+def across(hosts, names, words, **flags):
+    """The command, and the variables for it, with which n1 launches Rondo on some hosts."""
+    script = [ROOT / "mpi_scripts/run_hosts.sh", "-H", names, "--interface", "eth0"]
+    variables = {"RONDO_PROGRAM": PROGRAM, "RONDO_THREADS": "1"}
+    variables["OMPI_MCA_mpi_yield_when_idle"] = "1"
+    command = hosts.on("n1", *script, *arguments(words, flags))
+    return {"command": command, "env": hosts.environment | variables}
+
+
+def test_four_hosts_train_on_private_uneven_shards(rondo, hosts, data):
+    rows = lines_of(data / "train.txt")
+    for name, begin, end in zip(
+        hosts.names, [0, 1900, 1903, 2500], [1900, 1903, 2500, None], strict=True
+    ):
+        (hosts.disk(name) / "train.txt").write_text("".join(rows[begin:end]))
+    flags = SMALL | {"train_data_path": hosts.local / "train.txt", "num_passes": 4}
+    flags |= {"model_output_dir": hosts.local / "models", "summary": "s.json"}
+    launch = across(hosts, "n1:2,n2,n3:3,n4", "ctr train", **flags)
+    assert "sees another file" in only_error(rondo.run(**launch, code=2))
+
+    log = rondo.run(
+        **across(hosts, "n1:2,n2,n3:3,n4", "ctr train --per-host-files", **flags)
+    ).stderr
+    assert "7 ranks on 4 hosts" in log and "shm+" in log
+    assert rondo.summary()["examples"] == 4 * len(rows)
+    assert rondo.test(hosts.disk("n1") / "models", data / "test.txt")["auc"] > 0.66
+
+
+@pytest.mark.parametrize("task", ["ctr", "gnn"])
+def test_a_run_resumes_on_other_hosts_that_cannot_see_its_folder(rondo, hosts, jobs, task):
+    rondo(
+        f"{task} train",
+        ranks=2,
+        max_steps=30,
+        model_output_dir="whole",
+        **jobs[task],
+        summary="s.json",
+    )
+    expected = rondo.summary()["loss"]
+    flags = jobs[task] | {"model_output_dir": hosts.local / "models", "summary": "s.json"}
+    rondo.run(**across(hosts, "n1,n2", f"{task} train --max-steps 10", **flags))
+    rondo.run(**across(hosts, "n1,n3:2,n4", f"{task} train --max-steps 30 --resume", **flags))
+    assert rondo.summary()["steps"] == 20
+    assert rondo.summary()["loss"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_placed_shards_serve_a_run_that_moves_to_fewer_hosts(rondo, hosts, data):
+    rondo("ctr preprocess --output-dir clicks --shards 6", data_path=data / "train.txt")
+    target = hosts.local / "it's $mine/train-{host}.txt"
+    (rondo.folder / "hostfile").write_bytes(b"# Ours\r\nn3 slots=2\r\n\r\nn1\r\nn4\r\n")
+
+    def place(*options, code=0):
+        command = [ROOT / "mpi_scripts/place_shards.sh", *options, "clicks", target]
+        return rondo.run(hosts.on("n1", *command), code, hosts.environment)
+
+    place("--hostfile", "hostfile")
+    placed = [next(hosts.disk(name).glob("*/*")).read_text() for name in ["n1", "n3", "n4"]]
+    assert "".join(placed) == (rondo.folder / "clicks/train.txt").read_text()
+    flags = SMALL | {"train_data_path": target, "resume": True}
+    rondo.run(**across(hosts, "n3:2,n1,n4", "ctr train --max-steps 5", **flags))
+
+    assert "holds other rows" in place("-H", "n3,n2", code=1).stderr
+    assert next(hosts.disk("n3").glob("*/*")).read_text() == placed[1]
+    place("-H", "n3,n2", "--overwrite")
+    log = rondo.run(**across(hosts, "n3,n2", "ctr train --max-steps 9", **flags)).stderr
+    assert "resuming after step 5" in log
+
+
+def test_copies_of_a_file_may_not_differ_by_one_byte(rondo, hosts, data):
+    text = (data / "train.txt").read_text()
+    middle = text.index("\n0", len(text) // 2)
+    launch = across(
+        hosts,
+        "n1:2,n2",
+        "ctr train --max-steps 1 --overwrite",
+        train_data_path=hosts.local / "t.txt",
+        **SMALL,
+    )
+    for name in hosts.names:
+        (hosts.disk(name) / "t.txt").write_text(text)
+    rondo.run(**launch)
+    (hosts.disk("n2") / "t.txt").write_text(text[:middle] + "\n1" + text[middle + 2 :])
+    assert "rank 2 on n2 sees another file" in only_error(rondo.run(**launch, code=2))
+
+
+def test_the_ring_sends_its_share_and_the_interfaces_agree_with_the_count(rondo, hosts, data):
+    size = 3 << 20
+    flags = {"min_bytes": size, "max_bytes": size, "seconds": 0.001, "summary": "s.json"}
+    rondo.run(**across(hosts, "n1,n2,n3", "bench allreduce", **flags))
+    (row,) = rondo.summary()["sizes"]
+    assert row["route"] == "ring" and row["sent_bytes"] == [size * 2 * 2 // 3] * 3
+
+    flags = SMALL | {
+        "train_data_path": data / "train.txt",
+        "hidden": "400,400",
+        "summary": "s.json",
+    }
+    before = sum(map(hosts.sent_bytes, hosts.names))
+    rondo.run(**across(hosts, "n1,n2,n3", "ctr train --max-steps 100", **flags))
+    on_the_wire = sum(map(hosts.sent_bytes, hosts.names)) - before
+    assert 1 < on_the_wire / rondo.summary()["sent_bytes"] < 1.1
+
+
+def test_a_short_outage_is_survived_and_a_long_one_ends_the_job(rondo, hosts, jobs):
+    flags = jobs["ctr"] | {"max_steps": 10**9, "log_every": 1, "watchdog": 6}
+    with rondo.start_command(**across(hosts, "n1,n2:2", "ctr train", **flags)) as job:
+        job.wait_for_log("TRAIN")
+        hosts.set_reachable("n2", False)
+        time.sleep(0.5)
+        hosts.set_reachable("n2", True)
+        lines = job.log().count("TRAIN")
+        wait_for(lambda: job.log().count("TRAIN") > lines + 5)
+
+        hosts.set_reachable("n2", False)
+        assert job.wait() != 0
+    assert re.search(r"waited 6 s in phase \w+ .* no answer from ranks 1-2 on n2", job.log())
+    # The ranks on the far side end too.
+    wait_for(lambda: not any(job.is_rank(pid) for pid in hosts.processes("n2")))

@@ -19,7 +19,7 @@ ROW_BYTES = 4 + 2 * 4 * 10  # An id, its row, and the row's gradient.
 EXAMPLE_BYTES = 4 * 40
 WINDOW_ROWS = 131072
 LATENCY_BYTES = 32 << 10
-RING_CHUNK_BYTES = 512 << 10
+RING_CHUNK_BYTES = 63 << 10
 
 
 @dataclass

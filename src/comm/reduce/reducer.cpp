@@ -13,7 +13,8 @@ namespace {
 
 /// About what a network carries in the time of one message's latency.
 constexpr std::size_t kLatencyBytes = 32U << 10U;
-constexpr std::size_t kRingChunkBytes = 512U << 10U;
+/// Up to 64 KiB, Open MPI sends over TCP without first asking the receiver.
+constexpr std::size_t kRingChunkBytes = 63U << 10U;
 constexpr std::size_t kLeastLaneBytes = 4U << 10U;
 
 /// `bytes` is the whole buffer, since the lanes of a host share its link.

@@ -45,7 +45,7 @@ class Cube {
 }  // namespace
 
 Schedule ring_schedule(int rank, int ranks, std::size_t count, std::size_t chunk) {
-  constexpr std::size_t most_in_flight = 4;
+  constexpr std::size_t most_in_flight = 8;
   const auto segment_behind = [&](int distance) {
     return Range{0, count}.share((rank + ranks - distance) % ranks, ranks);
   };

@@ -21,7 +21,7 @@ find_program() {
 }
 
 # Replaces this shell with mpirun. When a job fails, mpirun waits for its daemon on each host, and for a
-# quarter of an hour on one that is cut off. So it is ended 10 s after Rondo's error message.
+# quarter of an hour on one that is cut off. So it is ended 10 s after Rondo has reported that.
 exec_mpirun() {
   local mpirun=$BASHPID
   # Called by its full path, it finds its own installation on the other hosts too.
@@ -33,11 +33,14 @@ relay_log() {
   trap '' INT TERM USR1
   while IFS= read -r "${patience[@]}" line || { status=$? && false; }; do
     printf '%s\n' "$line"
-    [[ $line != 'error: '* ]] || patience=(-t 10)
+    [[ $line != 'error: '*@('(see --watchdog)'|'(see --timeout)'|'no answer from')* ]] || patience=(-t 10)
   done
   read -r _ _ _ parent _ <"/proc/$BASHPID/stat"
   # Above 128, the time has run out. While mpirun is our parent, its number is not another's.
-  if ((status > 128 && parent == $1)); then kill -KILL "$1"; fi
+  if ((status > 128 && parent == $1)); then
+    echo "Killing mpirun, which still waits for a host."
+    kill -KILL "$1"
+  fi
 }
 
 hosts=()
@@ -45,7 +48,7 @@ declare -A slots=() # By host; empty where none was stated.
 
 # Takes NAME or NAME:RANKS, and says where that was written if it is neither.
 add_host() {
-  local pattern='^([[:alnum:]_][[:alnum:]_.@-]*)(:([1-9][0-9]{0,3}))?$'
+  local pattern='^([[:alnum:]_][[:alnum:]_.-]*)(:([1-9][0-9]{0,3}))?$'
   [[ $1 =~ $pattern ]] || refuse "$2: '$1' is neither NAME, NAME:RANKS nor NAME slots=RANKS"
   local name=${BASH_REMATCH[1]} count=${BASH_REMATCH[3]}
   if [[ -v slots[$name] ]]; then
@@ -66,9 +69,11 @@ add_hosts() {
     return
   fi
   [[ -r $2 && ! -d $2 ]] || refuse "$2: cannot read this file"
-  mapfile -t entries < <(sed -E '1s/^\xEF\xBB\xBF//; s/#.*//; s/^\s+|\s+$//g; s/\s+slots\s*=\s*/:/I' "$2")
+  mapfile -t entries < <(sed -E '1s/^\xEF\xBB\xBF//; s/#.*//; s/\s+max[-_]slots\s*=\s*[0-9]+//I
+    s/^\s+|\s+$//g; s/\s+slots\s*=\s*/:/I' "$2")
   for entry in "${entries[@]}"; do
     number=$((number + 1))
     [[ -z $entry ]] || add_host "$entry" "$2:$number"
   done
+  ((${#hosts[@]} > 0)) || refuse "$2: names no host"
 }

@@ -1,17 +1,25 @@
 #!/usr/bin/env bash
 # Trains a click model on a Slurm allocation, through any number of time limits and pre-emptions.
 #
-#   sbatch -N 4 --ntasks-per-node 2 -c 16 -t 4:00:00 mpi_scripts/ctr_train.sbatch --train-data-path train.txt
+#   sbatch -N 4 --exclusive -t 4:00:00 mpi_scripts/ctr_train.sbatch --train-data-path train.txt
 #
 # Its arguments go to `rondo ctr train`. A copy in another folder needs RONDO_SCRIPTS to name this one.
 #SBATCH --job-name=rondo-ctr
-#SBATCH --hint=nomultithread
 #SBATCH --requeue
 #SBATCH --open-mode=append
 #SBATCH --signal=B:USR1@60
 set -euo pipefail
+trap : USR1
 
 # Slurm runs a copy of this file, but knows where the original is.
-submitted=$(squeue -h -j "${SLURM_JOB_ID:?submit this with sbatch}" -o %o)
-scripts=${RONDO_SCRIPTS:-$(dirname "${submitted%" $*"}")}
-exec "$scripts/run_slurm.sh" ctr train "$@"
+: "${SLURM_JOB_ID:?submit this with sbatch}"
+submitted() { squeue -h -j "$SLURM_JOB_ID" -o %o; }
+if [[ -z ${RONDO_SCRIPTS:-} ]]; then
+  line=$(submitted || { sleep 20 && submitted; })
+  RONDO_SCRIPTS=$(dirname "${line%" $*"}")
+fi
+if [[ ! -x $RONDO_SCRIPTS/run_slurm.sh ]]; then
+  echo "There is no $RONDO_SCRIPTS/run_slurm.sh; set RONDO_SCRIPTS to Rondo's mpi_scripts folder." >&2
+  exit 2
+fi
+exec "$RONDO_SCRIPTS/run_slurm.sh" ctr train "$@"

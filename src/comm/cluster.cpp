@@ -29,7 +29,7 @@ double share_of_cores(const Communicator& machine_ranks, const std::vector<int>&
 int default_threads(double share) {
   // OpenMP has read the variable already.
   if (std::getenv("OMP_NUM_THREADS") != nullptr) return static_cast<int>(thread_count());
-  return std::max(1, static_cast<int>(std::floor(share + 1e-6)));
+  return std::clamp(static_cast<int>(std::floor(share + 1e-6)), 1, thread_limit());
 }
 
 void log_layout(const Cluster& cluster, const std::vector<int>& cores, double share) {

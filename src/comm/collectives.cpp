@@ -23,6 +23,13 @@ void together(const Communicator& comm, const std::function<void()>& work) {
   if (distance_from_end == 0) return;
   const int reporter = comm.size() - static_cast<int>(distance_from_end);
   std::string message = error ? error->what() : "";
+  std::string roots_host = machine::host_name();
+  broadcast_all(comm, roots_host);
+  // A file may be missing on one host alone.
+  const std::string place = " on " + machine::host_name();
+  if (machine::host_name() != roots_host && message.find(place) == std::string::npos) {
+    message += fmt::format(" (rank {}{})", comm.rank(), place);
+  }
   broadcast_all(comm, message, reporter);
   throw Error(broadcast(comm, error ? error->code() : ExitCode::failed, reporter), message);
 }

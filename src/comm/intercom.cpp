@@ -4,9 +4,9 @@
 
 namespace rondo::comm {
 
-std::vector<Note> Intercom::exchange() {
+std::optional<std::vector<Note>> Intercom::exchange() {
   const std::unique_lock turn(mpi_turn, std::chrono::milliseconds(100));
-  if (!turn) return {};
+  if (!turn) return std::nullopt;
   outbox_.remove_if([&](Letter& letter) {
     if (letter.request == MPI_REQUEST_NULL) {
       MPI_Isend(&letter.note, sizeof(Note), MPI_BYTE, letter.to, 0, group_, &letter.request);

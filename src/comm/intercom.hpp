@@ -4,6 +4,7 @@
 
 #include <array>
 #include <list>
+#include <optional>
 #include <vector>
 
 #include "rondo/core/stop.hpp"
@@ -28,9 +29,9 @@ class Intercom {
   explicit Intercom(const Communicator& comm) : group_(comm.handle_->group) {}
 
   void post(const Note& note, int to) { outbox_.push_back({note, to}); }
-  /// Sends what was posted, and returns what has come. It does neither while the main thread is
-  /// stuck inside MPI.
-  std::vector<Note> exchange();
+  /// Sends what was posted, and returns what has come; or nothing, while the main thread is in a
+  /// call to MPI that blocks.
+  std::optional<std::vector<Note>> exchange();
   bool has_sent_all() const { return outbox_.empty(); }
 
  private:

@@ -10,6 +10,7 @@
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
 #include "rondo/core/timeline.hpp"
+#include "rondo/core/timer.hpp"
 
 #include "fuse.hpp"
 
@@ -42,7 +43,7 @@ void Watchdog::watch(const std::stop_token& dismissed) {
   bool has_warned = false;
   while (!dismissed.stop_requested()) {
     if (intercom_.has_sent_all()) post(Note::Kind::heartbeat, next());
-    listen();
+    silence_ += tick(kTickSeconds, dismissed);
     if (has_given_up_) end_job(verdict_.value());
     if (silence_ > deadline_seconds) {
       end_job({failure("waited {} s in phase {} for a sign of life (see --watchdog)",
@@ -54,11 +55,10 @@ void Watchdog::watch(const std::stop_token& dismissed) {
       log::from_any_rank(fmt::format("warning: SIGTERM came in phase {}, after {} fell silent",
                                      timeline::phase(), describe({previous()})));
     }
-    silence_ += nap(kTickSeconds, dismissed);
   }
   // MPI must not end with notes on their way.
   post(Note::Kind::farewell, next());
-  for (listen(); !has_heard_farewell_ || !intercom_.has_sent_all(); listen()) nap(1e-3);
+  while (!has_heard_farewell_ || !intercom_.has_sent_all()) tick(1e-3);
 }
 
 void Watchdog::post(Note::Kind kind, int to) {
@@ -67,33 +67,43 @@ void Watchdog::post(Note::Kind kind, int to) {
   intercom_.post(note, to);
 }
 
-void Watchdog::listen() {
-  for (const Note& note : intercom_.exchange()) {
-    if (note.kind == Note::Kind::roll_call) {
-      is_another_reporting_ |= answers_.empty() || note.from < rank_;
-      post(Note::Kind::answer, note.from);
-    } else if (note.kind == Note::Kind::answer) {
-      answers_.at(note.from) = note;
-    } else {
-      silence_ = 0;
-      has_heard_farewell_ = note.kind == Note::Kind::farewell;
-      // A signal may miss the one rank that the others wait for.
-      if (stop::requested() == stop::Cause::none && note.stop != stop::Cause::none) {
-        stop::request(note.stop);
-      }
-    }
+/// Naps, and then exchanges notes. Returns the time that has passed, less any for which the process
+/// was suspended: a job that a scheduler has paused has missed no deadline.
+double Watchdog::tick(double seconds, const std::stop_token& dismissed) {
+  const Stopwatch watch;
+  nap(seconds, dismissed);
+  const std::optional<std::vector<Note>> notes = intercom_.exchange();
+  is_mute_ = !notes;
+  if (notes) std::ranges::for_each(*notes, [&](const Note& note) { take(note); });
+  return std::min(watch.seconds(), 3 * kTickSeconds);
+}
+
+void Watchdog::take(const Note& note) {
+  if (note.kind == Note::Kind::roll_call) {
+    is_another_reporting_ |= answers_.empty() || note.from < rank_;
+    post(Note::Kind::answer, note.from);
+  } else if (note.kind == Note::Kind::answer) {
+    answers_.at(note.from) = note;
+  } else {
+    silence_ = 0;
+    has_heard_farewell_ = note.kind == Note::Kind::farewell;
+    // A signal may miss the one rank that the others wait for.
+    if (stop::requested() == stop::Cause::none && note.stop != stop::Cause::none)
+      stop::request(note.stop);
   }
 }
 
 void Watchdog::listen_for(double seconds) {
-  for (double passed = 0; passed < seconds; passed += nap(kTickSeconds / 10)) listen();
+  for (double passed = 0; passed < seconds;) passed += tick(kTickSeconds / 10);
 }
 
 void Watchdog::end_job(const Verdict& verdict) {
   has_given_up_ = true;
   const bool misses_previous = silence_ > deadline_seconds;
-  // Of many ranks that give up at once, most hear a call before their turn comes.
-  listen_for(kTickSeconds * static_cast<double>(std::bit_width(static_cast<unsigned>(rank_))));
+  // Of many ranks that give up at once, most hear a call before their turn comes. Mute ones hear
+  // nothing, and leave the launcher time to end them instead.
+  const double turn = is_mute_ ? kAbortSeconds : kTickSeconds;
+  listen_for(turn * static_cast<double>(std::bit_width(static_cast<unsigned>(rank_))));
   if (!is_another_reporting_) {
     answers_.resize(size_);
     for (int rank = 0; rank < size_; ++rank) {
@@ -108,12 +118,15 @@ void Watchdog::end_job(const Verdict& verdict) {
     report_({verdict.error.code(), verdict.error.what() + describe_roll(verdict.names_busy_ranks)});
   }
   const Fuse fuse(kAbortSeconds, verdict.error.code(), [] {});
-  mpi_turn.lock();
-  MPI_Abort(MPI_COMM_WORLD, static_cast<int>(verdict.error.code()));
+  if (mpi_turn.try_lock_for(std::chrono::milliseconds(500))) {
+    MPI_Abort(MPI_COMM_WORLD, static_cast<int>(verdict.error.code()));
+  }
   std::_Exit(static_cast<int>(verdict.error.code()));
 }
 
 std::string Watchdog::describe_roll(bool names_busy_ranks) const {
+  if (is_mute_)
+    return "; " + describe({rank_}) + " is blocked inside MPI, and cannot ask who is missing";
   std::vector<int> missing;
   std::map<std::string, std::vector<int>> busy;
   for (int rank = 0; rank < size_; ++rank) {

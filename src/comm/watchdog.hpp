@@ -42,7 +42,8 @@ class Watchdog {
   int previous() const { return (rank_ + size_ - 1) % size_; }
   void watch(const std::stop_token& dismissed);
   void post(Note::Kind kind, int to);
-  void listen();
+  double tick(double seconds, const std::stop_token& dismissed = {});
+  void take(const Note& note);
   void listen_for(double seconds);
   [[noreturn]] void end_job(const Verdict& verdict);
   std::string describe_roll(bool names_busy_ranks) const;
@@ -59,7 +60,8 @@ class Watchdog {
 
   // The thread's own.
   Intercom intercom_;
-  double silence_ = 0;  // Of the previous rank.
+  double silence_ = 0;    // Of the previous rank.
+  bool is_mute_ = false;  // The main thread is blocked inside MPI.
   bool has_heard_farewell_ = false;
   bool is_another_reporting_ = false;
   std::vector<std::optional<Note>> answers_;  // By rank, once this one has called the roll.

@@ -20,6 +20,8 @@ void set_thread_count(int threads) {
 
 std::size_t thread_count() { return omp_get_max_threads(); }
 
+int thread_limit() { return omp_get_thread_limit(); }
+
 void on_threads(std::size_t threads, const std::function<void(std::size_t)>& body) {
   std::exception_ptr error;
   std::size_t failed = threads;

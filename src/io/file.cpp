@@ -45,7 +45,13 @@ void sync_folder(const Path& folder) {
 
 File File::open(const Path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) throw Error(ExitCode::bad_input, system_failure("open", path).what());
+  if (descriptor < 0) {
+    // Any other cause, such as a file server that is away, may have passed at the next try.
+    const bool is_users = errno == ENOENT || errno == ENOTDIR || errno == EACCES ||
+                          errno == ELOOP || errno == ENAMETOOLONG || errno == ENXIO;
+    throw Error(is_users ? ExitCode::bad_input : ExitCode::failed,
+                system_failure("open", path).what());
+  }
   File file(descriptor, path);
   if (S_ISDIR(status_of(file).st_mode))
     throw bad_input("{}: is a folder, not a file", path.string());

@@ -27,8 +27,13 @@ hid_t native_type(ElementType type) {
   return types.at(static_cast<std::size_t>(type));
 }
 
+struct Cause {
+  std::string text;
+  bool is_systems = false;  // A read or a write has failed, which says nothing of the contents.
+};
+
 /// The innermost entry of HDF5's error stack, or just the system's message if it quotes one.
-std::string last_error() {
+Cause last_error() {
   std::string text = "unknown cause";
   const auto keep_first = [](unsigned depth, const H5E_error2_t* entry, void* result) -> herr_t {
     if (depth == 0 && entry->desc != nullptr) *static_cast<std::string*>(result) = entry->desc;
@@ -37,9 +42,9 @@ std::string last_error() {
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &text);
   constexpr std::string_view marker = "error message = '";
   const std::size_t at = text.find(marker);
-  if (at == std::string::npos) return text.substr(0, text.find('\n'));
+  if (at == std::string::npos) return {text.substr(0, text.find('\n'))};
   text.erase(0, at + marker.size());
-  return text.substr(0, text.find('\''));
+  return {text.substr(0, text.find('\'')), true};
 }
 
 }  // namespace
@@ -55,8 +60,10 @@ void Hdf5File::fail(std::string_view cause) const {
 
 template <class Result>
 Result Hdf5File::check(Result result) const {
-  if (result < 0) fail(last_error());
-  return result;
+  if (result >= 0) return result;
+  const Cause cause = last_error();
+  if (cause.is_systems && !writing_) throw failure("{}: cannot read: {}", name_, cause.text);
+  fail(cause.text);
 }
 
 Hdf5File::Handle Hdf5File::own(Id id) const { return Handle(check(id)); }

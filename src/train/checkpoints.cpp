@@ -1,5 +1,7 @@
 #include "checkpoints.hpp"
 
+#include <cstdlib>
+
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
@@ -26,7 +28,9 @@ Checkpoints::Checkpoints(const comm::Communicator& comm, const Options& options,
       task_(task),
       synchronizer_(synchronizer),
       folder_(options.output_dir) {
-  comm::on_root(comm_, [&] { folder_.claim(); });
+  comm::on_root(comm_, [&] {
+    folder_.claim(options_.resume && std::getenv("SLURM_RESTART_COUNT") != nullptr);
+  });
   check_output_folder(comm_, options_);
 }
 
@@ -65,11 +69,13 @@ std::optional<Progress> Checkpoints::load_newest() {
   RootReader file(comm_, [&] { return std::move(newest); });
   Progress stored = Progress::load(file);
   require_same_run(stored, file.origin());
-  const bool has_best_file = comm_.is_root() && std::filesystem::exists(path_of(stored.best_step));
-  if (stored.best_step > 0 && !comm::broadcast(comm_, has_best_file)) {
+  bool has_best = stored.best_step == 0 || stored.best_step == stored.step;
+  comm::on_root(comm_, [&] { has_best = has_best || folder_.open_if_intact(stored.best_step); });
+  if (!comm::broadcast(comm_, has_best)) {
     log::warning("the best pass's checkpoint is gone, so its score no longer counts");
     stored.forget_best();
     stored.model_step = stored.step;
+    stored.owes_validation = true;  // So that even a finished run is saved anew.
   }
   if (stored.learning_rate != options_.learning_rate) {
     log::warning("--learning-rate was {} and is now {}", stored.learning_rate,

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <charconv>
 #include <random>
+#include <thread>
 
 #include <unistd.h>
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/machine.hpp"
+#include "rondo/core/stop.hpp"
 #include "rondo/core/text.hpp"
 #include "rondo/io/text_output.hpp"
 
@@ -20,6 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPrefix = "checkpoint-";
+constexpr int kLockSeconds = 120;
 
 std::string signer(const std::string& signature) { return quote(split_at(signature, ",").front()); }
 
@@ -46,27 +49,45 @@ std::vector<std::size_t> RunFolder::steps_with_suffix(std::string_view suffix) c
   return steps;
 }
 
-void RunFolder::claim() {
+void RunFolder::claim(bool is_restart) {
   io::create_folder(path_);
-  if (lock_.emplace(io::File::open_or_create(lock_path())).try_lock()) return;
+  const io::File& lock = lock_.emplace(io::File::open_or_create(lock_path()));
+  if (lock.try_lock()) return;
+  // A network file system takes a while to free the lock of a host that has failed.
+  const std::string holder = current_signature();
+  const bool is_elsewhere =
+      !holder.empty() && holder.find(" on " + machine::host_name() + ",") == std::string::npos;
+  if (is_elsewhere && is_restart) {
+    log::info("{} is locked by {}; waiting up to {} s", path_.string(), signer(holder),
+              kLockSeconds);
+    for (int second = 0; second < kLockSeconds; ++second) {
+      std::this_thread::sleep_for(std::chrono::seconds(1));
+      stop::check();
+      if (lock.try_lock()) return;
+    }
+  }
   throw bad_input("{}: another run is writing to this folder: {}", path_.string(),
                   signer(current_signature()));
 }
 
+std::unique_ptr<io::ArrayFileReader> RunFolder::open_if_intact(std::size_t step) {
+  if (!fs::exists(checkpoint(step))) return nullptr;
+  try {
+    return std::make_unique<io::ArrayFileReader>(checkpoint(step));
+  } catch (const io::Damage& damage) {
+    log::warning("{}; passing over it", damage.what());
+    damaged_.push_back(step);
+    return nullptr;
+  }
+}
+
 std::unique_ptr<io::ArrayFileReader> RunFolder::open_newest_intact() {
   for (std::vector<std::size_t> left = steps(); !left.empty(); left.pop_back()) {
-    try {
-      return std::make_unique<io::ArrayFileReader>(checkpoint(left.back()));
-    } catch (const io::Damage& damage) {
-      if (left.size() == 1) {
-        throw bad_input("{}; no older checkpoint is intact, and --overwrite would start afresh",
-                        damage.what());
-      }
-      log::warning("{}; passing over it", damage.what());
-      damaged_.push_back(left.back());
-    }
+    if (auto file = open_if_intact(left.back())) return file;
   }
-  return nullptr;
+  if (damaged_.empty()) return nullptr;
+  throw bad_input("{}: every checkpoint is damaged; move them away to start afresh",
+                  path_.string());
 }
 
 std::string RunFolder::current_signature() const {

@@ -30,6 +30,8 @@ void Summary::write(const comm::Communicator& comm, const io::Path& path, double
 
 void check_report_path(const io::Path& path, const std::vector<std::string>& inputs) {
   io::refuse_to_overwrite(path, inputs);
+  if (std::filesystem::is_directory(path))
+    throw bad_input("{}: is a folder, not a file", path.string());
   const io::Path name =
       (std::filesystem::is_symlink(path) ? weakly_canonical(path) : path).filename();
   if (name.extension() == ".h5" || name == "settings.toml" || name == "train.log") {

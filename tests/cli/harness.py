@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -92,10 +93,12 @@ class Job:
         """The processes that mpirun has started, in the order of their ranks."""
 
         def rank_of(pid):
-            variables = Path(f"/proc/{pid}/environ").read_bytes()
-            return int(variables.split(b"OMPI_COMM_WORLD_RANK=")[1].split(b"\0")[0])
+            # The variables are there only once the program has been loaded.
+            variables = Path(f"/proc/{pid}/environ").read_bytes() if self.is_rank(pid) else b""
+            found = re.search(rb"OMPI_COMM_WORLD_RANK=(\d+)", variables)
+            return int(found[1]) if found else -1
 
-        wait_for(lambda: sum(map(self.is_rank, self.children())) == count, self.log)
+        wait_for(lambda: sorted(map(rank_of, self.children())) == list(range(count)), self.log)
         return sorted(self.children(), key=rank_of)
 
 

@@ -3,7 +3,7 @@ import signal
 
 import h5py
 import pytest
-from harness import SMALL, after_shell, arguments, only_error, step_of, wait_for
+from harness import SMALL, after_shell, arguments, lines_of, only_error, step_of, wait_for
 
 
 def truncate(path):
@@ -131,8 +131,21 @@ def test_a_resume_passes_over_damaged_checkpoints_but_not_newer_formats(rondo, d
     for path in rondo.checkpoints():
         truncate(path)
     before = rondo.checkpoints()
-    assert "no older checkpoint" in only_error(rondo.train(data / "train.txt", code=2, **flags))
+    assert "every checkpoint is damaged" in only_error(
+        rondo.train(data / "train.txt", code=2, **flags)
+    )
     assert rondo.checkpoints() == before
+
+
+def test_a_resume_notices_that_the_best_pass_is_damaged(rondo, data):
+    path = rondo.write("few.txt", lines_of(data / "train.txt")[:600])
+    flags = {"valid_data_path": data / "valid.txt", "num_passes": 200, "resume": True}
+    rondo.train(path, **flags)
+    best = rondo.checkpoints()[0]
+    assert step_of(best) == rondo.summary()["model_step"]
+    change_a_weight(best)
+    assert "its score no longer counts" in rondo.train(path, **flags).stderr
+    assert rondo.test("models", data / "test.txt")["examples"] == 1001
 
 
 def test_two_runs_do_not_share_a_folder_even_without_locks(rondo, jobs):

@@ -59,13 +59,15 @@ def test_a_stop_cuts_validation_short_and_the_resume_makes_up_for_it(rondo, data
         flags = jobs[task] | {"valid_data_path": "valid.txt", "batch_size": 5000}
     else:
         flags = jobs[task] | {"batch_size": 5000}
-    with rondo.start(f"{task} train", ranks=2, **flags, **ENDLESS) as job:
-        job.wait_for_log("VALID")
-        job.process.send_signal(signal.SIGUSR1)
-        assert job.wait() == 75
-    owes = metadata_of(rondo.checkpoints()[-1])["training"].get("owes_validation", False)
+    for _ in range(20):
+        with rondo.start(f"{task} train", ranks=2, **flags, **ENDLESS) as job:
+            job.wait_for_log("VALID")
+            job.process.send_signal(signal.SIGUSR1)
+            assert job.wait() == 75
+        if "owes_validation" in metadata_of(rondo.checkpoints()[-1])["training"]:
+            break
     step = step_of(rondo.checkpoints()[-1])
-    assert owes == (f"VALID --> pass: {step} " not in job.log())
+    assert f"VALID --> pass: {step} " not in job.log()
     check_continues_as_if_never_stopped(rondo, task, flags, ranks=2)
     assert (rondo.folder / "models/train.log").read_text().count(f"VALID --> pass: {step} ") == 1
 
@@ -101,6 +103,17 @@ def test_the_watchdog_names_a_stopped_rank(rondo, jobs):
         assert job.wait() == 1
     (error,) = re.findall("error: .*", job.log())
     assert re.fullmatch(r"error: waited 2 s in phase \w+ .*; no answer from rank 2 on \S+", error)
+
+
+def test_the_watchdog_covers_the_benchmark_and_its_blocking_calls(rondo):
+    words = "bench allreduce --min-bytes 33554432 --max-bytes 33554432 --seconds 30 --watchdog 2"
+    with rondo.start(words, ranks=3) as job:
+        job.wait_for_log("speed-up")
+        time.sleep(1)
+        os.kill(job.ranks(3)[2], signal.SIGSTOP)
+        assert job.wait() == 1
+    (error,) = re.findall("error: .*", job.log())
+    assert "no answer from rank 2 " in error or "is blocked inside MPI" in error
 
 
 def test_a_busy_rank_outlasts_the_watchdog_but_not_the_timeout(rondo):

@@ -63,7 +63,7 @@ def test_a_run_resumes_on_other_hosts_that_cannot_see_its_folder(rondo, hosts, j
 def test_placed_shards_serve_a_run_that_moves_to_fewer_hosts(rondo, hosts, data):
     rondo("ctr preprocess --output-dir clicks --shards 6", data_path=data / "train.txt")
     target = hosts.local / "it's $mine/train-{host}.txt"
-    (rondo.folder / "hostfile").write_bytes(b"# Ours\r\nn3 slots=2\r\n\r\nn1\r\nn4\r\n")
+    (rondo.folder / "hostfile").write_bytes(b"# Ours\r\nn3 slots=2 max_slots=4\r\n\r\nn1\r\nn4\r\n")
 
     def place(*options, code=0):
         command = [ROOT / "mpi_scripts/place_shards.sh", *options, "clicks", target]
@@ -92,8 +92,9 @@ def test_copies_of_a_file_may_not_differ_by_one_byte(rondo, hosts, data):
         train_data_path=hosts.local / "t.txt",
         **SMALL,
     )
-    for name in hosts.names:
-        (hosts.disk(name) / "t.txt").write_text(text)
+    (hosts.disk("n1") / "t.txt").write_text(text)
+    assert only_error(rondo.run(**launch, code=2)).endswith("directory (rank 2 on n2)")
+    (hosts.disk("n2") / "t.txt").write_text(text)
     rondo.run(**launch)
     (hosts.disk("n2") / "t.txt").write_text(text[:middle] + "\n1" + text[middle + 2 :])
     assert "rank 2 on n2 sees another file" in only_error(rondo.run(**launch, code=2))

@@ -102,6 +102,14 @@ def test_a_lost_rank_is_retried_and_a_cancelled_job_is_not(slurm, rondo, jobs):
     assert run.log().count("Requeueing") == 1
 
 
+def test_a_job_requeues_itself_before_its_time_limit(slurm, rondo, jobs):
+    run = Run(slurm, rondo, "gnn", jobs["gnn"] | {"max_seconds": 4}, "-N2 -t 10")
+    run.hold_restarts()
+    run.wait_for_log("Requeueing: the run is not finished")
+    assert "stopped by --max-seconds after step" in run.log()
+    slurm.wait_for_state(run.id, "PENDING")
+
+
 def test_shards_are_placed_inside_an_allocation(slurm, rondo, data):
     rondo("ctr preprocess --output-dir clicks --shards 2", data_path=data / "train.txt")
     script = ROOT / "mpi_scripts/place_shards.sh"

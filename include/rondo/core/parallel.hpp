@@ -13,6 +13,8 @@ namespace rondo {
 /// into that range, where arithmetic is many times slower.
 void set_thread_count(int threads);
 std::size_t thread_count();
+/// From OMP_THREAD_LIMIT.
+int thread_limit();
 
 /// Calls `body(thread)` for each thread in [0, threads), in parallel. Inside it,
 /// `thread_count` is 1. If several throw, the exception of the lowest reaches the caller.

@@ -20,8 +20,11 @@ class RunFolder {
   /// The steps that have a checkpoint, ascending.
   std::vector<std::size_t> steps() const;
 
-  /// Creates the folder, and keeps other runs out of it while this object lives.
-  void claim();
+  /// Creates the folder, and keeps other runs out of it while this object lives. A restart waits
+  /// for a lock that another host holds.
+  void claim(bool is_restart);
+  /// Null if it is missing, or damaged, which gets a warning.
+  std::unique_ptr<io::ArrayFileReader> open_if_intact(std::size_t step);
   /// Warns of each damaged checkpoint that it passes over, and throws if all are. Null if there is
   /// none.
   std::unique_ptr<io::ArrayFileReader> open_newest_intact();

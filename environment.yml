@@ -19,6 +19,7 @@ dependencies:
   - fmt
   - cli11
   - tomlplusplus
+  - metis
   - yaml-cpp
   - nlohmann_json
   # For the tests.

@@ -22,3 +22,10 @@ find_library(ONEDNN_LIBRARY dnnl REQUIRED)
 add_library(rondo_onednn INTERFACE)
 target_include_directories(rondo_onednn SYSTEM INTERFACE ${ONEDNN_INCLUDE_DIR})
 target_link_libraries(rondo_onednn INTERFACE ${ONEDNN_LIBRARY})
+
+# METIS comes without a configuration for CMake or pkg-config.
+find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
+find_library(METIS_LIBRARY metis REQUIRED)
+add_library(rondo_metis INTERFACE)
+target_include_directories(rondo_metis SYSTEM INTERFACE ${METIS_INCLUDE_DIR})
+target_link_libraries(rondo_metis INTERFACE ${METIS_LIBRARY})

@@ -18,6 +18,8 @@ struct GraphTraining {
   Values relation_fanouts;
   std::optional<gnn::Norm> norm;
   bool lacks_self = false;
+  bool is_dry_run = false;
+  std::size_t dry_run_ranks = 0;
 };
 
 std::size_t parse_fanout(std::string_view flag, std::string_view text) {
@@ -88,13 +90,74 @@ void add_batch_flags(Command& command, GraphTraining& flags) {
   command.words("relation-fanouts", flags.relation_fanouts,
                 "Other fan-outs for some relations, as in clicks=10,5 follows=all,all");
   command.choice("sampler", batches.sampling,
-                 {{"uniform", graph::Sampling::uniform}, {"labor", graph::Sampling::labor}},
-                 "labor makes nodes choose the same neighbours, so blocks are smaller");
+                 {{"uniform", graph::Sampling::uniform},
+                  {"labor", graph::Sampling::labor},
+                  {"expansion-aware", graph::Sampling::expansion_aware}},
+                 "labor makes blocks smaller; expansion-aware, an approximation, limits only edges "
+                 "between hosts");
   command.toggle("block-degrees", batches.uses_block_degrees,
                  "Train with the degrees within each block, as DGL does");
   command.toggle("no-shuffle", batches.keeps_order, "Train in the order of the nodes");
   command.toggle("drop-last", batches.drops_last,
                  "Leave out each pass's last batch if it is short");
+}
+
+void add_partition_flags(Command& command, GraphTraining& flags) {
+  using gnn::CachePolicy;
+  using gnn::Exchange;
+  gnn::ReplicaOptions& replicas = flags.options.replicas;
+  command.number("replication", replicas.replication, {0.0, double{graph::kMaxParts}},
+                 "A host caches this share of its own features' size from other hosts");
+  command.choice("cache-policy", replicas.policy,
+                 {{"vip", CachePolicy::inclusion},
+                  {"degree", CachePolicy::degree},
+                  {"presample", CachePolicy::presample},
+                  {"oracle", CachePolicy::oracle}},
+                 "What the cache ranks nodes by; vip is the chance of being sampled");
+  command.number("halo", replicas.halo_hops, {0, gnn::kMaxLayers},
+                 "A host preloads all within so many hops of its training nodes");
+  command.toggle("replicate-topology", replicas.replicates_topology,
+                 "Each host holds all edges, and samples without messages");
+  command.toggle("full-batch", flags.options.full_batch,
+                 "Each step takes all training nodes, with all neighbours");
+  command.choice(
+      "exchange", flags.options.full.exchange,
+      {{"exact", Exchange::exact}, {"delayed", Exchange::delayed}, {"none", Exchange::none}},
+      "Of a full batch's rows between ranks; all but exact are approximations");
+  command.number("delay", flags.options.full.delay, {1, 1000},
+                 "The steps in which a delayed exchange sends each row once");
+  command.toggle("dry-run", flags.is_dry_run,
+                 "Print each rank's expected memory and traffic, and do not train");
+  command.number("dry-run-ranks", flags.dry_run_ranks, {1, 1U << 20U},
+                 "The ranks to forecast for (default: this job's, or one a part)");
+}
+
+/// A flag counts as futile only by what stays the same when a run moves to other hosts.
+void check_partition_flags(const Command& command, const GraphTraining& flags,
+                           bool is_partitioned) {
+  const gnn::TrainOptions& options = flags.options;
+  for (const char* name : {"replication", "cache-policy", "halo", "replicate-topology"}) {
+    command.refuse_if(!is_partitioned, name, "on a graph that is not partitioned");
+    command.refuse_if(options.full_batch, name, "with --full-batch");
+  }
+  for (const char* name :
+       {"batch-size", "relation-fanouts", "sampler", "block-degrees", "no-shuffle", "drop-last"}) {
+    command.refuse_if(options.full_batch, name, "with --full-batch");
+  }
+  const bool is_expansion_aware = options.batches.sampling == graph::Sampling::expansion_aware;
+  command.refuse_if(is_expansion_aware && !is_partitioned, "sampler",
+                    "on a graph that is not partitioned");
+  command.refuse_if(is_expansion_aware, "replicate-topology", "with this --sampler");
+  if (is_expansion_aware && (flags.is_dry_run || options.batches.uses_block_degrees)) {
+    throw bad_input("--sampler expansion-aware goes with neither --dry-run nor --block-degrees");
+  }
+  command.refuse_if(options.replicas.replication == 0, "cache-policy", "with --replication 0");
+  command.refuse_if(!options.full_batch, "exchange", "without --full-batch");
+  command.refuse_if(options.full.exchange != gnn::Exchange::delayed, "delay",
+                    "without --exchange delayed");
+  command.refuse_if(!flags.is_dry_run, "dry-run-ranks", "without --dry-run");
+  if (options.replicas.halo_hops > options.model.layers)
+    throw bad_input("--halo reaches further than the model's {} layers", options.model.layers);
 }
 
 void refuse_futile_flags(const Command& command, const gnn::TrainOptions& options,
@@ -127,18 +190,28 @@ void refuse_futile_flags(const Command& command, const gnn::TrainOptions& option
 
 void add_graph_train(Command& command) {
   const auto flags = std::make_shared<GraphTraining>();
-  command.path("graph", flags->options.graph_path, "A file from import").is_required = true;
+  command.path("graph", flags->options.graph_path, "A file from import, or a folder from partition")
+      .is_required = true;
   add_graph_model_flags(command, *flags);
   add_batch_flags(command, *flags);
+  add_partition_flags(command, *flags);
   add_training_flags(command, flags->options.loop);
 
   const auto check = [&command, flags] {
+    if (flags->options.full_batch && !command.has("fanouts"))
+      std::ranges::fill(flags->fanouts, "all");
     parse_fanouts(*flags, flags->options.batches);
+    if (flags->options.full_batch &&
+        std::ranges::min(flags->options.batches.fanouts) != graph::kAllNeighbours) {
+      throw bad_input("--full-batch takes all neighbours; give its depth as in --fanouts all,all");
+    }
     flags->options.model.layers = flags->fanouts.size();
     flags->options.model.has_self = !flags->lacks_self;
     settle_training_flags(command, flags->options.loop, /*has_validation_data=*/true);
   };
-  const auto settle = [&command, flags](const graph::Schema& schema, gnn::TrainOptions& options) {
+  const auto settle = [&command, flags](const graph::GraphFile& file, gnn::TrainOptions& options) {
+    const graph::Schema& schema = file.schema();
+    check_partition_flags(command, *flags, file.placement().is_partitioned());
     gnn::ModelSpec& spec = options.model;
     if (spec.name.empty()) spec.name = schema.is_homogeneous() ? "sage" : "rgcn";
     spec.norm = flags->norm.value_or(spec.name == "gcn" ? gnn::Norm::both : gnn::Norm::right);
@@ -147,6 +220,8 @@ void add_graph_train(Command& command) {
                       "without validation nodes");
   };
   run_on_cluster(command, check, [flags, settle](const comm::Cluster& cluster) {
+    if (flags->is_dry_run)
+      return gnn::dry_run(cluster, flags->options, settle, flags->dry_run_ranks);
     gnn::train(cluster, flags->options, settle);
   });
 }
@@ -155,7 +230,8 @@ std::shared_ptr<gnn::ScoreOptions> add_graph_scoring_flags(Command& command) {
   auto options = std::make_shared<gnn::ScoreOptions>();
   command.path("model-path", options->model_path, "A run's folder, a checkpoint or a frozen model")
       .is_required = true;
-  command.path("graph", options->graph_path, "A file from import").is_required = true;
+  command.path("graph", options->graph_path, "A file from import, or a folder from partition")
+      .is_required = true;
   add_precision_flag(command, options->precision);
   return options;
 }

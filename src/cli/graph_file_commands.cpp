@@ -1,7 +1,9 @@
-// The commands that make a graph file.
+// The commands that make a graph file or a partition.
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/graph/import.hpp"
+#include "rondo/graph/partition.hpp"
+#include "rondo/graph/placement.hpp"
 #include "rondo/io/text_output.hpp"
 
 #include "common_flags.hpp"
@@ -126,10 +128,35 @@ void add_generate_graph(Command& command) {
   });
 }
 
+void add_partition(Command& command) {
+  using graph::Partitioner;
+  const auto options = std::make_shared<graph::PartitionOptions>();
+  command.path("graph", options->graph_path, "A file from import").is_required = true;
+  command
+      .number("parts", options->parts, {1, graph::kMaxParts},
+              "How many; a job may have up to as many ranks")
+      .is_required = true;
+  command.path("output", options->output, "The folder to write").is_required = true;
+  command.choice("method", options->method,
+                 {{"auto", std::nullopt},
+                  {"metis", Partitioner::metis},
+                  {"stream", Partitioner::stream},
+                  {"hash", Partitioner::hash}},
+                 "auto is metis up to 10 million edges, and stream beyond");
+  command.number("seed", options->seed, {0, kMaxCount}, "Of what is drawn");
+  command.toggle("overwrite", options->overwrite, "Replace an earlier partition");
+  run_on_cluster(command, {}, [options](const comm::Cluster& cluster) {
+    const comm::Cluster alone = cluster.alone();
+    comm::on_root(cluster.world,
+                  [&] { io::write_text("-", graph::partition_graph(alone, *options)); });
+  });
+}
+
 }  // namespace
 
 void add_graph_file_commands(Commands& commands) {
   add_import(commands.emplace_back("gnn", "import", "Turn a folder or tables into a graph file"));
+  add_partition(commands.emplace_back("gnn", "partition", "Split a graph file for several hosts"));
   add_generate_graph(commands.emplace_back("gnn", "generate", "Write a synthetic graph file"));
 }
 

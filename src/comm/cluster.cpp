@@ -70,7 +70,7 @@ Cluster Cluster::join(const Communicator& world, const ClusterOptions& options) 
   const bool simulated = options.ranks_per_host > 0;
   Cluster cluster =
       of(all, simulated ? machine_ranks.split(all.rank() / options.ranks_per_host) : machine_ranks);
-  cluster.hosts_are_simulated = simulated;
+  cluster.ranks_per_host = options.ranks_per_host;
 
   const std::vector<int> cores = machine::allowed_cores();
   const double share = share_of_cores(machine_ranks, cores);

@@ -19,9 +19,9 @@ void together(const Communicator& comm, const std::function<void()>& work) {
   } catch (const std::exception& exception) {
     error = as_error(exception);
   }
-  const double distance_from_end = max(comm, error ? comm.size() - comm.rank() : 0);
+  const int distance_from_end = max(comm, error ? comm.size() - comm.rank() : 0);
   if (distance_from_end == 0) return;
-  const int reporter = comm.size() - static_cast<int>(distance_from_end);
+  const int reporter = comm.size() - distance_from_end;
   std::string message = error ? error->what() : "";
   std::string roots_host = machine::host_name();
   broadcast_all(comm, roots_host);
@@ -63,9 +63,8 @@ Routes Routes::agree(const Communicator& comm, std::span<const std::uint64_t> ou
   return {Pieces(outgoing_counts), Pieces(incoming_counts)};
 }
 
-void exchange(Transfers& transfers, const std::byte* source, const Pieces& source_pieces,
-              std::byte* target, const Pieces& target_pieces, std::size_t item_bytes,
-              const std::function<void()>& meanwhile) {
+void start_exchange(Transfers& transfers, const std::byte* source, const Pieces& source_pieces,
+                    std::byte* target, const Pieces& target_pieces, std::size_t item_bytes) {
   const int self = transfers.comm().rank();
   const int ranks = transfers.comm().size();
   const auto piece = [&](auto* data, Range range) {
@@ -79,7 +78,6 @@ void exchange(Transfers& transfers, const std::byte* source, const Pieces& sourc
     transfers.send(piece(source, source_pieces[to]), to);
   }
   std::ranges::copy(piece(source, source_pieces[self]), piece(target, target_pieces[self]).begin());
-  transfers.wait(meanwhile);
 }
 
 void stream_to_root(const Communicator& comm, std::span<const std::byte> mine,

@@ -79,6 +79,10 @@ void Communicator::max(std::span<double> values) const {
   reduce(*this, handle_->group, values, MPI_DOUBLE, MPI_MAX);
 }
 
+void Communicator::bit_or(std::span<std::uint64_t> words) const {
+  reduce(*this, handle_->group, words, MPI_UINT64_T, MPI_BOR);
+}
+
 void Communicator::all_gather(std::span<const std::byte> mine, std::span<std::byte> all) const {
   const int count = static_cast<int>(mine.size());
   complete(*this, MPI_Iallgather, mine.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE,

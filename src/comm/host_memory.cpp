@@ -40,7 +40,7 @@ void on_each_host(const Cluster& cluster, const std::function<void()>& work) {
 
 HostMemory::HostMemory(const Cluster& cluster, std::size_t bytes, std::string_view purpose)
     : bytes_(bytes) {
-  if (bytes == 0) return;
+  bytes = std::max<std::size_t>(bytes, 1);  // Other hosts may need some.
   int segment = -1;
   int cause = 0;
   on_each_host(cluster, [&] {
@@ -62,7 +62,7 @@ HostMemory::HostMemory(const Cluster& cluster, std::size_t bytes, std::string_vi
   segment = broadcast(cluster.host, segment);
   if (!data_ && is_segment_of(segment, bytes)) data_ = attach(segment, bytes);
   if (max(cluster.world, data_ ? 0 : 1) == 0) return;
-  cause = static_cast<int>(max(cluster.world, cause));
+  cause = max(cluster.world, cause);
   throw CannotShare(failure("a host's ranks cannot share {}: {}", purpose,
                             cause != 0 ? describe_errno(cause)
                                        : "give their containers one IPC namespace, or pass "

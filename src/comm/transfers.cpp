@@ -1,5 +1,7 @@
 #include "rondo/comm/transfers.hpp"
 
+#include <chrono>
+#include <thread>
 #include <vector>
 
 #include "mpi_handle.hpp"
@@ -18,11 +20,20 @@ struct Transfers::Requests {
   };
 
   MPI_Request* add(bool is_receive) {
+    poller = {};
     return &all.emplace_back(Request{MPI_REQUEST_NULL, is_receive}).handle;
+  }
+
+  /// Testing one request advances them all.
+  bool poll() {
+    while (finished < all.size() && is_complete(all[finished].handle)) ++finished;
+    return finished == all.size();
   }
 
   std::vector<Request> all;
   std::size_t finished = 0;  // All requests before this one are.
+  std::jthread poller;
+  std::exception_ptr pollers_error;
 };
 
 Transfers::Transfers(Communicator comm)
@@ -32,6 +43,7 @@ Transfers::Transfers(Transfers&&) noexcept = default;
 
 Transfers::~Transfers() {
   if (!requests_) return;
+  requests_->poller = {};
   const std::scoped_lock turn(mpi_turn);
   for (auto& request : std::span(requests_->all).subspan(requests_->finished)) {
     if (request.is_receive) MPI_Cancel(&request.handle);
@@ -61,13 +73,34 @@ void Transfers::sum(std::span<float> values) {
 }
 
 bool Transfers::done() {
-  // Testing one request advances them all.
-  for (std::size_t& i = requests_->finished; i < requests_->all.size(); ++i) {
-    if (!is_complete(requests_->all[i].handle)) return false;
-  }
+  requests_->poller = {};
+  if (requests_->pollers_error) std::rethrow_exception(requests_->pollers_error);
+  if (!requests_->poll()) return false;
   requests_->all.clear();
   requests_->finished = 0;
   return true;
+}
+
+void Transfers::continue_in_background() {
+  if (done()) return;
+  requests_->poller = std::jthread([requests = requests_.get()](const std::stop_token& recalled) {
+    try {
+      while (!recalled.stop_requested() && !requests->poll())
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+    } catch (const Error&) {
+      requests->pollers_error = std::current_exception();
+    }
+  });
+}
+
+void Transfers::drain() noexcept {
+  constexpr double patience_seconds = 10;
+  try {
+    comm_.with({std::uncaught_exceptions() > 0 ? patience_seconds : comm_.limits().timeout_seconds})
+        .wait_until([&] { return done(); });
+  } catch (const std::exception&) {
+    // The job is failing already, or its next wait will say so.
+  }
 }
 
 void Transfers::wait(const std::function<void()>& meanwhile) {

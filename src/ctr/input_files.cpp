@@ -29,7 +29,7 @@ std::string resolve(const comm::Cluster& cluster, const std::string& pattern) {
   const std::string path = replace_all(pattern, "{rank}", std::to_string(cluster.world.rank()));
   std::string by_name = replace_all(path, "{host}", machine::host_name());
   std::string by_number = replace_all(path, "{host}", std::to_string(cluster.host_index));
-  if (by_name == path || cluster.hosts_are_simulated) return by_number;
+  if (by_name == path || cluster.ranks_per_host > 0) return by_number;
   if (std::filesystem::exists(by_name)) return by_name;
   if (std::filesystem::exists(by_number)) return by_number;
   throw bad_input("{}: there is neither {} nor {}", pattern, by_name, by_number);

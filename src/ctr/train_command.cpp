@@ -102,7 +102,6 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
   if (options.keeps_order) order.random.reset();
   ClickTask task(model, training, validation ? &*validation : nullptr, order);
 
-  job.summary().counts["skipped_rows"] = training.counts().bad_rows;
   job.run(task);
 }
 

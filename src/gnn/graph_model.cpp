@@ -5,42 +5,28 @@
 #include "rondo/core/log.hpp"
 #include "rondo/core/parallel.hpp"
 #include "rondo/core/text.hpp"
-#include "rondo/kernels/elementwise.hpp"
-#include "rondo/store/host_rows.hpp"
+
+#include "features.hpp"
 
 namespace rondo::gnn {
 namespace {
 
 constexpr float kInitialDeviation = 0.01F;
 
-std::unique_ptr<store::RowStore> load_features(graph::GraphFile& file, std::size_t type,
-                                               Precision precision, bool normalizes) {
-  const graph::NodeType& nodes = file.schema().types[type];
-  auto rows = std::make_unique<store::HostRows>(file.cluster(), nodes.nodes, nodes.features,
-                                                precision, "the features");
-  std::vector<float> copy;
-  file.read_features(type, [&](std::size_t first, std::span<const float> values) {
-    copy.assign(values.begin(), values.end());
-    const MatrixView<float> chunk{copy.data(), copy.size() / nodes.features, nodes.features};
-    if (normalizes) kernels::normalize_rows(chunk);
-    kernels::convert(Tensor::of(chunk), rows->table().slice_rows({first, first + chunk.rows}));
-  });
-  return rows;
-}
-
 }  // namespace
 
-GraphModel::GraphModel(graph::GraphFile& file, ModelSpec spec, const Dropouts& dropouts,
-                       Precision precision, kernels::Optimizer optimizer, const Random& random)
+GraphModel::GraphModel(graph::GraphFile& file, ModelSpec spec, Precision precision,
+                       const Training& training)
     : cluster_(file.cluster()),
       spec_(std::move(spec)),
       schema_(file.schema()),
       network_(precision),
-      wiring_(network_, schema_.types.size()),
-      ports_(wire_model(wiring_, spec_, dropouts, schema_)) {
-  network_.initialize(random);
-  open_stores(file, optimizer);
-  for (Embedding& embedding : embeddings_) embedding.table->initialize(random, kInitialDeviation);
+      wiring_(network_, schema_.types.size(), training.has_halos),
+      ports_(wire_model(wiring_, spec_, training.dropouts, schema_)) {
+  network_.initialize(training.random);
+  open_stores(file, training.optimizer, training.copied);
+  for (Embedding& embedding : embeddings_)
+    embedding.table->initialize(training.random, kInitialDeviation);
   log_shape();
 }
 
@@ -49,22 +35,25 @@ GraphModel::GraphModel(graph::GraphFile& file, io::ArraySource& source, Precisio
       spec_(ModelSpec::load(source)),
       schema_(graph::Schema::load(source)),
       network_(precision),
-      wiring_(network_, schema_.types.size()),
+      wiring_(network_, schema_.types.size(), /*has_halos=*/false),
       ports_(wire_model(wiring_, spec_, {}, schema_)) {
   require_fit(schema_, source.origin(), file);
   network_.initialize(Random(0));
   sync::load_weights(source, network_);
-  open_stores(file, std::nullopt);
+  open_stores(file, std::nullopt, {});
   load_embeddings(source);
   log_shape();
 }
 
-void GraphModel::open_stores(graph::GraphFile& file, std::optional<kernels::Optimizer> optimizer) {
+void GraphModel::open_stores(graph::GraphFile& file, std::optional<kernels::Optimizer> optimizer,
+                             const graph::NodeVectors& copied) {
   stores_.resize(schema_.types.size());
   for (std::size_t type = 0; type < stores_.size(); ++type) {
     if (ports_.inputs[type] == nullptr) continue;
     if (schema_.types[type].features > 0) {
-      stores_[type] = load_features(file, type, network_.precision(), spec_.normalizes_features);
+      stores_[type] =
+          load_features(file, type, network_.precision(), spec_.normalizes_features,
+                        copied.empty() ? std::span<const graph::NodeId>() : copied[type]);
       continue;
     }
     auto table = std::make_unique<store::ShardedTable>(
@@ -92,6 +81,25 @@ void GraphModel::log_shape() const {
 
 void GraphModel::feed(std::size_t type, std::span<const graph::NodeId> nodes) {
   ports_.inputs[type]->value.borrow(stores_[type]->gather(nodes));
+}
+
+void GraphModel::prefetch(const graph::NodeLists& nodes) {
+  for (std::size_t type = 0; type < stores_.size(); ++type) {
+    if (stores_[type]) stores_[type]->prefetch(nodes[type]);
+  }
+}
+
+void GraphModel::feed_prefetched(const graph::NodeLists& nodes) {
+  for (std::size_t type = 0; type < stores_.size(); ++type) {
+    if (stores_[type])
+      ports_.inputs[type]->value.borrow(stores_[type]->gather_prefetched(nodes[type]));
+  }
+}
+
+std::uint64_t GraphModel::prefetched_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const auto& store : stores_) bytes += store ? store->prefetched_bytes() : 0;
+  return bytes;
 }
 
 std::span<const sync::RowGradients> GraphModel::embedding_gradients() {

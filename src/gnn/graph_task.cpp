@@ -18,14 +18,6 @@ GraphTask::GraphTask(GraphModel& model, const Dropouts& dropouts, const graph::G
   }
 }
 
-std::size_t GraphTask::load_batch(std::size_t step, PhaseTimer& timer) {
-  timer.enter("sample");
-  const std::size_t size = batches_.sample(step);
-  timer.enter("gather_rows");
-  batches_.feed();
-  return size;
-}
-
 double GraphTask::start_backward(float scale) {
   scores_.clear();
   double loss = 0;
@@ -54,29 +46,39 @@ train::Validation GraphTask::validate() {
   return {metrics.loss, metrics.leading(), metrics.scores.at(metrics.leading())};
 }
 
+std::map<std::string, std::size_t> GraphTask::counts() {
+  return {{"remote_feature_bytes", comm::sum(model_.cluster().world, batches_.remote_bytes())}};
+}
+
+void GraphTask::save(io::ArraySink& sink) {
+  model_.save(sink);
+  batches_.save(sink);
+}
+
+void GraphTask::load(io::ArraySource& source) {
+  model_.load_embeddings(source);
+  batches_.restore(source);
+}
+
 train::Settings GraphTask::fixed_settings() const {
   const ModelSpec& spec = model_.spec();
-  const BatchOptions& batches = batches_.options();
-  const auto toggle = [](bool is_on) { return is_on ? "on" : "off"; };
-  return {{"--model", spec.name},
-          {"--hidden", std::to_string(spec.hidden)},
-          {"--heads", std::to_string(spec.heads)},
-          {"--embedding-size", std::to_string(spec.embedding_size)},
-          {"--norm", name_of(spec.norm)},
-          {"--no-self-loops", toggle(!spec.has_self)},
-          {"--layer-norm", toggle(spec.layer_norm)},
-          {"--residual", toggle(spec.residual)},
-          {"--project-inputs", toggle(spec.projects_inputs)},
-          {"--normalize-features", toggle(spec.normalizes_features)},
-          {"--dropout", fmt::to_string(dropouts_.hidden)},
-          {"--input-dropout", fmt::to_string(dropouts_.input)},
-          {"--attention-dropout", fmt::to_string(dropouts_.attention)},
-          {"--fanouts", batches_.describe_fanouts()},
-          {"--sampler", batches.sampling == graph::Sampling::labor ? "labor" : "uniform"},
-          {"--block-degrees", toggle(batches.uses_block_degrees)},
-          {"--no-shuffle", toggle(batches.keeps_order)},
-          {"--drop-last", toggle(batches.drops_last)},
-          {"the graph's digest", file_.digest()}};
+  const auto toggle = train::on_or_off;
+  train::Settings settings{{"--model", spec.name},
+                           {"--hidden", std::to_string(spec.hidden)},
+                           {"--heads", std::to_string(spec.heads)},
+                           {"--embedding-size", std::to_string(spec.embedding_size)},
+                           {"--norm", name_of(spec.norm)},
+                           {"--no-self-loops", toggle(!spec.has_self)},
+                           {"--layer-norm", toggle(spec.layer_norm)},
+                           {"--residual", toggle(spec.residual)},
+                           {"--project-inputs", toggle(spec.projects_inputs)},
+                           {"--normalize-features", toggle(spec.normalizes_features)},
+                           {"--dropout", fmt::to_string(dropouts_.hidden)},
+                           {"--input-dropout", fmt::to_string(dropouts_.input)},
+                           {"--attention-dropout", fmt::to_string(dropouts_.attention)},
+                           {"the graph's digest", file_.digest()}};
+  settings.merge(batches_.fixed_settings());
+  return settings;
 }
 
 }  // namespace rondo::gnn

@@ -2,9 +2,10 @@
 
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/parallel.hpp"
-#include "rondo/graph/node_set.hpp"
 #include "rondo/kernels/elementwise.hpp"
-#include "rondo/store/host_rows.hpp"
+#include "rondo/store/spread_rows.hpp"
+
+#include "features.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -16,10 +17,34 @@ using graph::NodeLists;
 constexpr std::size_t kChunkNodes = 4096;
 constexpr std::size_t kChunkEdges = 256U << 10U;
 
-/// The nodes that a stage must make rows for.
+/// The nodes that this host holds a stage's rows for.
 struct Needed {
-  std::vector<graph::NodeSet> sets;
-  std::vector<std::vector<NodeId>> nodes;
+  std::vector<RankedSet> sets;
+  graph::NodeVectors nodes;
+};
+
+/// Sets aside what a stage was pointed at for training, since a full batch does that only once.
+class SetAside {
+ public:
+  explicit SetAside(Stage& stage) : stage_(stage), targets_(stage.targets) { swap_edges(); }
+  SetAside(const SetAside&) = delete;
+  SetAside& operator=(const SetAside&) = delete;
+  ~SetAside() {
+    swap_edges();
+    std::ranges::copy(targets_, stage_.targets.begin());
+  }
+
+ private:
+  void swap_edges() {
+    std::size_t next = 0;
+    for (auto* edges : {&stage_.own_rows, &stage_.neighbours}) {
+      for (auto& entry : *edges) std::swap(entry.second, edges_[next++]);
+    }
+  }
+
+  Stage& stage_;
+  NodeLists targets_;
+  std::vector<nn::Edges> edges_{stage_.own_rows.size() + stage_.neighbours.size()};
 };
 
 struct Chunk {
@@ -46,7 +71,7 @@ class Sweep {
     }
     for (std::size_t stage = first; stage < last; ++stage)
       keep_stage(stage, std::move(needed[stage]));
-    for_each_chunk(last, targets, cut(last, targets), [&](const Chunk& chunk) {
+    for_each_chunk(last, targets, cluster_.world, [&](const Chunk& chunk) {
       const std::span<const NodeId> nodes = chunk.nodes.of(targets[chunk.type]);
       consume(chunk.type, nodes, outputs[chunk.type]->value.rows().table);
     });
@@ -60,32 +85,26 @@ class Sweep {
     return {needed.nodes.begin(), needed.nodes.end()};
   }
 
+  /// Collective.
   Needed sources_of(const NodeLists& targets) const {
-    Needed needed{{}, std::vector<std::vector<NodeId>>(types_)};
+    std::vector<RankedSet> all = graph_.with_sources(targets);
+    Needed needed;
     for (std::size_t type = 0; type < types_; ++type) {
-      needed.sets.emplace_back(graph_.schema.types[type].nodes);
-      for (const NodeId node : targets[type]) needed.sets[type].insert(node);
-    }
-    for (std::size_t r = 0; r < graph_.edges.size(); ++r) {
-      const graph::Relation& relation = graph_.schema.relations[r];
-      const graph::InEdges& edges = graph_.edges[r];
-      graph::NodeSet& sources = needed.sets[relation.source];
-      for (const NodeId target : targets[relation.target]) {
-        const std::span<const NodeId> neighbours = edges.of(target).of(edges.sources);
-        for (const NodeId source : neighbours) sources.insert(source);
-      }
-    }
-    for (std::size_t type = 0; type < types_; ++type) {
-      needed.nodes[type].reserve(needed.sets[type].number());
-      needed.sets[type].for_each([&](NodeId node) { needed.nodes[type].push_back(node); });
+      if (is_spread()) cluster_.world.bit_or(all[type].words());
+      needed.nodes.push_back(
+          all[type].list([&](NodeId node) { return graph_.placement.is_own(type, node); }));
+      needed.sets.emplace_back(graph_.schema.types[type].nodes).insert(needed.nodes.back());
+      needed.sets.back().number();
     }
     return needed;
   }
 
-  /// The same chunks on all ranks.
-  std::vector<Chunk> cut(std::size_t stage, const NodeLists& targets) const {
-    const auto threads =
-        static_cast<std::size_t>(comm::max(cluster_.world, double(thread_count())));
+  bool is_spread() const { return graph_.placement.is_spread; }
+
+  /// The same chunks on all of `sharers`.
+  std::vector<Chunk> cut(std::size_t stage, const NodeLists& targets,
+                         const comm::Communicator& sharers) const {
+    const std::size_t threads = comm::max(sharers, thread_count());
     std::vector<Chunk> chunks;
     for (std::size_t type = 0; type < types_; ++type) {
       std::vector<const graph::InEdges*> relations;
@@ -95,12 +114,12 @@ class Sweep {
       }
       const std::size_t count = targets[type].size();
       const std::size_t most_nodes =
-          std::min(kChunkNodes * threads, ceil_div(count, cluster_.world.size()));
+          std::min(kChunkNodes * threads, ceil_div(count, sharers.size()));
       for (std::size_t end = 0; end < count;) {
         const std::size_t begin = end;
         for (std::size_t edges = 0;
              end < std::min(count, begin + most_nodes) && edges < kChunkEdges * threads; ++end) {
-          for (const auto* relation : relations) edges += relation->of(targets[type][end]).size();
+          for (const auto* relation : relations) edges += relation->degree(targets[type][end]);
         }
         chunks.push_back({type, {begin, end}});
       }
@@ -108,15 +127,20 @@ class Sweep {
     return chunks;
   }
 
-  /// Ranks take the chunks in turn. One that has none left still serves the others its embeddings.
+  /// The `sharers` have the same targets, and take their chunks in turn. A rank that has none left
+  /// still serves the others. Returns the chunks.
   template <class Visit>
-  void for_each_chunk(std::size_t index, const NodeLists& targets, const std::vector<Chunk>& chunks,
-                      const Visit& visit) {
+  std::vector<Chunk> for_each_chunk(std::size_t index, const NodeLists& targets,
+                                    const comm::Communicator& sharers, const Visit& visit) {
     Stage& stage = model_.stages()[index];
-    for (std::size_t first = 0; first < chunks.size(); first += cluster_.world.size()) {
+    const SetAside training(stage);
+    std::vector<Chunk> chunks = cut(index, targets, sharers);
+    const std::size_t turns = comm::max(cluster_.world, ceil_div(chunks.size(), sharers.size()));
+    for (std::size_t turn = 0; turn < turns; ++turn) {
       comm::check_for_stop(cluster_.world);
-      const std::size_t mine = first + cluster_.world.rank();
-      const Chunk chunk = mine < chunks.size() ? chunks[mine] : Chunk{chunks.back().type, {}};
+      const std::size_t mine = turn * sharers.size() + sharers.rank();
+      const Chunk chunk =
+          mine < chunks.size() ? chunks[mine] : Chunk{chunks.empty() ? 0 : chunks.back().type, {}};
       NodeLists nodes(types_);
       nodes[chunk.type] = chunk.nodes.of(targets[chunk.type]);
       stage.set_targets(nodes);
@@ -129,45 +153,59 @@ class Sweep {
       model_.network().forward(stage.ops);
       visit(chunk);
     }
+    return chunks;
   }
 
   void feed(Signal& input, std::span<const NodeId> nodes) {
     if (!input.stage) return model_.feed(input.type, nodes);
+    if (is_spread()) return input.value.borrow(kept_.at(&input)->gather(nodes));
     Buffer<std::uint32_t>& places = places_[&input];
     places.reset(nodes.size());
-    const graph::NodeSet& kept = kept_nodes_[input.type];
+    const RankedSet& kept = kept_nodes_[input.type];
     parallel_for(nodes.size(), 8192, [&](Range range) {
       for (std::size_t i = range.begin; i < range.end; ++i) places[i] = kept.place_of(nodes[i]);
     });
-    input.value.borrow(kept_.at(&input).gather(places.span()));
+    input.value.borrow(kept_.at(&input)->gather(places.span()));
   }
 
   /// Runs a stage, and keeps those of its outputs that the next one reads.
   void keep_stage(std::size_t stage, Needed needed) {
     std::vector<Signal*> outputs = model_.stages()[stage + 1].inputs;
     std::erase_if(outputs, [](const Signal* signal) { return !signal->stage; });
-    std::map<const Signal*, store::HostRows> rows;
+    std::map<const Signal*, std::unique_ptr<store::RowStore>> rows;
+    std::map<const Signal*, Tensor> tables;
     for (const Signal* signal : outputs) {
-      rows.try_emplace(signal, cluster_, needed.nodes[signal->type].size(), signal->value.columns(),
-                       signal->value.precision(), "a layer's rows");
+      const auto keep = [&]<class Store>(std::unique_ptr<Store> store) {
+        tables[signal] = store->table();
+        rows[signal] = std::move(store);
+      };
+      const nn::NodeValue& value = signal->value;
+      if (is_spread()) {
+        keep(std::make_unique<store::SpreadRows>(
+            cluster_, needed.sets[signal->type], owners_in(graph_.placement, signal->type),
+            value.columns(), value.precision(), "a layer's rows"));
+      } else {
+        keep(std::make_unique<store::HostRows>(cluster_, needed.nodes[signal->type].size(),
+                                               value.columns(), value.precision(),
+                                               "a layer's rows"));
+      }
     }
     const auto for_each_output = [&](const Chunk& chunk, const auto& visit) {
       for (const Signal* signal : outputs) {
-        if (signal->type == chunk.type)
-          visit(*signal, rows.at(signal).table().slice_rows(chunk.nodes));
+        if (signal->type == chunk.type) visit(*signal, tables.at(signal).slice_rows(chunk.nodes));
       }
     };
     const NodeLists targets = lists_of(needed);
-    const std::vector<Chunk> chunks = cut(stage, targets);
-    for_each_chunk(stage, targets, chunks, [&](const Chunk& chunk) {
-      for_each_output(chunk, [](const Signal& signal, const Tensor& kept) {
-        kernels::convert(signal.value.rows().table, kept);
-      });
-    });
+    const std::vector<Chunk> chunks = for_each_chunk(
+        stage, targets, is_spread() ? cluster_.host : cluster_.world, [&](const Chunk& chunk) {
+          for_each_output(chunk, [](const Signal& signal, const Tensor& kept) {
+            kernels::convert(signal.value.rows().table, kept);
+          });
+        });
 
-    // Each host has its own ranks' chunks, and passes them to the others.
+    // Of a whole graph, each host has its own ranks' chunks, and passes them to the others.
     const std::vector<int> host_of = comm::all_gather(cluster_.world, cluster_.host_index);
-    for (std::size_t i = 0; cluster_.host.is_root() && i < chunks.size(); ++i) {
+    for (std::size_t i = 0; !is_spread() && cluster_.host.is_root() && i < chunks.size(); ++i) {
       for_each_output(chunks[i], [&](const Signal&, const Tensor& kept) {
         cluster_.lane.broadcast(kept.bytes(), host_of[i % host_of.size()]);
       });
@@ -184,8 +222,8 @@ class Sweep {
   graph::Hop hop_;
   graph::Block block_;
   // From the stage before.
-  std::map<const Signal*, store::HostRows> kept_;
-  std::vector<graph::NodeSet> kept_nodes_;
+  std::map<const Signal*, std::unique_ptr<store::RowStore>> kept_;
+  std::vector<RankedSet> kept_nodes_;
   std::map<const Signal*, Buffer<std::uint32_t>> places_;
 };
 

@@ -119,7 +119,9 @@ std::vector<std::vector<bool>> needed_types(const graph::Schema& schema, std::si
 
 Signal* prepare_input(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts,
                       const std::string& name, Signal* input) {
-  if (dropouts.input > 0) {
+  // A halo appends to rows, so those of a store are copied first.
+  const bool meets_halo = wiring.has_halos() && !spec.projects_inputs && spec.name != "gat";
+  if (dropouts.input > 0 || meets_halo) {
     input = wiring.convolve(input->type, input->value.columns(),
                             {.name = name + "/dropout",
                              .terms = {wiring.own_row(input)},

@@ -1,6 +1,7 @@
 #include "precision.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/log.hpp"
@@ -11,29 +12,29 @@ namespace rondo::gnn {
 namespace {
 
 /// With a range of this share of the largest value, a feature keeps only a few levels in bf16.
-constexpr float kLeastRange = 1.0F / 64;
+constexpr double kLeastRange = 1.0 / 64;
 
 /// Collective. Whether some feature of a type varies, but too little.
 bool has_faint_feature(graph::GraphFile& file, std::size_t type) {
   const std::size_t width = file.schema().types[type].features;
   if (width == 0) return false;
-  std::vector<float> low;
-  std::vector<float> high;
-  file.read_features(type, [&](std::size_t first, std::span<const float> values) {
-    if (first == 0) high = low = {values.data(), values.data() + width};
-    for (std::size_t row = 0; row < values.size(); row += width) {
+  // The highest value of each, and then the negative of the lowest.
+  std::vector<double> bounds(2 * width, -std::numeric_limits<double>::infinity());
+  file.read_features(type, [&](std::span<const graph::NodeId>, MatrixView<float> values) {
+    for (std::size_t row = 0; row < values.rows; ++row) {
       for (std::size_t j = 0; j < width; ++j) {
-        low[j] = std::min(low[j], values[row + j]);
-        high[j] = std::max(high[j], values[row + j]);
+        bounds[j] = std::max<double>(bounds[j], values(row, j));
+        bounds[width + j] = std::max<double>(bounds[width + j], -values(row, j));
       }
     }
   });
-  bool is_faint = false;
-  const float largest = low.empty() ? 0 : std::max(-std::ranges::min(low), std::ranges::max(high));
-  for (std::size_t j = 0; j < low.size(); ++j) {
-    is_faint |= high[j] > low[j] && high[j] - low[j] < kLeastRange * largest;
+  file.cluster().world.max(bounds);
+  const double largest = std::ranges::max(bounds);
+  for (std::size_t j = 0; j < width; ++j) {
+    const double range = bounds[j] + bounds[width + j];
+    if (range > 0 && range < kLeastRange * largest) return true;
   }
-  return comm::broadcast(file.cluster().world, is_faint);
+  return false;
 }
 
 }  // namespace

@@ -5,7 +5,9 @@
 #include "rondo/core/text.hpp"
 #include "rondo/gnn/commands.hpp"
 #include "rondo/gnn/graph_task.hpp"
+#include "rondo/io/text_output.hpp"
 
+#include "dry_run.hpp"
 #include "precision.hpp"
 
 namespace rondo::gnn {
@@ -35,7 +37,7 @@ void log_graph(const graph::GraphFile& file, const graph::Graph& graph) {
     std::vector<graph::NodeId> targets = graph.nodes_in(graph::Split::train, type);
     for (std::size_t r = 0; r < schema.relations.size(); ++r) {
       if (schema.relations[r].target != type) continue;
-      std::erase_if(targets, [&](graph::NodeId node) { return !graph.edges[r].of(node).empty(); });
+      std::erase_if(targets, [&](graph::NodeId node) { return graph.edges[r].degree(node) > 0; });
     }
     unreached += targets.size();
   }
@@ -45,25 +47,79 @@ void log_graph(const graph::GraphFile& file, const graph::Graph& graph) {
   graph::warn_of_unreached(schema, unreached, training, "training nodes");
 }
 
+void log_placement(const graph::Placement& placement, int hosts) {
+  if (!placement.is_partitioned()) return;
+  log::info("{} on {}{}", count_of(placement.ranks.size(), "part"), count_of(hosts, "host"),
+            placement.is_spread ? "" : ", which holds the whole graph");
+}
+
+void settle_options(const graph::GraphFile& file, TrainOptions& options, const Settle& settle) {
+  require_something_to_learn(file);
+  settle(file, options);
+  if (options.full_batch) options.loop.batch_size = file.schema().size_of(graph::Split::train);
+}
+
+/// The steps from the start of the run to its latest end.
+std::size_t planned_steps(const graph::Schema& schema, const TrainOptions& options) {
+  const std::size_t steps =
+      options.loop.passes * ceil_div(schema.size_of(graph::Split::train), options.loop.batch_size);
+  return steps == 0 || options.loop.max_steps == 0 ? steps + options.loop.max_steps
+                                                   : std::min(steps, options.loop.max_steps);
+}
+
 }  // namespace
 
-void train(const comm::Cluster& cluster, TrainOptions options,
-           const std::function<void(const graph::Schema&, TrainOptions&)>& settle) {
+void train(const comm::Cluster& cluster, TrainOptions options, const Settle& settle) {
   train::Job job(cluster, options.loop, {options.graph_path});
   graph::GraphFile file(cluster, options.graph_path);
-  require_something_to_learn(file);
-  settle(file.schema(), options);
-  const graph::Graph graph = graph::Graph::load(file);
+  settle_options(file, options, settle);
+  graph::Graph graph = graph::Graph::load(file);
   log_graph(file, graph);
+  log_placement(graph.placement, cluster.hosts);
 
   const Precision precision = choose_precision(file, options.loop.precision);
-  const Random random(options.loop.seed);
-  GraphModel model(file, options.model, options.dropouts, precision, options.loop.optimizer,
-                   random);
-  Batches batches(model, graph, options.batches, options.loop.batch_size, random);
-  log::info("fan-outs {}", batches.describe_fanouts());
-  GraphTask task(model, options.dropouts, file, graph, batches, !options.loop.skips_validation);
+  Training training{options.dropouts, options.loop.optimizer, Random(options.loop.seed)};
+  training.has_halos =
+      options.full_batch && options.full.exchange != Exchange::none && cluster.world.size() > 1;
+  if (graph.placement.is_spread && !options.full_batch) {
+    const Workload workload{options.batches, options.loop.batch_size,
+                            planned_steps(graph.schema, options), training.random};
+    training.copied = replicate(file, graph, workload, options.replicas);
+  }
+  GraphModel model(file, options.model, precision, training);
+  log::info("fan-outs {}", describe_fanouts(graph.schema, options.batches));
+  const bool is_approximate = options.batches.sampling == graph::Sampling::expansion_aware ||
+                              options.full.exchange != Exchange::exact;
+  if (is_approximate)
+    log::info("this mode is an approximation: the model depends on the partition and the ranks");
+  const std::unique_ptr<Batches> batches =
+      options.full_batch ? full_batch(model, graph, options.full)
+                         : sampled_batches(model, graph, options.batches, options.loop.batch_size,
+                                           training.random);
+  GraphTask task(model, options.dropouts, file, graph, *batches, !options.loop.skips_validation);
   job.run(task);
+}
+
+void dry_run(const comm::Cluster& cluster, TrainOptions options, const Settle& settle,
+             std::size_t ranks) {
+  std::vector<int> rank_hosts = comm::all_gather(cluster.world, cluster.host_index);
+  const comm::Cluster alone = cluster.alone();
+  comm::on_root(cluster.world, [&] {
+    graph::GraphFile file(alone, options.graph_path);
+    settle_options(file, options, settle);
+    const std::size_t parts = file.placement().ranks.size();
+    if (ranks > 0 || (rank_hosts.size() == 1 && parts > 0)) {
+      rank_hosts.resize(ranks > 0 ? ranks : parts);
+      for (int rank = 0; int& host : rank_hosts)
+        host = rank++ / std::max(cluster.ranks_per_host, 1);
+    }
+    if (parts > 0) file.require_parts_for(rank_hosts.size());
+    if (parts == 0 && options.full_batch && rank_hosts.size() > 1) {
+      throw bad_input("--dry-run needs a partition to forecast a full batch on several ranks");
+    }
+    io::write_text(
+        "-", forecast(file, options, choose_precision(file, options.loop.precision), rank_hosts));
+  });
 }
 
 }  // namespace rondo::gnn

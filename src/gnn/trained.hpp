@@ -2,6 +2,7 @@
 
 #include "rondo/comm/collectives.hpp"
 #include "rondo/gnn/commands.hpp"
+#include "rondo/gnn/layerwise.hpp"
 #include "rondo/train/model_files.hpp"
 
 #include "precision.hpp"

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rondo/graph/owners.hpp"
+
 namespace rondo::graph {
 namespace {
 
@@ -12,18 +14,42 @@ std::span<const std::uint64_t> load_offsets(GraphFile& file, const std::string& 
   return offsets;
 }
 
-InEdges load_edges(GraphFile& file, std::size_t index) {
+InEdges load_degrees(GraphFile& file, std::size_t index) {
   const Relation& relation = file.schema().relations[index];
-  const std::size_t sources = file.schema().types[relation.source].nodes;
-  const std::size_t targets = file.schema().types[relation.target].nodes;
   InEdges edges;
-  edges.offsets = load_offsets(file, edge_array(index, "offsets"), targets);
-  edges.sources = file.share<NodeId>(edge_array(index, "sources"), {edges.offsets.back()});
-  edges.out_degrees = file.share<std::uint32_t>(edge_array(index, "out_degrees"), {sources});
-  file.require(edge_array(index, "sources"), [&] {
-    return std::ranges::all_of(edges.sources, [&](NodeId node) { return node < sources; });
-  });
+  edges.offsets =
+      load_offsets(file, edge_array(index, "offsets"), file.schema().types[relation.target].nodes);
+  edges.out_degrees = file.share<std::uint32_t>(edge_array(index, "out_degrees"),
+                                                {file.schema().types[relation.source].nodes});
   return edges;
+}
+
+void load_all_lists(GraphFile& file, std::size_t index, InEdges& edges) {
+  const std::size_t bound = edges.out_degrees.size();
+  edges.sources = file.share<NodeId>(edge_array(index, "sources"), {edges.offsets.back()});
+  file.require(edge_array(index, "sources"), [&] {
+    return std::ranges::all_of(edges.sources, [&](NodeId node) { return node < bound; });
+  });
+}
+
+void load_own_lists(GraphFile& file, std::size_t index, InEdges& edges) {
+  const std::size_t type = file.schema().relations[index].target;
+  const std::size_t targets = edges.offsets.size() - 1;
+  std::size_t total = 0;
+  for (NodeId node = 0; node < targets; ++node)
+    total += file.placement().is_own(type, node) ? edges.degree(node) : 0;
+  const std::span<NodeId> sources = file.allocate<NodeId>(total);
+  edges.sources = sources;
+  edges.firsts = file.allocate<std::uint64_t>(targets);
+  if (file.cluster().host.is_root()) {
+    for (NodeId node = 0; node < targets; ++node)
+      edges.firsts[node] = edges.degree(node) == 0 ? 0 : InEdges::kElsewhere;
+  }
+  std::size_t filled = 0;
+  file.read_lists(index, edges.offsets, [&](NodeId node, std::span<const NodeId> list) {
+    std::ranges::copy(list, sources.begin() + filled);
+    edges.firsts[node] = std::exchange(filled, filled + list.size());
+  });
 }
 
 Labels load_labels(GraphFile& file, std::size_t index) {
@@ -55,9 +81,18 @@ Labels load_labels(GraphFile& file, std::size_t index) {
 }  // namespace
 
 Graph Graph::load(GraphFile& file) {
-  Graph graph{file.schema(), {}, {}};
+  Graph graph = load_without_lists(file);
+  for (std::size_t r = 0; r < graph.edges.size(); ++r) {
+    (graph.placement.is_partitioned() ? load_own_lists : load_all_lists)(file, r, graph.edges[r]);
+  }
+  if (graph.placement.is_spread) graph.owners = std::make_shared<Owners>(file.cluster().world);
+  return graph;
+}
+
+Graph Graph::load_without_lists(GraphFile& file) {
+  Graph graph{file.schema(), {}, {}, file.placement()};
   for (std::size_t relation = 0; relation < graph.schema.relations.size(); ++relation) {
-    graph.edges.push_back(load_edges(file, relation));
+    graph.edges.push_back(load_degrees(file, relation));
   }
   for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
     graph.labels.push_back(load_labels(file, type));
@@ -71,6 +106,20 @@ std::vector<NodeId> Graph::nodes_in(Split split, std::size_t type) const {
     if (Split{labels[type].split[node]} == split) nodes.push_back(node);
   }
   return nodes;
+}
+
+std::vector<RankedSet> Graph::with_sources(const NodeLists& targets) const {
+  std::vector<RankedSet> sets;
+  for (std::size_t type = 0; type < targets.size(); ++type)
+    sets.emplace_back(schema.types[type].nodes).insert(targets[type]);
+  for (std::size_t r = 0; r < edges.size(); ++r) {
+    const Relation& relation = schema.relations[r];
+    for (const NodeId target : targets[relation.target]) {
+      if (placement.is_own(relation.target, target))
+        sets[relation.source].insert(edges[r].of(target));
+    }
+  }
+  return sets;
 }
 
 NodeNames::NodeNames(GraphFile& file, std::size_t type) {

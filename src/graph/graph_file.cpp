@@ -4,48 +4,121 @@
 
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
+#include "rondo/core/log.hpp"
 #include "rondo/core/machine.hpp"
+#include "rondo/core/text.hpp"
+
+#include "partition/folder.hpp"
 
 namespace rondo::graph {
 namespace {
 
-io::ArrayShape feature_shape(const NodeType& type) {
-  return {io::ElementType::float32, {type.nodes, type.features}};
+namespace fs = std::filesystem;
+
+Error impossible_value(const std::string& file, const std::string& array) {
+  return bad_input("{}: its array {} holds an impossible value", file, array);
 }
 
 }  // namespace
 
 GraphFile::GraphFile(const comm::Cluster& cluster, const io::Path& path)
     : cluster_(cluster), name_(path.string()) {
+  const bool is_folder = comm::broadcast(cluster.world, fs::is_directory(path));
   std::string description;
   comm::on_each_host(cluster, [&] {
-    if (std::filesystem::is_directory(path) ||
-        (std::filesystem::exists(path) && path.extension() != ".h5" &&
-         !io::has_format(path, io::kGraphFormat))) {
-      throw bad_input("{}: is no graph file; make one with `rondo gnn import`", name_);
-    }
-    file_ = std::make_unique<io::ArrayFileReader>(path);
-    if (file_->format() != io::kGraphFormat.name) {
-      throw bad_input("{}: is a {} file, not a graph", name_, file_->format());
-    }
-    const Schema schema = Schema::load(*file_);
-    for (std::size_t type = 0; type < schema.types.size(); ++type) {
-      file_->expect(node_array(type, "split"),
-                    {io::ElementType::uint8, {schema.types[type].nodes}});
-      if (schema.types[type].features == 0) continue;
-      file_->expect(node_array(type, "features"), feature_shape(schema.types[type]));
-    }
-    description = schema.to_json().dump();
+    open(path, is_folder);
+    description = Schema::load(*file_).to_json().dump();
     digest_ = file_->digest();
   });
   comm::broadcast_all(cluster.world, description);
   comm::broadcast_all(cluster.world, digest_);
-  comm::on_each_host(cluster, [&] {
-    if (file_->digest() == digest_) return;
-    throw bad_input("{}: the file on {} is not the one that rank 0 has", name_,
-                    machine::host_name());
-  });
   schema_ = Schema::from_json(io::Json::parse(description));
+  comm::on_each_host(cluster, [&] {
+    if (file_->digest() != digest_) {
+      throw bad_input("{}: the file on {} is not the one that rank 0 has", file_->origin(),
+                      machine::host_name());
+    }
+    for (std::size_t type = 0; type < schema_.types.size(); ++type) {
+      file_->expect(node_array(type, "split"),
+                    {io::ElementType::uint8, {schema_.types[type].nodes}});
+    }
+    if (!is_folder) stores_.push_back({std::nullopt, file_});
+  });
+  if (is_folder) open_parts(path);
+  comm::on_each_host(cluster, [&] {
+    for (const Store& store : stores_) {
+      for (std::size_t type = 0; type < schema_.types.size(); ++type) {
+        if (schema_.types[type].features == 0) continue;
+        store.file->expect(node_array(type, "features"),
+                           {io::ElementType::float32,
+                            {nodes_of(store, type).size(), schema_.types[type].features}});
+      }
+    }
+  });
+}
+
+void GraphFile::open(const io::Path& path, bool is_folder) {
+  if (is_folder && !fs::exists(index_path(path))) {
+    throw bad_input(
+        "{}: is no graph file, and holds no index.h5 as a partition would; make a graph file with "
+        "`rondo gnn import`",
+        name_);
+  }
+  if (!is_folder && fs::exists(path) && path.extension() != ".h5" &&
+      !io::has_format(path, io::kGraphFormat)) {
+    throw bad_input("{}: is no graph file; make one with `rondo gnn import`", name_);
+  }
+  file_ = std::make_shared<io::ArrayFileReader>(is_folder ? index_path(path) : path);
+  const std::string& format = file_->format();
+  if (format == (is_folder ? io::kPartitionFormat : io::kGraphFormat).name) return;
+  if (!is_folder && (format == io::kPartitionFormat.name || format == io::kPartFormat.name)) {
+    throw bad_input("{}: belongs to a partition; name its folder", name_);
+  }
+  throw bad_input("{}: is a {} file, not a graph", file_->origin(), format);
+}
+
+void GraphFile::open_parts(const io::Path& folder) {
+  const comm::Communicator& world = cluster_.world;
+  PartitionInfo info;
+  comm::on_each_host(cluster_, [&] { info = PartitionInfo::load(*file_); });
+  comm::broadcast_all(world, digest_ = info.graph_digest);
+  const std::size_t parts = comm::broadcast(world, info.part_digests.size());
+  const auto ranks = static_cast<std::size_t>(world.size());
+  placement_.ranks.resize(parts);
+  require_parts_for(ranks);
+  if (parts % ranks != 0 && parts < 8 * ranks) {
+    log::warning("{} parts do not divide evenly among {} ranks, so some will have more to do",
+                 parts, ranks);
+  }
+  placement_.host = cluster_.host_index;
+  placement_.assign(parts, comm::all_gather(world, cluster_.host_index));
+  for (std::size_t type = 0; type < schema_.types.size(); ++type) {
+    const auto of_nodes = share<PartId>(node_array(type, "part"), {schema_.types[type].nodes});
+    require(node_array(type, "part"), [&] {
+      return std::ranges::all_of(of_nodes, [&](PartId part) { return part < parts; });
+    });
+    placement_.parts.push_back(of_nodes);
+  }
+  comm::on_each_host(cluster_, [&] {
+    for (std::size_t part = 0; part < parts; ++part) {
+      if (placement_.hosts[part] == placement_.host)
+        stores_.push_back({part, info.open_part(folder, part)});
+    }
+  });
+}
+
+void GraphFile::require_parts_for(std::size_t ranks) const {
+  if (ranks <= placement_.ranks.size()) return;
+  throw bad_input("{}: has {}, too few for {} ranks; use fewer, or partition the graph again",
+                  name_, count_of(placement_.ranks.size(), "part"), ranks);
+}
+
+std::vector<NodeId> GraphFile::nodes_of(const Store& store, std::size_t type) const {
+  std::vector<NodeId> nodes;
+  for (NodeId node = 0; node < schema_.types[type].nodes; ++node) {
+    if (!store.part || placement_.parts[type][node] == store.part) nodes.push_back(node);
+  }
+  return nodes;
 }
 
 const comm::HostMemory& GraphFile::load(const std::string& array, const io::ArrayShape& shape) {
@@ -57,17 +130,56 @@ const comm::HostMemory& GraphFile::load(const std::string& array, const io::Arra
 }
 
 void GraphFile::read_features(
-    std::size_t type, const std::function<void(std::size_t, std::span<const float>)>& visit) {
+    std::size_t type,
+    const std::function<void(std::span<const NodeId>, MatrixView<float>)>& visit) {
   comm::on_each_host(cluster_, [&] {
-    file_->for_each_chunk(node_array(type, "features"), [&](std::size_t first, auto bytes) {
-      visit(first, {reinterpret_cast<const float*>(bytes.data()), bytes.size() / sizeof(float)});
-    });
+    const std::string array = node_array(type, "features");
+    Buffer<float> storage;
+    for (const Store& store : stores_) {
+      const std::vector<NodeId> nodes = nodes_of(store, type);
+      const std::size_t step = store.file->shape_of(array).rows_per_chunk();
+      for (std::size_t first = 0; first < nodes.size(); first += step) {
+        const auto rows =
+            matrix_in(storage, std::min(step, nodes.size() - first), schema_.types[type].features);
+        store.file->read_rows(array, first, std::as_writable_bytes(storage.span()));
+        visit(std::span(nodes).subspan(first, rows.rows), rows);
+      }
+    }
   });
+}
+
+void GraphFile::read_lists(std::size_t relation, std::span<const std::uint64_t> offsets,
+                           const ListVisitor& visit) {
+  constexpr std::size_t chunk_edges = 1U << 18U;
+  const std::string array = edge_array(relation, "sources");
+  const std::size_t bound = schema_.types[schema_.relations[relation].source].nodes;
+  const auto degree = [&](NodeId node) { return offsets[node + 1] - offsets[node]; };
+  const auto read = [&](const Store& store) {
+    const std::vector<NodeId> nodes = nodes_of(store, schema_.relations[relation].target);
+    std::size_t total = 0;
+    for (const NodeId node : nodes) total += degree(node);
+    store.file->expect(array, {io::ElementType::uint32, {total}});
+
+    Buffer<NodeId> chunk;
+    std::span<const NodeId> unused;
+    for (std::size_t first = 0; const NodeId node : nodes) {
+      if (unused.size() < degree(node)) {
+        chunk.reset(std::min(total - first, std::max<std::size_t>(chunk_edges, degree(node))));
+        store.file->read_rows(array, first, std::as_writable_bytes(chunk.span()));
+        if (std::ranges::max(chunk) >= bound) throw impossible_value(store.file->origin(), array);
+        unused = chunk.span();
+      }
+      visit(node, unused.first(degree(node)));
+      unused = unused.subspan(degree(node));
+      first += degree(node);
+    }
+  };
+  comm::on_each_host(cluster_, [&] { std::ranges::for_each(stores_, read); });
 }
 
 void GraphFile::require(const std::string& array, const std::function<bool()>& holds) {
   comm::on_each_host(cluster_, [&] {
-    if (!holds()) throw bad_input("{}: its array {} holds an impossible value", name_, array);
+    if (!holds()) throw impossible_value(file_->origin(), array);
   });
 }
 

@@ -52,6 +52,12 @@ std::size_t Schema::size_of(Split split) const {
   return size;
 }
 
+std::vector<std::size_t> Schema::first_nodes() const {
+  std::vector<std::size_t> firsts{0};
+  for (const NodeType& type : types) firsts.push_back(firsts.back() + type.nodes);
+  return firsts;
+}
+
 std::string Schema::full_name(const Relation& relation) const {
   return fmt::format("{}:{}:{}", types[relation.source].name, relation.name,
                      types[relation.target].name);

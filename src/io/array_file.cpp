@@ -81,15 +81,21 @@ void ArrayFileWriter::finish_array() {
   current_.clear();
 }
 
-void ArrayFileWriter::commit() {
+std::string ArrayFileWriter::close() {
   finish_array();
   const std::string metadata = metadata_->dump();
   file_->set_text("/", "format", std::string(format_.name));
   file_->set_integer("/", "format_version", format_.version);
   file_->set_text("/", "metadata", metadata);
-  file_->set_text("/", "digest",
-                  file_digest(format_.name, format_.version, metadata, shapes_, digests_));
+  std::string digest = file_digest(format_.name, format_.version, metadata, shapes_, digests_);
+  file_->set_text("/", "digest", digest);
   file_->close();
+  file_.reset();
+  return digest;
+}
+
+void ArrayFileWriter::commit() {
+  if (file_) close();
   path_.commit();
 }
 
@@ -114,7 +120,8 @@ ArrayFileReader::ArrayFileReader(const Path& path)
 ArrayFileReader::~ArrayFileReader() = default;
 
 void ArrayFileReader::check_format() const {
-  for (const Format& known : {kCheckpointFormat, kModelFormat, kTransformFormat, kGraphFormat}) {
+  for (const Format& known : {kCheckpointFormat, kModelFormat, kTransformFormat, kGraphFormat,
+                              kPartitionFormat, kPartFormat}) {
     if (known.name != format_) continue;
     if (version_ <= known.version) return;
     throw bad_input("{}: has format version {}, but this Rondo reads up to {}; use a newer one",

@@ -46,10 +46,9 @@ template <bool Adds, class T, std::size_t... Less>
 
 template <class T>
 RONDO_VECTORIZED void aggregate_rows(const Adjacency adjacency, Range rows, const IndexedRows input,
-                                     MatrixView<T> table, MatrixView<float> result, Store store) {
-  const auto source = [&](std::size_t edge) {
-    return table.row(input.place_of(adjacency.sources[edge]));
-  };
+                                     MatrixView<T> /*table*/, MatrixView<float> result,
+                                     Store store) {
+  const auto source = [&](std::size_t edge) { return input.row<T>(adjacency.sources[edge]); };
   constexpr auto counts = std::make_index_sequence<kGroupRows>();
   const std::size_t columns = result.columns;
   const std::size_t prefetched = std::min(columns, kPrefetchBytes / sizeof(T));

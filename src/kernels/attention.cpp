@@ -55,9 +55,9 @@ RONDO_VECTORIZED void score(const Attention& a, MatrixView<T> z, Range rows,
                             MatrixView<const float> vectors, MatrixView<float> scores) {
   for (std::size_t i = rows.begin; i < rows.end; ++i) {
     if (i + kPrefetchDistance < rows.end) {
-      prefetch_row(z.row(a.z.place_of(i + kPrefetchDistance)), z.columns);
+      prefetch_row(a.z.row<T>(i + kPrefetchDistance), z.columns);
     }
-    const T* row = z.row(a.z.place_of(i));
+    const T* row = a.z.row<T>(i);
     for (std::size_t head = 0; head < vectors.rows; ++head) {
       scores(i, head) = head_dot(vectors.row(head), row + head * vectors.columns, vectors.columns);
     }
@@ -69,9 +69,9 @@ template <class T>
 [[gnu::always_inline]] inline const T* source_row(const Attention& a, MatrixView<T> z,
                                                   std::size_t edge) {
   if (const std::size_t ahead = edge + kPrefetchDistance; ahead < a.edges.edges) {
-    prefetch_row(z.row(a.z.place_of(a.edges.sources[ahead])), z.columns);
+    prefetch_row(a.z.row<T>(a.edges.sources[ahead]), z.columns);
   }
-  return z.row(a.z.place_of(a.edges.sources[edge]));
+  return a.z.row<T>(a.edges.sources[edge]);
 }
 
 template <class T>

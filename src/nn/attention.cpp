@@ -55,7 +55,7 @@ class AttentionOp final : public Op {
       kernel_.backward_targets(tile, dy);
     });
 
-    reversed_.assign_reverse(*layer_.edges, kernel_.z);
+    reversed_.assign_reverse(*layer_.edges, kernel_.z, /*wants_origins=*/true);
     const MatrixView<float> dz = matrix_in(input_gradient_, sources, output_.columns());
     const std::span both(source_.gradient.data, 2 * output_.columns());
     Tiles(sources).sum(context, both, [&](Workspace& space, Range tile) {

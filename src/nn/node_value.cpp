@@ -5,8 +5,13 @@
 namespace rondo::nn {
 
 Tensor NodeValue::allocate(std::size_t rows) {
-  borrow({tensor_in(storage_, precision_, rows, columns_)});
+  borrow({tensor_in(storage_, precision_, rows + spare_rows_, columns_).slice_rows({0, rows})});
   return rows_.table;
+}
+
+Tensor NodeValue::append_spare() {
+  rows_.count = rows_.table.rows += spare_rows_;
+  return rows_.table.slice_rows({rows_.count - spare_rows_, rows_.count});
 }
 
 void NodeValue::borrow(const IndexedRows& rows) {

@@ -174,6 +174,7 @@ class Loop : LoopParts {
     timer.stop();
     summary.phase_seconds = timer.totals();
     summary.figures["loss"] = progress.loss;
+    summary.counts = task.counts();
     summary.counts["model_step"] = progress.model_step;
     summary.counts["sent_messages"] = comm::sum(comm, sent_.messages);
     summary.counts["sent_bytes"] = comm::sum(comm, sent_.bytes);

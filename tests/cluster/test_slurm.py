@@ -92,6 +92,7 @@ def test_a_lost_rank_is_retried_and_a_cancelled_job_is_not(slurm, rondo, jobs):
     run = Run(slurm, rondo, "ctr", flags, "-N2 -t 1-02:00:00", RONDO_SAVE_SECONDS="600")
     budget = re.search(r"max-seconds = (\d+)", (rondo.folder / "models/settings.toml").read_text())
     assert 0 <= 26 * 3600 - 600 - int(budget[1]) < 60
+    wait_for(rondo.checkpoints)
     (victim,) = filter(Job.is_rank, slurm.hosts.processes("n2"))
     os.kill(victim, signal.SIGSTOP)
     run.wait_for_log("no answer from rank 1 on n2")

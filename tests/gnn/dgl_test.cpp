@@ -4,6 +4,7 @@
 
 #include "rondo/gnn/graph_task.hpp"
 #include "rondo/graph/import.hpp"
+#include "rondo/graph/partition.hpp"
 
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
@@ -42,15 +43,17 @@ void check_logits(gnn::GraphModel& model, const graph::Graph& graph, const io::J
   }
 }
 
-void check_case(graph::GraphFile& file, const graph::Graph& graph, const io::Json& fixture) {
+void check_case(graph::GraphFile& file, const graph::Graph& graph, const io::Json& fixture,
+                bool is_full) {
   MemoryArrays before = weights_of(fixture);
   const gnn::ModelSpec spec = gnn::ModelSpec::load(before);
-  gnn::GraphModel model(file, spec, {}, Precision::fp32, kernels::Optimizer::sgd, Random(0));
-  gnn::Batches batches(model, graph,
-                       {.fanouts = std::vector(spec.layers, graph::kAllNeighbours),
-                        .uses_block_degrees = fixture.at("block_degrees")},
-                       100, Random(0));
-  gnn::GraphTask task(model, {}, file, graph, batches, false);
+  gnn::GraphModel model(file, spec, Precision::fp32,
+                        {.optimizer = kernels::Optimizer::sgd, .has_halos = is_full});
+  const gnn::BatchOptions options{.fanouts = std::vector(spec.layers, graph::kAllNeighbours),
+                                  .uses_block_degrees = fixture.at("block_degrees")};
+  const auto batches = is_full ? gnn::full_batch(model, graph, {})
+                               : gnn::sampled_batches(model, graph, options, 100, Random(0));
+  gnn::GraphTask task(model, {}, file, graph, *batches, false);
   sync::Synchronizer synchronizer(comm::Reducer(cluster()), model.network(),
                                   kernels::Optimizer::sgd);
   task.load(before);
@@ -89,7 +92,9 @@ void check_case(graph::GraphFile& file, const graph::Graph& graph, const io::Jso
 
 }  // namespace
 
-TEST_CASE("outputs, losses and gradients match DGL's", "[gnn]") {
+TEST_CASE(
+    "outputs, losses and gradients match DGL's, sampled and full-batch, whole and partitioned",
+    "[gnn]") {
   for (const io::Json& set : io::Json::parse(std::ifstream(RONDO_FIXTURES "/dgl_models.json"))) {
     const TempFolder folder;  // Each host reads its own copy.
     for (const auto& entry : set.at("files").items()) {
@@ -98,11 +103,17 @@ TEST_CASE("outputs, losses and gradients match DGL's", "[gnn]") {
     const io::Path path = folder.path() / "graph.h5";
     graph::import_graph(
         {.source = folder.path(), .write = {.output = path, .keeps_duplicates = true}});
-    graph::GraphFile file(cluster(), path);
-    const graph::Graph graph = graph::Graph::load(file);
-    for (const io::Json& fixture : set.at("cases")) {
-      CAPTURE(fixture.at("spec").dump(), fixture.at("block_degrees").dump());
-      check_case(file, graph, fixture);
+    const io::Path parts = folder.path() / "parts";
+    graph::partition_graph(cluster().alone(), {path, parts, 5, graph::Partitioner::hash});
+    for (const io::Path& source : {path, parts}) {
+      graph::GraphFile file(cluster(), source);
+      const graph::Graph graph = graph::Graph::load(file);
+      for (const io::Json& fixture : set.at("cases")) {
+        CAPTURE(source, fixture.at("spec").dump(), fixture.at("block_degrees").dump());
+        check_case(file, graph, fixture, /*is_full=*/false);
+        if (fixture.at("block_degrees") == false)
+          check_case(file, graph, fixture, /*is_full=*/true);
+      }
     }
   }
 }

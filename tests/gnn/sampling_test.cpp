@@ -29,9 +29,7 @@ struct RandomGraph {
              {{offsets, sources, out_degrees}}};
   }
 
-  std::span<const NodeId> neighbours(NodeId target) const {
-    return graph.edges[0].of(target).of(std::span(sources));
-  }
+  std::span<const NodeId> neighbours(NodeId target) const { return graph.edges[0].of(target); }
 
   std::vector<std::uint64_t> offsets{0};
   std::vector<NodeId> sources;

@@ -46,8 +46,7 @@ TEST_CASE("every rank gets the weights and the state that one rank alone would",
   using comm::Algorithm;
   const auto algorithm = GENERATE(Algorithm::automatic, Algorithm::ring, Algorithm::halving,
                                   Algorithm::doubling, Algorithm::library);
-  const comm::Communicator self = world().split(world().rank());
-  const comm::Cluster alone = comm::Cluster::of(self, self);
+  const comm::Cluster alone = cluster().alone();
   MemoryArrays expected = train(comm::Reducer(alone), precision, 1 << 20);
   MemoryArrays actual = train(comm::Reducer(cluster(), {algorithm}), precision, bucket_bytes);
   REQUIRE(actual.arrays().size() == 3 * 6 + 1);

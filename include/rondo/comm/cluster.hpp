@@ -19,8 +19,13 @@ struct Cluster {
   Communicator lane;  ///< The ranks with this one's place in their host, in the order of the hosts.
   int host_index = 0;
   int hosts = 1;
-  bool hosts_are_simulated = false;
+  int ranks_per_host = 0;  ///< Where hosts are simulated.
 
+  /// Collective. This rank on its own.
+  Cluster alone() const {
+    const Communicator self = world.split(world.rank());
+    return of(self, self);
+  }
   /// Collective. `host` is a part of `world`.
   static Cluster of(const Communicator& world, const Communicator& host);
   /// Collective. Finds the hosts, starts this rank's threads, and logs the layout.

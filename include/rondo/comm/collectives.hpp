@@ -31,9 +31,12 @@ T sum(const Communicator& comm, T value) {
   return value;
 }
 
-inline double max(const Communicator& comm, double value) {
-  comm.max(std::span(&value, 1));
-  return value;
+/// Whole numbers must be below 2⁵³.
+template <class T>
+T max(const Communicator& comm, T value) {
+  auto wide = static_cast<double>(value);
+  comm.max(std::span(&wide, 1));
+  return static_cast<T>(wide);
 }
 
 /// The root's `value`, which is trivially copyable.
@@ -83,19 +86,18 @@ struct Routes {
   static Routes agree(const Communicator& comm, std::span<const std::uint64_t> outgoing_counts);
 };
 
-/// Sends piece r of `source` to rank r, and receives piece r of `target` from it. `meanwhile` is
-/// that of `Transfers::wait`.
-void exchange(Transfers& transfers, const std::byte* source, const Pieces& source_pieces,
-              std::byte* target, const Pieces& target_pieces, std::size_t item_bytes,
-              const std::function<void()>& meanwhile);
+/// Starts to send piece r of `source` to rank r, and to receive piece r of `target` from it.
+void start_exchange(Transfers& transfers, const std::byte* source, const Pieces& source_pieces,
+                    std::byte* target, const Pieces& target_pieces, std::size_t item_bytes);
 
-/// The same for items of `width` values each.
+/// The same to its end, for items of `width` values each. `meanwhile` is that of `Transfers::wait`.
 template <class T>
 void exchange(Transfers& transfers, const T* source, const Pieces& source_pieces, T* target,
               const Pieces& target_pieces, std::size_t width = 1,
               const std::function<void()>& meanwhile = {}) {
-  exchange(transfers, reinterpret_cast<const std::byte*>(source), source_pieces,
-           reinterpret_cast<std::byte*>(target), target_pieces, width * sizeof(T), meanwhile);
+  start_exchange(transfers, reinterpret_cast<const std::byte*>(source), source_pieces,
+                 reinterpret_cast<std::byte*>(target), target_pieces, width * sizeof(T));
+  transfers.wait(meanwhile);
 }
 
 /// Sends each item to the rank that `destination(item)` names. Returns what came, by source rank.

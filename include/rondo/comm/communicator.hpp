@@ -45,6 +45,7 @@ class Communicator {
   void sum(std::span<double> values) const;
   void sum(std::span<std::uint64_t> values) const;
   void max(std::span<double> values) const;
+  void bit_or(std::span<std::uint64_t> words) const;
   /// `all` receives each rank's `mine`, in rank order.
   void all_gather(std::span<const std::byte> mine, std::span<std::byte> all) const;
   /// Sends `outgoing[r]` to rank r, and receives `incoming[r]` from it.

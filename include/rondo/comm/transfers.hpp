@@ -44,6 +44,10 @@ class Transfers {
   bool done();
   /// Calls `meanwhile`, if any, between polls, to keep other traffic moving.
   void wait(const std::function<void()>& meanwhile = {});
+  /// Lets a thread poll until the next call, so that the data moves while this one computes.
+  void continue_in_background();
+  /// Waits, and ignores any error; for a destructor that is about to free the buffers.
+  void drain() noexcept;
 
  private:
   struct Requests;

@@ -35,6 +35,9 @@ class Buffer {
     size_ = size;
   }
 
+  /// Keeps the first `size` elements.
+  void shrink(std::size_t size) { size_ = size; }
+
   T* data() const { return data_.get(); }
   std::size_t size() const { return size_; }
   T& operator[](std::size_t index) const { return data()[index]; }

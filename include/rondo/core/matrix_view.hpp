@@ -91,8 +91,19 @@ struct IndexedRows {
   Tensor table{};
   const std::uint32_t* index = nullptr;
   std::size_t count = table.rows;
+  /// More rows like the table's, for places beyond its end.
+  void* annex = nullptr;
 
   std::size_t place_of(std::size_t row) const { return index != nullptr ? index[row] : row; }
+
+  /// `T` is the table's element.
+  template <class T>
+  const T* row(std::size_t i) const {
+    const std::size_t place = place_of(i);
+    const bool is_beyond = place >= table.rows;
+    return static_cast<const T*>(is_beyond ? annex : table.data) +
+           (is_beyond ? place - table.rows : place) * table.stride;
+  }
 };
 
 }  // namespace rondo

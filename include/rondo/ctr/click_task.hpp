@@ -25,6 +25,10 @@ class ClickTask final : public train::Task {
   std::string validation_digest() const override;
   train::Validation validate() override;
 
+  std::map<std::string, std::size_t> counts() override {
+    return {{"skipped_rows", training_.counts().bad_rows}};
+  }
+
   train::Settings fixed_settings() const override;
   void save(io::ArraySink& sink) override;
   void load(io::ArraySource& source) override;

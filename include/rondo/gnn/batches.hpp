@@ -1,72 +1,54 @@
-// A step's batch: which training nodes it has, and the blocks that lead to this rank's share of
-// them. Both are functions of the seed and the step.
+// What a graph model trains on, step by step.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <memory>
 
-#include "rondo/gnn/layerwise.hpp"
+#include "rondo/gnn/batch_sampler.hpp"
+#include "rondo/gnn/graph_model.hpp"
+#include "rondo/train/task.hpp"
 
 namespace rondo::gnn {
 
-struct RelationFanouts {
-  std::string relation;  ///< A name, or "source:name:target".
-  std::vector<std::size_t> fanouts;
-};
-
-struct BatchOptions {
-  std::vector<std::size_t> fanouts{15, 10, 5};  ///< Outward from the batch, one a layer.
-  std::vector<RelationFanouts> relation_fanouts;
-  graph::Sampling sampling = graph::Sampling::uniform;
-  bool uses_block_degrees = false;
-  bool keeps_order = false;
-  bool drops_last = false;
-};
-
+/// The functions that are not const are collective.
 class Batches {
  public:
-  Batches(GraphModel& model, const graph::Graph& graph, BatchOptions options, std::size_t size,
-          const Random& random);
+  virtual ~Batches() = default;
 
-  const BatchOptions& options() const { return options_; }
-  std::size_t steps_per_pass() const;
-  /// "15,10,5", or that for each relation.
-  std::string describe_fanouts() const;
+  virtual std::size_t steps_per_pass() const = 0;
+  /// Points the model's stages at this rank's share of a step, and feeds it the input rows. Returns
+  /// the size of the whole batch.
+  virtual std::size_t load(std::size_t step, PhaseTimer& timer) = 0;
 
-  /// Samples, and points the model's stages at the blocks. Returns the size of the whole batch.
-  std::size_t sample(std::size_t step);
-  /// Collective. Feeds the model the rows of the outermost block's sources.
-  void feed();
-
- private:
-  struct Node {
-    std::uint32_t type;
-    graph::NodeId id;
-  };
-  /// Some of a batch's nodes, and their blocks by stage.
-  struct Part {
-    std::vector<std::vector<graph::NodeId>> nodes;
-    std::vector<graph::Block> blocks;
-  };
-
-  void plan_hops();
-  void shuffle(std::size_t pass);
-  graph::NodeLists take(Range positions, Part& part) const;
-  void count_out_degrees(const Stage& stage, const graph::NodeLists& targets,
-                         const graph::Block& block, bool clears);
-
-  GraphModel& model_;
-  const graph::Graph& graph_;
-  BatchOptions options_;
-  std::size_t size_;
-  Random random_;
-  std::vector<graph::Hop> hops_;  // By stage.
-  std::vector<Node> nodes_;
-  std::vector<std::uint32_t> order_;
-  std::optional<std::size_t> ordered_pass_;
-  Part mine_;
-  Part whole_;  // For block degrees, which must not depend on the number of ranks.
-  BlockDegrees degrees_;
+  /// What a resumed run must share with its checkpoint.
+  virtual train::Settings fixed_settings() const = 0;
+  /// The bytes of rows that this rank has received from other hosts for its steps.
+  virtual std::uint64_t remote_bytes() const = 0;
+  virtual void save(io::ArraySink& /*sink*/) {}
+  virtual void restore(io::ArraySource& /*source*/) {}
 };
+
+/// Minibatches. Where rows come from other hosts, each step is sampled during the one before, and
+/// its rows travel while that is computed.
+std::unique_ptr<Batches> sampled_batches(GraphModel& model, const graph::Graph& graph,
+                                         const BatchOptions& options, std::size_t size,
+                                         const Random& random);
+
+/// How a full batch treats the edges between ranks.
+enum class Exchange {
+  exact,
+  delayed,  ///< An approximation: a share of the rows is refreshed in each step, and no gradient
+            ///< returns.
+  none      ///< An approximation: they are left out, as if not sampled.
+};
+
+struct FullBatchOptions {
+  Exchange exchange = Exchange::exact;
+  std::size_t delay = 5;  ///< The steps in which all rows are refreshed once.
+};
+
+/// Collective. All training nodes with all their neighbours, in every step. Unless there is no
+/// exchange, a model for several ranks must have been wired with halos.
+std::unique_ptr<Batches> full_batch(GraphModel& model, const graph::Graph& graph,
+                                    const FullBatchOptions& options);
 
 }  // namespace rondo::gnn

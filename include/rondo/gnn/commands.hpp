@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "rondo/gnn/batches.hpp"
+#include "rondo/gnn/replicas.hpp"
 #include "rondo/train/job.hpp"
 
 namespace rondo::gnn {
@@ -14,12 +15,22 @@ struct TrainOptions {
   ModelSpec model;
   Dropouts dropouts{.hidden = 0.5};
   BatchOptions batches;
+  ReplicaOptions replicas;
+  bool full_batch = false;
+  FullBatchOptions full;
   train::Options loop{.batch_size = 1024, .passes = 20, .learning_rate = 3e-3};
 };
 
-/// `settle` may check and complete the options, once the graph's schema is known.
-void train(const comm::Cluster& cluster, TrainOptions options,
-           const std::function<void(const graph::Schema&, TrainOptions&)>& settle);
+/// May check and complete the options, once the graph has been opened.
+using Settle = std::function<void(const graph::GraphFile&, TrainOptions&)>;
+
+void train(const comm::Cluster& cluster, TrainOptions options, const Settle& settle);
+
+/// Prints what `train` would take. It describes the job that it runs as, unless that has one rank
+/// and `ranks` is given or the graph is partitioned: then so many ranks, or one for each part. Each
+/// then has a host of its own, or the cluster's `ranks_per_host`.
+void dry_run(const comm::Cluster& cluster, TrainOptions options, const Settle& settle,
+             std::size_t ranks);
 
 struct ScoreOptions {
   io::Path model_path;

@@ -9,12 +9,20 @@
 
 namespace rondo::gnn {
 
-/// The constructors, `feed`, `save` and `load_embeddings` are collective.
+/// What a model that is about to train needs beside its specification.
+struct Training {
+  Dropouts dropouts{};
+  kernels::Optimizer optimizer = kernels::Optimizer::adam;
+  Random random{0};
+  graph::NodeVectors copied{};  ///< By type: other hosts' nodes whose features this one keeps.
+  bool has_halos = false;
+};
+
+/// The constructors, the functions that move rows, `save` and `load_embeddings` are collective.
 class GraphModel {
  public:
   /// A new one, to train.
-  GraphModel(graph::GraphFile& file, ModelSpec spec, const Dropouts& dropouts, Precision precision,
-             kernels::Optimizer optimizer, const Random& random);
+  GraphModel(graph::GraphFile& file, ModelSpec spec, Precision precision, const Training& training);
   /// A stored one, to predict with. Throws unless it fits the graph.
   GraphModel(graph::GraphFile& file, io::ArraySource& source, Precision precision);
 
@@ -29,6 +37,10 @@ class GraphModel {
   /// Makes these nodes' features or embeddings the rows of a type's input. `nodes` must outlive
   /// them.
   void feed(std::size_t type, std::span<const graph::NodeId> nodes);
+  /// The same for all types, in two halves (store/row_store.hpp).
+  void prefetch(const graph::NodeLists& nodes);
+  void feed_prefetched(const graph::NodeLists& nodes);
+  std::uint64_t prefetched_bytes() const;
   /// After a backward pass.
   std::span<const sync::RowGradients> embedding_gradients();
 
@@ -43,7 +55,8 @@ class GraphModel {
     Buffer<float> gradients{};
   };
 
-  void open_stores(graph::GraphFile& file, std::optional<kernels::Optimizer> optimizer);
+  void open_stores(graph::GraphFile& file, std::optional<kernels::Optimizer> optimizer,
+                   const graph::NodeVectors& copied);
   void log_shape() const;
 
   const comm::Cluster& cluster_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rondo/gnn/batches.hpp"
-#include "rondo/train/task.hpp"
+#include "rondo/gnn/layerwise.hpp"
 
 namespace rondo::gnn {
 
@@ -14,7 +14,9 @@ class GraphTask final : public train::Task {
   nn::Network& network() override { return model_.network(); }
   std::size_t steps_per_pass() const override { return batches_.steps_per_pass(); }
 
-  std::size_t load_batch(std::size_t step, PhaseTimer& timer) override;
+  std::size_t load_batch(std::size_t step, PhaseTimer& timer) override {
+    return batches_.load(step, timer);
+  }
   double start_backward(float scale) override;
   std::span<const sync::RowGradients> row_gradients() override {
     return model_.embedding_gradients();
@@ -24,9 +26,11 @@ class GraphTask final : public train::Task {
   std::string validation_digest() const override;
   train::Validation validate() override;
 
+  std::map<std::string, std::size_t> counts() override;
+
   train::Settings fixed_settings() const override;
-  void save(io::ArraySink& sink) override { model_.save(sink); }
-  void load(io::ArraySource& source) override { model_.load_embeddings(source); }
+  void save(io::ArraySink& sink) override;
+  void load(io::ArraySource& source) override;
 
  private:
   GraphModel& model_;

@@ -1,6 +1,7 @@
 // Exact inference, with every neighbour: each stage runs on all the nodes that the next one needs,
 // so that no row is computed twice. The ranks share out each stage. Its rows are held once a host,
-// until the next stage is done.
+// until the next stage is done; of a partition, a host computes and holds only those of its own
+// nodes.
 #pragma once
 
 #include <functional>

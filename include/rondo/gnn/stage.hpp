@@ -16,6 +16,7 @@ struct Signal {
   nn::NodeValue value;
   std::size_t type;
   std::optional<std::size_t> stage;  ///< That makes it. None for features and embeddings.
+  bool is_constant = false;          ///< The same in every step.
 };
 
 struct Weighting {
@@ -30,6 +31,10 @@ struct Stage {
   Range ops;
   std::vector<Signal*> inputs;  ///< From earlier stages.
   Weighting weighting;
+  bool attends = false;
+  std::map<std::size_t, class Halo*>
+      halos;                           ///< By type. Only a full batch on several ranks has any.
+  std::vector<std::size_t> row_bytes;  ///< By type: what training keeps for each target.
 
   // What its operations read.
   graph::NodeLists targets;

@@ -15,11 +15,14 @@ using Signals = std::vector<Signal*>;
 /// Adds operations to a network, and notes which stage needs what.
 class Wiring {
  public:
-  Wiring(nn::Network& network, std::size_t types);
+  /// With `has_halos`, each signal that a hop reads gets a `Halo`.
+  Wiring(nn::Network& network, std::size_t types, bool has_halos);
   Wiring(const Wiring&) = delete;
   Wiring& operator=(const Wiring&) = delete;
 
   std::deque<Stage>& stages() { return stages_; }
+
+  bool has_halos() const { return has_halos_; }
 
   Signal* input(std::size_t type, std::size_t columns, bool is_trained);
   /// Ends a stage. Until the next call, `neighbours` and `attend` reach one hop.
@@ -36,9 +39,11 @@ class Wiring {
 
  private:
   nn::NodeValue* use(Signal* signal);
+  nn::NodeValue* use_across_edges(Signal* signal);
   Signal* add_signal(std::size_t type, std::size_t columns, bool is_wide, bool wants_gradient);
 
   nn::Network& network_;
+  bool has_halos_;
   std::deque<Signal> signals_;
   std::deque<Stage> stages_;
 };

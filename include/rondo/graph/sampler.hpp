@@ -1,41 +1,13 @@
-// Neighbour sampling, one hop at a time. The neighbours that a node gets depend on the random
-// stream, the relation and the node alone: not on the batch, the rank or the thread.
+// Neighbour sampling, one hop at a time.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "rondo/core/buffer.hpp"
 #include "rondo/core/id_set.hpp"
-#include "rondo/core/random.hpp"
-#include "rondo/graph/graph.hpp"
+#include "rondo/graph/draw.hpp"
 
 namespace rondo::graph {
-
-/// A list of nodes for each type.
-using NodeLists = std::vector<std::span<const NodeId>>;
-
-/// The fan-out that takes every neighbour.
-inline constexpr std::size_t kAllNeighbours = ~std::size_t{0};
-
-enum class Sampling {
-  /// Each target draws for itself, without replacement.
-  uniform,
-  /// Each source draws one number, and a target keeps the neighbours with the smallest. So targets
-  /// tend to share their choices, and a block has fewer sources. This is the form of LABOR (Balın
-  /// and
-  /// Çatalyürek, 2023) with a fixed fan-out, and without importance sampling.
-  labor,
-};
-
-struct Hop {
-  /// By relation. A relation with fan-out 0 has no edges in the block.
-  std::vector<std::size_t> fanouts;
-  Sampling sampling = Sampling::uniform;
-  /// Whether a node is a source once only, which takes distinct targets. Without that, each edge
-  /// has a source of its own, which saves time if nothing is computed for a source.
-  bool merges_sources = true;
-};
 
 /// The bipartite graph between a layer's input and its output. It is reused from step to step.
 class Block {
@@ -47,6 +19,7 @@ class Block {
     std::span<const std::size_t> degrees;    ///< Each target's in the whole graph.
   };
 
+  /// Collective if the graph has `owners`; all ranks then pass the same hop and stream.
   void sample(const Graph& graph, const NodeLists& targets, const Hop& hop, const Random& random);
 
   /// The targets come first, in their order.
@@ -59,19 +32,15 @@ class Block {
     Buffer<std::uint32_t> places;
     IdSet distinct;
   };
-  struct RelationState {
-    Buffer<std::size_t> starts;
-    Buffer<std::size_t> firsts;  // Of each target's edges in the graph.
-    Buffer<std::size_t> degrees;
-    std::size_t source_type = 0;
-    Range listed;
+  /// Where a relation's edges stand in a type's list.
+  struct Listed {
+    std::size_t type = 0;
+    Range range;
   };
 
-  static void count_edges(const InEdges& edges, std::span<const NodeId> targets, std::size_t fanout,
-                          RelationState& state);
-
   std::vector<TypeState> types_;
-  std::vector<RelationState> relations_;
+  std::vector<Draw> draws_;
+  std::vector<Listed> listed_;
   NodeLists sources_;
 };
 

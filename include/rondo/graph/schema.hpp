@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,10 @@ namespace rondo::graph {
 
 /// A node's number within its type, from 0.
 using NodeId = std::uint32_t;
+
+/// A list of nodes for each type.
+using NodeLists = std::vector<std::span<const NodeId>>;
+using NodeVectors = std::vector<std::vector<NodeId>>;
 
 inline constexpr std::size_t kMaxNodes = (std::size_t{1} << 31U) - 1;  ///< In a type.
 inline constexpr std::size_t kMaxFeatures = std::size_t{1} << 20U;
@@ -69,6 +74,8 @@ struct Schema {
   bool is_homogeneous() const { return types.size() == 1 && relations.size() == 1; }
   /// Over all types.
   std::size_t size_of(Split split) const;
+  /// With all nodes numbered in one sequence: each type's first, and then the count.
+  std::vector<std::size_t> first_nodes() const;
   /// "user:clicks:item"
   std::string full_name(const Relation& relation) const;
   /// Throws unless there is such a type.

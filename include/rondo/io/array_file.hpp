@@ -24,6 +24,8 @@ inline constexpr Format kCheckpointFormat{"rondo-checkpoint", 1};
 inline constexpr Format kModelFormat{"rondo-model", 1};
 inline constexpr Format kTransformFormat{"rondo-transform", 1};
 inline constexpr Format kGraphFormat{"rondo-graph", 1};
+inline constexpr Format kPartitionFormat{"rondo-partition", 1};
+inline constexpr Format kPartFormat{"rondo-part", 1};
 
 /// A file that is not as Rondo wrote it. One that is missing, unreadable or too new is not damaged.
 using Damage = ErrorOf<struct DamageTag>;
@@ -42,6 +44,8 @@ class ArrayFileWriter final : public ArraySink {
   void begin(const std::string& name, const ArrayShape& shape) override;
   void append(std::span<const std::byte> rows) override;
 
+  /// Finishes the file ahead of `commit`, for callers that write several. Returns its digest.
+  std::string close();
   /// Gives the file its name. Without this call, nothing is left behind.
   void commit();
 

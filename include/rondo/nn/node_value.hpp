@@ -27,6 +27,11 @@ class NodeValue {
   Tensor allocate(std::size_t rows);
   void borrow(const IndexedRows& rows);
 
+  /// Makes each later `allocate` leave room for so many rows that another operation supplies.
+  void reserve_spare(std::size_t rows) { spare_rows_ = rows; }
+  /// Appends those to the allocated rows, and returns them.
+  Tensor append_spare();
+
   /// A consumer summed the rows along `edges`, and those sums have `gradient`, which must last
   /// until the backward pass ends.
   void add_gradient(const Edges& edges, const Tensor& gradient);
@@ -43,6 +48,7 @@ class NodeValue {
   Precision precision_;
   bool wants_gradient_;
   Buffer<std::byte> storage_;
+  std::size_t spare_rows_ = 0;
   IndexedRows rows_;
   std::vector<Part> parts_;  // Kept from step to step, for their storage.
   std::size_t part_count_ = 0;

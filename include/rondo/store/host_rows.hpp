@@ -15,6 +15,7 @@ class HostRows final : public RowStore {
         table_{memory_.as().data(), precision, rows, columns} {}
 
   const Tensor& table() const { return table_; }
+  Tensor row_of(RowId id) const { return table_.slice_rows({id, id + std::size_t{1}}); }
 
   IndexedRows gather(std::span<const RowId> ids) override {
     return {table_, ids.data(), ids.size()};

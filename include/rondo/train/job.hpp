@@ -57,7 +57,6 @@ class Job {
 
   /// For the time that the task spends on its training data before the loop.
   PhaseTimer& timer() { return timer_; }
-  Summary& summary() { return summary_; }
 
   /// Trains, and writes the summary and the trace. After an early stop, it then throws an `Error`
   /// with `ExitCode::stopped`.

@@ -16,6 +16,8 @@ namespace rondo::train {
 /// Values by what the user calls them: {"--batch-size", "1000"}.
 using Settings = std::map<std::string, std::string>;
 
+inline const char* on_or_off(bool is_on) { return is_on ? "on" : "off"; }
+
 /// The result of a sweep over held-out data, the same on all ranks.
 struct Validation {
   double loss = 0;
@@ -46,6 +48,9 @@ class Task {
   /// Tells validation sets apart. Empty if there is none.
   virtual std::string validation_digest() const = 0;
   virtual Validation validate() = 0;
+
+  /// Totals over all ranks, for the summary.
+  virtual std::map<std::string, std::size_t> counts() = 0;
 
   /// What a resumed run must share with its checkpoint.
   virtual Settings fixed_settings() const = 0;

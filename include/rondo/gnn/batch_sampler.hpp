@@ -1,0 +1,80 @@
+// A step's batch: which training nodes it has, and the blocks that lead to this rank's share of
+// them. Both are functions of the seed and the step. Of a partition, a host's ranks take the nodes
+// that it owns.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rondo/graph/sampler.hpp"
+
+namespace rondo::gnn {
+
+struct RelationFanouts {
+  std::string relation;  ///< A name, or "source:name:target".
+  std::vector<std::size_t> fanouts;
+};
+
+struct BatchOptions {
+  std::vector<std::size_t> fanouts{15, 10, 5};  ///< Outward from the batch, one a layer.
+  std::vector<RelationFanouts> relation_fanouts;
+  graph::Sampling sampling = graph::Sampling::uniform;
+  bool uses_block_degrees = false;
+  bool keeps_order = false;
+  bool drops_last = false;
+};
+
+/// A hop for each layer, outward from the batch. Throws if the options do not suit the graph.
+std::vector<graph::Hop> plan_hops(const graph::Schema& schema, const BatchOptions& options);
+/// "15,10,5", or that for each relation.
+std::string describe_fanouts(const graph::Schema& schema, const BatchOptions& options);
+
+/// Some of a batch's nodes, and their blocks, outward.
+struct Sample {
+  std::vector<std::vector<graph::NodeId>> nodes;
+  std::vector<graph::Block> blocks;
+
+  graph::NodeLists targets_of(std::size_t hop) const {
+    return hop == 0 ? graph::NodeLists(nodes.begin(), nodes.end()) : blocks[hop - 1].sources();
+  }
+  /// The nodes whose features or embeddings it needs.
+  const graph::NodeLists& inputs() const { return blocks.back().sources(); }
+};
+
+class BatchSampler {
+ public:
+  /// Without `merges_inputs`, the outermost block may list a source several times.
+  BatchSampler(const comm::Cluster& cluster, const graph::Graph& graph, const BatchOptions& options,
+               std::size_t size, const Random& random, bool merges_inputs);
+
+  std::size_t steps_per_pass() const;
+  /// Over all ranks.
+  std::size_t size_of(std::size_t step) const { return positions_of(step).size(); }
+
+  // Collective.
+  void sample_own_share(std::size_t step, Sample& sample);
+  void sample_whole(std::size_t step, Sample& sample);
+
+ private:
+  struct Node {
+    std::uint32_t type;
+    graph::NodeId id;
+  };
+
+  Range positions_of(std::size_t step) const;
+  std::vector<Node> nodes_of(std::size_t step);
+  void grow(std::size_t step, std::span<const Node> nodes, Sample& sample) const;
+
+  const comm::Cluster& cluster_;
+  const graph::Graph& graph_;
+  bool keeps_order_;
+  bool drops_last_;
+  std::size_t size_;
+  Random random_;
+  std::vector<graph::Hop> hops_;
+  std::vector<Node> nodes_;
+  std::vector<std::uint32_t> order_;
+  std::optional<std::size_t> ordered_pass_;
+};
+
+}  // namespace rondo::gnn

@@ -1,0 +1,26 @@
+// Splits a graph file into a partition folder (docs/partitions.md).
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rondo/comm/cluster.hpp"
+#include "rondo/io/file.hpp"
+
+namespace rondo::graph {
+
+enum class Partitioner { metis, stream, hash };
+
+struct PartitionOptions {
+  io::Path graph_path;
+  io::Path output;
+  std::size_t parts = 0;
+  std::optional<Partitioner> method;  ///< None is METIS for a small graph, and otherwise streaming.
+  std::uint64_t seed = 0;
+  bool overwrite = false;
+};
+
+/// Returns a report on the cut, the halos and the balance. `alone` has one rank.
+std::string partition_graph(const comm::Cluster& alone, const PartitionOptions& options);
+
+}  // namespace rondo::graph

@@ -1,0 +1,346 @@
+// Works out what a job would hold and move from the graph's inclusion probabilities
+// (graph/reach.hpp).
+#include "dry_run.hpp"
+
+#include <numeric>
+
+#include "rondo/core/error.hpp"
+#include "rondo/core/text.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+using graph::NodeId;
+
+constexpr double kMebibyte = 1 << 20;
+/// The program, MPI and the libraries' buffers.
+constexpr double kProgramBytes = 48 * kMebibyte;
+
+/// Bytes. The first two are shared by a host's ranks.
+struct Needs {
+  double graph = 0;
+  double features = 0;
+  double training = 0;
+  double validation = 0;
+  double remote_rows = 0;  // A step, for the whole host.
+};
+
+/// Rows by type, and edges by relation, for each stage.
+struct Shape {
+  std::vector<std::vector<double>> rows;
+  std::vector<std::vector<double>> edges;
+};
+
+double total(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+class Forecast {
+ public:
+  Forecast(graph::GraphFile& file, const TrainOptions& options, Precision precision,
+           const std::vector<int>& rank_hosts)
+      : file_(file),
+        options_(options),
+        rank_hosts_(rank_hosts),
+        value_bytes_(static_cast<double>(size_of(precision))),
+        graph_(graph::Graph::load_without_lists(file)),
+        network_(precision),
+        wiring_(network_, graph_.schema.types.size(), /*has_halos=*/false),
+        ports_(wire_model(wiring_, options.model, options.dropouts, graph_.schema)),
+        hops_(plan_hops(graph_.schema, options.batches)) {
+    network_.initialize(Random(0));
+    if (graph_.placement.is_partitioned())
+      graph_.placement.assign(graph_.placement.ranks.size(), rank_hosts);
+  }
+
+  Needs of_host(int host) {
+    graph_.placement.host = host;
+    const bool is_spread = graph_.placement.is_spread;
+    const auto sharers = static_cast<double>(is_spread ? std::ranges::count(rank_hosts_, host)
+                                                       : std::ssize(rank_hosts_));
+    Replicas replicas{NodeVectors(types()), NodeVectors(types())};
+    if (is_spread && !options_.full_batch) {
+      replicas = choose_replicas(graph_, lists(),
+                                 {options_.batches, options_.loop.batch_size, 0, Random(0)},
+                                 options_.replicas);
+    }
+    Needs needs{graph_bytes(replicas), feature_bytes(replicas), model_bytes()};
+    if (options_.full_batch) {
+      add_full_batch(needs, sharers);
+    } else {
+      add_sampled(needs, replicas, sharers);
+    }
+    if (!options_.loop.skips_validation) needs.validation = validation_bytes();
+    return needs;
+  }
+
+  double dense_bytes_sent() const {
+    const double hosts = std::ranges::max(rank_hosts_) + 1;
+    return static_cast<double>(network_.weights().size()) *
+           (static_cast<double>(size_of(options_.loop.reduce.wire)) + value_bytes_) * (hosts - 1) /
+           hosts;
+  }
+
+ private:
+  std::size_t types() const { return graph_.schema.types.size(); }
+  bool is_own(std::size_t type, NodeId node) const { return graph_.placement.is_own(type, node); }
+  double feature_row(std::size_t type) const {
+    return ports_.inputs[type] == nullptr
+               ? 0
+               : value_bytes_ * static_cast<double>(graph_.schema.types[type].features);
+  }
+
+  graph::ListSource lists() const {
+    return [this](std::size_t relation, std::span<const NodeId> targets,
+                  const graph::ListVisitor& visit) {
+      RankedSet wanted(graph_.edges[relation].offsets.size());
+      wanted.insert(targets);
+      file_.read_lists(relation, graph_.edges[relation].offsets,
+                       [&](NodeId node, std::span<const NodeId> sources) {
+                         if (wanted.contains(node)) visit(node, sources);
+                       });
+    };
+  }
+
+  /// The sum of `value(node)` over a type's nodes.
+  template <class Value>
+  double sum_over(std::size_t type, const Value& value) const {
+    double sum = 0;
+    for (NodeId node = 0; node < graph_.schema.types[type].nodes; ++node)
+      sum += static_cast<double>(value(node));
+    return sum;
+  }
+
+  double graph_bytes(const Replicas& replicas) const {
+    double bytes = 0;
+    for (const auto& [name, shape] : file_.source().arrays()) {
+      if (name.ends_with("/features") || name.ends_with("/sources") ||
+          name.find("/id_") != std::string::npos)
+        continue;
+      bytes += static_cast<double>(shape.rows() * shape.row_bytes());
+    }
+    for (std::size_t r = 0; r < graph_.edges.size(); ++r) {
+      const std::size_t type = graph_.schema.relations[r].target;
+      const graph::InEdges& edges = graph_.edges[r];
+      const std::size_t first_bytes = graph_.placement.is_partitioned() ? sizeof(std::uint64_t) : 0;
+      bytes += sum_over(type, [&](NodeId node) {
+        return first_bytes + (is_own(type, node) ? sizeof(NodeId) * edges.degree(node) : 0);
+      });
+      for (const NodeId node : replicas.lists[type])
+        bytes += static_cast<double>(sizeof(NodeId) * edges.degree(node));
+    }
+    return bytes;
+  }
+
+  double feature_bytes(const Replicas& replicas) const {
+    double bytes = 0;
+    for (std::size_t type = 0; type < types(); ++type) {
+      bytes +=
+          feature_row(type) * (sum_over(type, [&](NodeId node) { return is_own(type, node); }) +
+                               static_cast<double>(replicas.features[type].size()));
+    }
+    return bytes;
+  }
+
+  /// The weights with their gradients and moments, the embeddings, and the order of the training
+  /// nodes.
+  double model_bytes() const {
+    double bytes = kProgramBytes + 20 * static_cast<double>(network_.weights().size()) +
+                   12 * static_cast<double>(graph_.schema.size_of(graph::Split::train));
+    for (std::size_t type = 0; type < types(); ++type) {
+      if (ports_.inputs[type] == nullptr || graph_.schema.types[type].features > 0) continue;
+      bytes += static_cast<double>(12 * graph_.schema.types[type].nodes *
+                                   options_.model.embedding_size) /
+               static_cast<double>(rank_hosts_.size());
+    }
+    return bytes;
+  }
+
+  /// Expands `reach` over all layers, and counts a stage's rows by `count(type)`.
+  template <class Count>
+  Shape shape_of(graph::Reach& reach, const std::vector<graph::Hop>& hops,
+                 const Count& count) const {
+    Shape shape{std::vector<std::vector<double>>(hops.size() + 1),
+                std::vector<std::vector<double>>(hops.size() + 1)};
+    for (std::size_t stage = hops.size() + 1; stage-- > 0;) {
+      for (std::size_t type = 0; type < types(); ++type) shape.rows[stage].push_back(count(type));
+      if (stage > 0) shape.edges[stage] = reach.expand(hops[hops.size() - stage]);
+    }
+    return shape;
+  }
+
+  /// The operations' rows, and `edge_bytes` for each edge beside its weight and its reverse.
+  double network_bytes(const Shape& shape, double edge_bytes) {
+    double bytes = 0;
+    for (std::size_t stage = 0; stage < shape.rows.size(); ++stage) {
+      const Stage& wired = wiring_.stages()[stage];
+      for (std::size_t type = 0; type < types(); ++type)
+        bytes += shape.rows[stage][type] * static_cast<double>(wired.row_bytes[type]);
+      const bool is_reversed = std::ranges::any_of(
+          wired.inputs, [](const Signal* input) { return input->value.wants_gradient(); });
+      const std::size_t attention = wired.attends ? 8 + 12 * options_.model.heads : 0;
+      bytes += total(shape.edges[stage]) *
+               (edge_bytes + (is_reversed ? 16 : 8) + static_cast<double>(attention));
+    }
+    return bytes;
+  }
+
+  void add_sampled(Needs& needs, const Replicas& replicas, double sharers) {
+    const auto batch = static_cast<double>(
+        std::min(options_.loop.batch_size, graph_.schema.size_of(graph::Split::train)));
+    const auto expand = [&](graph::Reach& reach) {
+      return shape_of(reach, hops_, [&](std::size_t type) { return reach.expected_nodes(type); });
+    };
+    graph::Reach reach = reach_of_batch(graph_, lists(), batch / sharers);
+    // A sample's lists and hash tables take about 40 bytes an edge, and a partition has two
+    // samples.
+    needs.training += network_bytes(expand(reach), graph_.placement.is_spread ? 60 : 20);
+    if (!graph_.placement.is_spread) return;
+
+    graph::Reach hosts = sharers > 1 ? reach_of_batch(graph_, lists(), batch) : reach;
+    if (sharers > 1) expand(hosts);
+    for (std::size_t type = 0; type < types(); ++type) {
+      const std::span<const float> chances = hosts.chances(type);
+      double rows =
+          sum_over(type, [&](NodeId node) { return is_own(type, node) ? 0 : chances[node]; });
+      for (const NodeId node : replicas.features[type]) rows -= chances[node];
+      needs.remote_rows += std::max(rows, 0.0) * feature_row(type);
+    }
+    // Two steps' rows arrive, and about as many are served.
+    needs.training += needs.remote_rows * (2 + 2 / sharers);
+  }
+
+  /// The whole graph's reach from a split, with each stage's rows counted on this host.
+  Shape own_share_of(graph::Split split) const {
+    NodeVectors seeds;
+    for (std::size_t type = 0; type < types(); ++type)
+      seeds.push_back(graph_.nodes_in(split, type));
+    graph::Reach reach(graph_, lists(), {seeds.begin(), seeds.end()}, 1);
+    const std::vector hops(hops_.size(),
+                           graph::Hop{std::vector(graph_.edges.size(), graph::kAllNeighbours)});
+    double own = 0;
+    double all = 0;
+    Shape shape = shape_of(reach, hops, [&](std::size_t type) {
+      const double rows = sum_over(
+          type, [&](NodeId node) { return is_own(type, node) ? reach.chances(type)[node] : 0; });
+      own += rows;
+      all += reach.expected_nodes(type);
+      return rows;
+    });
+    for (std::vector<double>& edges : shape.edges) {
+      for (double& count : edges) count *= all > 0 ? own / all : 0;
+    }
+    return shape;
+  }
+
+  void add_full_batch(Needs& needs, double sharers) {
+    const Shape shape = own_share_of(graph::Split::train);
+    needs.training += network_bytes(shape, 0) / sharers +
+                      8 * static_cast<double>(graph_.schema.first_nodes().back());
+    if (!graph_.placement.is_spread || options_.full.exchange == Exchange::none) return;
+    // A layer needs at most a copy of each foreign source, or a partial sum for each target and
+    // host.
+    for (std::size_t r = 0; r < graph_.edges.size(); ++r) {
+      const auto [copies, partial_sums] = count_split_nodes(r);
+      const graph::Relation& relation = graph_.schema.relations[r];
+      const double own =
+          sum_over(relation.target, [&](NodeId node) { return is_own(relation.target, node); });
+      for (std::size_t stage = 2; own > 0 && stage < shape.rows.size(); ++stage) {
+        const double rows =
+            std::min(copies, partial_sums * shape.rows[stage][relation.target] / own);
+        const double bytes = rows * value_bytes_ * static_cast<double>(options_.model.hidden);
+        needs.training += 3 * bytes / sharers;
+        needs.remote_rows += options_.full.exchange == Exchange::exact
+                                 ? 2 * bytes
+                                 : bytes / static_cast<double>(options_.full.delay);
+      }
+    }
+  }
+
+  std::pair<double, double> count_split_nodes(std::size_t r) const {
+    const graph::Relation& relation = graph_.schema.relations[r];
+    RankedSet copies(graph_.schema.types[relation.source].nodes);
+    std::size_t partial_sums = 0;
+    std::vector<NodeId> last_target(rank_hosts_.size(), ~NodeId{0});
+    file_.read_lists(
+        r, graph_.edges[r].offsets, [&](NodeId target, std::span<const NodeId> sources) {
+          for (const NodeId source :
+               sources.first(is_own(relation.target, target) ? sources.size() : 0)) {
+            if (is_own(relation.source, source)) continue;
+            copies.insert(source);
+            partial_sums +=
+                std::exchange(last_target[graph_.placement.rank_of(relation.source, source)],
+                              target) != target
+                    ? 1
+                    : 0;
+          }
+        });
+    return {copies.number(), partial_sums};
+  }
+
+  /// Validation holds the rows of two stages at a time.
+  double validation_bytes() {
+    const Shape shape = own_share_of(graph::Split::valid);
+    double most = 0;
+    for (std::size_t stage = 0, before = 0; stage + 1 < shape.rows.size(); ++stage) {
+      double bytes = 0;
+      for (const Signal* kept : wiring_.stages()[stage + 1].inputs) {
+        if (kept->stage)
+          bytes += shape.rows[stage][kept->type] *
+                   static_cast<double>(kept->value.columns() * size_of(kept->value.precision()));
+      }
+      most = std::max(most, bytes + static_cast<double>(
+                                        std::exchange(before, static_cast<std::size_t>(bytes))));
+    }
+    return most;
+  }
+
+  graph::GraphFile& file_;
+  const TrainOptions& options_;
+  const std::vector<int>& rank_hosts_;
+  double value_bytes_;
+  graph::Graph graph_;
+  nn::Network network_;
+  Wiring wiring_;
+  Ports ports_;
+  std::vector<graph::Hop> hops_;
+};
+
+}  // namespace
+
+std::string forecast(graph::GraphFile& file, const TrainOptions& options, Precision precision,
+                     const std::vector<int>& rank_hosts) {
+  Forecast job(file, options, precision, rank_hosts);
+  const int hosts = std::ranges::max(rank_hosts) + 1;
+  std::vector<Needs> by_host;
+  for (int host = 0; host < hosts; ++host) {
+    by_host.push_back(host == 0 || file.placement().is_partitioned() ? job.of_host(host)
+                                                                     : by_host.front());
+  }
+
+  std::string text = fmt::format(
+      "{} on {}, in {}. Memory is in MiB; a host's ranks share the graph, the features and "
+      "validation.\n",
+      count_of(rank_hosts.size(), "rank"), count_of(hosts, "host"), name_of(precision));
+  text +=
+      fmt::format("{:>5} {:>5} {:>9} {:>9} {:>9} {:>11} {:>9} {:>22}\n", "rank", "host", "graph",
+                  "features", "training", "validation", "peak", "remote_feature_bytes");
+  double remote = 0;
+  for (std::size_t rank = 0; rank < rank_hosts.size(); ++rank) {
+    const Needs& needs = by_host[rank_hosts[rank]];
+    const double share =
+        needs.remote_rows / static_cast<double>(std::ranges::count(rank_hosts, rank_hosts[rank]));
+    remote += share;
+    text += fmt::format(
+        "{:5} {:5} {:9.0f} {:9.0f} {:9.0f} {:11.0f} {:9.0f} {:22.0f}\n", rank, rank_hosts[rank],
+        needs.graph / kMebibyte, needs.features / kMebibyte, needs.training / kMebibyte,
+        needs.validation / kMebibyte,
+        (needs.graph + needs.features + needs.training + needs.validation) / kMebibyte, share);
+  }
+  return text + fmt::format(
+                    "In a step, all hosts together receive {:.0f} bytes of rows, and each sends "
+                    "{:.0f} for the all-reduce.\n",
+                    remote, job.dense_bytes_sent());
+}
+
+}  // namespace rondo::gnn

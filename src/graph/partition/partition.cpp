@@ -1,0 +1,68 @@
+#include "rondo/graph/partition.hpp"
+
+#include <numeric>
+
+#include "rondo/core/log.hpp"
+#include "rondo/core/text.hpp"
+
+#include "methods.hpp"
+#include "writer.hpp"
+
+namespace rondo::graph {
+namespace {
+
+/// Beyond this, METIS takes many times the time and the memory of streaming, for much the same cut.
+constexpr std::size_t kMostEdgesForMetis = 10'000'000;
+
+struct Method {
+  const char* name;
+  std::vector<PartId> (*split)(const FlatGraph&, std::size_t, const Random&);
+  bool minds_cut;
+};
+/// In the order of `Partitioner`.
+constexpr std::array<Method, 3> kMethods{{{"metis", split_by_metis, true},
+                                          {"stream", split_by_streaming, true},
+                                          {"hash", split_by_hash, false}}};
+
+const Method& choose_method(const Schema& schema, std::optional<Partitioner> wanted) {
+  std::size_t edges = 0;
+  for (const Relation& relation : schema.relations) edges += relation.edges;
+  const Partitioner suited = edges <= kMostEdgesForMetis ? Partitioner::metis : Partitioner::stream;
+  return kMethods.at(static_cast<std::size_t>(wanted.value_or(suited)));
+}
+
+}  // namespace
+
+std::string partition_graph(const comm::Cluster& alone, const PartitionOptions& options) {
+  check_partition_folder(options.output, options.overwrite);
+  if (is_directory(options.graph_path)) {
+    throw bad_input("{}: is a folder; partition the graph file that `rondo gnn import` makes",
+                    options.graph_path.string());
+  }
+  GraphFile file(alone, options.graph_path);
+  const std::vector<std::size_t> firsts = file.schema().first_nodes();
+  if (options.parts > firsts.back()) {
+    throw bad_input("{}: has {}, too few for {} parts", file.name(),
+                    count_of(firsts.back(), "node"), options.parts);
+  }
+  const Graph graph = Graph::load_without_lists(file);
+  const Method& method = choose_method(graph.schema, options.method);
+  log::info("splitting {} into {} by {}", file.name(), count_of(options.parts, "part"),
+            method.name);
+  io::create_folder(options.output);
+
+  std::vector<PartId> assignment;
+  {
+    const FlatGraph flat(file, graph, options.output);
+    assignment = method.split(flat, options.parts, Random(options.seed));
+    refine(flat, options.parts, method.minds_cut, assignment);
+  }
+  Placement placement{.ranks = std::vector<int>(options.parts)};
+  for (std::size_t type = 0; type + 1 < firsts.size(); ++type) {
+    placement.parts.emplace_back(Range{firsts[type], firsts[type + 1]}.of(std::span(assignment)));
+  }
+  write_partition(file, graph, placement, method.name, options.output);
+  return describe_partition(file, graph, placement);
+}
+
+}  // namespace rondo::graph

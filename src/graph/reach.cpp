@@ -1,0 +1,56 @@
+#include "rondo/graph/reach.hpp"
+
+#include <cmath>
+#include <numeric>
+
+namespace rondo::graph {
+
+Reach::Reach(const Graph& graph, ListSource lists, const NodeLists& seeds, double chance)
+    : graph_(graph), lists_(std::move(lists)), chances_(seeds.size()) {
+  for (std::size_t type = 0; type < seeds.size(); ++type) {
+    chances_[type].resize(graph.schema.types[type].nodes);
+    for (const NodeId node : seeds[type])
+      chances_[type][node] = static_cast<float>(std::min(chance, 1.0));
+  }
+}
+
+std::vector<double> Reach::expand(const Hop& hop) {
+  // The product is a sum of logarithms, since floats near 1 would lose the small chances.
+  std::vector<std::vector<float>> logs = chances_;
+  for (std::vector<float>& of_type : logs) {
+    for (float& value : of_type) value = std::log1p(-value);
+  }
+  std::vector<double> edges(graph_.edges.size());
+  for (std::size_t r = 0; r < edges.size(); ++r) {
+    const Relation& relation = graph_.schema.relations[r];
+    float* const sums = logs[relation.source].data();
+    lists_(r, nodes(relation.target), [&](NodeId target, std::span<const NodeId> sources) {
+      if (sources.empty()) return;
+      const double drawn = chances_[relation.target][target] *
+                           static_cast<double>(std::min(hop.fanouts[r], sources.size()));
+      const auto term =
+          static_cast<float>(std::log1p(-drawn / static_cast<double>(sources.size())));
+      for (const NodeId source : sources) sums[source] += term;
+      edges[r] += drawn;
+    });
+  }
+  for (std::vector<float>& of_type : logs) {
+    for (float& value : of_type) value = -std::expm1(value);
+  }
+  chances_ = std::move(logs);
+  return edges;
+}
+
+double Reach::expected_nodes(std::size_t type) const {
+  return std::accumulate(chances_[type].begin(), chances_[type].end(), 0.0);
+}
+
+std::vector<NodeId> Reach::nodes(std::size_t type) const {
+  std::vector<NodeId> nodes;
+  for (NodeId node = 0; node < chances_[type].size(); ++node) {
+    if (chances_[type][node] > 0) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+}  // namespace rondo::graph

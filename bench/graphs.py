@@ -7,7 +7,7 @@ to hand the generated graph to the peers. See docs/benchmarks.md.
 
 import argparse
 import functools
-import json
+
 import shlex
 import tempfile
 from pathlib import Path
@@ -20,10 +20,12 @@ from turns import (
     Contenders,
     Figures,
     count_cores,
+    generate_graph,
     last_json,
     print_table,
     rondo,
     run,
+    summarize,
     take_turns,
 )
 
@@ -31,9 +33,8 @@ PEER_WARM_UP_STEPS = 2
 
 
 def generate(graph: Path, folder: Path) -> None:
-    """A quarter of ogbn-products' size, also as a NumPy folder that lists each edge once."""
-    shape = {"nodes": 600_000, "edges": 15_000_000, "features": 100, "classes": 47}
-    rondo(1, "gnn generate --keep-duplicates", split="48000,10000,10000", output=graph, **shape)
+    """The graph, also as a NumPy folder that lists each edge once."""
+    generate_graph(graph)
     with h5py.File(graph) as file:
         sources = file["edges/0/sources"][:].astype(np.int64)
         degrees = np.diff(file["edges/0/offsets"][:].astype(np.int64))
@@ -44,13 +45,9 @@ def generate(graph: Path, folder: Path) -> None:
         np.save(folder / "train", np.flatnonzero(file["nodes/0/split"][:] == 1))
 
 
-def train_rondo(ranks: int, precision: str, graph: Path, steps: int) -> Figures:
-    with tempfile.TemporaryDirectory() as folder:
-        summary = Path(folder, "summary.json")
-        words = "gnn train --model sage --dropout 0 --drop-last --no-eval"
-        flags = {"graph": graph, "precision": precision, "max_steps": steps + PEER_WARM_UP_STEPS}
-        rondo(ranks, words, model_output_dir=folder, summary=summary, **flags)
-        return dict(json.loads(summary.read_text()))
+def train_rondo(ranks: int, flags: str, graph: Path, steps: int) -> Figures:
+    words = f"gnn train --model sage --dropout 0 --no-eval {flags}"
+    return summarize(ranks, words, graph=graph, max_steps=steps + PEER_WARM_UP_STEPS)
 
 
 def train_peer(command: list[str], precision: str, folder: Path, steps: int) -> Figures:
@@ -62,20 +59,29 @@ def train_peer(command: list[str], precision: str, folder: Path, steps: int) -> 
 def peer_commands(args: argparse.Namespace) -> dict[str, list[str]]:
     commands = {name: shlex.split(text) for name, text in (p.split("=", 1) for p in args.peer)}
     script = str(ROOT / "bench/peer_graphs.py")
-    for name, python in [("DGL", args.dgl), ("GraphBolt", args.dgl), ("PyG", args.pyg)]:
+    peers = [("DGL", args.dgl, "dgl"), ("GraphBolt", args.dgl, "graphbolt"), ("PyG", args.pyg, "pyg")]
+    if args.full_batch:
+        peers = [("DGL", args.dgl, "dgl-graph"), ("DGL on blocks", args.dgl, "dgl-blocks")]
+    for name, python, loader in peers:
         if python:
-            commands[name] = [python, script, name.lower()]
+            commands[name] = [python, script, loader]
     return commands
 
 
 def compare(args: argparse.Namespace, graph: Path, folder: Path) -> None:
     cores = count_cores()
-    layouts = [(f"{cores} threads", 1, "bf16"), (f"{cores} threads", 1, "fp32")]
+    parts = graph.with_name("parts")
+    rondo(1, "gnn partition", graph=graph, parts=cores, output=parts)
+    layouts = {
+        f"{cores} threads, bf16": (1, "--precision bf16", graph),
+        f"{cores} threads, fp32": (1, "--precision fp32", graph),
+        f"{cores} ranks, bf16": (cores, "--precision bf16", graph),
+        f"{cores} parts as hosts, bf16": (cores, "--precision bf16 --ranks-per-host 1", parts),
+    }
+    mode = "--full-batch" if args.full_batch else "--drop-last"
     ours: Contenders = {
-        f"Rondo, {name}, {precision}": functools.partial(
-            train_rondo, ranks, precision, graph, args.steps
-        )
-        for name, ranks, precision in [*layouts, (f"{cores} ranks", cores, "bf16")]
+        f"Rondo, {name}": functools.partial(train_rondo, ranks, f"{mode} {flags}", path, args.steps)
+        for name, (ranks, flags, path) in layouts.items()
     }
     # Unless bf16 is native, the peers are far slower with it.
     native = last_json(rondo(1, "bench matmul", seconds=0.01))["precision"]
@@ -98,6 +104,7 @@ def main() -> None:
     parser.add_argument("--dgl", metavar="PYTHON", help="an interpreter that has dgl")
     parser.add_argument("--pyg", metavar="PYTHON", help="one that has torch_geometric and pyg_lib")
     parser.add_argument("--data", type=Path, help="another graph, as a NumPy folder")
+    parser.add_argument("--full-batch", action="store_true", help="a step is a whole pass")
     parser.add_argument("--steps", type=int, default=30)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument(

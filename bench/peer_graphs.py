@@ -1,7 +1,8 @@
 """The peers of graphs.py: its GraphSAGE in DGL's classic loader, in GraphBolt, or in PyG.
 
-Loading and the first two steps are off the clock. Each layer computes only the rows that the next
-one needs. Prints one line of JSON.
+dgl-graph and dgl-blocks train a full batch: on the graph itself, as DGL's examples do, or on blocks
+that are cut once. Loading and the first two steps are off the clock. But for dgl-graph, each layer
+computes only the rows that the next one needs. Prints one line of JSON.
 """
 
 import argparse
@@ -22,7 +23,7 @@ FANOUTS, BATCH_SIZE, HIDDEN, RATE, UNTIMED_STEPS = [15, 10, 5], 1024, 256, 3e-3,
 
 @dataclass
 class Batch:
-    inputs: torch.Tensor
+    inputs: torch.Tensor | None  # None means all nodes, whose outputs include the targets'.
     blocks: list[Any]  # The input layer's first.
     targets: torch.Tensor
 
@@ -36,6 +37,21 @@ def from_dgl(edges: torch.Tensor, count: int, train: torch.Tensor) -> Iterator[B
     passes = itertools.repeat(dgl.dataloading.DataLoader(graph, train, sampler, **options))
     for inputs, targets, blocks in itertools.chain.from_iterable(passes):
         yield Batch(inputs, blocks, targets)
+
+
+def whole_graph(edges: torch.Tensor, count: int, train: torch.Tensor) -> Iterator[Batch]:
+    import dgl
+
+    graph = dgl.graph(tuple(edges), num_nodes=count)
+    return itertools.repeat(Batch(None, [graph] * len(FANOUTS), train))
+
+
+def whole_blocks(edges: torch.Tensor, count: int, train: torch.Tensor) -> Iterator[Batch]:
+    import dgl
+
+    sampler = dgl.dataloading.MultiLayerFullNeighborSampler(len(FANOUTS))
+    inputs, targets, blocks = sampler.sample(dgl.graph(tuple(edges), num_nodes=count), train)
+    return itertools.repeat(Batch(inputs, blocks, targets))
 
 
 def from_graphbolt(edges: torch.Tensor, count: int, train: torch.Tensor) -> Iterator[Batch]:
@@ -73,15 +89,16 @@ def make_layers(peer: str, widths: list[int]) -> torch.nn.ModuleList:
 
 
 def predict(peer: str, layers: torch.nn.ModuleList, x: torch.Tensor, batch: Batch) -> torch.Tensor:
-    h = x.index_select(0, batch.inputs)
+    h = x if batch.inputs is None else x.index_select(0, batch.inputs)
     for depth, (layer, block) in enumerate(zip(layers, batch.blocks, strict=True)):
         h = h.relu_() if depth > 0 else h
         h = layer((h, h[: block[0]]), block[1]) if peer == "pyg" else layer(block, h)
-    return h.float()
+    return (h[batch.targets] if batch.inputs is None else h).float()
 
 
 def main() -> None:
     loaders = {"dgl": from_dgl, "graphbolt": from_graphbolt, "pyg": from_pyg}
+    loaders |= {"dgl-graph": whole_graph, "dgl-blocks": whole_blocks}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=loaders)
     parser.add_argument("folder", type=Path, help="a NumPy folder that lists each edge once")
@@ -109,7 +126,7 @@ def main() -> None:
         loss.backward()
         optimizer.step()
     figures = {
-        "examples_per_second": args.steps * BATCH_SIZE / (time.perf_counter() - start),
+        "examples_per_second": args.steps * len(batch.targets) / (time.perf_counter() - start),
         "peak_rss_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
         "last_loss": loss.item(),
     }

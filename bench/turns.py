@@ -7,6 +7,7 @@ import shlex
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,24 @@ def rondo(ranks: int, words: str, *paths: Path, **flags: object) -> str:
     return run(ROOT / "mpi_scripts/run_local.sh", "-n", ranks, *words.split(), *paths, *spelled)
 
 
+def summarize(ranks: int, words: str, **flags: object) -> Figures:
+    """Runs a command that has --summary, and returns that."""
+    with tempfile.TemporaryDirectory() as folder:
+        summary = Path(folder, "summary.json")
+        if "train" in words.split():
+            flags.setdefault("model_output_dir", folder)
+        rondo(ranks, words, summary=summary, **flags)
+        return dict(json.loads(summary.read_text()))
+
+
+def generate_graph(output: Path, scale: float = 1) -> None:
+    """At scale 4 it has the size of ogbn-products."""
+    nodes, edges, training = (round(scale * count) for count in (600_000, 15_000_000, 48_000))
+    shape = {"nodes": nodes, "edges": edges, "features": 100, "classes": 47}
+    split = f"{training},10000,10000"
+    rondo(1, "gnn generate --keep-duplicates", split=split, output=output, **shape)
+
+
 def count_cores() -> int:
     listed = run("lscpu", "--parse=SOCKET,CORE").split("\n# Socket,Core\n")[-1].split()
     return min(len(set(listed)), len(os.sched_getaffinity(0)))
@@ -56,9 +75,7 @@ def take_turns(contenders: Contenders, repeats: int) -> dict[str, Figures]:
         print(f"{turn + 1}: {name}: {runs[name][-1]['examples_per_second']:,.0f}", file=sys.stderr)
     results = {}
     for name, figures in runs.items():
-        keys = {"examples_per_second", "peak_rss_mib", "auc", "loss", "examples"} & figures[
-            0
-        ].keys()
+        keys = MEDIANS & figures[0].keys()
         results[name] = {key: statistics.median(one[key] for one in figures) for key in keys}
         results[name]["rates"] = sorted(one["examples_per_second"] for one in figures)
     return results

@@ -122,7 +122,7 @@ std::size_t renumber(std::vector<std::uint32_t>& clusters, std::vector<Link>& li
 
 std::vector<PartId> split_by_metis(const FlatGraph& graph, std::size_t parts,
                                    const Random& random) {
-  constexpr std::size_t bytes_an_entry = 80;  // Measured, on graphs with skewed degrees.
+  constexpr std::size_t bytes_an_entry = 50;  // Measured, on graphs with skewed degrees.
   const std::size_t bytes = bytes_an_entry * (graph.entries() + graph.nodes());
   if (graph.entries() > std::numeric_limits<idx_t>::max() / 2 || bytes > machine::memory_bytes()) {
     throw bad_input(

@@ -7,7 +7,6 @@ to hand the generated graph to the peers. See docs/benchmarks.md.
 
 import argparse
 import functools
-
 import shlex
 import tempfile
 from pathlib import Path
@@ -59,7 +58,11 @@ def train_peer(command: list[str], precision: str, folder: Path, steps: int) -> 
 def peer_commands(args: argparse.Namespace) -> dict[str, list[str]]:
     commands = {name: shlex.split(text) for name, text in (p.split("=", 1) for p in args.peer)}
     script = str(ROOT / "bench/peer_graphs.py")
-    peers = [("DGL", args.dgl, "dgl"), ("GraphBolt", args.dgl, "graphbolt"), ("PyG", args.pyg, "pyg")]
+    peers = [
+        ("DGL", args.dgl, "dgl"),
+        ("GraphBolt", args.dgl, "graphbolt"),
+        ("PyG", args.pyg, "pyg"),
+    ]
     if args.full_batch:
         peers = [("DGL", args.dgl, "dgl-graph"), ("DGL on blocks", args.dgl, "dgl-blocks")]
     for name, python, loader in peers:

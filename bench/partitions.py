@@ -41,7 +41,7 @@ class Trial:
         """Returns the share of edges that are cut."""
         flags = {"graph": self.args.graph, "parts": self.args.parts, "method": method}
         report = rondo(1, "gnn partition", output=self.folder / method, **flags)
-        return re.findall(r"[\d.]+%", report)[0]
+        return str(re.findall(r"[\d.]+%", report)[0])
 
     def measure(self, method: str, flags: str, seed: int) -> tuple[float, float, float]:
         """Seconds and remote MiB a pass, and the test score."""

@@ -12,7 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = ROOT / "build/rondo"
 
-# The default networks' buckets, in bytes. GraphSAGE has 128 features, 3 layers of 256 and 47 classes.
+# The default networks' buckets, in bytes. GraphSAGE has 128 features, 3 layers of 256, 47 classes.
 CLICK_BUCKETS = [4 * (401 + 401 * 400), 4 * 401 * 400, 4 * 274 * 400]
 SAGE_BUCKETS = [4 * (513 * 47 + 513 * 256), 4 * 257 * 256]
 ROW_BYTES = 4 + 2 * 4 * 10  # An id, its row, and the row's gradient.

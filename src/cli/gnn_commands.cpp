@@ -11,6 +11,9 @@
 namespace rondo::cli {
 namespace {
 
+/// A pass of a full batch is a single step.
+constexpr std::size_t kFullBatchPasses = 200;
+
 /// The options, and the flags that do not map to one directly.
 struct GraphTraining {
   gnn::TrainOptions options;
@@ -119,7 +122,7 @@ void add_partition_flags(Command& command, GraphTraining& flags) {
   command.toggle("replicate-topology", replicas.replicates_topology,
                  "Each host holds all edges, and samples without messages");
   command.toggle("full-batch", flags.options.full_batch,
-                 "Each step takes all training nodes, with all neighbours");
+                 "Each step takes all training nodes, with all neighbours (default: 200 passes)");
   command.choice(
       "exchange", flags.options.full.exchange,
       {{"exact", Exchange::exact}, {"delayed", Exchange::delayed}, {"none", Exchange::none}},
@@ -148,8 +151,8 @@ void check_partition_flags(const Command& command, const GraphTraining& flags,
   command.refuse_if(is_expansion_aware && !is_partitioned, "sampler",
                     "on a graph that is not partitioned");
   command.refuse_if(is_expansion_aware, "replicate-topology", "with this --sampler");
-  if (is_expansion_aware && (flags.is_dry_run || options.batches.uses_block_degrees)) {
-    throw bad_input("--sampler expansion-aware goes with neither --dry-run nor --block-degrees");
+  if (is_expansion_aware && options.batches.uses_block_degrees) {
+    throw bad_input("--sampler expansion-aware does not go with --block-degrees");
   }
   command.refuse_if(options.replicas.replication == 0, "cache-policy", "with --replication 0");
   command.refuse_if(!options.full_batch, "exchange", "without --full-batch");
@@ -205,6 +208,8 @@ void add_graph_train(Command& command) {
         std::ranges::min(flags->options.batches.fanouts) != graph::kAllNeighbours) {
       throw bad_input("--full-batch takes all neighbours; give its depth as in --fanouts all,all");
     }
+    if (flags->options.full_batch && !command.has("num-passes"))
+      flags->options.loop.passes = kFullBatchPasses;
     flags->options.model.layers = flags->fanouts.size();
     flags->options.model.has_self = !flags->lacks_self;
     settle_training_flags(command, flags->options.loop, /*has_validation_data=*/true);

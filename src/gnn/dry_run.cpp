@@ -114,9 +114,7 @@ class Forecast {
   double graph_bytes(const Replicas& replicas) const {
     double bytes = 0;
     for (const auto& [name, shape] : file_.source().arrays()) {
-      if (name.ends_with("/features") || name.ends_with("/sources") ||
-          name.find("/id_") != std::string::npos)
-        continue;
+      if (graph::is_bulk_array(name) || name.find("/id_") != std::string::npos) continue;
       bytes += static_cast<double>(shape.rows() * shape.row_bytes());
     }
     for (std::size_t r = 0; r < graph_.edges.size(); ++r) {
@@ -192,8 +190,8 @@ class Forecast {
       return shape_of(reach, hops_, [&](std::size_t type) { return reach.expected_nodes(type); });
     };
     graph::Reach reach = reach_of_batch(graph_, lists(), batch / sharers);
-    // A sample's lists and hash tables take about 40 bytes an edge, and a partition has two
-    // samples.
+    // Bytes an edge for the sampler's lists and hash tables. A partition has two samples, and its
+    // requests.
     needs.training += network_bytes(expand(reach), graph_.placement.is_spread ? 60 : 20);
     if (!graph_.placement.is_spread) return;
 
@@ -235,8 +233,9 @@ class Forecast {
 
   void add_full_batch(Needs& needs, double sharers) {
     const Shape shape = own_share_of(graph::Split::train);
-    needs.training += network_bytes(shape, 0) / sharers +
-                      8 * static_cast<double>(graph_.schema.first_nodes().back());
+    needs.training +=
+        network_bytes(shape, 0) / sharers +
+        20 * static_cast<double>(graph_.schema.first_nodes().back());  // Maps of all nodes.
     if (!graph_.placement.is_spread || options_.full.exchange == Exchange::none) return;
     // A layer needs at most a copy of each foreign source, or a partial sum for each target and
     // host.

@@ -133,7 +133,8 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options, const Infe
     comm::stream_to_root(world, std::accumulate(texts.begin(), texts.end(), std::string()),
                          [&](std::string_view text) { file.value().write(text); });
   };
-  run_layerwise(trained.model, trained.graph, {nodes.begin(), nodes.end()}, outputs, write);
+  run_layerwise(trained.model, trained.graph, {nodes.begin(), nodes.end()}, Dealing::in_order,
+                outputs, write);
   comm::on_root(world, [&] { file.value().commit(); });
 }
 

@@ -62,7 +62,9 @@ class Sweep {
         hop_{std::vector(graph.edges.size(), graph::kAllNeighbours), {}, /*merges_sources=*/false} {
   }
 
-  void run(const NodeLists& targets, const Signals& outputs, const RowConsumer& consume) && {
+  /// The `sharers` have the same targets.
+  void run(const NodeLists& targets, const comm::Communicator& sharers, const Signals& outputs,
+           const RowConsumer& consume) && {
     const std::size_t last = std::ranges::max(outputs, {}, stage_of)->stage.value();
     const std::size_t first = model_.stages().front().ops.empty() ? 1 : 0;
     std::vector<Needed> needed(last);
@@ -71,7 +73,8 @@ class Sweep {
     }
     for (std::size_t stage = first; stage < last; ++stage)
       keep_stage(stage, std::move(needed[stage]));
-    for_each_chunk(last, targets, cluster_.world, [&](const Chunk& chunk) {
+    for_each_chunk(last, targets, sharers, [&](const Chunk& chunk) {
+      if (outputs[chunk.type] == nullptr) return;
       const std::span<const NodeId> nodes = chunk.nodes.of(targets[chunk.type]);
       consume(chunk.type, nodes, outputs[chunk.type]->value.rows().table);
     });
@@ -230,8 +233,16 @@ class Sweep {
 }  // namespace
 
 void run_layerwise(GraphModel& model, const graph::Graph& graph, const NodeLists& targets,
-                   const Signals& outputs, const RowConsumer& consume) {
-  Sweep(model, graph).run(targets, outputs, consume);
+                   Dealing dealing, const Signals& outputs, const RowConsumer& consume) {
+  if (dealing == Dealing::in_order || !graph.placement.is_spread) {
+    return Sweep(model, graph).run(targets, model.cluster().world, outputs, consume);
+  }
+  graph::NodeVectors own(targets.size());
+  for (std::size_t type = 0; type < own.size(); ++type) {
+    std::ranges::copy_if(targets[type], std::back_inserter(own[type]),
+                         [&](NodeId node) { return graph.placement.is_own(type, node); });
+  }
+  Sweep(model, graph).run({own.begin(), own.end()}, model.cluster().host, outputs, consume);
 }
 
 SplitNodes::SplitNodes(const GraphModel& model, const graph::Graph& graph, graph::Split split)
@@ -245,7 +256,7 @@ SplitNodes::SplitNodes(const GraphModel& model, const graph::Graph& graph, graph
 Metrics evaluate(GraphModel& model, const graph::Graph& graph, const SplitNodes& nodes,
                  Scores& scores) {
   scores.clear();
-  run_layerwise(model, graph, nodes.lists(), model.ports().logits,
+  run_layerwise(model, graph, nodes.lists(), Dealing::to_owners, model.ports().logits,
                 [&](std::size_t type, std::span<const NodeId> some, const Tensor& logits) {
                   scores.add(type, some, logits.as<float>());
                 });

@@ -56,6 +56,7 @@ void log_placement(const graph::Placement& placement, int hosts) {
 void settle_options(const graph::GraphFile& file, TrainOptions& options, const Settle& settle) {
   require_something_to_learn(file);
   settle(file, options);
+  plan_hops(file.schema(), options.batches);  // All ranks see a fault in the fan-outs here.
   if (options.full_batch) options.loop.batch_size = file.schema().size_of(graph::Split::train);
 }
 
@@ -92,6 +93,9 @@ void train(const comm::Cluster& cluster, TrainOptions options, const Settle& set
                               options.full.exchange != Exchange::exact;
   if (is_approximate)
     log::info("this mode is an approximation: the model depends on the partition and the ranks");
+  if (options.batches.sampling == graph::Sampling::expansion_aware && !graph.placement.is_spread)
+    log::warning(
+        "on one host, expansion-aware sampling takes all neighbours, whatever --fanouts says");
   const std::unique_ptr<Batches> batches =
       options.full_batch ? full_batch(model, graph, options.full)
                          : sampled_batches(model, graph, options.batches, options.loop.batch_size,

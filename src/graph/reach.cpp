@@ -1,5 +1,6 @@
 #include "rondo/graph/reach.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -20,18 +21,27 @@ std::vector<double> Reach::expand(const Hop& hop) {
   for (std::vector<float>& of_type : logs) {
     for (float& value : of_type) value = std::log1p(-value);
   }
+  const Placement& placement = graph_.placement;
+  const bool is_aware = hop.sampling == Sampling::expansion_aware;
   std::vector<double> edges(graph_.edges.size());
   for (std::size_t r = 0; r < edges.size(); ++r) {
     const Relation& relation = graph_.schema.relations[r];
     float* const sums = logs[relation.source].data();
-    lists_(r, nodes(relation.target), [&](NodeId target, std::span<const NodeId> sources) {
-      if (sources.empty()) return;
-      const double drawn = chances_[relation.target][target] *
-                           static_cast<double>(std::min(hop.fanouts[r], sources.size()));
-      const auto term =
-          static_cast<float>(std::log1p(-drawn / static_cast<double>(sources.size())));
-      for (const NodeId source : sources) sums[source] += term;
-      edges[r] += drawn;
+    const auto is_sampled = [&](NodeId source) {
+      return !is_aware || !placement.is_own(relation.source, source);
+    };
+    std::vector<NodeId> targets = nodes(relation.target);
+    if (is_aware)
+      std::erase_if(targets, [&](NodeId node) { return !placement.is_own(relation.target, node); });
+    lists_(r, targets, [&](NodeId target, std::span<const NodeId> sources) {
+      const double chance = chances_[relation.target][target];
+      const std::size_t pool = std::ranges::count_if(sources, is_sampled);
+      const auto drawn = static_cast<double>(std::min(hop.fanouts[r], pool));
+      const auto if_sampled = static_cast<float>(
+          std::log1p(-chance * drawn / std::max(static_cast<double>(pool), 1.0)));
+      const auto if_kept = static_cast<float>(std::log1p(-chance));
+      for (const NodeId source : sources) sums[source] += is_sampled(source) ? if_sampled : if_kept;
+      edges[r] += chance * (drawn + static_cast<double>(sources.size() - pool));
     });
   }
   for (std::vector<float>& of_type : logs) {

@@ -16,7 +16,8 @@ SpreadRows::SpreadRows(const comm::Cluster& cluster, RankedSet held, Owner owner
       owner_(std::move(owner)),
       rows_(cluster, held_.number(), columns, precision, purpose),
       within_host_(cluster.host),
-      fetches_{Fetch{comm::Transfers(cluster.world)}, Fetch{comm::Transfers(cluster.world)}} {}
+      fetches_{Fetch{.transfers = comm::Transfers(cluster.world)},
+               Fetch{.transfers = comm::Transfers(cluster.world)}} {}
 
 SpreadRows::~SpreadRows() {
   for (Fetch& fetch : fetches_) fetch.transfers.drain();

@@ -18,6 +18,7 @@ def test_each_format_that_is_written_has_a_fixture(rondo, data, model):
 
     rondo("ctr preprocess", data_path=data / "valid.txt", output_dir=".")
     rondo("gnn generate --nodes 9 --edges 9", output="graph.h5")
+    rondo("gnn partition --graph graph.h5 --parts 2 --output .")
     written = [*rondo.folder.glob("*.h5"), model / "model.h5", *(data / "models").glob("*.h5")]
     assert set(map(kind, written)) <= set(map(kind, FIXTURES.rglob("*.h5")))
 
@@ -53,6 +54,15 @@ def test_old_graphs_and_their_models_predict_and_resume_as_they_did(rondo, folde
         ids, values = table_of(text, header=True)
         expected_ids, expected = table_of((folder / name).read_text(), header=True)
         assert ids == expected_ids and values == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("graph-format-*")), ids=lambda p: p.name)
+def test_old_partitions_predict_as_their_graph_did(rondo, folder):
+    words = "gnn infer --print probabilities --ranks-per-host 1"
+    text = rondo(words, graph=folder / "parts", model_path=folder / "infer_model", ranks=2).stdout
+    ids, values = table_of(text, header=True)
+    expected_ids, expected = table_of((folder / "probabilities.txt").read_text(), header=True)
+    assert ids == expected_ids and values == pytest.approx(expected, abs=1e-5)
 
 
 def test_other_tools_read_the_documented_layout(rondo, data, model):

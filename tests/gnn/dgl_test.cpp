@@ -34,7 +34,7 @@ void check_logits(gnn::GraphModel& model, const graph::Graph& graph, const io::J
     graph::NodeLists targets(graph.schema.types.size());
     targets[type] = nodes;
     std::vector<double> logits;
-    gnn::run_layerwise(model, graph, targets, model.ports().logits,
+    gnn::run_layerwise(model, graph, targets, gnn::Dealing::in_order, model.ports().logits,
                        [&](std::size_t, auto, const Tensor& rows) {
                          const auto all = comm::concatenate(world(), values_of(rows));
                          logits.insert(logits.end(), all.begin(), all.end());

@@ -36,9 +36,10 @@ std::unique_ptr<Batches> sampled_batches(GraphModel& model, const graph::Graph& 
 /// How a full batch treats the edges between ranks.
 enum class Exchange {
   exact,
-  delayed,  ///< An approximation: a share of the rows is refreshed in each step, and no gradient
-            ///< returns.
-  none      ///< An approximation: they are left out, as if not sampled.
+  /// An approximation: a share of the rows is refreshed in each step, and no gradient returns.
+  delayed,
+  /// An approximation: they are left out, as if not sampled.
+  none
 };
 
 struct FullBatchOptions {

@@ -55,13 +55,13 @@ class Halo final : public nn::Op {
   nn::NodeValue& value_;
   bool is_constant_;
   HaloPlan plan_;
-  std::optional<comm::Transfers> transfers_;
   std::vector<bool> is_elsewhere_;  // By rank: on another host.
   std::size_t step_ = 0;
   std::uint64_t remote_bytes_ = 0;
   Buffer<std::byte> made_;  // The ghosts, and then their gradient.
   Buffer<std::byte> held_;  // Ghosts from earlier steps, or the gradient of the exact ones.
   bool holds_ghosts_ = false;
+  std::optional<comm::Transfers> transfers_;  // Last, so that it ends before its buffers.
 };
 
 }  // namespace rondo::gnn

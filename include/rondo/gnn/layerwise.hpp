@@ -1,7 +1,6 @@
 // Exact inference, with every neighbour: each stage runs on all the nodes that the next one needs,
-// so that no row is computed twice. The ranks share out each stage. Its rows are held once a host,
-// until the next stage is done; of a partition, a host computes and holds only those of its own
-// nodes.
+// so that no row is computed twice. The ranks share out each stage. Its rows are held once a host
+// until the next stage is done. Of a partition, a host computes and holds only its own nodes' rows.
 #pragma once
 
 #include <functional>
@@ -15,11 +14,18 @@ namespace rondo::gnn {
 using RowConsumer =
     std::function<void(std::size_t type, std::span<const graph::NodeId>, const Tensor&)>;
 
-/// Collective. Computes `outputs`, which one stage makes, for `targets`. All ranks call `consume`
-/// equally often, at times without nodes; call by call and rank by rank, they get the targets in
-/// order.
+/// Which rank gets a target.
+enum class Dealing {
+  /// All ranks consume equally often, at times without nodes. Call by call and rank by rank, they
+  /// get the targets in order.
+  in_order,
+  /// One on the host that owns it, where its neighbours mostly are.
+  to_owners
+};
+
+/// Collective. Computes `outputs`, which one stage makes, for `targets`.
 void run_layerwise(GraphModel& model, const graph::Graph& graph, const graph::NodeLists& targets,
-                   const Signals& outputs, const RowConsumer& consume);
+                   Dealing dealing, const Signals& outputs, const RowConsumer& consume);
 
 /// The nodes of a split, of the types that the model predicts.
 class SplitNodes {

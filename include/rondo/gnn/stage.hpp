@@ -32,8 +32,8 @@ struct Stage {
   std::vector<Signal*> inputs;  ///< From earlier stages.
   Weighting weighting;
   bool attends = false;
-  std::map<std::size_t, class Halo*>
-      halos;                           ///< By type. Only a full batch on several ranks has any.
+  /// By type. Only a full batch on several ranks has any.
+  std::map<std::size_t, class Halo*> halos;
   std::vector<std::size_t> row_bytes;  ///< By type: what training keeps for each target.
 
   // What its operations read.

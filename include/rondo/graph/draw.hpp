@@ -21,10 +21,9 @@ enum class Sampling {
   /// tend to share their choices, and a block has fewer sources. This is the form of LABOR (Balın
   /// and Çatalyürek, 2023) with a fixed fan-out, and without importance sampling.
   labor,
-  /// A target keeps all its neighbours on this host, and the fan-out limits the others, which get
-  /// no
-  /// neighbours themselves. After GraNNDis (Song et al., 2024), but with a uniform draw. It is an
-  /// approximation, and the one sampling that depends on the hosts.
+  /// A target keeps all its neighbours on this host, and the fan-out limits the others, which
+  /// get no neighbours themselves. After GraNNDis (Song et al., 2024), but with a uniform draw. It
+  /// is an approximation, and the one sampling that depends on the hosts.
   expansion_aware,
 };
 

@@ -89,5 +89,9 @@ void warn_of_unreached(const Schema& schema, std::size_t unreached, std::size_t 
 // The names of a graph file's arrays (docs/formats.md).
 std::string node_array(std::size_t type, std::string_view name);
 std::string edge_array(std::size_t relation, std::string_view name);
+/// Features and lists of neighbours, as against the arrays with a few bytes a node.
+inline bool is_bulk_array(std::string_view name) {
+  return name.ends_with("/features") || name.ends_with("/sources");
+}
 
 }  // namespace rondo::graph

@@ -38,11 +38,11 @@ class SpreadRows final : public RowStore {
 
  private:
   struct Fetch {
-    comm::Transfers transfers;
     Buffer<std::uint32_t> index{};
     comm::HostMemory annex{};
     Buffer<std::byte> served{};
-    std::size_t bytes = 0;  // That this rank receives.
+    std::size_t bytes = 0;      // That this rank receives.
+    comm::Transfers transfers;  // Last, so that it ends before its buffers.
   };
 
   std::size_t row_bytes() const { return table().columns * size_of(table().precision); }

@@ -44,6 +44,17 @@ FlatGraph::FlatGraph(GraphFile& file, const Graph& graph, const io::Path& scratc
     }
   }
   for (NodeId node = 0; node < nodes(); ++node) total_load_ += load_of(node);
+  if (graph.schema.undirected && graph.schema.is_homogeneous() &&
+      !graph.placement.is_partitioned()) {
+    degrees_ = in_degrees_;
+    file.read_lists(0, graph.edges[0].offsets,
+                    [&](NodeId, std::span<const NodeId> sources) { neighbours_.append(sources); });
+  } else {
+    gather_lists(file, graph);
+  }
+}
+
+void FlatGraph::gather_lists(GraphFile& file, const Graph& graph) {
   for_each_entry(file, graph, [&](NodeId node, NodeId) {
     if (++degrees_[node] > kMaxNodes)
       throw bad_input("{}: a node has more than {} edges", file.name(), kMaxNodes);

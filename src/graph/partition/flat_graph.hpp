@@ -32,6 +32,8 @@ class FlatGraph {
   void sweep(const ListVisitor& visit) const;
 
  private:
+  void gather_lists(GraphFile& file, const Graph& graph);
+
   std::vector<std::uint32_t> degrees_;
   std::vector<std::uint32_t> in_degrees_;
   std::vector<bool> is_training_;

@@ -97,11 +97,10 @@ void check_partition_folder(const io::Path& folder, bool overwrite) {
     if (!overwrite)
       throw bad_input("{}: holds a partition already; pass --overwrite to replace it",
                       folder.string());
-    for (const io::Format& other :
-         {io::kGraphFormat, io::kModelFormat, io::kCheckpointFormat, io::kTransformFormat}) {
-      if (io::has_format(entry.path(), other))
-        throw bad_input("{}: is a {} file, which a partition would replace", entry.path().string(),
-                        other.name);
+    if (!io::has_format(entry.path(), io::kPartitionFormat) &&
+        !io::has_format(entry.path(), io::kPartFormat)) {
+      throw bad_input("{}: is no file of a partition, which would replace it; move it away",
+                      entry.path().string());
     }
   }
 }
@@ -120,7 +119,7 @@ void write_partition(GraphFile& file, const Graph& graph, const Placement& place
   index.metadata() = file.source().metadata();
   PartitionInfo{method, file.digest(), writers.close()}.save(index);
   for (const auto& [name, shape] : file.source().arrays()) {
-    if (name.ends_with("/features") || name.ends_with("/sources")) continue;
+    if (is_bulk_array(name)) continue;
     index.begin(name, shape);
     file.source().for_each_chunk(name, [&](std::size_t, auto rows) { index.append(rows); });
   }

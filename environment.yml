@@ -20,6 +20,7 @@ dependencies:
   - cli11
   - tomlplusplus
   - metis
+  - liburing
   - yaml-cpp
   - nlohmann_json
   # For the tests.

@@ -14,6 +14,7 @@ find_package(LibArchive REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.0)
 pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET yaml-cpp>=0.7)
 
 # Not find_package: Debian's configuration of oneDNN asks for OpenCL's headers, which go unused.

@@ -37,6 +37,19 @@ T parse_number(const std::string& text, Bounds<T> bounds) {
                   std::is_integral_v<T> ? "whole " : "", bounds.min, bounds.max);
 }
 
+std::size_t parse_bytes(const std::string& text) {
+  static const std::map<std::string, double> units{
+      {"b", 1},        {"k", 0x1p10},   {"kib", 0x1p10}, {"kb", 1e3},     {"m", 0x1p20},
+      {"mib", 0x1p20}, {"mb", 1e6},     {"g", 0x1p30},   {"gib", 0x1p30}, {"gb", 1e9},
+      {"t", 0x1p40},   {"tib", 0x1p40}, {"tb", 1e12},    {"", 1}};
+  double count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  const auto unit = units.find(to_lower(std::string_view(end + (*end == ' ' ? 1 : 0))));
+  const double bytes = error == std::errc() && unit != units.end() ? count * unit->second : 0;
+  if (bytes >= 1 && bytes <= 0x1p50) return static_cast<std::size_t>(bytes);
+  throw bad_input("{} is not a size such as 512MiB or 1.5GiB, up to 1024TiB", quote(text));
+}
+
 bool parse_truth(const std::string& text) {
   const std::string word = to_lower(text);
   if (word == "1" || word == "true" || word == "yes" || word == "on") return true;
@@ -91,6 +104,13 @@ Flag& Command::text(std::string name, std::string& variable, std::string help) {
       Flag{std::move(name), std::move(help), "TEXT", Arity::one,
            [&variable](const Values& values) { variable = non_empty(values.back()); },
            [&variable] { return show_text(variable); }});
+}
+
+Flag& Command::bytes(std::string name, std::size_t& variable, std::string help) {
+  return flags_.emplace_back(
+      Flag{std::move(name), std::move(help), "SIZE", Arity::one,
+           [&variable](const Values& values) { variable = parse_bytes(values.back()); },
+           [&variable] { return variable > 0 ? fmt::to_string(variable) : ""; }});
 }
 
 Flag& Command::paths(std::string name, Values& variable, std::string help) {

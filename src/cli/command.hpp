@@ -56,6 +56,8 @@ class Command {
   Flag& text(std::string name, std::string& variable, std::string help);
   Flag& paths(std::string name, Values& variable, std::string help);
   Flag& words(std::string name, Values& variable, std::string help);
+  /// A size with a unit, as in 2GiB. 0 means none.
+  Flag& bytes(std::string name, std::size_t& variable, std::string help);
   /// For `int`, `std::size_t` and `double`.
   template <class T>
   Flag& number(std::string name, T& variable, Bounds<T> bounds, std::string help);

@@ -103,6 +103,53 @@ void add_batch_flags(Command& command, GraphTraining& flags) {
   command.toggle("no-shuffle", batches.keeps_order, "Train in the order of the nodes");
   command.toggle("drop-last", batches.drops_last,
                  "Leave out each pass's last batch if it is short");
+  command.toggle("reuse-samples", batches.reuses_samples,
+                 "An approximation: repeat the first pass's samples, and keep their packed rows");
+}
+
+void add_storage_flags(Command& command, gnn::StorageOptions& options) {
+  using store::DiskMode;
+  command.bytes("memory-budget", options.memory_budget,
+                "What a rank may hold, as in 2GiB; the rest of the graph is read from disk");
+  command
+      .path("scratch-dir", options.scratch_dir,
+            "A folder on an SSD for that (default: the graph's folder)")
+      .is_local = true;
+  command.bytes("disk-budget", options.disk_budget,
+                "What a rank's packed rows may take there (default: a share of the free space)");
+  command.choice("disk-mode", options.mode,
+                 {{"auto", DiskMode::automatic},
+                  {"packed", DiskMode::packed},
+                  {"scattered", DiskMode::scattered},
+                  {"synchronous", DiskMode::synchronous}},
+                 "How rows are read; all but auto put the features on disk even if they fit");
+  command.choice("io-engine", options.engine,
+                 {{"auto", io::Engine::automatic},
+                  {"uring", io::Engine::uring},
+                  {"threads", io::Engine::threads}},
+                 "auto is io_uring where the system offers it");
+}
+
+void check_storage_flags(const Command& command, const gnn::StorageOptions& options) {
+  for (const char* name : {"scratch-dir", "disk-budget", "disk-mode", "io-engine"}) {
+    command.refuse_if(options.memory_budget == 0, name, "without --memory-budget");
+  }
+  command.refuse_if(
+      options.mode == store::DiskMode::scattered || options.mode == store::DiskMode::synchronous,
+      "disk-budget", "with this --disk-mode");
+}
+
+void check_training_budget(const Command& command, const gnn::TrainOptions& options) {
+  check_storage_flags(command, options.storage);
+  command.refuse_if(command.has("dry-run"), "memory-budget",
+                    "with --dry-run, which forecasts a run in memory");
+  if (options.storage.memory_budget == 0) return;
+  if (options.full_batch || options.replicas.replicates_topology ||
+      options.replicas.halo_hops > 1) {
+    throw bad_input(
+        "--memory-budget does not go with --full-batch, --replicate-topology or a --halo above 1, "
+        "which keep their edges in memory");
+  }
 }
 
 void add_partition_flags(Command& command, GraphTraining& flags) {
@@ -143,8 +190,8 @@ void check_partition_flags(const Command& command, const GraphTraining& flags,
     command.refuse_if(!is_partitioned, name, "on a graph that is not partitioned");
     command.refuse_if(options.full_batch, name, "with --full-batch");
   }
-  for (const char* name :
-       {"batch-size", "relation-fanouts", "sampler", "block-degrees", "no-shuffle", "drop-last"}) {
+  for (const char* name : {"batch-size", "relation-fanouts", "sampler", "block-degrees",
+                           "no-shuffle", "drop-last", "reuse-samples"}) {
     command.refuse_if(options.full_batch, name, "with --full-batch");
   }
   const bool is_expansion_aware = options.batches.sampling == graph::Sampling::expansion_aware;
@@ -198,6 +245,7 @@ void add_graph_train(Command& command) {
   add_graph_model_flags(command, *flags);
   add_batch_flags(command, *flags);
   add_partition_flags(command, *flags);
+  add_storage_flags(command, flags->options.storage);
   add_training_flags(command, flags->options.loop);
 
   const auto check = [&command, flags] {
@@ -212,6 +260,7 @@ void add_graph_train(Command& command) {
       flags->options.loop.passes = kFullBatchPasses;
     flags->options.model.layers = flags->fanouts.size();
     flags->options.model.has_self = !flags->lacks_self;
+    check_training_budget(command, flags->options);
     settle_training_flags(command, flags->options.loop, /*has_validation_data=*/true);
   };
   const auto settle = [&command, flags](const graph::GraphFile& file, gnn::TrainOptions& options) {
@@ -238,6 +287,7 @@ std::shared_ptr<gnn::ScoreOptions> add_graph_scoring_flags(Command& command) {
   command.path("graph", options->graph_path, "A file from import, or a folder from partition")
       .is_required = true;
   add_precision_flag(command, options->precision);
+  add_storage_flags(command, options->storage);
   return options;
 }
 
@@ -248,8 +298,9 @@ void add_graph_test(Command& command) {
   for (const graph::Split one : graph::kSplits) splits.emplace(name_of(one), one);
   command.choice("split", *split, splits, "The nodes to measure on");
   command.path("summary", options->output_path, "Write the loss, the accuracy and more as JSON");
-  run_on_cluster(command, {},
-                 [options, split](const auto& cluster) { gnn::test(cluster, *options, *split); });
+  run_on_cluster(
+      command, [&command, options] { check_storage_flags(command, options->storage); },
+      [options, split](const auto& cluster) { gnn::test(cluster, *options, *split); });
 }
 
 void add_graph_infer(Command& command) {
@@ -264,9 +315,9 @@ void add_graph_infer(Command& command) {
   command.path("nodes", wanted->nodes_path, "One id a line (default: all nodes)");
   command.text("node-type", wanted->node_type, "The nodes' type (default: all that have labels)");
   command.path("output", options->output_path, "Where to write (default: standard output)");
-  run_on_cluster(command, {}, [options, wanted](const auto& cluster) {
-    gnn::infer(cluster, *options, *wanted);
-  });
+  run_on_cluster(
+      command, [&command, options] { check_storage_flags(command, options->storage); },
+      [options, wanted](const auto& cluster) { gnn::infer(cluster, *options, *wanted); });
 }
 
 }  // namespace

@@ -99,6 +99,8 @@ void add_import(Command& command) {
     command.path(name + "-nodes", options->split_files[i], "The " + name + " split: one id a line");
   }
   add_column_flags(command, *options);
+  command.bytes("memory-budget", options->write.memory_budget,
+                "What the import may hold, as in 2GiB");
   run_on_cluster(
       command, [&command, options] { check_import_flags(command, *options); },
       [options](const comm::Cluster& cluster) {

@@ -30,6 +30,15 @@ cpu_set_t affinity_mask() {
   return mask;
 }
 
+double status_mib(std::string_view key) {
+  std::ifstream status("/proc/self/status");
+  double kib = 0;
+  for (std::string word; status >> word;) {
+    if (word == key) status >> kib;
+  }
+  return kib / 1024;
+}
+
 }  // namespace
 
 std::string host_name() {
@@ -61,15 +70,10 @@ std::optional<double> core_quota() {
 
 std::size_t memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE); }
 
-double peak_rss_mib() {
-  // Not getrusage: its figure starts from that of the process that launched this one.
-  std::ifstream status("/proc/self/status");
-  double kib = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:") status >> kib;
-  }
-  return kib / 1024;
-}
+double rss_mib() { return status_mib("VmRSS:"); }
+
+// Not getrusage: its figure starts from that of the process that launched this one.
+double peak_rss_mib() { return status_mib("VmHWM:"); }
 
 bool logs_to_terminal() {
   if (isatty(STDERR_FILENO) != 0) return true;

@@ -54,15 +54,15 @@ std::string describe_fanouts(const graph::Schema& schema, const BatchOptions& op
 }
 
 BatchSampler::BatchSampler(const comm::Cluster& cluster, const graph::Graph& graph,
-                           const BatchOptions& options, std::size_t size, const Random& random,
-                           bool merges_inputs)
+                           const Workload& workload, bool merges_inputs)
     : cluster_(cluster),
       graph_(graph),
-      keeps_order_(options.keeps_order),
-      drops_last_(options.drops_last),
-      size_(size),
-      random_(random),
-      hops_(plan_hops(graph.schema, options)) {
+      keeps_order_(workload.batches.keeps_order),
+      drops_last_(workload.batches.drops_last),
+      reuses_samples_(workload.batches.reuses_samples),
+      size_(workload.batch_size),
+      random_(workload.random),
+      hops_(plan_hops(graph.schema, workload.batches)) {
   hops_.back().merges_sources = merges_inputs;
   for (std::uint32_t type = 0; type < graph.schema.types.size(); ++type) {
     for (const graph::NodeId id : graph.nodes_in(graph::Split::train, type)) {
@@ -71,7 +71,7 @@ BatchSampler::BatchSampler(const comm::Cluster& cluster, const graph::Graph& gra
   }
   if (steps_per_pass() == 0) {
     throw bad_input("--drop-last leaves nothing of {} in batches of {}",
-                    count_of(nodes_.size(), "training node"), size);
+                    count_of(nodes_.size(), "training node"), size_);
   }
   order_.resize(nodes_.size());
   std::iota(order_.begin(), order_.end(), 0);
@@ -87,7 +87,7 @@ Range BatchSampler::positions_of(std::size_t step) const {
 }
 
 std::vector<BatchSampler::Node> BatchSampler::nodes_of(std::size_t step) {
-  const std::size_t pass = step / steps_per_pass();
+  const std::size_t pass = source_of(step) / steps_per_pass();
   if (!keeps_order_ && std::exchange(ordered_pass_, pass) != pass) {
     random_.fork("order").fork(pass).fill_permutation(order_);
   }
@@ -121,7 +121,7 @@ void BatchSampler::grow(std::size_t step, std::span<const Node> nodes, Sample& s
   for (const Node node : nodes) sample.nodes[node.type].push_back(node.id);
   sample.blocks.resize(hops_.size());
   for (std::size_t hop = 0; hop < hops_.size(); ++hop) {
-    const Random random = random_.fork("neighbours").fork(step).fork(hops_.size() - hop);
+    const Random random = random_.fork("neighbours").fork(source_of(step)).fork(hops_.size() - hop);
     sample.blocks[hop].sample(graph_, sample.targets_of(hop), hops_[hop], random);
   }
 }

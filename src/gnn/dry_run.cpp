@@ -2,17 +2,16 @@
 // (graph/reach.hpp).
 #include "dry_run.hpp"
 
-#include <numeric>
-
 #include "rondo/core/error.hpp"
 #include "rondo/core/text.hpp"
+
+#include "footprint.hpp"
 
 namespace rondo::gnn {
 namespace {
 
 using graph::NodeId;
 
-constexpr double kMebibyte = 1 << 20;
 /// The program, MPI and the libraries' buffers.
 constexpr double kProgramBytes = 48 * kMebibyte;
 
@@ -25,16 +24,6 @@ struct Needs {
   double remote_rows = 0;  // A step, for the whole host.
 };
 
-/// Rows by type, and edges by relation, for each stage.
-struct Shape {
-  std::vector<std::vector<double>> rows;
-  std::vector<std::vector<double>> edges;
-};
-
-double total(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0);
-}
-
 class Forecast {
  public:
   Forecast(graph::GraphFile& file, const TrainOptions& options, Precision precision,
@@ -44,11 +33,8 @@ class Forecast {
         rank_hosts_(rank_hosts),
         value_bytes_(static_cast<double>(size_of(precision))),
         graph_(graph::Graph::load_without_lists(file)),
-        network_(precision),
-        wiring_(network_, graph_.schema.types.size(), /*has_halos=*/false),
-        ports_(wire_model(wiring_, options.model, options.dropouts, graph_.schema)),
+        footprint_(options.model, options.dropouts, graph_.schema, precision),
         hops_(plan_hops(graph_.schema, options.batches)) {
-    network_.initialize(Random(0));
     if (graph_.placement.is_partitioned())
       graph_.placement.assign(graph_.placement.ranks.size(), rank_hosts);
   }
@@ -64,7 +50,8 @@ class Forecast {
                                  {options_.batches, options_.loop.batch_size, 0, Random(0)},
                                  options_.replicas);
     }
-    Needs needs{graph_bytes(replicas), feature_bytes(replicas), model_bytes()};
+    Needs needs{graph_bytes(replicas), feature_bytes(replicas),
+                kProgramBytes + footprint_.model_bytes(rank_hosts_.size(), /*trains=*/true)};
     if (options_.full_batch) {
       add_full_batch(needs, sharers);
     } else {
@@ -76,7 +63,7 @@ class Forecast {
 
   double dense_bytes_sent() const {
     const double hosts = std::ranges::max(rank_hosts_) + 1;
-    return static_cast<double>(network_.weights().size()) *
+    return footprint_.weights() *
            (static_cast<double>(size_of(options_.loop.reduce.wire)) + value_bytes_) * (hosts - 1) /
            hosts;
   }
@@ -84,16 +71,11 @@ class Forecast {
  private:
   std::size_t types() const { return graph_.schema.types.size(); }
   bool is_own(std::size_t type, NodeId node) const { return graph_.placement.is_own(type, node); }
-  double feature_row(std::size_t type) const {
-    return ports_.inputs[type] == nullptr
-               ? 0
-               : value_bytes_ * static_cast<double>(graph_.schema.types[type].features);
-  }
 
   graph::ListSource lists() const {
     return [this](std::size_t relation, std::span<const NodeId> targets,
                   const graph::ListVisitor& visit) {
-      RankedSet wanted(graph_.edges[relation].offsets.size());
+      RankedSet wanted(graph_.edges[relation].offsets.nodes());
       wanted.insert(targets);
       file_.read_lists(relation, graph_.edges[relation].offsets,
                        [&](NodeId node, std::span<const NodeId> sources) {
@@ -133,23 +115,9 @@ class Forecast {
   double feature_bytes(const Replicas& replicas) const {
     double bytes = 0;
     for (std::size_t type = 0; type < types(); ++type) {
-      bytes +=
-          feature_row(type) * (sum_over(type, [&](NodeId node) { return is_own(type, node); }) +
-                               static_cast<double>(replicas.features[type].size()));
-    }
-    return bytes;
-  }
-
-  /// The weights with their gradients and moments, the embeddings, and the order of the training
-  /// nodes.
-  double model_bytes() const {
-    double bytes = kProgramBytes + 20 * static_cast<double>(network_.weights().size()) +
-                   12 * static_cast<double>(graph_.schema.size_of(graph::Split::train));
-    for (std::size_t type = 0; type < types(); ++type) {
-      if (ports_.inputs[type] == nullptr || graph_.schema.types[type].features > 0) continue;
-      bytes += static_cast<double>(12 * graph_.schema.types[type].nodes *
-                                   options_.model.embedding_size) /
-               static_cast<double>(rank_hosts_.size());
+      bytes += footprint_.feature_row(type) *
+               (sum_over(type, [&](NodeId node) { return is_own(type, node); }) +
+                static_cast<double>(replicas.features[type].size()));
     }
     return bytes;
   }
@@ -167,22 +135,6 @@ class Forecast {
     return shape;
   }
 
-  /// The operations' rows, and `edge_bytes` for each edge beside its weight and its reverse.
-  double network_bytes(const Shape& shape, double edge_bytes) {
-    double bytes = 0;
-    for (std::size_t stage = 0; stage < shape.rows.size(); ++stage) {
-      const Stage& wired = wiring_.stages()[stage];
-      for (std::size_t type = 0; type < types(); ++type)
-        bytes += shape.rows[stage][type] * static_cast<double>(wired.row_bytes[type]);
-      const bool is_reversed = std::ranges::any_of(
-          wired.inputs, [](const Signal* input) { return input->value.wants_gradient(); });
-      const std::size_t attention = wired.attends ? 8 + 12 * options_.model.heads : 0;
-      bytes += total(shape.edges[stage]) *
-               (edge_bytes + (is_reversed ? 16 : 8) + static_cast<double>(attention));
-    }
-    return bytes;
-  }
-
   void add_sampled(Needs& needs, const Replicas& replicas, double sharers) {
     const auto batch = static_cast<double>(
         std::min(options_.loop.batch_size, graph_.schema.size_of(graph::Split::train)));
@@ -190,9 +142,8 @@ class Forecast {
       return shape_of(reach, hops_, [&](std::size_t type) { return reach.expected_nodes(type); });
     };
     graph::Reach reach = reach_of_batch(graph_, lists(), batch / sharers);
-    // Bytes an edge for the sampler's lists and hash tables. A partition has two samples, and its
-    // requests.
-    needs.training += network_bytes(expand(reach), graph_.placement.is_spread ? 60 : 20);
+    needs.training += footprint_.network_bytes(
+        expand(reach), Footprint::sampler_bytes_an_edge(graph_.placement.is_spread));
     if (!graph_.placement.is_spread) return;
 
     graph::Reach hosts = sharers > 1 ? reach_of_batch(graph_, lists(), batch) : reach;
@@ -202,7 +153,7 @@ class Forecast {
       double rows =
           sum_over(type, [&](NodeId node) { return is_own(type, node) ? 0 : chances[node]; });
       for (const NodeId node : replicas.features[type]) rows -= chances[node];
-      needs.remote_rows += std::max(rows, 0.0) * feature_row(type);
+      needs.remote_rows += std::max(rows, 0.0) * footprint_.feature_row(type);
     }
     // Two steps' rows arrive, and about as many are served.
     needs.training += needs.remote_rows * (2 + 2 / sharers);
@@ -234,7 +185,7 @@ class Forecast {
   void add_full_batch(Needs& needs, double sharers) {
     const Shape shape = own_share_of(graph::Split::train);
     needs.training +=
-        network_bytes(shape, 0) / sharers +
+        footprint_.network_bytes(shape, 0) / sharers +
         20 * static_cast<double>(graph_.schema.first_nodes().back());  // Maps of all nodes.
     if (!graph_.placement.is_spread || options_.full.exchange == Exchange::none) return;
     // A layer needs at most a copy of each foreign source, or a partial sum for each target and
@@ -283,7 +234,7 @@ class Forecast {
     double most = 0;
     for (std::size_t stage = 0, before = 0; stage + 1 < shape.rows.size(); ++stage) {
       double bytes = 0;
-      for (const Signal* kept : wiring_.stages()[stage + 1].inputs) {
+      for (const Signal* kept : footprint_.stages()[stage + 1].inputs) {
         if (kept->stage)
           bytes += shape.rows[stage][kept->type] *
                    static_cast<double>(kept->value.columns() * size_of(kept->value.precision()));
@@ -299,9 +250,7 @@ class Forecast {
   const std::vector<int>& rank_hosts_;
   double value_bytes_;
   graph::Graph graph_;
-  nn::Network network_;
-  Wiring wiring_;
-  Ports ports_;
+  Footprint footprint_;
   std::vector<graph::Hop> hops_;
 };
 

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
-#include "rondo/graph/graph_file.hpp"
-#include "rondo/store/row_store.hpp"
+#include "rondo/gnn/storage.hpp"
 
 namespace rondo::gnn {
 
 /// Collective. A type's features. Of a partition, a host keeps its own and the `copied` ones.
-std::unique_ptr<store::RowStore> load_features(graph::GraphFile& file, std::size_t type,
+std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t type,
                                                Precision precision, bool normalizes,
                                                std::span<const graph::NodeId> copied);
 

@@ -15,44 +15,45 @@ constexpr float kInitialDeviation = 0.01F;
 
 }  // namespace
 
-GraphModel::GraphModel(graph::GraphFile& file, ModelSpec spec, Precision precision,
+GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
                        const Training& training)
-    : cluster_(file.cluster()),
+    : storage_(storage),
+      cluster_(storage.file().cluster()),
       spec_(std::move(spec)),
-      schema_(file.schema()),
+      schema_(storage.file().schema()),
       network_(precision),
       wiring_(network_, schema_.types.size(), training.has_halos),
       ports_(wire_model(wiring_, spec_, training.dropouts, schema_)) {
   network_.initialize(training.random);
-  open_stores(file, training.optimizer, training.copied);
+  open_stores(training.optimizer, training.copied);
   for (Embedding& embedding : embeddings_)
     embedding.table->initialize(training.random, kInitialDeviation);
   log_shape();
 }
 
-GraphModel::GraphModel(graph::GraphFile& file, io::ArraySource& source, Precision precision)
-    : cluster_(file.cluster()),
+GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision precision)
+    : storage_(storage),
+      cluster_(storage.file().cluster()),
       spec_(ModelSpec::load(source)),
       schema_(graph::Schema::load(source)),
       network_(precision),
       wiring_(network_, schema_.types.size(), /*has_halos=*/false),
       ports_(wire_model(wiring_, spec_, {}, schema_)) {
-  require_fit(schema_, source.origin(), file);
   network_.initialize(Random(0));
   sync::load_weights(source, network_);
-  open_stores(file, std::nullopt, {});
+  open_stores(std::nullopt, {});
   load_embeddings(source);
   log_shape();
 }
 
-void GraphModel::open_stores(graph::GraphFile& file, std::optional<kernels::Optimizer> optimizer,
+void GraphModel::open_stores(std::optional<kernels::Optimizer> optimizer,
                              const graph::NodeVectors& copied) {
   stores_.resize(schema_.types.size());
   for (std::size_t type = 0; type < stores_.size(); ++type) {
     if (ports_.inputs[type] == nullptr) continue;
     if (schema_.types[type].features > 0) {
       stores_[type] =
-          load_features(file, type, network_.precision(), spec_.normalizes_features,
+          load_features(storage_, type, network_.precision(), spec_.normalizes_features,
                         copied.empty() ? std::span<const graph::NodeId>() : copied[type]);
       continue;
     }
@@ -76,6 +77,12 @@ void GraphModel::log_shape() const {
     const graph::NodeType& type = schema_.types[embedding.type];
     log::info("  type {} has no features, so each of its {} has {} learned ones", quote(type.name),
               count_of(type.nodes, "node"), spec_.embedding_size);
+  }
+}
+
+void GraphModel::release_rows() {
+  for (const auto& store : stores_) {
+    if (store) store->release();
   }
 }
 

@@ -12,7 +12,8 @@ GraphTask::GraphTask(GraphModel& model, const Dropouts& dropouts, const graph::G
       graph_(graph),
       batches_(batches),
       scores_(model.schema(), graph, file.name()),
-      logit_gradients_(graph.schema.types.size()) {
+      logit_gradients_(graph.schema.types.size()),
+      outside_steps_(model.storage().counts()) {
   if (validates && validation_.emplace(model, graph, graph::Split::valid).size() == 0) {
     validation_.reset();
   }
@@ -36,18 +37,31 @@ double GraphTask::start_backward(float scale) {
 
 std::string GraphTask::describe_metrics() {
   const Metrics metrics = scores_.finish(model_.cluster().world);
-  return fmt::format("{}: {:.4f}", metrics.leading(), metrics.scores.at(metrics.leading()));
+  model_.storage().check_peak();
+  return fmt::format("{}: {:.4f}{}", metrics.leading(), metrics.scores.at(metrics.leading()),
+                     model_.storage().describe(disk_counts()));
+}
+
+Storage::Counts GraphTask::disk_counts() {
+  Storage::Counts counts = model_.storage().counts();
+  for (auto& [key, count] : counts) count -= outside_steps_.at(key);
+  return counts;
 }
 
 std::string GraphTask::validation_digest() const { return validation_ ? file_.digest() : ""; }
 
 train::Validation GraphTask::validate() {
+  const Storage::Counts before = disk_counts();
   const Metrics metrics = evaluate(model_, graph_, validation_.value(), scores_);
+  for (const auto& [key, count] : disk_counts()) outside_steps_[key] += count - before.at(key);
+  model_.storage().check_peak();
   return {metrics.loss, metrics.leading(), metrics.scores.at(metrics.leading())};
 }
 
 std::map<std::string, std::size_t> GraphTask::counts() {
-  return {{"remote_feature_bytes", comm::sum(model_.cluster().world, batches_.remote_bytes())}};
+  Storage::Counts counts = disk_counts();
+  counts["remote_feature_bytes"] = comm::sum(model_.cluster().world, batches_.remote_bytes());
+  return counts;
 }
 
 void GraphTask::save(io::ArraySink& sink) {

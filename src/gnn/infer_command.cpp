@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/parallel.hpp"
 #include "rondo/core/text.hpp"
@@ -103,7 +104,7 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options, const Infe
   const comm::Communicator& world = cluster.world;
   comm::on_root(world,
                 [&] { io::refuse_to_overwrite(options.output_path, {{wanted.nodes_path}}); });
-  Trained trained(cluster, options);
+  Trained trained(cluster, options, /*prints_rows=*/true);
   const Signals outputs = choose_outputs(trained, wanted);
   const bool names_types = outputs.size() - std::ranges::count(outputs, nullptr) > 1;
   std::map<std::size_t, LineMaker> makers;
@@ -111,7 +112,7 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options, const Infe
   for (std::size_t type = 0; type < outputs.size(); ++type) {
     if (outputs[type] == nullptr) continue;
     const graph::NodeType& given = trained.graph.schema.types[type];
-    const graph::NodeNames names(trained.file, type);
+    const graph::NodeNames& names = trained.names[type];
     makers.emplace(type, LineMaker{wanted.output, trained.model.schema().types[type], names,
                                    names_types ? io::as_cell(given.name) + '\t' : ""});
     nodes[type] = choose_nodes(world, wanted.nodes_path, given, names);
@@ -136,6 +137,7 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options, const Infe
   run_layerwise(trained.model, trained.graph, {nodes.begin(), nodes.end()}, Dealing::in_order,
                 outputs, write);
   comm::on_root(world, [&] { file.value().commit(); });
+  trained.storage.finish();
 }
 
 }  // namespace rondo::gnn

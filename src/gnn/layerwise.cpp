@@ -2,20 +2,16 @@
 
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/parallel.hpp"
-#include "rondo/kernels/elementwise.hpp"
 #include "rondo/store/spread_rows.hpp"
 
 #include "features.hpp"
+#include "sweep_limits.hpp"
 
 namespace rondo::gnn {
 namespace {
 
 using graph::NodeId;
 using graph::NodeLists;
-
-// What a rank takes at a time, for each of its threads. A node's edges are never divided.
-constexpr std::size_t kChunkNodes = 4096;
-constexpr std::size_t kChunkEdges = 256U << 10U;
 
 /// The nodes that this host holds a stage's rows for.
 struct Needed {
@@ -52,6 +48,12 @@ struct Chunk {
   Range nodes;
 };
 
+/// A stage's rows of one signal, until the next stage is done.
+struct Kept {
+  std::unique_ptr<store::RowStore> store;
+  store::LocalRows* local;
+};
+
 class Sweep {
  public:
   Sweep(GraphModel& model, const graph::Graph& graph)
@@ -67,6 +69,7 @@ class Sweep {
            const RowConsumer& consume) && {
     const std::size_t last = std::ranges::max(outputs, {}, stage_of)->stage.value();
     const std::size_t first = model_.stages().front().ops.empty() ? 1 : 0;
+    model_.release_rows();
     std::vector<Needed> needed(last);
     for (std::size_t stage = last; stage-- > first;) {
       needed[stage] = sources_of(stage + 1 == last ? targets : lists_of(needed[stage + 1]));
@@ -104,25 +107,46 @@ class Sweep {
 
   bool is_spread() const { return graph_.placement.is_spread; }
 
-  /// The same chunks on all of `sharers`.
-  std::vector<Chunk> cut(std::size_t stage, const NodeLists& targets,
+  bool is_on_disk(const Signal& input) const {
+    return input.stage ? kept_.at(&input).local->is_on_disk()
+                       : storage_.plan().slots.contains(input.type);
+  }
+  store::RowStore& store_of(const Signal& input) const {
+    return input.stage ? *kept_.at(&input).store : model_.rows_of(input.type);
+  }
+
+  /// Collective. The rows of each input that the budget has room for, and the room to pack them.
+  store::Window size_window(const Stage& stage) const {
+    std::size_t row_bytes = 0;
+    std::size_t tables = 0;
+    for (const Signal* input : stage.inputs) {
+      row_bytes += bytes_a_chunk_row(*input, is_on_disk(*input), cluster_, graph_);
+      tables += is_on_disk(*input) ? 1 : 0;
+    }
+    const std::size_t room = storage_.plan().stage_bytes - kept_bytes_ - output_bytes_;
+    return {room / std::max<std::size_t>(comm::max(cluster_.world, row_bytes), 1),
+            storage_.pack_bytes(tables)};
+  }
+
+  /// The same chunks on all of `sharers`. Unless it is a single node, each reads at most
+  /// `most_rows`.
+  std::vector<Chunk> cut(const NodeLists& targets, bool has_edges, std::size_t most_rows,
                          const comm::Communicator& sharers) const {
     const std::size_t threads = comm::max(sharers, thread_count());
+    most_rows = std::min(most_rows, kChunkEdges * threads);
     std::vector<Chunk> chunks;
     for (std::size_t type = 0; type < types_; ++type) {
       std::vector<const graph::InEdges*> relations;
-      for (const auto& entry : model_.stages()[stage].neighbours) {
-        if (graph_.schema.relations[entry.first].target != type) continue;
-        relations.push_back(&graph_.edges[entry.first]);
-      }
+      if (has_edges) relations = graph_.relations_into(type);
       const std::size_t count = targets[type].size();
       const std::size_t most_nodes =
           std::min(kChunkNodes * threads, ceil_div(count, sharers.size()));
       for (std::size_t end = 0; end < count;) {
         const std::size_t begin = end;
-        for (std::size_t edges = 0;
-             end < std::min(count, begin + most_nodes) && edges < kChunkEdges * threads; ++end) {
-          for (const auto* relation : relations) edges += relation->degree(targets[type][end]);
+        for (std::size_t rows = 0; end < std::min(count, begin + most_nodes); ++end) {
+          ++rows;
+          for (const auto* relation : relations) rows += relation->degree(targets[type][end]);
+          if (rows > most_rows && end > begin) break;
         }
         chunks.push_back({type, {begin, end}});
       }
@@ -137,97 +161,150 @@ class Sweep {
                                     const comm::Communicator& sharers, const Visit& visit) {
     Stage& stage = model_.stages()[index];
     const SetAside training(stage);
-    std::vector<Chunk> chunks = cut(index, targets, sharers);
-    const std::size_t turns = comm::max(cluster_.world, ceil_div(chunks.size(), sharers.size()));
-    for (std::size_t turn = 0; turn < turns; ++turn) {
-      comm::check_for_stop(cluster_.world);
+    const store::Window window = size_window(stage);
+    // One chunk's rows are loaded while another's are in use.
+    std::vector<Chunk> chunks = cut(targets, index > 0, window.slots / 2, sharers);
+    const auto chunk_of = [&](std::size_t turn) {
       const std::size_t mine = turn * sharers.size() + sharers.rank();
-      const Chunk chunk =
-          mine < chunks.size() ? chunks[mine] : Chunk{chunks.empty() ? 0 : chunks.back().type, {}};
+      return mine < chunks.size() ? chunks[mine]
+                                  : Chunk{chunks.empty() ? 0 : chunks.back().type, {}};
+    };
+    // Points the stage at a turn's targets, and returns the nodes that it reads.
+    const auto reach = [&](std::size_t turn) {
+      comm::check_for_stop(cluster_.world);
+      const Chunk chunk = chunk_of(turn);
       NodeLists nodes(types_);
       nodes[chunk.type] = chunk.nodes.of(targets[chunk.type]);
       stage.set_targets(nodes);
-      if (index > 0) {
-        block_.sample(graph_, nodes, hop_, Random(0));
-        stage.set_edges(graph_, block_);
-        nodes = block_.sources();
+      if (index == 0) return nodes;
+      block_.sample(graph_, nodes, hop_, Random(0));
+      return block_.sources();
+    };
+    const std::size_t turns = comm::max(cluster_.world, ceil_div(chunks.size(), sharers.size()));
+    for (std::size_t turn = 0; turn < turns; ++turn) {
+      if (turn % store::Window::kMaxGathers == 0) {
+        look_ahead(stage, window, {turn, std::min(turns, turn + store::Window::kMaxGathers)},
+                   reach);
       }
-      for (Signal* input : stage.inputs) feed(*input, nodes[input->type]);
+      const NodeLists nodes = reach(turn);
+      if (index > 0) stage.set_edges(graph_, block_);
+      for (Signal* input : stage.inputs)
+        input->value.borrow(store_of(*input).gather(ids_in(*input, nodes)));
       model_.network().forward(stage.ops);
-      visit(chunk);
+      visit(chunk_of(turn));
     }
+    model_.release_rows();
     return chunks;
   }
 
-  void feed(Signal& input, std::span<const NodeId> nodes) {
-    if (!input.stage) return model_.feed(input.type, nodes);
-    if (is_spread()) return input.value.borrow(kept_.at(&input)->gather(nodes));
+  /// Tells the stores that want to know what some turns will gather.
+  template <class Reach>
+  void look_ahead(const Stage& stage, const store::Window& window, Range turns,
+                  const Reach& reach) {
+    std::vector<const Signal*> curious;
+    for (const Signal* input : stage.inputs) {
+      if (store_of(*input).open_window(window)) curious.push_back(input);
+    }
+    for (std::size_t turn = turns.begin; turn < turns.end && !curious.empty(); ++turn) {
+      const NodeLists nodes = reach(turn);
+      for (const Signal* input : curious) store_of(*input).foresee(ids_in(*input, nodes));
+    }
+  }
+
+  /// What an input's store calls its rows of these nodes.
+  std::span<const RowId> ids_in(const Signal& input, const NodeLists& lists) {
+    const std::span<const NodeId> nodes = lists[input.type];
+    if (!input.stage || is_spread()) return nodes;
     Buffer<std::uint32_t>& places = places_[&input];
     places.reset(nodes.size());
     const RankedSet& kept = kept_nodes_[input.type];
     parallel_for(nodes.size(), 8192, [&](Range range) {
       for (std::size_t i = range.begin; i < range.end; ++i) places[i] = kept.place_of(nodes[i]);
     });
-    input.value.borrow(kept_.at(&input)->gather(places.span()));
+    return places.span();
   }
 
-  /// Runs a stage, and keeps those of its outputs that the next one reads.
+  /// Room for those of a stage's outputs that the next one reads.
+  std::map<const Signal*, Kept> make_room(const std::vector<Signal*>& outputs,
+                                          const Needed& needed) {
+    const auto shape_of = [&](const Signal* signal) {
+      return shape_of_rows(*signal, needed.nodes[signal->type].size());
+    };
+    std::size_t bytes = 0;
+    for (const Signal* signal : outputs) bytes += shape_of(signal).bytes();
+    bytes = comm::max(cluster_.world, bytes);
+    const bool spills = bytes > storage_.plan().layer_bytes;
+    output_bytes_ = spills ? 0 : bytes;
+
+    std::map<const Signal*, Kept> rows;
+    for (const Signal* signal : outputs) {
+      std::unique_ptr<store::LocalRows> local =
+          storage_.make_rows(shape_of(signal), spills, "a layer's rows");
+      Kept& kept = rows[signal] = {nullptr, local.get()};
+      if (is_spread()) {
+        kept.store = std::make_unique<store::SpreadRows>(cluster_, needed.sets[signal->type],
+                                                         owners_in(graph_.placement, signal->type),
+                                                         std::move(local), shape_of(signal));
+      } else {
+        kept.store = std::move(local);
+      }
+    }
+    return rows;
+  }
+
+  /// Runs a stage, and keeps its outputs in place of its inputs.
   void keep_stage(std::size_t stage, Needed needed) {
     std::vector<Signal*> outputs = model_.stages()[stage + 1].inputs;
     std::erase_if(outputs, [](const Signal* signal) { return !signal->stage; });
-    std::map<const Signal*, std::unique_ptr<store::RowStore>> rows;
-    std::map<const Signal*, Tensor> tables;
-    for (const Signal* signal : outputs) {
-      const auto keep = [&]<class Store>(std::unique_ptr<Store> store) {
-        tables[signal] = store->table();
-        rows[signal] = std::move(store);
-      };
-      const nn::NodeValue& value = signal->value;
-      if (is_spread()) {
-        keep(std::make_unique<store::SpreadRows>(
-            cluster_, needed.sets[signal->type], owners_in(graph_.placement, signal->type),
-            value.columns(), value.precision(), "a layer's rows"));
-      } else {
-        keep(std::make_unique<store::HostRows>(cluster_, needed.nodes[signal->type].size(),
-                                               value.columns(), value.precision(),
-                                               "a layer's rows"));
-      }
-    }
-    const auto for_each_output = [&](const Chunk& chunk, const auto& visit) {
-      for (const Signal* signal : outputs) {
-        if (signal->type == chunk.type) visit(*signal, tables.at(signal).slice_rows(chunk.nodes));
-      }
-    };
-    const NodeLists targets = lists_of(needed);
+    std::map<const Signal*, Kept> rows = make_room(outputs, needed);
     const std::vector<Chunk> chunks = for_each_chunk(
-        stage, targets, is_spread() ? cluster_.host : cluster_.world, [&](const Chunk& chunk) {
-          for_each_output(chunk, [](const Signal& signal, const Tensor& kept) {
-            kernels::convert(signal.value.rows().table, kept);
-          });
+        stage, lists_of(needed), is_spread() ? cluster_.host : cluster_.world,
+        [&](const Chunk& chunk) {
+          for (const Signal* signal : outputs) {
+            if (signal->type == chunk.type)
+              rows.at(signal).local->write(chunk.nodes.begin, signal->value.rows().table);
+          }
         });
-
-    // Of a whole graph, each host has its own ranks' chunks, and passes them to the others.
-    const std::vector<int> host_of = comm::all_gather(cluster_.world, cluster_.host_index);
-    for (std::size_t i = 0; !is_spread() && cluster_.host.is_root() && i < chunks.size(); ++i) {
-      for_each_output(chunks[i], [&](const Signal&, const Tensor& kept) {
-        cluster_.lane.broadcast(kept.bytes(), host_of[i % host_of.size()]);
-      });
-    }
-    cluster_.host.barrier();
     kept_ = std::move(rows);
+    kept_bytes_ = std::exchange(output_bytes_, 0);
     kept_nodes_ = std::move(needed.sets);
+    for (const Signal* signal : outputs) {
+      if (!is_spread() && cluster_.hosts > 1) pass_between_hosts(*signal, chunks);
+      kept_.at(signal).local->publish();
+    }
+  }
+
+  /// Of a whole graph, each host has computed its own ranks' chunks.
+  void pass_between_hosts(const Signal& signal, const std::vector<Chunk>& chunks) {
+    const std::vector<int> host_of = comm::all_gather(cluster_.world, cluster_.host_index);
+    store::LocalRows& local = *kept_.at(&signal).local;
+    Buffer<std::byte> storage;
+    for (std::size_t i = 0; cluster_.host.is_root() && i < chunks.size(); ++i) {
+      if (chunks[i].type != signal.type) continue;
+      const Range nodes = chunks[i].nodes;
+      const Tensor rows =
+          tensor_in(storage, signal.value.precision(), nodes.size(), signal.value.columns());
+      const int source = host_of[i % host_of.size()];
+      if (source == cluster_.host_index) local.read(nodes.begin, rows);
+      cluster_.lane.broadcast(rows.bytes(), source);
+      if (source != cluster_.host_index) local.write(nodes.begin, rows);
+    }
   }
 
   GraphModel& model_;
+  Storage& storage_ = model_.storage();
   const graph::Graph& graph_;
   const comm::Cluster& cluster_;
   std::size_t types_;
   graph::Hop hop_;
   graph::Block block_;
   // From the stage before.
-  std::map<const Signal*, std::unique_ptr<store::RowStore>> kept_;
+  std::map<const Signal*, Kept> kept_;
   std::vector<RankedSet> kept_nodes_;
   std::map<const Signal*, Buffer<std::uint32_t>> places_;
+  // In memory.
+  std::size_t kept_bytes_ = 0;
+  std::size_t output_bytes_ = 0;
 };
 
 }  // namespace

@@ -85,8 +85,7 @@ Ranking rank_by_inclusion(const graph::Graph& graph, const graph::ListSource& li
 /// Collective. The host's first rank gets, for each node, the steps in which the host needs it.
 Ranking rank_by_sampling(const comm::Cluster& cluster, const graph::Graph& graph,
                          const Workload& workload) {
-  BatchSampler sampler(cluster, graph, workload.batches, workload.batch_size, workload.random,
-                       true);
+  BatchSampler sampler(cluster, graph, workload, /*merges_inputs=*/true);
   Ranking ranking = cluster.host.is_root() ? zeros_for(graph.schema) : Ranking();
   Sample sample;
   for (std::size_t step = 0; step < workload.steps; ++step) {

@@ -2,29 +2,33 @@
 
 #include "rondo/gnn/batches.hpp"
 
+#include "sample_windows.hpp"
+
 namespace rondo::gnn {
 namespace {
 
 class SampledBatches final : public Batches {
  public:
-  SampledBatches(GraphModel& model, const graph::Graph& graph, const BatchOptions& options,
-                 std::size_t size, const Random& random)
+  SampledBatches(GraphModel& model, const graph::Graph& graph, const Workload& workload)
       : model_(model),
         graph_(graph),
-        options_(options),
+        options_(workload.batches),
         // If nothing is computed for an input node, its row is summed straight from the store.
-        sampler_(model.cluster(), graph, options, size, random,
+        sampler_(model.cluster(), graph, workload,
                  /*merges_inputs=*/!model.stages().front().ops.empty()) {
-    if (!options.uses_block_degrees) return;
+    const MemoryPlan& plan = model.storage().plan();
+    if (!plan.slots.empty() || plan.list_share < 1)
+      windows_.emplace(model, graph, sampler_, workload);
+    if (!options_.uses_block_degrees) return;
     for (const graph::InEdges& edges : graph.edges) degrees_.emplace_back(edges.out_degrees.size());
   }
 
   std::size_t steps_per_pass() const override { return sampler_.steps_per_pass(); }
 
   std::size_t load(std::size_t step, PhaseTimer& timer) override {
-    const bool looks_ahead = graph_.placement.is_spread;
+    const bool looks_ahead = graph_.placement.is_spread && !windows_;
     if (begun_step_ != step) begin(step, timer);
-    const Sample& sample = samples_[slot_of(step)];
+    const Sample& sample = *begun_;
     timer.enter("gather_rows");
     model_.feed_prefetched(sample.inputs());
     if (looks_ahead) begin(step + 1, timer);
@@ -39,21 +43,25 @@ class SampledBatches final : public Batches {
             {"--sampler", samplers.at(static_cast<std::size_t>(options_.sampling))},
             {"--block-degrees", train::on_or_off(options_.uses_block_degrees)},
             {"--no-shuffle", train::on_or_off(options_.keeps_order)},
-            {"--drop-last", train::on_or_off(options_.drops_last)}};
+            {"--drop-last", train::on_or_off(options_.drops_last)},
+            {"--reuse-samples", train::on_or_off(options_.reuses_samples)}};
   }
 
   std::uint64_t remote_bytes() const override { return model_.prefetched_bytes(); }
 
  private:
-  std::size_t slot_of(std::size_t step) const { return graph_.placement.is_spread ? step % 2 : 0; }
-
-  void begin(std::size_t step, PhaseTimer& timer) {
-    Sample& sample = samples_[slot_of(step)];
+  const Sample& draw(std::size_t step, PhaseTimer& timer) {
+    Sample& sample = samples_[graph_.placement.is_spread ? step % 2 : 0];
     timer.enter("sample");
     sampler_.sample_own_share(step, sample);
-    timer.enter("gather_rows");
-    model_.prefetch(sample.inputs());
+    return sample;
+  }
+
+  void begin(std::size_t step, PhaseTimer& timer) {
+    begun_ = windows_ ? &windows_->sample_of(step, timer) : &draw(step, timer);
     begun_step_ = step;
+    timer.enter("gather_rows");
+    model_.prefetch(begun_->inputs());
   }
 
   void point_stages_at(const Sample& sample, std::size_t step) {
@@ -90,6 +98,8 @@ class SampledBatches final : public Batches {
   BatchOptions options_;
   BatchSampler sampler_;
   std::array<Sample, 2> samples_;
+  std::optional<SampleWindows> windows_;
+  const Sample* begun_ = nullptr;
   std::optional<std::size_t> begun_step_;
   Sample whole_;  // For block degrees, which must not depend on the number of ranks.
   BlockDegrees degrees_;
@@ -98,9 +108,8 @@ class SampledBatches final : public Batches {
 }  // namespace
 
 std::unique_ptr<Batches> sampled_batches(GraphModel& model, const graph::Graph& graph,
-                                         const BatchOptions& options, std::size_t size,
-                                         const Random& random) {
-  return std::make_unique<SampledBatches>(model, graph, options, size, random);
+                                         const Workload& workload) {
+  return std::make_unique<SampledBatches>(model, graph, workload);
 }
 
 }  // namespace rondo::gnn

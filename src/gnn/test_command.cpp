@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/io/text_output.hpp"
 
@@ -9,7 +10,7 @@ namespace rondo::gnn {
 
 void test(const comm::Cluster& cluster, const ScoreOptions& options, graph::Split split) {
   const Stopwatch watch;
-  Trained trained(cluster, options);
+  Trained trained(cluster, options, /*prints_rows=*/false);
   const std::string& name = trained.file.name();
   const SplitNodes nodes(trained.model, trained.graph, split);
   if (nodes.size() == 0) {
@@ -22,7 +23,8 @@ void test(const comm::Cluster& cluster, const ScoreOptions& options, graph::Spli
   timer.stop();
   if (!std::isfinite(metrics.loss)) throw failure("{}: the loss is not finite", name);
 
-  train::Summary summary{1, metrics.nodes, timer.totals(), metrics.scores, {}};
+  train::Summary summary{1, metrics.nodes, timer.totals(), metrics.scores,
+                         trained.storage.finish()};
   summary.figures["loss"] = metrics.loss;
   std::string line = fmt::format("TEST --> nodes: {} loss: {:.4f}", metrics.nodes, metrics.loss);
   for (const auto& [metric, score] : metrics.scores)

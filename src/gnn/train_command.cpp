@@ -8,6 +8,7 @@
 #include "rondo/io/text_output.hpp"
 
 #include "dry_run.hpp"
+#include "memory_plan.hpp"
 #include "precision.hpp"
 
 namespace rondo::gnn {
@@ -53,6 +54,18 @@ void log_placement(const graph::Placement& placement, int hosts) {
             placement.is_spread ? "" : ", which holds the whole graph");
 }
 
+void log_sampling(const TrainOptions& options, const graph::Graph& graph) {
+  log::info("fan-outs {}", describe_fanouts(graph.schema, options.batches));
+  const bool is_expansion_aware = options.batches.sampling == graph::Sampling::expansion_aware;
+  if (is_expansion_aware || options.full.exchange != Exchange::exact)
+    log::info("this mode is an approximation: the model depends on the partition and the ranks");
+  if (options.batches.reuses_samples)
+    log::info("this mode is an approximation: every pass repeats the samples of the first");
+  if (is_expansion_aware && !graph.placement.is_spread)
+    log::warning(
+        "on one host, expansion-aware sampling takes all neighbours, whatever --fanouts says");
+}
+
 void settle_options(const graph::GraphFile& file, TrainOptions& options, const Settle& settle) {
   require_something_to_learn(file);
   settle(file, options);
@@ -74,7 +87,8 @@ void train(const comm::Cluster& cluster, TrainOptions options, const Settle& set
   train::Job job(cluster, options.loop, {options.graph_path});
   graph::GraphFile file(cluster, options.graph_path);
   settle_options(file, options, settle);
-  graph::Graph graph = graph::Graph::load(file);
+  Storage storage(file, options.storage);
+  graph::Graph graph = storage.load_graph();
   log_graph(file, graph);
   log_placement(graph.placement, cluster.hosts);
 
@@ -82,24 +96,22 @@ void train(const comm::Cluster& cluster, TrainOptions options, const Settle& set
   Training training{options.dropouts, options.loop.optimizer, Random(options.loop.seed)};
   training.has_halos =
       options.full_batch && options.full.exchange != Exchange::none && cluster.world.size() > 1;
+  const Workload workload{options.batches, options.loop.batch_size,
+                          planned_steps(graph.schema, options), training.random};
   if (graph.placement.is_spread && !options.full_batch) {
-    const Workload workload{options.batches, options.loop.batch_size,
-                            planned_steps(graph.schema, options), training.random};
     training.copied = replicate(file, graph, workload, options.replicas);
   }
-  GraphModel model(file, options.model, precision, training);
-  log::info("fan-outs {}", describe_fanouts(graph.schema, options.batches));
-  const bool is_approximate = options.batches.sampling == graph::Sampling::expansion_aware ||
-                              options.full.exchange != Exchange::exact;
-  if (is_approximate)
-    log::info("this mode is an approximation: the model depends on the partition and the ranks");
-  if (options.batches.sampling == graph::Sampling::expansion_aware && !graph.placement.is_spread)
-    log::warning(
-        "on one host, expansion-aware sampling takes all neighbours, whatever --fanouts says");
-  const std::unique_ptr<Batches> batches =
-      options.full_batch ? full_batch(model, graph, options.full)
-                         : sampled_batches(model, graph, options.batches, options.loop.batch_size,
-                                           training.random);
+  if (storage.budget()) {
+    const bool validates =
+        !options.loop.skips_validation && graph.schema.size_of(graph::Split::valid) > 0;
+    plan_memory(storage, graph, Footprint(options.model, options.dropouts, graph.schema, precision),
+                {&workload, validates, training.copied});
+  }
+  GraphModel model(storage, options.model, precision, training);
+  log_sampling(options, graph);
+  const std::unique_ptr<Batches> batches = options.full_batch
+                                               ? full_batch(model, graph, options.full)
+                                               : sampled_batches(model, graph, workload);
   GraphTask task(model, options.dropouts, file, graph, *batches, !options.loop.skips_validation);
   job.run(task);
 }

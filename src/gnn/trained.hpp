@@ -1,38 +1,27 @@
 #pragma once
 
-#include "rondo/comm/collectives.hpp"
 #include "rondo/gnn/commands.hpp"
 #include "rondo/gnn/layerwise.hpp"
-#include "rondo/train/model_files.hpp"
-
-#include "precision.hpp"
 
 namespace rondo::gnn {
 
 /// A stored model on a graph, as `test` and `infer` need it.
 struct Trained {
-  /// Collective.
-  Trained(const comm::Cluster& cluster, const ScoreOptions& options)
-      : Trained(cluster, options, *open_checked(cluster.world, options)) {}
+  /// Collective. `prints_rows` says that the results will be turned into text.
+  Trained(const comm::Cluster& cluster, const ScoreOptions& options, bool prints_rows);
 
   graph::GraphFile file;
-  GraphModel model;
+  Storage storage;
   graph::Graph graph;
+  std::vector<graph::NodeNames> names;  ///< By type, if it prints rows.
+  GraphModel model;
 
  private:
-  Trained(const comm::Cluster& cluster, const ScoreOptions& options, io::ArraySource& source)
-      : file(cluster, options.graph_path),
-        model(file, source, choose_precision(file, options.precision)),
-        graph(graph::Graph::load(file)) {}
+  Trained(const comm::Cluster& cluster, const ScoreOptions& options, bool prints_rows,
+          io::ArraySource& source);
 
-  static std::unique_ptr<train::RootReader> open_checked(const comm::Communicator& world,
-                                                         const ScoreOptions& options) {
-    auto source = train::open_model(world, options.model_path);
-    comm::on_root(world, [&] {
-      train::check_report_path(options.output_path, {options.graph_path, source->origin()});
-    });
-    return source;
-  }
+  /// Loads the graph, and returns the model for it.
+  GraphModel load(const ScoreOptions& options, bool prints_rows, io::ArraySource& source);
 };
 
 }  // namespace rondo::gnn

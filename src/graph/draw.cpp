@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "rondo/core/parallel.hpp"
+#include "rondo/graph/disk_lists.hpp"
 
 namespace rondo::graph {
 namespace {
@@ -52,6 +53,21 @@ void choose_smallest(const Random& random, std::span<const NodeId> neighbours,
 
 }  // namespace
 
+template <class Visit>
+void Draw::for_each_list(bool also_in_memory, const Visit& visit) const {
+  parallel_for(also_in_memory ? targets_.size() : 0, kTargetGrain, [&](Range range) {
+    std::vector<std::uint64_t> scratch;
+    for (std::size_t i = range.begin; i < range.end; ++i) {
+      if (i + kLookAhead < range.end) __builtin_prefetch(lists_[i + kLookAhead]);
+      if (lists_[i] != nullptr) visit(i, List(lists_[i], degrees_[i]), scratch);
+    }
+  });
+  if (!graph_->disk_lists) return;
+  std::vector<std::uint64_t> scratch;
+  graph_->disk_lists->visit(*graph_, relation_, targets_,
+                            [&](std::size_t i, List list) { visit(i, list, scratch); });
+}
+
 std::size_t Draw::plan(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
                        const Hop& hop) {
   graph_ = &graph;
@@ -69,10 +85,17 @@ std::size_t Draw::plan(const Graph& graph, std::size_t relation, std::span<const
       if (i + kLookAhead < range.end) edges.prefetch(targets[i + kLookAhead]);
       degrees_[i] = edges.degree(targets[i]);
       lists_[i] = edges.has(targets[i]) ? edges.of(targets[i]).data() : nullptr;
-      starts_[i + 1] = sampling_ == Sampling::expansion_aware ? count_expansion_aware(i, fanout)
-                                                              : std::min(degrees_[i], fanout);
+      starts_[i + 1] = sampling_ == Sampling::expansion_aware ? 0 : std::min(degrees_[i], fanout);
     }
   });
+  if (sampling_ == Sampling::expansion_aware) {
+    for_each_list(true, [&](std::size_t i, List list, auto&) {
+      if (!graph.placement.is_own(graph.schema.relations[relation].target, targets[i])) return;
+      const std::size_t own =
+          std::ranges::count_if(list, [&](NodeId node) { return is_own_source(node); });
+      starts_[i + 1] = own + std::min(list.size() - own, fanout);
+    });
+  }
   std::inclusive_scan(starts_.begin(), starts_.end(), starts_.begin());
   return starts_[targets.size()];
 }
@@ -81,21 +104,26 @@ bool Draw::is_own_source(NodeId node) const {
   return graph_->placement.is_own(graph_->schema.relations[relation_].source, node);
 }
 
-std::size_t Draw::count_expansion_aware(std::size_t i, std::size_t fanout) const {
-  if (!graph_->placement.is_own(graph_->schema.relations[relation_].target, targets_[i])) return 0;
-  const std::size_t own =
-      std::ranges::count_if(neighbours(i), [&](NodeId node) { return is_own_source(node); });
-  return own + std::min(degrees_[i] - own, fanout);
-}
-
 void Draw::run(const Random& random) const {
   // Under LABOR, a node's draw serves all the relations that it is a source of.
   const Random stream = random.fork(
       sampling_ == Sampling::labor ? graph_->schema.relations[relation_].source : relation_);
-  parallel_for(targets_.size(), kTargetGrain, [&](Range range) {
-    if (sampling_ == Sampling::uniform) run_uniform(stream, range);
-    if (sampling_ == Sampling::labor) run_labor(stream, range);
-    if (sampling_ == Sampling::expansion_aware) run_expansion_aware(stream, range);
+  if (sampling_ == Sampling::uniform) {
+    parallel_for(targets_.size(), kTargetGrain, [&](Range range) { run_uniform(stream, range); });
+  }
+  if (starts_[targets_.size()] == 0) return;
+  for_each_list(sampling_ != Sampling::uniform, [&](std::size_t i, List list, auto& scratch) {
+    if (chosen(i).empty()) return;
+    if (sampling_ == Sampling::expansion_aware) {
+      choose_expansion_aware(stream, i, list, scratch);
+    } else if (chosen(i).size() == list.size()) {
+      std::ranges::copy(list, chosen(i).begin());
+    } else if (sampling_ == Sampling::labor) {
+      choose_smallest(stream, list, chosen(i), scratch);
+    } else {
+      choose_places(stream.fork(targets_[i]), list.size(), chosen(i));
+      for (NodeId& entry : chosen(i)) entry = list[entry];
+    }
   });
 }
 
@@ -119,31 +147,14 @@ void Draw::run_uniform(const Random& random, Range range) const {
   }
 }
 
-void Draw::run_labor(const Random& random, Range range) const {
-  std::vector<std::uint64_t> heap;
-  for (std::size_t i = range.begin; i < range.end; ++i) {
-    if (i + kLookAhead < range.end) __builtin_prefetch(lists_[i + kLookAhead]);
-    if (lists_[i] == nullptr || chosen(i).empty()) continue;
-    if (chosen(i).size() == degrees_[i]) {
-      std::ranges::copy(neighbours(i), chosen(i).begin());
-    } else {
-      choose_smallest(random, neighbours(i), chosen(i), heap);
-    }
-  }
-}
-
-void Draw::run_expansion_aware(const Random& random, Range range) const {
-  std::vector<NodeId> others;
-  for (std::size_t i = range.begin; i < range.end; ++i) {
-    if (chosen(i).empty()) continue;
-    others.clear();
-    const auto ends =
-        std::ranges::partition_copy(neighbours(i), chosen(i).begin(), std::back_inserter(others),
-                                    [&](NodeId node) { return is_own_source(node); });
-    const std::span<NodeId> rest(ends.out1, chosen(i).end());
-    choose_places(random.fork(targets_[i]), others.size(), rest);
-    for (NodeId& entry : rest) entry = others[entry];
-  }
+void Draw::choose_expansion_aware(const Random& random, std::size_t i, List list,
+                                  std::vector<std::uint64_t>& others) const {
+  others.clear();
+  const auto ends = std::ranges::partition_copy(list, chosen(i).begin(), std::back_inserter(others),
+                                                [&](NodeId node) { return is_own_source(node); });
+  const std::span<NodeId> rest(ends.out1, chosen(i).end());
+  choose_places(random.fork(targets_[i]), others.size(), rest);
+  for (NodeId& entry : rest) entry = static_cast<NodeId>(others[entry]);
 }
 
 }  // namespace rondo::graph

@@ -1,55 +1,43 @@
 #include "rondo/graph/graph.hpp"
 
 #include <algorithm>
+#include <cstring>
 
+#include "rondo/graph/disk_lists.hpp"
 #include "rondo/graph/owners.hpp"
 
 namespace rondo::graph {
 namespace {
 
-std::span<const std::uint64_t> load_offsets(GraphFile& file, const std::string& array,
-                                            std::size_t rows) {
-  const auto offsets = file.share<std::uint64_t>(array, {rows + 1});
-  file.require(array, [&] { return offsets.front() == 0 && std::ranges::is_sorted(offsets); });
-  return offsets;
+Offsets load_compact_offsets(GraphFile& file, const std::string& array, std::size_t rows) {
+  comm::on_each_host(file.cluster(), [&] {
+    file.source().expect(array, {io::ElementType::uint64, {rows + 1}});
+  });
+  const std::span<std::uint32_t> low = file.allocate<std::uint32_t>(rows + 1);
+  file.require(array, [&] {
+    bool holds = true;
+    std::uint64_t before = 0;
+    file.source().for_each_chunk(array, [&](std::size_t row, std::span<const std::byte> bytes) {
+      for (std::uint64_t offset = 0; !bytes.empty();
+           bytes = bytes.subspan(sizeof offset), before = offset) {
+        std::memcpy(&offset, bytes.data(), sizeof offset);
+        holds &= offset - before <= (row == 0 ? 0 : kMaxNodes);
+        low[row++] = static_cast<std::uint32_t>(offset);
+      }
+    });
+    return holds;
+  });
+  return Offsets::from_low(low);
 }
 
 InEdges load_degrees(GraphFile& file, std::size_t index) {
   const Relation& relation = file.schema().relations[index];
   InEdges edges;
-  edges.offsets =
-      load_offsets(file, edge_array(index, "offsets"), file.schema().types[relation.target].nodes);
+  edges.offsets = load_compact_offsets(file, edge_array(index, "offsets"),
+                                       file.schema().types[relation.target].nodes);
   edges.out_degrees = file.share<std::uint32_t>(edge_array(index, "out_degrees"),
                                                 {file.schema().types[relation.source].nodes});
   return edges;
-}
-
-void load_all_lists(GraphFile& file, std::size_t index, InEdges& edges) {
-  const std::size_t bound = edges.out_degrees.size();
-  edges.sources = file.share<NodeId>(edge_array(index, "sources"), {edges.offsets.back()});
-  file.require(edge_array(index, "sources"), [&] {
-    return std::ranges::all_of(edges.sources, [&](NodeId node) { return node < bound; });
-  });
-}
-
-void load_own_lists(GraphFile& file, std::size_t index, InEdges& edges) {
-  const std::size_t type = file.schema().relations[index].target;
-  const std::size_t targets = edges.offsets.size() - 1;
-  std::size_t total = 0;
-  for (NodeId node = 0; node < targets; ++node)
-    total += file.placement().is_own(type, node) ? edges.degree(node) : 0;
-  const std::span<NodeId> sources = file.allocate<NodeId>(total);
-  edges.sources = sources;
-  edges.firsts = file.allocate<std::uint64_t>(targets);
-  if (file.cluster().host.is_root()) {
-    for (NodeId node = 0; node < targets; ++node)
-      edges.firsts[node] = edges.degree(node) == 0 ? 0 : InEdges::kElsewhere;
-  }
-  std::size_t filled = 0;
-  file.read_lists(index, edges.offsets, [&](NodeId node, std::span<const NodeId> list) {
-    std::ranges::copy(list, sources.begin() + filled);
-    edges.firsts[node] = std::exchange(filled, filled + list.size());
-  });
 }
 
 Labels load_labels(GraphFile& file, std::size_t index) {
@@ -83,9 +71,13 @@ Labels load_labels(GraphFile& file, std::size_t index) {
 Graph Graph::load(GraphFile& file) {
   Graph graph = load_without_lists(file);
   for (std::size_t r = 0; r < graph.edges.size(); ++r) {
-    (graph.placement.is_partitioned() ? load_own_lists : load_all_lists)(file, r, graph.edges[r]);
+    const std::span<NodeId> sources = file.allocate<NodeId>(graph.count_own_edges(r));
+    graph.read_own_lists(file, r, [next = sources.data()](std::span<const NodeId> list) mutable {
+      next = std::ranges::copy(list, next).out;
+    });
+    graph.edges[r].sources = sources;
   }
-  if (graph.placement.is_spread) graph.owners = std::make_shared<Owners>(file.cluster().world);
+  graph.connect(file.cluster().world);
   return graph;
 }
 
@@ -98,6 +90,42 @@ Graph Graph::load_without_lists(GraphFile& file) {
     graph.labels.push_back(load_labels(file, type));
   }
   return graph;
+}
+
+std::size_t Graph::count_own_edges(std::size_t relation) const {
+  const InEdges& lists = edges[relation];
+  if (!placement.is_spread) return lists.offsets.total();
+  std::size_t total = 0;
+  for (NodeId node = 0; node < lists.offsets.nodes(); ++node)
+    total += placement.is_own(schema.relations[relation].target, node) ? lists.degree(node) : 0;
+  return total;
+}
+
+void Graph::read_own_lists(GraphFile& file, std::size_t relation,
+                           const std::function<void(std::span<const NodeId>)>& store) {
+  InEdges& lists = edges[relation];
+  if (placement.is_partitioned())
+    lists.firsts = file.allocate<std::uint64_t>(lists.offsets.nodes());
+  for (NodeId node = 0; file.cluster().host.is_root() && node < lists.firsts.size(); ++node)
+    lists.firsts[node] = lists.degree(node) == 0 ? 0 : InEdges::kElsewhere;
+  std::size_t filled = 0;
+  file.read_lists(relation, lists.offsets, [&](NodeId node, std::span<const NodeId> list) {
+    if (placement.is_partitioned())
+      lists.firsts[node] = std::exchange(filled, filled + list.size());
+    store(list);
+  });
+}
+
+void Graph::connect(const comm::Communicator& world) {
+  if (placement.is_spread) owners = std::make_shared<Owners>(world);
+}
+
+std::vector<const InEdges*> Graph::relations_into(std::size_t type) const {
+  std::vector<const InEdges*> relations;
+  for (std::size_t r = 0; r < edges.size(); ++r) {
+    if (schema.relations[r].target == type) relations.push_back(&edges[r]);
+  }
+  return relations;
 }
 
 std::vector<NodeId> Graph::nodes_in(Split split, std::size_t type) const {
@@ -115,16 +143,21 @@ std::vector<RankedSet> Graph::with_sources(const NodeLists& targets) const {
   for (std::size_t r = 0; r < edges.size(); ++r) {
     const Relation& relation = schema.relations[r];
     for (const NodeId target : targets[relation.target]) {
-      if (placement.is_own(relation.target, target))
+      if (placement.is_own(relation.target, target) && edges[r].has(target))
         sets[relation.source].insert(edges[r].of(target));
     }
+    if (!disk_lists) continue;
+    disk_lists->visit(*this, r, targets[relation.target],
+                      [&](std::size_t, auto list) { sets[relation.source].insert(list); });
   }
   return sets;
 }
 
 NodeNames::NodeNames(GraphFile& file, std::size_t type) {
   if (file.schema().types[type].ids_digest.empty()) return;
-  offsets_ = load_offsets(file, node_array(type, "id_offsets"), file.schema().types[type].nodes);
+  const std::string array = node_array(type, "id_offsets");
+  offsets_ = file.share<std::uint64_t>(array, {file.schema().types[type].nodes + 1});
+  file.require(array, [&] { return offsets_.front() == 0 && std::ranges::is_sorted(offsets_); });
   text_ = file.share<std::uint8_t>(node_array(type, "id_text"), {offsets_.back()});
 }
 

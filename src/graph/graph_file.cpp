@@ -148,12 +148,11 @@ void GraphFile::read_features(
   });
 }
 
-void GraphFile::read_lists(std::size_t relation, std::span<const std::uint64_t> offsets,
-                           const ListVisitor& visit) {
+void GraphFile::read_lists(std::size_t relation, const Offsets& offsets, const ListVisitor& visit) {
   constexpr std::size_t chunk_edges = 1U << 18U;
   const std::string array = edge_array(relation, "sources");
   const std::size_t bound = schema_.types[schema_.relations[relation].source].nodes;
-  const auto degree = [&](NodeId node) { return offsets[node + 1] - offsets[node]; };
+  const auto degree = [&](NodeId node) { return offsets.length(node); };
   const auto read = [&](const Store& store) {
     const std::vector<NodeId> nodes = nodes_of(store, schema_.relations[relation].target);
     std::size_t total = 0;

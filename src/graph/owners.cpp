@@ -1,5 +1,7 @@
 #include "rondo/graph/owners.hpp"
 
+#include "rondo/graph/disk_lists.hpp"
+
 namespace rondo::graph {
 namespace {
 
@@ -82,12 +84,16 @@ void visit_lists(const Graph& graph, std::size_t relation, std::span<const NodeI
   std::vector<NodeId> lacking;
   Draw draw;
   Buffer<NodeId> sources;
+  if (graph.disk_lists) {
+    graph.disk_lists->visit(graph, relation, targets,
+                            [&](std::size_t i, auto list) { visit(targets[i], list); });
+  }
   for (std::size_t next = 0;;) {
     lacking.clear();
     for (std::size_t count = 0; next < targets.size() && count < chunk_edges; ++next) {
       if (edges.has(targets[next])) {
         visit(targets[next], edges.of(targets[next]));
-      } else {
+      } else if (edges.is_elsewhere(targets[next])) {
         count += 1 + edges.degree(lacking.emplace_back(targets[next]));
       }
     }
@@ -123,7 +129,7 @@ void copy_lists(GraphFile& file, Graph& graph, const NodeLists& targets) {
         edges.firsts[node] = std::exchange(first, first + edges.degree(node));
       }
     });
-    lacks_any |= edges.sources.size() + total < edges.offsets.back();
+    lacks_any |= edges.sources.size() + total < edges.offsets.total();
   }
   if (comm::max(cluster.world, lacks_any ? 1 : 0) == 0) graph.owners.reset();
 }

@@ -52,12 +52,11 @@ void Block::sample(const Graph& graph, const NodeLists& targets, const Hop& hop,
       sources_[type] = state.listed.span();
     }
   }
-}
-
-Block::Edges Block::edges(std::size_t relation) const {
-  const auto [type, range] = listed_[relation];
-  return {draws_[relation].starts(), range.of(types_[type].places.span()),
-          draws_[relation].degrees()};
+  edges_.resize(relations.size());
+  for (std::size_t r = 0; r < relations.size(); ++r) {
+    const auto [type, range] = listed_[r];
+    edges_[r] = {draws_[r].starts(), range.of(types_[type].places.span()), draws_[r].degrees()};
+  }
 }
 
 }  // namespace rondo::graph

@@ -47,12 +47,13 @@ void check_case(graph::GraphFile& file, const graph::Graph& graph, const io::Jso
                 bool is_full) {
   MemoryArrays before = weights_of(fixture);
   const gnn::ModelSpec spec = gnn::ModelSpec::load(before);
-  gnn::GraphModel model(file, spec, Precision::fp32,
+  gnn::Storage storage(file, {});
+  gnn::GraphModel model(storage, spec, Precision::fp32,
                         {.optimizer = kernels::Optimizer::sgd, .has_halos = is_full});
   const gnn::BatchOptions options{.fanouts = std::vector(spec.layers, graph::kAllNeighbours),
                                   .uses_block_degrees = fixture.at("block_degrees")};
   const auto batches = is_full ? gnn::full_batch(model, graph, {})
-                               : gnn::sampled_batches(model, graph, options, 100, Random(0));
+                               : gnn::sampled_batches(model, graph, {options, 100, 1, Random(0)});
   gnn::GraphTask task(model, {}, file, graph, *batches, false);
   sync::Synchronizer synchronizer(comm::Reducer(cluster()), model.network(),
                                   kernels::Optimizer::sgd);

@@ -22,16 +22,16 @@ struct RandomGraph {
       std::set<NodeId> chosen;
       while (chosen.size() < degree(target)) chosen.insert(static_cast<NodeId>(dice.below(nodes)));
       for (const NodeId source : chosen) ++out_degrees[sources.emplace_back(source)];
-      offsets.push_back(sources.size());
+      offsets.push_back(static_cast<std::uint32_t>(sources.size()));
     }
     std::iota(all.begin(), all.end(), 0);
     graph = {{{{.name = "node", .nodes = nodes}}, {{.name = "edge"}}},
-             {{offsets, sources, out_degrees}}};
+             {{graph::Offsets::from_low(offsets), sources, out_degrees}}};
   }
 
   std::span<const NodeId> neighbours(NodeId target) const { return graph.edges[0].of(target); }
 
-  std::vector<std::uint64_t> offsets{0};
+  std::vector<std::uint32_t> offsets{0};
   std::vector<NodeId> sources;
   std::vector<std::uint32_t> out_degrees;
   std::vector<NodeId> all;

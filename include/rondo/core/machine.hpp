@@ -17,6 +17,7 @@ std::vector<int> allowed_cores();
 std::optional<double> core_quota();
 
 std::size_t memory_bytes();
+double rss_mib();
 double peak_rss_mib();
 
 /// Whether standard error reaches a terminal, directly or through `mpirun`.

@@ -22,6 +22,16 @@ struct BatchOptions {
   bool uses_block_degrees = false;
   bool keeps_order = false;
   bool drops_last = false;
+  /// An approximation: every pass repeats the batches and the neighbours of the first.
+  bool reuses_samples = false;
+};
+
+/// What a run will sample.
+struct Workload {
+  const BatchOptions& batches;
+  std::size_t batch_size;
+  std::size_t steps;
+  Random random;
 };
 
 /// A hop for each layer, outward from the batch. Throws if the options do not suit the graph.
@@ -44,8 +54,8 @@ struct Sample {
 class BatchSampler {
  public:
   /// Without `merges_inputs`, the outermost block may list a source several times.
-  BatchSampler(const comm::Cluster& cluster, const graph::Graph& graph, const BatchOptions& options,
-               std::size_t size, const Random& random, bool merges_inputs);
+  BatchSampler(const comm::Cluster& cluster, const graph::Graph& graph, const Workload& workload,
+               bool merges_inputs);
 
   std::size_t steps_per_pass() const;
   /// Over all ranks.
@@ -61,6 +71,10 @@ class BatchSampler {
     graph::NodeId id;
   };
 
+  /// The step whose draws this one takes.
+  std::size_t source_of(std::size_t step) const {
+    return reuses_samples_ ? step % steps_per_pass() : step;
+  }
   Range positions_of(std::size_t step) const;
   std::vector<Node> nodes_of(std::size_t step);
   void grow(std::size_t step, std::span<const Node> nodes, Sample& sample) const;
@@ -69,6 +83,7 @@ class BatchSampler {
   const graph::Graph& graph_;
   bool keeps_order_;
   bool drops_last_;
+  bool reuses_samples_;
   std::size_t size_;
   Random random_;
   std::vector<graph::Hop> hops_;

@@ -28,10 +28,10 @@ class Batches {
 };
 
 /// Minibatches. Where rows come from other hosts, each step is sampled during the one before, and
-/// its rows travel while that is computed.
+/// its rows travel while that is computed. Where anything is on disk, a window of steps is sampled
+/// ahead.
 std::unique_ptr<Batches> sampled_batches(GraphModel& model, const graph::Graph& graph,
-                                         const BatchOptions& options, std::size_t size,
-                                         const Random& random);
+                                         const Workload& workload);
 
 /// How a full batch treats the edges between ranks.
 enum class Exchange {

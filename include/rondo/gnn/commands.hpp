@@ -18,6 +18,7 @@ struct TrainOptions {
   ReplicaOptions replicas;
   bool full_batch = false;
   FullBatchOptions full;
+  StorageOptions storage;
   train::Options loop{.batch_size = 1024, .passes = 20, .learning_rate = 3e-3};
 };
 
@@ -36,6 +37,7 @@ struct ScoreOptions {
   io::Path model_path;
   io::Path graph_path;
   std::optional<Precision> precision = Precision::fp32;
+  StorageOptions storage;
   io::Path output_path;  ///< The summary of `test`, or the lines of `infer`.
 };
 

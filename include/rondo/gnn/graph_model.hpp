@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "rondo/gnn/storage.hpp"
 #include "rondo/gnn/wiring.hpp"
 #include "rondo/store/sharded_table.hpp"
 #include "rondo/sync/synchronizer.hpp"
@@ -22,11 +23,12 @@ struct Training {
 class GraphModel {
  public:
   /// A new one, to train.
-  GraphModel(graph::GraphFile& file, ModelSpec spec, Precision precision, const Training& training);
-  /// A stored one, to predict with. Throws unless it fits the graph.
-  GraphModel(graph::GraphFile& file, io::ArraySource& source, Precision precision);
+  GraphModel(Storage& storage, ModelSpec spec, Precision precision, const Training& training);
+  /// A stored one, to predict with. It must fit the graph (`require_fit`).
+  GraphModel(Storage& storage, io::ArraySource& source, Precision precision);
 
   const comm::Cluster& cluster() const { return cluster_; }
+  Storage& storage() const { return storage_; }
   const ModelSpec& spec() const { return spec_; }
   /// Of the graph that it was trained on. Its classes are the model's.
   const graph::Schema& schema() const { return schema_; }
@@ -34,6 +36,10 @@ class GraphModel {
   std::deque<Stage>& stages() { return wiring_.stages(); }
   const Ports& ports() const { return ports_; }
 
+  /// A type's features or embeddings.
+  store::RowStore& rows_of(std::size_t type) { return *stores_[type]; }
+  /// Frees the buffers of those that are on disk.
+  void release_rows();
   /// Makes these nodes' features or embeddings the rows of a type's input. `nodes` must outlive
   /// them.
   void feed(std::size_t type, std::span<const graph::NodeId> nodes);
@@ -55,10 +61,10 @@ class GraphModel {
     Buffer<float> gradients{};
   };
 
-  void open_stores(graph::GraphFile& file, std::optional<kernels::Optimizer> optimizer,
-                   const graph::NodeVectors& copied);
+  void open_stores(std::optional<kernels::Optimizer> optimizer, const graph::NodeVectors& copied);
   void log_shape() const;
 
+  Storage& storage_;
   const comm::Cluster& cluster_;
   ModelSpec spec_;
   graph::Schema schema_;

@@ -33,6 +33,9 @@ class GraphTask final : public train::Task {
   void load(io::ArraySource& source) override;
 
  private:
+  /// What the steps have done on disk.
+  Storage::Counts disk_counts();
+
   GraphModel& model_;
   Dropouts dropouts_;
   const graph::GraphFile& file_;
@@ -42,6 +45,7 @@ class GraphTask final : public train::Task {
   Scores scores_;  // Of the last step, until validation takes them over.
   std::vector<Buffer<float>> logit_gradients_;
   nn::Edges identity_;
+  Storage::Counts outside_steps_;
 };
 
 }  // namespace rondo::gnn

@@ -32,14 +32,6 @@ struct Replicas {
   NodeVectors lists;
 };
 
-/// What a run will sample.
-struct Workload {
-  const BatchOptions& batches;
-  std::size_t batch_size;
-  std::size_t steps;
-  Random random;
-};
-
 /// A number for each node, by type.
 using Ranking = std::vector<std::vector<float>>;
 

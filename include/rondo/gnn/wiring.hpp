@@ -21,6 +21,7 @@ class Wiring {
   Wiring& operator=(const Wiring&) = delete;
 
   std::deque<Stage>& stages() { return stages_; }
+  const std::deque<Stage>& stages() const { return stages_; }
 
   bool has_halos() const { return has_halos_; }
 

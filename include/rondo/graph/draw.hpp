@@ -57,16 +57,21 @@ class Draw {
   }
   /// Whether another host must choose for target i.
   bool is_remote(std::size_t i) const {
-    return lists_[i] == nullptr && starts_[i + 1] > starts_[i];
+    return lists_[i] == nullptr && starts_[i + 1] > starts_[i] &&
+           graph_->edges[relation_].is_elsewhere(targets_[i]);
   }
 
  private:
-  std::span<const NodeId> neighbours(std::size_t i) const { return {lists_[i], degrees_[i]}; }
+  using List = std::span<const NodeId>;
+
+  /// Calls `visit(i, list, scratch)` for each target whose list this host has on disk, or also in
+  /// memory.
+  template <class Visit>
+  void for_each_list(bool also_in_memory, const Visit& visit) const;
   bool is_own_source(NodeId node) const;
-  std::size_t count_expansion_aware(std::size_t i, std::size_t fanout) const;
   void run_uniform(const Random& random, Range range) const;
-  void run_labor(const Random& random, Range range) const;
-  void run_expansion_aware(const Random& random, Range range) const;
+  void choose_expansion_aware(const Random& random, std::size_t i, List list,
+                              std::vector<std::uint64_t>& others) const;
 
   const Graph* graph_ = nullptr;
   std::size_t relation_ = 0;

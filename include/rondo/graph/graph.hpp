@@ -14,8 +14,9 @@ namespace rondo::graph {
 
 /// A relation's edges, by their target.
 struct InEdges {
-  std::span<const std::uint64_t> offsets;
-  std::span<const NodeId> sources;  ///< Ascending for each target.
+  Offsets offsets;
+  /// Ascending for each target. Under a memory budget, it may have only the first lists.
+  std::span<const NodeId> sources;
   std::span<const std::uint32_t> out_degrees;
 
   // Only for a partition: where each list starts, in `sources` and on into `copies`.
@@ -23,17 +24,25 @@ struct InEdges {
   std::span<const NodeId> copies{};  ///< Of other hosts' lists.
   static constexpr std::uint64_t kElsewhere = ~std::uint64_t{0};
 
-  std::size_t degree(NodeId target) const { return offsets[target + 1] - offsets[target]; }
-  bool has(NodeId target) const { return firsts.empty() || firsts[target] != kElsewhere; }
-  /// For a list that this host has.
+  std::size_t degree(NodeId target) const { return offsets.length(target); }
+  std::uint64_t first_of(NodeId target) const {
+    return firsts.empty() ? offsets.start(target) : firsts[target];
+  }
+  bool is_elsewhere(NodeId target) const { return !firsts.empty() && firsts[target] == kElsewhere; }
+  /// In this host's memory.
+  bool has(NodeId target) const {
+    return degree(target) == 0 || (!is_elsewhere(target) && first_of(target) + degree(target) <=
+                                                                sources.size() + copies.size());
+  }
+  /// For a list that it `has`.
   std::span<const NodeId> of(NodeId target) const {
-    const std::size_t first = firsts.empty() ? offsets[target] : firsts[target];
-    return first + degree(target) <= sources.size()
-               ? sources.subspan(first, degree(target))
-               : copies.subspan(first - sources.size(), degree(target));
+    if (degree(target) == 0) return {};
+    const std::size_t first = first_of(target);
+    return first < sources.size() ? sources.subspan(first, degree(target))
+                                  : copies.subspan(first - sources.size(), degree(target));
   }
   void prefetch(NodeId target) const {
-    __builtin_prefetch(&offsets[target]);
+    __builtin_prefetch(&offsets.low[target]);
     if (!firsts.empty()) __builtin_prefetch(&firsts[target]);
   }
 };
@@ -52,11 +61,22 @@ struct Graph {
   Placement placement{};
   /// Null if every host has every list.
   std::shared_ptr<class Owners> owners{};
+  /// Null if no list is only on disk.
+  std::shared_ptr<class DiskLists> disk_lists{};
 
   // Collective.
   static Graph load(GraphFile& file);
   static Graph load_without_lists(GraphFile& file);
 
+  // The steps of loading lists, wherever they go.
+  std::size_t count_own_edges(std::size_t relation) const;
+  /// Collective. Passes the host's lists to its first rank, to be stored end to end.
+  void read_own_lists(GraphFile& file, std::size_t relation,
+                      const std::function<void(std::span<const NodeId>)>& store);
+  /// Collective.
+  void connect(const comm::Communicator& world);
+
+  std::vector<const InEdges*> relations_into(std::size_t type) const;
   /// Ascending.
   std::vector<NodeId> nodes_in(Split split, std::size_t type) const;
   /// For each type, `targets` and the sources of the edges that end in them. Only the host's own

@@ -8,6 +8,7 @@
 
 #include "rondo/comm/host_memory.hpp"
 #include "rondo/core/buffer.hpp"
+#include "rondo/graph/offsets.hpp"
 #include "rondo/graph/placement.hpp"
 #include "rondo/io/array_file.hpp"
 
@@ -47,8 +48,7 @@ class GraphFile {
   void read_features(std::size_t type,
                      const std::function<void(std::span<const NodeId>, MatrixView<float>)>& visit);
   /// `offsets` are the relation's, which give each list's length.
-  void read_lists(std::size_t relation, std::span<const std::uint64_t> offsets,
-                  const ListVisitor& visit);
+  void read_lists(std::size_t relation, const Offsets& offsets, const ListVisitor& visit);
 
   /// Throws on all ranks unless `holds()` on the first rank of each host.
   void require(const std::string& array, const std::function<bool()>& holds);

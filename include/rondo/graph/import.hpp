@@ -14,7 +14,8 @@ namespace rondo::graph {
 
 struct WriteOptions {
   io::Path output;
-  io::Path scratch_dir;  ///< None means the output's folder.
+  io::Path scratch_dir;           ///< None means the output's folder.
+  std::size_t memory_budget = 0;  ///< 0 is none.
   bool undirected = false;
   bool keeps_duplicates = false;
   /// Three shares or counts, for a random split in place of the source's.

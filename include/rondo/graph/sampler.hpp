@@ -24,7 +24,21 @@ class Block {
 
   /// The targets come first, in their order.
   const NodeLists& sources() const { return sources_; }
-  Edges edges(std::size_t relation) const;
+  Edges edges(std::size_t relation) const { return edges_[relation]; }
+
+  /// Calls `visit` on each span that those two return. To store a block is to copy what they hold,
+  /// and to restore one is to point them at the copies.
+  template <class Visit>
+  void for_each_array(const Schema& schema, const Visit& visit) {
+    sources_.resize(schema.types.size());
+    edges_.resize(schema.relations.size());
+    for (std::span<const NodeId>& nodes : sources_) visit(nodes);
+    for (Edges& of_relation : edges_) {
+      visit(of_relation.starts);
+      visit(of_relation.sources);
+      visit(of_relation.degrees);
+    }
+  }
 
  private:
   struct TypeState {
@@ -42,6 +56,7 @@ class Block {
   std::vector<Draw> draws_;
   std::vector<Listed> listed_;
   NodeLists sources_;
+  std::vector<Edges> edges_;
 };
 
 }  // namespace rondo::graph

@@ -55,6 +55,20 @@ class File {
   Path path_;
 };
 
+/// A new, empty file that has a name only for as long as it takes to open it.
+class ScratchName {
+ public:
+  explicit ScratchName(const Path& folder) : file_(File::create_unique(folder)) {}
+  ScratchName(const ScratchName&) = delete;
+  ScratchName& operator=(const ScratchName&) = delete;
+  ~ScratchName() { file_.unlink(); }
+
+  const Path& path() const { return file_.path(); }
+
+ private:
+  File file_;
+};
+
 /// A file that is whole or absent: it is written under a temporary name, then synced and renamed.
 class AtomicPath {
  public:

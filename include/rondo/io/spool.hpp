@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "rondo/core/range.hpp"
 #include "rondo/io/file.hpp"
 
 namespace rondo::io {
@@ -19,12 +21,20 @@ class Spool {
 
   void push_back(const T& value) { append({&value, 1}); }
   void append(std::span<const T> values) {
-    end_.insert(end_.end(), values.begin(), values.end());
-    if (end_.size() < kChunk) return;
-    if (!file_) file_ = File::scratch(folder_);
-    file_->write(stored_ * sizeof(T), std::as_bytes(std::span(end_)));
-    stored_ += end_.size();
+    if (end_.size() + values.size() < kChunk) {
+      end_.insert(end_.end(), values.begin(), values.end());
+      return;
+    }
+    store(end_);
     end_.clear();
+    store(values);
+  }
+  /// Leaves nothing in memory.
+  void flush() { store(std::exchange(end_, {})); }
+
+  void read(Range range, std::vector<T>& values) const {
+    values.resize(range.size());
+    read(range.begin, values);
   }
 
   void read(std::size_t first, std::span<T> values) const {
@@ -49,6 +59,13 @@ class Spool {
 
  private:
   static constexpr std::size_t kChunk = (std::size_t{1} << 20U) / sizeof(T);
+
+  void store(std::span<const T> values) {
+    if (values.empty()) return;
+    if (!file_) file_ = File::scratch(folder_);
+    file_->write(stored_ * sizeof(T), std::as_bytes(values));
+    stored_ += values.size();
+  }
 
   Path folder_;
   std::optional<File> file_;

@@ -1,27 +1,35 @@
 #pragma once
 
 #include "rondo/comm/host_memory.hpp"
+#include "rondo/kernels/elementwise.hpp"
 #include "rondo/store/row_store.hpp"
 
 namespace rondo::store {
 
 /// A whole table in memory, once a host. Gathering copies nothing.
-class HostRows final : public RowStore {
+class HostRows final : public LocalRows {
  public:
-  /// Collective. The caller fills `table`.
-  HostRows(const comm::Cluster& cluster, std::size_t rows, std::size_t columns, Precision precision,
-           std::string_view purpose)
-      : memory_(cluster, rows * columns * size_of(precision), purpose),
-        table_{memory_.as().data(), precision, rows, columns} {}
+  /// Collective.
+  HostRows(const comm::Cluster& cluster, const RowsShape& shape, std::string_view purpose)
+      : host_(cluster.host),
+        memory_(cluster, shape.bytes(), purpose),
+        table_(shape.at(memory_.as().data(), shape.rows)) {}
 
-  const Tensor& table() const { return table_; }
-  Tensor row_of(RowId id) const { return table_.slice_rows({id, id + std::size_t{1}}); }
+  bool is_on_disk() const override { return false; }
+  void write(std::size_t first, const Tensor& rows) override {
+    kernels::convert(rows, table_.slice_rows({first, first + rows.rows}));
+  }
+  void read(std::size_t first, const Tensor& rows) override {
+    kernels::convert(table_.slice_rows({first, first + rows.rows}), rows);
+  }
+  void publish() override { host_.barrier(); }
 
   IndexedRows gather(std::span<const RowId> ids) override {
     return {table_, ids.data(), ids.size()};
   }
 
  private:
+  const comm::Communicator& host_;
   comm::HostMemory memory_;
   Tensor table_;
 };

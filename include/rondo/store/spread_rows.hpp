@@ -7,8 +7,9 @@
 #include <functional>
 
 #include "rondo/comm/dispatch.hpp"
+#include "rondo/comm/host_memory.hpp"
 #include "rondo/core/ranked_set.hpp"
-#include "rondo/store/host_rows.hpp"
+#include "rondo/store/row_store.hpp"
 
 namespace rondo::store {
 
@@ -17,27 +18,29 @@ class SpreadRows final : public RowStore {
   /// The rank that serves a row. Its host holds it.
   using Owner = std::function<int(RowId)>;
 
-  /// Collective. The caller fills the host's own rows among those `held`, and calls `copy_in` for
-  /// the others.
-  SpreadRows(const comm::Cluster& cluster, RankedSet held, Owner owner, std::size_t columns,
-             Precision precision, std::string_view purpose);
+  /// Collective. `local` has the `held` rows, which are numbered, by ascending id. The caller fills
+  /// the host's own, and calls `copy_in` for the others.
+  SpreadRows(const comm::Cluster& cluster, RankedSet held, Owner owner,
+             std::unique_ptr<LocalRows> local, const RowsShape& shape);
   /// Waits for a prefetch that was never used, since the other ranks' halves of it are under way.
   ~SpreadRows() override;
-
-  /// The held rows, by ascending id.
-  const Tensor& table() const { return rows_.table(); }
-  Tensor row_of(RowId id) const;
 
   /// Collective. All ranks of a host pass the same ids.
   void copy_in(std::span<const RowId> ids);
 
   IndexedRows gather(std::span<const RowId> ids) override;
+  /// If the local rows are on disk, this does not leave the last result valid.
   void prefetch(std::span<const RowId> ids) override { start(fetches_[1 - current_], ids); }
   IndexedRows gather_prefetched(std::span<const RowId> ids) override;
   std::uint64_t prefetched_bytes() const override { return prefetched_bytes_; }
 
+  bool open_window(const Window& window) override;
+  void foresee(std::span<const RowId> ids) override;
+  void release() override { local_->release(); }
+
  private:
   struct Fetch {
+    Tensor table{};
     Buffer<std::uint32_t> index{};
     comm::HostMemory annex{};
     Buffer<std::byte> served{};
@@ -45,26 +48,30 @@ class SpreadRows final : public RowStore {
     comm::Transfers transfers;  // Last, so that it ends before its buffers.
   };
 
-  std::size_t row_bytes() const { return table().columns * size_of(table().precision); }
+  /// Sends each of the host's distinct misses to its owner, and lists in `wanted_` the places of
+  /// the local rows: first those among `ids`, and then those that other ranks ask for.
+  void route(Fetch& fetch, std::span<const RowId> ids);
+  void ask_owners(Fetch& fetch, std::span<const RowId> ids);
+  /// Gathers `wanted_`, and starts to send the rows that were asked for. Those that this rank asked
+  /// for go to `target`.
+  IndexedRows serve(Fetch& fetch, std::byte* target);
   void start(Fetch& fetch, std::span<const RowId> ids);
   IndexedRows finish(Fetch& fetch);
-  /// Returns the annex's row for each of this rank's distinct misses.
-  std::span<const std::uint32_t> start_pooled(Fetch& fetch, std::span<const RowId> misses);
-  /// Returns the first of so many rows that are this rank's to fill.
+  /// Returns the first of so many rows of the annex that are this rank's to fill.
   std::size_t reserve(Fetch& fetch, std::size_t rows);
-  void ask_owners(Fetch& fetch, std::span<const RowId> ids, std::byte* target);
 
   const comm::Cluster& cluster_;
   RankedSet held_;
   Owner owner_;
-  HostRows rows_;
+  std::unique_ptr<LocalRows> local_;
+  RowsShape shape_;
   comm::Transfers within_host_;
   std::array<Fetch, 2> fetches_;
   std::size_t current_ = 0;
   std::uint64_t prefetched_bytes_ = 0;
 
   // Only for their storage.
-  std::vector<RowId> misses_;
+  std::vector<RowId> misses_, wanted_;
   Buffer<std::uint32_t> miss_places_, pooled_places_, answers_, annex_rows_;
   IdSet distinct_, pooled_distinct_;
   comm::Dispatch<RowId> to_fetchers_, to_owners_;

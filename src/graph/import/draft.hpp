@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 
+#include "rondo/core/memory_budget.hpp"
 #include "rondo/graph/import.hpp"
 #include "rondo/io/spool.hpp"
 
@@ -44,6 +45,7 @@ struct EdgeDraft {
 
 struct Draft {
   io::Path scratch_dir;
+  std::optional<MemoryBudget> budget{};
   std::deque<NodeDraft> types{};
   std::deque<EdgeDraft> relations{};
 

@@ -5,7 +5,9 @@
 
 #include "rondo/core/buffer.hpp"
 #include "rondo/core/error.hpp"
+#include "rondo/core/log.hpp"
 #include "rondo/core/parallel.hpp"
+#include "rondo/core/text.hpp"
 
 namespace rondo::graph {
 namespace {
@@ -47,6 +49,28 @@ std::size_t merge_entries(std::span<std::uint32_t> entries, NodeId target, bool 
 }
 
 }  // namespace
+
+std::size_t fit_window(const Draft& draft) {
+  const std::size_t usual = SortOptions().window_edges;
+  if (!draft.budget) return usual;
+  constexpr std::size_t bytes_a_node = 21;
+  constexpr std::size_t buffer_bytes = 24 * kMebibyte;
+  constexpr std::size_t most_sweeps = 64;  // Each reads all edges.
+  std::size_t nodes = 0;
+  std::size_t entries = 0;
+  for (const NodeDraft& type : draft.types) nodes = std::max(nodes, type.type.nodes);
+  for (const EdgeDraft& relation : draft.relations)
+    entries = std::max(entries, 2 * relation.edges.size());
+  const std::size_t fixed = MemoryBudget::held() + bytes_a_node * nodes + buffer_bytes;
+  const std::size_t fewest = entries / most_sweeps + 1;
+  draft.budget->require(std::max(MemoryBudget::peak(), fixed + sizeof(NodeId) * fewest),
+                        "this graph's nodes");
+  const std::size_t window =
+      std::min((draft.budget->bytes() - fixed) / sizeof(NodeId), std::max(usual, fewest));
+  log::info("features and edges wait on disk, and {} are sorted at a time",
+            count_of(std::min(window, entries), "edge"));
+  return window;
+}
 
 SortedEdges sort_edges(const EdgeDraft& relation, const SortOptions& options,
                        const io::Path& scratch_dir) {

@@ -25,6 +25,10 @@ struct SortedEdges {
   std::size_t self_loops = 0;
 };
 
+/// The most edges that the draft's budget lets `sort_edges` take at a time. Throws if that is too
+/// few.
+std::size_t fit_window(const Draft& draft);
+
 SortedEdges sort_edges(const EdgeDraft& relation, const SortOptions& options,
                        const io::Path& scratch_dir);
 

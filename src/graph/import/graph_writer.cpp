@@ -23,7 +23,10 @@ bool are_own_numbers(const NameIndex& ids) {
 class GraphWriter {
  public:
   GraphWriter(Draft& draft, const WriteOptions& options)
-      : draft_(draft), options_(options), file_(options.output, io::kGraphFormat) {
+      : draft_(draft),
+        options_(options),
+        window_edges_(fit_window(draft)),
+        file_(options.output, io::kGraphFormat) {
     for (NodeDraft& nodes : draft.types) types_.push_back({&nodes});
     std::ranges::sort(types_, {}, [](const Type& entry) { return entry.nodes->type.name; });
     schema_.undirected = options.undirected;
@@ -121,7 +124,8 @@ class GraphWriter {
   /// Returns the relation's line of the report.
   std::string write_edges(const Plan& plan) {
     const SortedEdges sorted =
-        sort_edges(*plan.edges, {plan.direction, options_.keeps_duplicates}, draft_.scratch_dir);
+        sort_edges(*plan.edges, {plan.direction, options_.keeps_duplicates, window_edges_},
+                   draft_.scratch_dir);
     const std::size_t index = schema_.relations.size();
     Relation& relation = schema_.relations.emplace_back(plan.relation);
     relation.edges = sorted.sources.size();
@@ -177,6 +181,7 @@ class GraphWriter {
 
   Draft& draft_;
   const WriteOptions& options_;
+  std::size_t window_edges_;
   io::ArrayFileWriter file_;
   std::vector<Type> types_;
   Schema schema_;

@@ -86,6 +86,7 @@ void read_folder(ImportOptions options, Draft& draft) {
 std::string import_graph(const ImportOptions& options) {
   check_output(options.write);
   Draft draft{options.write.scratch_folder()};
+  if (options.write.memory_budget > 0) draft.budget.emplace(options.write.memory_budget);
   if (options.source.empty()) {
     read_tables(options.edges, options.nodes, options, draft);
   } else if (is_directory(options.source)) {

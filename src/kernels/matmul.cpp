@@ -134,6 +134,11 @@ Tensor widened(const Tensor& tensor, Buffer<float>& storage) {
 
 Bf16Support bf16_support() {
   static const bool native = supports(dnnl::cpu_isa::avx512_core_bf16);
+#ifdef __x86_64__
+  static const bool is_slow =
+      __builtin_cpu_is("intel") && !supports(dnnl::cpu_isa::avx512_core_amx);
+  if (native && is_slow) return Bf16Support::slow_native;
+#endif
   if (native) return Bf16Support::native;
   return stops_at_avx2() ? Bf16Support::fixed_point : Bf16Support::widened;
 }
@@ -184,7 +189,9 @@ void Multiplier::run(const Product& product) {
   if (product.c.rows == 0) return;
   // A sum over no rows: the weight gradient of a rank that got no examples.
   if (product.a.rows == 0) return fill_zero(product.c);
-  if (product.a.precision == Precision::bf16 && bf16_support() != Bf16Support::native) {
+  const bool is_native =
+      bf16_support() == Bf16Support::native || bf16_support() == Bf16Support::slow_native;
+  if (product.a.precision == Precision::bf16 && !is_native) {
     return state_->emulate_bf16(product);
   }
   const bool is_wide =

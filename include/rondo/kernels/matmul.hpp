@@ -12,6 +12,7 @@ namespace rondo::kernels {
 /// How this processor multiplies bf16, from the slowest way to the fastest.
 enum class Bf16Support {
   widened,      ///< In fp32, which is slower than to use that throughout.
+  slow_native,  ///< With Intel's AVX512_BF16 but no AMX, at about two thirds of fp32's rate.
   fixed_point,  ///< In 16-bit integers, with AVX2. It beats fp32 unless a factor is mostly zeros.
   native,       ///< With AVX512_BF16 or AMX.
 };

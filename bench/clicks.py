@@ -22,6 +22,7 @@ from turns import (
     Figures,
     count_cores,
     last_json,
+    precisions,
     print_table,
     rondo,
     run,
@@ -62,12 +63,11 @@ def peer_commands(args: argparse.Namespace, cores: int) -> dict[str, list[str]]:
 def compare(args: argparse.Namespace, train: Path, test: Path, short: Path) -> None:
     cores = count_cores()
     # Unless bf16 is native, it speeds neither side up.
-    precisions = sorted({measure_limit(1, "auto", 0.01)["precision"], "fp32"})
     layouts = {f"{cores} ranks": cores, f"{cores} threads": 1}
     ours: Contenders = {}
     peers: Contenders = {}
     limits: Contenders = {}
-    for precision in precisions:
+    for precision in precisions():
         for layout, ranks in layouts.items():
             job = functools.partial(train_rondo, ranks, precision, train, test)
             ours[f"Rondo, {layout}, {precision}"] = job
@@ -79,7 +79,7 @@ def compare(args: argparse.Namespace, train: Path, test: Path, short: Path) -> N
         )
     long_name = next(iter(ours))
     short_name = f"{long_name}, a tenth of the rows"
-    tenth = {short_name: functools.partial(train_rondo, cores, precisions[0], short, test)}
+    tenth = {short_name: functools.partial(train_rondo, cores, precisions()[0], short, test)}
     results = take_turns({**tenth, **ours, **peers, **limits}, args.repeats)
     print_table(results, "Rows", ("auc", "Test AUC"))
 

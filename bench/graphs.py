@@ -21,6 +21,7 @@ from turns import (
     count_cores,
     generate_graph,
     last_json,
+    precisions,
     print_table,
     rondo,
     run,
@@ -86,14 +87,12 @@ def compare(args: argparse.Namespace, graph: Path, folder: Path) -> None:
         f"Rondo, {name}": functools.partial(train_rondo, ranks, f"{mode} {flags}", path, args.steps)
         for name, (ranks, flags, path) in layouts.items()
     }
-    # Unless bf16 is native, the peers are far slower with it.
-    native = last_json(rondo(1, "bench matmul", seconds=0.01))["precision"]
     peers: Contenders = {
         f"{name}, {precision}": functools.partial(
             train_peer, command, precision, folder, args.steps
         )
         for name, command in peer_commands(args).items()
-        for precision in sorted({native, "fp32"})
+        for precision in precisions()
     }
     results = take_turns(ours | peers, args.repeats)
     print_table(results, "Nodes", ("loss", "Last loss"))

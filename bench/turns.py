@@ -67,6 +67,11 @@ def count_cores() -> int:
     return min(len(set(listed)), len(os.sched_getaffinity(0)))
 
 
+def precisions() -> list[str]:
+    """Those worth timing for all sides. Unless bf16 is native, the peers are far slower with it."""
+    return ["bf16", "fp32"] if "_bf16" in run("lscpu") else ["fp32"]
+
+
 def take_turns(contenders: Contenders, repeats: int) -> dict[str, Figures]:
     """Each contender's medians, and the range of its rate."""
     runs: dict[str, list[Figures]] = {name: [] for name in contenders}

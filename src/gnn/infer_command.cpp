@@ -104,7 +104,7 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options, const Infe
   const comm::Communicator& world = cluster.world;
   comm::on_root(world,
                 [&] { io::refuse_to_overwrite(options.output_path, {{wanted.nodes_path}}); });
-  Trained trained(cluster, options, /*prints_rows=*/true);
+  Trained trained(cluster, options, &wanted);
   const Signals outputs = choose_outputs(trained, wanted);
   const bool names_types = outputs.size() - std::ranges::count(outputs, nullptr) > 1;
   std::map<std::size_t, LineMaker> makers;

@@ -201,13 +201,13 @@ class Sweep {
   template <class Reach>
   void look_ahead(const Stage& stage, const store::Window& window, Range turns,
                   const Reach& reach) {
-    std::vector<const Signal*> curious;
+    std::vector<const Signal*> planning;
     for (const Signal* input : stage.inputs) {
-      if (store_of(*input).open_window(window)) curious.push_back(input);
+      if (store_of(*input).open_window(window)) planning.push_back(input);
     }
-    for (std::size_t turn = turns.begin; turn < turns.end && !curious.empty(); ++turn) {
+    for (std::size_t turn = turns.begin; turn < turns.end && !planning.empty(); ++turn) {
       const NodeLists nodes = reach(turn);
-      for (const Signal* input : curious) store_of(*input).foresee(ids_in(*input, nodes));
+      for (const Signal* input : planning) store_of(*input).foresee(ids_in(*input, nodes));
     }
   }
 

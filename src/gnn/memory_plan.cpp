@@ -13,19 +13,19 @@
 namespace rondo::gnn {
 namespace {
 
-constexpr std::size_t kProbedSteps = 4;
+constexpr std::size_t kProbedSteps = 6;
 /// On top of the largest of those.
 constexpr double kBatchMargin = 1.15;
 /// The libraries' code and buffers that the first step brings in, and more for each thread.
-constexpr double kLibraryBytes = 24 * kMebibyte;
+constexpr double kLibraryBytes = 32 * kMebibyte;
 constexpr double kThreadBytes = 6 * kMebibyte;
 /// Two readers' staging, a pack's writer, and the ends of spools.
 constexpr double kDiskTierBytes = 56 * kMebibyte;
 
 double real(std::size_t count) { return static_cast<double>(count); }
-std::size_t whole(double count) { return static_cast<std::size_t>(count); }
+std::size_t rounded_down(double count) { return static_cast<std::size_t>(count); }
 std::string in_mebibytes(double bytes) {
-  return fmt::format("{} MiB", fmt::group_digits(ceil_div(whole(bytes), kMebibyte)));
+  return fmt::format("{} MiB", fmt::group_digits(ceil_div(rounded_down(bytes), kMebibyte)));
 }
 
 /// A type's features on one host.
@@ -65,6 +65,7 @@ class Planner {
         lists_(most(real(graph.disk_lists->bytes()))) {
     find_tables();
     fixed_ = real(MemoryBudget::held()) + kLibraryBytes + kThreadBytes * real(thread_count()) +
+             real(demands.other_bytes) +
              footprint.model_bytes(cluster_.world.size(), demands.training != nullptr);
     if (graph.placement.is_spread)
       fixed_ += real(graph.schema.first_nodes().back()) / 4;  // Which rows a host holds.
@@ -86,8 +87,8 @@ class Planner {
     }
     const double least = fixed_ + kDiskTierBytes + room_for(1);
     budget.require(
-        whole(std::max(most(real(MemoryBudget::peak())),
-                       may_hold_features ? std::min(all, least) : least)),
+        rounded_down(std::max(most(real(MemoryBudget::peak())),
+                              may_hold_features ? std::min(all, least) : least)),
         demands_.training != nullptr ? "this graph, model and batch" : "this graph and model");
     if (may_hold_features && all <= real(budget.bytes())) return {};
 
@@ -105,10 +106,10 @@ class Planner {
 
     const double batches = (room - buffers_for(0)) / std::max(buffers_for(1) - buffers_for(0), 1.0);
     for (const Table& table : tables_)
-      plan.slots[table.type] = std::min(whole(batches * table.batch_rows), table.shape.rows);
+      plan.slots[table.type] = std::min(rounded_down(batches * table.batch_rows), table.shape.rows);
     if (!demands_.infers) return plan;
-    plan.stage_bytes = whole(room - sweep_.on_disk(0));
-    plan.layer_bytes = whole(room - sweep_.on_disk(1)) / 2;
+    plan.stage_bytes = rounded_down(room - sweep_.on_disk(0));
+    plan.layer_bytes = rounded_down(room - sweep_.on_disk(1)) / 2;
     return plan;
   }
 
@@ -159,7 +160,8 @@ class Planner {
     Sample sample;
     double bytes = 0;
     std::vector<double> distinct(types());
-    for (std::size_t step = 0; step < std::min(kProbedSteps, sampler.steps_per_pass()); ++step) {
+    const std::size_t steps = sampler.steps_per_pass();
+    for (std::size_t step = 0; step < steps; step += ceil_div(steps, kProbedSteps)) {
       comm::check_for_stop(cluster_.world);
       sampler.sample_own_share(step, sample);
       bytes = std::max(bytes, footprint_.network_bytes(shape_of(sample), edge_bytes));
@@ -184,7 +186,9 @@ class Planner {
     }
     for (std::size_t r = 0; workload.batches.uses_block_degrees && r < graph_.edges.size(); ++r)
       bytes += real(graph_.edges[r].out_degrees.size_bytes());
-    return kBatchMargin * bytes;
+    return kBatchMargin * bytes +
+           12 * real(graph_.schema.size_of(
+                    graph::Split::train));  // The windows have a sampler of their own.
   }
 
   Shape shape_of(const Sample& sample) const {

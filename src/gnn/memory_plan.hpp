@@ -17,6 +17,7 @@ struct Demands {
   NodeVectors copied{};  ///< As in `Training`.
   /// What the command itself holds for each node of an inference's chunk.
   std::size_t bytes_a_result = 0;
+  std::size_t other_bytes = 0;
 };
 
 /// Collective. Makes a plan for the storage's budget, logs it, and has the storage adopt it. Throws

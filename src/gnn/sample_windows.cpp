@@ -7,6 +7,10 @@
 namespace rondo::gnn {
 namespace {
 
+bool is_synchronous(const Storage& storage) {
+  return storage.options().mode == store::DiskMode::synchronous;
+}
+
 /// In the spool, an array is its length and then its values, padded to the size of that length.
 using Length = std::uint64_t;
 
@@ -41,9 +45,9 @@ SampleWindows::SampleWindows(GraphModel& model, const graph::Graph& graph, Batch
 
 Range SampleWindows::whole_window(std::size_t step) const {
   const std::size_t steps = sampler_.steps_per_pass();
-  const bool is_blind = model_.storage().options().mode == store::DiskMode::synchronous;
-  const std::size_t length =
-      is_blind ? 1 : ceil_div(steps, ceil_div(steps, store::Window::kMaxGathers));
+  const std::size_t length = is_synchronous(model_.storage())
+                                 ? 1
+                                 : ceil_div(steps, ceil_div(steps, store::Window::kMaxGathers));
   const std::size_t begin = step % steps / length * length;
   return Range{begin, std::min(steps, begin + length)}.moved_by(step - step % steps);
 }
@@ -84,16 +88,17 @@ void SampleWindows::tell_stores() {
   const Storage& storage = model_.storage();
   const Range steps = current_.steps;
   std::optional<std::size_t> key;
-  if (repeats_ && steps == whole_window(steps.begin)) key = steps.begin % sampler_.steps_per_pass();
-  std::vector<std::size_t> curious;
+  if (repeats_ && !is_synchronous(storage) && steps == whole_window(steps.begin))
+    key = steps.begin % sampler_.steps_per_pass();
+  std::vector<std::size_t> planning;
   for (const auto& [type, slots] : storage.plan().slots) {
     if (model_.rows_of(type).open_window(
             {slots, storage.pack_bytes(storage.plan().slots.size()), key}))
-      curious.push_back(type);
+      planning.push_back(type);
   }
-  for (std::size_t step = steps.begin; step < steps.end && !curious.empty(); ++step) {
+  for (std::size_t step = steps.begin; step < steps.end && !planning.empty(); ++step) {
     const Sample& sample = restore(step);
-    for (const std::size_t type : curious) model_.rows_of(type).foresee(sample.inputs()[type]);
+    for (const std::size_t type : planning) model_.rows_of(type).foresee(sample.inputs()[type]);
   }
 }
 

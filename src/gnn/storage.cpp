@@ -18,8 +18,6 @@ Storage::Storage(graph::GraphFile& file, StorageOptions options)
   comm::broadcast_all(cluster_.host, folder);
   comm::together(cluster_.world, [&] {
     tier_ = std::make_unique<store::DiskTier>(folder, options_.engine, options_.mode);
-    if (options_.disk_budget == 0)
-      options_.disk_budget = std::filesystem::space(folder).available / 4 / cluster_.host.size();
   });
   const bool is_direct = comm::max(cluster_.world, tier_->disk.is_direct() ? 0 : 1) == 0;
   log::info("scratch files are in {}, read {}with {}", folder, is_direct ? "directly, " : "",
@@ -60,6 +58,13 @@ std::unique_ptr<store::LocalRows> Storage::make_rows(const store::RowsShape& sha
   io::DiskFile file = share_scratch();
   comm::on_each_host(cluster_, [&] { file.reserve(shape.bytes()); });
   return std::make_unique<store::DiskRows>(cluster_.host, *tier_, std::move(file), shape);
+}
+
+std::size_t Storage::pack_bytes(std::size_t tables) const {
+  if (tables == 0) return 0;
+  if (options_.disk_budget > 0) return options_.disk_budget / tables;
+  // The rest is left for layers, for checkpoints and for others.
+  return std::filesystem::space(scratch_folder()).available / 3 / cluster_.host.size() / tables;
 }
 
 Storage::Counts Storage::counts() {

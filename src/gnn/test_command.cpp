@@ -10,7 +10,7 @@ namespace rondo::gnn {
 
 void test(const comm::Cluster& cluster, const ScoreOptions& options, graph::Split split) {
   const Stopwatch watch;
-  Trained trained(cluster, options, /*prints_rows=*/false);
+  Trained trained(cluster, options, /*printed=*/nullptr);
   const std::string& name = trained.file.name();
   const SplitNodes nodes(trained.model, trained.graph, split);
   if (nodes.size() == 0) {

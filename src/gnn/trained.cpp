@@ -27,27 +27,33 @@ std::size_t printed_bytes(const ModelSpec& spec, const graph::Schema& schema) {
 
 }  // namespace
 
-Trained::Trained(const comm::Cluster& cluster, const ScoreOptions& options, bool prints_rows)
-    : Trained(cluster, options, prints_rows, *open_checked(cluster.world, options)) {}
+Trained::Trained(const comm::Cluster& cluster, const ScoreOptions& options,
+                 const InferOptions* printed)
+    : Trained(cluster, options, printed, *open_checked(cluster.world, options)) {}
 
-Trained::Trained(const comm::Cluster& cluster, const ScoreOptions& options, bool prints_rows,
-                 io::ArraySource& source)
+Trained::Trained(const comm::Cluster& cluster, const ScoreOptions& options,
+                 const InferOptions* printed, io::ArraySource& source)
     : file(cluster, options.graph_path),
       storage(file, options.storage),
-      model(load(options, prints_rows, source)) {}
+      model(load(options, printed, source)) {}
 
-GraphModel Trained::load(const ScoreOptions& options, bool prints_rows, io::ArraySource& source) {
+GraphModel Trained::load(const ScoreOptions& options, const InferOptions* printed,
+                         io::ArraySource& source) {
   const ModelSpec spec = ModelSpec::load(source);
   const graph::Schema schema = graph::Schema::load(source);
   require_fit(schema, source.origin(), file);
   const Precision precision = choose_precision(file, options.precision);
   graph = storage.load_graph();
-  for (std::size_t type = 0; prints_rows && type < schema.types.size(); ++type)
+  for (std::size_t type = 0; printed != nullptr && type < schema.types.size(); ++type)
     names.emplace_back(file, type);
-  if (storage.budget()) {
-    plan_memory(storage, graph, Footprint(spec, {}, schema, precision),
-                {.bytes_a_result = prints_rows ? printed_bytes(spec, schema) : 0});
+  Demands demands;
+  if (printed != nullptr) demands.bytes_a_result = printed_bytes(spec, schema);
+  for (std::size_t type = 0; type < names.size() && !printed->nodes_path.empty(); ++type) {
+    // To look the listed ids up takes an index of all.
+    demands.other_bytes = std::max(demands.other_bytes, 4 * names[type].bytes());
   }
+  if (storage.budget())
+    plan_memory(storage, graph, Footprint(spec, {}, schema, precision), demands);
   return {storage, source, precision};
 }
 

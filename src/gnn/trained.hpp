@@ -7,21 +7,22 @@ namespace rondo::gnn {
 
 /// A stored model on a graph, as `test` and `infer` need it.
 struct Trained {
-  /// Collective. `prints_rows` says that the results will be turned into text.
-  Trained(const comm::Cluster& cluster, const ScoreOptions& options, bool prints_rows);
+  /// Collective. `printed` is null unless the results will be turned into text.
+  Trained(const comm::Cluster& cluster, const ScoreOptions& options, const InferOptions* printed);
 
   graph::GraphFile file;
   Storage storage;
   graph::Graph graph;
-  std::vector<graph::NodeNames> names;  ///< By type, if it prints rows.
+  std::vector<graph::NodeNames> names;  ///< By type, if it prints.
   GraphModel model;
 
  private:
-  Trained(const comm::Cluster& cluster, const ScoreOptions& options, bool prints_rows,
+  Trained(const comm::Cluster& cluster, const ScoreOptions& options, const InferOptions* printed,
           io::ArraySource& source);
 
   /// Loads the graph, and returns the model for it.
-  GraphModel load(const ScoreOptions& options, bool prints_rows, io::ArraySource& source);
+  GraphModel load(const ScoreOptions& options, const InferOptions* printed,
+                  io::ArraySource& source);
 };
 
 }  // namespace rondo::gnn

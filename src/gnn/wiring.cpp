@@ -74,6 +74,11 @@ Signal* Wiring::convolve(std::size_t type, std::size_t columns, nn::Convolution 
     if (is_trained(term)) bytes += term.input->columns() * size_of(network_.precision());
   }
   if (layer.layer_norm) bytes += columns * sizeof(float);
+  layer.has_constant_inputs = std::ranges::all_of(layer.terms, [&](const nn::Term& term) {
+    return std::ranges::find(signals_, term.input,
+                             [](const Signal& signal) { return &signal.value; })
+        ->is_constant;
+  });
   layer.nodes = &stages_.back().targets[type];
   nn::convolve(network_, std::move(layer), output->value);
   return output;

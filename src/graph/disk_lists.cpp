@@ -28,7 +28,7 @@ void DiskLists::spill(GraphFile& file, Graph& graph, io::Disk& disk, io::DiskFil
   }
   comm::on_each_host(file.cluster(), [&] {
     flush();
-    lists->file_.settle();
+    lists->file_.write_back();
   });
   graph.disk_lists = lists;
   graph.connect(file.cluster().world);
@@ -42,7 +42,7 @@ void DiskLists::recall(GraphFile& file, Graph& graph, double share) {
         file.allocate<NodeId>(static_cast<std::size_t>(share * static_cast<double>(all)));
     comm::on_each_host(file.cluster(), [&] {
       lists.file_.buffered.read(lists.starts_[r], std::as_writable_bytes(sources));
-      lists.file_.settle();
+      lists.file_.write_back();
     });
     graph.edges[r].sources = sources;
   }

@@ -117,17 +117,18 @@ class Reading {
 }  // namespace
 
 void DiskFile::reserve(std::uint64_t bytes) const {
-  const auto size = static_cast<off_t>(round_up(bytes, kPageBytes));
-  if (buffered.size() >= static_cast<std::uint64_t>(size) ||
-      fallocate(buffered.descriptor(), 0, 0, size) == 0)
-    return;
-  if (errno == EOPNOTSUPP || errno == EINTR) return buffered.truncate(size);
-  throw failure("{}: cannot make a scratch file of {} MiB (see --scratch-dir): {}",
-                buffered.path().parent_path().string(), ceil_div(bytes, 1U << 20U),
-                describe_errno(errno));
+  bytes = round_up(bytes, kPageBytes);
+  while (buffered.size() < bytes &&
+         fallocate(buffered.descriptor(), 0, 0, static_cast<off_t>(bytes)) != 0) {
+    if (errno == EOPNOTSUPP) return buffered.truncate(bytes);
+    if (errno == EINTR) continue;
+    throw failure("{}: cannot make a scratch file of {} MiB (see --scratch-dir): {}",
+                  buffered.path().parent_path().string(), ceil_div(bytes, 1U << 20U),
+                  describe_errno(errno));
+  }
 }
 
-void DiskFile::settle() const {
+void DiskFile::write_back() const {
   buffered.sync();
   posix_fadvise(buffered.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
 }

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <deque>
+#include <utility>
 
 #include "rondo/kernels/activation.hpp"
 
@@ -59,6 +60,12 @@ class ConvolutionOp final : public Op {
     if (context.noise) {
       dropout_ = {layer_.dropout, context.noise->fork(layer_.name)};
       sums_ = tensor_in(sums_storage_, precision_, padded({0, rows}).size(), depth_);
+      has_sums_ = layer_.has_constant_inputs;
+      summed_stamps_.resize(weighted_.size());
+      for (std::size_t i = 0; i < weighted_.size(); ++i) {
+        const std::uint64_t stamp = weighted_[i].term->edges->stamp;
+        has_sums_ &= std::exchange(summed_stamps_[i], stamp) == stamp;
+      }
     }
     if (layer_.layer_norm) {
       widen(*gain_, wide_gain_);
@@ -155,7 +162,8 @@ class ConvolutionOp final : public Op {
     if (depth_ > 0) {
       const Tensor sums = keeps_sums ? sums_.slice_rows(padded(tile))
                                      : tensor_in(space.factor, precision_, height, depth_);
-      make_factor(space, tile, sums, [&](Range rows, auto strip) { sum_terms(rows, strip); });
+      if (!keeps_sums || !has_sums_)
+        make_factor(space, tile, sums, [&](Range rows, auto strip) { sum_terms(rows, strip); });
       space.multiplier.run({.a = sums,
                             .b = stacked_weights(),
                             .c = Tensor::of(all),
@@ -223,6 +231,8 @@ class ConvolutionOp final : public Op {
 
   // From the forward pass.
   kernels::Dropout dropout_;
+  bool has_sums_ = false;  // Those of the step before still hold.
+  std::vector<std::uint64_t> summed_stamps_;
   Tensor sums_;
   Buffer<std::byte> sums_storage_;
   MatrixView<float> normalized_;

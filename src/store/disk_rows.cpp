@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "rondo/core/error.hpp"
+#include "rondo/core/hash.hpp"
 #include "rondo/core/parallel.hpp"
 #include "rondo/core/timer.hpp"
 #include "rondo/kernels/elementwise.hpp"
@@ -59,7 +60,7 @@ void DiskRows::read(std::size_t first, const Tensor& rows) {
 
 void DiskRows::publish() {
   converted_ = {};
-  file_.settle();
+  file_.write_back();
   host_.barrier();
 }
 
@@ -91,28 +92,28 @@ bool DiskRows::open_window(const Window& window) {
   return true;
 }
 
-std::size_t DiskRows::count_distinct(std::span<const RowId> ids) {
+std::uint64_t DiskRows::find_distinct(std::span<const RowId> ids) {
   std::ranges::fill(memory_->distinct.words(), 0);
   memory_->distinct.insert(ids);
-  return memory_->distinct.number();
+  memory_->distinct.number();
+  const std::span<const std::uint64_t> words = memory_->distinct.words();
+  return hash_text({reinterpret_cast<const char*>(words.data()), words.size_bytes()});
 }
 
 void DiskRows::foresee(std::span<const RowId> ids) {
   if (prepared_->is_kept) return;  // It is for another rank's sake.
   if (prepared_->plan.gathers().size() == Window::kMaxGathers)
     throw failure("a window has too many gathers");
-  count_distinct(ids);
-  prepared_->plan.add(memory_->distinct.list([](RowId) { return true; }));
+  const std::uint64_t hash = find_distinct(ids);
+  prepared_->plan.add(memory_->distinct.list([](RowId) { return true; }), hash);
 }
 
 std::size_t DiskRows::room_to_pack() const {
   if (tier_.mode != DiskMode::automatic && tier_.mode != DiskMode::packed) return 0;
-  std::size_t room = window_.pack_bytes;
-  for (const auto& entry : kept_) room -= std::min(room, entry.second->pack.disk_bytes());
-  return room;
+  return window_.pack_bytes - std::min(window_.pack_bytes, tier_.kept_bytes);
 }
 
-void DiskRows::settle() {
+void DiskRows::plan_window() {
   auto& [plan, pack, slots, is_kept] = *prepared_;
   std::optional<RowCache>& cache = memory_->cache;
   slots = std::max({std::min(window_.slots, shape_.rows), plan.largest_gather(), std::size_t{1}});
@@ -131,6 +132,7 @@ void DiskRows::settle() {
   tier_.stalled_seconds += watch.seconds();
   is_kept = true;
   kept_[*window_.key] = prepared_;
+  tier_.kept_bytes += pack.disk_bytes();
 }
 
 void DiskRows::load(std::size_t gather) {
@@ -164,7 +166,7 @@ IndexedRows DiskRows::gather(std::span<const RowId> ids) {
     open_window({window_.slots, window_.pack_bytes});
     foresee(ids);
   }
-  if (prepared_->slots == 0) settle();
+  if (prepared_->slots == 0) plan_window();
   Memory& memory = *memory_;
   if (memory.table.size() != prepared_->slots * shape_.row_bytes()) {
     memory.table = {};
@@ -173,7 +175,7 @@ IndexedRows DiskRows::gather(std::span<const RowId> ids) {
 
   const std::vector<ReadPlan::Gather>& gathers = prepared_->plan.gathers();
   const ReadPlan::Gather& planned = gathers[next_];
-  if (count_distinct(ids) != planned.rows.size())
+  if (find_distinct(ids) != planned.hash)
     throw failure("a gather is not the one that was foreseen");
   prepared_->plan.read_slots(next_, memory.slots);
   memory.index.reset(ids.size());

@@ -6,8 +6,8 @@
 
 namespace rondo::store {
 
-void ReadPlan::add(std::span<const RowId> ascending_rows) {
-  gathers_.push_back({Range{0, ascending_rows.size()}.moved_by(rows_.size())});
+void ReadPlan::add(std::span<const RowId> ascending_rows, std::uint64_t hash) {
+  gathers_.push_back({Range{0, ascending_rows.size()}.moved_by(rows_.size()), hash});
   rows_.append(ascending_rows);
 }
 

@@ -11,7 +11,8 @@ namespace rondo::store {
 class ReadPlan {
  public:
   struct Gather {
-    Range rows;  ///< Its distinct rows, ascending, within the plan's.
+    Range rows;          ///< Its distinct rows, ascending, within the plan's.
+    std::uint64_t hash;  ///< Of their set.
     Range loads{};
     bool overlaps = false;  ///< It can be loaded while the one before is in use.
   };
@@ -19,7 +20,7 @@ class ReadPlan {
   explicit ReadPlan(const io::Path& folder)
       : folder_(folder), rows_(folder), slots_(folder), loads_(folder) {}
 
-  void add(std::span<const RowId> ascending_rows);
+  void add(std::span<const RowId> ascending_rows, std::uint64_t hash);
   /// After the last `add`. It runs the cache through the window.
   void settle(RowCache& cache, std::size_t table_rows);
 

@@ -38,7 +38,7 @@ TEST_CASE("extents of any size and place are read in order, and merged", "[io]")
   const std::vector<std::byte> contents = random_bytes(3 * io::ExtentReader::kStagingBytes, dice);
   const io::DiskFile file = disk.scratch();
   file.buffered.write(0, contents);
-  file.settle();
+  file.write_back();
 
   std::vector<io::Extent> extents{{3, io::ExtentReader::kStagingBytes + 5}};
   for (std::size_t at = extents[0].size + 3; at + 30'000 < contents.size();

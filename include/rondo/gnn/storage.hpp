@@ -50,9 +50,7 @@ class Storage {
   std::unique_ptr<store::LocalRows> make_rows(const store::RowsShape& shape, bool is_on_disk,
                                               std::string_view purpose);
   /// The room to pack in, for each of so many tables.
-  std::size_t pack_bytes(std::size_t tables) const {
-    return options_.disk_budget / std::max<std::size_t>(tables, 1);
-  }
+  std::size_t pack_bytes(std::size_t tables) const;
 
   /// What all ranks have done on disk so far, by the keys of the summary.
   Counts counts();

@@ -91,6 +91,7 @@ class NodeNames {
   NodeNames(GraphFile& file, std::size_t type);
 
   std::string operator[](NodeId node) const;
+  std::size_t bytes() const { return offsets_.size_bytes() + text_.size(); }
 
  private:
   std::span<const std::uint64_t> offsets_;

@@ -27,7 +27,7 @@ struct DiskFile {
   /// Throws now if the disk has no room for so much.
   void reserve(std::uint64_t bytes) const;
   /// After buffered writes: puts them on the disk, and takes them out of the page cache.
-  void settle() const;
+  void write_back() const;
 };
 
 /// A scratch folder, and what its file system can do.

@@ -9,12 +9,12 @@
 
 namespace rondo::kernels {
 
-/// How this processor multiplies bf16, from the slowest way to the fastest.
+/// How this processor multiplies bf16, from the worst way to the best.
 enum class Bf16Support {
   widened,      ///< In fp32, which is slower than to use that throughout.
-  slow_native,  ///< With Intel's AVX512_BF16 but no AMX, at about two thirds of fp32's rate.
   fixed_point,  ///< In 16-bit integers, with AVX2. It beats fp32 unless a factor is mostly zeros.
-  native,       ///< With AVX512_BF16 or AMX.
+  slow_native,  ///< Intel's AVX512_BF16 without AMX. It only saves memory and its traffic.
+  native,       ///< With other AVX512_BF16, or AMX.
 };
 Bf16Support bf16_support();
 

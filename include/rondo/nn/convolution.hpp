@@ -32,6 +32,9 @@ struct Convolution {
   bool layer_norm = false;
   bool relu = false;
   float dropout = 0;
+  /// The terms' inputs take no gradient, and change only when their edges do. A full batch then
+  /// sums them once.
+  bool has_constant_inputs = false;
 };
 
 void convolve(Network& network, Convolution layer, NodeValue& output);

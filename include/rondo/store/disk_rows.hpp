@@ -30,7 +30,8 @@ struct DiskTier {
   io::Disk disk;
   io::ExtentReader reader;
   DiskMode mode;
-  // Of the gathers' distinct rows.
+  std::size_t kept_bytes = 0;  ///< In the packs of windows that repeat.
+                               // Of the gathers' distinct rows.
   std::uint64_t hits = 0;
   std::uint64_t misses = 0;
   double stalled_seconds = 0;  ///< That gathers have waited for their rows.
@@ -64,9 +65,9 @@ class DiskRows final : public LocalRows {
   struct Memory;
 
   void close_window();
-  void settle();
-  /// Makes `distinct` the set of these.
-  std::size_t count_distinct(std::span<const RowId> ids);
+  void plan_window();
+  /// Makes `distinct` the set of these, and returns its hash.
+  std::uint64_t find_distinct(std::span<const RowId> ids);
   void load(std::size_t gather);
   std::size_t room_to_pack() const;
 

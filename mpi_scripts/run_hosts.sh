@@ -32,6 +32,7 @@ for host in "${hosts[@]}"; do
   ranks=$((ranks + ${slots[$host]:-$each}))
 done
 for name in $(compgen -e); do
+  if [[ $name == RONDO_SITE ]]; then continue; fi # Each host has its own.
   if [[ $name == RONDO_* || $name == OMP_* ]]; then options+=(-x "$name"); fi
 done
 

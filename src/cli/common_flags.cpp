@@ -75,6 +75,7 @@ void add_training_flags(Command& command, train::Options& options) {
                  "Of the first weights, the order of the data and all other draws");
   add_precision_flag(command, options.precision);
   add_reduce_flags(command, options.reduce);
+  add_site_flags(command, options);
   command.number("checkpoint-every", options.checkpoint_every, {1, kMaxCount},
                  "Also save after every N steps");
   command.number("checkpoint-seconds", options.checkpoint_seconds, {0.001, 1e9},
@@ -98,6 +99,7 @@ void settle_training_flags(const Command& command, train::Options& options,
     throw bad_input("--trace and --summary name the same file");
   }
   check_reduce_flags(command, options.reduce);
+  settle_site_flags(command, options);
   command.refuse_if(!has_validation_data || options.skips_validation, "patience",
                     "without validation");
   if (command.has("max-steps") && !command.has("num-passes")) {

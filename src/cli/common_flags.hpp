@@ -30,6 +30,11 @@ void add_training_flags(Command& command, train::Options& options);
 void settle_training_flags(const Command& command, train::Options& options,
                            bool has_validation_data);
 
+// Those two call these.
+void add_site_flags(Command& command, train::Options& options);
+void settle_site_flags(const Command& command, train::Options& options);
+bool names_sites(const Command& command);
+
 void add_freeze(Commands& commands, const std::string& group);
 
 // Each adds one family of commands.

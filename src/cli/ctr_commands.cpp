@@ -74,9 +74,12 @@ void check_train_flags(const Command& command, ctr::TrainOptions& options) {
   for (const char* name : {"sparse-feature-dim", "numeric-min", "numeric-max"}) {
     command.refuse_if(command.has("transform"), name, "with --transform, which fixes the encoding");
   }
-  for (const char* name : {"per-host-files", "skip-bad-rows", "ignore-columns", "missing-values"}) {
+  for (const char* name :
+       {"per-host-files", "per-site-files", "skip-bad-rows", "ignore-columns", "missing-values"}) {
     command.refuse_if(options.train_paths.empty(), name, "without --train-data-path");
   }
+  command.refuse_if(!names_sites(command), "per-site-files", "without sites");
+  command.refuse_if(options.read.files.per_host, "per-site-files", "with --per-host-files");
   command.refuse_if(options.keeps_order, "shuffle-window", "with --no-shuffle");
   const bool has_validation_data = options.train_paths.empty() || !options.valid_paths.empty();
   settle_training_flags(command, options.loop, has_validation_data);
@@ -85,7 +88,7 @@ void check_train_flags(const Command& command, ctr::TrainOptions& options) {
 void add_train(Command& command) {
   const auto options = std::make_shared<ctr::TrainOptions>();
   command.paths("train-data-path", options->train_paths,
-                "Labelled rows; {rank} or {host} names a rank's or a host's own file "
+                "Labelled rows; {rank}, {host} or {site} names the own file of each "
                 "(default: a built-in synthetic log)");
   command.paths("valid-data-path", options->valid_paths, "Rows to choose the best pass by");
   add_model_flags(command, *options);
@@ -95,6 +98,7 @@ void add_train(Command& command) {
   command.toggle("no-shuffle", options->keeps_order, "Train in the order of the files");
   add_reading_flags(command, options->read);
   add_per_host_flag(command, options->read);
+  command.toggle("per-site-files", options->read.files.per_site, "The same for each site");
   run_on_cluster(
       command, [&command, options] { check_train_flags(command, *options); },
       [options](const auto& cluster) { ctr::train(cluster, *options); });

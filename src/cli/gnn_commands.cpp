@@ -261,6 +261,8 @@ void add_graph_train(Command& command) {
     flags->options.model.layers = flags->fanouts.size();
     flags->options.model.has_self = !flags->lacks_self;
     check_training_budget(command, flags->options);
+    if (names_sites(command) && (flags->options.full_batch || flags->is_dry_run))
+      throw bad_input("--full-batch and --dry-run are for one site");
     settle_training_flags(command, flags->options.loop, /*has_validation_data=*/true);
   };
   const auto settle = [&command, flags](const graph::GraphFile& file, gnn::TrainOptions& options) {

@@ -44,6 +44,7 @@ void Watchdog::watch(const std::stop_token& dismissed) {
   while (!dismissed.stop_requested()) {
     if (intercom_.has_sent_all()) post(Note::Kind::heartbeat, next());
     silence_ += tick(kTickSeconds, dismissed);
+    is_alarmed = silence_ > deadline_seconds / 3;
     if (has_given_up_) end_job(verdict_.value());
     if (silence_ > deadline_seconds) {
       end_job({failure("waited {} s in phase {} for a sign of life (see --watchdog)",

@@ -29,6 +29,9 @@ class Watchdog {
   /// For how long a rank may be silent.
   static inline std::atomic<double> deadline_seconds = kDefaultWatchdogSeconds;
 
+  /// A third of that has passed in silence.
+  static inline std::atomic<bool> is_alarmed = false;
+
   /// Reports the error, unless another rank reports its own, and aborts all ranks.
   [[noreturn]] void abort(const Error& error, bool names_busy_ranks);
 

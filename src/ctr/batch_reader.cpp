@@ -8,10 +8,15 @@
 namespace rondo::ctr {
 namespace {
 
+/// For a row that another site trains on.
+constexpr std::uint32_t kNoPlace = ~std::uint32_t{0};
+
 /// Collective. Groups are numbered by their first ranks.
-DataOrder order_of(const ClickLog& log, const OrderOptions& options) {
-  const auto rows = comm::all_gather(log.world(), log.readers().is_root() ? log.rows() : 0);
-  const int leader = comm::broadcast(log.readers(), log.world().rank());
+DataOrder order_of(const ClickLog& log, const OrderOptions& options, const comm::Sites* sites) {
+  const comm::Communicator& all =
+      sites == nullptr || log.is_at_all_sites() ? log.world() : sites->job.world;
+  const auto rows = comm::all_gather(all, log.readers().is_root() ? log.rows() : 0);
+  const int leader = comm::broadcast(log.readers(), all.rank());
   const auto is_leader = [](std::size_t count) { return count > 0; };
   std::vector<std::size_t> group_rows;
   std::ranges::copy_if(rows, std::back_inserter(group_rows), is_leader);
@@ -22,12 +27,13 @@ DataOrder order_of(const ClickLog& log, const OrderOptions& options) {
 }  // namespace
 
 BatchReader::BatchReader(const ClickLog& log, const clicks::Transform& transform,
-                         const OrderOptions& options)
+                         const OrderOptions& options, const comm::Sites* sites)
     : log_(log),
       transform_(transform),
       floats_(1 + transform.schema().numbers.size()),
       fields_(transform.schema().tokens.size()),
-      order_(order_of(log, options)),
+      order_(order_of(log, options, sites)),
+      portion_(sites != nullptr && log.is_at_all_sites() ? sites->portion() : Portion{}),
       transfers_(log.readers()) {}
 
 Batch BatchReader::read(std::size_t step) {
@@ -81,7 +87,8 @@ comm::Routes BatchReader::plan_deal() {
   const auto deal = [&](const auto& send, const auto& receive, const auto& end_step) {
     for (std::size_t step = window_.begin; step < window_.end; ++step) {
       const Range positions = order_.positions({step, step + 1});
-      const Range examples{positions.begin - first_position, positions.end - first_position};
+      const Range examples =
+          portion_.of({positions.begin - first_position, positions.end - first_position});
       for (std::size_t trainer = 0; trainer < ranks; ++trainer) {
         const Range share = examples.share(trainer, ranks);
         for (const std::uint32_t row : share.of(std::span(shuffle))) {
@@ -103,7 +110,7 @@ comm::Routes BatchReader::plan_deal() {
     sent[rank] = routes.outgoing[rank].begin;
     received[rank] = routes.incoming[rank].begin;
   }
-  outgoing_place_.resize(parsed_here.size());
+  outgoing_place_.assign(parsed_here.size(), kNoPlace);
   incoming_place_.clear();
   step_starts_.assign(1, 0);
   const auto next = [](std::uint64_t& cursor) { return static_cast<std::uint32_t>(cursor++); };
@@ -125,6 +132,7 @@ void BatchReader::parse_own_rows() {
     std::size_t next = positions.share(thread, threads).begin - positions.begin;
     const auto encode = [&](const clicks::Row* row) {
       const std::size_t place = outgoing_place_[next++];
+      if (place == kNoPlace) return;
       const auto floats = outgoing_.floats.span().subspan(place * floats_, floats_);
       const auto ids = outgoing_.ids.span().subspan(place * fields_, fields_);
       if (row != nullptr) {

@@ -8,19 +8,39 @@
 namespace rondo::ctr {
 namespace {
 
-std::string identify(const ClickLog& log) {
-  return fmt::format("{} rows with digest {:016x}", log.counts().rows, log.counts().digest);
+std::string identify(const RowCounts& counts) {
+  return fmt::format("{} rows with digest {:016x}", counts.rows, counts.digest);
+}
+
+/// Collective.
+RowCounts count_over_sites(const ClickLog& log, const comm::Sites& sites) {
+  const std::vector<RowCounts> by_site = sites.gather(log.counts());
+  RowCounts all;
+  for (std::size_t site = 0; site < by_site.size(); ++site) {
+    all += by_site[site];
+    if (!log.is_at_all_sites() || identify(by_site[site]) == identify(by_site.front())) continue;
+    throw bad_input(
+        "{}: site {} has other rows under this name than site {}; if each has its own, pass "
+        "--per-site-files",
+        log.name(), sites.names[site], sites.names.front());
+  }
+  return log.is_at_all_sites() ? log.counts() : all;
 }
 
 }  // namespace
 
 ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog* validation,
-                     const OrderOptions& order)
+                     const OrderOptions& order, const comm::Sites& sites)
     : model_(model),
       training_(training),
       validation_(validation),
+      all_rows_(count_over_sites(training, sites)),
+      share_(training.is_at_all_sites() ? sites.portion().fraction()
+                                        : static_cast<double>(training.counts().rows) /
+                                              static_cast<double>(all_rows_.rows)),
+      skipped_rows_(training.is_at_all_sites() && sites.index > 0 ? 0 : training.counts().bad_rows),
       order_(order),
-      reader_(training, model.transform(), order) {
+      reader_(training, model.transform(), order, &sites) {
   if (validation == nullptr) return;
   const RowCounts& counts = validation->counts();
   if (counts.has_one_class()) {
@@ -54,7 +74,7 @@ std::string ClickTask::describe_metrics() {
 }
 
 std::string ClickTask::validation_digest() const {
-  return validation_ != nullptr ? identify(*validation_) : "";
+  return validation_ != nullptr ? identify(validation_->counts()) : "";
 }
 
 train::Validation ClickTask::validate() {
@@ -72,7 +92,7 @@ train::Settings ClickTask::fixed_settings() const {
           {"the table's size (--sparse-feature-dim or --transform)",
            std::to_string(transform.table_rows())},
           {"the transform", fmt::format("{} ({})", transform.digest(), transform.describe())},
-          {"the training data", identify(training_)}};
+          {train::kTrainingData, identify(all_rows_)}};
 }
 
 void ClickTask::save(io::ArraySink& sink) {

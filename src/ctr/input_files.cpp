@@ -16,21 +16,27 @@
 namespace rondo::ctr {
 namespace {
 
-enum class Scope { job, host, rank };
+enum class Scope { job, site, host, rank };
 
 Scope scope_of(const std::string& path, const FileOptions& options) {
   if (path.find("{rank}") != std::string::npos) return Scope::rank;
-  return options.per_host || path.find("{host}") != std::string::npos ? Scope::host : Scope::job;
+  if (options.per_host || path.find("{host}") != std::string::npos) return Scope::host;
+  return options.per_site || path.find("{site}") != std::string::npos ? Scope::site : Scope::job;
 }
 
-/// `{host}` is the host's name if there is such a file, and otherwise its number.
-std::string resolve(const comm::Cluster& cluster, const std::string& pattern) {
+/// `{host}` and `{site}` are their names if there is such a file, and otherwise their numbers.
+std::string resolve(const comm::Sites& sites, const std::string& pattern) {
   if (pattern == "-") return "/dev/stdin";
-  const std::string path = replace_all(pattern, "{rank}", std::to_string(cluster.world.rank()));
-  std::string by_name = replace_all(path, "{host}", machine::host_name());
-  std::string by_number = replace_all(path, "{host}", std::to_string(cluster.host_index));
-  if (by_name == path || cluster.ranks_per_host > 0) return by_number;
-  if (std::filesystem::exists(by_name)) return by_name;
+  const comm::Cluster& job = sites.job;
+  const auto spell = [&](const std::string& host, const std::string& site) {
+    const std::string path = replace_all(pattern, "{rank}", std::to_string(job.world.rank()));
+    return replace_all(replace_all(path, "{host}", host), "{site}", site);
+  };
+  const std::string host_number = std::to_string(job.host_index);
+  std::string by_name =
+      spell(job.ranks_per_host > 0 ? host_number : machine::host_name(), sites.names[sites.index]);
+  std::string by_number = spell(host_number, std::to_string(sites.index));
+  if (by_name == by_number || std::filesystem::exists(by_name)) return by_name;
   if (std::filesystem::exists(by_number)) return by_number;
   throw bad_input("{}: there is neither {} nor {}", pattern, by_name, by_number);
 }
@@ -38,14 +44,15 @@ std::string resolve(const comm::Cluster& cluster, const std::string& pattern) {
 /// Collective. A file that needs it is unpacked by the first of `sharers` into a scratch file that
 /// all of them hold open. That loses its name while it is still empty, so a crash leaves nothing
 /// behind.
-InputFile open_file(const comm::Cluster& cluster, const comm::Communicator& sharers,
+InputFile open_file(const comm::Sites& sites, const comm::Communicator& sharers,
                     const std::string& pattern, const FileOptions& options) {
+  const comm::Cluster& cluster = sites.here;
   std::string name;
   std::optional<io::File> text;
   std::optional<io::File> packed;
   try {
     comm::together(cluster.world, [&] {
-      name = resolve(cluster, pattern);
+      name = resolve(sites, pattern);
       if (!sharers.is_root()) return;
       text = io::File::open(name);
       if (!io::needs_unpacking(*text)) return;
@@ -69,15 +76,16 @@ InputFile open_file(const comm::Cluster& cluster, const comm::Communicator& shar
   return {name, std::move(text).value()};
 }
 
-/// With fewer ranks or hosts than numbered files, some rows would never be read.
-void refuse_unread_files(const comm::Cluster& cluster, const std::string& pattern, Scope scope) {
-  const bool by_rank = scope == Scope::rank;
-  const int count = by_rank ? cluster.world.size() : cluster.hosts;
-  const std::string next =
-      replace_all(pattern, by_rank ? "{rank}" : "{host}", std::to_string(count));
+/// With fewer ranks, hosts or sites than numbered files, some rows would never be read.
+void refuse_unread_files(const comm::Sites& sites, const std::string& pattern, Scope scope) {
+  const char* const unit = scope == Scope::rank ? "rank" : scope == Scope::host ? "host" : "site";
+  const std::size_t count = scope == Scope::rank   ? sites.job.world.size()
+                            : scope == Scope::host ? sites.job.hosts
+                                                   : sites.count();
+  const std::string next = replace_all(pattern, fmt::format("{{{}}}", unit), std::to_string(count));
   if (next == pattern || !std::filesystem::exists(next)) return;
   throw bad_input("{}: with {}, {} would not be read; use more, or list all the files by name",
-                  pattern, count_of(count, by_rank ? "rank" : "host"), next);
+                  pattern, count_of(count, unit), next);
 }
 
 /// Ranks that split one file must see the same one, or rows would be lost unnoticed.
@@ -103,25 +111,26 @@ io::Path FileOptions::scratch_folder() const {
 
 bool InputFiles::is_shared(const std::string& path) { return scope_of(path, {}) == Scope::job; }
 
-InputFiles InputFiles::open(const comm::Cluster& cluster, const std::vector<std::string>& paths,
+InputFiles InputFiles::open(const comm::Sites& sites, const std::vector<std::string>& paths,
                             const FileOptions& options) {
+  const comm::Cluster& cluster = sites.here;
   const Scope scope = scope_of(paths.front(), options);
   for (const std::string& path : paths) {
     if (scope_of(path, options) == scope) continue;
-    throw bad_input("{} and {}: shared, per-host and per-rank files cannot be mixed", paths.front(),
-                    path);
+    throw bad_input("{} and {}: shared, per-site, per-host and per-rank files cannot be mixed",
+                    paths.front(), path);
   }
   if (scope == Scope::rank && options.per_host) {
     throw bad_input("--per-host-files has no effect with {{rank}} in the paths");
   }
   comm::together(cluster.world, [&] {
-    for (const std::string& path : paths) refuse_unread_files(cluster, path, scope);
+    for (const std::string& path : paths) refuse_unread_files(sites, path, scope);
   });
-  InputFiles input{scope == Scope::job ? cluster.world : cluster.host, {}};
+  InputFiles input{scope <= Scope::site ? cluster.world : cluster.host, {}, scope == Scope::job};
   if (scope == Scope::rank) input.readers = cluster.world.split(cluster.world.rank());
   const comm::Communicator& sharers = scope == Scope::rank ? input.readers : cluster.host;
   for (const std::string& path : paths) {
-    input.files.push_back(open_file(cluster, sharers, path, options));
+    input.files.push_back(open_file(sites, sharers, path, options));
     require_same_contents(cluster.world, input.readers, input.files.back());
   }
   return input;

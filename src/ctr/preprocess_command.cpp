@@ -181,8 +181,9 @@ void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options) 
   const comm::Communicator& world = cluster.world;
   comm::on_root(world, [&] { check_outputs(options); });
   const clicks::Schema schema = clicks::Schema::criteo();
-  const ClickLog data(world, InputFiles::open(cluster, options.data_paths, options.read.files),
-                      schema, options.read);
+  const ClickLog data(
+      world, InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files),
+      schema, options.read);
 
   const auto held_out = static_cast<std::size_t>(
       std::llround(options.valid_share * static_cast<double>(data.rows())));

@@ -31,8 +31,9 @@ void test(const comm::Cluster& cluster, const ScoreOptions& options) {
   ClickModel model = load_model(world, options);
   PhaseTimer timer;
   timer.enter("index");
-  const ClickLog data(world, InputFiles::open(cluster, options.data_paths, options.read.files),
-                      model.transform().schema(), options.read);
+  const ClickLog data(
+      world, InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files),
+      model.transform().schema(), options.read);
   timer.enter("score");
   const Evaluation result = evaluate(model, data, options.batch_size, kTestLogEvery);
   timer.stop();
@@ -60,8 +61,9 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options) {
   ReadOptions read = options.read;
   read.layout.needs_label = false;
   read.numbers_bad_rows = true;
-  const ClickLog data(world, InputFiles::open(cluster, options.data_paths, options.read.files),
-                      model.transform().schema(), read);
+  const ClickLog data(
+      world, InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files),
+      model.transform().schema(), read);
 
   if (data.counts().blank_lines > 0) log::warning("empty lines get no line of output");
 

@@ -47,42 +47,42 @@ InputFiles sample(const comm::Cluster& cluster, const TrainOptions& options, std
   return InputFiles::of_text(cluster, std::move(name), log.text({0, rows}), options.read.files);
 }
 
-InputFiles training_files(const comm::Cluster& cluster, const TrainOptions& options) {
+InputFiles training_files(const comm::Sites& sites, const TrainOptions& options) {
   if (!options.train_paths.empty()) {
-    return InputFiles::open(cluster, options.train_paths, options.read.files);
+    return InputFiles::open(sites, options.train_paths, options.read.files);
   }
   log::warning("no --train-data-path was given, so this trains on a built-in synthetic log");
-  return sample(cluster, options, "the synthetic training log", 0, kSampleTrainRows);
+  return sample(sites.here, options, "the synthetic training log", 0, kSampleTrainRows);
 }
 
-std::optional<InputFiles> validation_files(const comm::Cluster& cluster,
-                                           const TrainOptions& options) {
+std::optional<InputFiles> validation_files(const comm::Sites& sites, const TrainOptions& options) {
   if (options.loop.skips_validation) return std::nullopt;
   if (options.train_paths.empty()) {
-    return sample(cluster, options, "the synthetic validation log", 1, kSampleValidRows);
+    return sample(sites.here, options, "the synthetic validation log", 1, kSampleValidRows);
   }
   if (options.valid_paths.empty()) return std::nullopt;
-  return InputFiles::open(cluster, options.valid_paths, options.read.files);
+  return InputFiles::open(sites, options.valid_paths, options.read.files);
 }
 
 }  // namespace
 
 void train(const comm::Cluster& cluster, const TrainOptions& options) {
-  const comm::Communicator& world = cluster.world;
-  const Precision precision = train::choose_precision(world, options.loop.precision);
+  const Precision precision = train::choose_precision(cluster.world, options.loop.precision);
   std::vector<std::string> inputs = options.train_paths;
   inputs.insert(inputs.end(), options.valid_paths.begin(), options.valid_paths.end());
   inputs.push_back(options.transform_path);
   train::Job job(cluster, options.loop, inputs);
-  clicks::Transform transform = choose_transform(world, options);
+  const comm::Sites& sites = job.sites();
+  const comm::Communicator& world = sites.here.world;
+  clicks::Transform transform = choose_transform(cluster.world, options);
   transform.add_missing_values(options.read.layout.missing_values);
 
   PhaseTimer& timer = job.timer();
   timer.enter("index");
-  InputFiles training_input = training_files(cluster, options);
+  InputFiles training_input = training_files(sites, options);
   timer.stop();
   // Both are opened before either is scanned, so that a mistyped name is reported at once.
-  std::optional<InputFiles> validation_input = validation_files(cluster, options);
+  std::optional<InputFiles> validation_input = validation_files(sites, options);
   timer.enter("index");
   const ClickLog training(world, std::move(training_input), transform.schema(), options.read);
   timer.stop();
@@ -100,9 +100,8 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
                    random);
   OrderOptions order{options.loop.batch_size, options.shuffle_window, random};
   if (options.keeps_order) order.random.reset();
-  ClickTask task(model, training, validation ? &*validation : nullptr, order);
-
-  job.run(task);
+  ClickTask task(model, training, validation ? &*validation : nullptr, order, sites);
+  job.run(task, task.share());
 }
 
 }  // namespace rondo::ctr

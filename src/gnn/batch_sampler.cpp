@@ -62,6 +62,7 @@ BatchSampler::BatchSampler(const comm::Cluster& cluster, const graph::Graph& gra
       reuses_samples_(workload.batches.reuses_samples),
       size_(workload.batch_size),
       random_(workload.random),
+      portion_(workload.portion),
       hops_(plan_hops(graph.schema, workload.batches)) {
   hops_.back().merges_sources = merges_inputs;
   for (std::uint32_t type = 0; type < graph.schema.types.size(); ++type) {
@@ -99,7 +100,9 @@ std::vector<BatchSampler::Node> BatchSampler::nodes_of(std::size_t step) {
 
 void BatchSampler::sample_own_share(std::size_t step, Sample& sample) {
   const graph::Placement& placement = graph_.placement;
-  std::vector<Node> nodes = nodes_of(step);
+  const std::vector<Node> batch = nodes_of(step);
+  const std::span<const Node> of_site = portion_.of({0, batch.size()}).of(std::span(batch));
+  std::vector<Node> nodes(of_site.begin(), of_site.end());
   std::erase_if(nodes, [&](Node node) { return !placement.is_own(node.type, node.id); });
   if (placement.is_partitioned()) {
     // Nodes of one part have neighbours in common, which a rank then computes only once.

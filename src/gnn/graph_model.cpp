@@ -109,6 +109,12 @@ std::uint64_t GraphModel::prefetched_bytes() const {
   return bytes;
 }
 
+std::vector<store::ShardedTable*> GraphModel::embedding_tables() const {
+  std::vector<store::ShardedTable*> tables(embeddings_.size());
+  std::ranges::transform(embeddings_, tables.begin(), &Embedding::table);
+  return tables;
+}
+
 std::span<const sync::RowGradients> GraphModel::embedding_gradients() {
   row_gradients_.clear();
   for (Embedding& embedding : embeddings_) {

@@ -73,7 +73,8 @@ Ranking rank_by_degree(const graph::Graph& graph) {
 
 Ranking rank_by_inclusion(const graph::Graph& graph, const graph::ListSource& lists,
                           const Workload& workload) {
-  graph::Reach reach = reach_of_batch(graph, lists, static_cast<double>(workload.batch_size));
+  graph::Reach reach = reach_of_batch(
+      graph, lists, workload.portion.fraction() * static_cast<double>(workload.batch_size));
   for (const graph::Hop& hop : plan_hops(graph.schema, workload.batches)) reach.expand(hop);
   Ranking ranking;
   for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
@@ -174,7 +175,7 @@ NodeVectors replicate(graph::GraphFile& file, graph::Graph& graph, const Workloa
   } else if (options.replication > 0 && options.policy == CachePolicy::presample) {
     ranking = rank_by_sampling(cluster, graph,
                                {workload.batches, workload.batch_size, kPresampledSteps,
-                                workload.random.fork("presample")});
+                                workload.random.fork("presample"), workload.portion});
   }
 
   // The host's first rank chooses. The others hear from it when to serve other hosts' lists.

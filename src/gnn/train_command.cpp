@@ -85,19 +85,20 @@ std::size_t planned_steps(const graph::Schema& schema, const TrainOptions& optio
 
 void train(const comm::Cluster& cluster, TrainOptions options, const Settle& settle) {
   train::Job job(cluster, options.loop, {options.graph_path});
-  graph::GraphFile file(cluster, options.graph_path);
+  const comm::Sites& sites = job.sites();
+  graph::GraphFile file(sites.here, options.graph_path);
   settle_options(file, options, settle);
   Storage storage(file, options.storage);
   graph::Graph graph = storage.load_graph();
   log_graph(file, graph);
-  log_placement(graph.placement, cluster.hosts);
+  log_placement(graph.placement, sites.here.hosts);
 
   const Precision precision = choose_precision(file, options.loop.precision);
   Training training{options.dropouts, options.loop.optimizer, Random(options.loop.seed)};
   training.has_halos =
       options.full_batch && options.full.exchange != Exchange::none && cluster.world.size() > 1;
   const Workload workload{options.batches, options.loop.batch_size,
-                          planned_steps(graph.schema, options), training.random};
+                          planned_steps(graph.schema, options), training.random, sites.portion()};
   if (graph.placement.is_spread && !options.full_batch) {
     training.copied = replicate(file, graph, workload, options.replicas);
   }
@@ -113,7 +114,7 @@ void train(const comm::Cluster& cluster, TrainOptions options, const Settle& set
                                                ? full_batch(model, graph, options.full)
                                                : sampled_batches(model, graph, workload);
   GraphTask task(model, options.dropouts, file, graph, *batches, !options.loop.skips_validation);
-  job.run(task);
+  job.run(task, sites.portion().fraction());
 }
 
 void dry_run(const comm::Cluster& cluster, TrainOptions options, const Settle& settle,

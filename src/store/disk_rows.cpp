@@ -93,7 +93,7 @@ bool DiskRows::open_window(const Window& window) {
 }
 
 std::uint64_t DiskRows::find_distinct(std::span<const RowId> ids) {
-  std::ranges::fill(memory_->distinct.words(), 0);
+  memory_->distinct.clear();
   memory_->distinct.insert(ids);
   memory_->distinct.number();
   const std::span<const std::uint64_t> words = memory_->distinct.words();
@@ -105,7 +105,7 @@ void DiskRows::foresee(std::span<const RowId> ids) {
   if (prepared_->plan.gathers().size() == Window::kMaxGathers)
     throw failure("a window has too many gathers");
   const std::uint64_t hash = find_distinct(ids);
-  prepared_->plan.add(memory_->distinct.list([](RowId) { return true; }), hash);
+  prepared_->plan.add(memory_->distinct.list(), hash);
 }
 
 std::size_t DiskRows::room_to_pack() const {

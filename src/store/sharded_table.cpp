@@ -53,6 +53,13 @@ ShardedTable::ShardedTable(const comm::Communicator& comm, TableShape shape,
   });
 }
 
+std::unique_ptr<ShardedTable> ShardedTable::companion(std::string array) const {
+  auto table = std::make_unique<ShardedTable>(transfers_.comm(), shape_, std::nullopt);
+  table->array_names_ = {std::move(array)};
+  std::ranges::fill(table->slots_, 0.0F);
+  return table;
+}
+
 Range ShardedTable::slots_of(Range ids, std::size_t rank) const {
   const auto owned_below = [&](std::size_t id) { return (id + ranks_ - 1 - rank) / ranks_; };
   return {owned_below(ids.begin), owned_below(ids.end)};
@@ -118,8 +125,8 @@ IndexedRows ShardedTable::gather(std::span<const RowId> ids) {
   return {Tensor::of(fetched), index_.data(), ids.size()};
 }
 
-void ShardedTable::apply(MatrixView<const float> gradients, const kernels::Update& update,
-                         const std::function<void()>& meanwhile) {
+OwnRows ShardedTable::sum_gradients(MatrixView<const float> gradients,
+                                    const std::function<void()>& meanwhile) {
   const MatrixView<float> received = sized(served_, served_slots_.size());
   comm::exchange(transfers_, gradients.data, routes_.outgoing, received.data, routes_.incoming,
                  shape_.width, meanwhile);
@@ -129,7 +136,11 @@ void ShardedTable::apply(MatrixView<const float> gradients, const kernels::Updat
   distinct_.assign(served_slots_.span(), served_position_.span());
   const MatrixView<float> summed = sized(summed_, distinct_.distinct().size());
   kernels::sum_rows(Tensor::of(received), served_position_.span(), summed);
-  kernels::update_rows(update, slots(), distinct_.distinct(), summed);
+  return {distinct_.distinct(), summed};
+}
+
+void ShardedTable::apply(const OwnRows& gradients, const kernels::Update& update) {
+  kernels::update_rows(update, slots(), gradients.slots, gradients.values);
 }
 
 void ShardedTable::save(io::ArraySink& sink) {

@@ -1,6 +1,7 @@
 #include "rondo/sync/synchronizer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include <fmt/ranges.h>
@@ -8,6 +9,12 @@
 #include "rondo/core/text.hpp"
 
 namespace rondo::sync {
+
+Tally Tally::summed_over(const comm::Communicator& comm) const {
+  std::array sums{loss, stops, seconds};
+  comm.sum(sums);
+  return {sums[0], sums[1], sums[2]};
+}
 
 Synchronizer::Synchronizer(comm::Reducer reducer, nn::Network& network,
                            kernels::Optimizer optimizer, std::size_t bucket_bytes)
@@ -52,11 +59,21 @@ void Synchronizer::gradients_ready(std::size_t count) {
 
 void Synchronizer::update_rows(std::span<const RowGradients> rows) {
   for (const RowGradients& entry : rows) {
-    entry.store->apply(entry.gradients, update_, [&] { advance_all(); });
+    take_rows(*entry.table, entry.table->sum_gradients(entry.gradients, [&] { advance_all(); }));
   }
 }
 
-void Synchronizer::finish_step() {
+Tally Synchronizer::finish_step(const Tally& mine) {
+  wait_for_buckets();
+  return mine.summed_over(reducer_.comm());
+}
+
+void Synchronizer::update_held() {
+  for (Bucket& bucket : buckets_) update_and_spread(bucket);
+  wait_for_buckets();
+}
+
+void Synchronizer::wait_for_buckets() {
   reducer_.comm().wait_until([&] { return advance_all(); });
 }
 
@@ -68,11 +85,11 @@ bool Synchronizer::advance_all() {
 
 bool Synchronizer::advance(Bucket& bucket) {
   if (bucket.stage == Stage::summing && bucket.reduction->advance()) {
-    update_and_spread(bucket);
-    bucket.stage = Stage::spreading;
+    bucket.stage = Stage::held;
+    if (!holds_updates_) update_and_spread(bucket);
   }
   if (bucket.stage == Stage::spreading && bucket.reduction->advance()) bucket.stage = Stage::done;
-  return bucket.stage == Stage::done;
+  return bucket.stage == Stage::done || bucket.stage == Stage::held;
 }
 
 void Synchronizer::update_and_spread(Bucket& bucket) {
@@ -84,6 +101,7 @@ void Synchronizer::update_and_spread(Bucket& bucket) {
   bucket.reduction->start_spread(in_bf16
                                      ? std::as_writable_bytes(bucket.slice.of(rounded))
                                      : std::as_writable_bytes(bucket.slice.of(network_.weights())));
+  bucket.stage = Stage::spreading;
 }
 
 template <class Visit>
@@ -98,16 +116,16 @@ void Synchronizer::for_each_state_array(const Visit& visit) const {
   }
 }
 
-void Synchronizer::save(io::ArraySink& sink) {
+void Synchronizer::spread(std::span<float> values) {
   for (const Bucket& bucket : buckets_) {
-    const auto spread = [&](std::span<float> values) {
-      bucket.reduction->start_spread(std::as_writable_bytes(bucket.slice.of(values)));
-      reducer_.finish(*bucket.reduction);
-    };
-    spread(network_.weights());
-    for (std::size_t kind = 0; kind < state_.rows; ++kind)
-      spread({state_.row(kind), state_.columns});
+    bucket.reduction->start_spread(std::as_writable_bytes(bucket.slice.of(values)));
+    reducer_.finish(*bucket.reduction);
   }
+}
+
+void Synchronizer::save(io::ArraySink& sink) {
+  spread(network_.weights());
+  for (std::size_t kind = 0; kind < state_.rows; ++kind) spread({state_.row(kind), state_.columns});
   for (const nn::Parameter* parameter : network_.parameters()) {
     sink.write(io::weights_array(parameter->name), parameter->slice.of(network_.weights()),
                parameter->dimensions);

@@ -1,5 +1,7 @@
 #include "rondo/train/job.hpp"
 
+#include <fmt/ranges.h>
+
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/timeline.hpp"
@@ -27,8 +29,8 @@ Precision choose_precision(const comm::Communicator& comm, std::optional<Precisi
 
 Job::Job(const comm::Cluster& cluster, const Options& options,
          const std::vector<std::string>& inputs)
-    : cluster_(cluster), options_(options) {
-  check_output_folder(cluster.world, options);
+    : sites_(find_sites(cluster, options.sites)), options_(options) {
+  check_output_folder(sites_, options);
   comm::on_root(cluster.world, [&] {
     check_report_path(options.summary_path, inputs);
     check_report_path(options.trace_path, inputs);
@@ -39,18 +41,32 @@ Job::Job(const comm::Cluster& cluster, const Options& options,
   timeline::enter("prepare");
 }
 
-void Job::run(Task& task) {
-  const comm::Communicator& world = cluster_.world;
-  sync::Synchronizer synchronizer(comm::Reducer(cluster_, options_.reduce), task.network(),
-                                  options_.optimizer);
-  if (world.size() > 1) log::info("all-reduce: {}", synchronizer.describe());
-  Checkpoints checkpoints(world, options_, task, synchronizer);
+void Job::run(Task& task, double share) {
+  const comm::Communicator& world = sites_.job.world;
+  const std::vector<double> shares = sites_.gather(share);
+  std::unique_ptr<sync::Synchronizer> synchronizer;
+  sync::AcrossSites* across = nullptr;
+  if (sites_.count() > 1) {
+    auto made = sync::AcrossSites::make(
+        {sites_, options_.reduce, task.network(), task.tables(), options_.optimizer, shares},
+        options_.link);
+    across = made.get();
+    synchronizer = std::move(made);
+    log::info("between sites: {}; their shares of the examples are {:.3g}",
+              options_.link.describe(), fmt::join(shares, ", "));
+  } else {
+    synchronizer = std::make_unique<sync::Synchronizer>(comm::Reducer(sites_.here, options_.reduce),
+                                                        task.network(), options_.optimizer);
+  }
+  if (sites_.here.world.size() > 1) log::info("all-reduce: {}", synchronizer->describe());
+  const Trainer trainer{sites_, shares, options_, task, *synchronizer, across};
+  Checkpoints checkpoints(trainer);
   Progress progress = checkpoints.restore();
+  comm::check_for_stop(world);
   preparations_.reset();
-  checkpoints.open_folder();
+  checkpoints.open_folder(progress);
 
-  const stop::Cause cause =
-      run_loop({world, options_, task, synchronizer, checkpoints, progress, timer_, summary_});
+  const stop::Cause cause = run_loop({trainer, checkpoints, progress, timer_, summary_});
   timeline::enter("finish");
   summary_.write(world, options_.summary_path, watch_.seconds());
   if (!options_.trace_path.empty()) write_trace(world, trace_origin_, options_.trace_path);

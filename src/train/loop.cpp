@@ -1,6 +1,5 @@
 #include "loop.hpp"
 
-#include <array>
 #include <cmath>
 #include <limits>
 
@@ -22,7 +21,11 @@ constexpr double kSecondsWorthSaving = 60;
 class Loop : LoopParts {
  public:
   explicit Loop(const LoopParts& parts)
-      : LoopParts(parts), validates_(!task.validation_digest().empty()), stragglers_(comm) {}
+      : LoopParts(parts),
+        validates_(!task.validation_digest().empty()),
+        stragglers_(sites.here.world) {
+    if (across != nullptr) across->in_silence([this](std::size_t steps) { rescue(steps); });
+  }
 
   stop::Cause run() && {
     log::info("training with {} at rate {}, {} a step, {} a pass", name_of(options.optimizer),
@@ -58,7 +61,8 @@ class Loop : LoopParts {
     const comm::Traffic sent_before = comm::Transfers::sent();
     stragglers_.begin_step();
     const std::size_t examples = task.load_batch(progress.step, timer);
-    const double scale = 1 / static_cast<double>(examples);
+    const double share = across != nullptr ? across->batch_share() : 1;
+    const double scale = 1 / (share * static_cast<double>(examples));
     nn::Network& network = task.network();
 
     timer.enter("forward");
@@ -74,8 +78,9 @@ class Loop : LoopParts {
     synchronizer.update_rows(task.row_gradients());
 
     timer.enter("all_reduce");
-    synchronizer.finish_step();
-    progress.loss = confer(loss) * scale;
+    const sync::Tally tally = synchronizer.finish_step(own_tally(loss));
+    heed(tally);
+    progress.loss = tally.loss * scale;
     require_finite(progress.loss, "the loss");
     ++summary.steps;
     summary.examples += examples;
@@ -84,15 +89,35 @@ class Loop : LoopParts {
     stragglers_.end_step(loop_seconds_);
   }
 
-  /// Returns the sum of `loss` over the ranks. The same message settles what they cannot know
-  /// alike: whether any was asked to stop, and the time, which is rank 0's.
-  double confer(double loss = 0) {
-    std::array sums{loss, stop::requested() != stop::Cause::none ? 1.0 : 0.0,
-                    comm.is_root() ? watch_.seconds() : 0};
-    comm.sum(sums);
-    is_stopping_ = sums[1] > 0;
-    loop_seconds_ = sums[2];
-    return sums[0];
+  sync::Tally own_tally(double loss = 0) const {
+    return {loss, stop::requested() != stop::Cause::none ? 1.0 : 0.0,
+            comm_.is_root() ? watch_.seconds() : 0};
+  }
+
+  void heed(const sync::Tally& agreed) {
+    is_stopping_ = agreed.stops > 0;
+    loop_seconds_ = std::max(loop_seconds_, agreed.seconds);
+  }
+
+  /// Collective. Weighted by the sites' examples.
+  double mean_over_sites(double value) const {
+    const std::vector<double> values = sites.gather(value);
+    double mean = values.front();
+    for (std::size_t site = 1; site < values.size(); ++site)
+      mean += shares[site] * (values[site] - values.front());
+    return mean;
+  }
+
+  /// The link seems down, so the site saves what it has, in case the watchdog ends the job.
+  void rescue(std::size_t steps) {
+    // Not again in the same spell of silence.
+    const bool is_due = !rescued_ || rescued_->seconds() > kSecondsWorthSaving;
+    if (!comm::broadcast(sites.here.world, is_due)) return;
+    Progress reached = progress;
+    reached.step = steps;
+    reached.model_step = has_best() ? progress.best_step : steps;
+    checkpoints.save_alone(reached);
+    rescued_.emplace();
   }
 
   void require_finite(double value, std::string_view what) const {
@@ -110,9 +135,15 @@ class Loop : LoopParts {
 
   void conclude_step() {
     progress.owes_validation = false;
-    const bool is_best = validates_ && (is_pass_end() || is_finished()) && validate();
+    const bool needs_model = is_finished() || (validates_ && is_pass_end());
+    if (across != nullptr && needs_model) {
+      timer.enter("merge_sites");
+      across->merge();
+    }
+    const bool is_best = validates_ && needs_model && validate();
     progress.model_step = is_best || !has_best() ? progress.step : progress.best_step;
     if (is_best || is_finished() || is_stopping_ || is_checkpoint_due()) save();
+    if (across != nullptr && needs_model) across->unmerge();
   }
 
   /// Calls `work` outside the time that the rate is taken over, and adds its own to a figure.
@@ -123,7 +154,7 @@ class Loop : LoopParts {
     const Stopwatch watch;
     work();
     summary.figures[figure] += watch.seconds();
-    confer();
+    heed(own_tally().summed_over(comm_));
   }
 
   /// None if a rank is asked to stop meanwhile.
@@ -142,8 +173,10 @@ class Loop : LoopParts {
   bool validate() {
     std::optional<Validation> result;
     pause_for("validate", "validation_seconds", [&] { result = sweep_validation_data(); });
-    progress.owes_validation = !result;
-    if (!result) return false;
+    progress.owes_validation = comm::max(comm_, !result);
+    if (!result || progress.owes_validation) return false;
+    result->loss = mean_over_sites(result->loss);
+    result->score = mean_over_sites(result->score);
     require_finite(result->loss, "the validation loss");
 
     const bool is_best = !has_best() || result->score > progress.best_score;
@@ -173,11 +206,15 @@ class Loop : LoopParts {
   stop::Cause conclude() {
     timer.stop();
     summary.phase_seconds = timer.totals();
-    summary.figures["loss"] = progress.loss;
+    summary.figures["loss"] = mean_over_sites(progress.loss);
     summary.counts = task.counts();
+    for (auto& entry : summary.counts)
+      entry.second = comm::sum(comm_, sites.here.world.is_root() ? entry.second : 0);
+    summary.counts["inter_site_bytes"] =
+        comm::sum(comm_, across != nullptr ? across->sent_bytes() : 0);
     summary.counts["model_step"] = progress.model_step;
-    summary.counts["sent_messages"] = comm::sum(comm, sent_.messages);
-    summary.counts["sent_bytes"] = comm::sum(comm, sent_.bytes);
+    summary.counts["sent_messages"] = comm::sum(comm_, sent_.messages);
+    summary.counts["sent_bytes"] = comm::sum(comm_, sent_.bytes);
     if (is_out_of_patience()) {
       log::info("stopping early: no better validation score in {}",
                 count_of(progress.passes_since_best, "pass"));
@@ -188,7 +225,7 @@ class Loop : LoopParts {
                 fmt::group_digits(static_cast<std::size_t>(summary.examples_per_second())));
     }
     if (!is_finished() || progress.owes_validation) {
-      return std::ranges::max(comm::all_gather(comm, stop::requested()));
+      return std::ranges::max(comm::all_gather(comm_, stop::requested()));
     }
     if (summary.steps == 0) log::info("the run was finished already");
     log::info("the model is {}, from pass {}", checkpoints.path_of(progress.model_step).string(),
@@ -196,10 +233,12 @@ class Loop : LoopParts {
     return stop::Cause::none;
   }
 
+  const comm::Communicator& comm_ = sites.job.world;
   bool validates_;
   Stragglers stragglers_;
   comm::Traffic sent_;
   Stopwatch watch_;
+  std::optional<Stopwatch> rescued_;
   // The same on all ranks.
   bool is_stopping_ = false;
   double loop_seconds_ = 0;

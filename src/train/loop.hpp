@@ -7,11 +7,7 @@
 
 namespace rondo::train {
 
-struct LoopParts {
-  const comm::Communicator& comm;
-  const Options& options;
-  Task& task;
-  sync::Synchronizer& synchronizer;
+struct LoopParts : Trainer {
   Checkpoints& checkpoints;
   Progress& progress;
   PhaseTimer& timer;

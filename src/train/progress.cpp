@@ -10,10 +10,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, step, loss, learning_rate, fixed_se
                                    validation_digest, best_step, best_score, passes_since_best,
                                    model_step)
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress::AtSite, sites, index, steps_per_pass, method, lineage)
+
 Progress Progress::load(const io::ArraySource& source) {
   return source.interpret("training", [](const io::Json& json) {
     auto progress = json.get<Progress>();
     progress.owes_validation = json.value("owes_validation", false);
+    if (json.contains("sites")) progress.at_site = json.at("sites");
     return progress;
   });
 }
@@ -29,6 +32,7 @@ std::optional<std::size_t> Progress::peek_best_step(const io::Path& path) {
 void Progress::save(io::ArraySink& sink) const {
   sink.metadata()["training"] = *this;
   if (owes_validation) sink.metadata()["training"]["owes_validation"] = true;
+  if (at_site.sites > 1) sink.metadata()["training"]["sites"] = at_site;
 }
 
 }  // namespace rondo::train

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -29,6 +30,16 @@ struct Progress {
 
   /// The run was stopped before it had validated this step.
   bool owes_validation = false;
+
+  /// Of a job at several sites.
+  struct AtSite {
+    std::size_t sites = 1;
+    std::size_t index = 0;
+    std::size_t steps_per_pass = 0;
+    std::string method;  ///< Empty if the site saved by itself, and only its weights.
+    std::uint64_t lineage = 0;
+  };
+  AtSite at_site{};
 
   void forget_best() { best_step = passes_since_best = 0; }
 

@@ -71,12 +71,12 @@ void RunFolder::claim(bool is_restart) {
 }
 
 std::unique_ptr<io::ArrayFileReader> RunFolder::open_if_intact(std::size_t step) {
-  if (!fs::exists(checkpoint(step))) return nullptr;
+  if (!fs::exists(checkpoint(step)) || damaged_.contains(step)) return nullptr;
   try {
     return std::make_unique<io::ArrayFileReader>(checkpoint(step));
   } catch (const io::Damage& damage) {
     log::warning("{}; passing over it", damage.what());
-    damaged_.push_back(step);
+    damaged_.insert(step);
     return nullptr;
   }
 }
@@ -105,7 +105,7 @@ void RunFolder::require_ownership() const {
                                   : "another run has taken the folder over: " + signer(current));
 }
 
-void RunFolder::open(std::string_view settings, bool discard_earlier_run) {
+void RunFolder::open(std::string_view settings, bool discard_earlier_run, std::size_t step) {
   // Processes in different containers may have the same number and the same host name.
   signature_ = fmt::format("process {} on {}, {:08x}", getpid(), machine::host_name(),
                            std::random_device()());
@@ -114,15 +114,17 @@ void RunFolder::open(std::string_view settings, bool discard_earlier_run) {
   lock.truncate(signature_.size());
   lock.sync();
 
-  for (const std::size_t step : damaged_)
-    fs::rename(checkpoint(step), checkpoint(step) += ".damaged");
-  for (const std::size_t step : steps_with_suffix(io::AtomicPath::kSuffix)) {
-    fs::remove(checkpoint(step) += io::AtomicPath::kSuffix);
+  for (const std::size_t old : damaged_) fs::rename(checkpoint(old), checkpoint(old) += ".damaged");
+  for (const std::size_t old : steps_with_suffix(io::AtomicPath::kSuffix)) {
+    fs::remove(checkpoint(old) += io::AtomicPath::kSuffix);
   }
   io::write_text(path_ / "settings.toml", settings);
   if (discard_earlier_run) {
-    for (const std::size_t step : steps()) fs::remove(checkpoint(step));
+    for (const std::size_t old : steps()) fs::remove(checkpoint(old));
     fs::remove(path_ / "train.log");
+  }
+  for (const std::size_t old : steps()) {
+    if (old > step) fs::rename(checkpoint(old), checkpoint(old) += ".unmatched");
   }
   log::copy_to(path_ / "train.log");
 }

@@ -88,7 +88,7 @@ TEST_CASE("predictions, gradients and four updates match PyTorch's", "[ctr]") {
     synchronizer.begin_step({optimizer, fixture.at("rate").get<float>(), ++step});
     synchronizer.gradients_ready(model.network().gradients().size());
     synchronizer.update_rows({&model.row_gradients(), 1});
-    synchronizer.finish_step();
+    synchronizer.finish_step({});
   }
 
   MemoryArrays end = state_of(model, synchronizer);

@@ -71,7 +71,7 @@ void check_case(graph::GraphFile& file, const graph::Graph& graph, const io::Jso
   synchronizer.begin_step({kernels::Optimizer::sgd, rate});
   model.network().backward([&](std::size_t count) { synchronizer.gradients_ready(count); });
   synchronizer.update_rows(task.row_gradients());
-  synchronizer.finish_step();
+  synchronizer.finish_step({});
 
   MemoryArrays after;
   task.save(after);

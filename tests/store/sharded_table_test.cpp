@@ -51,7 +51,8 @@ TEST_CASE("a sharded table acts as one table", "[store]") {
   }
   CHECK(has_right_rows);
 
-  table.apply({gradients.data(), gathered.table.rows, kWidth}, {kernels::Optimizer::sgd, 0.5F}, {});
+  table.apply(table.sum_gradients({gradients.data(), gathered.table.rows, kWidth}, {}),
+              {kernels::Optimizer::sgd, 0.5F});
   for (int rank = 0; rank < world().size(); ++rank) {
     for (const RowId id : ids_of(rank, rows)) {
       for (std::size_t j = 0; j < kWidth; ++j) expected[id * kWidth + j] -= 0.5F * float(1 + j);

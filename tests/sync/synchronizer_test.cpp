@@ -26,7 +26,7 @@ MemoryArrays train(const comm::Reducer& reducer, Precision precision, std::size_
     }
     synchronizer.begin_step({kernels::Optimizer::adam, 0.1F, step});
     for (const std::size_t count : network.op_boundaries()) synchronizer.gradients_ready(count);
-    synchronizer.finish_step();
+    synchronizer.finish_step({});
   }
   std::vector<float> in_use;
   for (const nn::Parameter* parameter : network.parameters()) {

@@ -9,6 +9,9 @@
 
 namespace rondo::comm {
 
+/// Up to 64 KiB, Open MPI sends over TCP without first asking the receiver.
+inline constexpr std::size_t kEagerBytes = 63U << 10U;
+
 struct Traffic {
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;

@@ -46,6 +46,19 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
+/// Some consecutive ones of so many equal shares.
+struct Portion {
+  Range parts{0, 1};
+  std::size_t all_parts = 1;
+
+  Range of(Range whole) const {
+    return {whole.share(parts.begin, all_parts).begin, whole.share(parts.end - 1, all_parts).end};
+  }
+  double fraction() const {
+    return static_cast<double>(parts.size()) / static_cast<double>(all_parts);
+  }
+};
+
 constexpr std::size_t ceil_div(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 constexpr std::size_t round_up(std::size_t a, std::size_t b) { return ceil_div(a, b) * b; }
 

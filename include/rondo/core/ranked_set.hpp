@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <span>
@@ -18,10 +19,15 @@ class RankedSet {
   void insert(std::span<const RowId> ids) {
     for (const RowId id : ids) insert(id);
   }
+  void erase(RowId id) { words_[id / 64] &= ~(std::uint64_t{1} << id % 64); }
+  void clear() { std::ranges::fill(words_, 0); }
   bool contains(RowId id) const { return (words_[id / 64] >> id % 64 & 1U) != 0; }
   /// A bit an id, for merging sets.
   std::span<std::uint64_t> words() { return words_; }
 
+  std::vector<RowId> list() const {
+    return list([](RowId) { return true; });
+  }
   /// Those for which `keeps(id)`, ascending.
   template <class Keeps>
   std::vector<RowId> list(const Keeps& keeps) const {

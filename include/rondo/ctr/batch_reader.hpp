@@ -24,8 +24,10 @@ struct Batch {
 
 class BatchReader {
  public:
-  /// Collective. `log` and `transform` must outlive the reader.
-  BatchReader(const ClickLog& log, const clicks::Transform& transform, const OrderOptions& options);
+  /// Collective. `log` and `transform` must outlive the reader. With `sites`, a step has examples
+  /// at all of them, and this reads those of one.
+  BatchReader(const ClickLog& log, const clicks::Transform& transform, const OrderOptions& options,
+              const comm::Sites* sites = nullptr);
 
   std::size_t steps_per_pass() const { return order_.steps_per_pass(); }
 
@@ -49,6 +51,7 @@ class BatchReader {
   std::size_t floats_;  // A row.
   std::size_t fields_;
   DataOrder order_;
+  Portion portion_;  // Of each step, where all sites have the same rows.
   comm::Transfers transfers_;
 
   Range window_;

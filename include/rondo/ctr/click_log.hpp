@@ -24,7 +24,7 @@ struct ReadOptions {
   bool numbers_bad_rows = false;
 };
 
-/// Over all ranks' files.
+/// Over the files of a site's ranks.
 struct RowCounts {
   std::uint64_t rows = 0;
   std::uint64_t clicks = 0;
@@ -50,6 +50,7 @@ class ClickLog {
 
   const comm::Communicator& world() const { return world_; }
   const comm::Communicator& readers() const { return input_.readers; }
+  bool is_at_all_sites() const { return input_.is_at_all_sites; }
   /// The first file's, and how many more there are.
   std::string name() const;
   /// In this rank's files.

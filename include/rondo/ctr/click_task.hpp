@@ -12,9 +12,13 @@ class ClickTask final : public train::Task {
  public:
   /// Collective. The model and the logs must outlive the task. `validation` may be null.
   ClickTask(ClickModel& model, const ClickLog& training, const ClickLog* validation,
-            const OrderOptions& order);
+            const OrderOptions& order, const comm::Sites& sites);
+
+  /// This site's, of the examples.
+  double share() const { return share_; }
 
   nn::Network& network() override { return model_.network(); }
+  std::vector<store::ShardedTable*> tables() override { return {&model_.table()}; }
   std::size_t steps_per_pass() const override { return reader_.steps_per_pass(); }
 
   std::size_t load_batch(std::size_t step, PhaseTimer& timer) override;
@@ -25,9 +29,7 @@ class ClickTask final : public train::Task {
   std::string validation_digest() const override;
   train::Validation validate() override;
 
-  std::map<std::string, std::size_t> counts() override {
-    return {{"skipped_rows", training_.counts().bad_rows}};
-  }
+  std::map<std::string, std::size_t> counts() override { return {{"skipped_rows", skipped_rows_}}; }
 
   train::Settings fixed_settings() const override;
   void save(io::ArraySink& sink) override;
@@ -37,6 +39,9 @@ class ClickTask final : public train::Task {
   ClickModel& model_;
   const ClickLog& training_;
   const ClickLog* validation_;
+  RowCounts all_rows_;  // Over all sites.
+  double share_;
+  std::size_t skipped_rows_;
   OrderOptions order_;
   BatchReader reader_;
   Batch batch_;

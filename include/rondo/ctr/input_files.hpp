@@ -5,14 +5,15 @@
 #include <string_view>
 #include <vector>
 
-#include "rondo/comm/cluster.hpp"
+#include "rondo/comm/sites.hpp"
 #include "rondo/io/file.hpp"
 
 namespace rondo::ctr {
 
 struct FileOptions {
-  /// Each host has its own contents under the same names.
+  // Each host, or each site, has its own contents under the same names.
   bool per_host = false;
+  bool per_site = false;
   /// Where compressed input is unpacked. Empty means the system's temporary folder.
   io::Path scratch_dir;
 
@@ -25,14 +26,16 @@ struct InputFile {
 };
 
 struct InputFiles {
-  /// The ranks that have these files: all, those of a host, or one.
+  /// The ranks of this site that have these files: all, those of a host, or one.
   comm::Communicator readers;
   std::vector<InputFile> files;
+  bool is_at_all_sites = true;
 
   /// Whether a path names the same file on every rank.
   static bool is_shared(const std::string& path);
-  /// Collective. `{rank}` or `{host}` in the paths gives each rank or host its own files.
-  static InputFiles open(const comm::Cluster& cluster, const std::vector<std::string>& paths,
+  /// Collective on a site. `{rank}`, `{host}` or `{site}` in the paths gives each of those its own
+  /// files.
+  static InputFiles open(const comm::Sites& sites, const std::vector<std::string>& paths,
                          const FileOptions& options);
   /// Collective. One file with this text, which all ranks pass alike.
   static InputFiles of_text(const comm::Cluster& cluster, std::string name, std::string_view text,

@@ -32,6 +32,7 @@ struct Workload {
   std::size_t batch_size;
   std::size_t steps;
   Random random;
+  Portion portion{};  ///< This site's, of each batch.
 };
 
 /// A hop for each layer, outward from the batch. Throws if the options do not suit the graph.
@@ -86,6 +87,7 @@ class BatchSampler {
   bool reuses_samples_;
   std::size_t size_;
   Random random_;
+  Portion portion_;
   std::vector<graph::Hop> hops_;
   std::vector<Node> nodes_;
   std::vector<std::uint32_t> order_;

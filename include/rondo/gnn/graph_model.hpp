@@ -47,6 +47,7 @@ class GraphModel {
   void prefetch(const graph::NodeLists& nodes);
   void feed_prefetched(const graph::NodeLists& nodes);
   std::uint64_t prefetched_bytes() const;
+  std::vector<store::ShardedTable*> embedding_tables() const;
   /// After a backward pass.
   std::span<const sync::RowGradients> embedding_gradients();
 

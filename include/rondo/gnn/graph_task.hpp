@@ -12,6 +12,7 @@ class GraphTask final : public train::Task {
             const graph::Graph& graph, Batches& batches, bool validates);
 
   nn::Network& network() override { return model_.network(); }
+  std::vector<store::ShardedTable*> tables() override { return model_.embedding_tables(); }
   std::size_t steps_per_pass() const override { return batches_.steps_per_pass(); }
 
   std::size_t load_batch(std::size_t step, PhaseTimer& timer) override {

@@ -2,13 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <span>
 
 #include "rondo/core/id_set.hpp"
 #include "rondo/core/matrix_view.hpp"
-#include "rondo/kernels/optimizer.hpp"
 
 namespace rondo::store {
 
@@ -77,15 +75,6 @@ class LocalRows : public RowStore {
       write(first, rows.slice_rows(run));
     }
   }
-};
-
-class TrainableRowStore : public RowStore {
- public:
-  /// Collective. Updates the rows of the last `gather` by the sum of all ranks' `gradients`, which
-  /// are shaped like the table that it returned. While it waits, it keeps calling `meanwhile`, if
-  /// any.
-  virtual void apply(MatrixView<const float> gradients, const kernels::Update& update,
-                     const std::function<void()>& meanwhile) = 0;
 };
 
 }  // namespace rondo::store

@@ -11,6 +11,7 @@
 #include "rondo/core/buffer.hpp"
 #include "rondo/core/random.hpp"
 #include "rondo/io/arrays.hpp"
+#include "rondo/kernels/optimizer.hpp"
 #include "rondo/store/row_store.hpp"
 
 namespace rondo::store {
@@ -21,18 +22,37 @@ struct TableShape {
   std::size_t width = 0;
 };
 
-class ShardedTable final : public TrainableRowStore {
+/// Distinct rows that a rank owns, by their slots.
+struct OwnRows {
+  std::span<const std::uint32_t> slots;
+  MatrixView<const float> values;
+};
+
+class ShardedTable final : public RowStore {
  public:
   /// Collective. Without an optimiser it holds weights alone. Call `initialize` or `load` next.
   ShardedTable(const comm::Communicator& comm, TableShape shape,
                std::optional<kernels::Optimizer> optimizer);
 
+  /// Collective. Zeros of the same shape, which are stored as this array.
+  std::unique_ptr<ShardedTable> companion(std::string array) const;
+
+  const TableShape& shape() const { return shape_; }
+  bool owns(RowId id) const { return id % ranks_ == rank_; }
+  std::uint32_t slot_of(RowId id) const { return id / ranks_; }
+  RowId id_in(std::uint32_t slot) const { return slot * ranks_ + rank_; }
+  /// By slot.
+  MatrixView<float> own_weights() const { return slot_part(0); }
+
   /// Draws each row from N(0, deviation²), as a function of its id.
   void initialize(const Random& random, float deviation);
 
   IndexedRows gather(std::span<const RowId> ids) override;
-  void apply(MatrixView<const float> gradients, const kernels::Update& update,
-             const std::function<void()>& meanwhile) override;
+  /// Collective. Sums all ranks' `gradients`, which are shaped like the table of the last `gather`.
+  /// While it waits, it keeps calling `meanwhile`, if any. The result is valid until the next
+  /// gather.
+  OwnRows sum_gradients(MatrixView<const float> gradients, const std::function<void()>& meanwhile);
+  void apply(const OwnRows& gradients, const kernels::Update& update);
 
   // Collective. Rows are stored in id order, and pass through each rank a chunk at a time.
   void save(io::ArraySink& sink);

@@ -14,17 +14,28 @@
 #include "rondo/comm/reduction.hpp"
 #include "rondo/io/arrays.hpp"
 #include "rondo/nn/network.hpp"
-#include "rondo/store/row_store.hpp"
+#include "rondo/store/sharded_table.hpp"
 
 namespace rondo::sync {
 
-/// Gradients for the rows that a store last gathered.
+/// Gradients for the rows that a table last gathered.
 struct RowGradients {
-  store::TrainableRowStore* store;
+  store::ShardedTable* table;
   MatrixView<const float> gradients;
 };
 
-/// Every member function is collective.
+/// What ranks cannot know alike, and agree on by summing it with a step.
+struct Tally {
+  double loss = 0;
+  double stops = 0;    ///< Ranks that have been asked to stop.
+  double seconds = 0;  ///< On rank 0's clock.
+
+  /// Collective.
+  Tally summed_over(const comm::Communicator& comm) const;
+};
+
+/// For the ranks of one site. sync/across_sites.hpp extends it. Every member function is
+/// collective.
 class Synchronizer {
  public:
   /// Smaller buckets would be bound by latency, and larger ones start later.
@@ -32,6 +43,8 @@ class Synchronizer {
 
   Synchronizer(comm::Reducer reducer, nn::Network& network, kernels::Optimizer optimizer,
                std::size_t bucket_bytes = kDefaultBucketBytes);
+
+  virtual ~Synchronizer() = default;
 
   /// "3 buckets by shm+ring". Not collective.
   std::string describe() const;
@@ -45,15 +58,30 @@ class Synchronizer {
   /// Updates the rows, while the last buckets travel.
   void update_rows(std::span<const RowGradients> rows);
 
-  /// Returns once the network holds the new weights.
-  void finish_step();
+  /// Returns once the network holds the new weights, with the sum of the ranks' tallies.
+  virtual Tally finish_step(const Tally& mine);
 
   /// The network's weights and the optimiser's state, by parameter name.
   void save(io::ArraySink& sink);
   void load(io::ArraySource& source);
 
+ protected:
+  nn::Network& network() const { return network_; }
+  const kernels::Update& update() const { return update_; }
+
+  /// Gets the site's sums for the rows that this rank owns.
+  virtual void take_rows(store::ShardedTable& table, const store::OwnRows& gradients) {
+    table.apply(gradients, update_);
+  }
+  /// From now on, summed gradients wait for `update_held`.
+  void hold_updates() { holds_updates_ = true; }
+  void update_held();
+  void wait_for_buckets();
+  /// Gives all ranks the parts of these that each is in charge of: one value a weight.
+  void spread(std::span<float> values);
+
  private:
-  enum class Stage { waiting, summing, spreading, done };
+  enum class Stage { waiting, summing, held, spreading, done };
 
   struct Bucket {
     Range slice;
@@ -72,6 +100,7 @@ class Synchronizer {
   nn::Network& network_;
   kernels::Update update_;
   std::vector<Bucket> buckets_;
+  bool holds_updates_ = false;
   Buffer<float> state_storage_;
   MatrixView<float> state_;  // A row for each kind of state. Only own parts are current.
 };

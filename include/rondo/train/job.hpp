@@ -9,6 +9,8 @@
 #include "rondo/comm/reduction.hpp"
 #include "rondo/core/stop.hpp"
 #include "rondo/io/file.hpp"
+#include "rondo/sync/across_sites.hpp"
+#include "rondo/train/site_names.hpp"
 #include "rondo/train/summary.hpp"
 #include "rondo/train/task.hpp"
 
@@ -31,6 +33,8 @@ struct Options {
   std::uint64_t seed = 0;
   std::optional<Precision> precision;  ///< None picks the faster.
   comm::ReduceOptions reduce;
+  SiteNames sites;
+  sync::LinkOptions link;
 
   std::size_t checkpoint_every = 0;  ///< Steps.
   double checkpoint_seconds = 600;
@@ -55,15 +59,18 @@ class Job {
   /// Throws if an output would replace an earlier run, or one of the `inputs`.
   Job(const comm::Cluster& cluster, const Options& options, const std::vector<std::string>& inputs);
 
+  const comm::Sites& sites() const { return sites_; }
+
   /// For the time that the task spends on its training data before the loop.
   PhaseTimer& timer() { return timer_; }
 
   /// Trains, and writes the summary and the trace. After an early stop, it then throws an `Error`
   /// with `ExitCode::stopped`.
-  void run(Task& task);
+  /// `share` is this site's, of the examples.
+  void run(Task& task, double share);
 
  private:
-  const comm::Cluster& cluster_;
+  comm::Sites sites_;
   const Options& options_;
   Stopwatch watch_;
   PhaseTimer timer_;

@@ -1,9 +1,10 @@
-// The folder that is a run: its checkpoints, settings and log. For rank 0 alone.
+// The folder that is a run: its checkpoints, settings and log. For a site's first rank alone.
 #pragma once
 
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,7 @@ class RunFolder {
  public:
   explicit RunFolder(io::Path path) : path_(std::move(path)) {}
 
+  const io::Path& path() const { return path_; }
   io::Path checkpoint(std::size_t step) const;
   /// The steps that have a checkpoint, ascending.
   std::vector<std::size_t> steps() const;
@@ -29,8 +31,8 @@ class RunFolder {
   /// none.
   std::unique_ptr<io::ArrayFileReader> open_newest_intact();
   /// Signs the folder, clears away what a crash left half written, renames the checkpoints that
-  /// were passed over, and starts the log.
-  void open(std::string_view settings, bool discard_earlier_run);
+  /// were passed over or lie beyond `step`, and starts the log.
+  void open(std::string_view settings, bool discard_earlier_run, std::size_t step);
   /// Throws if another run has signed the folder since. That takes a file system whose locks do not
   /// reach all hosts.
   void require_ownership() const;
@@ -45,7 +47,7 @@ class RunFolder {
   io::Path path_;
   std::optional<io::File> lock_;
   std::string signature_;
-  std::vector<std::size_t> damaged_;
+  std::set<std::size_t> damaged_;
 };
 
 }  // namespace rondo::train

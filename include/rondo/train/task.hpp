@@ -16,6 +16,9 @@ namespace rondo::train {
 /// Values by what the user calls them: {"--batch-size", "1000"}.
 using Settings = std::map<std::string, std::string>;
 
+/// The setting that may change when a site leaves or joins.
+inline constexpr const char* kTrainingData = "the training data";
+
 inline const char* on_or_off(bool is_on) { return is_on ? "on" : "off"; }
 
 /// The result of a sweep over held-out data, the same on all ranks.
@@ -25,17 +28,20 @@ struct Validation {
   double score = 0;  ///< Higher is better.
 };
 
-/// The functions that are not const are collective, except for `network`,
-/// `start_backward` and `row_gradients`.
+/// The functions that are not const are collective, except for `network`, `tables`,
+/// `start_backward` and `row_gradients`. A task knows only the ranks of its site, but its steps are
+/// those of the whole job.
 class Task {
  public:
   virtual ~Task() = default;
 
   virtual nn::Network& network() = 0;
+  /// Those that `row_gradients` are for.
+  virtual std::vector<store::ShardedTable*> tables() = 0;
   virtual std::size_t steps_per_pass() const = 0;
 
   /// Makes this rank's share of a step the network's input. It depends on the seed and `step`
-  /// alone. Returns the number of examples over all ranks.
+  /// alone. Returns the number of examples over all sites.
   virtual std::size_t load_batch(std::size_t step, PhaseTimer& timer) = 0;
   /// After the forward pass: scores the predictions, and sets the output's gradient to that of the
   /// loss times `scale`. Returns the loss, summed over this rank's examples.

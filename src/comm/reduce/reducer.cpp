@@ -13,8 +13,7 @@ namespace {
 
 /// About what a network carries in the time of one message's latency.
 constexpr std::size_t kLatencyBytes = 32U << 10U;
-/// Up to 64 KiB, Open MPI sends over TCP without first asking the receiver.
-constexpr std::size_t kRingChunkBytes = 63U << 10U;
+
 constexpr std::size_t kLeastLaneBytes = 4U << 10U;
 
 /// `bytes` is the whole buffer, since the lanes of a host share its link.
@@ -88,8 +87,7 @@ std::unique_ptr<Reduction> Reducer::by_messages(const Communicator& comm, Algori
     case Algorithm::halving:
       return follow(halving_schedule(comm.rank(), comm.size(), count));
     default:
-      return follow(
-          ring_schedule(comm.rank(), comm.size(), count, kRingChunkBytes / sizeof(float)));
+      return follow(ring_schedule(comm.rank(), comm.size(), count, kEagerBytes / sizeof(float)));
   }
 }
 

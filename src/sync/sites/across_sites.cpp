@@ -1,0 +1,69 @@
+#include <cmath>
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "rondo/core/hash.hpp"
+
+#include "methods.hpp"
+
+namespace rondo::sync {
+
+std::string LinkOptions::describe() const {
+  std::string text = is_automatic ? "--wan auto" : fmt::format("--sync-every {}", interval);
+  if (!is_automatic && interval > 1) text += fmt::format(" --sync-overlap {}", overlap);
+  if (!is_automatic) text += " --codec " + codec;
+  if (!is_automatic && codec_named(codec).keeps_largest)
+    text += fmt::format(" --top-share {}", top_share);
+  if (!is_nesterov) return text;
+  return text + fmt::format(" --outer-step nesterov --outer-rate {} --outer-momentum {}",
+                            outer_rate, outer_momentum);
+}
+
+void pack(Parcel parcel, const Codec& codec, double top_share, comm::Message& message) {
+  if (codec.keeps_largest)
+    parcel.keep_largest(parcel.part == Parcel::kDense || !std::getenv("ROWSHARE")
+                            ? top_share
+                            : std::atof(std::getenv("ROWSHARE")));
+  parcel.append_to(message, codec);
+}
+
+std::unique_ptr<AcrossSites> AcrossSites::make(const SiteParts& parts, const LinkOptions& options) {
+  return options.is_automatic || options.interval > 1 ? with_local_steps(parts, options)
+                                                      : in_lockstep(parts, options);
+}
+
+AcrossSites::AcrossSites(const SiteParts& parts)
+    : Synchronizer(comm::Reducer(parts.sites.here, parts.reduce), parts.network, parts.optimizer),
+      sites_(parts.sites),
+      link_(parts.sites) {}
+
+void AcrossSites::post(const comm::Message& mine, const Tally& site_tally) {
+  const auto head = std::as_bytes(std::span(&site_tally, sites_.here.world.is_root() ? 1 : 0));
+  comm::Message message(head.size() + mine.size());
+  std::ranges::copy(mine, std::ranges::copy(head, message.begin()).out);
+  link_.post(message);
+}
+
+AcrossSites::Delivery AcrossSites::collect(std::size_t steps_taken) {
+  Delivery delivery{link_.collect([&] { rescue(steps_taken); }), {}};
+  for (comm::Message& message : delivery.messages) {
+    Tally tally;
+    std::memcpy(&tally, message.data(), sizeof tally);
+    message.erase(message.begin(), message.begin() + sizeof tally);
+    delivery.tally = {delivery.tally.loss + tally.loss, delivery.tally.stops + tally.stops,
+                      delivery.tally.seconds + tally.seconds};
+  }
+  return delivery;
+}
+
+void AcrossSites::rescue(std::size_t steps_taken) const {
+  if (rescue_) rescue_(steps_taken);
+}
+
+void AcrossSites::extend_lineage(std::span<const comm::Message> messages) {
+  for (const comm::Message& message : messages)
+    lineage_ = hash_text({reinterpret_cast<const char*>(message.data()), message.size()}, lineage_);
+}
+
+}  // namespace rondo::sync

@@ -9,8 +9,10 @@ namespace rondo::cli {
 void add_site_flags(Command& command, train::Options& options) {
   command.path("site-file", options.sites.file,
                "For several sites: a host and its site on each line");
-  command.text("site", options.sites.own, "Or each host's own site, usually from RONDO_SITE")
-      .is_local = true;
+  Flag& own =
+      command.text("site", options.sites.own, "Or each host's own site, usually from RONDO_SITE");
+  own.is_local = true;
+  own.show = [] { return ""; };  // In settings.toml, it would put all ranks at one site.
   command.number("sites", options.sites.count, {1, 1024},
                  "Or, for trials, split the ranks evenly into N sites");
 

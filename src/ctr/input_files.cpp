@@ -24,19 +24,20 @@ Scope scope_of(const std::string& path, const FileOptions& options) {
   return options.per_site || path.find("{site}") != std::string::npos ? Scope::site : Scope::job;
 }
 
-/// `{host}` and `{site}` are their names if there is such a file, and otherwise their numbers.
+std::string at_site(const comm::Sites& sites, const std::string& pattern) {
+  return replace_all(pattern, "{site}", sites.names[sites.index]);
+}
+
+/// `{host}` is the host's name if there is such a file, and otherwise its number.
 std::string resolve(const comm::Sites& sites, const std::string& pattern) {
   if (pattern == "-") return "/dev/stdin";
   const comm::Cluster& job = sites.job;
-  const auto spell = [&](const std::string& host, const std::string& site) {
-    const std::string path = replace_all(pattern, "{rank}", std::to_string(job.world.rank()));
-    return replace_all(replace_all(path, "{host}", host), "{site}", site);
-  };
-  const std::string host_number = std::to_string(job.host_index);
-  std::string by_name =
-      spell(job.ranks_per_host > 0 ? host_number : machine::host_name(), sites.names[sites.index]);
-  std::string by_number = spell(host_number, std::to_string(sites.index));
-  if (by_name == by_number || std::filesystem::exists(by_name)) return by_name;
+  const std::string path =
+      replace_all(at_site(sites, pattern), "{rank}", std::to_string(job.world.rank()));
+  std::string by_name = replace_all(path, "{host}", machine::host_name());
+  std::string by_number = replace_all(path, "{host}", std::to_string(job.host_index));
+  if (by_name == path || job.ranks_per_host > 0) return by_number;
+  if (std::filesystem::exists(by_name)) return by_name;
   if (std::filesystem::exists(by_number)) return by_number;
   throw bad_input("{}: there is neither {} nor {}", pattern, by_name, by_number);
 }
@@ -83,7 +84,9 @@ void refuse_unread_files(const comm::Sites& sites, const std::string& pattern, S
                             : scope == Scope::host ? sites.job.hosts
                                                    : sites.count();
   const std::string next = replace_all(pattern, fmt::format("{{{}}}", unit), std::to_string(count));
-  if (next == pattern || !std::filesystem::exists(next)) return;
+  const bool is_a_sites_own =
+      scope == Scope::site && std::ranges::count(sites.names, std::to_string(count)) > 0;
+  if (next == pattern || is_a_sites_own || !std::filesystem::exists(at_site(sites, next))) return;
   throw bad_input("{}: with {}, {} would not be read; use more, or list all the files by name",
                   pattern, count_of(count, unit), next);
 }

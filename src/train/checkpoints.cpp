@@ -166,6 +166,7 @@ std::optional<Progress> Checkpoints::load_newest() {
 
   Progress stored = Progress::load(*file);
   require_same_run(stored, file->origin());
+  if (across != nullptr) refuse_to_drop_lone_run(stored.step);
   bool has_best = stored.best_step == 0 || stored.best_step == stored.step;
   comm::on_root(job_, [&] { has_best = has_best || folder_.open_if_intact(stored.best_step); });
   if (!comm::broadcast(job_, has_best)) {
@@ -195,13 +196,31 @@ std::optional<Progress> Checkpoints::load_newest() {
   return stored;
 }
 
+void Checkpoints::refuse_to_drop_lone_run(std::size_t step) {
+  comm::together(job_, [&] {
+    const std::vector<std::size_t> steps =
+        site_.is_root() ? folder_.steps() : std::vector<std::size_t>();
+    const auto newest =
+        steps.empty() || steps.back() <= step ? nullptr : folder_.open_if_intact(steps.back());
+    if (!newest || Progress::load(*newest).at_site.sites > 1) return;
+    throw bad_input(
+        "{}: this site has gone on alone beyond step {}; to continue from here, copy it to the "
+        "first site's folder, and otherwise move it away",
+        newest->origin(), step);
+  });
+}
+
 void Checkpoints::require_same_run(const Progress& stored, const std::string& origin) const {
   // A site that leaves or joins takes its rows with it.
   const bool has_other_sites = stored.at_site.sites != sites.count();
   for (const auto& [name, value] : fixed_settings()) {
     const auto found = stored.fixed_settings.find(name);
     if (found == stored.fixed_settings.end() || found->second == value) continue;
-    if (has_other_sites && (name == "--batch-size" || name == kTrainingData)) continue;
+    if (has_other_sites && (name == "--batch-size" || name == kTrainingData)) {
+      log::warning("with other sites than before, {} was {} and is now {}", name, found->second,
+                   value);
+      continue;
+    }
     throw bad_input("{}: cannot resume: {} was {} and is now {}", origin, name, found->second,
                     value);
   }
@@ -261,8 +280,10 @@ void Checkpoints::save_alone(Progress progress) {
   progress.at_site = stamp();
   progress.at_site.method.clear();
   write(progress);
-  log::warning("another site is silent, so this one has saved {} by itself",
-               path_of(progress.step).string());
+  if (site_.is_root())
+    log::from_any_rank(
+        fmt::format("warning: site {} could not wait for the others, and saved {} by itself",
+                    sites.names[sites.index], path_of(progress.step).string()));
 }
 
 }  // namespace rondo::train

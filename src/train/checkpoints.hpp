@@ -14,7 +14,8 @@ namespace rondo::train {
 void check_output_folder(const comm::Sites& sites, const Options& options);
 
 /// Saves and restores all the state of a run. Each site has a folder and whole checkpoints of its
-/// own, so that none crosses the link. The functions that are not const are collective.
+/// own, so that one crosses the link only for a site that lacks its own. The functions that are not
+/// const are collective.
 class Checkpoints : Trainer {
  public:
   /// Claims the output folder. Throws if the sites differ in what a resumed run could not.
@@ -43,6 +44,7 @@ class Checkpoints : Trainer {
   std::unique_ptr<RootReader> open_matching();
   /// The first site's newest, for all. Null if there is none.
   std::unique_ptr<RootReader> open_first_sites();
+  void refuse_to_drop_lone_run(std::size_t step);
   void require_same_run(const Progress& stored, const std::string& origin) const;
 
   const comm::Communicator& job_ = sites.job.world;

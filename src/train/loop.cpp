@@ -108,7 +108,7 @@ class Loop : LoopParts {
     return mean;
   }
 
-  /// The link seems down, so the site saves what it has, in case the watchdog ends the job.
+  /// The sites cannot agree on a checkpoint in time, so this one saves what it has.
   void rescue(std::size_t steps) {
     // Not again in the same spell of silence.
     const bool is_due = !rescued_ || rescued_->seconds() > kSecondsWorthSaving;
@@ -116,6 +116,8 @@ class Loop : LoopParts {
     Progress reached = progress;
     reached.step = steps;
     reached.model_step = has_best() ? progress.best_step : steps;
+    reached.owes_validation =
+        steps >= last_step() || (validates_ && steps % task.steps_per_pass() == 0);
     checkpoints.save_alone(reached);
     rescued_.emplace();
   }
@@ -172,7 +174,10 @@ class Loop : LoopParts {
   /// but leaves no trace that would set a resumed run apart from one that never stopped.
   bool validate() {
     std::optional<Validation> result;
-    pause_for("validate", "validation_seconds", [&] { result = sweep_validation_data(); });
+    pause_for("validate", "validation_seconds", [&] {
+      result = sweep_validation_data();
+      if (across != nullptr) across->meet(progress.step);
+    });
     progress.owes_validation = comm::max(comm_, !result);
     if (!result || progress.owes_validation) return false;
     result->loss = mean_over_sites(result->loss);

@@ -124,7 +124,10 @@ void RunFolder::open(std::string_view settings, bool discard_earlier_run, std::s
     fs::remove(path_ / "train.log");
   }
   for (const std::size_t old : steps()) {
-    if (old > step) fs::rename(checkpoint(old), checkpoint(old) += ".unmatched");
+    if (old <= step) continue;
+    fs::rename(checkpoint(old), checkpoint(old) += ".unmatched");
+    log::from_any_rank(fmt::format("warning: not all sites have {}; it now ends in .unmatched",
+                                   checkpoint(old).string()));
   }
   log::copy_to(path_ / "train.log");
 }

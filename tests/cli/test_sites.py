@@ -98,10 +98,9 @@ def test_one_round_is_the_weighted_mean_and_a_row_counts_only_where_it_was_touch
 @pytest.mark.parametrize(
     "task, mode", [("ctr", mode) for mode in MODES] + [("gnn", "exact"), ("gnn", "nesterov")]
 )
-def test_every_mode_learns_and_resumes_bit_for_bit(rondo, jobs, task, mode):
+def test_every_mode_resumes_bit_for_bit(rondo, jobs, task, mode):
     flags = jobs[task] | MODES[mode] | {"ranks": 3, "sites": 2, "keep_checkpoints": 99}
     train(rondo, task, flags, max_steps=50, checkpoint_every=13, model_output_dir="whole")
-    assert task == "gnn" or rondo.summary()["validation_auc"] > 0.62
     whole = [rondo.checkpoints(name)[-1].read_bytes() for name in ["whole", "whole/site-1"]]
 
     # From a run that has ended, and so merged its sites, and from the middle of one.
@@ -115,6 +114,12 @@ def test_every_mode_learns_and_resumes_bit_for_bit(rondo, jobs, task, mode):
     assert "resuming after step 26" in log
     assert len(list(rondo.folder.glob("whole/*.unmatched"))) == 1
     assert rondo.checkpoints("whole")[-1].read_bytes() == whole[0]
+
+
+@pytest.mark.parametrize("mode", [mode for mode in MODES if mode != "exact"])
+def test_every_mode_learns(rondo, data, jobs, mode):
+    train(rondo, "ctr", jobs["ctr"] | MODES[mode], num_passes=8, patience=0, ranks=2, sites=2)
+    assert rondo.test("models", data / "test.txt")["auc"] > 0.66
 
 
 def test_codecs_and_local_steps_send_less(rondo, jobs):
@@ -170,10 +175,12 @@ def test_a_run_goes_on_at_either_site_alone_and_at_both_again(rondo, data):
     assert "resuming after step 20" in log
     assert "--batch-size of about 100 would keep its place" in log
 
-    rondo("ctr train", **alone | {"train_data_path": "train-0.txt", "batch_size": 100})
+    ahead = shutil.copy(rondo.checkpoints("far/site-1")[-1], rondo.folder / "models/site-1")
+    result = rondo("ctr train --resume --max-steps 30", code=2, **both)
+    assert "has gone on alone beyond step 20" in only_error(result)
+    shutil.move(ahead, rondo.folder / "models")
     assert "resuming after step 25" in train(rondo, "ctr", both, max_steps=30, resume=True)
     assert metadata_of(rondo.checkpoints("models/site-1")[-1])["training"]["step"] == 30
-    assert rondo.test("models", data / "test.txt")["auc"] > 0.6
 
 
 def test_a_variable_names_each_site_and_its_files(rondo, data):

@@ -1,8 +1,10 @@
 """Several hosts on one machine, as network namespaces on a bridge of their own. It needs root.
 
-    hosts.py COUNT COMMAND...
+    hosts.py [--slow-link] COUNT COMMAND...
 
 runs a command on the first of the hosts n1, n2 and so on, from which mpirun reaches the others.
+With --slow-link, the second half of them lie behind 100 Mbit/s with a round trip of 50 ms. That
+takes Debian's vde-switch and vde-wirefilter, since not every kernel can delay packets.
 """
 
 import contextlib
@@ -13,6 +15,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 
@@ -30,7 +33,10 @@ def obstacle():
 class Hosts:
     """Each has its own name, address and shared memory, and its own disk under `self.local`."""
 
-    def __init__(self, folder, count):
+    def __init__(self, folder, count, link=None):
+        """With a `link`, "fast" or "slow", the second half of the hosts are at another site."""
+        self.link = link
+        self.relays = []
         self.folder = folder
         self.names = [f"n{number}" for number in range(1, count + 1)]
         self.local = folder / "local"
@@ -55,16 +61,20 @@ class Hosts:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             subprocess.run(["ip", "netns", "del", self.prefix + name], check=True)
+        for relay in self.relays:
+            relay.communicate()
 
     def connect(self):
         for name in ["switch", *self.names]:
             subprocess.run(["ip", "netns", "add", self.prefix + name], check=True)
             self.made.append(name)
         self.ip("switch", "link add hub up type bridge")
+        if self.link:
+            self.join_sites()
         table = "127.0.0.1 localhost\n"
         for number, name in enumerate(self.names, 1):
             self.ip("switch", f"link add {name} type veth peer name eth0 netns {self.prefix}{name}")
-            self.ip("switch", f"link set {name} master hub up")
+            self.ip("switch", f"link set {name} master {self.bridge_of(name)} up")
             self.ip(name, f"addr add 10.77.0.{number}/24 dev eth0")
             self.ip(name, "link set eth0 up")
             self.ip(name, "link set lo up")
@@ -83,6 +93,42 @@ class Hosts:
             'hostname "$1"; mount --bind "$0/hosts" /etc/hosts; '
             'mount --bind "$0/disks/$1" "$0/local"; shift; exec "$@"\' "$HERE" "$@"',
         )
+
+    def bridge_of(self, name):
+        is_far = self.link and name in self.names[len(self.names) // 2 :]
+        return "far" if is_far else "hub"
+
+    def join_sites(self):
+        """By a link whose ends are named wan0 and wan1."""
+        self.ip("switch", "link add far up type bridge")
+        if self.link == "fast":
+            self.ip("switch", "link add wan0 type veth peer name wan1")
+        for end, bridge in [("wan0", "hub"), ("wan1", "far")]:
+            if self.link == "slow":
+                self.ip("switch", f"tuntap add {end} mode tap")
+                limit = f"tc qdisc add dev {end} root tbf rate 100mbit burst 64kb latency 100ms"
+                subprocess.run(self.in_switch(*limit.split()), check=True)
+            self.ip("switch", f"link set {end} master {bridge} up")
+        if self.link == "slow":
+            socket = self.folder / "vde"
+            self.folder.mkdir(exist_ok=True)
+            self.relay("vde_switch", "--hub", "--tap", "wan0", "--sock", socket)
+            for _ in range(500):
+                time.sleep(0 if (socket / "ctl").exists() else 0.01)
+            self.relay("wirefilter", "-v", f"{socket}:tap://wan1", "-d", "25")
+
+    def in_switch(self, *command):
+        return ["ip", "netns", "exec", self.prefix + "switch", *command]
+
+    def relay(self, *command):
+        """These end when their input does."""
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
+        self.relays.append(subprocess.Popen(self.in_switch(*command), **streams))
+
+    def link_bytes(self):
+        """Both ways."""
+        counters = [f"/sys/class/net/wan0/statistics/{way}_bytes" for way in ["rx", "tx"]]
+        return sum(map(int, subprocess.check_output(self.in_switch("cat", *counters)).split()))
 
     def write_script(self, name, line):
         (self.folder / name).write_text(
@@ -109,13 +155,19 @@ class Hosts:
         return int(subprocess.check_output(self.on(name, "cat", counter)))
 
     def set_reachable(self, name, is_reachable):
-        """Without it, the host's packets vanish, and nobody is told."""
-        self.ip("switch", f"link set {name} {'master hub' if is_reachable else 'nomaster'}")
+        """Without it, the packets of a host or of wan0 vanish, and nobody is told."""
+        master = f"master {self.bridge_of(name)}" if is_reachable else "nomaster"
+        self.ip("switch", f"link set {name} {master}")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3 or obstacle():
+    link = "slow" if sys.argv[1:2] == ["--slow-link"] else None
+    words = sys.argv[2 if link else 1 :]
+    if len(words) < 2 or obstacle():
         sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as scratch, Hosts(Path(scratch), int(sys.argv[1])) as hosts:
-        command = hosts.on("n1", *sys.argv[2:])
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Hosts(Path(scratch), int(words[0]), link) as hosts,
+    ):
+        command = hosts.on("n1", *words[1:])
         sys.exit(subprocess.run(command, env=os.environ | hosts.environment).returncode)

@@ -2,7 +2,7 @@ import re
 import time
 
 import pytest
-from harness import PROGRAM, ROOT, SMALL, arguments, lines_of, only_error, wait_for
+from harness import PROGRAM, ROOT, SMALL, arguments, lines_of, only_error, step_of, wait_for
 from hosts import Hosts, obstacle
 
 pytestmark = pytest.mark.skipif(bool(obstacle()), reason=f"no test on several hosts: {obstacle()}")
@@ -133,3 +133,60 @@ def test_a_short_outage_is_survived_and_a_long_one_ends_the_job(rondo, hosts, jo
     assert re.search(r"waited 6 s in phase \w+ .* no answer from ranks 1-2 on n2", job.log())
     # The ranks on the far side end too.
     wait_for(lambda: not any(job.is_rank(pid) for pid in hosts.processes("n2")))
+
+
+@pytest.fixture
+def sites(tmp_path):
+    """n1 and n2 at one site, and n3 and n4 at another."""
+    with Hosts(tmp_path / "net", 4, link="fast") as made:
+        (tmp_path / "sites.csv").write_bytes(
+            b"\xef\xbb\xbfSite;Host\r\neast;N1\r\neast;n2.example.org\r\n\r\nwest;n3\r\nwest;n4\r\n"
+        )
+        yield made
+
+
+def test_only_the_counted_bytes_cross_between_sites(rondo, sites, data):
+    rows = lines_of(data / "train.txt")
+    for name in sites.names:
+        (sites.disk(name) / "t.txt").write_text(
+            "".join(rows[:2000] if name < "n3" else rows[2000:])
+        )
+    flags = SMALL | {"train_data_path": sites.local / "t.txt", "per_site_files": True}
+    flags |= {
+        "model_output_dir": sites.local / "models",
+        "site_file": "sites.csv",
+        "summary": "s.json",
+    }
+    before = sites.link_bytes()
+    log = rondo.run(**across(sites, "n1,n3,n2,n4:2", "ctr train --max-steps 100", **flags)).stderr
+    assert re.search(r"east.: 2 ranks\n.*west.: 3 ranks", log)
+    assert 1 < (sites.link_bytes() - before) / rondo.summary()["inter_site_bytes"] < 1.1
+    assert rondo.test(sites.disk("n3") / "models/site-1", data / "test.txt")["auc"] > 0.6
+
+
+@pytest.mark.parametrize("method", [{}, {"sync_every": 8, "codec": "topk"}])
+def test_when_the_link_stays_down_each_site_saves_and_can_go_on_alone(rondo, sites, jobs, method):
+    flags = jobs["ctr"] | {"no_eval": True, "log_every": 1}
+    both = flags | method | {"site_file": "sites.csv", "max_steps": 10**9, "watchdog": 5}
+    with rondo.start_command(**across(sites, "n1:2,n3", "ctr train", **both)) as job:
+        job.wait_for_log("batch: 9")
+        sites.set_reachable("wan0", False)
+        time.sleep(0.5)
+        sites.set_reachable("wan0", True)
+        lines = job.log().count("TRAIN")
+        wait_for(lambda: job.log().count("TRAIN") > lines + 20)
+
+        sites.set_reachable("wan0", False)
+        assert job.wait() != 0
+    assert "no answer from rank 2 on n3" in job.log()
+    wait_for(lambda: not any(job.is_rank(pid) for pid in sites.processes("n3")))
+    for folder in ["models", "models/site-1"]:
+        step = step_of(rondo.checkpoints(folder)[-1])
+        assert step > lines
+        rondo(
+            "ctr train --resume --summary s.json",
+            max_steps=step + 3,
+            model_output_dir=folder,
+            **flags,
+        )
+        assert rondo.summary()["steps"] == 3

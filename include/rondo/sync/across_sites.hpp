@@ -13,7 +13,7 @@ struct LinkOptions {
   std::size_t overlap =
       0;  ///< The steps until changes that were sent are applied. At most an interval.
   std::string codec = "fp32";
-  double top_share = 0.05;
+  double top_share = 0.1;
   /// An outer step on the mean change of the dense weights, in place of that change itself.
   bool is_nesterov = false;
   double outer_rate = 1;
@@ -44,6 +44,9 @@ class AcrossSites : public Synchronizer {
   virtual void merge() {}
   virtual void unmerge() {}
 
+  /// After `merge`. Waits for the other sites, in a way that notices a silent link.
+  void meet(std::size_t steps_taken);
+
   /// Before the first step, unless there is a site's state to load: all sites have the same
   /// weights.
   virtual void start() = 0;
@@ -59,8 +62,8 @@ class AcrossSites : public Synchronizer {
   void set_lineage(std::uint64_t lineage) { lineage_ = lineage; }
   std::uint64_t sent_bytes() const { return link_.sent_bytes(); }
 
-  /// While the link seems down, all ranks of the site keep calling this with the steps that their
-  /// weights have taken. It may `save`.
+  /// While the link seems down, or a stop is overdue, all ranks of the site keep calling this with
+  /// the steps that their weights have taken. It may `save`.
   void in_silence(std::function<void(std::size_t)> rescue) { rescue_ = std::move(rescue); }
 
  protected:

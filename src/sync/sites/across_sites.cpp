@@ -1,4 +1,3 @@
-#include <cmath>
 #include <cstring>
 
 #include <fmt/format.h>
@@ -18,14 +17,6 @@ std::string LinkOptions::describe() const {
   if (!is_nesterov) return text;
   return text + fmt::format(" --outer-step nesterov --outer-rate {} --outer-momentum {}",
                             outer_rate, outer_momentum);
-}
-
-void pack(Parcel parcel, const Codec& codec, double top_share, comm::Message& message) {
-  if (codec.keeps_largest)
-    parcel.keep_largest(parcel.part == Parcel::kDense || !std::getenv("ROWSHARE")
-                            ? top_share
-                            : std::atof(std::getenv("ROWSHARE")));
-  parcel.append_to(message, codec);
 }
 
 std::unique_ptr<AcrossSites> AcrossSites::make(const SiteParts& parts, const LinkOptions& options) {
@@ -55,6 +46,11 @@ AcrossSites::Delivery AcrossSites::collect(std::size_t steps_taken) {
                       delivery.tally.seconds + tally.seconds};
   }
   return delivery;
+}
+
+void AcrossSites::meet(std::size_t steps_taken) {
+  post({}, {});
+  collect(steps_taken);
 }
 
 void AcrossSites::rescue(std::size_t steps_taken) const {

@@ -19,8 +19,8 @@
 namespace rondo::sync {
 namespace {
 
-/// `--wan auto` times so many steps before it chooses.
-constexpr std::size_t kTimedSteps = 8;
+/// A request to stop travels with an exchange, and a scheduler may not wait that long.
+constexpr double kSecondsToAgreeOnAStop = 5;
 
 /// A rank's share of a table, by slot.
 struct Tracked {
@@ -86,7 +86,9 @@ class LocalSteps final : public AcrossSites {
   Tally finish_step(const Tally& mine) override {
     const Tally site_tally = Synchronizer::finish_step(mine);
     step_ = update().number;
-    if (comm::max(sites().here.world, comm::is_silent())) rescue(step_);
+    if (site_tally.stops > 0 && !asked_to_stop_) asked_to_stop_.emplace();
+    const bool is_overdue = asked_to_stop_ && asked_to_stop_->seconds() > kSecondsToAgreeOnAStop;
+    if (comm::max(sites().here.world, is_overdue || comm::is_silent())) rescue(step_);
     Tally agreed;
     if (options_.is_automatic) agreed = time_step(site_tally);
     if (!options_.is_automatic && step_ == lands_at_) agreed = land();
@@ -305,6 +307,7 @@ class LocalSteps final : public AcrossSites {
   std::size_t step_ = 0;
   std::size_t lands_at_ = 0;
   bool is_in_flight_ = false;
+  std::optional<Stopwatch> asked_to_stop_;
   std::optional<Delivery> arrived_;  // But not landed.
   // While merged: this rank's own weights, the dense ones first.
   std::optional<comm::Message> set_aside_;

@@ -14,8 +14,9 @@ inline std::string site_array(std::string_view name) {
 std::unique_ptr<AcrossSites> in_lockstep(const SiteParts& parts, const LinkOptions& options);
 std::unique_ptr<AcrossSites> with_local_steps(const SiteParts& parts, const LinkOptions& options);
 
-/// Adds a parcel to a message, less what the codec leaves out.
-void pack(Parcel parcel, const Codec& codec, double top_share, comm::Message& message);
+/// `--wan auto` times so many steps before it chooses. It is also the shortest interval that it
+/// does choose.
+inline constexpr std::size_t kTimedSteps = 8;
 
 /// What a job's first steps have shown, at the slowest site.
 struct Pace {

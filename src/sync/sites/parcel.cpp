@@ -137,6 +137,11 @@ void Parcel::append_to(comm::Message& message, const Codec& codec) const {
     append_number(message, id - std::exchange(least, std::size_t{id} + 1));
 }
 
+void pack(Parcel parcel, const Codec& codec, double top_share, comm::Message& message) {
+  if (codec.keeps_largest) parcel.keep_largest(top_share);
+  parcel.append_to(message, codec);
+}
+
 void Blend::Rows::add_to(store::ShardedTable& table, float factor) const {
   constexpr std::size_t look_ahead = 8;
   const MatrixView<float> weights = table.own_weights();

@@ -24,6 +24,9 @@ struct Parcel {
   void append_to(comm::Message& message, const Codec& codec) const;
 };
 
+/// Adds a parcel to a message, less what the codec leaves out.
+void pack(Parcel parcel, const Codec& codec, double top_share, comm::Message& message);
+
 /// A rank's part of some messages' weighted sum: all dense weights, and its own rows.
 struct Blend {
   struct Rows {

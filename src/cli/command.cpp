@@ -204,6 +204,7 @@ void Command::require_agreement(const comm::Communicator& world) const {
 std::string Command::to_toml() const {
   std::string text = fmt::format("# For: rondo {} {} --config THIS_FILE\n", group_, name_);
   for (const Flag& flag : flags_) {
+    if (!flag.is_stored) continue;
     const std::string value = flag.show();
     if (value.empty() || flag.name == "resume" || flag.name == "overwrite") continue;
     text += fmt::format("{}{} = {}\n", flag.is_given ? "" : "# ", flag.name, value);

@@ -31,6 +31,7 @@ struct Flag {
   bool is_required = false;
   bool is_positional = false;
   bool is_local = false;  ///< Ranks may differ in it.
+  bool is_stored = true;  ///< In `to_toml`.
   bool is_given = false;
 };
 

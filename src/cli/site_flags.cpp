@@ -12,7 +12,7 @@ void add_site_flags(Command& command, train::Options& options) {
   Flag& own =
       command.text("site", options.sites.own, "Or each host's own site, usually from RONDO_SITE");
   own.is_local = true;
-  own.show = [] { return ""; };  // In settings.toml, it would put all ranks at one site.
+  own.is_stored = false;  // In settings.toml, it would put all ranks at one site.
   command.number("sites", options.sites.count, {1, 1024},
                  "Or, for trials, split the ranks evenly into N sites");
 

@@ -31,7 +31,7 @@ void verify(const comm::Communicator& comm, std::span<float> values, const Call&
             const std::string& name, double tolerance) {
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = pattern(i) * weight(comm.rank());
   call();
-  const double total_weight = comm::sum<double>(comm, weight(comm.rank()));
+  const auto total_weight = comm::sum<double>(comm, weight(comm.rank()));
   comm::together(comm, [&] {
     for (std::size_t i = 0; i < values.size(); ++i) {
       const double expected = pattern(i) * total_weight;

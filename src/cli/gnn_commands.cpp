@@ -195,8 +195,8 @@ void check_partition_flags(const Command& command, const GraphTraining& flags,
     command.refuse_if(options.full_batch, name, "with --full-batch");
   }
   const bool is_expansion_aware = options.batches.sampling == graph::Sampling::expansion_aware;
-  command.refuse_if(is_expansion_aware && !is_partitioned, "sampler",
-                    "on a graph that is not partitioned");
+  if (is_expansion_aware && !is_partitioned)
+    throw bad_input("--sampler expansion-aware has no effect on a graph that is not partitioned");
   command.refuse_if(is_expansion_aware, "replicate-topology", "with this --sampler");
   if (is_expansion_aware && options.batches.uses_block_degrees) {
     throw bad_input("--sampler expansion-aware does not go with --block-degrees");

@@ -1,10 +1,22 @@
 // The flags for training at several sites.
+#include <algorithm>
+#include <array>
+
 #include "rondo/core/error.hpp"
 #include "rondo/sync/codec.hpp"
 
 #include "common_flags.hpp"
 
 namespace rondo::cli {
+
+namespace {
+
+std::size_t count_namings(const Command& command) {
+  constexpr std::array names{"site-file", "site", "sites"};
+  return std::ranges::count_if(names, [&](const char* name) { return command.has(name); });
+}
+
+}  // namespace
 
 void add_site_flags(Command& command, train::Options& options) {
   command.path("site-file", options.sites.file,
@@ -36,13 +48,11 @@ void add_site_flags(Command& command, train::Options& options) {
   command.number("outer-momentum", link.outer_momentum, {0.0, 0.999}, "nesterov: its momentum");
 }
 
-bool names_sites(const Command& command) {
-  return command.has("sites") || command.has("site-file") || command.has("site");
-}
+bool names_sites(const Command& command) { return count_namings(command) > 0; }
 
 void settle_site_flags(const Command& command, train::Options& options) {
   sync::LinkOptions& link = options.link;
-  if (command.has("sites") + command.has("site-file") + command.has("site") > 1) {
+  if (count_namings(command) > 1) {
     throw bad_input("choose one of --site-file, --site (or RONDO_SITE) and --sites");
   }
   for (const char* name : {"wan", "sync-every", "sync-overlap", "codec", "top-share", "outer-step",
@@ -52,8 +62,7 @@ void settle_site_flags(const Command& command, train::Options& options) {
   for (const char* name : {"sync-every", "sync-overlap", "codec", "top-share"})
     command.refuse_if(link.is_automatic, name, "with --wan auto");
   for (const char* name : {"sync-overlap", "outer-step"})
-    command.refuse_if(!link.is_automatic && link.interval == 1, name,
-                      "without --sync-every above 1");
+    command.refuse_if(!link.has_local_steps(), name, "without --sync-every above 1");
   for (const char* name : {"outer-rate", "outer-momentum"})
     command.refuse_if(!link.is_nesterov, name, "without --outer-step nesterov");
   command.refuse_if(!sync::codec_named(link.codec).keeps_largest, "top-share", "with this --codec");

@@ -261,6 +261,7 @@ std::string forecast(graph::GraphFile& file, const TrainOptions& options, Precis
   Forecast job(file, options, precision, rank_hosts);
   const int hosts = std::ranges::max(rank_hosts) + 1;
   std::vector<Needs> by_host;
+  by_host.reserve(hosts);
   for (int host = 0; host < hosts; ++host) {
     by_host.push_back(host == 0 || file.placement().is_partitioned() ? job.of_host(host)
                                                                      : by_host.front());

@@ -20,13 +20,24 @@ double Footprint::feature_row(std::size_t type) const {
              : static_cast<double>(size_of(precision()) * schema_.types[type].features);
 }
 
-double Footprint::model_bytes(std::size_t ranks, bool trains) const {
+std::size_t Footprint::embedded_nodes() const {
   std::size_t embedded = 0;
   for (std::size_t type = 0; type < schema_.types.size(); ++type) {
     if (ports_.inputs[type] != nullptr && schema_.types[type].features == 0)
       embedded += schema_.types[type].nodes;
   }
-  const auto values = static_cast<double>(ceil_div(embedded, ranks) * spec_.embedding_size);
+  return embedded;
+}
+
+double Footprint::exchange_bytes(std::size_t sites, std::size_t ranks, bool keeps_rows) const {
+  // Every rank has each site's message, and several forms of its own rows.
+  const double copies = static_cast<double>(sites) + 1 + 5 / static_cast<double>(ranks);
+  const auto values = static_cast<double>(keeps_rows ? embedded_nodes() * spec_.embedding_size : 0);
+  return 4 * (copies * values + (copies + 6) * weights());
+}
+
+double Footprint::model_bytes(std::size_t ranks, bool trains) const {
+  const auto values = static_cast<double>(ceil_div(embedded_nodes(), ranks) * spec_.embedding_size);
   if (!trains) return 12 * weights() + 4 * values;
   return 20 * weights() + 12 * values +
          12 * static_cast<double>(schema_.size_of(graph::Split::train));

@@ -25,6 +25,8 @@ class Footprint {
   /// The weights and a rank's embeddings; in training with their gradients, their moments and the
   /// order of the training nodes.
   double model_bytes(std::size_t ranks, bool trains) const;
+  /// At most, for the messages between sites, and for the weights or residuals that they refer to.
+  double exchange_bytes(std::size_t sites, std::size_t ranks, bool keeps_rows) const;
   /// The operations' rows, and `edge_bytes` for each edge beside its weight and its reverse.
   double network_bytes(const Shape& shape, double edge_bytes) const;
   /// What a stage's operations keep for an edge.
@@ -34,6 +36,8 @@ class Footprint {
   static double sampler_bytes_an_edge(bool is_spread) { return is_spread ? 60 : 20; }
 
  private:
+  std::size_t embedded_nodes() const;
+
   const ModelSpec& spec_;
   const graph::Schema& schema_;
   nn::Network network_;

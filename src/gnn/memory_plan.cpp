@@ -275,10 +275,11 @@ class Planner {
 void log_plan(const Storage& storage, const graph::Schema& schema, const Footprint& footprint) {
   const MemoryPlan& plan = storage.plan();
   log::info("within {} a rank:", in_mebibytes(real(storage.options().memory_budget)));
-  log::info("  edges: {}", plan.list_share == 1   ? "in memory"
-                           : plan.list_share == 0 ? "on disk"
-                                                  : fmt::format("on disk, and {:.0f}% in memory",
-                                                                std::floor(100 * plan.list_share)));
+  log::info("  edges: {}",
+            plan.list_share == 1 ? "in memory"
+            : plan.list_share < 0.01
+                ? "on disk"
+                : fmt::format("on disk, and {:.0f}% in memory", std::floor(100 * plan.list_share)));
   for (std::size_t type = 0; type < schema.types.size(); ++type) {
     if (footprint.feature_row(type) == 0) continue;
     std::string place = plan.slots.contains(type)

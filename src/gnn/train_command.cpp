@@ -105,8 +105,12 @@ void train(const comm::Cluster& cluster, TrainOptions options, const Settle& set
   if (storage.budget()) {
     const bool validates =
         !options.loop.skips_validation && graph.schema.size_of(graph::Split::valid) > 0;
-    plan_memory(storage, graph, Footprint(options.model, options.dropouts, graph.schema, precision),
-                {&workload, validates, training.copied});
+    const Footprint footprint(options.model, options.dropouts, graph.schema, precision);
+    Demands demands{&workload, validates, training.copied};
+    if (sites.count() > 1)
+      demands.other_bytes = static_cast<std::size_t>(footprint.exchange_bytes(
+          sites.count(), sites.here.world.size(), !options.loop.link.is_exact()));
+    plan_memory(storage, graph, footprint, demands);
   }
   GraphModel model(storage, options.model, precision, training);
   log_sampling(options, graph);

@@ -14,7 +14,10 @@ namespace {
 std::map<std::string, std::string> read_site_file(const io::Path& path) {
   io::TextTable table(path);
   if (table.width() != 2)
-    throw bad_input("{}: expected a host and its site on each line", table.name());
+    throw bad_input(
+        "{}: expected a host and its site on each line, but found {}; quote a name that has "
+        "spaces, and give a comment its own line",
+        table.name(), count_of(table.width(), "cell"));
   std::size_t host = 0;
   const std::vector<std::string> head = table.peek();
   if (std::ranges::any_of(head, [](const std::string& cell) { return to_lower(cell) == "site"; })) {
@@ -27,6 +30,9 @@ std::map<std::string, std::string> read_site_file(const io::Path& path) {
     const std::string site(table.cells()[1 - host]);
     if (name.empty() || site.empty() || site.find('\0') != std::string::npos)
       throw table.error("expected a host and its site");
+    if (site.starts_with("slots="))
+      throw table.error("this is a line of an MPI hostfile, not a host and its site");
+    if (name.ends_with(':')) throw table.error("leave out the colon after the host");
     if (to_lower(sites.emplace(name, site).first->second) != to_lower(site))
       throw table.error("host {} is at two sites", quote(name));
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rondo/comm/link.hpp"
+#include "rondo/sync/codec.hpp"
 #include "rondo/sync/synchronizer.hpp"
 
 namespace rondo::sync {
@@ -19,6 +20,8 @@ struct LinkOptions {
   double outer_rate = 1;
   double outer_momentum = 0.5;
 
+  bool has_local_steps() const { return is_automatic || interval > 1; }
+  bool is_exact() const { return !has_local_steps() && codec_named(codec).is_exact; }
   /// As flags.
   std::string describe() const;
 };

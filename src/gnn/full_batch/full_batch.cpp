@@ -101,7 +101,7 @@ class FullBatch final : public Batches {
   }
 
   void log_cut() const {
-    const std::size_t edges = comm::sum<std::uint64_t>(world_, edges_);
+    const auto edges = comm::sum<std::uint64_t>(world_, edges_);
     const double most = comm::max(world_, static_cast<double>(edges_));
     log::info(
         "full batch over all layers: {}, {:.2f} times the mean on the busiest rank; {} between "

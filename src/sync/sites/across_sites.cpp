@@ -20,8 +20,7 @@ std::string LinkOptions::describe() const {
 }
 
 std::unique_ptr<AcrossSites> AcrossSites::make(const SiteParts& parts, const LinkOptions& options) {
-  return options.is_automatic || options.interval > 1 ? with_local_steps(parts, options)
-                                                      : in_lockstep(parts, options);
+  return options.has_local_steps() ? with_local_steps(parts, options) : in_lockstep(parts, options);
 }
 
 AcrossSites::AcrossSites(const SiteParts& parts)

@@ -113,7 +113,7 @@ class Trial:
         skewed = self.on_this_host(method, "skewed")
         cells = [
             f"{linked[key] / linked['steps'] / 1000:,.0f}"
-            for key in ["link_bytes", "inter_site_bytes"]
+            for key in ["link_bytes", "sent_bytes" if method == "flat" else "inter_site_bytes"]
         ]
         cells += [f"{figures['examples_per_second']:,.0f}" for figures in [linked, skewed]]
         print(

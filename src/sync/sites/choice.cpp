@@ -1,12 +1,15 @@
-// What `--wan auto` chooses: the shortest interval, and then the finest codec, with which an
-// exchange lands before the next is due, and leaves most of the link to others.
+#include "choice.hpp"
+
+#include <array>
 #include <cmath>
 
-#include "methods.hpp"
+#include "rondo/core/log.hpp"
 
 namespace rondo::sync {
 namespace {
 
+/// Also the shortest interval, so that a run equals one that was given the choice as flags.
+constexpr std::size_t kTimedSteps = 8;
 constexpr double kShareOfLink = 0.05;
 constexpr std::size_t kLongestInterval = 1024;
 
@@ -41,6 +44,21 @@ void choose_for(const comm::LinkSpeed& link, const Pace& pace, LinkOptions& opti
     }
     if (options.interval == kLongestInterval) return;
   }
+}
+
+bool Chooser::end_step(LinkOptions& options) {
+  step_seconds_.push_back(std::exchange(watch_, {}).seconds());
+  if (step_seconds_.size() < kTimedSteps) return false;
+  std::ranges::sort(step_seconds_);
+  std::array slowest{step_seconds_[kTimedSteps / 2],
+                     static_cast<double>(comm::sum(sites_.here.world, row_values_)) / kTimedSteps};
+  sites_.job.world.max(slowest);
+  choose_for(speed_, {slowest[0], static_cast<double>(dense_values_), slowest[1]}, options);
+  log::info(
+      "the link carries {:.0f} Mbit/s with a round trip of {:.0f} ms, and a step takes {:.1f} ms; "
+      "choosing {}",
+      8e-6 * speed_.bytes_a_second, 2e3 * speed_.latency, 1e3 * slowest[0], options.describe());
+  return true;
 }
 
 }  // namespace rondo::sync

@@ -14,6 +14,7 @@
 #include "rondo/core/timer.hpp"
 #include "rondo/kernels/elementwise.hpp"
 
+#include "choice.hpp"
 #include "methods.hpp"
 
 namespace rondo::sync {
@@ -79,7 +80,7 @@ class LocalSteps final : public AcrossSites {
     for (Tracked& tracked : tables_)
       kernels::convert(Tensor::of(tracked.table.own_weights()),
                        Tensor::of(tracked.base->own_weights()));
-    if (options_.is_automatic) speed_ = link().measure();
+    if (options_.is_automatic) chooser_.emplace(sites(), link(), layout_.dense);
   }
 
   /// The loss is the site's. The rest is that of all sites, when an exchange lands.
@@ -90,7 +91,7 @@ class LocalSteps final : public AcrossSites {
     const bool is_overdue = asked_to_stop_ && asked_to_stop_->seconds() > kSecondsToAgreeOnAStop;
     if (comm::max(sites().here.world, is_overdue || comm::is_silent())) rescue(step_);
     Tally agreed;
-    if (options_.is_automatic) agreed = time_step(site_tally);
+    if (chooser_ && chooser_->end_step(options_)) chooser_.reset();
     if (!options_.is_automatic && step_ == lands_at_) agreed = land();
     if (!options_.is_automatic && step_ % options_.interval == 0) {
       post(differences(&Tracked::touched, codec()), site_tally);
@@ -174,7 +175,7 @@ class LocalSteps final : public AcrossSites {
       if (options_.is_automatic && training.at("site").contains("chosen"))
         keep_choice(training.at("site").at("chosen"));
     });
-    if (options_.is_automatic) speed_ = link().measure();
+    if (options_.is_automatic) chooser_.emplace(sites(), link(), layout_.dense);
     source.read(site_array("base/dense"), std::span(base_), {layout_.dense});
     source.read(site_array("momentum"), std::span(momentum_), {layout_.dense});
     for (Tracked& tracked : tables_) {
@@ -215,7 +216,7 @@ class LocalSteps final : public AcrossSites {
     Tracked& tracked = tables_[layout_.index_of(table)];
     tracked.touched.insert(gradients.slots);
     tracked.unshared.insert(gradients.slots);
-    if (options_.is_automatic) row_values_ += gradients.slots.size() * gradients.values.columns;
+    if (chooser_) chooser_->count_row_values(gradients.slots.size() * gradients.values.columns);
   }
 
   /// In bf16, a rank has only its own part of the fp32 weights.
@@ -271,23 +272,6 @@ class LocalSteps final : public AcrossSites {
     return delivery.tally;
   }
 
-  /// Until `--wan auto` has chosen.
-  Tally time_step(const Tally& site_tally) {
-    step_seconds_.push_back(std::exchange(watch_, {}).seconds());
-    if (step_seconds_.size() < kTimedSteps) return {};
-    std::ranges::sort(step_seconds_);
-    std::array slowest{
-        step_seconds_[kTimedSteps / 2],
-        static_cast<double>(comm::sum(sites().here.world, row_values_)) / kTimedSteps};
-    sites().job.world.max(slowest);
-    choose_for(speed_, {slowest[0], static_cast<double>(layout_.dense), slowest[1]}, options_);
-    log::info(
-        "the link carries {:.0f} Mbit/s with a round trip of {:.0f} ms, and a step takes {:.1f} "
-        "ms; choosing {}",
-        8e-6 * speed_.bytes_a_second, 2e3 * speed_.latency, 1e3 * slowest[0], options_.describe());
-    return (sites().here.world.is_root() ? site_tally : Tally{}).summed_over(sites().job.world);
-  }
-
   void keep_choice(const io::Json& chosen) {
     std::tie(options_.interval, options_.overlap, options_.codec, options_.top_share) =
         chosen.get<std::tuple<std::size_t, std::size_t, std::string, double>>();
@@ -313,10 +297,7 @@ class LocalSteps final : public AcrossSites {
   std::optional<comm::Message> set_aside_;
   std::size_t dense_bytes_aside_ = 0;
 
-  comm::LinkSpeed speed_;
-  Stopwatch watch_;
-  std::vector<double> step_seconds_;
-  std::uint64_t row_values_ = 0;
+  std::optional<Chooser> chooser_;  // Until `--wan auto` has chosen.
 };
 
 }  // namespace

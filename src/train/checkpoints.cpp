@@ -14,6 +14,13 @@ namespace {
 
 constexpr std::string_view kSitePrefix = "site-";
 
+/// Collective. `comm::on_root` for the first rank of each site, with a fault thrown at all of them.
+void on_each_site(const comm::Sites& sites, const std::function<void()>& work) {
+  comm::together(sites.job.world, [&] {
+    if (sites.here.world.is_root()) work();
+  });
+}
+
 RunFolder folder_of_site(const Options& options, std::size_t site) {
   return RunFolder(site == 0 ? options.output_dir
                              : options.output_dir / fmt::format("{}{}", kSitePrefix, site));
@@ -36,11 +43,9 @@ void refuse_other_sites_run(const Options& options) {
 }  // namespace
 
 void check_output_folder(const comm::Sites& sites, const Options& options) {
-  comm::together(sites.job.world, [&] {
+  on_each_site(sites, [&] {
     const RunFolder folder = folder_of_site(options, sites.index);
-    if (!sites.here.world.is_root() || folder.steps().empty() || options.resume ||
-        options.overwrite)
-      return;
+    if (folder.steps().empty() || options.resume || options.overwrite) return;
     throw bad_input(
         "{}: holds the checkpoints of an earlier run; pass --resume to continue it, --overwrite to "
         "replace it, or another --model-output-dir",
@@ -51,9 +56,8 @@ void check_output_folder(const comm::Sites& sites, const Options& options) {
 Checkpoints::Checkpoints(const Trainer& trainer)
     : Trainer(trainer), folder_(folder_of_site(options, sites.index)) {
   if (across != nullptr) require_same_at_sites();
-  comm::together(job_, [&] {
-    if (site_.is_root())
-      folder_.claim(options.resume && std::getenv("SLURM_RESTART_COUNT") != nullptr);
+  on_each_site(sites, [&] {
+    folder_.claim(options.resume && std::getenv("SLURM_RESTART_COUNT") != nullptr);
   });
   check_output_folder(sites, options);
 }
@@ -123,8 +127,8 @@ std::unique_ptr<RootReader> Checkpoints::open_matching() {
   for (int tries = 2; tries > 0 && !steps.empty(); steps.pop_back()) {
     std::unique_ptr<io::ArrayFileReader> file;
     Found mine;
-    comm::together(job_, [&] {
-      if (site_.is_root()) file = folder_.open_if_intact(steps.back());
+    on_each_site(sites, [&] {
+      file = folder_.open_if_intact(steps.back());
       if (!file) return;
       const Progress::AtSite stored = Progress::load(*file).at_site;
       const Progress::AtSite now = stamp();
@@ -150,9 +154,7 @@ std::unique_ptr<RootReader> Checkpoints::open_first_sites() {
   comm::on_root(job_, [&] { newest = folder_.open_newest_intact(); });
   if (comm::broadcast(job_, newest != nullptr))
     return std::make_unique<RootReader>(job_, [&] { return std::move(newest); });
-  comm::together(job_, [&] {
-    if (site_.is_root()) refuse_other_sites_run(options);
-  });
+  on_each_site(sites, [&] { refuse_other_sites_run(options); });
   log::info("{} holds no checkpoint; starting afresh", options.output_dir.string());
   return nullptr;
 }
@@ -197,9 +199,8 @@ std::optional<Progress> Checkpoints::load_newest() {
 }
 
 void Checkpoints::refuse_to_drop_lone_run(std::size_t step) {
-  comm::together(job_, [&] {
-    const std::vector<std::size_t> steps =
-        site_.is_root() ? folder_.steps() : std::vector<std::size_t>();
+  on_each_site(sites, [&] {
+    const std::vector<std::size_t> steps = folder_.steps();
     const auto newest =
         steps.empty() || steps.back() <= step ? nullptr : folder_.open_if_intact(steps.back());
     if (!newest || Progress::load(*newest).at_site.sites > 1) return;
@@ -241,9 +242,8 @@ void Checkpoints::require_same_run(const Progress& stored, const std::string& or
 }
 
 void Checkpoints::open_folder(const Progress& progress) {
-  comm::together(job_, [&] {
-    if (site_.is_root()) folder_.open(options.settings_text, options.overwrite, progress.step);
-  });
+  on_each_site(sites,
+               [&] { folder_.open(options.settings_text, options.overwrite, progress.step); });
 }
 
 Progress::AtSite Checkpoints::stamp() const {

@@ -118,18 +118,24 @@ def test_the_ring_sends_its_share_and_the_interfaces_agree_with_the_count(rondo,
     assert 1 < on_the_wire / rondo.summary()["sent_bytes"] < 1.1
 
 
+def cut_briefly_and_for_good(job, hosts, name, steps_between):
+    """The job must survive the first, and fail on the second. Returns its steps at the first."""
+    hosts.set_reachable(name, False)
+    time.sleep(0.5)
+    hosts.set_reachable(name, True)
+    lines = job.log().count("TRAIN")
+    wait_for(lambda: job.log().count("TRAIN") > lines + steps_between)
+
+    hosts.set_reachable(name, False)
+    assert job.wait() != 0
+    return lines
+
+
 def test_a_short_outage_is_survived_and_a_long_one_ends_the_job(rondo, hosts, jobs):
     flags = jobs["ctr"] | {"max_steps": 10**9, "log_every": 1, "watchdog": 6}
     with rondo.start_command(**across(hosts, "n1,n2:2", "ctr train", **flags)) as job:
         job.wait_for_log("TRAIN")
-        hosts.set_reachable("n2", False)
-        time.sleep(0.5)
-        hosts.set_reachable("n2", True)
-        lines = job.log().count("TRAIN")
-        wait_for(lambda: job.log().count("TRAIN") > lines + 5)
-
-        hosts.set_reachable("n2", False)
-        assert job.wait() != 0
+        cut_briefly_and_for_good(job, hosts, "n2", steps_between=5)
     assert re.search(r"waited 6 s in phase \w+ .* no answer from ranks 1-2 on n2", job.log())
     # The ranks on the far side end too.
     wait_for(lambda: not any(job.is_rank(pid) for pid in hosts.processes("n2")))
@@ -170,14 +176,7 @@ def test_when_the_link_stays_down_each_site_saves_and_can_go_on_alone(rondo, sit
     both = flags | method | {"site_file": "sites.csv", "max_steps": 10**9, "watchdog": 5}
     with rondo.start_command(**across(sites, "n1:2,n3", "ctr train", **both)) as job:
         job.wait_for_log("batch: 9")
-        sites.set_reachable("wan0", False)
-        time.sleep(0.5)
-        sites.set_reachable("wan0", True)
-        lines = job.log().count("TRAIN")
-        wait_for(lambda: job.log().count("TRAIN") > lines + 20)
-
-        sites.set_reachable("wan0", False)
-        assert job.wait() != 0
+        lines = cut_briefly_and_for_good(job, sites, "wan0", steps_between=20)
     assert "no answer from rank 2 on n3" in job.log()
     wait_for(lambda: not any(job.is_rank(pid) for pid in sites.processes("n3")))
     for folder in ["models", "models/site-1"]:

@@ -86,9 +86,9 @@ RowId Transform::look_up(std::size_t field, TokenKey key) const {
   return first_rows_[field];
 }
 
-void Transform::encode(const Row& row, std::span<float> numbers, std::span<RowId> ids) const {
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    numbers[i] = encode_number(numbers_[i], row.numbers[i]);
+void Transform::encode(const Row& row, std::span<float> floats, std::span<RowId> ids) const {
+  for (std::size_t i = 0; i < floats.size(); ++i) {
+    floats[i] = encode_number(numbers_[i], row.numbers[i]);
   }
   for (std::size_t field = 0; field < ids.size(); ++field) {
     const TokenKey key = key_of(field, row.tokens[field]);

@@ -52,7 +52,13 @@ Batch BatchReader::read(std::size_t step) {
       std::copy_n(&incoming_.ids[place * fields_], fields_, &ids_[i * fields_]);
     }
   });
-  return {labels_.span(), {numbers_.data(), count, numbers}, ids_.span(), order_.examples(step)};
+  const Range share = portion_.of({0, order_.positions({step, step + 1}).size()})
+                          .share(log_.readers().rank(), log_.readers().size());
+  return {.labels = labels_.span(),
+          .floats = {numbers_.data(), count, numbers},
+          .ids = ids_.span(),
+          .first_example = order_.examples_before(step) + share.begin,
+          .examples_in_step = order_.examples(step)};
 }
 
 void BatchReader::resize(Examples& examples, std::size_t count) const {

@@ -50,7 +50,7 @@ void ClickModel::feed(const Batch& batch) {
   const IndexedRows rows = table_.gather(batch.ids);
   input_ = {rows.table.as<const float>(),
             {rows.index, rows.count},
-            batch.numbers,
+            batch.floats,
             matrix_in(gradient_storage_, rows.table.rows, spec_.embedding_size)};
   row_gradients_.gradients = input_.row_gradients;
 }

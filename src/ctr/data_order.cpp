@@ -25,14 +25,15 @@ Range DataOrder::window_of(std::size_t step) const {
   return {begin, std::min(begin + length, pass_begin + steps_per_pass())};
 }
 
-std::size_t DataOrder::taken(std::size_t examples) const {
+Range DataOrder::taken(std::size_t examples) const {
   // Each group in turn takes its part of what is left. The parts add up exactly, and none shrinks
   // as `examples` grows.
   std::size_t rows_left = total_rows_;
-  std::size_t examples_left = std::min(examples, total_rows_);
+  const std::size_t all = std::min(examples, total_rows_);
+  std::size_t examples_left = all;
   for (std::size_t group = 0;; ++group) {
     const std::size_t part = multiply_divide(examples_left, group_rows_[group], rows_left);
-    if (group == group_) return part;
+    if (group == group_) return Range{0, part}.moved_by(all - examples_left);
     examples_left -= part;
     rows_left -= group_rows_[group];
   }
@@ -40,7 +41,13 @@ std::size_t DataOrder::taken(std::size_t examples) const {
 
 Range DataOrder::positions(Range steps) const {
   const std::size_t first = steps.begin % steps_per_pass();
-  return {taken(first * options_.batch_size), taken((first + steps.size()) * options_.batch_size)};
+  return {taken(first * options_.batch_size).size(),
+          taken((first + steps.size()) * options_.batch_size).size()};
+}
+
+std::size_t DataOrder::examples_before(std::size_t step) const {
+  const std::size_t first = step % steps_per_pass() * options_.batch_size;
+  return taken(first + options_.batch_size).begin - taken(first).begin;
 }
 
 void DataOrder::order_blocks(std::size_t pass) {

@@ -48,7 +48,7 @@ Numbers rows_of(const ctr::ClickLog& log, const ctr::OrderOptions& order, Range 
   Numbers all;
   for (std::size_t step = steps.begin; step < steps.end; ++step) {
     const ctr::Batch batch = reader.read(step);
-    const Numbers mine(batch.numbers.data, batch.numbers.data + batch.numbers.rows);
+    const Numbers mine(batch.floats.data, batch.floats.data + batch.floats.rows);
     const auto parity = [](std::size_t row) { return float(row % 2); };
     CHECK(std::ranges::equal(mine, batch.labels, {}, parity));
     const Numbers in_step = comm::concatenate(log.world(), mine);

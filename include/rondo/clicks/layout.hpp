@@ -18,6 +18,8 @@ struct LayoutOptions {
   bool needs_label = true;
   std::vector<std::string> ignored_columns;  ///< By name, or by position from 1.
   std::vector<std::string> missing_values;   ///< Beside those of the schema.
+  /// A column whose text each row keeps, whatever its use: by name, or by position from 1.
+  std::string carried_column;
 };
 
 struct Layout {

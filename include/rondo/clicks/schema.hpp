@@ -25,6 +25,8 @@ struct Row {
   float label = 0;
   std::vector<double> numbers;  ///< NaN where the cell is empty.
   std::vector<std::string_view> tokens;
+  float weight = 1;
+  std::string_view carried;  ///< The cell of `LayoutOptions::carried_column`.
   /// The line itself, if it is in the standard form already.
   std::string_view standard_text;
 };

@@ -11,6 +11,7 @@
 #include "rondo/clicks/schema.hpp"
 #include "rondo/core/id_set.hpp"
 #include "rondo/io/arrays.hpp"
+#include "rondo/nn/input_shape.hpp"
 
 namespace rondo::clicks {
 
@@ -49,13 +50,15 @@ class Transform {
   void add_missing_values(std::span<const std::string> markers);
 
   const Schema& schema() const { return schema_; }
+  nn::InputShape shape() const { return {schema_.tokens.size(), schema_.numbers.size()}; }
   std::size_t table_rows() const { return table_rows_; }
   /// "log1p numbers, hashed tokens"
   std::string describe() const;
   /// Equal for transforms that encode alike.
   std::string digest() const;
 
-  void encode(const Row& row, std::span<float> numbers, std::span<RowId> ids) const;
+  /// Fills in an example of `shape()`.
+  void encode(const Row& row, std::span<float> floats, std::span<RowId> ids) const;
 
  private:
   struct Slot {

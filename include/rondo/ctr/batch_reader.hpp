@@ -17,8 +17,11 @@ namespace rondo::ctr {
 /// One rank's share of a step, valid until the reader's next call.
 struct Batch {
   std::span<const float> labels;  ///< NaN for a bad row that keeps its place.
-  MatrixView<const float> numbers;
-  std::span<const RowId> ids;        ///< [examples × fields]
+  // As `nn::InputShape` says.
+  MatrixView<const float> floats;
+  std::span<const RowId> ids;
+  std::span<const float> weights{};  ///< Empty if the log has none.
+  std::size_t first_example = 0;     ///< The place of this share among the step's examples.
   std::size_t examples_in_step = 0;  ///< Over all ranks.
 };
 

@@ -34,6 +34,8 @@ class DataOrder {
   std::size_t steps_per_pass() const { return ceil_div(total_rows_, options_.batch_size); }
   /// Over all groups. Only the last step of a pass may fall short of the batch size.
   std::size_t examples(std::size_t step) const;
+  /// Those of them that earlier groups give.
+  std::size_t examples_before(std::size_t step) const;
   /// The steps that share a window with `step`. Steps count on across passes.
   Range window_of(std::size_t step) const;
   /// The positions that consecutive steps of one pass take from this group.
@@ -46,8 +48,8 @@ class DataOrder {
   std::vector<std::uint32_t> shuffle(Range window) const;
 
  private:
-  /// How many of the first `examples` of a pass come from this group.
-  std::size_t taken(std::size_t examples) const;
+  /// Which of the first `examples` of a pass come from this group, if they are sorted by group.
+  Range taken(std::size_t examples) const;
   void order_blocks(std::size_t pass);
 
   std::vector<std::size_t> group_rows_;

@@ -1,0 +1,47 @@
+#include "rondo/ctr/commands.hpp"
+
+#include "common_flags.hpp"
+#include "ctr_flags.hpp"
+
+namespace rondo::cli {
+
+void add_ctr_preprocess(Command& command) {
+  using Rule = clicks::NumberEncoding::Rule;
+  const auto options = std::make_shared<ctr::PreprocessOptions>();
+  command.paths("data-path", options->data_paths, "Raw rows, or dac.tar.gz").is_required = true;
+  command.path("output-dir", options->output_dir, "For transform.h5, train.txt and valid.txt")
+      .is_required = true;
+  command.number("valid-share", options->valid_share, {0.0, 1.0},
+                 "The share of rows, from the end, to hold out");
+  command.number("shards", options->shards, {1, 100'000},
+                 "Also split the training rows into train-0.txt and so on");
+  command.number("min-count", options->min_count, {1, 1'000'000'000},
+                 "Rarer tokens share one embedding a field");
+  command.choice("numeric-encoding", options->number_rule,
+                 {{"minmax", Rule::minmax}, {"log1p", Rule::log1p}}, "How numbers are scaled");
+  command.toggle("overwrite", options->overwrite, "Replace the files of an earlier run");
+  add_reading_flags(command, options->read);
+  run_on_cluster(command, {},
+                 [options](const auto& cluster) { ctr::preprocess(cluster, *options); });
+}
+
+void add_ctr_generate(Command& command) {
+  struct Options {
+    clicks::SyntheticLog log;
+    std::size_t rows = 100'000;
+    io::Path output;
+  };
+  const auto options = std::make_shared<Options>();
+  command.number("rows", options->rows, {1, kMaxCount}, "How many to write");
+  command.number("seed", options->log.seed, {0, kMaxCount},
+                 "Other seeds give other rows of one model");
+  command.number("max-tokens", options->log.max_tokens, {1, kMaxCount},
+                 "The most distinct tokens in a field (default: as many as Criteo has)");
+  command.toggle("no-labels", options->log.omits_labels, "Leave out the first column");
+  command.path("output", options->output, "Where to write (default: standard output)");
+  run_on_cluster(command, {}, [options](const comm::Cluster& cluster) {
+    ctr::generate(cluster, options->log, options->rows, options->output);
+  });
+}
+
+}  // namespace rondo::cli

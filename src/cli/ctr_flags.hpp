@@ -1,0 +1,20 @@
+// What the `ctr` commands share.
+#pragma once
+
+#include "rondo/ctr/click_log.hpp"
+
+#include "command.hpp"
+
+namespace rondo::cli {
+
+void add_reading_flags(Command& command, ctr::ReadOptions& options);
+void add_per_host_flag(Command& command, ctr::ReadOptions& options);
+
+// `add_ctr_commands` calls these.
+void add_ctr_preprocess(Command& command);
+void add_ctr_generate(Command& command);
+void add_ctr_train(Command& command);
+void add_ctr_test(Command& command);
+void add_ctr_infer(Command& command);
+
+}  // namespace rondo::cli

@@ -1,0 +1,35 @@
+#include "rondo/ctr/commands.hpp"
+
+#include "common_flags.hpp"
+#include "ctr_flags.hpp"
+
+namespace rondo::cli {
+namespace {
+
+std::shared_ptr<ctr::ScoreOptions> add_scoring_flags(Command& command) {
+  auto options = std::make_shared<ctr::ScoreOptions>();
+  command.path("model-path", options->model_path, "A run's folder, a checkpoint or a frozen model")
+      .is_required = true;
+  command.paths("data-path", options->data_paths, "Raw rows").is_required = true;
+  command.number("batch-size", options->batch_size, kBatchSizes, "Rows in a step, over all ranks");
+  add_precision_flag(command, options->precision);
+  add_reading_flags(command, options->read);
+  return options;
+}
+
+}  // namespace
+
+void add_ctr_test(Command& command) {
+  const auto options = add_scoring_flags(command);
+  add_per_host_flag(command, options->read);
+  command.path("summary", options->output_path, "Write the loss, the AUC and more as JSON");
+  run_on_cluster(command, {}, [options](const auto& cluster) { ctr::test(cluster, *options); });
+}
+
+void add_ctr_infer(Command& command) {
+  const auto options = add_scoring_flags(command);
+  command.path("output", options->output_path, "Where to write (default: standard output)");
+  run_on_cluster(command, {}, [options](const auto& cluster) { ctr::infer(cluster, *options); });
+}
+
+}  // namespace rondo::cli

@@ -1,0 +1,72 @@
+#include <limits>
+
+#include "rondo/core/error.hpp"
+#include "rondo/ctr/commands.hpp"
+
+#include "common_flags.hpp"
+#include "ctr_flags.hpp"
+
+namespace rondo::cli {
+namespace {
+
+void add_model_flags(Command& command, ctr::TrainOptions& options) {
+  constexpr double largest = std::numeric_limits<float>::max();
+  std::map<std::string, std::string> models;
+  for (const std::string& name : clicks::model_names()) models[name] = name;
+  command.choice("model", options.model.name, models, "The network");
+  command.number("embedding-size", options.model.embedding_size, {1, clicks::kMaxEmbeddingSize},
+                 "The width of a token's embedding");
+  command.numbers("hidden", options.model.hidden, {1, clicks::kMaxLayerWidth},
+                  "The widths of the hidden layers");
+  command.path("transform", options.transform_path,
+               "transform.h5 from preprocess; without it, tokens are hashed");
+  command.number("sparse-feature-dim", options.table_rows, {1, clicks::kMaxTableRows},
+                 "The rows of the table that tokens are hashed into");
+  command.numbers("numeric-min", options.numeric_min, {-largest, largest},
+                  "With --numeric-max: scale numbers by these ranges, not by log(1+x)");
+  command.numbers("numeric-max", options.numeric_max, {-largest, largest}, "See --numeric-min");
+}
+
+void check_train_flags(const Command& command, ctr::TrainOptions& options) {
+  if (options.train_paths.empty() && !options.valid_paths.empty()) {
+    throw bad_input("--valid-data-path needs --train-data-path");
+  }
+  if (options.model.hidden.size() > clicks::kMaxLayers) {
+    throw bad_input("--hidden takes at most {} layers", clicks::kMaxLayers);
+  }
+  for (const char* name : {"sparse-feature-dim", "numeric-min", "numeric-max"}) {
+    command.refuse_if(command.has("transform"), name, "with --transform, which fixes the encoding");
+  }
+  for (const char* name :
+       {"per-host-files", "per-site-files", "skip-bad-rows", "ignore-columns", "missing-values"}) {
+    command.refuse_if(options.train_paths.empty(), name, "without --train-data-path");
+  }
+  command.refuse_if(!names_sites(command), "per-site-files", "without sites");
+  command.refuse_if(options.read.files.per_host, "per-site-files", "with --per-host-files");
+  command.refuse_if(options.keeps_order, "shuffle-window", "with --no-shuffle");
+  const bool has_validation_data = options.train_paths.empty() || !options.valid_paths.empty();
+  settle_training_flags(command, options.loop, has_validation_data);
+}
+
+}  // namespace
+
+void add_ctr_train(Command& command) {
+  const auto options = std::make_shared<ctr::TrainOptions>();
+  command.paths("train-data-path", options->train_paths,
+                "Labelled rows; {rank}, {host} or {site} names the own file of each "
+                "(default: a built-in synthetic log)");
+  command.paths("valid-data-path", options->valid_paths, "Rows to choose the best pass by");
+  add_model_flags(command, *options);
+  add_training_flags(command, options->loop);
+  command.number("shuffle-window", options->shuffle_window, {1, 1U << 30U},
+                 "Rows shuffled in memory at a time, over all ranks");
+  command.toggle("no-shuffle", options->keeps_order, "Train in the order of the files");
+  add_reading_flags(command, options->read);
+  add_per_host_flag(command, options->read);
+  command.toggle("per-site-files", options->read.files.per_site, "The same for each site");
+  run_on_cluster(
+      command, [&command, options] { check_train_flags(command, *options); },
+      [options](const auto& cluster) { ctr::train(cluster, *options); });
+}
+
+}  // namespace rondo::cli

@@ -6,6 +6,12 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# The program and the shared libraries link the same objects. Hidden symbols are called directly, as in
+# a position-independent executable, so the program pays nothing for that.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
 add_library(rondo_options INTERFACE)
 target_compile_options(rondo_options INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wnon-virtual-dtor
@@ -13,6 +19,8 @@ target_compile_options(rondo_options INTERFACE
   $<$<BOOL:${RONDO_WERROR}>:-Werror>
   # Plain loops vectorise only with these. None of them changes a result.
   $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-math-errno -fno-trapping-math -fopenmp-simd
+  # A shared library keeps only the functions that its interface reaches.
+  -ffunction-sections -fdata-sections
   # g++ 12 would fuse the rows of a nested loop, and lose the vectors of the inner one.
   $<$<CXX_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam>)
 

@@ -8,8 +8,7 @@ void add_reading_flags(Command& command, ctr::ReadOptions& options) {
                  "Count malformed rows instead of stopping");
   command.words("ignore-columns", options.layout.ignored_columns,
                 "Columns to leave out, by name or by position from 1");
-  command.words("missing-values", options.layout.missing_values,
-                "Cells that count as empty, such as NA");
+  command.words("missing-values", options.missing_values, "Cells that count as empty, such as NA");
   command
       .path("scratch-dir", options.files.scratch_dir,
             "For unpacked input and other temporary files (default: $TMPDIR or /tmp)")

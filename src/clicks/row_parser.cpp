@@ -3,23 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <tuple>
 
 #include <fmt/format.h>
 
 #include "rondo/core/text.hpp"
 
+#include "header.hpp"
+
 namespace rondo::clicks {
-namespace {
-
-using Use = Layout::Use;
-
-bool is_standard(const Layout& layout) {
-  const auto place = [](const Layout::Column& column) { return std::tie(column.use, column.slot); };
-  return layout.separator == '\t' && layout.missing_values.empty() &&
-         layout.columns.front().use == Use::label && layout.columns.back().use == Use::token &&
-         std::ranges::is_sorted(layout.columns, {}, place);
-}
 
 bool looks_missing(std::string_view cell) {
   constexpr std::array<std::string_view, 9> markers{"na",   "n/a", "#n/a", "nan", "null",
@@ -27,43 +18,68 @@ bool looks_missing(std::string_view cell) {
   return std::ranges::count(markers, to_lower(cell)) > 0;
 }
 
-}  // namespace
-
-std::optional<bool> parse_label(std::string_view cell, char separator) {
-  const io::Number number = io::parse_number(cell, separator);
-  if (!cell.empty() && number.problem.empty() && (number.value == 0 || number.value == 1)) {
-    return number.value == 1;
+void split_bag(std::string_view cell, char separator, std::vector<std::string_view>& values) {
+  values.clear();
+  for (std::size_t begin = 0; begin < cell.size();) {
+    const std::size_t end = std::min(cell.find(separator, begin), cell.size());
+    const std::string_view value = io::trim(cell.substr(begin, end - begin));
+    if (!value.empty()) values.push_back(value);
+    begin = end + 1;
   }
-  const std::string word = to_lower(cell);
-  if (word == "true" || word == "false") return word == "true";
-  return std::nullopt;
+  if (values.empty()) values.emplace_back();
 }
 
-RowParser::RowParser(const Layout& layout)
-    : layout_(layout), is_standard_(is_standard(layout)), splitter_(layout.separator) {
-  row_.numbers.resize(layout.count(Use::number));
-  row_.tokens.resize(layout.count(Use::token));
+RowParser::RowParser(const Layout& layout) : layout_(layout), splitter_(layout.separator) {
+  const Schema& schema = layout.schema;
+  row_.numbers.resize(schema.numbers.size());
+  row_.tokens.resize(schema.tokens.size());
+  row_.bags.resize(schema.bags.size());
+  row_.ignored.resize(schema.ignored.size());
 }
 
-inline std::string_view RowParser::take(const Layout::Column& column, std::string_view cell) {
-  for (const std::string& marker : layout_.missing_values) {
-    if (cell == marker) cell = {};
+inline std::string_view RowParser::unmarked(std::string_view cell) const {
+  for (const std::string& marker : layout_.schema.missing_values) {
+    if (cell == marker) return {};
   }
-  if (column.use == Use::token) {
-    row_.tokens[column.slot] = cell;
-  } else if (column.use == Use::number) {
-    const io::Number number = io::parse_number(cell, layout_.separator);
-    row_.numbers[column.slot] =
-        cell.empty() ? std::numeric_limits<double>::quiet_NaN() : number.value;
-    return number.problem;
-  } else if (column.use == Use::label) {
-    const std::optional<bool> label = parse_label(cell, layout_.separator);
-    if (!label && !(cell.empty() && layout_.label_may_be_empty)) return "is neither 0 nor 1";
+  return cell;
+}
+
+inline std::string_view RowParser::take(const Column& column, std::string_view cell) {
+  if (column.kind == Kind::token) {
+    row_.tokens[column.slot] = unmarked(cell);
+    return {};
+  }
+  if (column.kind != Kind::number) return take_other(column, cell);
+  cell = unmarked(cell);
+  const io::Number number = io::parse_number(cell, layout_.separator);
+  row_.numbers[column.slot] =
+      cell.empty() ? std::numeric_limits<double>::quiet_NaN() : number.value;
+  return number.problem;
+}
+
+std::string_view RowParser::take_other(const Column& column, std::string_view cell) {
+  const std::string_view value = unmarked(cell);
+  if (column.kind == Kind::label) {
+    const LabelValues& values = layout_.schema.label_values;
+    const std::optional<bool> label = values.parse(value, layout_.separator);
     row_.label = label.value_or(false) ? 1 : 0;
-  } else if (column.use == Use::empty && !cell.empty()) {
-    return "stands beyond the last column";
+    if (label || (value.empty() && layout_.label_may_be_empty)) return {};
+    return values.are_listed() ? "is none of the label's values" : "is neither 0 nor 1";
   }
-  return {};
+  if (column.kind == Kind::weight) {
+    const io::Number number = io::parse_number(value, layout_.separator);
+    row_.weight = static_cast<float>(number.value);
+    return value.empty() || number.value < 0 ? "is no weight of 0 or more" : number.problem;
+  }
+  if (column.kind == Kind::bag) {
+    const Bag& bag = layout_.schema.bags[column.slot];
+    std::vector<std::string_view>& values = row_.bags[column.slot];
+    split_bag(value, bag.separator, values);
+    row_.surplus_values += values.size() - std::min(values.size(), bag.max_values);
+  }
+  if (column.kind == Kind::id) row_.id = cell;
+  if (column.kind == Kind::ignored) row_.ignored[column.slot] = cell;
+  return column.kind == Kind::empty && !value.empty() ? "stands beyond the last column" : "";
 }
 
 RowParser::Outcome RowParser::parse(std::string_view line, bool is_terminated) {
@@ -73,21 +89,33 @@ RowParser::Outcome RowParser::parse(std::string_view line, bool is_terminated) {
     return reject(std::string(problem));
   }
   const std::span<const std::string_view> cells = splitter_.cells();
-  const std::span<const Layout::Column> columns = layout_.columns;
+  const std::span<const Column> columns = layout_.columns;
   const bool is_short = cells.size() < columns.size();
   if (cells.size() > columns.size() || cells.size() < layout_.fewest_cells ||
       (is_short && !is_terminated)) {
     return reject_width(cells.size(), is_terminated);
   }
+  const auto cell = [&](std::size_t i) { return i < cells.size() ? cells[i] : std::string_view(); };
+  row_.surplus_values = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    const std::string_view cell = i < cells.size() ? cells[i] : std::string_view();
-    const std::string_view problem = take(columns[i], cell);
-    if (!problem.empty()) return reject_cell(i, cell, problem);
+    const std::string_view problem = take(columns[i], cell(i));
+    if (!problem.empty()) return reject_cell(i, cell(i), problem);
   }
+  if (layout_.carried) row_.carried = cell(*layout_.carried);
   const bool is_verbatim =
-      is_standard_ && !is_short && splitter_.was_plain() && !line.ends_with('\r');
+      layout_.is_standard && !is_short && splitter_.was_plain() && !line.ends_with('\r');
   row_.standard_text = is_verbatim ? line : std::string_view();
   return is_short ? Outcome::short_row : Outcome::row;
+}
+
+std::string RowParser::describe_surplus() const {
+  for (std::size_t i = 0; i < row_.bags.size(); ++i) {
+    const Bag& bag = layout_.schema.bags[i];
+    if (row_.bags[i].size() <= bag.max_values) continue;
+    return fmt::format("column {} has {}, and room for {}", shown(bag.name),
+                       count_of(row_.bags[i].size(), "value"), bag.max_values);
+  }
+  return {};
 }
 
 RowParser::Outcome RowParser::reject(std::string problem) {
@@ -104,12 +132,17 @@ RowParser::Outcome RowParser::reject_width(std::size_t cells, bool is_terminated
 
 RowParser::Outcome RowParser::reject_cell(std::size_t position, std::string_view cell,
                                           std::string_view cause) {
-  const Layout::Column& column = layout_.columns[position];
+  const Column& column = layout_.columns[position];
   std::string text = fmt::format("column {}", position + 1);
-  if (!column.name.empty()) text += fmt::format(" ({})", column.name);
+  if (!column.name.empty()) text += fmt::format(" ({})", shown(column.name));
   text += fmt::format(": {} {}", quote(cell), cause);
-  if (column.use == Use::number && looks_missing(cell)) {
+  if (column.kind == Kind::number && looks_missing(cell)) {
     text += fmt::format("; if it marks an empty cell, pass --missing-values {}", quote(cell));
+  }
+  if (const LabelValues& values = layout_.schema.label_values;
+      column.kind == Kind::label && values.are_listed()) {
+    text += fmt::format(", such as {} and {}", quote(values.positive.front()),
+                        quote(values.negative.front()));
   }
   return reject(std::move(text));
 }

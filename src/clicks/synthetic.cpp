@@ -6,7 +6,7 @@
 
 #include <fmt/compile.h>
 
-#include "rondo/clicks/schema.hpp"
+#include "rondo/clicks/row_writer.hpp"
 #include "rondo/core/random.hpp"
 
 namespace rondo::clicks {
@@ -67,13 +67,14 @@ std::string SyntheticLog::text(Range rows) const {
   row.tokens.resize(kFieldSizes.size());
   Spellings spellings{};
   const Random stream = Random(seed).fork("synthetic log");
+  const RowWriter writer(Schema::criteo(), !omits_labels);
   std::string lines;
   for (std::size_t number = rows.begin; number < rows.end; ++number) {
     const Random random = stream.fork(number);
     const double logit =
         -1.4 + draw_numbers(random, row) + draw_tokens(random, max_tokens, spellings, row);
     row.label = random.fork(4).uniform(0) < 1 / (1 + std::exp(-logit)) ? 1 : 0;
-    append_row(lines, row, !omits_labels);
+    writer.append(lines, row);
   }
   return lines;
 }

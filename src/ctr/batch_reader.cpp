@@ -30,8 +30,9 @@ BatchReader::BatchReader(const ClickLog& log, const clicks::Transform& transform
                          const OrderOptions& options, const comm::Sites* sites)
     : log_(log),
       transform_(transform),
-      floats_(1 + transform.schema().numbers.size()),
-      fields_(transform.schema().tokens.size()),
+      targets_(transform.schema().weight.empty() ? 1 : 2),
+      floats_(targets_ + transform.shape().floats()),
+      places_(transform.shape().ids()),
       order_(order_of(log, options, sites)),
       portion_(sites != nullptr && log.is_at_all_sites() ? sites->portion() : Portion{}),
       transfers_(log.readers()) {}
@@ -40,16 +41,20 @@ Batch BatchReader::read(std::size_t step) {
   if (!window_.contains(step)) load_window(order_.window_of(step));
   const std::size_t first = step_starts_[step - window_.begin];
   const std::size_t count = step_starts_[step - window_.begin + 1] - first;
-  const std::size_t numbers = floats_ - 1;
+  const std::size_t numbers = floats_ - targets_;
+  const bool has_weights = targets_ > 1;
   labels_.reset(count);
+  weights_.reset(has_weights ? count : 0);
   numbers_.reset(count * numbers);
-  ids_.reset(count * fields_);
+  ids_.reset(count * places_);
   parallel_for(count, 256, [&](Range range) {
     for (std::size_t i = range.begin; i < range.end; ++i) {
       const std::size_t place = incoming_place_[first + i];
-      labels_[i] = incoming_.floats[place * floats_];
-      std::copy_n(&incoming_.floats[place * floats_ + 1], numbers, &numbers_[i * numbers]);
-      std::copy_n(&incoming_.ids[place * fields_], fields_, &ids_[i * fields_]);
+      const float* const floats = &incoming_.floats[place * floats_];
+      labels_[i] = floats[0];
+      if (has_weights) weights_[i] = floats[1];
+      std::copy_n(floats + targets_, numbers, numbers_.data() + i * numbers);
+      std::copy_n(&incoming_.ids[place * places_], places_, &ids_[i * places_]);
     }
   });
   const Range share = portion_.of({0, order_.positions({step, step + 1}).size()})
@@ -57,13 +62,14 @@ Batch BatchReader::read(std::size_t step) {
   return {.labels = labels_.span(),
           .floats = {numbers_.data(), count, numbers},
           .ids = ids_.span(),
+          .weights = weights_.span(),
           .first_example = order_.examples_before(step) + share.begin,
           .examples_in_step = order_.examples(step)};
 }
 
 void BatchReader::resize(Examples& examples, std::size_t count) const {
   examples.floats.reset(count * floats_);
-  examples.ids.reset(count * fields_);
+  examples.ids.reset(count * places_);
 }
 
 void BatchReader::load_window(Range steps) {
@@ -77,7 +83,7 @@ void BatchReader::load_window(Range steps) {
   comm::exchange(transfers_, outgoing_.floats.data(), routes.outgoing, incoming_.floats.data(),
                  routes.incoming, floats_);
   comm::exchange(transfers_, outgoing_.ids.data(), routes.outgoing, incoming_.ids.data(),
-                 routes.incoming, fields_);
+                 routes.incoming, places_);
 }
 
 /// Every rank knows the whole shuffle, so the plan takes no messages.
@@ -140,10 +146,11 @@ void BatchReader::parse_own_rows() {
       const std::size_t place = outgoing_place_[next++];
       if (place == kNoPlace) return;
       const auto floats = outgoing_.floats.span().subspan(place * floats_, floats_);
-      const auto ids = outgoing_.ids.span().subspan(place * fields_, fields_);
+      const auto ids = outgoing_.ids.span().subspan(place * places_, places_);
       if (row != nullptr) {
         floats[0] = row->label;
-        transform_.encode(*row, floats.subspan(1), ids);
+        if (targets_ > 1) floats[1] = row->weight;
+        transform_.encode(*row, floats.subspan(targets_), ids);
       } else {
         std::ranges::fill(floats, 0.0F);
         std::ranges::fill(ids, 0);

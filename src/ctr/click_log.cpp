@@ -40,6 +40,7 @@ struct ClickLog::Scan {
     counts += next.counts;
     if (!first_bad_row) first_bad_row = next.first_bad_row;
     if (!first_short_row) first_short_row = next.first_short_row;
+    if (!first_long_bag) first_long_bag = next.first_long_bag;
   }
 
   std::size_t first_extent = 0;
@@ -47,6 +48,7 @@ struct ClickLog::Scan {
   RowCounts counts;
   std::optional<Finding> first_bad_row;
   std::optional<Finding> first_short_row;
+  std::optional<Finding> first_long_bag;
 };
 
 RowCounts& RowCounts::operator+=(const RowCounts& other) {
@@ -57,15 +59,17 @@ RowCounts& RowCounts::operator+=(const RowCounts& other) {
   short_rows += other.short_rows;
   bad_rows += other.bad_rows;
   blank_lines += other.blank_lines;
+  surplus_values += other.surplus_values;
   return *this;
 }
 
-ClickLog::ClickLog(const comm::Communicator& world, InputFiles input, const clicks::Schema& schema,
+ClickLog::ClickLog(const comm::Communicator& world, InputFiles input, clicks::Schema schema,
                    const ReadOptions& options)
     : world_(world), input_(std::move(input)) {
   if (options.skips_bad_rows) {
     bad_rows_ = options.numbers_bad_rows ? BadRows::keep_place : BadRows::skip;
   }
+  schema.add_missing_values(options.missing_values);
   comm::together(world_, [&] {
     for (const InputFile& file : input_.files) add_part(file, schema, options);
   });
@@ -151,6 +155,10 @@ void ClickLog::scan_part(std::size_t part, Range extents, Scan& result) const {
       if (outcome == Outcome::short_row && counts.short_rows++ == 0) {
         result.first_short_row = {number, extent.lines, "its missing tokens count as empty"};
       }
+      counts.surplus_values += parser.row().surplus_values;
+      if (counts.surplus_values > 0 && !result.first_long_bag) {
+        result.first_long_bag = {number, extent.lines, parser.describe_surplus()};
+      }
     }
   }
 }
@@ -180,7 +188,8 @@ ClickLog::Findings ClickLog::build_index() {
     for (std::size_t i = parts_[part].extents.begin; i < row->extent; ++i) line += extents[i].lines;
     return fmt::format("{}:{}: {}", input_.files[part].name, line, row->cause);
   };
-  return {describe(mine.first_bad_row), describe(mine.first_short_row)};
+  return {describe(mine.first_bad_row), describe(mine.first_short_row),
+          describe(mine.first_long_bag)};
 }
 
 void ClickLog::report(const Findings& findings, bool has_labels) const {
@@ -203,6 +212,8 @@ void ClickLog::report(const Findings& findings, bool has_labels) const {
   warn(count_of(counts_.short_rows, "row") + " ended early, as after stripped tabs",
        findings.short_row);
   warn("skipped " + count_of(counts_.bad_rows, "bad row"), findings.bad_row);
+  warn("left out " + count_of(counts_.surplus_values, "value") + " beyond a column's max-values",
+       findings.long_bag);
 }
 
 void ClickLog::read(Range rows, const Visit& visit) const {

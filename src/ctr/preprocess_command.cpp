@@ -6,6 +6,7 @@
 
 #include <fmt/ranges.h>
 
+#include "rondo/clicks/row_writer.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
@@ -132,9 +133,10 @@ class Preprocessor {
   }
 
   void copy_rows(Range rows, bool fits, const std::vector<io::TextOutput*>& outputs) {
+    const clicks::RowWriter writer(schema_);
     const auto make = [&](std::size_t thread, Range share, std::string& text) {
       data_.read(share, [&](const clicks::Row* row) {
-        clicks::append_row(text, *row);
+        writer.append(text, *row);
         if (fits) fit(thread, *row);
       });
     };
@@ -154,7 +156,7 @@ class Preprocessor {
   /// Nothing old goes until all that is new is on disk. The transform is named last, so a folder
   /// that has one is complete.
   void commit(clicks::Transform transform) {
-    transform.add_missing_values(options_.read.layout.missing_values);
+    transform.add_missing_values(options_.read.missing_values);
     io::ArrayFileWriter file(options_.output_dir / kTransformName, io::kTransformFormat);
     transform.save(file);
     for (io::TextOutput& output : outputs_) output.close();

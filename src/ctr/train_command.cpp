@@ -75,7 +75,7 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
   const comm::Sites& sites = job.sites();
   const comm::Communicator& world = sites.here.world;
   clicks::Transform transform = choose_transform(cluster.world, options);
-  transform.add_missing_values(options.read.layout.missing_values);
+  transform.add_missing_values(options.read.missing_values);
 
   PhaseTimer& timer = job.timer();
   timer.enter("index");

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "rondo/clicks/row_parser.hpp"
+#include "rondo/clicks/row_writer.hpp"
 #include "rondo/clicks/synthetic.hpp"
 #include "rondo/core/text.hpp"
 
@@ -69,9 +70,10 @@ Table each_row(Table table, const Change& change) {
 }
 
 /// The file's rows in the standard form. Throws at a bad one.
-std::string read(const std::string& text, const clicks::LayoutOptions& options = {}) {
-  const clicks::Layout layout =
-      clicks::detect_layout("log", text, true, clicks::Schema::criteo(), options);
+std::string read(const std::string& text, const clicks::LayoutOptions& options = {},
+                 const clicks::Schema& schema = clicks::Schema::criteo()) {
+  const clicks::Layout layout = clicks::detect_layout("log", text, true, schema, options);
+  const clicks::RowWriter writer(schema, options.needs_label);
   clicks::RowParser parser(layout);
   const Cells lines = split(text.substr(layout.leading_bytes), '\n');
   std::string rows;
@@ -83,7 +85,7 @@ std::string read(const std::string& text, const clicks::LayoutOptions& options =
     }
     clicks::Row row = parser.row();
     row.standard_text = {};  // So that the parsed values show.
-    if (outcome != Outcome::blank) clicks::append_row(rows, row, options.needs_label);
+    if (outcome != Outcome::blank) writer.append(rows, row);
   }
   return rows;
 }
@@ -187,7 +189,9 @@ TEST_CASE("options resolve what is ambiguous", "[clicks]") {
     std::ranges::replace(cells, std::string(), std::string("NA"));
   }));
   CHECK_THROWS_WITH(read(marked), says("--missing-values 'NA'"));
-  CHECK(read(marked, {.missing_values = {"NA"}}) == join(sample()));
+  clicks::Schema schema = clicks::Schema::criteo();
+  schema.missing_values = {"NA"};
+  CHECK(read(marked, {}, schema) == join(sample()));
 }
 
 TEST_CASE("a bad row is named by line, column and cause", "[clicks]") {

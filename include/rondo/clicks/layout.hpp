@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,35 +16,31 @@ inline constexpr std::size_t kMaxLineBytes = 64U << 10U;
 inline constexpr std::size_t kHeadBytes = 4 * kMaxLineBytes;
 
 struct LayoutOptions {
+  /// And the weight, if the schema has one. Otherwise each row's weight is 1.
   bool needs_label = true;
+  /// The id and the ignored columns too, which a file with a header may otherwise lack.
+  bool needs_all_columns = false;
   std::vector<std::string> ignored_columns;  ///< By name, or by position from 1.
-  std::vector<std::string> missing_values;   ///< Beside those of the schema.
   /// A column whose text each row keeps, whatever its use: by name, or by position from 1.
   std::string carried_column;
 };
 
 struct Layout {
-  enum class Use { label, number, token, ignored, empty };
-
-  struct Column {
-    Use use = Use::ignored;
-    std::size_t slot = 0;  ///< Among the row's numbers, or its tokens.
-    std::string name;
-  };
-
+  Schema schema;
   char separator = '\t';
-  std::vector<Column> columns;
+  Columns columns;
   /// Fewer than `columns` where the file has lost the tabs at the ends of its lines.
   std::size_t fewest_cells = 0;
-  std::vector<std::string> missing_values;
+  std::optional<std::size_t> carried;  ///< A place in `columns`.
   bool label_may_be_empty = false;
+  /// Its lines are as `RowWriter` writes them, unless they hold quotes or spaces.
+  bool is_standard = false;
 
   bool has_header = false;
   // What precedes the first row.
   std::size_t leading_bytes = 0;
   std::size_t leading_lines = 0;
 
-  std::size_t count(Use use) const;
   /// "comma-separated, with a header, ignoring 'Id'"
   std::string describe() const;
 };
@@ -51,5 +48,13 @@ struct Layout {
 /// Throws, naming `file`, unless the layout is beyond doubt. `head` is the start of the file.
 Layout detect_layout(const std::string& file, std::string_view head, bool is_whole_file,
                      const Schema& schema, const LayoutOptions& options);
+
+// For rows that are to be scored and come from no file. Their labels may be empty, and their
+// weights go unread.
+
+/// Rows like those of the schema's own log, with or without its label and its weight.
+Layout layout_of_rows(const Schema& schema, bool with_label);
+/// Rows under this header line. Throws if it lacks a column that a model needs.
+Layout layout_of_header(const Schema& schema, std::string_view header);
 
 }  // namespace rondo::clicks

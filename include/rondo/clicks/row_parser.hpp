@@ -1,16 +1,19 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "rondo/clicks/layout.hpp"
 #include "rondo/io/cells.hpp"
 
 namespace rondo::clicks {
 
-/// Whether a cell says "clicked". Nothing if it is no label.
-std::optional<bool> parse_label(std::string_view cell, char separator);
+/// Whether a cell is one of the usual marks of a missing value, such as NA.
+bool looks_missing(std::string_view cell);
+
+/// Replaces `values` with those of a bag's cell. Empty ones do not count, unless all are.
+void split_bag(std::string_view cell, char separator, std::vector<std::string_view>& values);
 
 /// Turns the lines of one file into rows. Each thread needs its own; `layout` must outlive it.
 class RowParser {
@@ -35,16 +38,19 @@ class RowParser {
   const Row& row() const { return row_; }
   /// Why the last line was bad.
   const std::string& problem() const { return problem_; }
+  /// Which bag of the last row has surplus values.
+  std::string describe_surplus() const;
 
  private:
   Outcome reject(std::string problem);
   Outcome reject_width(std::size_t cells, bool is_terminated);
   Outcome reject_cell(std::size_t position, std::string_view cell, std::string_view cause);
   /// Returns what is wrong with the cell, if anything.
-  std::string_view take(const Layout::Column& column, std::string_view cell);
+  std::string_view take(const Column& column, std::string_view cell);
+  std::string_view take_other(const Column& column, std::string_view cell);
+  std::string_view unmarked(std::string_view cell) const;
 
   const Layout& layout_;
-  bool is_standard_;
   io::CellSplitter splitter_;
   Row row_;
   std::string problem_;

@@ -3,11 +3,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "rondo/clicks/number_encoding.hpp"
 #include "rondo/clicks/schema.hpp"
 #include "rondo/core/id_set.hpp"
 #include "rondo/io/arrays.hpp"
@@ -17,21 +19,14 @@ namespace rondo::clicks {
 
 inline constexpr std::size_t kMaxTableRows = 4'000'000'000;
 
-/// A token's identity: its hash, offset by the position of its column among the tokens.
+/// The columns that have embeddings: the tokens, the numbers with buckets, and then the bags.
+Columns fields_of(const Schema& schema, std::span<const NumberEncoding> numbers);
+
+/// A token's identity: its hash, offset by the position of its column among the fields.
 using TokenKey = std::uint64_t;
 TokenKey key_of(std::size_t field, std::string_view token);
-
-/// An empty cell becomes 0 under either rule.
-struct NumberEncoding {
-  enum class Rule {
-    log1p,   ///< log(1 + max(x, 0))
-    minmax,  ///< (x - min) / (max - min), not clipped
-  };
-
-  Rule rule = Rule::log1p;
-  double min = 0;
-  double max = 1;
-};
+/// A bucket's token is its number in decimal digits, and empty if there is none.
+TokenKey key_of_bucket(std::size_t field, std::optional<std::int64_t> bucket);
 
 class Transform {
  public:
@@ -47,10 +42,22 @@ class Transform {
   void save(io::ArraySink& sink) const;
 
   /// Makes these cells count as empty wherever the transform goes.
-  void add_missing_values(std::span<const std::string> markers);
+  void add_missing_values(std::span<const std::string> markers) {
+    schema_.add_missing_values(markers);
+  }
+
+  /// This one's encodings, with the tokens and missing values of both, and room for the longer
+  /// bags. Throws if their columns differ in more than order, ids and ignored ones.
+  Transform extended_by(const Transform& newer) const;
+  /// For each row of this table, the older one's row for the same token, or else its row for the
+  /// field's rare tokens. Throws unless both have the same fields.
+  std::vector<RowId> rows_in(const Transform& older) const;
 
   const Schema& schema() const { return schema_; }
-  nn::InputShape shape() const { return {schema_.tokens.size(), schema_.numbers.size()}; }
+  const nn::InputShape& shape() const { return shape_; }
+  // In the order of `shape()`.
+  std::vector<std::string> field_names() const;
+  std::vector<std::string> number_names() const;
   std::size_t table_rows() const { return table_rows_; }
   /// "log1p numbers, hashed tokens"
   std::string describe() const;
@@ -69,10 +76,14 @@ class Transform {
   Transform(Schema schema, std::vector<NumberEncoding> numbers);
 
   io::Json to_json() const;
-  RowId look_up(std::size_t field, TokenKey key) const;
+  RowId row_of(std::size_t field, TokenKey key) const;
+  /// The other's field whose tokens mean what those of this one's do.
+  std::optional<std::size_t> counterpart(std::size_t field, const Transform& other) const;
 
   Schema schema_;
   std::vector<NumberEncoding> numbers_;
+  Columns fields_;
+  nn::InputShape shape_;
   std::size_t table_rows_ = 0;
 
   // Empty when hashing.

@@ -38,7 +38,7 @@ class BatchReader {
   Batch read(std::size_t step);
 
  private:
-  /// Encoded rows. A row's floats are its label, then its numbers.
+  /// Encoded rows. A row's floats are its label, any weight, and then those of its shape.
   struct Examples {
     Buffer<float> floats;
     Buffer<RowId> ids;
@@ -51,8 +51,10 @@ class BatchReader {
 
   const ClickLog& log_;
   const clicks::Transform& transform_;
-  std::size_t floats_;  // A row.
-  std::size_t fields_;
+  // How many a row has of each.
+  std::size_t targets_;  // The label, and any weight.
+  std::size_t floats_;   // With those.
+  std::size_t places_;   // For ids.
   DataOrder order_;
   Portion portion_;  // Of each step, where all sites have the same rows.
   comm::Transfers transfers_;
@@ -65,6 +67,7 @@ class BatchReader {
   std::vector<std::size_t> step_starts_;       // Into that.
 
   Buffer<float> labels_;
+  Buffer<float> weights_;
   Buffer<float> numbers_;
   Buffer<RowId> ids_;
 };

@@ -19,6 +19,7 @@ namespace rondo::ctr {
 struct ReadOptions {
   FileOptions files;
   clicks::LayoutOptions layout;
+  std::vector<std::string> missing_values;  ///< Added to the schema's.
   bool skips_bad_rows = false;
   /// Skipped rows keep their row numbers, so that outputs line up with inputs.
   bool numbers_bad_rows = false;
@@ -31,6 +32,7 @@ struct RowCounts {
   std::uint64_t short_rows = 0;
   std::uint64_t bad_rows = 0;
   std::uint64_t blank_lines = 0;
+  std::uint64_t surplus_values = 0;
   // Of the rows' hashes. The second weights each by its row's number, and so tells orders apart.
   std::uint64_t hash_sum = 0;
   std::uint64_t digest = 0;
@@ -45,7 +47,7 @@ class ClickLog {
   using Visit = std::function<void(const clicks::Row*)>;
 
   /// Collective. Logs what it found.
-  ClickLog(const comm::Communicator& world, InputFiles input, const clicks::Schema& schema,
+  ClickLog(const comm::Communicator& world, InputFiles input, clicks::Schema schema,
            const ReadOptions& options);
 
   const comm::Communicator& world() const { return world_; }
@@ -74,6 +76,7 @@ class ClickLog {
   struct Findings {
     std::string bad_row;
     std::string short_row;
+    std::string long_bag;
   };
 
   void add_part(const InputFile& file, const clicks::Schema& schema, const ReadOptions& options);

@@ -1,3 +1,4 @@
+#include "rondo/clicks/schema_file.hpp"
 #include "rondo/ctr/commands.hpp"
 
 #include "common_flags.hpp"
@@ -6,22 +7,34 @@
 namespace rondo::cli {
 
 void add_ctr_preprocess(Command& command) {
-  using Rule = clicks::NumberEncoding::Rule;
   const auto options = std::make_shared<ctr::PreprocessOptions>();
   command.paths("data-path", options->data_paths, "Raw rows, or dac.tar.gz").is_required = true;
-  command.path("output-dir", options->output_dir, "For transform.h5, train.txt and valid.txt")
+  command
+      .path("output-dir", options->output_dir,
+            "For schema.toml, transform.h5, train.txt and valid.txt")
       .is_required = true;
+  command.path("schema", options->schema_path,
+               "An edited schema.toml (default: one is proposed from a sample)");
+  command.text("label-column", options->label_column,
+               "The label, by name or by position from 1, for the proposal");
   command.number("valid-share", options->valid_share, {0.0, 1.0},
                  "The share of rows, from the end, to hold out");
   command.number("shards", options->shards, {1, 100'000},
                  "Also split the training rows into train-0.txt and so on");
-  command.number("min-count", options->min_count, {1, 1'000'000'000},
+  command.number("min-count", options->min_count, {1, clicks::kMaxMinCount},
                  "Rarer tokens share one embedding a field");
-  command.choice("numeric-encoding", options->number_rule,
-                 {{"minmax", Rule::minmax}, {"log1p", Rule::log1p}}, "How numbers are scaled");
+  const auto& rules = clicks::NumberEncoding::rules();
+  command.choice("numeric-encoding", options->number_rule, {rules.begin(), rules.end()},
+                 "How numbers are scaled or bucketed (default: minmax for Criteo's columns, "
+                 "else quantiles)");
   command.toggle("overwrite", options->overwrite, "Replace the files of an earlier run");
   add_reading_flags(command, options->read);
-  run_on_cluster(command, {},
+  const auto check = [&command] {
+    for (const char* name : {"label-column", "min-count", "numeric-encoding"}) {
+      command.refuse_if(command.has("schema"), name, "with --schema, which settles that");
+    }
+  };
+  run_on_cluster(command, check,
                  [options](const auto& cluster) { ctr::preprocess(cluster, *options); });
 }
 

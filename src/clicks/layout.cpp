@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "rondo/clicks/row_writer.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/text.hpp"
 #include "rondo/io/cells.hpp"
@@ -80,6 +81,8 @@ class Detector {
     layout_.has_header = true;
     layout_.leading_bytes = head_.lines[index].end;
     layout_.leading_lines = head_.lines[index].number;
+    const std::string line(head_.lines[index].text);
+    if (line + '\n' == RowWriter(schema_).header()) layout_.standard_header = line;
     header_.assign(names.begin(), names.end());
     head_.lines.erase(head_.lines.begin(),
                       head_.lines.begin() + static_cast<std::ptrdiff_t>(index) + 1);

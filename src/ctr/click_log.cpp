@@ -51,6 +51,15 @@ struct ClickLog::Scan {
   std::optional<Finding> first_long_bag;
 };
 
+void RowCounts::add(const clicks::Row& row, std::uint64_t hash) {
+  ++rows;
+  clicks += row.label > 0 ? 1 : 0;
+  for (const auto& values : row.bags) bag_values += values.size();
+  surplus_values += row.surplus_values;
+  hash_sum += hash;
+  digest += rows * hash;
+}
+
 RowCounts& RowCounts::operator+=(const RowCounts& other) {
   digest += other.digest + rows * other.hash_sum;
   hash_sum += other.hash_sum;
@@ -59,6 +68,7 @@ RowCounts& RowCounts::operator+=(const RowCounts& other) {
   short_rows += other.short_rows;
   bad_rows += other.bad_rows;
   blank_lines += other.blank_lines;
+  bag_values += other.bag_values;
   surplus_values += other.surplus_values;
   return *this;
 }
@@ -140,22 +150,17 @@ void ClickLog::scan_part(std::size_t part, Range extents, Scan& result) const {
     if (extent.lines++ == 0) stop::check();
     const Outcome outcome = parser.parse(line->text, line->is_terminated);
     if (outcome == Outcome::blank) {
-      ++counts.blank_lines;
+      counts.blank_lines += parser.is_header(line->text) ? 0 : 1;
     } else if (outcome == Outcome::bad) {
       ++counts.bad_rows;
       if (bad_rows_ == BadRows::keep_place) ++extent.rows;
       if (!result.first_bad_row) result.first_bad_row = {number, extent.lines, parser.problem()};
     } else {
       ++extent.rows;
-      ++counts.rows;
-      counts.clicks += parser.row().label > 0 ? 1 : 0;
-      const std::uint64_t hash = hash_text(line->text);
-      counts.hash_sum += hash;
-      counts.digest += counts.rows * hash;
+      counts.add(parser.row(), hash_text(line->text));
       if (outcome == Outcome::short_row && counts.short_rows++ == 0) {
         result.first_short_row = {number, extent.lines, "its missing tokens count as empty"};
       }
-      counts.surplus_values += parser.row().surplus_values;
       if (counts.surplus_values > 0 && !result.first_long_bag) {
         result.first_long_bag = {number, extent.lines, parser.describe_surplus()};
       }

@@ -2,20 +2,20 @@
 // alone.
 #include <cmath>
 #include <deque>
-#include <limits>
 
 #include <fmt/ranges.h>
 
+#include "rondo/clicks/proposal.hpp"
 #include "rondo/clicks/row_writer.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
 #include "rondo/ctr/commands.hpp"
-#include "rondo/ctr/token_counter.hpp"
 #include "rondo/io/array_file.hpp"
 #include "rondo/io/text_output.hpp"
 
 #include "ordered_text.hpp"
+#include "transform_fitter.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -24,6 +24,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kTrainName = "train.txt";
 constexpr std::string_view kValidName = "valid.txt";
+constexpr std::string_view kSchemaName = "schema.toml";
 constexpr std::string_view kTransformName = "transform.h5";
 
 std::string shard_name(std::size_t shard) { return fmt::format("train-{}.txt", shard); }
@@ -53,127 +54,149 @@ void check_outputs(const PreprocessOptions& options) {
   }
   const std::vector<std::string> existing = existing_outputs(options);
   for (const std::string& path : existing) io::refuse_to_overwrite(path, options.data_paths);
+  io::refuse_to_overwrite(options.output_dir / kSchemaName, options.data_paths);
   if (!existing.empty() && !options.overwrite) {
     throw bad_input("pass another --output-dir, or --overwrite to lose {}",
                     fmt::join(existing, ", "));
   }
 }
 
-/// The smallest and largest value of each numeric column, as each thread has seen them.
-class NumberRanges {
- public:
-  explicit NumberRanges(std::size_t columns)
-      : columns_(columns),
-        stride_(round_up(2 * columns, 16) + 16),
-        extremes_(thread_count() * stride_, -std::numeric_limits<double>::infinity()) {}
+/// Collective. The text of the user's schema file, or of one proposed from the first file.
+std::string schema_text(const comm::Communicator& world, const InputFile& first,
+                        const PreprocessOptions& options) {
+  std::string text;
+  comm::on_root(world, [&] {
+    text = !options.schema_path.empty()
+               ? clicks::SchemaFile::read(options.schema_path)
+               : clicks::propose_schema(
+                     first.name, first.text,
+                     {options.label_column, options.read.layout.ignored_columns,
+                      options.read.missing_values, options.min_count, options.number_rule});
+  });
+  comm::broadcast_all(world, text);
+  return text;
+}
 
-  void add(std::size_t thread, std::span<const double> numbers) {
-    // The maxima, then the negated minima. An empty cell is NaN, and loses every comparison.
-    double* const extremes = &extremes_[thread * stride_];
-    for (std::size_t i = 0; i < columns_; ++i) {
-      extremes[i] = std::max(extremes[i], numbers[i]);
-      extremes[columns_ + i] = std::max(extremes[columns_ + i], -numbers[i]);
-    }
+/// Another schema in its place may have been edited, so that one gets a new name.
+void write_schema(const io::Path& folder, const std::string& text) {
+  const io::Path path = folder / kSchemaName;
+  if (fs::exists(path)) {
+    const io::File earlier = io::File::open(path);
+    if (earlier.size() == text.size() && earlier.read_text(0, text.size()) == text) return;
+    io::Path aside = path;
+    for (int n = 1; fs::exists(aside); ++n) aside = folder / fmt::format("schema-{}.toml", n);
+    fs::rename(path, aside);
+    log::warning("the earlier {} was not used, and is now {}; --schema takes it", kSchemaName,
+                 aside.string());
   }
+  io::write_text(path, text);
+}
 
-  /// Collective.
-  std::vector<clicks::NumberEncoding> finish(const comm::Communicator& comm,
-                                             clicks::NumberEncoding::Rule rule) && {
-    for (std::size_t i = stride_; i < extremes_.size(); ++i) {
-      extremes_[i % stride_] = std::max(extremes_[i % stride_], extremes_[i]);
-    }
-    comm.max(std::span(extremes_).first(stride_));
-    std::vector<clicks::NumberEncoding> encodings(columns_, {.rule = rule});
-    for (std::size_t i = 0; i < columns_; ++i) {
-      if (std::isfinite(extremes_[i]))
-        encodings[i] = {rule, -extremes_[columns_ + i], extremes_[i]};
-    }
-    return encodings;
-  }
-
- private:
-  std::size_t columns_;
-  std::size_t stride_;  // Keeps threads off each other's cache lines.
-  std::vector<double> extremes_;
+struct Input {
+  clicks::SchemaFile plan;
+  ClickLog data;
 };
+
+/// Collective. Checks every row. If a proposal does not fit, it is left for the user to correct.
+Input read_input(const comm::Communicator& world, InputFiles files, const std::string& text,
+                 const PreprocessOptions& options) {
+  const bool is_proposed = options.schema_path.empty();
+  const std::string origin = is_proposed ? options.output_dir / kSchemaName : options.schema_path;
+  bool is_editable = is_proposed;
+  try {
+    clicks::SchemaFile plan;
+    comm::together(world, [&] { plan = clicks::SchemaFile::parse(text, origin); });
+    plan.schema.add_missing_values(options.read.missing_values);
+    is_editable &= !plan.schema.is_criteo();
+    ReadOptions read = options.read;
+    read.layout.needs_all_columns = !plan.schema.is_criteo();
+    if (is_editable) read.layout.ignored_columns.clear();  // The proposal lists them.
+    ClickLog data(world, std::move(files), plan.schema, read);
+    return {std::move(plan), std::move(data)};
+  } catch (const Error& error) {
+    if (!is_editable || error.code() != ExitCode::bad_input) throw;
+    comm::on_root(world, [&] { write_schema(options.output_dir, text); });
+    throw bad_input("{}; to correct the proposal, edit it and pass --schema {}", error.what(),
+                    origin);
+  }
+}
 
 class Preprocessor {
  public:
-  Preprocessor(const ClickLog& data, const clicks::Schema& schema, const PreprocessOptions& options,
+  Preprocessor(const Input& input, const PreprocessOptions& options, Range training,
                io::File scratch)
-      : world_(data.world()),
-        data_(data),
-        schema_(schema),
+      : world_(input.data.world()),
+        data_(input.data),
         options_(options),
-        ranges_(schema.numbers.size()),
-        tokens_(world_, data.rows() * schema.tokens.size(), std::move(scratch)) {}
+        training_(training),
+        writer_(input.plan.schema),
+        fitter_(world_, input.plan, training.size(), data_.counts().bag_values,
+                std::move(scratch)) {}
 
-  void run(Range training, Range validation) && {
+  void run(const std::string& schema_text) && {
     io::TextOutput* const whole = add_output(kTrainName);
-    if (options_.shards == 0) copy_rows(training, /*fits=*/true, {whole});
+    if (options_.shards == 0) copy_rows(training_, {whole});
     for (std::size_t shard = 0; shard < options_.shards; ++shard) {
       io::TextOutput* const part = add_output(shard_name(shard));
-      copy_rows(training.share(shard, options_.shards), /*fits=*/true, {whole, part});
+      copy_rows(training_.share(shard, options_.shards), {whole, part});
       comm::on_root(world_, [&] { part->close(); });
     }
-    if (!validation.empty()) copy_rows(validation, /*fits=*/false, {add_output(kValidName)});
+    const Range validation{training_.end, data_.rows()};
+    if (!validation.empty()) copy_rows(validation, {add_output(kValidName)});
 
-    auto numbers = std::move(ranges_).finish(world_, options_.number_rule);
-    auto vocabularies = std::move(tokens_).finish(schema_.tokens.size(), options_.min_count);
-    comm::on_root(world_, [&] {
-      commit(clicks::Transform::with_vocabularies(schema_, numbers, std::move(vocabularies)));
-    });
+    const std::optional<clicks::Transform> transform = std::move(fitter_).finish();
+    comm::on_root(world_, [&] { commit(transform.value(), schema_text); });
   }
 
  private:
   /// Null on other ranks than 0.
   io::TextOutput* add_output(std::string_view name) {
-    comm::on_root(world_, [&] { outputs_.emplace_back(options_.output_dir / name); });
+    comm::on_root(
+        world_, [&] { outputs_.emplace_back(options_.output_dir / name).write(writer_.header()); });
     return world_.is_root() ? &outputs_.back() : nullptr;
   }
 
-  void copy_rows(Range rows, bool fits, const std::vector<io::TextOutput*>& outputs) {
-    const clicks::RowWriter writer(schema_);
+  void copy_rows(Range rows, const std::vector<io::TextOutput*>& outputs) {
     const auto make = [&](std::size_t thread, Range share, std::string& text) {
+      std::size_t number = share.begin;
       data_.read(share, [&](const clicks::Row* row) {
-        writer.append(text, *row);
-        if (fits) fit(thread, *row);
+        writer_.append(text, *row);
+        fitter_.make_room(thread, *row);
+        if (training_.contains(number)) fitter_.add(thread, number, *row);
+        ++number;
       });
     };
     const auto write = [&](std::string_view text) {
       for (io::TextOutput* output : outputs) output->write(text);
     };
-    make_text_in_order(world_, rows, make, write, [&] { tokens_.spill(); });
-  }
-
-  void fit(std::size_t thread, const clicks::Row& row) {
-    ranges_.add(thread, row.numbers);
-    for (std::size_t field = 0; field < row.tokens.size(); ++field) {
-      tokens_.add(thread, field, clicks::key_of(field, row.tokens[field]));
-    }
+    make_text_in_order(world_, rows, make, write, [&] { fitter_.spill(); });
   }
 
   /// Nothing old goes until all that is new is on disk. The transform is named last, so a folder
   /// that has one is complete.
-  void commit(clicks::Transform transform) {
-    transform.add_missing_values(options_.read.missing_values);
+  void commit(const clicks::Transform& transform, const std::string& schema_text) {
     io::ArrayFileWriter file(options_.output_dir / kTransformName, io::kTransformFormat);
     transform.save(file);
     for (io::TextOutput& output : outputs_) output.close();
+    write_schema(options_.output_dir, schema_text);
     for (const std::string& path : existing_outputs(options_)) fs::remove(path);
     for (io::TextOutput& output : outputs_) output.commit();
     file.commit();
-    log::info("kept {} seen {} or more",
-              count_of(transform.table_rows() - schema_.tokens.size(), "token"),
-              count_of(options_.min_count, "time"));
+
+    const std::size_t fields = transform.shape().fields();
+    log::info("kept {} in {}", count_of(transform.table_rows() - fields, "token"),
+              count_of(fields, "field"));
+    for (const clicks::Bag& bag : transform.schema().bags) {
+      log::info("column {} has room for {}", quote(bag.name), count_of(bag.max_values, "value"));
+    }
   }
 
   const comm::Communicator& world_;
   const ClickLog& data_;
-  const clicks::Schema& schema_;
   const PreprocessOptions& options_;
-  NumberRanges ranges_;
-  TokenCounter tokens_;
+  Range training_;
+  clicks::RowWriter writer_;
+  TransformFitter fitter_;
   std::deque<io::TextOutput> outputs_;
 };
 
@@ -182,10 +205,11 @@ class Preprocessor {
 void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options) {
   const comm::Communicator& world = cluster.world;
   comm::on_root(world, [&] { check_outputs(options); });
-  const clicks::Schema schema = clicks::Schema::criteo();
-  const ClickLog data(
-      world, InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files),
-      schema, options.read);
+  InputFiles files =
+      InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files);
+  const std::string text = schema_text(world, files.files.front(), options);
+  const Input input = read_input(world, std::move(files), text, options);
+  const ClickLog& data = input.data;
 
   const auto held_out = static_cast<std::size_t>(
       std::llround(options.valid_share * static_cast<double>(data.rows())));
@@ -196,10 +220,10 @@ void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options) 
   }
   std::optional<io::File> scratch;
   comm::together(world, [&] { scratch = io::File::scratch(options.read.files.scratch_folder()); });
-  Preprocessor(data, schema, options, std::move(scratch).value())
-      .run(training, {training.end, data.rows()});
-  log::info("wrote {}: {}, {} and {}{}", options.output_dir.string(), kTransformName,
-            count_of(training.size(), "training row"), count_of(held_out, "validation row"),
+  Preprocessor(input, options, training, std::move(scratch).value()).run(text);
+  log::info("wrote {}: {}, {}, {} and {}{}", options.output_dir.string(), kSchemaName,
+            kTransformName, count_of(training.size(), "training row"),
+            count_of(held_out, "validation row"),
             options.shards > 0 ? ", with " + count_of(options.shards, "shard") : "");
 }
 

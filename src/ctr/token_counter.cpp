@@ -47,8 +47,8 @@ void TokenCounter::store(const Entry& entry) {
   partition.pending.clear();
 }
 
-std::vector<TokenCounter::Entry> TokenCounter::frequent_in(const Partition& partition,
-                                                           std::size_t min_count) const {
+std::vector<TokenCounter::Entry> TokenCounter::frequent_in(
+    const Partition& partition, std::span<const std::size_t> min_counts) const {
   const std::size_t most = (partition.page_offsets.size() + 1) * kPageEntries;
   std::vector<Entry> totals(std::bit_ceil(most + most / 4));
   const std::size_t mask = totals.size() - 1;
@@ -65,13 +65,13 @@ std::vector<TokenCounter::Entry> TokenCounter::frequent_in(const Partition& part
     scratch_.read(offset, std::as_writable_bytes(std::span(page)));
     add_up(page);
   }
-  std::erase_if(totals, [&](const Entry& entry) { return entry.count < min_count; });
+  std::erase_if(totals, [&](const Entry& entry) { return entry.count < min_counts[entry.field]; });
   totals.shrink_to_fit();
   return totals;
 }
 
-std::vector<std::vector<clicks::TokenKey>> TokenCounter::finish(std::size_t fields,
-                                                                std::size_t min_count) && {
+std::vector<std::vector<clicks::TokenKey>> TokenCounter::finish(
+    std::span<const std::size_t> min_counts) && {
   for (Cache& cache : caches_) {
     std::ranges::copy_if(cache.slots, std::back_inserter(cache.evicted),
                          [](const Entry& slot) { return slot.count > 0; });
@@ -83,14 +83,14 @@ std::vector<std::vector<clicks::TokenKey>> TokenCounter::finish(std::size_t fiel
     std::vector<std::vector<Entry>> found(partitions_.size());
     parallel_for(partitions_.size(), 1, [&](Range range) {
       for (std::size_t i = range.begin; i < range.end; ++i) {
-        found[i] = frequent_in(partitions_[i], min_count);
+        found[i] = frequent_in(partitions_[i], min_counts);
       }
     });
     for (const auto& entries : found)
       frequent.insert(frequent.end(), entries.begin(), entries.end());
   });
 
-  std::vector<std::vector<clicks::TokenKey>> vocabularies(fields);
+  std::vector<std::vector<clicks::TokenKey>> vocabularies(min_counts.size());
   const auto to_root = [](const Entry&) { return std::size_t{0}; };
   for (const Entry& entry : comm::route(comm_, std::move(frequent), to_root)) {
     vocabularies[entry.field].push_back(entry.key);

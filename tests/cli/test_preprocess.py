@@ -58,7 +58,7 @@ def test_nothing_is_overwritten_unasked_and_the_input_never(rondo, data):
     assert files_of(rondo.folder / "out") == before
 
     rondo("ctr preprocess", overwrite=True, valid_share=0, **flags)
-    assert set(files_of(rondo.folder / "out")) == {"train.txt", "transform.h5"}
+    assert set(files_of(rondo.folder / "out")) == {"schema.toml", "train.txt", "transform.h5"}
 
 
 def test_files_that_it_did_not_write_and_does_not_replace_stay(rondo, data):

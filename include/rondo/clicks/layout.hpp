@@ -37,6 +37,8 @@ struct Layout {
   bool is_standard = false;
 
   bool has_header = false;
+  /// The header, if it is `RowWriter`'s. Files that were joined end to end repeat it.
+  std::string standard_header{};
   // What precedes the first row.
   std::size_t leading_bytes = 0;
   std::size_t leading_lines = 0;

@@ -21,7 +21,7 @@ class RowParser {
   enum class Outcome {
     row,
     short_row,  ///< A row that lacks its last tokens, which count as empty.
-    blank,
+    blank,      ///< Or the standard header again.
     bad,
   };
 
@@ -32,7 +32,11 @@ class RowParser {
 
   /// What `parse` would say, sooner.
   bool is_blank(std::string_view line) const {
-    return line.size() <= kMaxLineBytes && io::is_blank(line, layout_.separator);
+    return (line.size() <= kMaxLineBytes && io::is_blank(line, layout_.separator)) ||
+           is_header(line);
+  }
+  bool is_header(std::string_view line) const {
+    return !line.empty() && line == layout_.standard_header;
   }
 
   const Row& row() const { return row_; }

@@ -32,12 +32,14 @@ struct RowCounts {
   std::uint64_t short_rows = 0;
   std::uint64_t bad_rows = 0;
   std::uint64_t blank_lines = 0;
-  std::uint64_t surplus_values = 0;
+  std::uint64_t bag_values = 0;
+  std::uint64_t surplus_values = 0;  ///< Of those, beyond the room that their bags have.
   // Of the rows' hashes. The second weights each by its row's number, and so tells orders apart.
   std::uint64_t hash_sum = 0;
   std::uint64_t digest = 0;
 
   bool has_one_class() const { return clicks == 0 || clicks == rows; }
+  void add(const clicks::Row& row, std::uint64_t hash);
   /// Continues with the rows that follow.
   RowCounts& operator+=(const RowCounts& other);
 };

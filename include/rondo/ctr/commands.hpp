@@ -19,9 +19,13 @@ struct PreprocessOptions {
   io::Path output_dir;
   double valid_share = 0.1;
   std::size_t shards = 0;
-  std::size_t min_count = 10;
-  clicks::NumberEncoding::Rule number_rule = clicks::NumberEncoding::Rule::minmax;
   bool overwrite = false;
+
+  io::Path schema_path;
+  // Without one, for the schema that is proposed:
+  std::string label_column;
+  std::size_t min_count = 10;
+  std::optional<clicks::NumberEncoding::Rule> number_rule;
 };
 
 void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "rondo/clicks/transform.hpp"
@@ -37,9 +38,9 @@ class TokenCounter {
   /// Collective. Moves what left the caches to disk. Call it often enough to bound memory.
   void spill();
 
-  /// Collective. On rank 0, for each field, the sorted keys that were seen `min_count` times or
-  /// more.
-  std::vector<std::vector<clicks::TokenKey>> finish(std::size_t fields, std::size_t min_count) &&;
+  /// Collective. On rank 0, for each field, the sorted keys that were seen at least as often as
+  /// its entry in `min_counts` says.
+  std::vector<std::vector<clicks::TokenKey>> finish(std::span<const std::size_t> min_counts) &&;
 
  private:
   static constexpr std::size_t kCacheSlots = 1U << 15U;
@@ -60,7 +61,8 @@ class TokenCounter {
   };
 
   void store(const Entry& entry);
-  std::vector<Entry> frequent_in(const Partition& partition, std::size_t min_count) const;
+  std::vector<Entry> frequent_in(const Partition& partition,
+                                 std::span<const std::size_t> min_counts) const;
 
   comm::Communicator comm_;
   io::File scratch_;

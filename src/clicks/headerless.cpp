@@ -113,7 +113,8 @@ Error wrong_width(const Head& head, std::size_t width, const Layout& labelled) {
   }
   if (schema.is_criteo()) {
     columns = "a label, 13 numbers and 26 tokens";
-    advice += ". For other columns, `rondo ctr preprocess` makes a transform";
+    const bool is_another_log = width > 1 && (width + 3 < wanted || width > wanted + 3);
+    if (is_another_log) advice += ". For other columns, `rondo ctr preprocess` makes a transform";
   }
   return bad_input("{}: rows have {}, not {} ({}) or {} without the label{}; {}", head.place(),
                    count_of(width, "column"), wanted, columns,

@@ -13,10 +13,10 @@ namespace rondo::clicks {
 namespace {
 
 /// The deep half of DeepFM (Guo et al., 2017), as in PaddlePaddle's click example.
-nn::Value& dnn(nn::Network& network, const ModelSpec& spec, const Schema& schema,
+nn::Value& dnn(nn::Network& network, const ModelSpec& spec, const nn::InputShape& schema,
                const nn::EmbedInput& input) {
   nn::Value* x =
-      &nn::embed(network, input, schema.tokens.size(), spec.embedding_size, schema.numbers.size());
+      &nn::embed(network, input, schema.singles, spec.embedding_size, schema.numbers);
   for (std::size_t layer = 0; layer < spec.hidden.size(); ++layer) {
     x = &nn::linear(network, fmt::format("hidden{}", layer + 1), *x, spec.hidden[layer],
                     nn::Activation::relu);
@@ -38,7 +38,7 @@ std::vector<std::string> model_names() {
   return names;
 }
 
-nn::Value& wire_model(nn::Network& network, const ModelSpec& spec, const Schema& schema,
+nn::Value& wire_model(nn::Network& network, const ModelSpec& spec, const nn::InputShape& schema,
                       const nn::EmbedInput& input) {
   const auto* model = std::ranges::find(kModels, spec.name, &Model::name);
   if (model == kModels.end()) throw bad_input("this Rondo has no model {}", quote(spec.name));

@@ -22,7 +22,7 @@ ClickModel::ClickModel(const comm::Communicator& comm, clicks::ModelSpec spec,
       transform_(std::move(transform)),
       table_(comm, table_shape(spec_, transform_), optimizer),
       network_(precision),
-      loss_(clicks::wire_model(network_, spec_, transform_.schema(), input_)) {
+      loss_(clicks::wire_model(network_, spec_, transform_.shape(), input_)) {
   network_.initialize(random);
   table_.initialize(random, kEmbeddingDeviation);
   log_shape();
@@ -33,7 +33,7 @@ ClickModel::ClickModel(const comm::Communicator& comm, io::ArraySource& source, 
       transform_(clicks::Transform::load(source)),
       table_(comm, table_shape(spec_, transform_), std::nullopt),
       network_(precision),
-      loss_(clicks::wire_model(network_, spec_, transform_.schema(), input_)) {
+      loss_(clicks::wire_model(network_, spec_, transform_.shape(), input_)) {
   table_.load(source);
   network_.initialize(Random(0));
   sync::load_weights(source, network_);

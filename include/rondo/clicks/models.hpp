@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "rondo/clicks/schema.hpp"
+#include "rondo/nn/input_shape.hpp"
 #include "rondo/io/arrays.hpp"
 #include "rondo/nn/embed.hpp"
 
@@ -27,7 +27,7 @@ struct ModelSpec {
 std::vector<std::string> model_names();
 
 /// Adds the model's operations to `network`, and returns its logits.
-nn::Value& wire_model(nn::Network& network, const ModelSpec& spec, const Schema& schema,
+nn::Value& wire_model(nn::Network& network, const ModelSpec& spec, const nn::InputShape& schema,
                       const nn::EmbedInput& input);
 
 }  // namespace rondo::clicks

@@ -33,6 +33,7 @@ rondo_module(graph PUBLIC rondo::comm rondo::io PRIVATE PkgConfig::yaml_cpp rond
 rondo_module(train PUBLIC rondo::sync)
 rondo_module(ctr PUBLIC rondo::train rondo::clicks)
 rondo_module(gnn PUBLIC rondo::train rondo::graph)
+rondo_module(report PUBLIC rondo::io)
 rondo_module(bench PUBLIC rondo::train)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
@@ -41,7 +42,7 @@ add_custom_command(OUTPUT version.cpp DEPENDS ${all_sources} cmake/WriteVersion.
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
           -DOUTPUT=version.cpp -P ${PROJECT_SOURCE_DIR}/cmake/WriteVersion.cmake)
 add_executable(rondo ${cli_sources} version.cpp)
-target_link_libraries(rondo PRIVATE rondo_options rondo::ctr rondo::gnn rondo::bench
+target_link_libraries(rondo PRIVATE rondo_options rondo::ctr rondo::gnn rondo::bench rondo::report
                                     CLI11::CLI11 tomlplusplus::tomlplusplus)
 include(GNUInstallDirs)
 set_target_properties(rondo PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -71,6 +71,12 @@ std::string show_list(const std::vector<T>& values) {
   return values.empty() ? "" : fmt::format("{}", values);
 }
 
+/// Whether it belongs among the settings of a run.
+bool is_setting(const Flag& flag) {
+  return flag.is_stored && flag.name != "resume" && flag.name != "overwrite" &&
+         !flag.show().empty();
+}
+
 }  // namespace
 
 Values split_at_commas(const Values& values) {
@@ -204,12 +210,18 @@ void Command::require_agreement(const comm::Communicator& world) const {
 std::string Command::to_toml() const {
   std::string text = fmt::format("# For: rondo {} {} --config THIS_FILE\n", group_, name_);
   for (const Flag& flag : flags_) {
-    if (!flag.is_stored) continue;
-    const std::string value = flag.show();
-    if (value.empty() || flag.name == "resume" || flag.name == "overwrite") continue;
-    text += fmt::format("{}{} = {}\n", flag.is_given ? "" : "# ", flag.name, value);
+    if (!is_setting(flag)) continue;
+    text += fmt::format("{}{} = {}\n", flag.is_given ? "" : "# ", flag.name, flag.show());
   }
   return text;
+}
+
+std::map<std::string, std::string> Command::stored_values() const {
+  std::map<std::string, std::string> values;
+  for (const Flag& flag : flags_) {
+    if (is_setting(flag)) values[flag.name] = flag.show();
+  }
+  return values;
 }
 
 }  // namespace rondo::cli

@@ -88,6 +88,8 @@ class Command {
   void refuse_if(bool is_futile, const std::string& name, std::string_view when) const;
   /// A file for `--config` that repeats this command. Defaults stand in it as comments.
   std::string to_toml() const;
+  /// The same flags by name, each with its value in TOML.
+  std::map<std::string, std::string> stored_values() const;
 
   /// Collective. Throws unless all ranks run this command with the same flags.
   void require_agreement(const comm::Communicator& world) const;

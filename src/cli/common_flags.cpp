@@ -6,6 +6,8 @@
 #include "rondo/core/log.hpp"
 #include "rondo/train/model_files.hpp"
 
+#include "command_line.hpp"
+
 namespace rondo::cli {
 
 void run_on_cluster(Command& command, std::function<void()> check,
@@ -107,6 +109,8 @@ void settle_training_flags(const Command& command, train::Options& options,
     if (!command.has("patience")) options.patience = 0;
   }
   options.settings_text = command.to_toml();
+  options.flags = command.stored_values();
+  options.version = version();
 }
 
 void add_freeze(Commands& commands, const std::string& group) {

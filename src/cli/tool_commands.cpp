@@ -2,6 +2,7 @@
 #include "rondo/bench/matmul.hpp"
 #include "rondo/comm/collectives.hpp"
 #include "rondo/io/text_output.hpp"
+#include "rondo/report/report.hpp"
 #include "rondo/train/model_files.hpp"
 
 #include "common_flags.hpp"
@@ -16,6 +17,21 @@ void add_inspect(Command& command) {
   flag.is_required = flag.is_positional = true;
   command.action = [path](const comm::Communicator& world) {
     comm::on_root(world, [&] { io::write_text("-", train::inspect(*path)); });
+  };
+}
+
+void add_report(Command& command) {
+  const auto options = std::make_shared<report::Options>();
+  Flag& runs = command.paths("runs", options->runs, "The folders that `train` wrote");
+  runs.is_required = runs.is_positional = true;
+  runs.placeholder = "RUN_DIR";
+  command.paths("tests", options->tests, "Files from `test --summary`, to show as well");
+  command.path("output", options->output, "The HTML file to write").is_required = true;
+  command.action = [options](const comm::Communicator& world) {
+    comm::on_root(world, [&] {
+      train::check_report_path(options->output, report::inputs_of(*options));
+      io::write_text(options->output, report::make_page(*options));
+    });
   };
 }
 
@@ -48,6 +64,7 @@ void add_bench_all_reduce(Command& command) {
 
 void add_tool_commands(Commands& commands) {
   add_inspect(commands.emplace_back("", "inspect", "Verify a file, and show what it holds"));
+  add_report(commands.emplace_back("", "report", "Draw runs on one HTML page"));
   add_bench_all_reduce(
       commands.emplace_back("bench", "allreduce", "Time the all-reduce beside MPI_Allreduce"));
   add_bench_matmul(

@@ -68,9 +68,11 @@ std::span<const sync::RowGradients> ClickTask::row_gradients() {
   return {&model_.row_gradients(), 1};
 }
 
-std::string ClickTask::describe_metrics() {
+train::RunningMetrics ClickTask::describe_metrics() {
   const double overall = auc_.overall(training_.world());
-  return fmt::format("auc: {:.4f}, batch_auc: {:.4f}", overall, auc_.recent(training_.world()));
+  const double recent = auc_.recent(training_.world());
+  return {{{"auc", overall}, {"batch_auc", recent}},
+          fmt::format("auc: {:.4f}, batch_auc: {:.4f}", overall, recent)};
 }
 
 std::string ClickTask::validation_digest() const {
@@ -78,8 +80,13 @@ std::string ClickTask::validation_digest() const {
 }
 
 train::Validation ClickTask::validate() {
-  const Evaluation result = evaluate(model_, *validation_, order_.batch_size, /*log_every=*/0);
-  return {result.loss, "auc", result.auc};
+  const Evaluation result = evaluate(model_, *validation_, {.batch_size = order_.batch_size});
+  if (result.roc.empty()) {
+    throw bad_input(
+        "{}: all rows of one label have weight 0, so there is no AUC to choose the best pass by",
+        validation_->name());
+  }
+  return {result.loss, "auc", result.auc, result.diagnosis()};
 }
 
 train::Settings ClickTask::fixed_settings() const {

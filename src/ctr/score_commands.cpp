@@ -3,6 +3,7 @@
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
+#include "rondo/core/text.hpp"
 #include "rondo/ctr/commands.hpp"
 #include "rondo/ctr/scoring.hpp"
 #include "rondo/io/text_output.hpp"
@@ -23,31 +24,90 @@ ClickModel load_model(const comm::Communicator& world, const ScoreOptions& optio
   return {world, *file, precision};
 }
 
+/// Empty if none is to be printed.
+std::string id_column_of(const ScoreOptions& options, const clicks::Schema& schema) {
+  if (!options.prints_schema_id) return options.id_column;
+  if (schema.id.empty())
+    throw bad_input("--with-id: the model's schema has no id column; name one with --id-column");
+  return schema.id;
+}
+
+train::Summary summarize(const Evaluation& result, const ClickLog& data) {
+  const train::Calibration& calibration = result.calibration;
+  train::Summary summary{.steps = result.steps,
+                         .examples = data.counts().rows,
+                         .figures = {{"loss", result.loss},
+                                     {"auc", result.auc},
+                                     {"predicted_rate", calibration.predicted},
+                                     {"observed_rate", calibration.observed},
+                                     {"calibration_ratio", calibration.ratio()},
+                                     {"expected_calibration_error", calibration.error}},
+                         .counts = {{"skipped_rows", data.counts().bad_rows}},
+                         .names = {{"data", data.name()}},
+                         .diagnosis = result.diagnosis()};
+  if (result.by_group) {
+    summary.figures["group_auc"] = result.by_group->auc;
+    summary.counts["groups"] = result.by_group->groups;
+    summary.counts["scored_groups"] = result.by_group->scored_groups;
+  }
+  std::erase_if(summary.figures, [](const auto& figure) { return !std::isfinite(figure.second); });
+  return summary;
+}
+
+std::string calibration_lines(const train::Calibration& calibration) {
+  std::string text =
+      fmt::format("{:<16}{:>8}{:>11}{:>10}\n", "P(click)", "share", "predicted", "observed");
+  for (const train::CalibrationBin& bin : calibration.bins) {
+    text += fmt::format("{:<16}{:>7.2f}%{:>11.4f}{:>10.4f}\n",
+                        fmt::format("{} to {}", bin.from, bin.to),
+                        100 * bin.weight / calibration.weight, bin.predicted, bin.observed);
+  }
+  return text +
+         fmt::format(
+             "CALIBRATION --> predicted: {:.4f} observed: {:.4f} ratio: {:.4f} ece: {:.4f}\n",
+             calibration.predicted, calibration.observed, calibration.ratio(), calibration.error);
+}
+
+/// The `TEST` line comes last, and no other has its words, since scripts look for those.
+std::string result_lines(const Evaluation& result) {
+  std::string text = calibration_lines(result.calibration);
+  if (result.by_group) {
+    text += fmt::format("GROUPS --> count: {} scored: {} AUC: {:.4f}\n", result.by_group->groups,
+                        result.by_group->scored_groups, result.by_group->auc);
+  }
+  return text + test_line(result) + '\n';
+}
+
 }  // namespace
 
 void test(const comm::Cluster& cluster, const ScoreOptions& options) {
   const Stopwatch watch;
   const comm::Communicator& world = cluster.world;
   ClickModel model = load_model(world, options);
+  ReadOptions read = options.read;
+  read.layout.carried_column = options.group_column;
   PhaseTimer timer;
   timer.enter("index");
   const ClickLog data(
       world, InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files),
-      model.transform().schema(), options.read);
+      model.transform().schema(), read);
   timer.enter("score");
-  const Evaluation result = evaluate(model, data, options.batch_size, kTestLogEvery);
+  const Evaluation result =
+      evaluate(model, data, {options.batch_size, kTestLogEvery, !options.group_column.empty()});
   timer.stop();
+  if (result.calibration.weight == 0) throw bad_input("{}: every weight is 0", data.name());
   if (!std::isfinite(result.loss)) throw failure("{}: the loss is not finite", data.name());
-
-  train::Summary summary{result.steps, data.counts().rows, timer.totals(), {}, {}};
-  summary.figures["loss"] = result.loss;
-  summary.counts["skipped_rows"] = data.counts().bad_rows;
   if (std::isnan(result.auc)) {
     log::warning("{}: all labels are alike, so there is no AUC", data.name());
-  } else {
-    summary.figures["auc"] = result.auc;
+  } else if (result.by_group && result.by_group->scored_groups == 0) {
+    log::warning("{}: no group in column {} has both labels, so there is no AUC by group",
+                 data.name(), quote(options.group_column));
   }
-  comm::on_root(world, [&] { io::write_text("-", test_line(result) + '\n'); });
+
+  comm::on_root(world, [&] { io::write_text("-", result_lines(result)); });
+  train::Summary summary = summarize(result, data);
+  summary.phase_seconds = timer.totals();
+  summary.names["model"] = options.model_path;
   summary.write(world, options.output_path, watch.seconds());
 }
 
@@ -60,6 +120,7 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options) {
   }
   ReadOptions read = options.read;
   read.layout.needs_label = false;
+  read.layout.carried_column = id_column_of(options, model.transform().schema());
   read.numbers_bad_rows = true;
   const ClickLog data(
       world, InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files),
@@ -69,8 +130,9 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options) {
 
   std::optional<io::TextOutput> output;
   comm::on_root(world, [&] { output.emplace(options.output_path); });
-  write_predictions(model, data, options.batch_size,
-                    [&](std::string_view text) { output.value().write(text); });
+  const SweepOptions sweep{.batch_size = options.batch_size,
+                           .has_carried_cells = !read.layout.carried_column.empty()};
+  write_predictions(model, data, sweep, [&](std::string_view text) { output.value().write(text); });
   comm::on_root(world, [&] { output.value().commit(); });
 }
 

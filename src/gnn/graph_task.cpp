@@ -35,11 +35,13 @@ double GraphTask::start_backward(float scale) {
   return loss;
 }
 
-std::string GraphTask::describe_metrics() {
+train::RunningMetrics GraphTask::describe_metrics() {
   const Metrics metrics = scores_.finish(model_.cluster().world);
   model_.storage().check_peak();
-  return fmt::format("{}: {:.4f}{}", metrics.leading(), metrics.scores.at(metrics.leading()),
-                     model_.storage().describe(disk_counts()));
+  const double score = metrics.scores.at(metrics.leading());
+  return {{{metrics.leading(), score}},
+          fmt::format("{}: {:.4f}{}", metrics.leading(), score,
+                      model_.storage().describe(disk_counts()))};
 }
 
 Storage::Counts GraphTask::disk_counts() {
@@ -55,7 +57,8 @@ train::Validation GraphTask::validate() {
   const Metrics metrics = evaluate(model_, graph_, validation_.value(), scores_);
   for (const auto& [key, count] : disk_counts()) outside_steps_[key] += count - before.at(key);
   model_.storage().check_peak();
-  return {metrics.loss, metrics.leading(), metrics.scores.at(metrics.leading())};
+  return {metrics.loss, metrics.leading(), metrics.scores.at(metrics.leading()),
+          scores_.diagnose(model_.cluster().world)};
 }
 
 std::map<std::string, std::size_t> GraphTask::counts() {

@@ -1,5 +1,7 @@
 #include "rondo/gnn/scores.hpp"
 
+#include <numeric>
+
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/text.hpp"
@@ -7,6 +9,10 @@
 
 namespace rondo::gnn {
 namespace {
+
+// A diagnosis has no more than these.
+constexpr std::size_t kDiagnosedTypes = 8;
+constexpr std::size_t kDiagnosedClasses = 20;
 
 template <class T>
 std::span<T> flat(MatrixView<T> matrix) {
@@ -42,7 +48,7 @@ void to_probabilities(const graph::NodeType& type, MatrixView<const float> logit
 }
 
 Scores::Scores(const graph::Schema& model, const graph::Graph& graph, const std::string& graph_name)
-    : model_(model), graph_(graph), first_class_{0} {
+    : model_(model), graph_(graph), first_class_{0}, mistakes_(model.types.size()) {
   for (std::size_t type = 0; type < model.types.size(); ++type) {
     model_class_.push_back(match_classes(model.types[type], graph.schema.types[type], graph_name));
     first_class_.push_back(first_class_.back() + model.types[type].classes.size());
@@ -52,6 +58,7 @@ Scores::Scores(const graph::Schema& model, const graph::Graph& graph, const std:
 
 void Scores::clear() {
   counts_.assign(kCounts * first_class_.back() + model_.types.size(), 0);
+  for (std::vector<Mistake>& mistakes : mistakes_) mistakes.clear();
   loss_ = 0;
 }
 
@@ -86,6 +93,9 @@ double Scores::add(std::size_t type, std::span<const graph::NodeId> nodes,
           kind.multi_label ? flags_[i * logits.columns + label] == 1 : classes_[i] == label;
       ++counts_[kCounts * (first_class_[type] + label) + kPredicted];
       counts_[kCounts * (first_class_[type] + label) + kHits] += is_hit ? 1 : 0;
+      if (is_hit || kind.multi_label) return;
+      mistakes_[type].push_back(
+          {static_cast<std::uint16_t>(classes_[i]), static_cast<std::uint16_t>(label)});
     });
   }
   counts_[kCounts * first_class_.back() + type] += nodes.size();
@@ -136,6 +146,52 @@ Metrics Scores::finish(const comm::Communicator& comm) const {
   metrics.scores = {{"micro_f1", f1(all_hits, all_named)}, {"macro_f1", sum_of_f1 / classes}};
   if (!is_multi_label) metrics.scores["accuracy"] = all_hits / double(metrics.nodes);
   return metrics;
+}
+
+train::Diagnosis Scores::diagnose(const comm::Communicator& comm) const {
+  std::vector<std::uint64_t> counts = counts_;
+  comm.sum(counts);
+  std::vector<train::ClassTable> tables;
+  for (std::size_t type = 0; type < model_.types.size() && tables.size() < kDiagnosedTypes;
+       ++type) {
+    if (counts[kCounts * first_class_.back() + type] == 0) continue;
+    tables.push_back(tabulate(comm, type, std::span(counts).subspan(kCounts * first_class_[type])));
+  }
+  return {.class_tables = std::move(tables)};
+}
+
+train::ClassTable Scores::tabulate(const comm::Communicator& comm, std::size_t type,
+                                   std::span<const std::uint64_t> counts) const {
+  const graph::NodeType& kind = model_.types[type];
+  std::vector<std::size_t> listed(kind.classes.size());
+  std::iota(listed.begin(), listed.end(), 0);
+  std::ranges::stable_sort(listed, std::greater(),
+                           [&](std::size_t c) { return counts[kCounts * c + kTrue]; });
+  listed.resize(std::min(listed.size(), kDiagnosedClasses));
+  std::ranges::sort(listed);
+
+  train::ClassTable table{kind.name, kind.classes.size()};
+  std::vector<std::size_t> place(kind.classes.size(), listed.size());
+  for (const std::size_t c : listed) {
+    place[c] = table.classes.size();
+    table.classes.push_back({kind.classes[c], counts[kCounts * c + kTrue],
+                             counts[kCounts * c + kPredicted], counts[kCounts * c + kHits]});
+  }
+  if (kind.multi_label) return table;
+
+  const std::size_t side = std::min(kind.classes.size(), listed.size() + 1);
+  std::vector<std::uint64_t> cells(side * side);
+  for (const Mistake mistake : mistakes_[type]) {
+    ++cells[place[mistake.actual] * side + place[mistake.predicted]];
+  }
+  comm.sum(cells);
+  for (std::size_t c = 0; c < place.size(); ++c) {
+    cells[place[c] * side + place[c]] += counts[kCounts * c + kHits];
+  }
+  for (std::size_t row = 0; row < side; ++row) {
+    table.confusion.emplace_back(cells.data() + row * side, cells.data() + (row + 1) * side);
+  }
+  return table;
 }
 
 }  // namespace rondo::gnn

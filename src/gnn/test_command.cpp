@@ -26,6 +26,9 @@ void test(const comm::Cluster& cluster, const ScoreOptions& options, graph::Spli
   train::Summary summary{1, metrics.nodes, timer.totals(), metrics.scores,
                          trained.storage.finish()};
   summary.figures["loss"] = metrics.loss;
+  summary.names = {{"model", options.model_path},
+                   {"data", fmt::format("{}, {} split", name, name_of(split))}};
+  summary.diagnosis = scores.diagnose(cluster.world);
   std::string line = fmt::format("TEST --> nodes: {} loss: {:.4f}", metrics.nodes, metrics.loss);
   for (const auto& [metric, score] : metrics.scores)
     line += fmt::format(" {}: {:.4f}", metric, score);

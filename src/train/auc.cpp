@@ -1,96 +1,106 @@
 #include "rondo/train/auc.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <limits>
 #include <numeric>
 
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/random.hpp"
 
+#include "ranking.hpp"
+
 namespace rondo::train {
 namespace {
 
 constexpr std::size_t kBins = 4096;
-
-/// Counts the pairs that are ranked right, from groups of tied examples in ascending order.
-struct PairCount {
-  void add_tie(std::uint64_t tied_negatives, std::uint64_t tied_positives) {
-    const auto tied = static_cast<double>(tied_negatives);
-    right_pairs += static_cast<double>(tied_positives) * (negatives + tied / 2);
-    negatives += tied;
-    positives += static_cast<double>(tied_positives);
-  }
-
-  /// Continues with examples that all score higher.
-  void append(const PairCount& higher) {
-    right_pairs += higher.right_pairs + higher.positives * negatives;
-    negatives += higher.negatives;
-    positives += higher.positives;
-  }
-
-  double auc() const {
-    const double pairs = negatives * positives;
-    return pairs > 0 ? right_pairs / pairs : std::numeric_limits<double>::quiet_NaN();
-  }
-
-  double negatives = 0;
-  double positives = 0;
-  double right_pairs = 0;
-};
-
-/// Maps NaN to 0: the caller learns of it from the loss.
-float clamped(float probability) { return probability > 0 ? std::min(probability, 1.0F) : 0.0F; }
+constexpr std::size_t kRocSegments = 100;
 
 /// Gives each rank one range of scores, of about equal numbers. Tied examples stay together.
-std::vector<std::uint32_t> spread_by_score(const comm::Communicator& comm,
-                                           std::vector<std::uint32_t> keys) {
-  if (comm.size() == 1) return keys;
+template <class Example>
+std::vector<Example> spread_by_score(const comm::Communicator& comm,
+                                     std::vector<Example> examples) {
+  if (comm.size() == 1) return examples;
   constexpr unsigned low_bits = 15;  // Of 31.
   std::vector<std::uint64_t> histogram(std::size_t{1} << (31 - low_bits));
-  for (const std::uint32_t key : keys) ++histogram[key >> low_bits];
+  for (const Example& example : examples) ++histogram[example.key >> low_bits];
   comm.sum(histogram);
   const std::uint64_t total = std::reduce(histogram.begin(), histogram.end());
   std::exclusive_scan(histogram.begin(), histogram.end(), histogram.begin(), std::uint64_t{0});
   std::vector<std::uint64_t>& owners = histogram;
   for (std::uint64_t& below : owners) below = multiply_divide(below, comm.size(), total + 1);
-  return comm::route(comm, std::move(keys),
-                     [&](std::uint32_t key) { return owners[key >> low_bits]; });
+  return comm::route(comm, std::move(examples),
+                     [&](const Example& example) { return owners[example.key >> low_bits]; });
+}
+
+/// The curve runs from (1, 1) to (0, 0) as the threshold rises. This takes its last point in each
+/// of some equal stretches of that way. `below` counts the examples of the lower ranks.
+template <class Example>
+std::vector<RocPoint> trace_roc(const comm::Communicator& comm, std::span<const Example> sorted,
+                                PairCount below, const PairCount& all) {
+  // The shares of each class that lie below the threshold, which only grow.
+  std::vector<double> passed(2 * kRocSegments);
+  for_each_tie(sorted, [&](double negatives, double positives) {
+    below.add_tie(negatives, positives);
+    const double of_negatives = std::min(below.negatives / all.negatives, 1.0);
+    const double of_positives = std::min(below.positives / all.positives, 1.0);
+    const auto stretch = static_cast<std::size_t>((of_negatives + of_positives) / 2 * kRocSegments);
+    if (stretch == kRocSegments) return;
+    passed[2 * stretch] = of_negatives;
+    passed[2 * stretch + 1] = of_positives;
+  });
+  comm.max(passed);
+  std::vector<RocPoint> roc{{0, 0}};
+  for (std::size_t stretch = kRocSegments; stretch-- > 0;) {
+    const RocPoint point{1 - passed[2 * stretch], 1 - passed[2 * stretch + 1]};
+    if (point != RocPoint{1, 1}) roc.push_back(point);
+  }
+  roc.push_back({1, 1});
+  return roc;
+}
+
+template <class Example>
+ExactAuc::Result rank_examples(const comm::Communicator& comm, std::vector<Example> examples) {
+  examples = spread_by_score(comm, std::move(examples));
+  std::ranges::sort(examples, {}, [](const Example& example) { return example.key; });
+  const std::vector<PairCount> by_rank = comm::all_gather(comm, count_pairs<Example>(examples));
+  PairCount below;
+  PairCount all;
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    if (rank == comm.rank()) below = all;
+    all.append(by_rank[rank]);
+  }
+  if (!all.has_pairs()) return {all.auc(), {}};
+  return {all.auc(), trace_roc<Example>(comm, examples, below, all)};
 }
 
 double auc_of_cells(const comm::Communicator& comm, std::vector<std::uint64_t> counts) {
   comm.sum(counts);
   PairCount pairs;
-  for (std::size_t bin = 0; bin < kBins; ++bin) pairs.add_tie(counts[2 * bin], counts[2 * bin + 1]);
+  for (std::size_t bin = 0; bin < kBins; ++bin) {
+    pairs.add_tie(static_cast<double>(counts[2 * bin]), static_cast<double>(counts[2 * bin + 1]));
+  }
   return pairs.auc();
 }
 
 }  // namespace
 
-void ExactAuc::add(std::span<const float> probabilities, std::span<const float> labels) {
-  // Floats in [0, 1] sort as their bits do, and leave the top two clear.
+void ExactAuc::add(std::span<const float> probabilities, std::span<const float> labels,
+                   std::span<const float> weights) {
   for (std::size_t i = 0; i < labels.size(); ++i) {
-    const auto bits = std::bit_cast<std::uint32_t>(clamped(probabilities[i]));
-    keys_.push_back(2 * bits + (labels[i] > 0 ? 1 : 0));
+    const std::uint32_t key = ranking_key(probabilities[i], labels[i]);
+    if (weights.empty()) {
+      plain_.push_back({key});
+    } else {
+      weighted_.push_back({key, weights[i]});
+    }
   }
 }
 
-double ExactAuc::finish(const comm::Communicator& comm) && {
-  std::vector<std::uint32_t> keys = spread_by_score(comm, std::move(keys_));
-  std::ranges::sort(keys);
-  PairCount mine;
-  for (std::size_t i = 0; i < keys.size();) {
-    std::array<std::uint64_t, 2> tied{};
-    for (const std::uint32_t score = keys[i] / 2; i < keys.size() && keys[i] / 2 == score; ++i) {
-      ++tied[keys[i] % 2];
-    }
-    mine.add_tie(tied[0], tied[1]);
-  }
-  PairCount all;
-  for (const PairCount& theirs : comm::all_gather(comm, mine)) all.append(theirs);
-  return all.auc();
+ExactAuc::Result ExactAuc::finish(const comm::Communicator& comm) && {
+  // A rank without examples cannot tell by itself.
+  const bool has_weights = comm::max(comm, !weighted_.empty());
+  return has_weights ? rank_examples(comm, std::move(weighted_))
+                     : rank_examples(comm, std::move(plain_));
 }
 
 RunningAuc::RunningAuc() : counts_(2 * kBins) {}

@@ -10,6 +10,7 @@
 #include "rondo/core/timeline.hpp"
 #include "rondo/train/progress_bar.hpp"
 
+#include "run_log.hpp"
 #include "stragglers.hpp"
 
 namespace rondo::train {
@@ -17,17 +18,31 @@ namespace {
 
 /// A pass ends with a checkpoint, unless the last one is younger than this.
 constexpr double kSecondsWorthSaving = 60;
+/// Checkpoints bring the ranks' times into the log, so that a run that is killed has them too.
+constexpr double kSecondsBetweenPhases = 60;
 
 class Loop : LoopParts {
  public:
   explicit Loop(const LoopParts& parts)
       : LoopParts(parts),
         validates_(!task.validation_digest().empty()),
-        stragglers_(sites.here.world) {
+        stragglers_(sites.here.world),
+        run_log_(parts, progress, timer, last_step()) {
     if (across != nullptr) across->in_silence([this](std::size_t steps) { rescue(steps); });
   }
 
   stop::Cause run() && {
+    try {
+      take_steps();
+      return conclude();
+    } catch (const std::exception& fault) {
+      run_log_.add_end("failed", fault.what());
+      throw;
+    }
+  }
+
+ private:
+  void take_steps() {
     log::info("training with {} at rate {}, {} a step, {} a pass", name_of(options.optimizer),
               options.learning_rate, count_of(options.batch_size, "example"),
               count_of(task.steps_per_pass(), "step"));
@@ -39,10 +54,8 @@ class Loop : LoopParts {
       if (is_pass_end() || is_finished() || progress.step % options.log_every == 0) log_step();
       conclude_step();
     }
-    return conclude();
   }
 
- private:
   std::size_t last_step() const {
     constexpr std::size_t never = std::numeric_limits<std::size_t>::max();
     return std::min(options.passes > 0 ? options.passes * task.steps_per_pass() : never,
@@ -84,6 +97,7 @@ class Loop : LoopParts {
     require_finite(progress.loss, "the loss");
     ++summary.steps;
     summary.examples += examples;
+    run_log_.count_step(examples);
     sent_ = sent_ + (comm::Transfers::sent() - sent_before);
     timer.enter("other");
     stragglers_.end_step(loop_seconds_);
@@ -130,9 +144,10 @@ class Loop : LoopParts {
   }
 
   void log_step() {
+    const RunningMetrics metrics = task.describe_metrics();
     log::info("TRAIN --> pass: {} batch: {} loss: {:.4f} {}", pass_of(progress.step),
-              (progress.step - 1) % task.steps_per_pass() + 1, progress.loss,
-              task.describe_metrics());
+              (progress.step - 1) % task.steps_per_pass() + 1, progress.loss, metrics.text);
+    run_log_.add_step(options.learning_rate, metrics.values);
   }
 
   void conclude_step() {
@@ -187,6 +202,7 @@ class Loop : LoopParts {
     const bool is_best = !has_best() || result->score > progress.best_score;
     log::info("VALID --> pass: {} loss: {:.4f} {}: {:.4f}{}", pass_of(progress.step), result->loss,
               result->metric, result->score, is_best ? " (best so far)" : "");
+    run_log_.add_validation(*result, is_best);
     if (is_best) summary.figures["validation_" + result->metric] = result->score;
     if (is_pass_end()) {
       progress.passes_since_best = is_best ? 0 : progress.passes_since_best + 1;
@@ -206,6 +222,12 @@ class Loop : LoopParts {
   void save() {
     pause_for("checkpoint", "checkpoint_seconds", [&] { checkpoints.save(progress); });
     saved_at_ = loop_seconds_;
+    run_log_.add_checkpoint();
+    const bool is_last = is_finished() || is_stopping_;
+    if (summary.steps > 0 && (is_last || saved_at_ - phases_logged_at_ >= kSecondsBetweenPhases)) {
+      run_log_.add_phases();
+      phases_logged_at_ = saved_at_;
+    }
   }
 
   stop::Cause conclude() {
@@ -230,8 +252,11 @@ class Loop : LoopParts {
                 fmt::group_digits(static_cast<std::size_t>(summary.examples_per_second())));
     }
     if (!is_finished() || progress.owes_validation) {
-      return std::ranges::max(comm::all_gather(comm_, stop::requested()));
+      const stop::Cause cause = std::ranges::max(comm::all_gather(comm_, stop::requested()));
+      run_log_.add_end("stopped", stop::name_of(cause));
+      return cause;
     }
+    run_log_.add_end("finished", is_out_of_patience() ? "no better validation score" : "");
     if (summary.steps == 0) log::info("the run was finished already");
     log::info("the model is {}, from pass {}", checkpoints.path_of(progress.model_step).string(),
               pass_of(progress.model_step));
@@ -241,6 +266,7 @@ class Loop : LoopParts {
   const comm::Communicator& comm_ = sites.job.world;
   bool validates_;
   Stragglers stragglers_;
+  RunLog run_log_;
   comm::Traffic sent_;
   Stopwatch watch_;
   std::optional<Stopwatch> rescued_;
@@ -248,6 +274,7 @@ class Loop : LoopParts {
   bool is_stopping_ = false;
   double loop_seconds_ = 0;
   double saved_at_ = 0;
+  double phases_logged_at_ = 0;
 };
 
 }  // namespace

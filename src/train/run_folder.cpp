@@ -12,6 +12,7 @@
 #include "rondo/core/machine.hpp"
 #include "rondo/core/stop.hpp"
 #include "rondo/core/text.hpp"
+#include "rondo/io/run_log_format.hpp"
 #include "rondo/io/text_output.hpp"
 
 #include "progress.hpp"
@@ -122,6 +123,8 @@ void RunFolder::open(std::string_view settings, bool discard_earlier_run, std::s
   if (discard_earlier_run) {
     for (const std::size_t old : steps()) fs::remove(checkpoint(old));
     fs::remove(path_ / "train.log");
+    std::error_code is_no_reason_to_stop;
+    fs::remove(path_ / io::kRunLogName, is_no_reason_to_stop);
   }
   for (const std::size_t old : steps()) {
     if (old <= step) continue;

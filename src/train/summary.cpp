@@ -5,6 +5,7 @@
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/machine.hpp"
+#include "rondo/io/run_log_format.hpp"
 #include "rondo/io/text_output.hpp"
 
 namespace rondo::train {
@@ -25,7 +26,11 @@ void Summary::write(const comm::Communicator& comm, const io::Path& path, double
                       {"phase_seconds", phase_seconds}};
   for (const auto& [key, value] : figures) json[key] = value;
   for (const auto& [key, value] : counts) json[key] = value;
-  comm::on_root(comm, [&] { io::write_text(path, json.dump(2) + '\n'); });
+  for (const auto& [key, value] : names) json[key] = value;
+  diagnosis.add_to(json);
+  comm::on_root(comm, [&] {
+    io::write_text(path, json.dump(2, ' ', false, io::Json::error_handler_t::replace) + '\n');
+  });
 }
 
 void check_report_path(const io::Path& path, const std::vector<std::string>& inputs) {
@@ -34,7 +39,8 @@ void check_report_path(const io::Path& path, const std::vector<std::string>& inp
     throw bad_input("{}: is a folder, not a file", path.string());
   const io::Path name =
       (std::filesystem::is_symlink(path) ? weakly_canonical(path) : path).filename();
-  if (name.extension() == ".h5" || name == "settings.toml" || name == "train.log") {
+  if (name.extension() == ".h5" || name == "settings.toml" || name == "train.log" ||
+      name == io::kRunLogName) {
     throw bad_input("{}: this name is for a model or a run, which text would overwrite",
                     path.string());
   }

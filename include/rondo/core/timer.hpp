@@ -40,6 +40,12 @@ class PhaseTimer {
   }
 
   const Totals& totals() const { return totals_; }
+  /// Over all phases, up to the last `enter` or `stop`.
+  double total() const {
+    double sum = 0;
+    for (const auto& phase : totals_) sum += phase.second;
+    return sum;
+  }
 
  private:
   Totals totals_;

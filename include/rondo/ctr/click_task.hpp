@@ -24,7 +24,7 @@ class ClickTask final : public train::Task {
   std::size_t load_batch(std::size_t step, PhaseTimer& timer) override;
   double start_backward(float scale) override;
   std::span<const sync::RowGradients> row_gradients() override;
-  std::string describe_metrics() override;
+  train::RunningMetrics describe_metrics() override;
 
   std::string validation_digest() const override;
   train::Validation validate() override;

@@ -56,6 +56,11 @@ struct ScoreOptions {
   std::size_t batch_size = 1000;
   std::optional<Precision> precision = Precision::fp32;
   io::Path output_path;  ///< The summary of `test`, or the predictions of `infer`.
+
+  std::string group_column;  ///< For `test`.
+  // For `infer`: the column to print first, or else whether to print the schema's id.
+  std::string id_column;
+  bool prints_schema_id = false;
 };
 
 void test(const comm::Cluster& cluster, const ScoreOptions& options);

@@ -2,25 +2,40 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "rondo/ctr/click_log.hpp"
 #include "rondo/ctr/click_model.hpp"
+#include "rondo/train/calibration.hpp"
+#include "rondo/train/group_auc.hpp"
 
 namespace rondo::ctr {
 
-struct Evaluation {
-  std::size_t steps = 0;
-  double loss = 0;
-  double auc = 0;  ///< Exact. NaN if the rows are all of one class.
+struct SweepOptions {
+  std::size_t batch_size = 0;
+  std::size_t log_every = 0;  ///< Steps between log lines with the figures so far. 0 is none.
+  /// Whether the log's rows carry a cell: their group in `evaluate`, their id in
+  /// `write_predictions`.
+  bool has_carried_cells = false;
 };
 
-/// The mean loss and the AUC over all rows. Logs the figures so far every `log_every` steps, if not
-/// 0.
-Evaluation evaluate(ClickModel& model, const ClickLog& log, std::size_t batch_size,
-                    std::size_t log_every);
+/// Over all rows, each counting by its weight if the log has those.
+struct Evaluation {
+  std::size_t steps = 0;
+  double loss = 0;  ///< The mean.
+  double auc = 0;   ///< Exact. NaN if the rows are all of one class.
+  std::vector<train::RocPoint> roc;
+  train::Calibration calibration;
+  std::optional<train::GroupAuc::Result> by_group;
 
-/// Calls `write` on rank 0 with a line for each row: P(no click), a tab, P(click).
-void write_predictions(ClickModel& model, const ClickLog& log, std::size_t batch_size,
+  train::Diagnosis diagnosis() const { return {roc, calibration.bins, {}}; }
+};
+
+Evaluation evaluate(ClickModel& model, const ClickLog& log, const SweepOptions& options);
+
+/// Calls `write` on rank 0 with a line for each row: any id, P(no click) and P(click), with tabs
+/// between them.
+void write_predictions(ClickModel& model, const ClickLog& log, const SweepOptions& options,
                        const std::function<void(std::string_view)>& write);
 
 /// "TEST --> batch: 100 loss: 0.4923 auc: 0.7302"

@@ -22,7 +22,7 @@ class GraphTask final : public train::Task {
   std::span<const sync::RowGradients> row_gradients() override {
     return model_.embedding_gradients();
   }
-  std::string describe_metrics() override;
+  train::RunningMetrics describe_metrics() override;
 
   std::string validation_digest() const override;
   train::Validation validate() override;

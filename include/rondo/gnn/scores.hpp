@@ -8,6 +8,7 @@
 
 #include "rondo/core/buffer.hpp"
 #include "rondo/graph/graph.hpp"
+#include "rondo/train/diagnosis.hpp"
 
 namespace rondo::gnn {
 
@@ -51,11 +52,23 @@ class Scores {
 
   /// Collective. Over all ranks, with the classes of all types side by side.
   Metrics finish(const comm::Communicator& comm) const;
+  /// Collective. The most frequent classes of the first few types, and which are taken for which.
+  train::Diagnosis diagnose(const comm::Communicator& comm) const;
 
  private:
   /// Each class has these counts.
   enum Count : std::uint8_t { kTrue, kPredicted, kHits, kCounts };
 
+  /// A node with one label that was given another.
+  struct Mistake {
+    std::uint16_t actual;
+    std::uint16_t predicted;
+  };
+  static_assert(graph::kMaxClasses <= 1U << 16U);
+
+  /// Collective. `counts` are those of the type's classes, over all ranks.
+  train::ClassTable tabulate(const comm::Communicator& comm, std::size_t type,
+                             std::span<const std::uint64_t> counts) const;
   void fetch_labels(std::size_t type, std::span<const graph::NodeId> nodes);
 
   const graph::Schema& model_;
@@ -63,6 +76,7 @@ class Scores {
   std::vector<std::vector<std::uint32_t>> model_class_;  // By type, then by the graph's class.
   std::vector<std::size_t> first_class_;                 // By type, among all types' classes.
   std::vector<std::uint64_t> counts_;                    // By class; then the nodes, by type.
+  std::vector<std::vector<Mistake>> mistakes_;           // By type.
   double loss_ = 0;
   // The labels of the last `add`.
   std::vector<std::uint32_t> classes_;

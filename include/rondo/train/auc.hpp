@@ -10,18 +10,37 @@
 
 #include "rondo/comm/communicator.hpp"
 #include "rondo/io/arrays.hpp"
+#include "rondo/train/diagnosis.hpp"
 
 namespace rondo::train {
 
-/// Exact, in four bytes an example, which stay spread over the ranks.
+/// Exact, in four bytes an example, or eight with weights, which stay spread over the ranks.
 class ExactAuc {
  public:
-  /// Probabilities lie in [0, 1].
-  void add(std::span<const float> probabilities, std::span<const float> labels);
-  double finish(const comm::Communicator& comm) &&;
+  struct Result {
+    double auc = 0;
+    /// From (0, 0) to (1, 1), about a hundred points of the exact curve. None without an AUC.
+    std::vector<RocPoint> roc;
+  };
+
+  /// Probabilities lie in [0, 1]. An example counts as often as its weight says; either all have
+  /// one or none has.
+  void add(std::span<const float> probabilities, std::span<const float> labels,
+           std::span<const float> weights = {});
+  Result finish(const comm::Communicator& comm) &&;
 
  private:
-  std::vector<std::uint32_t> keys_;
+  struct Plain {
+    static constexpr float weight = 1;
+    std::uint32_t key;
+  };
+  struct Weighted {
+    std::uint32_t key;
+    float weight;
+  };
+
+  std::vector<Plain> plain_;
+  std::vector<Weighted> weighted_;
 };
 
 /// For the log, as PaddlePaddle computes it: over 4,096 thresholds, in constant memory.

@@ -45,7 +45,10 @@ struct Options {
   std::size_t log_every = 100;
   io::Path summary_path;
   io::Path trace_path;
-  std::string settings_text;  ///< Kept in the run's folder.
+  // Kept in the run's folder: the flags as a config file and one by one, and the program's version.
+  std::string settings_text;
+  Settings flags;
+  std::string version;
 };
 
 /// Collective. Logs the choice: bf16 if every rank's support for it is enough to speed the job up.

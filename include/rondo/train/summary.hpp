@@ -8,6 +8,7 @@
 #include "rondo/comm/communicator.hpp"
 #include "rondo/core/timer.hpp"
 #include "rondo/io/file.hpp"
+#include "rondo/train/diagnosis.hpp"
 
 namespace rondo::train {
 
@@ -18,6 +19,8 @@ struct Summary {
   PhaseTimer::Totals phase_seconds;  ///< Together, the time that the rate is taken over.
   std::map<std::string, double> figures;
   std::map<std::string, std::size_t> counts;
+  std::map<std::string, std::string> names;
+  Diagnosis diagnosis;
 
   double examples_per_second() const;
 

@@ -10,6 +10,7 @@
 #include "rondo/io/arrays.hpp"
 #include "rondo/nn/network.hpp"
 #include "rondo/sync/synchronizer.hpp"
+#include "rondo/train/diagnosis.hpp"
 
 namespace rondo::train {
 
@@ -21,11 +22,18 @@ inline constexpr const char* kTrainingData = "the training data";
 
 inline const char* on_or_off(bool is_on) { return is_on ? "on" : "off"; }
 
+/// How the latest steps have fared.
+struct RunningMetrics {
+  std::map<std::string, double> values;
+  std::string text;  ///< For the log line.
+};
+
 /// The result of a sweep over held-out data, the same on all ranks.
 struct Validation {
   double loss = 0;
   std::string metric;
   double score = 0;  ///< Higher is better.
+  Diagnosis diagnosis;
 };
 
 /// The functions that are not const are collective, except for `network`, `tables`,
@@ -48,8 +56,7 @@ class Task {
   virtual double start_backward(float scale) = 0;
   /// After the backward pass.
   virtual std::span<const sync::RowGradients> row_gradients() = 0;
-  /// The running metrics, for the log line.
-  virtual std::string describe_metrics() = 0;
+  virtual RunningMetrics describe_metrics() = 0;
 
   /// Tells validation sets apart. Empty if there is none.
   virtual std::string validation_digest() const = 0;

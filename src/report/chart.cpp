@@ -1,0 +1,240 @@
+#include "chart.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "rondo/core/range.hpp"
+
+namespace rondo::report {
+namespace {
+
+// In the units of the drawing, which are about a pixel.
+constexpr double kWidth = 540;
+constexpr double kRight = kWidth - 18;
+constexpr double kTop = 10;
+
+constexpr std::size_t kMostPoints = 300;
+constexpr std::size_t kMostDots = 40;
+
+/// "12.5k", "3M", "0.25"
+std::string abbreviate(double value, int digits) {
+  for (const auto& [unit, suffix] : {std::pair{1e9, "G"}, {1e6, "M"}, {1e3, "k"}}) {
+    const double size = std::abs(value) / unit;
+    if (size >= 0.9995 && size < 999.5)
+      return fmt::format("{:.{}g}{}", value / unit, digits, suffix);
+  }
+  return fmt::format("{:.{}g}", value, digits);
+}
+
+/// Maps values to places, over a range that is widened to round numbers.
+class Axis {
+ public:
+  Axis(double low, double high, double low_place, double high_place, double least_step = 1e-12)
+      : low_place_(low_place), high_place_(high_place) {
+    if (high - low <= 1e-4 * std::abs(high)) {
+      const double margin = high == 0 ? 1 : 0.1 * std::abs(high);
+      high += margin;
+      if (low != 0) low -= margin;
+    }
+    const double rough = std::max((high - low) / 6, least_step);
+    const double decade = std::pow(10, std::floor(std::log10(rough)));
+    for (const double factor : {10, 5, 2, 1}) {
+      if (factor * decade >= rough * (1 - 1e-9)) step_ = factor * decade;
+    }
+    first_ = std::lround(std::floor(low / step_ + 1e-9));
+    last_ = std::max(first_ + 1, std::lround(std::ceil(high / step_ - 1e-9)));
+  }
+
+  double place(double value) const {
+    const double share = (value / step_ - double(first_)) / double(last_ - first_);
+    return std::lerp(low_place_, high_place_, share);
+  }
+
+  /// Lines across the plot, each with its number, for an axis that runs to the right or upward.
+  Html horizontal_ticks(double bottom) const {
+    Html html;
+    for (long tick = first_; tick <= last_; ++tick) {
+      html += Html::of(
+          R"(<path class="grid" d="M{0:.1f} {1}V{2}"/><text x="{0:.1f}" y="{3}">{4}</text>)",
+          place(value_of(tick)), kTop, bottom, bottom + 13, label_of(tick));
+    }
+    return html;
+  }
+  Html vertical_ticks(double left) const {
+    Html html;
+    for (long tick = first_; tick <= last_; ++tick) {
+      html += Html::of(R"(<path class="grid" d="M{0} {1:.1f}H{2}"/>)"
+                       R"(<text class="end" x="{3}" y="{1:.1f}">{4}</text>)",
+                       left, place(value_of(tick)), kRight, left - 7, label_of(tick));
+    }
+    return html;
+  }
+
+ private:
+  double value_of(long tick) const { return double(tick) * step_; }
+  std::string label_of(long tick) const { return abbreviate(value_of(tick), 6); }
+
+  double low_place_;
+  double high_place_;
+  double step_ = 1;
+  long first_ = 0;
+  long last_ = 0;
+};
+
+Html svg(double height, std::string_view description, const Html& content) {
+  return Html::of("<svg viewBox=\"0 0 {} {:.0f}\" role=\"img\" aria-label=\"{}\">\n{}</svg>\n",
+                  kWidth, height, description, content);
+}
+
+Html axis_titles(std::string_view x_title, Point x_place, std::string_view y_title, double y) {
+  return Html::of(R"svg(<text x="{:.0f}" y="{:.0f}">{}</text>)svg"
+                  R"svg(<text transform="translate(8 {:.0f})rotate(-90)">{}</text>)svg",
+                  x_place.x, x_place.y, x_title, y, y_title);
+}
+
+Points thin(std::span<const Point> points) {
+  Points means(std::min(points.size(), kMostPoints));
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    const std::span<const Point> some = Range{0, points.size()}.share(i, means.size()).of(points);
+    for (const Point& point : some) means[i] = {means[i].x + point.x, means[i].y + point.y};
+    means[i] = {means[i].x / double(some.size()), means[i].y / double(some.size())};
+  }
+  return means;
+}
+
+Html draw_curve(const Curve& curve, const Points& points, const Axis& x, const Axis& y) {
+  const bool has_dots =
+      points.size() == 1 || (curve.style == Curve::Style::dotted && points.size() <= kMostDots);
+  std::string places;
+  Html dots;
+  for (const Point& point : points) {
+    places += fmt::format("{:.1f},{:.1f} ", x.place(point.x), y.place(point.y));
+    if (!has_dots) continue;
+    dots +=
+        Html::of(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>{:.6g}, {:.6g}</title></circle>)",
+                 x.place(point.x), y.place(point.y), point.x, point.y);
+  }
+  return Html::of("<g fill=\"{0}\"><polyline stroke=\"{0}\" points=\"{1}\"/>{2}</g>\n",
+                  curve.colour, places, dots);
+}
+
+}  // namespace
+
+Html draw(const LineChart& chart) {
+  using Frame = LineChart::Frame;
+  std::vector<Points> drawn;
+  Points all;
+  for (const Curve& curve : chart.curves) {
+    const Points& points = drawn.emplace_back(thin(curve.points));
+    all.insert(all.end(), points.begin(), points.end());
+  }
+  if (all.empty()) return {};
+
+  const bool is_diagonal = chart.frame == Frame::diagonal;
+  double right = std::ranges::max(all, {}, &Point::x).x;
+  double high = std::ranges::max(all, {}, &Point::y).y;
+  double low = std::ranges::min(all, {}, &Point::y).y;
+  if (chart.frame != Frame::fitted) low = std::min(low, 0.0);
+  if (chart.frame == Frame::from_zero) high *= 1.05;  // Keeps a constant off the edge.
+  if (is_diagonal) right = high = std::max(right, high);
+  constexpr double left = 68;
+  const double bottom = is_diagonal ? 340 : 240;
+  const Axis x = is_diagonal ? Axis(0, right, left, kRight) : Axis(0, right, left, kRight, 1);
+  const Axis y(low, high, bottom, kTop);
+
+  Html content = x.horizontal_ticks(bottom) + y.vertical_ticks(left) +
+                 axis_titles(chart.x_title, {(left + kRight) / 2, bottom + 31}, chart.y_title,
+                             (kTop + bottom) / 2);
+  if (is_diagonal)
+    content += Html::of(R"(<path class="guide" d="M{} {}L{} {}"/>)", left, bottom, kRight, kTop);
+  Html legend;
+  for (std::size_t i = 0; i < drawn.size(); ++i) {
+    if (drawn[i].empty()) continue;
+    const Curve& curve = chart.curves[i];
+    content += draw_curve(curve, drawn[i], x, y);
+    if (!curve.name.empty()) legend += swatch(curve.colour, curve.name);
+  }
+  return svg(bottom + 40, chart.y_title + " by " + chart.x_title, content) +
+         Html::of(R"(<div class="legend">{}</div>)", legend);
+}
+
+Html draw(const BarChart& chart) {
+  constexpr double left = 84;
+  const double pitch = std::min(44.0, 280 / double(chart.bars.size()));
+  const double bottom = kTop + pitch * double(chart.bars.size());
+  double longest = 0;
+  for (const BarChart::Bar& bar : chart.bars) {
+    longest = std::max(longest, std::reduce(bar.seconds.begin(), bar.seconds.end()));
+  }
+  const Axis x(0, longest, left, kRight);
+  Html content =
+      x.horizontal_ticks(bottom) +
+      axis_titles("seconds", {(left + kRight) / 2, bottom + 31}, "rank", (kTop + bottom) / 2);
+  for (double middle = kTop + pitch / 2; const BarChart::Bar& bar : chart.bars) {
+    content += Html::of("\n<text class=\"end\" x=\"{}\" y=\"{:.1f}\">{}</text>", left - 7, middle,
+                        bar.name);
+    double before = 0;
+    for (std::size_t part = 0; part < bar.seconds.size(); ++part) {
+      const double after = before + bar.seconds[part];
+      content +=
+          Html::of(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"/>)",
+                   x.place(before), middle - 0.38 * pitch, x.place(after) - x.place(before),
+                   0.76 * pitch, colour_of(part));
+      before = after;
+    }
+    middle += pitch;
+  }
+  Html legend;
+  for (std::size_t part = 0; part < chart.parts.size(); ++part)
+    legend += swatch(colour_of(part), chart.parts[part]);
+  return svg(bottom + 40, "seconds by phase and rank", content) +
+         Html::of(R"(<div class="legend">{}</div>)", legend);
+}
+
+Html draw_confusion(const std::vector<std::string>& names,
+                    const std::vector<std::vector<double>>& counts) {
+  constexpr std::size_t most_characters = 16;
+  constexpr double character_width = 6.8;
+  std::size_t longest = 0;
+  for (const std::string& name : names) longest = std::max(longest, name.size());
+  const double name_width = character_width * double(std::min(longest, most_characters));
+  const auto side = double(names.size());
+  const double left = 30 + name_width;
+  const Point cell{(kRight - left) / side, std::min((kRight - left) / side, 44.0)};
+  const double bottom = kTop + cell.y * side;
+  const bool is_slanted = name_width > cell.x;
+  const double height = bottom + 42 + (is_slanted ? 0.7 * name_width : 0);
+
+  Html content =
+      axis_titles("predicted", {(left + kRight) / 2, height - 9}, "actual", (kTop + bottom) / 2);
+  for (std::size_t row = 0; row < names.size(); ++row) {
+    const std::string name = shorten(names[row], most_characters);
+    const double y = kTop + cell.y * double(row);
+    content += Html::of("\n<text class=\"end\" x=\"{:.1f}\" y=\"{:.1f}\">{}</text>", left - 7,
+                        y + cell.y / 2, name);
+    content += Html::of(
+        R"svg(<text class="{}" transform="translate({:.1f} {:.1f})rotate({})">{}</text>)svg",
+        is_slanted ? "end" : "", left + cell.x * (double(row) + 0.5), bottom + 11,
+        is_slanted ? -45 : 0, name);
+    const double total = std::reduce(counts[row].begin(), counts[row].end());
+    for (std::size_t column = 0; column < names.size(); ++column) {
+      const double count = counts[row][column];
+      if (count == 0) continue;
+      const double x = left + cell.x * double(column);
+      content += Html::of(
+          R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" opacity="{:.2f}"/>)"
+          R"(<text class="{}" x="{:.1f}" y="{:.1f}">{}</text>)",
+          x + 0.5, y + 0.5, cell.x - 1, cell.y - 1, 0.07 + 0.93 * count / total,
+          count > 0.6 * total ? "light" : "dark", x + cell.x / 2, y + cell.y / 2,
+          abbreviate(count, 3));
+    }
+  }
+  return svg(height, "confusion matrix",
+             Html::of(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{:.1f}" fill="#fafbfc"/>)"
+                      R"(<g fill="{}" font-size="{:.1f}">{}</g>)",
+                      left, kTop, kRight - left, bottom - kTop, colour_of(0),
+                      std::min(11.5, 0.46 * cell.x), content));
+}
+
+}  // namespace rondo::report

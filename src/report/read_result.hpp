@@ -1,0 +1,11 @@
+#pragma once
+
+#include "fields.hpp"
+#include "run.hpp"
+
+namespace rondo::report {
+
+/// From a validation's line or a test's summary. Throws as fields.hpp does.
+Result result_of(const Json& object);
+
+}  // namespace rondo::report

@@ -1,0 +1,136 @@
+#include "run_log.hpp"
+
+#include <cmath>
+#include <ctime>
+#include <utility>
+
+#include <fmt/chrono.h>
+#include <nlohmann/json.hpp>
+
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/log.hpp"
+#include "rondo/core/parallel.hpp"
+#include "rondo/io/run_log_format.hpp"
+
+namespace rondo::train {
+namespace {
+
+double to_microseconds(double seconds) { return std::round(seconds * 1e6) / 1e6; }
+
+/// A flag's value is in TOML, which for numbers, lists and nearly all text is JSON too.
+io::Json flags_as_json(const Settings& flags) {
+  io::Json json = io::Json::object();
+  for (const auto& [name, text] : flags) {
+    json[name] = io::Json::accept(text) ? io::Json::parse(text) : io::Json(text);
+  }
+  return json;
+}
+
+/// What tells the task's inputs apart, as against its flags.
+Settings inputs_of(const Task& task) {
+  Settings settings = task.fixed_settings();
+  std::erase_if(settings, [](const auto& setting) { return setting.first.starts_with("--"); });
+  return settings;
+}
+
+}  // namespace
+
+RunLog::RunLog(const Trainer& trainer, const Progress& progress, const PhaseTimer& timer,
+               std::size_t last_step)
+    : comm_(trainer.sites.job.world), progress_(progress), timer_(timer), interval_{timer.total()} {
+  const std::uint64_t threads = comm::sum<std::uint64_t>(comm_, thread_count());
+  if (!comm_.is_root()) return;
+  open(trainer.options.output_dir / io::kRunLogName);
+  append("start", {{"format", io::kRunLogFormat},
+                   {"format_version", io::kRunLogVersion},
+                   {"time", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
+                   {"version", trainer.options.version},
+                   {"steps_per_pass", trainer.task.steps_per_pass()},
+                   {"last_step", last_step},
+                   {"layout",
+                    {{"sites", trainer.sites.count()},
+                     {"hosts", trainer.sites.job.hosts},
+                     {"ranks", comm_.size()},
+                     {"threads", threads}}},
+                   {"settings", flags_as_json(trainer.options.flags)},
+                   {"inputs", inputs_of(trainer.task)}});
+}
+
+void RunLog::count_step(std::size_t examples) {
+  interval_.examples += examples;
+  interval_.loss += progress_.loss * static_cast<double>(examples);
+}
+
+void RunLog::add_step(double rate, const std::map<std::string, double>& metrics) {
+  const Interval past = std::exchange(interval_, {timer_.total()});
+  if (!file_) return;
+  const auto examples = static_cast<double>(past.examples);
+  append("step", {{"loss", progress_.loss},
+                  {"mean_loss", past.loss / examples},
+                  {"metrics", metrics},
+                  {"learning_rate", rate},
+                  {"examples", past.examples},
+                  {"examples_per_second", examples / (interval_.began_at - past.began_at)}});
+}
+
+void RunLog::add_validation(const Validation& result, bool is_best) {
+  if (!file_) return;
+  io::Json fields{{"loss", result.loss},
+                  {"metric", result.metric},
+                  {"score", result.score},
+                  {"is_best", is_best}};
+  result.diagnosis.add_to(fields);
+  append("validation", fields);
+}
+
+void RunLog::add_checkpoint() { append("checkpoint", {{"model_step", progress_.model_step}}); }
+
+void RunLog::add_phases() {
+  // By name, since a rank need not have entered every phase.
+  std::map<std::string, std::vector<double>> by_rank;
+  std::size_t rank = 0;
+  comm::stream_to_root(comm_, io::Json(timer_.totals()).dump(), [&](std::string_view text) {
+    for (const auto& [phase, seconds] : io::Json::parse(text).get<PhaseTimer::Totals>()) {
+      by_rank.try_emplace(phase, comm_.size()).first->second[rank] = to_microseconds(seconds);
+    }
+    ++rank;
+  });
+  append("phases", {{"phase_seconds", by_rank}});
+}
+
+void RunLog::add_end(std::string_view outcome, std::string_view reason) {
+  append("end", {{"outcome", outcome}, {"reason", reason}});
+}
+
+void RunLog::open(const io::Path& path) {
+  try {
+    const io::File& file = file_.emplace(io::File::open_or_create(path));
+    is_inside_line_ = file.size() > 0 && file.read_text(file.size() - 1, 1) != "\n";
+  } catch (const std::exception& fault) {
+    warn_once(fault);
+  }
+}
+
+void RunLog::append(std::string_view event, const io::Json& fields) {
+  if (!file_) return;
+  // The keys that every line has come first, for those who read it by eye.
+  const std::string rest = fields.dump(-1, ' ', false, io::Json::error_handler_t::replace);
+  const std::string line = fmt::format(R"({}{{"event":"{}","step":{},"seconds":{:.3f},{})"
+                                       "\n",
+                                       is_inside_line_ ? "\n" : "", event, progress_.step,
+                                       watch_.seconds(), std::string_view(rest).substr(1));
+  try {
+    is_inside_line_ = true;
+    file_->write(file_->size(), std::as_bytes(std::span(line)));
+    is_inside_line_ = false;
+  } catch (const std::exception& fault) {
+    warn_once(fault);
+  }
+}
+
+void RunLog::warn_once(const std::exception& fault) {
+  if (std::exchange(has_warned_, true)) return;
+  log::warning("{}; training goes on, but its report will have gaps", fault.what());
+}
+
+}  // namespace rondo::train

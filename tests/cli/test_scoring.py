@@ -1,0 +1,110 @@
+"""What `ctr test` measures and `ctr infer` prints, against NumPy."""
+
+import numpy as np
+import pytest
+from harness import clicks_of, lines_of, only_error, table_of
+
+EDGES = [0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 11) / 10]
+NAMES = ["label", *(f"I{i}" for i in range(1, 14)), *(f"C{i}" for i in range(1, 27))]
+
+
+def auc(clicks, labels, weights):
+    pairs = np.outer(weights * labels, weights * (1 - labels))
+    is_right = (np.sign(clicks[:, None] - clicks) + 1) / 2
+    return (pairs * is_right).sum() / pairs.sum() if pairs.any() else np.nan
+
+
+def expected_figures(clicks, labels, weights, groups):
+    bins = np.digitize(clicks, EDGES)
+    members = [groups == group for group in np.unique(groups)]
+    aucs = np.array([auc(clicks[rows], labels[rows], weights[rows]) for rows in members])
+    sizes = np.array([weights[rows].sum() for rows in members])
+    is_scored = ~np.isnan(aucs)
+    return {
+        "loss": np.average(-np.log(np.where(labels, clicks, 1 - clicks)), weights=weights),
+        "auc": auc(clicks, labels, weights),
+        "observed_rate": np.average(labels, weights=weights),
+        "calibration_ratio": weights @ clicks / (weights @ labels),
+        "expected_calibration_error": (
+            abs(np.bincount(bins, weights * (clicks - labels))).sum() / weights.sum()
+        ),
+        "group_auc": np.average(aucs[is_scored], weights=sizes[is_scored]),
+        "groups": len(members),
+        "scored_groups": is_scored.sum(),
+    }
+
+
+def test_calibration_and_the_auc_by_group(rondo, data, model):
+    rows = lines_of(data / "test.txt")
+    users = np.arange(len(rows)) ** 2 % 499
+    rows = [f"u{user}\t{row}" for user, row in zip(users, rows, strict=True)]
+    header = "\t".join(["user", *NAMES]) + "\n"
+    for rank, part in enumerate([rows[:100], rows[100:]]):
+        rondo.write(f"part-{rank}.txt", [header, *part])
+    clicks = clicks_of(rondo.infer(model, data / "test.txt"))
+    labels = np.array([int(row.split("\t")[1]) for row in rows])
+    expected = expected_figures(clicks, labels, np.ones(len(rows)), users)
+    assert 0 < expected["scored_groups"] < expected["groups"]
+
+    flags = {"model_path": model, "ignore_columns": "user", "batch_size": 77, "summary": "s.json"}
+    for ranks, paths, column in [
+        (3, ["part-0.txt", "part-1.txt"], "user"),
+        (2, "part-{rank}.txt", 1),
+    ]:
+        result = rondo("ctr test", ranks=ranks, data_path=paths, group_column=column, **flags)
+        summary = rondo.summary()
+        assert {key: summary[key] for key in expected} == pytest.approx(expected, abs=2e-6)
+    assert [row["weight"] for row in summary["calibration"]] == [
+        count for count in np.histogram(clicks, EDGES)[0] if count > 0
+    ]
+    calibration, groups, last = result.stdout.splitlines()[-3:]
+    assert calibration.endswith(f"ece: {expected['expected_calibration_error']:.4f}")
+    assert groups.endswith(f"scored: {expected['scored_groups']} AUC: {expected['group_auc']:.4f}")
+    assert last == f"TEST --> batch: 13 loss: {expected['loss']:.4f} auc: {expected['auc']:.4f}"
+
+
+def test_groups_of_one_label_have_no_auc(rondo, data, model):
+    summary = rondo.test(model, data / "test.txt", group_column="label")
+    assert (summary["groups"], summary["scored_groups"]) == (2, 0) and "group_auc" not in summary
+    result = rondo(
+        "ctr test --group-column user", model_path=model, data_path=data / "test.txt", code=2
+    )
+    assert "has no column 'user'" in only_error(result)
+
+
+def test_ids_stay_with_their_predictions(rondo, data, model):
+    rows = [row.replace("\t", ",") for row in lines_of(data / "test.txt")]
+    ids = ['"a ""b"""', '"c\td"', "007", *(f"row{i}" for i in range(3, len(rows)))]
+    rows = [f"{id_},{row}" for id_, row in zip(ids, rows, strict=True)]
+    rows[500], ids[500] = "row500,bad\n", ""
+    path = rondo.write("rows.csv", [",".join(["key", *NAMES]) + "\n", *rows])
+    flags = {"ignore_columns": "key", "skip_bad_rows": True, "batch_size": 100, "ranks": 3}
+    plain = rondo.infer(model, path, **flags).splitlines()
+    assert plain[500] == "nan\tnan"
+    expected = [f"{id_}\t{line}" for id_, line in zip(ids, plain, strict=True)]
+    assert rondo.infer(model, path, id_column="key", **flags).splitlines() == expected
+    result = rondo("ctr infer --with-id", model_path=model, data_path=path, code=2)
+    assert "schema has no id column" in only_error(result)
+
+
+def test_weights_count_in_validation_and_test(rondo):
+    random = np.random.default_rng(0)
+    x, users = random.random(400), random.integers(0, 20, 400)
+    labels = (random.random(400) < x).astype(int)
+    weights = random.integers(0, 8, 400) / 4 * (1 + 2 * labels * (x < 0.5))
+    columns = zip(labels, weights, x, users, strict=True)
+    rows = [f"r{i},{a},{b},{c:.3f},u{d}\n" for i, (a, b, c, d) in enumerate(columns)]
+    path = rondo.write("log.csv", ["id,label,weight,x,user\n", *rows])
+    rondo("ctr preprocess --data-path log.csv --output-dir fitted")
+    rondo.train(
+        path, valid_data_path=path, transform="fitted", sparse_feature_dim=None, max_steps=4
+    )
+    validated = rondo.summary()["validation_auc"]
+
+    ids, printed = table_of(rondo.infer("models", path, with_id=True))
+    assert ids == [f"r{i}" for i in range(400)]
+    expected = expected_figures(printed[:, 1], labels, weights, users)
+    del expected["loss"]
+    summary = rondo.test("models", path, group_column="user", ranks=2)
+    assert {key: summary[key] for key in expected} == pytest.approx(expected, abs=2e-5)
+    assert validated == pytest.approx(expected["auc"], abs=2e-5)

@@ -206,8 +206,15 @@ Html draw_confusion(const std::vector<std::string>& names,
   const bool is_slanted = name_width > cell.x;
   const double height = bottom + 42 + (is_slanted ? 0.7 * name_width : 0);
 
-  Html content =
-      axis_titles("predicted", {(left + kRight) / 2, height - 9}, "actual", (kTop + bottom) / 2);
+  const auto is_short = [](const std::vector<double>& row) { return std::ranges::max(row) < 1000; };
+  const bool counts_fit = cell.x > 6 * character_width || std::ranges::all_of(counts, is_short);
+  const auto label_of = [&](double count, double total) {
+    if (counts_fit) return abbreviate(count, 3);
+    return count < total / 100 ? std::string("<1") : fmt::format("{:.0f}", 100 * count / total);
+  };
+
+  Html content = axis_titles(counts_fit ? "predicted (nodes)" : "predicted (% of the actual class)",
+                             {(left + kRight) / 2, height - 9}, "actual", (kTop + bottom) / 2);
   for (std::size_t row = 0; row < names.size(); ++row) {
     const std::string name = shorten(names[row], most_characters);
     const double y = kTop + cell.y * double(row);
@@ -227,7 +234,7 @@ Html draw_confusion(const std::vector<std::string>& names,
           R"(<text class="{}" x="{:.1f}" y="{:.1f}">{}</text>)",
           x + 0.5, y + 0.5, cell.x - 1, cell.y - 1, 0.07 + 0.93 * count / total,
           count > 0.6 * total ? "light" : "dark", x + cell.x / 2, y + cell.y / 2,
-          abbreviate(count, 3));
+          label_of(count, total));
     }
   }
   return svg(height, "confusion matrix",

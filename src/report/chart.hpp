@@ -46,7 +46,8 @@ struct BarChart {
 
 Html draw(const BarChart& chart);
 
-/// Counts by actual and predicted class, each shaded by its share of its row.
+/// Counts by actual and predicted class, each shaded by its share of its row. Where they do not
+/// fit, it shows those shares.
 Html draw_confusion(const std::vector<std::string>& names,
                     const std::vector<std::vector<double>>& counts);
 

@@ -74,7 +74,7 @@ Html class_cards(const std::string& suffix, const Result::ClassTable& classes) {
                                : "All classes.";
   if (classes.confusion.empty()) return card("Labels" + suffix, note, table.html(), Width::full);
   names.resize(classes.confusion.size(), "(others)");
-  return card("Confusion matrix" + suffix, "Nodes, shaded by their share of the actual class.",
+  return card("Confusion matrix" + suffix, "Shaded by the share of the actual class.",
               draw_confusion(names, classes.confusion)) +
          card("Classes" + suffix, note, table.html());
 }

@@ -47,6 +47,7 @@ td { border-top: 1px solid #e9ecf0 }
 td:first-child { min-width: 9em }
 .text { table-layout: fixed }
 .numeric th + th, .numeric td + td { text-align: right; overflow-wrap: normal }
+.numeric td + td { white-space: nowrap }
 .marked { background: #fff3d6 }
 @media (max-width: 800px) { .cards { grid-template-columns: minmax(0, 1fr) } }
 @media print { body { background: #fff; print-color-adjust: exact } }

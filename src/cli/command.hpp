@@ -50,6 +50,8 @@ class Command {
   const std::string& group() const { return group_; }
   const std::string& name() const { return name_; }
   const std::string& summary() const { return summary_; }
+  /// "rondo ctr train"
+  std::string usage() const { return "rondo " + (group_.empty() ? name_ : group_ + " " + name_); }
   std::deque<Flag>& flags() { return flags_; }
 
   Flag& toggle(std::string name, bool& variable, std::string help);

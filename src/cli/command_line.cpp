@@ -10,6 +10,7 @@
 #include "rondo/core/text.hpp"
 
 #include "config_file.hpp"
+#include "examples.hpp"
 
 namespace rondo::cli {
 namespace {
@@ -133,7 +134,7 @@ Request parse_command_line(Commands& commands, std::vector<std::string> argument
   try {
     root.parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    return {nullptr, root.help()};
+    return {nullptr, root.help() + list_examples(commands, usage_of(root))};
   } catch (const CLI::CallForVersion& version) {
     return {nullptr, fmt::format("{}\n", version.what())};
   } catch (const CLI::ExtrasError&) {

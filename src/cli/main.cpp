@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 
@@ -39,15 +40,34 @@ void require_same_version(const comm::Communicator& world) {
   });
 }
 
+void add_commands(Commands& commands) {
+  add_ctr_commands(commands);
+  add_graph_file_commands(commands);
+  add_gnn_commands(commands);
+  add_tool_commands(commands);
+}
+
+/// Prints the help or the version without MPI, which cannot start everywhere. False if the
+/// arguments ask for something else, or if there are ranks, which must answer once.
+bool answer_alone(const std::vector<std::string>& arguments) {
+  const auto is_question = [](const std::string& word) {
+    return word == "--help" || word == "-h" || word == "--version";
+  };
+  if (comm::is_launched() || std::ranges::none_of(arguments, is_question)) return false;
+  Commands commands;
+  add_commands(commands);
+  const Request request = parse_command_line(commands, arguments);
+  if (request.command != nullptr) return false;
+  io::write_text("-", request.text);
+  return true;
+}
+
 void run(const comm::Communicator& world, const std::vector<std::string>& arguments) {
   prepare_process();
   log::set_enabled(world.is_root());
   require_same_version(world);
   Commands commands;
-  add_ctr_commands(commands);
-  add_graph_file_commands(commands);
-  add_gnn_commands(commands);
-  add_tool_commands(commands);
+  add_commands(commands);
   Request request;
   comm::together(world, [&] { request = parse_command_line(commands, arguments); });
   if (request.command == nullptr) {
@@ -71,12 +91,12 @@ int main(int argc, char** argv) {
   using namespace rondo;
   stop::catch_signals();
   try {
-    const auto work = [&](const comm::Communicator& world) {
-      cli::run(world, {argv + 1, argv + argc});
-    };
+    const std::vector<std::string> arguments(argv + 1, argv + argc);
+    if (cli::answer_alone(arguments)) return static_cast<int>(ExitCode::done);
+    const auto work = [&](const comm::Communicator& world) { cli::run(world, arguments); };
     return static_cast<int>(comm::Session(cli::report).run(work));
-  } catch (const std::exception& exception) {  // MPI did not start.
+  } catch (const std::exception& exception) {  // MPI has not started.
     std::fprintf(stderr, "error: %s\n", exception.what());
-    return static_cast<int>(ExitCode::failed);
+    return static_cast<int>(as_error(exception).code());
   }
 }

@@ -1,5 +1,7 @@
 #include "rondo/comm/session.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "fuse.hpp"
@@ -16,9 +18,7 @@ constexpr double kStartSeconds = 600;
 
 /// Alone, Open MPI would still start a daemon and probe every network, for a third of a second.
 void skip_network_set_up_when_alone() {
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"}) {
-    if (std::getenv(name) != nullptr) return;
-  }
+  if (is_launched()) return;
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self", 0);
@@ -30,6 +30,11 @@ Fuse guard(const Session::Report& report, double seconds, const char* event) {
 }
 
 }  // namespace
+
+bool is_launched() {
+  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"},
+                             [](const char* name) { return std::getenv(name) != nullptr; });
+}
 
 Session::Session(Report report) : report_(std::move(report)) {
   skip_network_set_up_when_alone();

@@ -11,6 +11,9 @@ namespace rondo::comm {
 
 inline constexpr double kDefaultWatchdogSeconds = 60;
 
+/// Whether mpirun or srun has started this process as a rank.
+bool is_launched();
+
 /// MPI's lifetime, and that of the watchdog. A process has one, whether or not a launcher started
 /// it.
 class Session {

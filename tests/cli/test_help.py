@@ -1,0 +1,59 @@
+"""--help and --version."""
+
+import re
+import shlex
+import shutil
+
+from graphs import Sample, write_rows
+from harness import PROGRAM, only_error
+
+
+def commands_under(rondo, words=""):
+    listing = rondo(f"{words} --help").stdout.lower().partition("subcommands:\n")[2]
+    names = re.findall(r"^  (\w+)", listing.partition("\n\n")[0], re.MULTILINE)
+    return [c for name in names for c in commands_under(rondo, f"{words} {name}")] or [
+        words.strip()
+    ]
+
+
+def examples_of(rondo, words):
+    text = rondo(f"{words} --help").stdout.replace("\\\n", "")
+    return [shlex.split(line) for line in re.findall(r"^  rondo (.*)", text, re.MULTILINE)]
+
+
+def test_each_command_shows_its_own_example(rondo):
+    commands = commands_under(rondo)
+    assert {"ctr train", "gnn infer", "inspect", "bench matmul"} <= set(commands)
+    shown = []
+    for command in commands:
+        examples = examples_of(rondo, command)
+        assert examples, f"src/cli/examples.cpp has no example of `rondo {command}`"
+        assert all(" ".join(example).startswith(command + " ") for example in examples)
+        shown += examples
+    assert sorted(shown) == sorted(examples_of(rondo, ""))
+    assert sorted(e for e in shown if e[0] == "gnn") == sorted(examples_of(rondo, "gnn"))
+
+
+def test_the_examples_run_one_after_another(rondo, data):
+    for name in ["test.txt", "new.txt"]:
+        shutil.copy(data / "test.txt", rondo.folder / name)
+    for name, rows in zip(["nodes.csv", "edges.csv"], Sample().tables(), strict=True):
+        write_rows(rondo.folder / name, rows)
+    for example in examples_of(rondo, ""):
+        rondo.run([PROGRAM, *example], env={"RONDO_MAX_STEPS": "2", "RONDO_SECONDS": "0.001"})
+    assert len((rondo.folder / "predictions.txt").read_text().splitlines()) == 1001
+    assert len((rondo.folder / "labels.tsv").read_text().splitlines()) == 60
+
+
+def test_help_and_version_do_not_start_mpi(rondo):
+    broken = {"OMPI_MCA_pml": "none-such"}
+    rondo("ctr generate --rows 1", code=1, env=broken)
+    version = rondo("--version", env=broken).stdout
+    assert re.fullmatch(r"rondo \d+\.\d+\.\d+ \(sources [0-9a-f]{12}\)\n", version)
+    assert "--fanouts" in rondo("gnn train -h", env=broken).stdout
+    assert rondo("--version", ranks=2).stdout == version
+
+
+def test_a_help_that_cannot_be_written_is_an_error(rondo):
+    result = rondo.run(["sh", "-c", '"$0" --help >/dev/full', PROGRAM], code=1)
+    assert "No space left" in only_error(result)

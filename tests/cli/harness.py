@@ -11,6 +11,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("TEST_RONDO", str(ROOT / "build/rondo"))
@@ -25,6 +26,13 @@ SMALL = {
     "precision": "fp32",
 }
 SMALL_GRAPH = {"fanouts": "4,3", "hidden": 16, "batch_size": 50, "precision": "fp32"}
+
+
+def needs(name, is_there, remedy):
+    """Skips a test that lacks an optional tool, or fails it if TEST_REQUIRED lists the name."""
+    if not is_there:
+        is_required = name in os.environ.get("TEST_REQUIRED", "").split()
+        (pytest.fail if is_required else pytest.skip)(f"it needs {name}: {remedy}")
 
 
 def arguments(words, flags):

@@ -1,14 +1,16 @@
 cmake_minimum_required(VERSION 3.25)
-project(rondo VERSION 0.1.0 LANGUAGES C CXX)
+project(rondo VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Trains click models and graph neural networks on CPU clusters")
 
-option(RONDO_BUILD_TESTS "Build the tests" ON)
+option(RONDO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RONDO_WERROR "Treat compiler warnings as errors" OFF)
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
 include(cmake/CompilerOptions.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/InstalledLibrary.cmake)
 
 # One static library a module: src/NAME and include/rondo/NAME. A module may use those that it
 # lists as PUBLIC, and whatever they may. PRIVATE libraries stay behind its headers.
@@ -36,6 +38,8 @@ rondo_module(gnn PUBLIC rondo::train rondo::graph)
 rondo_module(report PUBLIC rondo::io)
 rondo_module(bench PUBLIC rondo::train)
 
+rondo_installed_library(all_reduce PUBLIC MPI::MPI_CXX PRIVATE rondo::comm)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS src/*.[ch]pp include/*.hpp)
 add_custom_command(OUTPUT version.cpp DEPENDS ${all_sources} cmake/WriteVersion.cmake VERBATIM
@@ -44,9 +48,11 @@ add_custom_command(OUTPUT version.cpp DEPENDS ${all_sources} cmake/WriteVersion.
 add_executable(rondo ${cli_sources} version.cpp)
 target_link_libraries(rondo PRIVATE rondo_options rondo::ctr rondo::gnn rondo::bench rondo::report
                                     CLI11::CLI11 tomlplusplus::tomlplusplus)
-include(GNUInstallDirs)
-set_target_properties(rondo PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS rondo)
+
+include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+endif()
 
 if(RONDO_BUILD_TESTS)
   enable_testing()

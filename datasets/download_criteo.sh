@@ -10,7 +10,7 @@ set -euo pipefail
 source "$(dirname "$0")/fetch.sh"
 
 url=${CRITEO_URL:-https://go.criteo.net/criteo-research-kaggle-display-advertising-challenge-dataset.tar.gz}
-folder=${1:-$(dirname "$0")/criteo}
+folder=${1:-$(default_folder datasets/criteo)}
 archive=$folder/dac.tar.gz
 
 fetch "$url" "$archive" tar_holds '(^|/)train\.txt$'

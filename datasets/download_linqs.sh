@@ -13,7 +13,7 @@ if [[ $name != cora && $name != citeseer ]]; then
   echo "usage: $0 cora|citeseer [FOLDER]" >&2
   exit 2
 fi
-target=${2:-$(dirname "$0")/graphs}/$name
+target=${2:-$(default_folder datasets/graphs)}/$name
 fetch "${LINQS_URL:-https://linqs-data.soe.ucsc.edu/public/lbc}/$name.tgz" "$target.tgz" \
   tar_holds "/$name\\.cites$"
 unpack "$target.tgz" "$target"

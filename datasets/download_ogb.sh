@@ -17,7 +17,7 @@ case $name in
   papers100M) archive=$name-bin.zip ;;
   *) echo "usage: $0 arxiv|products|mag|papers100M [FOLDER]" >&2 && exit 2 ;;
 esac
-target=${2:-$(dirname "$0")/graphs}/$name
+target=${2:-$(default_folder datasets/graphs)}/$name
 fetch "${OGB_URL:-https://snap.stanford.edu/ogb/data/nodeproppred}/$archive" "$target.zip" \
   zip_holds /raw/
 unpack "$target.zip" "$target"

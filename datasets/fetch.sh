@@ -1,5 +1,9 @@
 # shellcheck shell=bash
 # For the download scripts to source. An interrupted download continues where it stopped.
+# Once they are installed, their default folders lie in the current one, not in datasets/.
+
+# shellcheck source=mpi_scripts/common.sh
+source "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../mpi_scripts/common.sh"
 
 # fetch URL FILE CHECK...: downloads FILE unless it exists, and keeps it only if `CHECK... FILE` holds.
 fetch() {

@@ -3,12 +3,13 @@
 # and unlabelled.txt, which is test.txt without its labels. The first two hold the rows that
 # `rondo ctr train` uses when it is given no data.
 #
-#   make_sample.sh [FOLDER]        (datasets/sample by default)
+#   make_sample.sh [FOLDER]        (datasets/sample by default, or ./sample once installed)
 set -euo pipefail
+# shellcheck source=mpi_scripts/common.sh
+source "$(dirname "$(realpath "$0")")/../mpi_scripts/common.sh"
 
-here=$(dirname "$(realpath "$0")")
-program=${RONDO_PROGRAM:-$here/../build/rondo}
-folder=${1:-$here/sample}
+find_program
+folder=${1:-$(default_folder datasets/sample)}
 staging=$(mktemp -d)
 trap 'rm -r "$staging"' EXIT
 

@@ -5,7 +5,9 @@
 #   citeseer.sh [FOLDER]        (build/citeseer by default; it downloads FOLDER/citeseer if need be)
 set -euo pipefail
 root=$(dirname "$(realpath "$0")")/..
-out=${1:-$root/build/citeseer}
+# shellcheck source=mpi_scripts/common.sh
+source "$root/mpi_scripts/common.sh"
+out=${1:-$(default_folder build/citeseer)}
 rondo() { "$root/mpi_scripts/run_local.sh" -n 2 gnn "$@"; }
 
 [[ -d $out/citeseer ]] || "$root/datasets/download_linqs.sh" citeseer "$out"

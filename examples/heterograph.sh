@@ -5,7 +5,9 @@
 #   heterograph.sh [FOLDER]        (build/heterograph by default)
 set -euo pipefail
 root=$(dirname "$(realpath "$0")")/..
-out=${1:-$root/build/heterograph}
+# shellcheck source=mpi_scripts/common.sh
+source "$root/mpi_scripts/common.sh"
+out=${1:-$(default_folder build/heterograph)}
 rondo() { "$root/mpi_scripts/run_local.sh" -n 2 gnn "$@"; }
 
 mkdir -p "$out"

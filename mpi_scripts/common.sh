@@ -13,9 +13,17 @@ refuse() {
 
 is_count() { [[ $1 =~ ^[1-9][0-9]{0,5}$ ]]; }
 
-# Sets `program` to the full path of build/rondo, or of RONDO_PROGRAM.
+# An installation has a link to its program beside this folder.
+is_installed() { [[ -L $scripts/../bin/rondo ]]; }
+
+# Prints where a script writes by default: this folder of the checkout, or its namesake in the current one.
+default_folder() { if is_installed; then basename "$1"; else echo "${scripts%/*}/$1"; fi; }
+
+# Sets `program` to the full path of RONDO_PROGRAM, else of the installed program or build/rondo.
 find_program() {
-  local name=${RONDO_PROGRAM:-$scripts/../build/rondo}
+  local name=$scripts/../build/rondo
+  if is_installed; then name=$(realpath --canonicalize-missing "$scripts/../bin/rondo"); fi
+  name=${RONDO_PROGRAM:-$name}
   program=$(command -v "$name") || refuse "There is no $name; build it with scripts/build.sh."
   program=$(realpath --no-symlinks "$program")
 }

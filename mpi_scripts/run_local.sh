@@ -3,7 +3,7 @@
 #
 #   run_local.sh [-n RANKS] ctr train ...        (2 ranks by default)
 #
-# RONDO_PROGRAM names another program than build/rondo.
+# RONDO_PROGRAM names another program than build/rondo, or than the one that was installed with this script.
 set -euo pipefail
 # shellcheck source=mpi_scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"

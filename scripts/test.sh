@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Sets up, builds and runs all tests. Arguments go to ctest.
+# Sets up, builds and runs all tests, two suites at a time. Arguments go to ctest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,4 +8,4 @@ if [[ $EUID -eq 0 && -z ${CONDA_PREFIX:-} ]]; then
   scripts/install_packages.sh iproute2 munge slurmctld slurmd slurm-client
 fi
 scripts/build.sh all
-ctest --test-dir build --output-on-failure --no-tests=error "$@"
+ctest --test-dir build --output-on-failure --no-tests=error --parallel 2 "$@"

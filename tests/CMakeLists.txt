@@ -1,6 +1,6 @@
 # local_tests cover the modules below MPI, and mpi_tests the rest, on several rank counts. The Python
-# tests use the program as a user does: those in cli/ on this machine, those in cluster/ with faults, on
-# several hosts and under Slurm.
+# tests use the program as a user does: those in cli/ on this machine, those in installed/ outside the
+# checkout, and those in cluster/ with faults, on several hosts and under Slurm.
 
 find_package(Catch2 REQUIRED)
 
@@ -19,19 +19,31 @@ endfunction()
 
 rondo_test_program(local_tests MAIN support/local_main.cpp MODULES core io kernels nn clicks)
 rondo_test_program(mpi_tests MAIN support/mpi_main.cpp MODULES comm store sync train ctr graph gnn)
+rondo_test_program(all_reduce_tests MAIN support/guest_main.cpp MODULES all_reduce)
 
-add_test(NAME local COMMAND local_tests)
+# Suites may run side by side. So their threads sleep when idle, and each has its own folder for Open MPI,
+# whose jobs would otherwise race to make and remove the same one.
+function(rondo_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/mpi/${name})
+  file(MAKE_DIRECTORY ${folder})
+  set_property(TEST ${name} PROPERTY TIMEOUT 1200)
+  set_property(TEST ${name} PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive
+    OMPI_MCA_orte_tmpdir_base=${folder} OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    TEST_RONDO=$<TARGET_FILE:rondo> TEST_MPIRUN=${MPIEXEC_EXECUTABLE})
+endfunction()
+
+rondo_test(local local_tests)
 foreach(isa SSE41 AVX2)
-  add_test(NAME local_${isa} COMMAND local_tests "[kernels],[nn]")
-  set_tests_properties(local_${isa} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
+  rondo_test(local_${isa} local_tests "[kernels],[nn]")
+  set_property(TEST local_${isa} APPEND PROPERTY ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
 endforeach()
 
-set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+set(mpirun ${MPIEXEC_EXECUTABLE} --oversubscribe --bind-to none)
 foreach(ranks 1 2 3 5)
-  add_test(NAME mpi_${ranks} COMMAND ${MPIEXEC_EXECUTABLE} --oversubscribe --bind-to none -n ${ranks}
-                                     $<TARGET_FILE:mpi_tests> --order decl)
-  set_tests_properties(mpi_${ranks} PROPERTIES TIMEOUT 600 ENVIRONMENT "${launch_environment}")
+  rondo_test(mpi_${ranks} ${mpirun} -n ${ranks} $<TARGET_FILE:mpi_tests> --order decl)
 endforeach()
+rondo_test(all_reduce ${mpirun} -n 3 $<TARGET_FILE:all_reduce_tests> --order decl)
 
 # The first python3 on the path may not be the one that the system's packages are for.
 function(has_test_packages result candidate)
@@ -46,13 +58,22 @@ if(NOT RONDO_TEST_PYTHON)
   message(WARNING "No python3 has pytest and h5py, so the Python tests will fail")
 endif()
 function(rondo_python_test name path)
-  add_test(NAME ${name} COMMAND ${RONDO_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
-                                ${CMAKE_CURRENT_SOURCE_DIR}/${path})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 1200
-    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "  # All of them, that is.
-    ENVIRONMENT "${launch_environment};TEST_RONDO=$<TARGET_FILE:rondo>;TEST_MPIRUN=${MPIEXEC_EXECUTABLE}")
+  rondo_test(${name} ${RONDO_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
+             ${CMAKE_CURRENT_SOURCE_DIR}/${path})
+  # All of them, that is.
+  set_property(TEST ${name} PROPERTY SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endfunction()
-rondo_python_test(cli cli)
-rondo_python_test(faults cluster/test_faults.py)
-rondo_python_test(hosts cluster/test_hosts.py)
-rondo_python_test(slurm cluster/test_slurm.py)
+
+# These are long and mostly wait, so they start first.
+foreach(name slurm hosts faults)
+  rondo_python_test(${name} cluster/test_${name}.py)
+  set_property(TEST ${name} PROPERTY COST 1000)
+endforeach()
+file(GLOB cli_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py)
+foreach(file IN LISTS cli_files)
+  string(REGEX REPLACE "cli/test_(.*)\\.py" "cli_\\1" name ${file})
+  rondo_python_test(${name} ${file})
+endforeach()
+rondo_python_test(installed installed)
+# These tell a slow or silent rank from the others, which takes a machine that is otherwise idle.
+set_property(TEST cli_scaling cli_stopping PROPERTY RUN_SERIAL ON)

@@ -1,10 +1,19 @@
+import importlib.util
+
 import pytest
-from harness import SMALL, SMALL_GRAPH, Rondo
+from harness import SMALL, SMALL_GRAPH, Rondo, needs
 
 
 @pytest.fixture
 def rondo(tmp_path):
     return Rondo(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def onnxruntime():
+    """The module."""
+    needs("onnxruntime", importlib.util.find_spec("onnxruntime"), "pip install onnxruntime")
+    return importlib.import_module("onnxruntime")
 
 
 @pytest.fixture(scope="session")

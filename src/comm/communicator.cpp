@@ -37,6 +37,18 @@ void check(int status) {
   throw failure("MPI failed: {}", text.data());
 }
 
+bool is_mpi_running() {
+  int has_started = 0;
+  int has_ended = 0;
+  MPI_Initialized(&has_started);
+  MPI_Finalized(&has_ended);
+  return has_started != 0 && has_ended == 0;
+}
+
+Communicator::Handle::~Handle() {
+  if (is_freed && std::uncaught_exceptions() == 0 && is_mpi_running()) MPI_Comm_free(&group);
+}
+
 Communicator::Communicator(std::shared_ptr<Handle> handle, const Limits& limits)
     : handle_(std::move(handle)), limits_(limits) {
   call(MPI_Comm_rank, handle_->group, &rank_);
@@ -49,6 +61,7 @@ Communicator Communicator::split(int colour, int order) const {
   barrier();  // Splitting blocks without a deadline, so first see that everyone has come.
   auto part = std::make_shared<Handle>();
   call(MPI_Comm_split, handle_->group, colour, order, &part->group);
+  part->is_freed = handle_->is_freed;
   return {part, limits_};
 }
 
@@ -56,6 +69,7 @@ Communicator Communicator::split_by_host() const {
   barrier();
   auto part = std::make_shared<Handle>();
   call(MPI_Comm_split_type, handle_->group, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &part->group);
+  part->is_freed = handle_->is_freed;
   return {part, limits_};
 }
 

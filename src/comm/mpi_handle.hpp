@@ -9,11 +9,21 @@
 
 namespace rondo::comm {
 
-/// Groups live until `MPI_Finalize`. Freeing one is collective, so no destructor may do it: one
-/// rank can unwind alone.
+/// A session's groups live until `MPI_Finalize`. Freeing one is collective in name, and a rank can
+/// unwind alone. A guest may come and go without end, so it frees its groups unless it unwinds;
+/// neither Open MPI nor MPICH waits for other ranks in that.
 struct Communicator::Handle {
+  Handle() = default;
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle();
+
   MPI_Comm group = MPI_COMM_NULL;
+  bool is_freed = false;  ///< As are the groups that are split from it.
 };
+
+/// Between `MPI_Init` and `MPI_Finalize`.
+bool is_mpi_running();
 
 /// The main thread and the watchdog take turns in MPI. `MPI_THREAD_MULTIPLE` would cost more, and
 /// rule out some transports.

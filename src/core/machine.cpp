@@ -4,31 +4,12 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <set>
 
 #include <fmt/format.h>
-#include <omp.h>
-#include <sched.h>
 #include <unistd.h>
-
-#include "rondo/core/error.hpp"
 
 namespace rondo::machine {
 namespace {
-
-cpu_set_t affinity_mask() {
-  cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof mask, &mask) != 0) {
-    throw failure("cannot read the affinity mask: {}", describe_errno(errno));
-  }
-  // With OMP_PROC_BIND, OpenMP has narrowed this thread's mask to the first of its places.
-  for (int place = 0; place < omp_get_num_places(); ++place) {
-    std::vector<int> cpus(omp_get_place_num_procs(place));
-    omp_get_place_proc_ids(place, cpus.data());
-    for (const int cpu : cpus) CPU_SET(cpu, &mask);
-  }
-  return mask;
-}
 
 double status_mib(std::string_view key) {
   std::ifstream status("/proc/self/status");
@@ -45,19 +26,6 @@ std::string host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
-}
-
-std::vector<int> allowed_cores() {
-  const cpu_set_t mask = affinity_mask();
-  std::set<int> cores;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (!CPU_ISSET(cpu, &mask)) continue;
-    std::ifstream siblings(
-        fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
-    int first = 0;
-    cores.insert(siblings >> first ? first : cpu);
-  }
-  return {cores.begin(), cores.end()};
 }
 
 std::optional<double> core_quota() {

@@ -58,6 +58,7 @@ class Communicator {
   void wait_until(const std::function<bool()>& poll) const;
 
  private:
+  friend class Guest;
   friend class Intercom;
   friend class Session;
   friend class Transfers;

@@ -16,6 +16,9 @@ constexpr std::size_t kLatencyBytes = 32U << 10U;
 
 constexpr std::size_t kLeastLaneBytes = 4U << 10U;
 
+/// Every MPI library has this many.
+constexpr int kTags = 1 << 15;
+
 /// `bytes` is the whole buffer, since the lanes of a host share its link.
 Algorithm between_hosts(std::size_t bytes, std::size_t hosts) {
   if (bytes <= kLatencyBytes) return Algorithm::doubling;
@@ -77,7 +80,8 @@ std::unique_ptr<Reduction> Reducer::plan(std::size_t count) {
 std::unique_ptr<Reduction> Reducer::by_messages(const Communicator& comm, Algorithm algorithm,
                                                 std::size_t count) {
   const auto follow = [&](Schedule schedule) {
-    return by_schedule(comm, next_tag_++, std::move(schedule), count, options_.wire);
+    next_tag_ = (next_tag_ + 1) % kTags;
+    return by_schedule(comm, next_tag_, std::move(schedule), count, options_.wire);
   };
   switch (algorithm) {
     case Algorithm::library:

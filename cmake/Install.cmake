@@ -1,0 +1,39 @@
+# What `cmake --install` lays out beside the libraries. Its paths are relative, so it can be moved.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set_target_properties(rondo PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS rondo)
+
+write_basic_package_version_file(rondo-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/rondo-config.cmake ${PROJECT_BINARY_DIR}/rondo-config-version.cmake
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rondo)
+
+# These folders keep their places beside each other. Data that was put into them stays behind.
+set(shared ${CMAKE_INSTALL_DATADIR}/rondo)
+install(DIRECTORY configs datasets examples mpi_scripts DESTINATION ${shared} FILES_MATCHING
+        REGEX "\\.(cpp|md|py|toml)$|/CMakeLists\\.txt$"
+        REGEX "\\.(sh|sbatch)$" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ
+                                            GROUP_EXECUTE WORLD_READ WORLD_EXECUTE
+        REGEX "/(datasets/(criteo|graphs|sample)|examples/[^/]+/build|__pycache__)$" EXCLUDE)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES datasets/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/datasets)
+
+# Installs FOLDER/NAME as a relative link to TARGET.
+function(rondo_install_link folder name target)
+  cmake_path(ABSOLUTE_PATH target BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
+  cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE from)
+  cmake_path(RELATIVE_PATH target BASE_DIRECTORY ${from})
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
+  file(CREATE_LINK ${target} ${PROJECT_BINARY_DIR}/links/${name} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/links/${name} DESTINATION ${folder})
+endfunction()
+
+# The scripts find the program by the first link, and users find the launchers by the others.
+rondo_install_link(${shared}/bin rondo ${CMAKE_INSTALL_BINDIR}/rondo)
+foreach(script run_local run_hosts place_shards)
+  string(REPLACE _ - command rondo-${script})
+  rondo_install_link(${CMAKE_INSTALL_BINDIR} ${command} ${shared}/mpi_scripts/${script}.sh)
+endforeach()

@@ -1,0 +1,22 @@
+include(GNUInstallDirs)
+
+# A shared library for other programs, and a component of find_package(rondo): src/api/NAME.cpp behind
+# include/rondo/NAME.hpp. It has its own hidden copy of what it uses from the modules.
+function(rondo_installed_library name)
+  set(target rondo_${name})
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  add_library(${target} SHARED src/api/${name}.cpp)
+  add_library(rondo::${name} ALIAS ${target})
+  target_sources(${target} PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/rondo/${name}.hpp)
+  target_compile_features(${target} INTERFACE cxx_std_17)
+  target_link_libraries(${target} PRIVATE rondo_options ${ARGN})
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${exports},--no-undefined,--gc-sections,--as-needed)
+  # The SOVERSION changes only if a program that was built earlier would break.
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0
+                        INSTALL_RPATH_USE_LINK_PATH ON LINK_DEPENDS ${exports})
+
+  install(TARGETS ${target} EXPORT ${target} FILE_SET HEADERS)
+  install(EXPORT ${target} NAMESPACE rondo:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rondo
+          FILE rondo-${name}-targets.cmake)
+endfunction()

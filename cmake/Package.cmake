@@ -1,0 +1,23 @@
+# `cpack` in the build folder makes a Debian package of the installation, for this release of the system.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The Rondo developers")
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ
+                                                GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "One MPI program with launchers for a machine, several hosts and Slurm,
+and C++ libraries that score a frozen click model and run its all-reduce.")
+
+# dpkg-shlibdeps names the libraries. The launchers need mpirun and awk, and the downloads curl and unzip.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin, mawk | awk")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "curl, unzip")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenmpi-dev, hdf5-tools")
+# For packages that link Rondo's libraries. This also runs ldconfig.
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+
+include(CPack)

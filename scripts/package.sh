@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Sets up and builds, then makes the Debian package build/rondo_VERSION_ARCHITECTURE.deb.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/install_packages.sh dpkg-dev file
+scripts/build.sh rondo rondo_all_reduce
+cpack --config build/CPackConfig.cmake -B "$PWD/build"

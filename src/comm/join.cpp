@@ -1,0 +1,74 @@
+// A job's start. It is apart from cluster.cpp so that a guest links no OpenMP.
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "rondo/comm/cluster.hpp"
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/log.hpp"
+#include "rondo/core/machine.hpp"
+#include "rondo/core/parallel.hpp"
+#include "rondo/core/text.hpp"
+
+#include "watchdog.hpp"
+
+namespace rondo::comm {
+namespace {
+
+/// Collective. A core counts for each rank that may run on it in equal parts.
+double share_of_cores(const Communicator& machine_ranks, const std::vector<int>& cores) {
+  const std::vector<int> claims = concatenate(machine_ranks, cores);
+  double share = 0;
+  for (const int core : cores) share += 1.0 / static_cast<double>(std::ranges::count(claims, core));
+  if (const auto quota = machine::core_quota()) {
+    share = std::min(share, *quota / machine_ranks.size());
+  }
+  return share;
+}
+
+int default_threads(double share) {
+  // OpenMP has read the variable already.
+  if (std::getenv("OMP_NUM_THREADS") != nullptr) return static_cast<int>(thread_count());
+  return std::clamp(static_cast<int>(std::floor(share + 1e-6)), 1, thread_limit());
+}
+
+void log_layout(const Cluster& cluster, const std::vector<int>& cores, double share) {
+  constexpr int ranks_listed = 8;
+  const Communicator& world = cluster.world;
+  log::info("{} on {}, {} in all", count_of(world.size(), "rank"), count_of(cluster.hosts, "host"),
+            count_of(sum<std::uint64_t>(world, thread_count()), "thread"));
+  std::string line;
+  if (world.rank() < ranks_listed) {
+    line = fmt::format("  rank {} on {}: {} on {} {}", world.rank(), machine::host_name(),
+                       count_of(thread_count(), "thread"), cores.size() == 1 ? "core" : "cores",
+                       describe_numbers(cores));
+  }
+  stream_to_root(world, line, [](std::string_view text) {
+    if (!text.empty()) log::line(text);
+  });
+  if (max(world, static_cast<double>(thread_count()) - share) > 1e-6) {
+    log::warning(
+        "there are more threads than cores, which is slow; use fewer ranks or --threads, or give "
+        "each rank more cores (mpirun --map-by slot:PE=N)");
+  }
+}
+
+}  // namespace
+
+Cluster Cluster::join(const Communicator& world, const ClusterOptions& options) {
+  Watchdog::deadline_seconds = options.watchdog_seconds;
+  const Communicator all = world.with(options.limits);
+  const Communicator machine_ranks = all.split_by_host();
+  const bool simulated = options.ranks_per_host > 0;
+  Cluster cluster =
+      of(all, simulated ? machine_ranks.split(all.rank() / options.ranks_per_host) : machine_ranks);
+  cluster.ranks_per_host = options.ranks_per_host;
+
+  const std::vector<int> cores = machine::allowed_cores();
+  const double share = share_of_cores(machine_ranks, cores);
+  set_thread_count(options.threads > 0 ? options.threads : default_threads(share));
+  log_layout(cluster, cores, share);
+  return cluster;
+}
+
+}  // namespace rondo::comm

@@ -20,6 +20,8 @@ dependencies:
   - cli11
   - tomlplusplus
   - metis
+  - libonnx
+  - libprotobuf
   - liburing
   - yaml-cpp
   - nlohmann_json

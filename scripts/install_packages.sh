@@ -16,7 +16,7 @@ packages=(
   g++ cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libdnnl-dev libeigen3-dev libhdf5-dev
   libarchive-dev zlib1g-dev libxxhash-dev libfmt-dev libcli11-dev libtomlplusplus-dev
   libyaml-cpp-dev libmetis-dev liburing-dev nlohmann-json3-dev hdf5-tools zstd curl unzip
-  python3-pytest python3-h5py "$@"
+  libonnx-dev libprotobuf-dev python3-pytest python3-h5py "$@"
 )
 
 is_installed() {

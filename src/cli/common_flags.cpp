@@ -70,9 +70,17 @@ void add_training_flags(Command& command, train::Options& options) {
   command.number("patience", options.patience, {0, 1'000'000},
                  "Stop after so many passes without a better validation score; 0 never stops");
   command.toggle("no-eval", options.skips_validation, "Skip validation");
-  command.choice("optimizer", options.optimizer,
-                 {{"adam", Optimizer::adam}, {"sgd", Optimizer::sgd}}, "The update rule");
+  command.choice(
+      "optimizer", options.optimizer,
+      {{"adam", Optimizer::adam}, {"adagrad", Optimizer::adagrad}, {"sgd", Optimizer::sgd}},
+      "The update rule");
   command.number("learning-rate", options.learning_rate, {0.0, 3e38}, "The optimiser's rate");
+  command.number("warmup-steps", options.warmup_steps, {1, kMaxCount},
+                 "The rate rises in a line over so many steps");
+  command.number("plateau-factor", options.plateau_factor, {1e-6, 1.0},
+                 "Multiplies the rate after each pass without a better validation score");
+  command.number("clip-norm", options.clip_norm, {1e-9, 1e30},
+                 "Scale a step's gradients down to this norm");
   command.number("seed", options.seed, {0, std::numeric_limits<std::int64_t>::max()},
                  "Of the first weights, the order of the data and all other draws");
   add_precision_flag(command, options.precision);
@@ -102,8 +110,8 @@ void settle_training_flags(const Command& command, train::Options& options,
   }
   check_reduce_flags(command, options.reduce);
   settle_site_flags(command, options);
-  command.refuse_if(!has_validation_data || options.skips_validation, "patience",
-                    "without validation");
+  for (const char* name : {"patience", "plateau-factor"})
+    command.refuse_if(!has_validation_data || options.skips_validation, name, "without validation");
   if (command.has("max-steps") && !command.has("num-passes")) {
     options.passes = 0;
     if (!command.has("patience")) options.patience = 0;
@@ -113,7 +121,9 @@ void settle_training_flags(const Command& command, train::Options& options,
   options.version = version();
 }
 
-void add_freeze(Commands& commands, const std::string& group) {
+Command& add_freeze(
+    Commands& commands, const std::string& group,
+    const std::function<void(const comm::Communicator&, const io::Path&)>& afterwards) {
   struct Options {
     io::Path input = "models";
     io::Path output_dir = "infer_model";
@@ -122,9 +132,12 @@ void add_freeze(Commands& commands, const std::string& group) {
   const auto options = std::make_shared<Options>();
   command.path("model-input-dir", options->input, "A run's folder, or one checkpoint");
   command.path("model-output-dir", options->output_dir, "The folder for model.h5");
-  command.action = [options](const comm::Communicator& world) {
-    log::info("wrote {}", train::freeze(world, options->input, options->output_dir).string());
+  command.action = [options, afterwards](const comm::Communicator& world) {
+    const io::Path frozen = train::freeze(world, options->input, options->output_dir);
+    log::info("wrote {}", frozen.string());
+    if (afterwards) afterwards(world, frozen);
   };
+  return command;
 }
 
 }  // namespace rondo::cli

@@ -35,7 +35,10 @@ void add_site_flags(Command& command, train::Options& options);
 void settle_site_flags(const Command& command, train::Options& options);
 bool names_sites(const Command& command);
 
-void add_freeze(Commands& commands, const std::string& group);
+/// The command calls `afterwards`, if any, with the frozen file.
+Command& add_freeze(
+    Commands& commands, const std::string& group,
+    const std::function<void(const comm::Communicator&, const io::Path&)>& afterwards = {});
 
 // Each adds one family of commands.
 void add_ctr_commands(Commands& commands);

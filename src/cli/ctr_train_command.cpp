@@ -12,12 +12,21 @@ namespace {
 void add_model_flags(Command& command, ctr::TrainOptions& options) {
   constexpr double largest = std::numeric_limits<float>::max();
   std::map<std::string, std::string> models;
-  for (const std::string& name : clicks::model_names()) models[name] = name;
+  for (const clicks::Model& model : clicks::models()) models.emplace(model.name, model.name);
   command.choice("model", options.model.name, models, "The network");
   command.number("embedding-size", options.model.embedding_size, {1, clicks::kMaxEmbeddingSize},
                  "The width of a token's embedding");
   command.numbers("hidden", options.model.hidden, {1, clicks::kMaxLayerWidth},
                   "The widths of the hidden layers");
+  command.toggle("batch-norm", options.model.batch_norm,
+                 "Normalise each hidden layer over the whole batch");
+  command.number("cross-layers", options.model.cross_layers, {1, clicks::kMaxLayers},
+                 "dcnv2: the number of cross layers");
+  command.numbers(
+      "bottom", options.model.bottom, {1, clicks::kMaxLayerWidth},
+      "dlrm: the widths of the layers for the numbers, before one as wide as an embedding");
+  command.path("warm-start", options.warm_start_path,
+               "Start from this model's weights; --transform then adds its new tokens");
   command.path("transform", options.transform_path,
                "transform.h5 from preprocess; without it, tokens are hashed");
   command.number("sparse-feature-dim", options.table_rows, {1, clicks::kMaxTableRows},
@@ -27,16 +36,46 @@ void add_model_flags(Command& command, ctr::TrainOptions& options) {
   command.numbers("numeric-max", options.numeric_max, {-largest, largest}, "See --numeric-min");
 }
 
+void add_regime_flags(Command& command, ctr::Regime& regime) {
+  command.number("dropout", regime.dropout, {0.0, 0.99}, "The share of each hidden layer to drop");
+  command.number("embedding-deviation", regime.embedding_deviation, {0.0, 1e3},
+                 "The standard deviation of the table's first values");
+  command.number("embedding-l2", regime.table.decay, {0.0, 1e6},
+                 "So much of each updated row is added to its gradient");
+  command.choice("table-update", regime.table.covers_all_rows,
+                 {{"touched", false}, {"whole", true}},
+                 "The rows that a step updates: those that it uses, or all");
+}
+
+void check_model_flags(const Command& command, ctr::TrainOptions& options) {
+  const bool is_warm = command.has("warm-start");
+  const auto settings = options.model.settings();
+  const std::string with_model = "with --model " + options.model.name;
+  for (const char* name :
+       {"model", "embedding-size", "hidden", "batch-norm", "cross-layers", "bottom"}) {
+    command.refuse_if(!settings.contains(name), name, with_model);
+    if (command.has(name)) options.stated_settings.emplace_back(name);
+  }
+  if (std::max(options.model.hidden.size(), options.model.bottom.size()) > clicks::kMaxLayers) {
+    throw bad_input("--hidden and --bottom take at most {} layers", clicks::kMaxLayers);
+  }
+  command.refuse_if(!settings.contains("hidden"), "dropout", with_model);
+  for (const char* name : {"sparse-feature-dim", "numeric-min", "numeric-max"}) {
+    command.refuse_if(command.has("transform"), name, "with --transform, which fixes the encoding");
+    command.refuse_if(is_warm, name, "with --warm-start, whose model has its encoding");
+  }
+  if (options.regime.table.covers_all_rows && options.loop.link.has_local_steps()) {
+    throw bad_input(
+        "--table-update whole changes every row, which --sync-every and --wan auto do not "
+        "exchange");
+  }
+}
+
 void check_train_flags(const Command& command, ctr::TrainOptions& options) {
   if (options.train_paths.empty() && !options.valid_paths.empty()) {
     throw bad_input("--valid-data-path needs --train-data-path");
   }
-  if (options.model.hidden.size() > clicks::kMaxLayers) {
-    throw bad_input("--hidden takes at most {} layers", clicks::kMaxLayers);
-  }
-  for (const char* name : {"sparse-feature-dim", "numeric-min", "numeric-max"}) {
-    command.refuse_if(command.has("transform"), name, "with --transform, which fixes the encoding");
-  }
+  check_model_flags(command, options);
   for (const char* name :
        {"per-host-files", "per-site-files", "skip-bad-rows", "ignore-columns", "missing-values"}) {
     command.refuse_if(options.train_paths.empty(), name, "without --train-data-path");
@@ -57,6 +96,7 @@ void add_ctr_train(Command& command) {
                 "(default: a built-in synthetic log)");
   command.paths("valid-data-path", options->valid_paths, "Rows to choose the best pass by");
   add_model_flags(command, *options);
+  add_regime_flags(command, options->regime);
   add_training_flags(command, options->loop);
   command.number("shuffle-window", options->shuffle_window, {1, 1U << 30U},
                  "Rows shuffled in memory at a time, over all ranks");

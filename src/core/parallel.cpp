@@ -22,6 +22,10 @@ std::size_t thread_count() { return omp_get_max_threads(); }
 
 int thread_limit() { return omp_get_thread_limit(); }
 
+OneThread::OneThread() : before_(omp_get_max_threads()) { omp_set_num_threads(1); }
+
+OneThread::~OneThread() { omp_set_num_threads(before_); }
+
 void on_threads(std::size_t threads, const std::function<void(std::size_t)>& body) {
   std::exception_ptr error;
   std::size_t failed = threads;

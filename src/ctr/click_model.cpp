@@ -1,30 +1,29 @@
 #include "rondo/ctr/click_model.hpp"
 
-#include <fmt/ranges.h>
+#include <numeric>
 
 #include "rondo/core/log.hpp"
 
 namespace rondo::ctr {
 namespace {
 
-constexpr float kEmbeddingDeviation = 0.01F;
-
 store::TableShape table_shape(const clicks::ModelSpec& spec, const clicks::Transform& transform) {
-  return {"embedding", transform.table_rows(), spec.embedding_size};
+  return {clicks::kTableName, transform.table_rows(), spec.table_width()};
 }
 
 }  // namespace
 
 ClickModel::ClickModel(const comm::Communicator& comm, clicks::ModelSpec spec,
                        clicks::Transform transform, Precision precision,
-                       kernels::Optimizer optimizer, const Random& random)
+                       kernels::Optimizer optimizer, const Random& random, const Regime& regime)
     : spec_(std::move(spec)),
       transform_(std::move(transform)),
-      table_(comm, table_shape(spec_, transform_), optimizer),
-      network_(precision),
-      loss_(clicks::wire_model(network_, spec_, transform_.shape(), input_)) {
-  network_.initialize(random);
-  table_.initialize(random, kEmbeddingDeviation);
+      regime_(regime),
+      table_(comm, table_shape(spec_, transform_), optimizer, regime.table),
+      net_(spec_, transform_.shape(), precision, regime.dropout) {
+  net_.network.initialize(random);
+  table_.initialize(random, static_cast<float>(regime.embedding_deviation));
+  share_batches_with(comm);
   log_shape();
 }
 
@@ -32,32 +31,51 @@ ClickModel::ClickModel(const comm::Communicator& comm, io::ArraySource& source, 
     : spec_(clicks::ModelSpec::load(source)),
       transform_(clicks::Transform::load(source)),
       table_(comm, table_shape(spec_, transform_), std::nullopt),
-      network_(precision),
-      loss_(clicks::wire_model(network_, spec_, transform_.shape(), input_)) {
+      net_(spec_, transform_.shape(), precision) {
   table_.load(source);
-  network_.initialize(Random(0));
-  sync::load_weights(source, network_);
+  net_.network.initialize(Random(0));
+  net_.load(source);
   log_shape();
 }
 
 void ClickModel::log_shape() const {
-  log::info("model {}: {}, a table of {} × {}, hidden layers {}", spec_.name, transform_.describe(),
-            fmt::group_digits(transform_.table_rows()), spec_.embedding_size,
-            fmt::join(spec_.hidden, ", "));
+  std::string sizes;
+  for (const auto& [flag, value] : spec_.settings()) {
+    if (flag != "model" && value != "off") sizes += fmt::format(", {} {}", flag, value);
+  }
+  log::info("model {}: {}, a table of {} × {}{}", spec_.name, transform_.describe(),
+            fmt::group_digits(transform_.table_rows()), spec_.table_width(), sizes);
+}
+
+void ClickModel::adopt_weights(io::ArraySource& source, const clicks::Transform& theirs) {
+  const bool has_same_rows = theirs.table_rows() == transform_.table_rows();
+  table_.adopt_weights(source, has_same_rows ? std::vector<RowId>() : transform_.rows_in(theirs));
+  net_.load(source);
+}
+
+void ClickModel::share_batches_with(const comm::Communicator& comm) {
+  if (!spec_.batch_norm) return;
+  net_.examples.sum_over_batch = [ranks = comm.duplicate()](std::span<double> values) {
+    ranks.sum(values);
+  };
 }
 
 void ClickModel::feed(const Batch& batch) {
   const IndexedRows rows = table_.gather(batch.ids);
-  input_ = {rows.table.as<const float>(),
-            {rows.index, rows.count},
-            batch.floats,
-            matrix_in(gradient_storage_, rows.table.rows, spec_.embedding_size)};
-  row_gradients_.gradients = input_.row_gradients;
+  keys_.resize(batch.labels.size());
+  std::iota(keys_.begin(), keys_.end(), static_cast<std::uint32_t>(batch.first_example));
+  nn::Examples& examples = net_.examples;
+  examples.rows = rows.table.as<const float>();
+  examples.index = {rows.index, rows.count};
+  examples.floats = batch.floats;
+  examples.keys = keys_;
+  examples.row_gradients = matrix_in(gradient_storage_, rows.table.rows, rows.table.columns);
+  row_gradients_.gradients = examples.row_gradients;
 }
 
 std::span<const float> ClickModel::predict(const Batch& batch) {
   feed(batch);
-  network_.forward();
+  net_.network.forward();
   return loss_.predict();
 }
 

@@ -1,7 +1,5 @@
 #include "rondo/ctr/click_task.hpp"
 
-#include <fmt/ranges.h>
-
 #include "rondo/core/error.hpp"
 #include "rondo/ctr/scoring.hpp"
 
@@ -60,8 +58,8 @@ std::size_t ClickTask::load_batch(std::size_t step, PhaseTimer& timer) {
 double ClickTask::start_backward(float scale) {
   nn::BinaryLoss& loss = model_.loss();
   auc_.add_step(loss.predict(), batch_.labels);
-  loss.start_backward(batch_.labels, scale);
-  return loss.sum(batch_.labels);
+  loss.start_backward(batch_.labels, scale, batch_.weights);
+  return loss.sum(batch_.labels, batch_.weights);
 }
 
 std::span<const sync::RowGradients> ClickTask::row_gradients() {
@@ -90,16 +88,19 @@ train::Validation ClickTask::validate() {
 }
 
 train::Settings ClickTask::fixed_settings() const {
-  const clicks::ModelSpec& spec = model_.spec();
+  const Regime& regime = model_.regime();
   const clicks::Transform& transform = model_.transform();
-  return {{"--model", spec.name},
-          {"--embedding-size", std::to_string(spec.embedding_size)},
-          {"--hidden", fmt::to_string(fmt::join(spec.hidden, ","))},
-          {"--shuffle-window", order_.random ? std::to_string(order_.window_rows) : "off"},
-          {"the table's size (--sparse-feature-dim or --transform)",
-           std::to_string(transform.table_rows())},
-          {"the transform", fmt::format("{} ({})", transform.digest(), transform.describe())},
-          {train::kTrainingData, identify(all_rows_)}};
+  train::Settings settings{
+      {"--dropout", fmt::to_string(regime.dropout)},
+      {"--embedding-l2", fmt::to_string(regime.table.decay)},
+      {"--table-update", regime.table.covers_all_rows ? "whole" : "touched"},
+      {"--shuffle-window", order_.random ? std::to_string(order_.window_rows) : "off"},
+      {"the table's size (--sparse-feature-dim or --transform)",
+       std::to_string(transform.table_rows())},
+      {"the transform", fmt::format("{} ({})", transform.digest(), transform.describe())},
+      {train::kTrainingData, identify(all_rows_)}};
+  for (const auto& [flag, value] : model_.spec().settings()) settings["--" + flag] = value;
+  return settings;
 }
 
 void ClickTask::save(io::ArraySink& sink) {

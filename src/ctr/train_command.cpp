@@ -1,8 +1,10 @@
+#include <fmt/ranges.h>
+
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/ctr/click_task.hpp"
 #include "rondo/ctr/commands.hpp"
-#include "rondo/train/root_file.hpp"
+#include "rondo/train/model_files.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -29,13 +31,51 @@ std::vector<clicks::NumberEncoding> number_encodings(const TrainOptions& options
   return encodings;
 }
 
-clicks::Transform choose_transform(const comm::Communicator& world, const TrainOptions& options) {
-  if (!options.transform_path.empty()) {
-    const io::Path& path = options.transform_path;
-    train::RootReader file(world,
-                           std::filesystem::is_directory(path) ? path / "transform.h5" : path);
-    return clicks::Transform::load(file);
+clicks::Transform load_transform(const comm::Communicator& world, const io::Path& path) {
+  train::RootReader file(world, std::filesystem::is_directory(path) ? path / "transform.h5" : path);
+  return clicks::Transform::load(file);
+}
+
+/// The model that a run starts from.
+struct WarmStart {
+  WarmStart(const comm::Communicator& world, const TrainOptions& options)
+      : file(train::open_model(world, options.warm_start_path)),
+        spec(clicks::ModelSpec::load(*file)),
+        transform(clicks::Transform::load(*file)) {
+    comm::on_root(world, [&] {
+      std::error_code missing;
+      if (!std::filesystem::equivalent(std::filesystem::absolute(file->origin()).parent_path(),
+                                       options.loop.output_dir, missing))
+        return;
+      throw bad_input(
+          "{}: the run would replace the model that it starts from; name another "
+          "--model-output-dir",
+          options.loop.output_dir.string());
+    });
+    const auto stored = spec.settings();
+    const auto given = options.model.settings();
+    for (const std::string& flag : options.stated_settings) {
+      if (stored.contains(flag) && given.contains(flag) && stored.at(flag) == given.at(flag))
+        continue;
+      throw bad_input("{}: --{} does not fit this model, which is {}; leave the flag out",
+                      file->origin(), flag, stored);
+    }
+    if (options.regime.dropout > 0 && !spec.model().has(clicks::Model::hidden))
+      throw bad_input("--dropout has no effect on {}", spec.name);
   }
+
+  std::unique_ptr<train::RootReader> file;
+  clicks::ModelSpec spec;
+  clicks::Transform transform;
+};
+
+clicks::Transform choose_transform(const comm::Communicator& world, const TrainOptions& options,
+                                   const std::optional<WarmStart>& start) {
+  if (!options.transform_path.empty()) {
+    clicks::Transform stored = load_transform(world, options.transform_path);
+    return start ? start->transform.extended_by(stored) : std::move(stored);
+  }
+  if (start) return start->transform;
   const clicks::Schema schema = clicks::Schema::criteo();
   return clicks::Transform::hashing(schema, number_encodings(options, schema.numbers.size()),
                                     options.table_rows);
@@ -70,11 +110,14 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
   const Precision precision = train::choose_precision(cluster.world, options.loop.precision);
   std::vector<std::string> inputs = options.train_paths;
   inputs.insert(inputs.end(), options.valid_paths.begin(), options.valid_paths.end());
-  inputs.push_back(options.transform_path);
+  inputs.insert(inputs.end(), {options.transform_path, options.warm_start_path});
   train::Job job(cluster, options.loop, inputs);
   const comm::Sites& sites = job.sites();
   const comm::Communicator& world = sites.here.world;
-  clicks::Transform transform = choose_transform(cluster.world, options);
+
+  std::optional<WarmStart> start;
+  if (!options.warm_start_path.empty()) start.emplace(cluster.world, options);
+  clicks::Transform transform = choose_transform(cluster.world, options, start);
   transform.add_missing_values(options.read.missing_values);
 
   PhaseTimer& timer = job.timer();
@@ -96,8 +139,12 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
 
   timeline::enter("prepare");
   const Random random(options.loop.seed);
-  ClickModel model(world, options.model, std::move(transform), precision, options.loop.optimizer,
-                   random);
+  ClickModel model(world, start ? start->spec : options.model, std::move(transform), precision,
+                   options.loop.optimizer, random, options.regime);
+  if (start) model.adopt_weights(*start->file, start->transform);
+  start.reset();
+  if (sites.count() > 1 && !options.loop.link.has_local_steps())
+    model.share_batches_with(cluster.world);
   OrderOptions order{options.loop.batch_size, options.shuffle_window, random};
   if (options.keeps_order) order.random.reset();
   ClickTask task(model, training, validation ? &*validation : nullptr, order, sites);

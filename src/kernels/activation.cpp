@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "rondo/core/vectorize.hpp"
+#include "rondo/kernels/elementwise.hpp"
 
 #include "dropout_mask.hpp"
 
@@ -38,15 +39,6 @@ RONDO_VECTORIZED void keep_where_positive(MatrixView<T> output, float scale,
       const float scaled = scale * dy[j];
       dy[j] = float(y[j]) > 0 ? scaled : 0.0F;
     }
-  }
-}
-
-RONDO_VECTORIZED void drop_in_place(const Dropout& dropout, MatrixView<float> values) {
-  const auto columns = static_cast<std::uint32_t>(values.columns);
-  for (std::size_t i = 0; i < values.rows; ++i) {
-    const DropoutMask mask(dropout, i);
-    float* __restrict row = values.row(i);
-    for (std::uint32_t j = 0; j < columns; ++j) row[j] *= mask[j];
   }
 }
 
@@ -109,8 +101,8 @@ void activate_backward(const Tensor& output, bool relu, const Dropout& dropout,
   if (relu) {
     // What was dropped is zero, like what was negative.
     output.visit([&](auto y) { keep_where_positive(y, 1 / (1 - dropout.rate), gradient); });
-  } else if (dropout.rate > 0) {
-    drop_in_place(dropout, gradient);
+  } else {
+    drop(dropout, Tensor::of(gradient));
   }
 }
 

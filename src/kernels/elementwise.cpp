@@ -4,29 +4,15 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
-#include <vector>
 
 #include "rondo/core/parallel.hpp"
 #include "rondo/core/vectorize.hpp"
 
+#include "dropout_mask.hpp"
+#include "sum_over_rows.hpp"
+
 namespace rondo::kernels {
 namespace {
-
-/// Calls `body(rows, partial)` on shares of the rows, and adds the partial sums up in `sums`.
-template <class Body>
-void sum_over_rows(std::size_t rows, std::span<float> sums, const Body& body) {
-  std::ranges::fill(sums, 0.0F);
-  const std::size_t threads = std::min(thread_count(), rows / kRowGrain);
-  if (threads <= 1) return body(Range{0, rows}, sums.data());
-  const std::size_t stride = round_up(sums.size(), 32) + 32;  // No cache line has two writers.
-  std::vector<float> partials(threads * stride);
-  on_threads(threads, [&](std::size_t thread) {
-    body(Range{0, rows}.share(thread, threads), &partials[thread * stride]);
-  });
-  for (std::size_t thread = 0; thread < threads; ++thread) {
-    for (std::size_t j = 0; j < sums.size(); ++j) sums[j] += partials[thread * stride + j];
-  }
-}
 
 template <class From, class To>
 RONDO_VECTORIZED void convert_rows(MatrixView<From> source, MatrixView<To> target) {
@@ -38,15 +24,34 @@ RONDO_VECTORIZED void convert_rows(MatrixView<From> source, MatrixView<To> targe
 }
 
 template <class T>
-RONDO_VECTORIZED void mask_and_sum(MatrixView<T> output, MatrixView<T> gradient,
+RONDO_VECTORIZED void add_rows(MatrixView<T> source, MatrixView<T> target) {
+  for (std::size_t i = 0; i < source.rows; ++i) {
+    const T* __restrict from = source.row(i);
+    T* __restrict to = target.row(i);
+    for (std::size_t j = 0; j < source.columns; ++j) to[j] = T(float(to[j]) + float(from[j]));
+  }
+}
+
+template <class T>
+RONDO_VECTORIZED void drop_rows(const Dropout& dropout, Range rows, MatrixView<T> values) {
+  const auto columns = static_cast<std::uint32_t>(values.columns);
+  for (std::size_t i = rows.begin; i < rows.end; ++i) {
+    const DropoutMask mask(dropout, i);
+    T* __restrict row = values.row(i);
+    for (std::uint32_t j = 0; j < columns; ++j) row[j] = T(float(row[j]) * mask[j]);
+  }
+}
+
+template <bool Scales, class T>
+RONDO_VECTORIZED void mask_and_sum(MatrixView<T> output, float scale, MatrixView<T> gradient,
                                    float* __restrict sums) {
   for (std::size_t i = 0; i < gradient.rows; ++i) {
     const T* __restrict y = output.row(i);
     T* __restrict dy = gradient.row(i);
     for (std::size_t j = 0; j < gradient.columns; ++j) {
-      const auto incoming = float(dy[j]);
+      const float incoming = Scales ? scale * float(dy[j]) : float(dy[j]);
       const float kept = float(y[j]) > 0 ? incoming : 0.0F;
-      dy[j] = narrow_exactly<T>(kept);
+      dy[j] = Scales ? T(kept) : narrow_exactly<T>(kept);
       sums[j] += kept;
     }
   }
@@ -108,6 +113,20 @@ RONDO_VECTORIZED void add_to(std::span<const float> source, std::span<float> tar
   for (std::size_t i = 0; i < source.size(); ++i) target[i] += source[i];
 }
 
+void add(const Tensor& source, const Tensor& target) {
+  parallel_for(source.rows, kRowGrain, [&](Range rows) {
+    source.slice_rows(rows).visit(
+        [&]<class T>(MatrixView<T> from) { add_rows(from, target.as<T>().slice_rows(rows)); });
+  });
+}
+
+void drop(const Dropout& dropout, const Tensor& values) {
+  if (dropout.rate == 0) return;
+  parallel_for(values.rows, kRowGrain, [&](Range rows) {
+    values.visit([&](auto view) { drop_rows(dropout, rows, view); });
+  });
+}
+
 void add_columns(MatrixView<const float> values, std::span<float> sums) {
   sum_columns(values, sums.data());
 }
@@ -124,11 +143,13 @@ void normalize_rows(MatrixView<float> values) {
 }
 
 void bias_relu_backward(const Tensor& output, const Tensor& gradient,
-                        std::span<float> bias_gradient) {
+                        std::span<float> bias_gradient, float dropout_rate) {
   sum_over_rows(gradient.rows, bias_gradient, [&](Range rows, float* sums) {
     gradient.slice_rows(rows).visit([&]<class T>(MatrixView<T> dy) {
       if (output.data == nullptr) return sum_columns(dy, sums);
-      mask_and_sum(output.as<T>().slice_rows(rows), dy, sums);
+      const MatrixView<T> y = output.as<T>().slice_rows(rows);
+      if (dropout_rate == 0) return mask_and_sum<false>(y, 1, dy, sums);
+      mask_and_sum<true>(y, 1 / (1 - dropout_rate), dy, sums);
     });
   });
 }

@@ -28,15 +28,19 @@ void sigmoid(std::span<const float> logits, std::span<float> probabilities) {
   array(probabilities) = (1 + (-array(logits).cast<double>()).exp()).inverse().cast<float>();
 }
 
-double logistic_loss(std::span<const float> logits, std::span<const float> labels) {
+double logistic_loss(std::span<const float> logits, std::span<const float> labels,
+                     std::span<const float> weights) {
   const auto z = array(logits);
   // -y log σ(z) - (1 - y) log(1 - σ(z)), in the form that cannot overflow.
-  return (z.max(0.0F) - z * array(labels) + (-z.abs()).exp().log1p()).cast<double>().sum();
+  const auto losses = (z.max(0.0F) - z * array(labels) + (-z.abs()).exp().log1p()).cast<double>();
+  return weights.empty() ? losses.sum() : (losses * array(weights).cast<double>()).sum();
 }
 
 void logistic_loss_gradient(std::span<const float> probabilities, std::span<const float> labels,
-                            float scale, std::span<float> gradient) {
+                            float scale, std::span<float> gradient,
+                            std::span<const float> weights) {
   array(gradient) = scale * (array(probabilities) - array(labels));
+  if (!weights.empty()) array(gradient) *= array(weights);
 }
 
 void softmax(MatrixView<const float> logits, MatrixView<float> probabilities) {

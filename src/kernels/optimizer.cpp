@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <vector>
 
 #include "rondo/core/parallel.hpp"
 #include "rondo/core/vectorize.hpp"
@@ -46,22 +47,36 @@ struct AdamRule {
   float epsilon;
 };
 
+struct AdagradRule {
+  void operator()(float& weight, float gradient, float* state, std::size_t) const {
+    *state += gradient * gradient;
+    weight -= rate * gradient / (std::sqrt(*state) + 1e-10F);
+  }
+  float rate;
+};
+
 template <class Rule>
 struct Decayed {
   void operator()(float& weight, float gradient, float* state, std::size_t stride) const {
-    rule(weight, gradient + decay * weight, state, stride);
+    rule(weight, scale * gradient + decay * weight, state, stride);
   }
   Rule rule;
+  float scale;
   float decay;
 };
 
 template <class Function>
 void with_rule(const Update& update, bool sparse, const Function& function) {
+  const auto with = [&]<class Rule>(Rule rule) {
+    function(Decayed<Rule>{rule, update.gradient_scale, update.weight_decay});
+  };
   switch (update.optimizer) {
     case Optimizer::adam:
-      return function(Decayed<AdamRule>{AdamRule(update, sparse), update.weight_decay});
+      return with(AdamRule(update, sparse));
     case Optimizer::sgd:
-      return function(Decayed<SgdRule>{{update.learning_rate}, update.weight_decay});
+      return with(SgdRule{update.learning_rate});
+    case Optimizer::adagrad:
+      return with(AdagradRule{update.learning_rate});
   }
 }
 
@@ -92,14 +107,31 @@ RONDO_VECTORIZED void apply_rows(Rule rule, MatrixView<float> slots,
   }
 }
 
+template <class Rule>
+RONDO_VECTORIZED void apply_all_rows(Rule rule, MatrixView<float> slots,
+                                     const std::uint32_t* places,
+                                     MatrixView<const float> gradients) {
+  const std::size_t width = gradients.columns;
+  const std::vector<float> zeros(width);
+  for (std::size_t i = 0; i < slots.rows; ++i) {
+    float* slot = slots.row(i);
+    const float* gradient = places[i] < gradients.rows ? gradients.row(places[i]) : zeros.data();
+    for_short_row(width,
+                  [&](std::size_t j) { rule(slot[j], gradient[j], slot + width + j, width); });
+  }
+}
+
 }  // namespace
 
 std::string_view name_of(Optimizer optimizer) {
-  return optimizer == Optimizer::adam ? "adam" : "sgd";
+  constexpr std::array<std::string_view, 3> names{"adam", "sgd", "adagrad"};
+  return names.at(static_cast<std::size_t>(optimizer));
 }
 
 std::span<const std::string_view> state_names(Optimizer optimizer) {
   static constexpr std::array<std::string_view, 2> moments{"first_moment", "second_moment"};
+  static constexpr std::array<std::string_view, 1> squares{"sum_of_squares"};
+  if (optimizer == Optimizer::adagrad) return squares;
   return std::span(moments).first(optimizer == Optimizer::adam ? moments.size() : 0);
 }
 
@@ -120,6 +152,26 @@ void update_rows(const Update& update, MatrixView<float> slots, std::span<const 
       apply_rows(rule, slots, range.of(rows), gradients.slice_rows(range));
     });
   });
+}
+
+void update_all_rows(const Update& update, MatrixView<float> slots,
+                     std::span<const std::uint32_t> places, MatrixView<const float> gradients) {
+  with_rule(update, /*sparse=*/false, [&](auto rule) {
+    parallel_for(slots.rows, 512, [&](Range range) {
+      apply_all_rows(rule, slots.slice_rows(range), range.of(places).data(), gradients);
+    });
+  });
+}
+
+RONDO_VECTORIZED double sum_of_squares(MatrixView<const float> values) {
+  if (values.stride == values.columns) values = {values.data, 1, values.rows * values.columns};
+  double sum = 0;
+  for (std::size_t i = 0; i < values.rows; ++i) {
+    const float* row = values.row(i);
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t j = 0; j < values.columns; ++j) sum += double{row[j]} * row[j];
+  }
+  return sum;
 }
 
 }  // namespace rondo::kernels

@@ -10,13 +10,14 @@ std::span<const float> BinaryLoss::predict() {
   return probabilities_.span();
 }
 
-double BinaryLoss::sum(std::span<const float> labels) {
-  return kernels::logistic_loss(logits_.data().floats(), labels);
+double BinaryLoss::sum(std::span<const float> labels, std::span<const float> weights) {
+  return kernels::logistic_loss(logits_.data().floats(), labels, weights);
 }
 
-void BinaryLoss::start_backward(std::span<const float> labels, float scale) {
-  kernels::logistic_loss_gradient(probabilities_.span(), labels, scale,
-                                  logits_.gradient().floats());
+void BinaryLoss::start_backward(std::span<const float> labels, float scale,
+                                std::span<const float> weights) {
+  kernels::logistic_loss_gradient(probabilities_.span(), labels, scale, logits_.gradient().floats(),
+                                  weights);
 }
 
 }  // namespace rondo::nn

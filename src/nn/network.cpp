@@ -10,7 +10,9 @@
 
 namespace rondo::nn {
 
-void Network::initialize(const Random& random) {
+void Op::draw(Diagram&) const { throw bad_input("this model cannot be exported"); }
+
+std::size_t Network::lay_out() {
   constexpr std::size_t alignment = 32;  // Elements: a cache line even in bf16.
   std::size_t size = 0;
   for (std::size_t op = ops_.size(); op-- > 0;) {
@@ -26,6 +28,22 @@ void Network::initialize(const Random& random) {
     size = round_up(size, alignment);
     op_boundaries_.push_back(size);
   }
+  return size;
+}
+
+void Network::bind_weights(const Network& owner) {
+  for (Parameter* parameter : parameters_) {
+    const Range slice = parameter->slice;
+    const std::size_t columns = parameter->dimensions.back();
+    void* computed = &owner.weights_[slice.begin];
+    if (precision_ == Precision::bf16) computed = &owner.rounded_[slice.begin];
+    parameter->weights = {computed, precision_, slice.size() / columns, columns};
+    parameter->master = slice.of(owner.weights());
+  }
+}
+
+void Network::initialize(const Random& random) {
+  const std::size_t size = lay_out();
 
   constexpr std::size_t bytes_in_training = 4 * sizeof(float);  // With gradient and two moments.
   if (size > machine::memory_bytes() / bytes_in_training) {
@@ -38,22 +56,32 @@ void Network::initialize(const Random& random) {
   std::ranges::fill(weights_, 0.0F);
   std::ranges::fill(gradients_, 0.0F);
 
+  bind_weights(*this);
   for (Parameter* parameter : parameters_) {
-    const Range slice = parameter->slice;
-    const std::size_t columns = parameter->dimensions.back();
-    const std::size_t rows = slice.size() / columns;
-    void* computed = &weights_[slice.begin];
-    if (precision_ == Precision::bf16) computed = &rounded_[slice.begin];
-    parameter->weights = {computed, precision_, rows, columns};
-    parameter->gradient = {&gradients_[slice.begin], rows, columns};
-
-    const Random stream = random.fork(parameter->name);
-    for (std::size_t i = 0; i < slice.size(); ++i) {
-      weights_[slice.begin + i] =
-          parameter->initial_mean + parameter->initial_bound * (2 * stream.uniform(i) - 1);
-    }
+    parameter->gradient = {&gradients_[parameter->slice.begin], parameter->weights.rows,
+                           parameter->weights.columns};
   }
+  fill_weights([&](const Parameter& parameter) {
+    const Random stream = random.fork(parameter.name);
+    for (std::size_t i = 0; i < parameter.master.size(); ++i) {
+      parameter.master[i] =
+          parameter.initial_mean + parameter.initial_bound * (2 * stream.uniform(i) - 1);
+    }
+  });
+}
+
+void Network::share_weights(const Network& owner) {
+  lay_out();
+  bind_weights(owner);
+}
+
+void Network::fill_weights(const std::function<void(const Parameter&)>& fill) {
+  for (const Parameter* parameter : parameters_) fill(*parameter);
   round_weights();
+}
+
+void Network::draw(Diagram& diagram) const {
+  for (const auto& op : ops_) op->draw(diagram);
 }
 
 void Network::round_weights() {

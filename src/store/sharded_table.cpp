@@ -1,6 +1,7 @@
 #include "rondo/store/sharded_table.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/machine.hpp"
@@ -29,14 +30,27 @@ std::size_t slot_stride(std::size_t floats) {
   return padded * 4 <= floats * 5 ? padded : floats;
 }
 
+/// Calls `visit(ids, chunk)` on a stored table, which must have this size.
+template <class Visit>
+void for_each_chunk(io::ArraySource& source, const std::string& array, std::size_t rows,
+                    std::size_t width, const Visit& visit) {
+  source.expect(array, {io::ElementType::float32, {rows, width}});
+  source.for_each_chunk(array, [&](std::size_t first, std::span<const std::byte> bytes) {
+    const MatrixView<const float> chunk{reinterpret_cast<const float*>(bytes.data()),
+                                        bytes.size() / (width * sizeof(float)), width};
+    visit(Range{0, chunk.rows}.moved_by(first), chunk);
+  });
+}
+
 }  // namespace
 
 ShardedTable::ShardedTable(const comm::Communicator& comm, TableShape shape,
-                           std::optional<kernels::Optimizer> optimizer)
+                           std::optional<kernels::Optimizer> optimizer, TableUpdates updates)
     : transfers_(comm.duplicate()),
       rank_(comm.rank()),
       ranks_(comm.size()),
       shape_(std::move(shape)),
+      updates_(updates),
       array_names_(array_names(shape_.name, optimizer)),
       slot_stride_(slot_stride(array_names_.size() * shape_.width)),
       counts_(ranks_) {
@@ -139,8 +153,14 @@ OwnRows ShardedTable::sum_gradients(MatrixView<const float> gradients,
   return {distinct_.distinct(), summed};
 }
 
-void ShardedTable::apply(const OwnRows& gradients, const kernels::Update& update) {
-  kernels::update_rows(update, slots(), gradients.slots, gradients.values);
+void ShardedTable::apply(const OwnRows& gradients, kernels::Update update) {
+  update.weight_decay += static_cast<float>(updates_.decay);
+  if (!updates_.covers_all_rows)
+    return kernels::update_rows(update, slots(), gradients.slots, gradients.values);
+  gradient_places_.assign(slots().rows, ~std::uint32_t{0});
+  std::uint32_t place = 0;
+  for (const std::uint32_t slot : gradients.slots) gradient_places_[slot] = place++;
+  kernels::update_all_rows(update, slots(), gradient_places_, gradients.values);
 }
 
 void ShardedTable::save(io::ArraySink& sink) {
@@ -174,20 +194,38 @@ void ShardedTable::save_chunk(io::ArraySink& sink, std::size_t part, Range ids) 
 }
 
 void ShardedTable::load(io::ArraySource& source) {
-  const io::ArrayShape shape{io::ElementType::float32, {shape_.rows, shape_.width}};
-  for (std::size_t part = 0; part < array_names_.size(); ++part) {
-    const MatrixView<float> target = slot_part(part);
-    const auto keep_own_rows = [&](std::size_t first, std::span<const std::byte> bytes) {
-      const MatrixView<const float> chunk{reinterpret_cast<const float*>(bytes.data()),
-                                          bytes.size() / shape.row_bytes(), shape_.width};
-      const Range mine = slots_of({first, first + chunk.rows}, rank_);
-      for (std::size_t slot = mine.begin; slot < mine.end; ++slot) {
-        std::copy_n(chunk.row(slot * ranks_ + rank_ - first), shape_.width, target.row(slot));
-      }
-    };
-    source.expect(array_names_[part], shape);
-    source.for_each_chunk(array_names_[part], keep_own_rows);
-  }
+  for (std::size_t part = 0; part < array_names_.size(); ++part) load_part(source, part);
+}
+
+void ShardedTable::load_part(io::ArraySource& source, std::size_t part) {
+  const MatrixView<float> target = slot_part(part);
+  for_each_chunk(source, array_names_[part], shape_.rows, shape_.width,
+                 [&](Range ids, MatrixView<const float> chunk) {
+                   const Range mine = slots_of(ids, rank_);
+                   for (std::size_t slot = mine.begin; slot < mine.end; ++slot) {
+                     std::copy_n(chunk.row(slot * ranks_ + rank_ - ids.begin), shape_.width,
+                                 target.row(slot));
+                   }
+                 });
+}
+
+void ShardedTable::adopt_weights(io::ArraySource& source, std::span<const RowId> origins) {
+  if (origins.empty()) return load_part(source, 0);
+  const auto origin_of = [&](std::uint32_t slot) { return origins[id_in(slot)]; };
+  std::vector<std::uint32_t> order(slots().rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, origin_of);
+  auto next = order.begin();
+  const std::string& array = array_names_.front();
+  for_each_chunk(source, array, source.shape_of(array).rows(), shape_.width,
+                 [&](Range ids, MatrixView<const float> chunk) {
+                   for (; next != order.end() && origin_of(*next) < ids.end; ++next) {
+                     std::copy_n(chunk.row(origin_of(*next) - ids.begin), shape_.width,
+                                 slots().row(*next));
+                   }
+                 });
+  if (next != order.end())
+    throw bad_input("{}: its array {} has too few rows", source.origin(), array);
 }
 
 }  // namespace rondo::store

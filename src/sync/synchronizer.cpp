@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 
 #include <fmt/ranges.h>
@@ -43,6 +44,15 @@ std::string Synchronizer::describe() const {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
+void Synchronizer::clip_at(double norm) {
+  max_norm_ = norm;
+  hold_updates();
+  for (Bucket& bucket : buckets_) {
+    const Range own = bucket.reduction->own();
+    bucket.sharers = std::ranges::count(comm::all_gather(reducer_.comm(), own), own);
+  }
+}
+
 void Synchronizer::begin_step(const kernels::Update& update) {
   update_ = update;
   for (Bucket& bucket : buckets_) bucket.stage = Stage::waiting;
@@ -63,13 +73,36 @@ void Synchronizer::update_rows(std::span<const RowGradients> rows) {
   }
 }
 
+void Synchronizer::take_rows(store::ShardedTable& table, const store::OwnRows& gradients) {
+  if (!holds_updates_) return table.apply(gradients, update_);
+  held_rows_.emplace_back(&table, gradients);
+}
+
 Tally Synchronizer::finish_step(const Tally& mine) {
   wait_for_buckets();
+  if (holds_updates_) update_held();
   return mine.summed_over(reducer_.comm());
 }
 
+double Synchronizer::held_norm() const {
+  double squares = 0;
+  for (const Bucket& bucket : buckets_) {
+    const auto own = bucket.reduction->own().of(bucket.slice.of(network_.gradients()));
+    squares +=
+        kernels::sum_of_squares({own.data(), 1, own.size()}) / static_cast<double>(bucket.sharers);
+  }
+  for (const auto& [table, rows] : held_rows_) squares += kernels::sum_of_squares(rows.values);
+  return std::sqrt(comm::sum(reducer_.comm(), squares));
+}
+
 void Synchronizer::update_held() {
+  if (max_norm_ > 0) {
+    // As in `torch.nn.utils.clip_grad_norm_`.
+    update_.gradient_scale = static_cast<float>(std::min(1.0, max_norm_ / (held_norm() + 1e-6)));
+  }
   for (Bucket& bucket : buckets_) update_and_spread(bucket);
+  for (const auto& [table, rows] : held_rows_) table->apply(rows, update_);
+  held_rows_.clear();
   wait_for_buckets();
 }
 
@@ -139,11 +172,9 @@ void Synchronizer::load(io::ArraySource& source) {
 }
 
 void load_weights(io::ArraySource& source, nn::Network& network) {
-  for (const nn::Parameter* parameter : network.parameters()) {
-    source.read(io::weights_array(parameter->name), parameter->slice.of(network.weights()),
-                parameter->dimensions);
-  }
-  network.round_weights();
+  network.fill_weights([&](const nn::Parameter& parameter) {
+    source.read(io::weights_array(parameter.name), parameter.master, parameter.dimensions);
+  });
 }
 
 }  // namespace rondo::sync

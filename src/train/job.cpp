@@ -58,6 +58,7 @@ void Job::run(Task& task, double share) {
     synchronizer = std::make_unique<sync::Synchronizer>(comm::Reducer(sites_.here, options_.reduce),
                                                         task.network(), options_.optimizer);
   }
+  if (options_.clip_norm > 0) synchronizer->clip_at(options_.clip_norm);
   if (sites_.here.world.size() > 1) log::info("all-reduce: {}", synchronizer->describe());
   const Trainer trainer{sites_, shares, options_, task, *synchronizer, across};
   Checkpoints checkpoints(trainer);

@@ -70,6 +70,16 @@ class Loop : LoopParts {
   }
   bool is_finished() const { return progress.step >= last_step() || is_out_of_patience(); }
 
+  /// That of the step with this number, from 1.
+  double rate_at(std::size_t step) const {
+    const double warmth =
+        step < options.warmup_steps
+            ? static_cast<double>(step) / static_cast<double>(options.warmup_steps)
+            : 1;
+    return options.learning_rate * warmth *
+           std::pow(options.plateau_factor, static_cast<double>(progress.plateaus));
+  }
+
   void take_step() {
     const comm::Traffic sent_before = comm::Transfers::sent();
     stragglers_.begin_step();
@@ -83,8 +93,9 @@ class Loop : LoopParts {
     const double loss = task.start_backward(static_cast<float>(scale));
 
     timer.enter("backward");
-    synchronizer.begin_step({options.optimizer, static_cast<float>(options.learning_rate),
-                             ++progress.step, static_cast<float>(options.weight_decay)});
+    ++progress.step;
+    synchronizer.begin_step({options.optimizer, static_cast<float>(rate_at(progress.step)),
+                             progress.step, static_cast<float>(options.weight_decay)});
     network.backward([&](std::size_t count) { synchronizer.gradients_ready(count); });
 
     timer.enter("update_rows");
@@ -208,6 +219,10 @@ class Loop : LoopParts {
       progress.passes_since_best = is_best ? 0 : progress.passes_since_best + 1;
       if (is_best) progress.best_step = progress.step;
       if (is_best) progress.best_score = result->score;
+      if (!is_best && options.plateau_factor < 1) {
+        ++progress.plateaus;
+        log::info("the rate drops to {:.3g}", rate_at(progress.step + 1));
+      }
     }
     return is_best;
   }

@@ -17,8 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kFrozenName = "model.h5";
-
 /// An object takes a line a member, and a list of objects a line an element.
 void describe(std::string& text, const std::string& key, const io::Json& value, std::size_t depth) {
   const std::string lead = fmt::format("{:{}}{}:", "", 2 * depth, key);
@@ -71,7 +69,7 @@ std::unique_ptr<RootReader> open_model(const comm::Communicator& comm, const io:
   comm::on_root(comm, [&] {
     if (!fs::is_directory(path)) return;
     steps = folder.steps();
-    file /= kFrozenName;
+    file /= io::kFrozenName;
     if (steps.empty() && !fs::exists(file)) {
       throw bad_input("{}: holds neither a checkpoint nor a frozen model", path.string());
     }
@@ -92,7 +90,7 @@ std::unique_ptr<RootReader> open_model(const comm::Communicator& comm, const io:
 io::Path freeze(const comm::Communicator& comm, const io::Path& input, const io::Path& output_dir) {
   const std::unique_ptr<RootReader> source = open_model(comm, input);
   source->visit_section("model", [](const io::Json&) {});
-  io::Path path = output_dir / kFrozenName;
+  io::Path path = output_dir / io::kFrozenName;
   comm::on_root(comm, [&] { io::create_folder(output_dir); });
 
   RootWriter frozen(comm, path, io::kModelFormat);

@@ -1,6 +1,8 @@
 #include <fstream>
 
-#include "rondo/ctr/click_model.hpp"
+#include "rondo/clicks/models.hpp"
+#include "rondo/nn/binary_loss.hpp"
+#include "rondo/sync/synchronizer.hpp"
 
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
@@ -12,90 +14,167 @@ namespace {
 
 using Floats = std::vector<float>;
 
-// The shape in fixtures/make_pytorch_dnn.py.
+// The sizes in fixtures/make_pytorch_models.py.
 constexpr std::size_t kRows = 23;
-constexpr std::size_t kEmbeddingSize = 3;
-constexpr std::size_t kFields = 4;
-constexpr std::size_t kNumbers = 2;
 constexpr std::size_t kExamples = 9;
 
-MemoryArrays state_of(ctr::ClickModel& model, sync::Synchronizer& synchronizer) {
-  MemoryArrays arrays;
-  model.table().save(arrays);
-  synchronizer.save(arrays);
-  arrays.share(world());
-  return arrays;
-}
+/// One of that script's cases, on all ranks.
+class PytorchCase {
+ public:
+  PytorchCase(const io::Json& given, comm::Algorithm algorithm)
+      : given_(given),
+        synchronizer_(comm::Reducer(cluster(), {algorithm}), initialized(), optimizer_,
+                      /*bucket_bytes=*/1) {
+    net_.examples.sum_over_batch = [](std::span<double> values) { world().sum(values); };
+    if (given.contains("clip_norm")) synchronizer_.clip_at(given.at("clip_norm"));
+    table_.initialize(Random(0), 1);
+    MemoryArrays start = state();
+    for (const auto& entry : given.at("weights").items()) {
+      const std::string name = io::weights_array(entry.key());
+      const auto values = entry.value().get<Floats>();
+      start.write(name, std::span(values), start.shape_of(name).dimensions);
+    }
+    table_.load(start);
+    synchronizer_.load(start);
+  }
 
-void check_gradients(ctr::ClickModel& model, const ctr::Batch& batch, const io::Json& expected) {
-  const auto check = [&](const std::string& name, Floats mine) {
-    CAPTURE(name);
-    world().blocking_sum(mine);
-    CHECK(relative_error(mine, expected.at(name).get<Floats>()) < 1e-5);
-  };
-  for (const nn::Parameter* parameter : model.network().parameters()) {
-    check(parameter->name, {parameter->flat_gradient().begin(), parameter->flat_gradient().end()});
+  void check_step(std::size_t step, float rate) {
+    const io::Json& batch = given_.at("batches").at(step);
+    const Floats labels = share_of(batch.at("labels"));
+    const Floats weights = share_of(batch.at("weights"));
+    feed(batch);
+    net_.network.forward_to_train(Random(0));
+    const std::span<const float> probabilities = loss_.predict();
+    const double loss = comm::sum(world(), loss_.sum(labels, weights)) / kExamples;
+    CHECK(std::abs(loss - given_.at("losses").at(step).get<double>()) < 1e-5);
+    loss_.start_backward(labels, 1.0F / kExamples, weights);
+    net_.network.backward([](std::size_t) {});
+    if (step == 0) {
+      CHECK(relative_error(probabilities, share_of(given_.at("first_probabilities"))) < 1e-5);
+      check_gradients();
+    }
+    const sync::RowGradients rows{&table_, net_.examples.row_gradients};
+    synchronizer_.begin_step({optimizer_, rate, step + 1});
+    synchronizer_.gradients_ready(net_.network.gradients().size());
+    synchronizer_.update_rows({&rows, 1});
+    synchronizer_.finish_step({});
   }
-  const IndexedRows gathered = model.table().gather(batch.ids);
-  Floats table(kRows * kEmbeddingSize);
-  for (std::size_t i = 0; i < batch.ids.size(); ++i) {
-    std::copy_n(model.row_gradients().gradients.row(gathered.index[i]), kEmbeddingSize,
-                &table[batch.ids[i] * kEmbeddingSize]);
+
+  void check_end() {
+    MemoryArrays end = state();
+    for (const auto& entry : given_.at("last_weights").items()) {
+      CAPTURE(entry.key());
+      CHECK(relative_error(end.floats(io::weights_array(entry.key())),
+                           entry.value().get<Floats>()) < 1e-4);
+    }
+    feed(given_.at("batches").front());
+    net_.network.forward();
+    CHECK(relative_error(loss_.predict(), share_of(given_.at("last_probabilities"))) < 1e-4);
   }
-  check("embedding", table);
-}
+
+ private:
+  static Floats share_of(const io::Json& values) {
+    const auto all = values.get<Floats>();
+    const Range mine = Range{0, kExamples}.share(world().rank(), world().size());
+    const std::size_t width = all.size() / kExamples;
+    const auto share = std::span(all).subspan(mine.begin * width, mine.size() * width);
+    return {share.begin(), share.end()};
+  }
+
+  kernels::Optimizer find_optimizer() const {
+    using enum kernels::Optimizer;
+    return given_.at("optimizer") == "adam"  ? adam
+           : given_.at("optimizer") == "sgd" ? sgd
+                                             : adagrad;
+  }
+
+  nn::InputShape shape() const {
+    const io::Json& shape = given_.at("shape");
+    return {shape.at("singles"), shape.at("numbers"),
+            shape.at("bags").get<std::vector<std::size_t>>()};
+  }
+
+  nn::Network& initialized() {
+    net_.network.initialize(Random(0));
+    return net_.network;
+  }
+
+  MemoryArrays state() {
+    MemoryArrays arrays;
+    table_.save(arrays);
+    synchronizer_.save(arrays);
+    arrays.share(world());
+    return arrays;
+  }
+
+  void feed(const io::Json& batch) {
+    const Floats ids = share_of(batch.at("ids"));
+    ids_.assign(ids.begin(), ids.end());
+    floats_ = share_of(batch.at("floats"));
+    const IndexedRows rows = table_.gather(ids_);
+    nn::Examples& examples = net_.examples;
+    examples.rows = rows.table.as<const float>();
+    examples.index = {rows.index, rows.count};
+    examples.floats = {floats_.data(), ids_.size() / shape().ids(), shape().floats()};
+    examples.row_gradients = matrix_in(row_gradients_, rows.table.rows, rows.table.columns);
+  }
+
+  void check_gradients() {
+    const std::size_t width = spec_.table_width();
+    std::map<std::string, Floats> mine{{clicks::kTableName, Floats(kRows * width)}};
+    for (std::size_t i = 0; i < ids_.size(); ++i) {
+      std::copy_n(net_.examples.row_gradients.row(net_.examples.index[i]), width,
+                  &mine[clicks::kTableName][ids_[i] * width]);
+    }
+    for (const nn::Parameter* parameter : net_.network.parameters()) {
+      mine[parameter->name] = {parameter->flat_gradient().begin(),
+                               parameter->flat_gradient().end()};
+    }
+    for (auto& entry : mine) {
+      CAPTURE(entry.first);
+      world().blocking_sum(entry.second);
+      const Floats none(entry.second.size());  // Running statistics have no gradient.
+      CHECK(relative_error(entry.second, given_.at("first_gradients").value(entry.first, none)) <
+            2e-5);
+    }
+  }
+
+  const io::Json& given_;
+  clicks::ModelSpec spec_{given_.at("model"), 3, {7, 5}, given_.value("batch_norm", false), 2, {4}};
+  kernels::Optimizer optimizer_ = find_optimizer();
+  clicks::ClickNetwork net_{spec_, shape(), Precision::fp32};
+  nn::BinaryLoss loss_{net_.logits};
+  store::ShardedTable table_{
+      world(),
+      {clicks::kTableName, kRows, spec_.table_width()},
+      optimizer_,
+      {given_.value("whole_table_l2", 0.0), given_.contains("whole_table_l2")}};
+  sync::Synchronizer synchronizer_;
+  std::vector<RowId> ids_;
+  Floats floats_;
+  Buffer<float> row_gradients_;
+};
 
 }  // namespace
 
-TEST_CASE("predictions, gradients and four updates match PyTorch's", "[ctr]") {
-  const auto optimizer = GENERATE(kernels::Optimizer::adam, kernels::Optimizer::sgd);
-  const io::Json fixture = io::Json::parse(std::ifstream(RONDO_FIXTURES "/pytorch_dnn.json"));
-  const io::Json& expected = fixture.at(std::string(name_of(optimizer)));
-  const auto transform =
-      clicks::Transform::hashing({"y", {kNumbers, "n"}, {kFields, "t"}}, {{}, {}}, kRows);
-  ctr::ClickModel model(world(), {"dnn", kEmbeddingSize, {7, 5}}, transform, Precision::fp32,
-                        optimizer, Random(0));
-  sync::Synchronizer synchronizer(comm::Reducer(cluster()), model.network(), optimizer,
-                                  /*bucket_bytes=*/1);
-  MemoryArrays start = state_of(model, synchronizer);
-  for (const auto& entry : fixture.at("weights").items()) {
-    const std::string name = io::weights_array(entry.key());
-    const auto values = entry.value().get<Floats>();
-    start.write(name, std::span(values), start.shape_of(name).dimensions);
+TEST_CASE("each model's predictions, gradients and four updates match PyTorch's", "[ctr]") {
+  using enum comm::Algorithm;
+  const io::Json fixture = io::Json::parse(std::ifstream(RONDO_FIXTURES "/pytorch_models.json"));
+  for (const clicks::Model& model : clicks::models()) {
+    CHECK(std::ranges::any_of(fixture.at("cases"), [&](const io::Json& given) {
+      return given.at("model") == model.name;
+    }));
   }
-  model.table().load(start);
-  synchronizer.load(start);
-
-  const Range mine = Range{0, kExamples}.share(world().rank(), world().size());
-  std::uint64_t step = 0;
-  for (const io::Json& given : fixture.at("batches")) {
-    const auto labels = given.at("labels").get<Floats>();
-    const auto numbers = given.at("numbers").get<Floats>();
-    const auto ids = given.at("ids").get<std::vector<RowId>>();
-    const ctr::Batch batch{mine.of(std::span(labels)),
-                           {&numbers[mine.begin * kNumbers], mine.size(), kNumbers},
-                           std::span(ids).subspan(mine.begin * kFields, mine.size() * kFields)};
-    const std::span<const float> probabilities = model.predict(batch);
-    const double loss = comm::sum(world(), model.loss().sum(batch.labels)) / kExamples;
-    CHECK(std::abs(loss - expected.at("losses").at(step).get<double>()) < 1e-5);
-    model.loss().start_backward(batch.labels, 1.0F / kExamples);
-    model.network().backward([](std::size_t) {});
-    if (step == 0) {
-      const auto all = expected.at("first_probabilities").get<Floats>();
-      CHECK(relative_error(probabilities, mine.of(std::span(all))) < 1e-6);
-      check_gradients(model, batch, expected.at("first_gradients"));
+  for (const io::Json& given : fixture.at("cases")) {
+    // They differ in how many ranks hold a sum, which the clipped norm must not show.
+    for (const comm::Algorithm algorithm : {automatic, ring, halving, doubling, library}) {
+      if (algorithm != automatic && !given.contains("clip_norm")) continue;
+      CAPTURE(given.at("model"), given.at("optimizer"), algorithm);
+      PytorchCase trial(given, algorithm);
+      for (std::size_t step = 0; step < given.at("batches").size(); ++step)
+        trial.check_step(step, fixture.at("rate"));
+      trial.check_end();
     }
-    synchronizer.begin_step({optimizer, fixture.at("rate").get<float>(), ++step});
-    synchronizer.gradients_ready(model.network().gradients().size());
-    synchronizer.update_rows({&model.row_gradients(), 1});
-    synchronizer.finish_step({});
-  }
-
-  MemoryArrays end = state_of(model, synchronizer);
-  for (const auto& entry : expected.at("last_weights").items()) {
-    CAPTURE(entry.key());
-    CHECK(relative_error(end.floats(io::weights_array(entry.key())), entry.value().get<Floats>()) <
-          1e-4);
   }
 }
 

@@ -16,6 +16,18 @@ std::size_t thread_count();
 /// From OMP_THREAD_LIMIT.
 int thread_limit();
 
+/// While it lives, what the calling thread does stays on that thread.
+class OneThread {
+ public:
+  OneThread();
+  OneThread(const OneThread&) = delete;
+  OneThread& operator=(const OneThread&) = delete;
+  ~OneThread();
+
+ private:
+  int before_;
+};
+
 /// Calls `body(thread)` for each thread in [0, threads), in parallel. Inside it,
 /// `thread_count` is 1. If several throw, the exception of the lowest reaches the caller.
 void on_threads(std::size_t threads, const std::function<void(std::size_t)>& body);

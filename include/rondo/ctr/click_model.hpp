@@ -1,8 +1,6 @@
 // A click model spread over the ranks: the network on each, and a share of the table.
 #pragma once
 
-#include <optional>
-
 #include "rondo/clicks/models.hpp"
 #include "rondo/clicks/transform.hpp"
 #include "rondo/ctr/batch_reader.hpp"
@@ -12,23 +10,34 @@
 
 namespace rondo::ctr {
 
+/// What shapes a model's training, and leaves no mark on its form.
+struct Regime {
+  double embedding_deviation = 0.01;  ///< Of the first values.
+  store::TableUpdates table{};
+  double dropout = 0;
+};
+
 class ClickModel {
  public:
   /// Collective. New weights, ready to be trained.
   ClickModel(const comm::Communicator& comm, clicks::ModelSpec spec, clicks::Transform transform,
-             Precision precision, kernels::Optimizer optimizer, const Random& random);
+             Precision precision, kernels::Optimizer optimizer, const Random& random,
+             const Regime& regime = {});
   /// Collective. A stored model, which only predicts.
   ClickModel(const comm::Communicator& comm, io::ArraySource& source, Precision precision);
 
-  // The network's operations refer to members.
-  ClickModel(const ClickModel&) = delete;
-  ClickModel& operator=(const ClickModel&) = delete;
-
   const clicks::ModelSpec& spec() const { return spec_; }
   const clicks::Transform& transform() const { return transform_; }
-  nn::Network& network() { return network_; }
+  const Regime& regime() const { return regime_; }
+  nn::Network& network() { return net_.network; }
   nn::BinaryLoss& loss() { return loss_; }
   store::ShardedTable& table() { return table_; }
+
+  /// Collective. Takes the weights of a stored model of this spec, whose transform this one's is or
+  /// extends.
+  void adopt_weights(io::ArraySource& source, const clicks::Transform& theirs);
+  /// Collective. Batch norm takes its statistics over these ranks, in place of the table's.
+  void share_batches_with(const comm::Communicator& comm);
 
   /// Collective. Fetches the batch's embeddings, and makes it the network's input.
   void feed(const Batch& batch);
@@ -42,10 +51,11 @@ class ClickModel {
 
   clicks::ModelSpec spec_;
   clicks::Transform transform_;
+  Regime regime_;
   store::ShardedTable table_;
-  nn::EmbedInput input_;
-  nn::Network network_;
-  nn::BinaryLoss loss_;
+  clicks::ClickNetwork net_;
+  nn::BinaryLoss loss_{net_.logits};
+  std::vector<std::uint32_t> keys_;
   Buffer<float> gradient_storage_;
   sync::RowGradients row_gradients_{&table_, {}};
 };

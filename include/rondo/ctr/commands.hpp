@@ -9,6 +9,7 @@
 #include "rondo/clicks/synthetic.hpp"
 #include "rondo/clicks/transform.hpp"
 #include "rondo/ctr/click_log.hpp"
+#include "rondo/ctr/click_model.hpp"
 #include "rondo/train/job.hpp"
 
 namespace rondo::ctr {
@@ -43,7 +44,14 @@ struct TrainOptions {
   std::vector<double> numeric_min;  ///< None means log1p.
   std::vector<double> numeric_max;
 
+  /// A model to start from. It brings its own spec and transform, whose vocabularies
+  /// `transform_path` extends.
+  io::Path warm_start_path;
+  /// The names, among those of `model.settings()`, that a warm start must agree with.
+  std::vector<std::string> stated_settings;
+
   clicks::ModelSpec model;
+  Regime regime;
   train::Options loop{.patience = 2};
 };
 
@@ -65,6 +73,18 @@ struct ScoreOptions {
 
 void test(const comm::Cluster& cluster, const ScoreOptions& options);
 void infer(const comm::Cluster& cluster, const ScoreOptions& options);
+
+/// Writes a frozen model's file as ONNX too, beside it.
+void export_onnx(const comm::Communicator& world, const io::Path& frozen);
+
+struct EncodeOptions {
+  io::Path model_path;
+  std::vector<std::string> data_paths;
+  ReadOptions read;
+  io::Path output_dir;
+};
+
+void encode(const comm::Cluster& cluster, const EncodeOptions& options);
 
 void generate(const comm::Cluster& cluster, const clicks::SyntheticLog& log, std::size_t rows,
               const io::Path& output_path);

@@ -20,12 +20,15 @@ struct Format {
   int version;  ///< The version that is written, and the newest that is read.
 };
 
-inline constexpr Format kCheckpointFormat{"rondo-checkpoint", 1};
-inline constexpr Format kModelFormat{"rondo-model", 1};
-inline constexpr Format kTransformFormat{"rondo-transform", 1};
+inline constexpr Format kCheckpointFormat{"rondo-checkpoint", 2};
+inline constexpr Format kModelFormat{"rondo-model", 2};
+inline constexpr Format kTransformFormat{"rondo-transform", 2};
 inline constexpr Format kGraphFormat{"rondo-graph", 1};
 inline constexpr Format kPartitionFormat{"rondo-partition", 1};
 inline constexpr Format kPartFormat{"rondo-part", 1};
+
+/// In a frozen model's folder.
+inline constexpr std::string_view kFrozenName = "model.h5";
 
 /// A file that is not as Rondo wrote it. One that is missing, unreadable or too new is not damaged.
 using Damage = ErrorOf<struct DamageTag>;

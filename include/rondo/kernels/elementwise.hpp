@@ -4,6 +4,7 @@
 #include <span>
 
 #include "rondo/core/matrix_view.hpp"
+#include "rondo/kernels/activation.hpp"
 
 namespace rondo::kernels {
 
@@ -18,16 +19,22 @@ void convert(const Tensor& source, const Tensor& target);
 /// target += source
 void add_to(std::span<const float> source, std::span<float> target);
 
+/// The same for two tensors of one precision.
+void add(const Tensor& source, const Tensor& target);
+
+/// Dropout in place.
+void drop(const Dropout& dropout, const Tensor& values);
+
 /// Adds the sum of each column to `sums`, on the calling thread.
 void add_columns(MatrixView<const float> values, std::span<float> sums);
 
 /// Divides each row by the sum of its magnitudes, unless that is zero.
 void normalize_rows(MatrixView<float> values);
 
-/// The first step back through relu(x · W + b): zeroes `gradient` where `output` is zero, and sums
-/// its columns into `bias_gradient`. Without a ReLU, pass no `output`.
+/// The first step back through dropout(relu(x · W + b)): zeroes `gradient` where `output` is zero,
+/// and sums its columns into `bias_gradient`. Without a ReLU, pass no `output`.
 void bias_relu_backward(const Tensor& output, const Tensor& gradient,
-                        std::span<float> bias_gradient);
+                        std::span<float> bias_gradient, float dropout_rate = 0);
 
 /// output[i] = input[i, :] · weights + bias, for a layer too narrow for a matrix product.
 /// `weights` is one column, and `bias` one value.

@@ -10,12 +10,15 @@ namespace rondo::kernels {
 
 void sigmoid(std::span<const float> logits, std::span<float> probabilities);
 
-/// The binary cross-entropy of 0/1 `labels`, summed. It is not finite if any logit is not.
-double logistic_loss(std::span<const float> logits, std::span<const float> labels);
+/// The binary cross-entropy of 0/1 `labels`, times any `weights`, summed. It is not finite if any
+/// logit is not.
+double logistic_loss(std::span<const float> logits, std::span<const float> labels,
+                     std::span<const float> weights = {});
 
 /// The gradient of `scale` times that loss with respect to the logits.
 void logistic_loss_gradient(std::span<const float> probabilities, std::span<const float> labels,
-                            float scale, std::span<float> gradient);
+                            float scale, std::span<float> gradient,
+                            std::span<const float> weights = {});
 
 /// Of each row.
 void softmax(MatrixView<const float> logits, MatrixView<float> probabilities);

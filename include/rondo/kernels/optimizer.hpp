@@ -1,4 +1,5 @@
-// Plain SGD, and Adam (Kingma and Ba, 2015) with β = (0.9, 0.999) and ε = 1e-8. State is fp32.
+// Plain SGD, Adam (Kingma and Ba, 2015) with β = (0.9, 0.999) and ε = 1e-8, and Adagrad (Duchi,
+// Hazan and Singer, 2011) with ε = 1e-10. State is fp32.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 
 namespace rondo::kernels {
 
-enum class Optimizer { adam, sgd };
+enum class Optimizer { adam, sgd, adagrad };
 
 std::string_view name_of(Optimizer optimizer);
 
@@ -21,6 +22,7 @@ struct Update {
   float learning_rate = 0;
   std::uint64_t number = 1;  ///< 1 for a run's first update.
   float weight_decay = 0;    ///< So much of each weight is added to its gradient.
+  float gradient_scale = 1;  ///< It comes before the decay.
 };
 
 /// Updates dense weights as `torch.optim.Adam` does. `state` has a row for each of `state_names`.
@@ -32,5 +34,12 @@ void update_dense(const Update& update, std::span<float> weights, std::span<cons
 /// other rows do not decay. A row of `slots` holds the weights, then each state vector.
 void update_rows(const Update& update, MatrixView<float> slots, std::span<const std::uint32_t> rows,
                  MatrixView<const float> gradients);
+
+/// Updates all rows of a table as dense weights. Row i has the gradient `places[i]`, or none if
+/// that is beyond the last.
+void update_all_rows(const Update& update, MatrixView<float> slots,
+                     std::span<const std::uint32_t> places, MatrixView<const float> gradients);
+
+double sum_of_squares(MatrixView<const float> values);
 
 }  // namespace rondo::kernels

@@ -1,22 +1,26 @@
+// The operations that read a batch. Together they must cover each column of the table once.
 #pragma once
 
-#include <cstdint>
-#include <span>
+#include <string>
 
+#include "rondo/nn/examples.hpp"
 #include "rondo/nn/network.hpp"
 
 namespace rondo::nn {
 
-/// What a batch feeds to `embed`. Set it before each forward pass.
-struct EmbedInput {
-  MatrixView<const float> rows;          ///< The distinct table rows that the batch uses.
-  std::span<const std::uint32_t> index;  ///< [examples × fields]: which of them each field has.
-  MatrixView<const float> numbers;       ///< [examples × numbers]
-  MatrixView<float> row_gradients;       ///< Shaped like `rows`; the backward pass fills it.
-};
+enum class Numbers { appended, left_out };
 
-/// For each example: its fields' rows, each `width` wide, then its numbers, side by side.
-Value& embed(Network& network, const EmbedInput& input, std::size_t fields, std::size_t width,
-             std::size_t numbers);
+/// For each example: the first `width` columns of its fields' rows, side by side, and then its
+/// numbers.
+Value& embed(Network& network, const Examples& examples, std::size_t width,
+             Numbers numbers = Numbers::appended);
+
+/// The numbers alone, or a column of ones if there are none.
+Value& numbers_of(Network& network, const Examples& examples);
+
+/// A logit that is linear in the input: the sum of one `column` of the fields' rows, a weight for
+/// each number, and a bias.
+Value& first_order(Network& network, const std::string& name, const Examples& examples,
+                   std::size_t column);
 
 }  // namespace rondo::nn

@@ -30,6 +30,12 @@ class Network {
   /// Lays out the parameters and draws each from the stream of its name.
   void initialize(const Random& random);
 
+  /// Or instead: for a network that is wired like `owner`, and predicts with its weights.
+  void share_weights(const Network& owner);
+  /// Calls `fill`, which sets a parameter's `master`, with each.
+  void fill_weights(const std::function<void(const Parameter&)>& fill);
+  void draw(Diagram& diagram) const;
+
   std::size_t op_count() const { return ops_.size(); }
 
   /// Predicts with all operations, or with some.
@@ -53,6 +59,9 @@ class Network {
   void round_weights();
 
  private:
+  /// Returns the size of the flat buffers.
+  std::size_t lay_out();
+  void bind_weights(const Network& owner);
   void run(Range ops);
 
   Precision precision_;

@@ -10,6 +10,7 @@
 #include "rondo/core/buffer.hpp"
 #include "rondo/core/matrix_view.hpp"
 #include "rondo/core/random.hpp"
+#include "rondo/kernels/elementwise.hpp"
 #include "rondo/kernels/matmul.hpp"
 
 namespace rondo::nn {
@@ -33,6 +34,8 @@ class Value {
   Tensor gradient() { return view(gradient_); }
 
  private:
+  friend class Inlet;
+
   Tensor view(Buffer<std::byte>& storage) const {
     return tensor_in(storage, precision_, rows_, columns_);
   }
@@ -41,8 +44,33 @@ class Value {
   std::size_t columns_;
   Precision precision_;
   bool is_rectified_ = false;
+  std::size_t inlets_ = 0;
   Buffer<std::byte> data_;
   Buffer<std::byte> gradient_;
+};
+
+/// An operation's input. A value may feed several, whose gradients add up.
+class Inlet {
+ public:
+  explicit Inlet(Value& value) : value_(value), number_(++value.inlets_) {}
+
+  Value& operator*() const { return value_; }
+  Value* operator->() const { return &value_; }
+
+  /// Calls `write(gradient)`, which overwrites that with this operation's part.
+  template <class Write>
+  void pass_gradient(const Write& write) {
+    // The last to be wired is the first in the backward pass.
+    if (number_ == value_.inlets_) return write(value_.gradient());
+    const Tensor part = value_.view(part_);
+    write(part);
+    kernels::add(part, value_.gradient());
+  }
+
+ private:
+  Value& value_;
+  std::size_t number_;
+  Buffer<std::byte> part_;
 };
 
 /// A trained vector or matrix. Its storage is a slice of the network's flat buffers.
@@ -56,7 +84,8 @@ struct Parameter {
 
   // Set by the network. A vector is seen as one row.
   Range slice{};
-  Tensor weights{};  ///< In the network's precision.
+  Tensor weights{};           ///< In the network's precision.
+  std::span<float> master{};  ///< In fp32. In a step of bf16, a rank updates only its own part.
   MatrixView<float> gradient{};
 
   std::span<float> flat_gradient() const { return {gradient.data, slice.size()}; }
@@ -83,6 +112,8 @@ struct Context {
   kernels::Multiplier& multiplier() { return workspaces.front().multiplier; }
 };
 
+class Diagram;
+
 /// A coarse operation with a hand-written backward pass. It holds references to its values.
 class Op {
  public:
@@ -93,8 +124,11 @@ class Op {
   virtual void forward(Context& context) = 0;
 
   /// From the output's gradient, which it may change, overwrites the gradients of its parameters,
-  /// and passes one to each input. A `Value` has room for one, and so has one consumer.
+  /// and passes one to each input.
   virtual void backward(Context& context) = 0;
+
+  /// Adds its prediction to a diagram, or throws if it has none there.
+  virtual void draw(Diagram& diagram) const;
 };
 
 }  // namespace rondo::nn

@@ -22,6 +22,13 @@ struct TableShape {
   std::size_t width = 0;
 };
 
+/// How a table's updates differ from those of dense weights.
+struct TableUpdates {
+  double decay = 0;  ///< Beside the update's own.
+  /// Whether rows that a step did not use are updated too, with a zero gradient.
+  bool covers_all_rows = false;
+};
+
 /// Distinct rows that a rank owns, by their slots.
 struct OwnRows {
   std::span<const std::uint32_t> slots;
@@ -32,7 +39,7 @@ class ShardedTable final : public RowStore {
  public:
   /// Collective. Without an optimiser it holds weights alone. Call `initialize` or `load` next.
   ShardedTable(const comm::Communicator& comm, TableShape shape,
-               std::optional<kernels::Optimizer> optimizer);
+               std::optional<kernels::Optimizer> optimizer, TableUpdates updates = {});
 
   /// Collective. Zeros of the same shape, which are stored as this array.
   std::unique_ptr<ShardedTable> companion(std::string array) const;
@@ -52,11 +59,14 @@ class ShardedTable final : public RowStore {
   /// While it waits, it keeps calling `meanwhile`, if any. The result is valid until the next
   /// gather.
   OwnRows sum_gradients(MatrixView<const float> gradients, const std::function<void()>& meanwhile);
-  void apply(const OwnRows& gradients, const kernels::Update& update);
+  void apply(const OwnRows& gradients, kernels::Update update);
 
   // Collective. Rows are stored in id order, and pass through each rank a chunk at a time.
   void save(io::ArraySink& sink);
   void load(io::ArraySource& source);
+  /// The weights alone, from a table of this width. Row r takes its row `origins[r]`, or r if there
+  /// are no origins.
+  void adopt_weights(io::ArraySource& source, std::span<const RowId> origins);
 
  private:
   MatrixView<float> slots() const;
@@ -66,12 +76,14 @@ class ShardedTable final : public RowStore {
   Range slots_of(Range ids, std::size_t rank) const;
   MatrixView<float> sized(Buffer<float>& storage, std::size_t rows) const;
   void group_by_owner(std::span<const RowId> ids);
+  void load_part(io::ArraySource& source, std::size_t part);
   void save_chunk(io::ArraySink& sink, std::size_t part, Range ids);
 
   comm::Transfers transfers_;
   std::uint32_t rank_;
   std::uint32_t ranks_;
   TableShape shape_;
+  TableUpdates updates_;
   std::vector<std::string> array_names_;  // One for each part of a slot.
   std::size_t slot_stride_;
   Buffer<float> slots_;
@@ -90,6 +102,8 @@ class ShardedTable final : public RowStore {
   Buffer<float> served_;
   Buffer<std::uint32_t> served_position_;
   Buffer<float> summed_;
+
+  std::vector<std::uint32_t> gradient_places_;  // By slot, if updates cover all rows.
 };
 
 }  // namespace rondo::store

@@ -49,6 +49,10 @@ class Synchronizer {
   /// "3 buckets by shm+ring". Not collective.
   std::string describe() const;
 
+  /// From now on, a step's gradients are scaled down to this norm, if they exceed it together. No
+  /// update can then start before the last gradient has been summed.
+  void clip_at(double norm);
+
   void begin_step(const kernels::Update& update);
 
   /// The first `count` gradients are final. Starts what can start and moves on what is in flight,
@@ -70,9 +74,7 @@ class Synchronizer {
   const kernels::Update& update() const { return update_; }
 
   /// Gets the site's sums for the rows that this rank owns.
-  virtual void take_rows(store::ShardedTable& table, const store::OwnRows& gradients) {
-    table.apply(gradients, update_);
-  }
+  virtual void take_rows(store::ShardedTable& table, const store::OwnRows& gradients);
   /// From now on, summed gradients wait for `update_held`.
   void hold_updates() { holds_updates_ = true; }
   void update_held();
@@ -87,8 +89,10 @@ class Synchronizer {
     Range slice;
     std::unique_ptr<comm::Reduction> reduction;
     Stage stage = Stage::done;
+    std::size_t sharers = 1;  ///< The ranks whose own part is this one's. Counted for clipping.
   };
 
+  double held_norm() const;
   bool advance(Bucket& bucket);
   bool advance_all();
   void update_and_spread(Bucket& bucket);
@@ -101,6 +105,8 @@ class Synchronizer {
   kernels::Update update_;
   std::vector<Bucket> buckets_;
   bool holds_updates_ = false;
+  std::vector<std::pair<store::ShardedTable*, store::OwnRows>> held_rows_;
+  double max_norm_ = 0;
   Buffer<float> state_storage_;
   MatrixView<float> state_;  // A row for each kind of state. Only own parts are current.
 };

@@ -29,6 +29,9 @@ struct Options {
 
   kernels::Optimizer optimizer = kernels::Optimizer::adam;
   double learning_rate = 1e-3;
+  std::size_t warmup_steps = 0;  ///< Over which the rate rises in a line.
+  double plateau_factor = 1;     ///< For the rate, after each pass that is no better than the best.
+  double clip_norm = 0;          ///< 0 is none.
   double weight_decay = 0;
   std::uint64_t seed = 0;
   std::optional<Precision> precision;  ///< None picks the faster.

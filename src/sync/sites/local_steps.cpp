@@ -212,7 +212,7 @@ class LocalSteps final : public AcrossSites {
   }
 
   void take_rows(store::ShardedTable& table, const store::OwnRows& gradients) override {
-    table.apply(gradients, update());
+    Synchronizer::take_rows(table, gradients);
     Tracked& tracked = tables_[layout_.index_of(table)];
     tracked.touched.insert(gradients.slots);
     tracked.unshared.insert(gradients.slots);

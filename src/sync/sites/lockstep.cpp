@@ -41,7 +41,7 @@ class Lockstep final : public AcrossSites {
     const Blend sums = layout_.blend(delivery.messages, codec_);
     std::ranges::copy(sums.dense, gradients.begin());
     for (std::size_t t = 0; t < sums.tables.size(); ++t)
-      layout_.tables[t]->apply(sums.tables[t].view(), update());
+      Synchronizer::take_rows(*layout_.tables[t], sums.tables[t].view());
     update_held();
     return delivery.tally;
   }

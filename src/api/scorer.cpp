@@ -1,0 +1,117 @@
+#include "rondo/scorer.hpp"
+
+#include <cmath>
+#include <mutex>
+
+#include "rondo/clicks/frozen_model.hpp"
+#include "rondo/clicks/row_parser.hpp"
+#include "rondo/core/parallel.hpp"
+#include "rondo/io/array_file.hpp"
+
+namespace rondo {
+namespace {
+
+clicks::FrozenModel load_frozen(io::Path path) {
+  if (is_directory(path)) {
+    if (!exists(path / io::kFrozenName))
+      throw bad_input("{}: holds no frozen model; make one with `rondo ctr freeze`", path.string());
+    path /= io::kFrozenName;
+  }
+  static std::mutex hdf5;  // Its usual build serves one thread at a time.
+  const std::scoped_lock lock(hdf5);
+  const OneThread alone;
+  io::ArrayFileReader file(path);
+  return clicks::FrozenModel(file);
+}
+
+/// What a call works with.
+struct Worker {
+  Worker(const clicks::FrozenModel& model, const clicks::Layout& layout)
+      : parser(layout), predictor(model) {}
+
+  void score(std::span<const std::string_view> all, Range rows, float* probabilities) {
+    using Outcome = clicks::RowParser::Outcome;
+    for (std::size_t i = rows.begin; i < rows.end; ++i) {
+      const std::string_view line =
+          all[i].substr(0, all[i].size() - (all[i].ends_with('\n') ? 1 : 0));
+      if (line.find('\n') != std::string_view::npos)
+        throw bad_input("row {}: it has several lines", i + 1);
+      const Outcome outcome = parser.parse(line);
+      if (outcome == Outcome::blank) throw bad_input("row {}: it is empty", i + 1);
+      if (outcome == Outcome::bad) throw bad_input("row {}: {}", i + 1, parser.problem());
+      predictor.set(i - rows.begin, parser.row());
+    }
+    std::size_t i = rows.begin;
+    for (const float probability : predictor.predict(rows.size())) {
+      if (std::isnan(probability)) throw failure("row {}: its prediction is not finite", i + 1);
+      probabilities[i++] = probability;
+    }
+  }
+
+  clicks::RowParser parser;
+  clicks::Predictor predictor;
+};
+
+}  // namespace
+
+struct Scorer::State {
+  explicit State(const std::string& path) : model(load_frozen(path)) {}
+
+  /// There are as many workers as there have been calls at once.
+  std::unique_ptr<Worker> borrow() {
+    std::unique_lock lock(mutex);
+    if (idle.empty()) {
+      lock.unlock();
+      return std::make_unique<Worker>(model, layout);
+    }
+    std::unique_ptr<Worker> worker = std::move(idle.back());
+    idle.pop_back();
+    return worker;
+  }
+
+  void give_back(std::unique_ptr<Worker> worker) {
+    const std::scoped_lock lock(mutex);
+    idle.push_back(std::move(worker));
+  }
+
+  const clicks::FrozenModel model;
+  clicks::Layout layout;
+  std::mutex mutex;
+  std::vector<std::unique_ptr<Worker>> idle;
+};
+
+Scorer::Scorer(const std::string& model, Label label) : state_(std::make_unique<State>(model)) {
+  state_->layout =
+      clicks::layout_of_rows(state_->model.transform.schema(), label == Label::present);
+}
+
+Scorer::Scorer(const std::string& model, std::string_view header)
+    : state_(std::make_unique<State>(model)) {
+  state_->layout = clicks::layout_of_header(state_->model.transform.schema(), header);
+}
+
+Scorer::Scorer(Scorer&&) noexcept = default;
+Scorer& Scorer::operator=(Scorer&&) noexcept = default;
+Scorer::~Scorer() = default;
+
+float Scorer::score(std::string_view row) const {
+  float probability = 0;
+  score(&row, 1, &probability);
+  return probability;
+}
+
+void Scorer::score(const std::string_view* rows, std::size_t count, float* probabilities) const {
+  const OneThread alone;
+  std::unique_ptr<Worker> worker = state_->borrow();
+  try {
+    const std::size_t batches = ceil_div(count, clicks::Predictor::kMaxRows);
+    for (std::size_t batch = 0; batch < batches; ++batch)
+      worker->score({rows, count}, Range{0, count}.share(batch, batches), probabilities);
+  } catch (const Error&) {
+    state_->give_back(std::move(worker));
+    throw;
+  }
+  state_->give_back(std::move(worker));
+}
+
+}  // namespace rondo

@@ -1,0 +1,32 @@
+#include "rondo/core/log.hpp"
+#include "rondo/ctr/commands.hpp"
+
+#include "common_flags.hpp"
+#include "ctr_flags.hpp"
+
+namespace rondo::cli {
+
+void add_ctr_freeze(Commands& commands) {
+  const auto is_onnx = std::make_shared<bool>(false);
+  const auto finish = [is_onnx](const comm::Communicator& world, const io::Path& frozen) {
+    if (*is_onnx) return ctr::export_onnx(world, frozen);
+    const io::Path onnx = io::Path(frozen).replace_extension(".onnx");
+    if (exists(onnx))
+      log::warning("{} is still the earlier model; pass --format onnx to replace it",
+                   onnx.string());
+  };
+  add_freeze(commands, "ctr", finish)
+      .choice("format", *is_onnx, {{"h5", false}, {"onnx", true}}, "onnx also writes model.onnx");
+}
+
+void add_ctr_encode(Command& command) {
+  const auto options = std::make_shared<ctr::EncodeOptions>();
+  command.path("model-path", options->model_path, "A run's folder, a checkpoint or a frozen model")
+      .is_required = true;
+  command.paths("data-path", options->data_paths, "Raw rows").is_required = true;
+  command.path("output-dir", options->output_dir, "For ids.npy and floats.npy").is_required = true;
+  add_reading_flags(command, options->read);
+  run_on_cluster(command, {}, [options](const auto& cluster) { ctr::encode(cluster, *options); });
+}
+
+}  // namespace rondo::cli

@@ -1,0 +1,94 @@
+// A model as ONNX, and rows as its input.
+#include <algorithm>
+
+#include "rondo/clicks/onnx.hpp"
+#include "rondo/core/error.hpp"
+#include "rondo/core/log.hpp"
+#include "rondo/core/text.hpp"
+#include "rondo/ctr/commands.hpp"
+#include "rondo/io/npy_output.hpp"
+#include "rondo/train/model_files.hpp"
+
+namespace rondo::ctr {
+namespace {
+
+constexpr std::size_t kEncodedRowsPerRank = 4096;
+
+/// Collective. One of the files of `encode`, which rank 0 writes.
+template <class T>
+class EncodedFile {
+ public:
+  EncodedFile(const ClickLog& data, const io::Path& path, std::size_t columns)
+      : world_(data.world()) {
+    comm::on_root(world_, [&] {
+      if (columns == 0) return;
+      file_.emplace(path).write(io::npy_header<T>(data.rows(), columns));
+    });
+  }
+
+  void append(std::span<const T> mine) {
+    comm::stream_to_root(world_, {reinterpret_cast<const char*>(mine.data()), mine.size_bytes()},
+                         [&](std::string_view bytes) {
+                           if (file_) file_->write(bytes);
+                         });
+  }
+
+  void commit() {
+    comm::on_root(world_, [&] {
+      if (file_) file_->commit();
+    });
+  }
+
+ private:
+  const comm::Communicator& world_;
+  std::optional<io::TextOutput> file_;
+};
+
+}  // namespace
+
+void export_onnx(const comm::Communicator& world, const io::Path& frozen) {
+  comm::on_root(world, [&] {
+    const io::Path path = io::Path(frozen).replace_extension(".onnx");
+    io::ArrayFileReader file(frozen);
+    clicks::export_onnx(file, path);
+    log::info("wrote {}", path.string());
+  });
+}
+
+void encode(const comm::Cluster& cluster, const EncodeOptions& options) {
+  const comm::Communicator& world = cluster.world;
+  const auto transform = clicks::Transform::load(*train::open_model(world, options.model_path));
+  if (!std::ranges::all_of(options.data_paths, InputFiles::is_shared)) {
+    throw bad_input("encode keeps the order of its input, so all ranks must read the same files");
+  }
+  ReadOptions read = options.read;
+  read.layout.needs_label = false;
+  const ClickLog data(world,
+                      InputFiles::open(comm::Sites::one(cluster), options.data_paths, read.files),
+                      transform.schema(), read);
+
+  const io::Path ids_path = options.output_dir / "ids.npy";
+  const io::Path floats_path = options.output_dir / "floats.npy";
+  comm::on_root(world, [&] {
+    for (const io::Path& path : {ids_path, floats_path})
+      io::refuse_to_overwrite(path, options.data_paths);
+  });
+  EncodedFile<std::int64_t> ids(data, ids_path, transform.shape().ids());
+  EncodedFile<float> floats(data, floats_path, transform.shape().floats());
+  const std::size_t batch_size = kEncodedRowsPerRank * world.size();
+  BatchReader reader(data, transform, {batch_size, batch_size, std::nullopt});
+  std::vector<float> packed;
+  for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
+    const Batch batch = reader.read(step);
+    ids.append(std::vector<std::int64_t>(batch.ids.begin(), batch.ids.end()));
+    packed.clear();
+    for (std::size_t i = 0; i < batch.floats.rows; ++i)
+      packed.insert(packed.end(), batch.floats.row(i), batch.floats.row(i) + batch.floats.columns);
+    floats.append(packed);
+  }
+  floats.commit();
+  ids.commit();
+  log::info("wrote {} to {}", count_of(data.rows(), "row"), options.output_dir.string());
+}
+
+}  // namespace rondo::ctr

@@ -15,8 +15,8 @@ MemoryArrays train(const comm::Reducer& reducer, Precision precision, std::size_
   const comm::Communicator& comm = reducer.comm();
   nn::Network network(precision);
   nn::Value& x = network.add_value(30, precision);
-  nn::Value& hidden = nn::linear(network, "a", x, 300, nn::Activation::relu);
-  nn::logit(network, "c", nn::linear(network, "b", hidden, 1, nn::Activation::none));
+  nn::Value& hidden = nn::dense(network, "a", x, 300);
+  nn::logit(network, "c", nn::dense(network, "b", hidden, 1));
   network.initialize(Random(0));
   sync::Synchronizer synchronizer(reducer, network, kernels::Optimizer::adam, bucket_bytes);
   for (std::uint64_t step = 1; step <= 3; ++step) {

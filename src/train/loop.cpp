@@ -158,7 +158,7 @@ class Loop : LoopParts {
     const RunningMetrics metrics = task.describe_metrics();
     log::info("TRAIN --> pass: {} batch: {} loss: {:.4f} {}", pass_of(progress.step),
               (progress.step - 1) % task.steps_per_pass() + 1, progress.loss, metrics.text);
-    run_log_.add_step(options.learning_rate, metrics.values);
+    run_log_.add_step(rate_at(progress.step), metrics.values);
   }
 
   void conclude_step() {

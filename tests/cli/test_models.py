@@ -1,4 +1,4 @@
-"""The click models and their training options. tests/ctr compares their arithmetic with PyTorch's."""
+"""The click models and their options. tests/ctr compares their arithmetic with PyTorch."""
 
 import json
 import re
@@ -77,7 +77,7 @@ def test_the_rate_warms_up_and_drops_after_each_pass_that_is_no_better(rondo, da
     flags |= {"learning_rate": 1e-30, "warmup_steps": 4, "plateau_factor": 0.1, "patience": 3}
     rondo.train(data / "train.txt", **flags)
     events = map(json.loads, lines_of(rondo.folder / "models/log.jsonl"))
-    rates = [event["rate"] * 1e30 for event in events if event["event"] == "step"]
+    rates = [event["learning_rate"] * 1e30 for event in events if event["event"] == "step"]
     assert rates == pytest.approx([0.25, 0.5, 0.75, 1, 1, 1, *[0.1] * 3, *[0.01] * 3])
 
 

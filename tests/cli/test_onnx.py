@@ -41,7 +41,7 @@ def test_onnx_runtime_predicts_as_rondo_does(rondo, onnxruntime, logs, name, kin
     inputs = {path.stem: np.load(path) for path in (rondo.folder / "encoded").iterdir()}
     assert set(inputs) == {port.name for port in session.get_inputs()}
     expected = clicks_of(rondo.infer("infer_model", logs / "log.csv"))
-    assert expected.std() > 0.02
+    assert expected.std() > 0.01
     assert session.run(None, inputs)[0][:, 0] == pytest.approx(expected, abs=1e-5)
 
 

@@ -79,11 +79,14 @@ Evaluation evaluate(ClickModel& model, const ClickLog& log, const SweepOptions& 
   std::size_t steps = 0;
   std::size_t examples = 0;
   double loss = 0;
-  const auto mean_loss = [&] { return comm::sum(world, loss) / static_cast<double>(examples); };
+  const auto mean_loss = [&] {
+    const double weight = calibration.finish(world).weight;
+    return comm::sum(world, loss) / weight;
+  };
   const auto add = [&](std::size_t done, const Batch& batch, auto probabilities, auto cells) {
     steps = done;
     examples += batch.examples_in_step;
-    loss += model.loss().sum(batch.labels);
+    loss += model.loss().sum(batch.labels, batch.weights);
     exact.add(probabilities, batch.labels, batch.weights);
     calibration.add(probabilities, batch.labels, batch.weights);
     if (options.has_carried_cells) {

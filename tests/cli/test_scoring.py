@@ -104,7 +104,6 @@ def test_weights_count_in_validation_and_test(rondo):
     ids, printed = table_of(rondo.infer("models", path, with_id=True))
     assert ids == [f"r{i}" for i in range(400)]
     expected = expected_figures(printed[:, 1], labels, weights, users)
-    del expected["loss"]
     summary = rondo.test("models", path, group_column="user", ranks=2)
     assert {key: summary[key] for key in expected} == pytest.approx(expected, abs=2e-5)
     assert validated == pytest.approx(expected["auc"], abs=2e-5)

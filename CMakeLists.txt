@@ -39,6 +39,7 @@ rondo_module(report PUBLIC rondo::io)
 rondo_module(bench PUBLIC rondo::train)
 
 rondo_installed_library(all_reduce PUBLIC MPI::MPI_CXX PRIVATE rondo::comm)
+rondo_installed_library(scorer PRIVATE rondo::clicks)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS src/*.[ch]pp include/*.hpp)

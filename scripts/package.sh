@@ -4,5 +4,5 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/install_packages.sh dpkg-dev file
-scripts/build.sh rondo rondo_all_reduce
+scripts/build.sh rondo rondo_all_reduce rondo_scorer
 cpack --config build/CPackConfig.cmake -B "$PWD/build"

@@ -6,8 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
-from harness import MPIRUN, PROGRAM, SMALL, SMALL_GRAPH, Rondo, arguments, needs
+from harness import MPIRUN, PROGRAM, SMALL, SMALL_GRAPH, Rondo, arguments, clicks_of, needs
 
 BUILD = Path(PROGRAM).parent
 
@@ -103,13 +104,14 @@ def test_the_package_names_what_it_needs(rondo, package):
 
 def test_only_the_interface_is_installed(prefix):
     headers = sorted((prefix / "include").rglob("*.*"))
-    assert [path.name for path in headers] == ["all_reduce.hpp"]
+    assert [path.name for path in headers] == ["all_reduce.hpp", "scorer.hpp"]
     assert not any(re.search(r'#include ("|<rondo)', path.read_text()) for path in headers)
     assert not list(prefix.rglob("*.a"))
 
 
 @pytest.mark.parametrize(
-    "name, class_name, unwanted", [("all_reduce", "AllReduce", "hdf5|dnnl|omp\\.")]
+    "name, class_name, unwanted",
+    [("all_reduce", "AllReduce", r"hdf5|dnnl|omp\."), ("scorer", "Scorer", "mpi|onnx|protobuf")],
 )
 def test_a_library_exports_its_class_alone(prefix, name, class_name, unwanted):
     library = library_of(prefix, name)
@@ -128,6 +130,16 @@ def test_the_all_reduce_example_builds_and_averages(rondo, prefix):
     result = rondo.run([*MPIRUN, "-n", "3", "build/average"])
     assert result.stdout.splitlines() == [f"step {n}: the mean is {2 * n}" for n in (1, 2, 3)]
     assert result.stderr == ""
+
+
+def test_the_scoring_example_builds_without_mpi_and_matches_infer(rondo, prefix, model):
+    build_example(rondo, prefix, "score", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
+    rondo("ctr generate --rows 700 --max-tokens 10 --seed 5 --no-labels --output new.txt")
+    expected = clicks_of(rondo.infer(model, "new.txt", precision="fp32"))
+    result = rondo.run(["build/score", model], input=(rondo.folder / "new.txt").read_text())
+    assert len(expected) == 700 and expected.std() > 0.01 and result.stderr == ""
+    np.testing.assert_allclose(np.array(result.stdout.split(), float), expected, atol=2e-6)
+    assert "row 1" in rondo.run(["build/score", model], code=1, input="1\t2\n").stderr
 
 
 @pytest.mark.parametrize(

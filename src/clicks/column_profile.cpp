@@ -162,15 +162,18 @@ Guess ColumnProfile::guess_for_numbers() const {
   if (is_unique() && (rises || has_code_digits || is_named(kIdWords))) {
     return {Kind::id, "no two rows share a value"};
   }
-  if (has_code_digits) return {Kind::token, "codes, by their digits"};
-  if (is_named(kCodeWords)) return {Kind::token, "codes, by the name"};
+  const auto codes = [](const std::string& why) {
+    return Guess{.kind = Kind::token, .reason = "codes, " + why, .holds_codes = true};
+  };
+  if (has_code_digits) return codes("by their digits");
+  if (is_named(kCodeWords)) return codes("by the name");
   if (rises && 2 * counts_.size() > filled_) {
     return {Kind::ignored, "it rises with the rows, as a time does"};
   }
   const auto [least, most] = std::ranges::minmax(values);
   const bool is_one_length = least >= 1000 && int(std::log10(least)) == int(std::log10(most));
   if (is_one_length && kEnoughRows * counts_.size() <= filled_) {
-    return {Kind::token, "codes, since they are few and of one length"};
+    return codes("since they are few and of one length");
   }
   return {Kind::number, ""};
 }

@@ -16,6 +16,7 @@ struct Guess {
   Kind kind;
   std::string reason;
   char separator = '\0';  ///< Of a bag.
+  bool holds_codes = false;
 };
 
 class ColumnProfile {

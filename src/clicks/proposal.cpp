@@ -73,6 +73,7 @@ class Proposer {
       const Guess guess = settle(i, profile, schema);
       schema.add(guess.kind, names[i]);
       if (guess.kind == Kind::bag) schema.bags.back().separator = guess.separator;
+      if (guess.holds_codes) schema.codes.push_back(schema.tokens.size() - 1);
       add_marks(profile, guess.kind, schema);
       const std::string& note = notes[names[i]] =
           (guess.reason.empty() ? "" : guess.reason + "; ") + profile.describe();

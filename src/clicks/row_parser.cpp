@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <limits>
 
 #include <fmt/format.h>
@@ -11,6 +12,25 @@
 #include "header.hpp"
 
 namespace rondo::clicks {
+namespace {
+
+/// Drops the decimals that pandas gives a column with gaps. False for other spellings of a number,
+/// such as 1,005 and (1), which would pass for unseen tokens. A word is a token like any other.
+bool normalize_code(std::string_view& code) {
+  constexpr std::string_view digits = "0123456789";
+  const std::size_t end = code.find_first_not_of(digits, code.starts_with('-') ? 1 : 0);
+  if (end == std::string_view::npos) return true;
+  const std::string_view rest = code.substr(end);
+  if (end > 0 && (rest == ".0" || rest == ",0" || rest == ".00" || rest == ",00")) {
+    code = code.substr(0, end);
+    return true;
+  }
+  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
+  return code.find_first_of(digits) == std::string_view::npos ||
+         std::ranges::any_of(code, is_letter);
+}
+
+}  // namespace
 
 bool looks_missing(std::string_view cell) {
   constexpr std::array<std::string_view, 9> markers{"na",   "n/a", "#n/a", "nan", "null",
@@ -35,6 +55,9 @@ RowParser::RowParser(const Layout& layout) : layout_(layout), splitter_(layout.s
   row_.tokens.resize(schema.tokens.size());
   row_.bags.resize(schema.bags.size());
   row_.ignored.resize(schema.ignored.size());
+  for (std::size_t i = 0; i < layout.columns.size(); ++i) {
+    if (schema.holds_codes(layout.columns[i])) code_columns_.push_back(i);
+  }
 }
 
 inline std::string_view RowParser::unmarked(std::string_view cell) const {
@@ -100,6 +123,10 @@ RowParser::Outcome RowParser::parse(std::string_view line, bool is_terminated) {
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const std::string_view problem = take(columns[i], cell(i));
     if (!problem.empty()) return reject_cell(i, cell(i), problem);
+  }
+  for (const std::size_t i : code_columns_) {
+    if (normalize_code(row_.tokens[columns[i].slot])) continue;
+    return reject_cell(i, cell(i), "is no code in plain digits, which the schema expects");
   }
   if (layout_.carried) row_.carried = cell(*layout_.carried);
   const bool is_verbatim =

@@ -86,6 +86,10 @@ void Schema::add_missing_values(std::span<const std::string> markers) {
   missing_values.assign(all.begin(), all.end());
 }
 
+bool Schema::holds_codes(const Column& column) const {
+  return column.kind == Kind::token && std::ranges::count(codes, column.slot) > 0;
+}
+
 Columns Schema::columns(bool with_label) const {
   std::map<Kind, std::vector<std::string>> names{{Kind::label, {label}},
                                                  {Kind::number, numbers},

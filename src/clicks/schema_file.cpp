@@ -23,7 +23,7 @@ constexpr std::string_view kExplanation =
 #   kind          may also have
 #   label         positive = ["yes"], negative = ["no"]; without them, it is 1 or 0
 #   numeric       encoding = "quantiles", "log-square", "log1p" or "minmax"; buckets; min-count
-#   categorical   min-count
+#   categorical   codes = true (whole numbers, so 7.0 is 7); min-count
 #   multi-valued  separator = "|"; max-values (default: as many as the log has); min-count
 #   weight        (of the row, in the loss)
 #   id            (of the row, for `infer` to print)
@@ -69,6 +69,12 @@ class Keys {
     std::vector<std::string> values;
     for (const toml::node& element : *node->as_array()) values.push_back(text_of(element, key));
     return values;
+  }
+
+  bool is_true(const std::string& key) {
+    const toml::node* const node = take(key);
+    if (node != nullptr && !node->is_boolean()) throw error_at(*node, key + " is true or false");
+    return node != nullptr && node->value_or(false);
   }
 
   // These leave the variable as it is if the key is absent.
@@ -169,6 +175,8 @@ void read_column(Keys keys, SchemaFile& file) {
   }
   schema.add(*kind, name);
   if (kind == Kind::label) schema.label_values = read_label_values(keys);
+  if (kind == Kind::token && keys.is_true("codes"))
+    schema.codes.push_back(schema.tokens.size() - 1);
   FitRules& rules = file.own_rules[name] = read_rules(keys, *kind, file.defaults);
   if (kind == Kind::bag) {
     Bag& bag = schema.bags.back();
@@ -225,6 +233,7 @@ std::string entry_of(const Column& column, const Schema& schema, std::size_t nam
     text += fmt::format(", positive = {}, negative = {}", literal(values.positive),
                         literal(values.negative));
   }
+  if (schema.holds_codes(column)) text += ", codes = true";
   if (column.kind == Kind::bag) {
     text += ", separator = " + literal(std::string(1, schema.bags[column.slot].separator));
   }

@@ -56,6 +56,9 @@ struct StoredColumns {
       return !schema.label_values.positive.empty() && !schema.label_values.negative.empty();
     }
     if (kind == Kind::number) return add_number(encoding, entry);
+    if (kind == Kind::token && entry.value("codes", false)) {
+      schema.codes.push_back(schema.tokens.size() - 1);
+    }
     if (kind == Kind::bag) {
       schema.bags.back().separator = character_of(entry.at("separator"));
       schema.bags.back().max_values = entry.at("max_values");
@@ -105,6 +108,7 @@ Json Transform::to_json() const {
       if (numbers_[column.slot].has_buckets()) entry["tokens"] = tokens;
     } else if (column.kind == Kind::token) {
       entry["encoding"] = tokens;
+      if (schema_.holds_codes(column)) entry["codes"] = true;
     } else if (column.kind == Kind::bag) {
       const Bag& bag = schema_.bags[column.slot];
       entry.update({{"encoding", tokens},

@@ -173,6 +173,14 @@ TEST_CASE("names that differ in punctuation alone stay apart", "[clicks]") {
   CHECK(reread("t,f_11,y,f_1_1\na,2,0,1\n", {}, schema) == "0,1,2,a\n");
 }
 
+TEST_CASE("codes keep their tokens when a file gives them decimals", "[clicks]") {
+  const clicks::Schema schema = proposed("ad_id,y\n7,0\n-1,1\n");
+  CHECK(reread("7.0;0\n-1,00;1\n07;1\nnew;1\n", {}, schema) == "7,0\n-1,1\n07,1\nnew,1\n");
+  for (const std::string code : {"1,000", "1.5", "(1)"}) {
+    CHECK_THROWS_WITH(reread("7;0\n" + code + ";0\n", {}, schema), says("(ad_id): '" + code));
+  }
+}
+
 TEST_CASE("any column can be carried", "[clicks]") {
   const std::string row = "a,2.50,yes,x,1,n,Oslo";
   const auto carried = [&](const std::string& text, const std::string& column) {
@@ -244,7 +252,8 @@ TEST_CASE("the proposal finds the header, the label and the marks of missing val
   CHECK_THROWS_WITH(proposed(named),
                     says("'sex', 'income' could each be") && says("--label-column"));
   CHECK(proposed(named, {.label_column = "income"}).numbers == std::vector<std::string>{"age"});
-  CHECK(proposed(named, {.label_column = "4", .ignored_columns = {"sex"}}).tokens.empty());
+  CHECK(proposed(named, {.label_column = "4", .ignored_columns = {"sex"}}).ignored.front() ==
+        "sex");
   CHECK_THROWS_WITH(proposed(named, {.label_column = "age"}), says("so it is no label"));
   CHECK_THROWS_WITH(proposed("a,a,y\n1,2,0\n"), says("column a twice"));
   CHECK(proposed("s,y\na,1\nb,1\na,-1\n").label_values.positive == std::vector<std::string>{"1"});

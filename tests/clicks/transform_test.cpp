@@ -117,6 +117,7 @@ TEST_CASE("quantiles share out what a frequent value leaves", "[clicks]") {
 TEST_CASE("buckets follow the tokens, and bags follow them with their shares", "[clicks]") {
   clicks::Schema schema{"y", {"bucketed", "scaled"}, {"a/b"}, {{"a", ',', 3}}, "w", "id"};
   schema.separator = ';';
+  schema.codes = {0};
   schema.label_values = {{"yes"}, {"no"}};
   const Transform made = Transform::with_vocabularies(
       schema, {{.rule = Rule::quantiles, .edges = {0.1}}, {Rule::minmax, 0, 4}},

@@ -55,6 +55,7 @@ class RowParser {
   std::string_view unmarked(std::string_view cell) const;
 
   const Layout& layout_;
+  std::vector<std::size_t> code_columns_;  // Places in the layout.
   io::CellSplitter splitter_;
   Row row_;
   std::string problem_;

@@ -69,6 +69,8 @@ struct Schema {
   std::string id{};      ///< Likewise.
   std::vector<std::string> ignored{};
 
+  /// The places among `tokens` of columns of whole numbers, where 7.0 is the token 7.
+  std::vector<std::size_t> codes{};
   LabelValues label_values{};
   std::vector<std::string> missing_values{};  ///< Cells that count as empty.
   /// That of the log for which the schema was made.
@@ -86,6 +88,7 @@ struct Schema {
 
   /// In the order of a file without a header. Rows that lack the label also lack the weight.
   Columns columns(bool with_label = true) const;
+  bool holds_codes(const Column& column) const;
   std::size_t features() const { return numbers.size() + tokens.size() + bags.size(); }
 };
 

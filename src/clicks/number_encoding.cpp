@@ -8,7 +8,7 @@
 namespace rondo::clicks {
 namespace {
 
-/// Most numbers in a click log are small counts, whose logarithms are worth a table.
+/// Most numbers in a click log are small counts, whose logarithms are worth a table. x ≥ 0.
 template <auto function>
 auto tabulated(double x) {
   static const auto table = [] {
@@ -16,14 +16,14 @@ auto tabulated(double x) {
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = function(static_cast<double>(i));
     return values;
   }();
-  const auto count = static_cast<int>(std::clamp<double>(x, 0, table.size() - 1));
+  const auto count = static_cast<int>(std::min<double>(x, table.size() - 1));
   return count == x ? table[count] : function(x);
 }
 
 float log1p_of(double x) { return static_cast<float>(std::log1p(x)); }
 
 std::int64_t log_square_of(double x) {
-  return static_cast<std::int64_t>(x > 2 ? std::log(x) * std::log(x) : std::max(x, -0x1p62));
+  return static_cast<std::int64_t>(x > 2 ? std::log(x) * std::log(x) : x);
 }
 
 /// How many values each bucket should hold, leaving aside the runs that fill one by themselves.
@@ -69,16 +69,28 @@ const std::string& NumberEncoding::name_of(Rule rule) {
   return std::ranges::find(rules(), rule, [](const auto& entry) { return entry.second; })->first;
 }
 
-float NumberEncoding::scale(double x) const {
-  if (rule == Rule::log1p) return tabulated<log1p_of>(x > 0 ? x : 0);
-  const double width = max > min ? max - min : 1;
-  return std::isnan(x) ? 0.0F : static_cast<float>((x - min) / width);
-}
-
 std::optional<std::int64_t> NumberEncoding::bucket_of(double x) const {
-  if (rule == Rule::log_square) return std::isnan(x) ? 0 : tabulated<log_square_of>(x);
+  if (rule == Rule::log_square) {
+    if (x >= 0) return tabulated<log_square_of>(x);
+    return std::isnan(x) ? 0 : static_cast<std::int64_t>(std::max(x, -0x1p62));
+  }
   if (std::isnan(x)) return std::nullopt;
   return std::ranges::upper_bound(edges, x) - edges.begin();
+}
+
+void scale_numbers(std::span<const NumberEncoding> encodings, std::span<const double> numbers,
+                   std::span<float> scaled) {
+  float* next = scaled.data();
+  for (std::size_t i = 0; i < encodings.size(); ++i) {
+    const NumberEncoding& encoding = encodings[i];
+    const double x = numbers[i];
+    if (encoding.rule == NumberEncoding::Rule::log1p) {
+      *next++ = tabulated<log1p_of>(x > 0 ? x : 0);
+    } else if (encoding.rule == NumberEncoding::Rule::minmax) {
+      const double width = encoding.max > encoding.min ? encoding.max - encoding.min : 1;
+      *next++ = std::isnan(x) ? 0.0F : static_cast<float>((x - encoding.min) / width);
+    }
+  }
 }
 
 std::vector<double> quantile_edges(std::span<const double> sorted, std::size_t buckets,

@@ -119,19 +119,17 @@ inline RowId Transform::row_of(std::size_t field, TokenKey key) const {
 }
 
 void Transform::encode(const Row& row, std::span<float> floats, std::span<RowId> ids) const {
+  scale_numbers(numbers_, row.numbers, floats);
   std::size_t field = 0;
-  for (; field < row.tokens.size(); ++field) {
-    ids[field] = row_of(field, key_of(field, row.tokens[field]));
+  for (const std::string_view token : row.tokens) {
+    ids[field] = row_of(field, key_of(field, token));
+    ++field;
   }
-  float* next_float = floats.data();
-  for (std::size_t i = 0; i < numbers_.size(); ++i) {
-    if (numbers_[i].has_buckets()) {
-      ids[field] = row_of(field, key_of_bucket(field, numbers_[i].bucket_of(row.numbers[i])));
-      ++field;
-    } else {
-      *next_float++ = numbers_[i].scale(row.numbers[i]);
-    }
+  for (; field < shape_.singles; ++field) {
+    const std::size_t i = fields_[field].slot;
+    ids[field] = row_of(field, key_of_bucket(field, numbers_[i].bucket_of(row.numbers[i])));
   }
+  float* next_float = floats.data() + shape_.numbers;
   RowId* next_id = ids.data() + field;
   for (std::size_t bag = 0; bag < shape_.bags.size(); ++bag, ++field) {
     const std::size_t places = shape_.bags[bag];

@@ -26,7 +26,6 @@ struct NumberEncoding {
   static const std::string& name_of(Rule rule);
 
   bool has_buckets() const { return rule == Rule::log_square || rule == Rule::quantiles; }
-  float scale(double x) const;
   std::optional<std::int64_t> bucket_of(double x) const;
 
   Rule rule = Rule::log1p;
@@ -34,6 +33,10 @@ struct NumberEncoding {
   double max = 1;
   std::vector<double> edges{};  ///< Ascending.
 };
+
+/// Writes the numbers that have no buckets, scaled and in order.
+void scale_numbers(std::span<const NumberEncoding> encodings, std::span<const double> numbers,
+                   std::span<float> scaled);
 
 /// Edges that cut sorted values into at most `buckets` runs, of `fewest` or more each. Equal values
 /// stay together: one that fills a run gets its own, and the others share the remaining runs

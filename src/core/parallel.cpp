@@ -27,6 +27,7 @@ OneThread::OneThread() : before_(omp_get_max_threads()) { omp_set_num_threads(1)
 OneThread::~OneThread() { omp_set_num_threads(before_); }
 
 void on_threads(std::size_t threads, const std::function<void(std::size_t)>& body) {
+  if (threads == 1 && thread_count() == 1) return body(0);
   std::exception_ptr error;
   std::size_t failed = threads;
   // The whole team enters even when few have work: libgomp ends the threads that a region omits.

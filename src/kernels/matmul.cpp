@@ -11,8 +11,9 @@
 #include "rondo/core/parallel.hpp"
 #include "rondo/kernels/elementwise.hpp"
 
-#include "fixed_product.hpp"
+#include "fixed/product.hpp"
 #include "sparse_product.hpp"
+#include "thin_product.hpp"
 
 namespace rondo::kernels {
 namespace {
@@ -133,14 +134,17 @@ Tensor widened(const Tensor& tensor, Buffer<float>& storage) {
 }  // namespace
 
 Bf16Support bf16_support() {
-  static const bool native = supports(dnnl::cpu_isa::avx512_core_bf16);
+  static const Bf16Support support = [] {
+    if (supports(dnnl::cpu_isa::avx512_core_amx)) return Bf16Support::native;
 #ifdef __x86_64__
-  static const bool is_slow =
-      __builtin_cpu_is("intel") && !supports(dnnl::cpu_isa::avx512_core_amx);
-  if (native && is_slow) return Bf16Support::slow_native;
+    // Intel's AVX512_BF16 is slower than its fp32.
+    if (supports(dnnl::cpu_isa::avx512_core_bf16) && !__builtin_cpu_is("intel"))
+      return Bf16Support::native;
+    if (supports(dnnl::cpu_isa::avx512_core_vnni)) return Bf16Support::wide_fixed_point;
 #endif
-  if (native) return Bf16Support::native;
-  return stops_at_avx2() ? Bf16Support::fixed_point : Bf16Support::widened;
+    return stops_at_avx2() ? Bf16Support::fixed_point : Bf16Support::widened;
+  }();
+  return support;
 }
 
 std::string_view instruction_set() {
@@ -158,26 +162,34 @@ struct Multiplier::State {
         .first->second.run(product, stream, scratch);
   }
 
-  /// oneDNN has no bf16 below AVX-512, and a slow one up to AVX512_BF16.
-  void emulate_bf16(const Product& product) {
+  void run_in_fixed_point([[maybe_unused]] const Product& product) {
+#ifdef __x86_64__
+    const auto multiply =
+        stops_at_avx2() ? fixed::multiply_with_avx2 : fixed::multiply_with_avx512_vnni;
+    const std::size_t threads =
+        std::min(thread_count(), ceil_div(product.c.rows, fixed::Packed::kPanel));
+    if (fixed_spaces.size() < threads) fixed_spaces.resize(threads);
+    on_threads(threads, [&](std::size_t thread) {
+      multiply(product, Range{0, product.c.rows}.share(thread, threads), fixed_spaces[thread]);
+    });
+#endif
+  }
+
+  void run_widened(const Product& product) {
     Product wide = product;
+    wide.a = widened(product.a, wide_a);
+    wide.b = widened(product.b, wide_b);
     wide.bias = widened(product.bias, wide_bias);
     if (product.c.precision != Precision::fp32) wide.c = fp32_like(product.c, wide_c);
-    if (stops_at_avx2()) {
-      fixed.run(wide);
-    } else {
-      wide.a = widened(product.a, wide_a);
-      wide.b = widened(product.b, wide_b);
-      run(wide);
-    }
+    run(wide);
     if (product.c.precision != Precision::fp32) convert(wide.c, product.c);
   }
 
   dnnl::stream stream{engine()};
   std::map<Signature, Primitive> primitives;
   Buffer<std::byte> scratch;
-  SparseMultiplier sparse;
-  FixedMultiplier fixed;
+  SparseMultiplier sparse{/*is_wide=*/!stops_at_avx2()};
+  std::vector<fixed::Workspace> fixed_spaces;  // One a thread.
   Buffer<float> wide_a, wide_b, wide_bias, wide_c;
 };
 
@@ -189,14 +201,17 @@ void Multiplier::run(const Product& product) {
   if (product.c.rows == 0) return;
   // A sum over no rows: the weight gradient of a rank that got no examples.
   if (product.a.rows == 0) return fill_zero(product.c);
-  const bool is_native =
-      bf16_support() == Bf16Support::native || bf16_support() == Bf16Support::slow_native;
-  if (product.a.precision == Precision::bf16 && !is_native) {
-    return state_->emulate_bf16(product);
+  if (product.a.precision == Precision::bf16) {
+    if (bf16_support() == Bf16Support::native) return state_->run(product);
+    return bf16_support() == Bf16Support::widened ? state_->run_widened(product)
+                                                  : state_->run_in_fixed_point(product);
   }
-  const bool is_wide =
-      product.a.precision == Precision::fp32 && product.c.precision == Precision::fp32;
-  if (stops_at_avx2() && is_wide && state_->sparse.try_run(product)) return;
+  if (product.c.precision == Precision::fp32) {
+    if (product.c.rows <= kThinRows && !product.transpose_a && !product.transpose_b)
+      return multiply_thin(product);
+    static const bool has_avx2 = supports(dnnl::cpu_isa::avx2);
+    if (has_avx2 && state_->sparse.try_run(product)) return;
+  }
   state_->run(product);
 }
 

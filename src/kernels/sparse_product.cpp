@@ -45,6 +45,7 @@ struct Sample {
 
 /// result = activation(sparse · dense + bias), in the `live` columns; the others become zero.
 struct Job {
+  PanelSize size;
   Operand sparse;
   Operand dense;
   Operand result;
@@ -66,7 +67,8 @@ double plan(Job& job) {
     job.guide = {};
   }
   // Fitted to timings on Zen 3. With fewer than 8 vectors of sums, each FMA waits for the last.
-  const double width = std::max(columns, 8.0 * kLanes) / static_cast<double>(job.dense.columns());
+  const double width = std::max(columns, 8.0 * static_cast<double>(job.size.lanes)) /
+                       static_cast<double>(job.dense.columns());
   const double packing = ratio(12 * thread_count(), job.sparse.rows());
   return width * (1.15 * Sample(job.sparse.stored).density + 0.2 + packing);
 }
@@ -92,16 +94,17 @@ void find_live_columns(Job& job) {
 /// The live columns that are computed together.
 struct Panel {
   Panel(const Job& job, std::size_t index) {
-    const Range vectors = Range{0, ceil_div(job.live.size(), kLanes)}.share(index, count(job));
-    const Range chosen{vectors.begin * kLanes, std::min(job.live.size(), vectors.end * kLanes)};
+    const std::size_t lanes = job.size.lanes;
+    const Range vectors = Range{0, ceil_div(job.live.size(), lanes)}.share(index, count(job));
+    const Range chosen{vectors.begin * lanes, std::min(job.live.size(), vectors.end * lanes)};
     live = chosen.of(Columns(job.live));
-    width = vectors.size() * kLanes;
+    width = vectors.size() * lanes;
     covered = {live.front(),
                chosen.end < job.live.size() ? job.live[chosen.end] : job.dense.columns()};
   }
 
   static std::size_t count(const Job& job) {
-    return ceil_div(job.live.size(), kMostVectors * kLanes);
+    return ceil_div(job.live.size(), job.size.most_vectors * job.size.lanes);
   }
   bool has_gaps() const { return covered.size() > live.size(); }
 
@@ -109,10 +112,6 @@ struct Panel {
   Range covered;      // From its first column to the next panel's.
   std::size_t width;  // In whole vectors.
 };
-
-Range block_of(std::size_t index, std::size_t size) {
-  return Range{index * kBlockDepth, (index + 1) * kBlockDepth}.intersection({0, size});
-}
 
 void pack(const Operand& source, const Panel& panel, MatrixView<float> target, Workspace& space) {
   if (!panel.has_gaps()) return copy(source, {target});
@@ -162,18 +161,19 @@ RONDO_AVX2 void activate(MatrixView<float> sums, const float* bias, bool relu,
 
 void run_tile(const Job& job, Range rows, Workspace& space) {
   const std::size_t depth = job.sparse.columns();
-  const std::size_t blocks = ceil_div(depth, kBlockDepth);
+  const std::size_t blocks = ceil_div(depth, job.size.depth);
   const std::size_t panels = Panel::count(job);
   // The dense factor's parts, numbered in the order in which they are used.
   const auto dense_part = [&](std::size_t number) {
     if (number == panels * blocks) return Operand{};
-    return job.dense.part(block_of(number % blocks, depth), Panel(job, number / blocks).covered);
+    const Range block = Range{0, job.size.depth}.moved_by(number % blocks * job.size.depth);
+    return job.dense.part(block.intersection({0, depth}), Panel(job, number / blocks).covered);
   };
 
   space.rows.compress(job.sparse.part(rows, {0, depth}));
   for (std::size_t index = 0; index < panels; ++index) {
     const Panel panel(job, index);
-    const MatrixView<float> packed = matrix_in(space.panel, kBlockDepth, panel.width);
+    const MatrixView<float> packed = matrix_in(space.panel, job.size.depth, panel.width);
     const MatrixView<float> sums = matrix_in(space.sums, rows.size(), panel.width);
     std::ranges::fill(space.panel, 0.0F);
     std::ranges::fill(space.sums, 0.0F);
@@ -201,13 +201,14 @@ bool SparseMultiplier::try_run(const Product& product) {
   const Operand c{product.c.as<float>()};
   if (a.columns() > kMaxDepth) return false;
 
-  Job job{a, b, c, static_cast<const float*>(product.bias.data), product.relu};
+  Job job{size_, a, b, c, static_cast<const float*>(product.bias.data), product.relu};
   const bool is_plain = job.bias == nullptr && !job.relu;
   if (is_plain) job.guide = product.mask.data != nullptr ? Operand{product.mask.as<float>()} : b;
   double cost = plan(job);
   if (is_plain) {
     // The other factor may be the sparse one: cᵀ = bᵀ · aᵀ.
-    Job mirrored{b.transposed(), a.transposed(), c.transposed(), nullptr, false, a.transposed()};
+    Job mirrored{size_,   b.transposed(), a.transposed(), c.transposed(),
+                 nullptr, false,          a.transposed()};
     const double mirrored_cost = plan(mirrored);
     if (mirrored_cost < cost) job = mirrored;
     cost = std::min(cost, mirrored_cost);
@@ -216,7 +217,7 @@ bool SparseMultiplier::try_run(const Product& product) {
 
   find_live_columns(job);
   const std::size_t threads = thread_count();
-  workspaces_.resize(threads);
+  while (workspaces_.size() < threads) workspaces_.push_back({SparseRows(size_)});
   on_threads(threads, [&](std::size_t thread) {
     const Range rows = Range{0, job.result.rows()}.share(thread, threads);
     const std::size_t tiles = ceil_div(rows.size(), kTileRows);

@@ -74,38 +74,56 @@ class Prefetcher {
   std::size_t column_ = 0;
 };
 
-template <std::size_t Vectors>
-RONDO_AVX2 void accumulate_rows(const float* values, const std::uint8_t* columns,
-                                std::span<const std::uint32_t> starts, const float* panel,
-                                float* sums, const Upcoming& upcoming) {
-  constexpr std::size_t width = Vectors * kLanes;
-  Prefetcher first(upcoming[0]);
-  Prefetcher second(upcoming[1]);
-  for (std::size_t row = 0; row + 1 < starts.size(); ++row, sums += width) {
+/// One block of the sparse rows, times a panel.
+struct Block {
+  const float* values;
+  const std::uint8_t* columns;
+  std::span<const std::uint32_t> starts;
+  const float* panel;
+  float* sums;
+  const Upcoming& upcoming;
+};
+
+template <class Vector, std::size_t Count>
+[[gnu::always_inline]] inline void accumulate_rows(const Block block) {
+  Prefetcher first(block.upcoming[0]);
+  Prefetcher second(block.upcoming[1]);
+  auto* sums = reinterpret_cast<Vector*>(block.sums);
+  for (std::size_t row = 0; row + 1 < block.starts.size(); ++row, sums += Count) {
     first.next();
     second.next();
-    const std::size_t end = starts[row + 1];
-    std::size_t entry = starts[row];
+    const std::size_t end = block.starts[row + 1];
+    std::size_t entry = block.starts[row];
     if (entry == end) continue;
-    __m256 sum[Vectors];  // NOLINT(modernize-avoid-c-arrays): std::array drops its attributes.
+    Vector sum[Count];  // NOLINT(modernize-avoid-c-arrays): std::array drops its attributes.
 #pragma GCC unroll 10
-    for (std::size_t v = 0; v < Vectors; ++v) sum[v] = _mm256_load_ps(sums + v * kLanes);
+    for (std::size_t v = 0; v < Count; ++v) sum[v] = sums[v];
     for (; entry < end; ++entry) {
-      const __m256 x = _mm256_broadcast_ss(values + entry);
-      const float* from = panel + columns[entry] * width;
+      const float x = block.values[entry];
+      const Vector* from =
+          reinterpret_cast<const Vector*>(block.panel) + block.columns[entry] * Count;
 #pragma GCC unroll 10
-      for (std::size_t v = 0; v < Vectors; ++v) {
-        sum[v] = _mm256_fmadd_ps(x, _mm256_load_ps(from + v * kLanes), sum[v]);
-      }
+      for (std::size_t v = 0; v < Count; ++v) sum[v] += x * from[v];
     }
 #pragma GCC unroll 10
-    for (std::size_t v = 0; v < Vectors; ++v) _mm256_store_ps(sums + v * kLanes, sum[v]);
+    for (std::size_t v = 0; v < Count; ++v) sums[v] = sum[v];
   }
+}
+
+template <std::size_t Count>
+RONDO_AVX2 void accumulate_with_avx2(const Block& block) {
+  accumulate_rows<__v8sf, Count>(block);
+}
+
+template <std::size_t Count>
+[[gnu::target("avx512f,fma")]] void accumulate_with_avx512(const Block& block) {
+  accumulate_rows<__v16sf, Count>(block);
 }
 
 template <std::size_t... Less>
 constexpr auto kernels_by_width(std::index_sequence<Less...>) {
-  return std::array{accumulate_rows<Less + 1>...};
+  return std::array{
+      std::pair(&accumulate_with_avx2<Less + 1>, &accumulate_with_avx512<Less + 1>)...};
 }
 
 }  // namespace
@@ -115,18 +133,18 @@ void SparseRows::compress(const Operand& matrix) {
   const std::size_t depth = matrix.columns();
   values_.reset(rows * depth + kLanes);
   columns_.reset(rows * depth + kLanes);
-  starts_.reset(rows * ceil_div(depth, kBlockDepth) + 1);
-  upright_.reset(kBlockDepth * kBlockDepth);
+  starts_.reset(rows * ceil_div(depth, size_.depth) + 1);
+  upright_.reset(size_.depth * size_.depth);
   starts_[0] = 0;
   std::uint32_t* starts = starts_.data();
-  const std::size_t rows_at_once = matrix.is_transposed ? kBlockDepth : rows;
-  for (std::size_t k = 0; k < depth; k += kBlockDepth) {
+  const std::size_t rows_at_once = matrix.is_transposed ? size_.depth : rows;
+  for (std::size_t k = 0; k < depth; k += size_.depth) {
     for (std::size_t i = 0; i < rows; i += rows_at_once) {
       const Operand part =
-          matrix.part({i, std::min(rows, i + rows_at_once)}, {k, std::min(depth, k + kBlockDepth)});
+          matrix.part({i, std::min(rows, i + rows_at_once)}, {k, std::min(depth, k + size_.depth)});
       MatrixView<float> upright = part.stored;
       if (part.is_transposed) {
-        upright = {upright_.data(), part.rows(), part.columns(), kBlockDepth};
+        upright = {upright_.data(), part.rows(), part.columns(), size_.depth};
         copy(part, {upright});
       }
       compress_rows(upright, values_.data(), columns_.data(), starts);
@@ -137,10 +155,12 @@ void SparseRows::compress(const Operand& matrix) {
 
 void SparseRows::accumulate(std::size_t block, MatrixView<const float> panel,
                             MatrixView<float> sums, const Upcoming& upcoming) const {
-  static constexpr auto kernels = kernels_by_width(std::make_index_sequence<kMostVectors>());
-  kernels.at(sums.stride / kLanes - 1)(values_.data(), columns_.data(),
-                                       starts_.span().subspan(block * sums.rows, sums.rows + 1),
-                                       panel.data, sums.data, upcoming);
+  static constexpr auto kernels =
+      kernels_by_width(std::make_index_sequence<kAvx2Panels.most_vectors>());
+  const auto [narrow, wide] = kernels.at(sums.stride / size_.lanes - 1);
+  (size_.lanes == kLanes ? narrow : wide)({values_.data(), columns_.data(),
+                                           starts_.span().subspan(block * sums.rows, sums.rows + 1),
+                                           panel.data, sums.data, upcoming});
 }
 
 }  // namespace rondo::kernels

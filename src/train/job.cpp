@@ -18,7 +18,8 @@ Precision choose_precision(const comm::Communicator& comm, std::optional<Precisi
   const Bf16Support support = std::ranges::min(comm::all_gather(comm, kernels::bf16_support()));
   const Precision precision =
       wanted.value_or(support >= enough ? Precision::bf16 : Precision::fp32);
-  const bool is_fixed = precision == Precision::bf16 && support == Bf16Support::fixed_point;
+  const bool is_fixed = precision == Precision::bf16 && (support == Bf16Support::fixed_point ||
+                                                         support == Bf16Support::wide_fixed_point);
   log::info("precision {}, on {}{}", name_of(precision), kernels::instruction_set(),
             is_fixed ? ", which multiplies it as 16-bit integers" : "");
   if (precision == Precision::bf16 && support == Bf16Support::widened) {

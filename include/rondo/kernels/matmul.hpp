@@ -1,5 +1,5 @@
-// Matrix products, on oneDNN. With AVX2, Rondo's own kernels take those in bf16, and those in
-// fp32 that have a mostly zero factor.
+// Matrix products, on oneDNN. Rondo's own kernels take those in bf16 where 16-bit integers are
+// faster, and those in fp32 that have few rows or a mostly zero factor.
 #pragma once
 
 #include <memory>
@@ -13,8 +13,8 @@ namespace rondo::kernels {
 enum class Bf16Support {
   widened,      ///< In fp32, which is slower than to use that throughout.
   fixed_point,  ///< In 16-bit integers, with AVX2. It beats fp32 unless a factor is mostly zeros.
-  slow_native,  ///< Intel's AVX512_BF16 without AMX. It only saves memory and its traffic.
-  native,       ///< With other AVX512_BF16, or AMX.
+  wide_fixed_point,  ///< The same with AVX-512 VNNI.
+  native,            ///< With AMX, or AMD's AVX512_BF16.
 };
 Bf16Support bf16_support();
 

@@ -50,6 +50,9 @@ add_executable(rondo ${cli_sources} version.cpp)
 target_link_libraries(rondo PRIVATE rondo_options rondo::ctr rondo::gnn rondo::bench rondo::report
                                     CLI11::CLI11 tomlplusplus::tomlplusplus)
 
+add_executable(score_latency EXCLUDE_FROM_ALL bench/score_latency.cpp)
+target_link_libraries(score_latency PRIVATE rondo_options rondo::scorer)
+
 include(cmake/Install.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Package.cmake)

@@ -63,14 +63,14 @@ std::string calibration_lines(const train::Calibration& calibration) {
                         100 * bin.weight / calibration.weight, bin.predicted, bin.observed);
   }
   return text +
-         fmt::format(
-             "CALIBRATION --> predicted: {:.4f} observed: {:.4f} ratio: {:.4f} ece: {:.4f}\n",
-             calibration.predicted, calibration.observed, calibration.ratio(), calibration.error);
+         fmt::format("CALIBRATION --> predicted: {:.4f} observed: {:.4f} ratio: {:.4f} ece: {:.4f}",
+                     calibration.predicted, calibration.observed, calibration.ratio(),
+                     calibration.error);
 }
 
 /// The `TEST` line comes last, and no other has its words, since scripts look for those.
 std::string result_lines(const Evaluation& result) {
-  std::string text = calibration_lines(result.calibration);
+  std::string text;
   if (result.by_group) {
     text += fmt::format("GROUPS --> count: {} scored: {} AUC: {:.4f}\n", result.by_group->groups,
                         result.by_group->scored_groups, result.by_group->auc);
@@ -104,6 +104,7 @@ void test(const comm::Cluster& cluster, const ScoreOptions& options) {
                  data.name(), quote(options.group_column));
   }
 
+  log::line(calibration_lines(result.calibration));
   comm::on_root(world, [&] { io::write_text("-", result_lines(result)); });
   train::Summary summary = summarize(result, data);
   summary.phase_seconds = timer.totals();

@@ -57,7 +57,8 @@ def test_calibration_and_the_auc_by_group(rondo, data, model):
     assert [row["weight"] for row in summary["calibration"]] == [
         count for count in np.histogram(clicks, EDGES)[0] if count > 0
     ]
-    calibration, groups, last = result.stdout.splitlines()[-3:]
+    groups, last = result.stdout.splitlines()
+    (calibration,) = (line for line in result.stderr.splitlines() if "CALIBRATION" in line)
     assert calibration.endswith(f"ece: {expected['expected_calibration_error']:.4f}")
     assert groups.endswith(f"scored: {expected['scored_groups']} AUC: {expected['group_auc']:.4f}")
     assert last == f"TEST --> batch: 13 loss: {expected['loss']:.4f} auc: {expected['auc']:.4f}"

@@ -105,7 +105,7 @@ def test_the_log_and_the_summary(rondo, data):
     assert in_loop < summary["seconds"] and summary["peak_rss_mib"] > 1
 
     tested = rondo("ctr test", model_path="models", data_path=data / "test.txt", batch_size=5)
-    last = tested.stdout.splitlines()[-1]
+    (last,) = tested.stdout.splitlines()
     assert re.fullmatch(r"TEST --> batch: 201 loss: 0\.\d{4} auc: 0\.\d{4}", last)
     assert "TEST --> batch: 100 " in tested.stderr
 

@@ -118,6 +118,7 @@ def main() -> None:
             features, batch_size=recipe["batch-size"], num_workers=0, **loading
         )
         model = Model(features, recipe, folder, args.precision == "bf16")
+        Path(model.model_dir).mkdir()
         start = time.perf_counter()
         model.fit(train, recipe["num-passes"], valid, recipe.get("clip-norm", float("inf")))
         seconds = time.perf_counter() - start

@@ -16,7 +16,7 @@ import numpy as np
 import onnxruntime
 from turns import ROOT, rondo, run
 
-SECONDS = 0.5
+SECONDS = 0.2
 
 
 def time_rondo(model: Path, data: Path, rows: int) -> float:
@@ -52,7 +52,7 @@ def prepare(name: str, folder: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=["dnn", "deepfm", "dcnv2", "dlrm"])
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=9)
     args = parser.parse_args()
     run("cmake", "--build", ROOT / "build", "--target", "score_latency")
     print("| Microseconds | 1 row: Rondo | ONNX Runtime | 256 rows: Rondo | ONNX Runtime |")

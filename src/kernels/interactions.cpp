@@ -18,10 +18,13 @@ template <class T>
 [[gnu::always_inline]] inline void add_vectors(const T* vectors, std::size_t columns,
                                                std::span<float> total) {
   float* const sum = total.data();
-  std::ranges::fill(total, 0.0F);
-  for (const T* vector = vectors; vector < vectors + columns; vector += total.size()) {
-    for_short_row(total.size(), [&](std::size_t k) { sum[k] += float(vector[k]); });
-  }
+  const std::size_t width = total.size();
+  for_short_row(width, [&](std::size_t k) {
+    float column = 0;
+    for (std::size_t first = 0; first < columns; first += width)
+      column += float(vectors[first + k]);
+    sum[k] = column;
+  });
 }
 
 /// Half of: the square of the sum, less the sum of the squares.

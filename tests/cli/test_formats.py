@@ -27,7 +27,8 @@ def test_each_format_that_is_written_has_a_fixture(rondo, data, model):
 @pytest.mark.parametrize("name", ["hashed", "vocabulary"])
 def test_old_models_predict_as_they_did(rondo, folder, name):
     expected = clicks_of((folder / name / "predictions.txt").read_text())
-    predictions = rondo.infer(folder / name / "model.h5", folder / "rows.txt")
+    rows = next(path for path in [folder / name / "rows.txt", folder / "rows.txt"] if path.exists())
+    predictions = rondo.infer(folder / name / "model.h5", rows)
     assert clicks_of(predictions) == pytest.approx(expected, abs=1e-6)
 
 

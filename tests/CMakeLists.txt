@@ -17,7 +17,7 @@ function(rondo_test_program name)
   target_compile_definitions(${name} PRIVATE RONDO_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 endfunction()
 
-rondo_test_program(local_tests MAIN support/local_main.cpp MODULES core io kernels nn clicks)
+rondo_test_program(local_tests MAIN support/local_main.cpp MODULES core io kernels nn clicks scorer)
 rondo_test_program(mpi_tests MAIN support/mpi_main.cpp MODULES comm store sync train ctr graph gnn)
 rondo_test_program(all_reduce_tests MAIN support/guest_main.cpp MODULES all_reduce)
 

@@ -53,7 +53,7 @@ void check_model_flags(const Command& command, ctr::TrainOptions& options) {
   const std::string with_model = "with --model " + options.model.name;
   for (const char* name :
        {"model", "embedding-size", "hidden", "batch-norm", "cross-layers", "bottom"}) {
-    command.refuse_if(!settings.contains(name), name, with_model);
+    command.refuse_if(!is_warm && !settings.contains(name), name, with_model);
     if (command.has(name)) options.stated_settings.emplace_back(name);
   }
   if (std::max(options.model.hidden.size(), options.model.bottom.size()) > clicks::kMaxLayers) {
@@ -64,6 +64,7 @@ void check_model_flags(const Command& command, ctr::TrainOptions& options) {
     command.refuse_if(command.has("transform"), name, "with --transform, which fixes the encoding");
     command.refuse_if(is_warm, name, "with --warm-start, whose model has its encoding");
   }
+  command.refuse_if(is_warm, "embedding-deviation", "with --warm-start");
   if (options.regime.table.covers_all_rows && options.loop.link.has_local_steps()) {
     throw bad_input(
         "--table-update whole changes every row, which --sync-every and --wan auto do not "

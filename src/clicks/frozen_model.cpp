@@ -9,7 +9,7 @@ DenseModel::DenseModel(io::ArraySource& source)
   source.expect(io::weights_array(kTableName),
                 {io::ElementType::float32, {transform.table_rows(), spec.table_width()}});
   net.network.initialize(Random(0));
-  net.load(source);
+  net.network.load_weights(source);
 }
 
 FrozenModel::FrozenModel(io::ArraySource& source)

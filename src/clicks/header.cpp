@@ -113,7 +113,12 @@ bool is_label_name(std::string_view name) { return is_among(name, kLabelNames); 
 
 std::string positional_name(std::size_t position) { return fmt::format("column_{}", position + 1); }
 
-bool numbers_the_columns(Cells names) { return names.size() >= 4 && counts_up(names); }
+bool numbers_the_columns(Cells names) {  // Bare numbers from any other start would be a row.
+  const bool starts_right =
+      !names.empty() && (names[0] == "0" || names[0] == "1" ||
+                         names[0].find_first_not_of("0123456789") != std::string_view::npos);
+  return starts_right && names.size() >= 4 && counts_up(names);
+}
 
 std::optional<std::size_t> find_column(std::string_view wanted, Cells names) {
   for (std::size_t i = 0; i < names.size(); ++i) {

@@ -105,10 +105,4 @@ ClickNetwork::ClickNetwork(const ModelSpec& spec, nn::InputShape shape, Precisio
       network(precision),
       logits(spec.model().wire({network, spec, examples, static_cast<float>(dropout)})) {}
 
-void ClickNetwork::load(io::ArraySource& source) {
-  network.fill_weights([&](const nn::Parameter& parameter) {
-    source.read(io::weights_array(parameter.name), parameter.master, parameter.dimensions);
-  });
-}
-
 }  // namespace rondo::clicks

@@ -15,7 +15,8 @@ namespace rondo::clicks {
 namespace {
 
 /// Drops the decimals that pandas gives a column with gaps. False for other spellings of a number,
-/// such as 1,005 and (1), which would pass for unseen tokens. A word is a token like any other.
+/// such as 1,005, 1e+05 and (1), which would pass for unseen tokens. A word is a token like any
+/// other.
 bool normalize_code(std::string_view& code) {
   constexpr std::string_view digits = "0123456789";
   const std::size_t end = code.find_first_not_of(digits, code.starts_with('-') ? 1 : 0);
@@ -26,8 +27,17 @@ bool normalize_code(std::string_view& code) {
     return true;
   }
   const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
+  const bool has_exponent =
+      rest.find('+') != std::string_view::npos && io::parse_number(code, ';').problem.empty();
+  if (has_exponent) return false;
   return code.find_first_of(digits) == std::string_view::npos ||
          std::ranges::any_of(code, is_letter);
+}
+
+bool strip_pair(std::string_view& text, char first, char last) {
+  if (text.size() < 2 || text.front() != first || text.back() != last) return false;
+  text = text.substr(1, text.size() - 2);
+  return true;
 }
 
 }  // namespace
@@ -39,10 +49,13 @@ bool looks_missing(std::string_view cell) {
 }
 
 void split_bag(std::string_view cell, char separator, std::vector<std::string_view>& values) {
+  // Python and JSON write a list as ['a', 'b'].
+  const bool is_list = separator == ',' && strip_pair(cell, '[', ']');
   values.clear();
   for (std::size_t begin = 0; begin < cell.size();) {
     const std::size_t end = std::min(cell.find(separator, begin), cell.size());
-    const std::string_view value = io::trim(cell.substr(begin, end - begin));
+    std::string_view value = io::trim(cell.substr(begin, end - begin));
+    if (is_list && !strip_pair(value, '\'', '\'')) strip_pair(value, '"', '"');
     if (!value.empty()) values.push_back(value);
     begin = end + 1;
   }
@@ -57,6 +70,10 @@ RowParser::RowParser(const Layout& layout) : layout_(layout), splitter_(layout.s
   row_.ignored.resize(schema.ignored.size());
   for (std::size_t i = 0; i < layout.columns.size(); ++i) {
     if (schema.holds_codes(layout.columns[i])) code_columns_.push_back(i);
+  }
+  for (const std::string& marker : schema.missing_values) {
+    const io::Number number = io::parse_number(marker, '\t');
+    if (!marker.empty() && number.problem.empty()) missing_numbers_.push_back(number.value);
   }
 }
 
@@ -75,8 +92,8 @@ inline std::string_view RowParser::take(const Column& column, std::string_view c
   if (column.kind != Kind::number) return take_other(column, cell);
   cell = unmarked(cell);
   const io::Number number = io::parse_number(cell, layout_.separator);
-  row_.numbers[column.slot] =
-      cell.empty() ? std::numeric_limits<double>::quiet_NaN() : number.value;
+  const bool is_missing = cell.empty() || std::ranges::count(missing_numbers_, number.value) > 0;
+  row_.numbers[column.slot] = is_missing ? std::numeric_limits<double>::quiet_NaN() : number.value;
   return number.problem;
 }
 
@@ -125,8 +142,10 @@ RowParser::Outcome RowParser::parse(std::string_view line, bool is_terminated) {
     if (!problem.empty()) return reject_cell(i, cell(i), problem);
   }
   for (const std::size_t i : code_columns_) {
-    if (normalize_code(row_.tokens[columns[i].slot])) continue;
-    return reject_cell(i, cell(i), "is no code in plain digits, which the schema expects");
+    std::string_view& code = row_.tokens[columns[i].slot];
+    if (!normalize_code(code))
+      return reject_cell(i, cell(i), "is no code in plain digits, which the schema expects");
+    code = unmarked(code);
   }
   if (layout_.carried) row_.carried = cell(*layout_.carried);
   const bool is_verbatim =

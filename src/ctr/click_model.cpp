@@ -34,7 +34,7 @@ ClickModel::ClickModel(const comm::Communicator& comm, io::ArraySource& source, 
       net_(spec_, transform_.shape(), precision) {
   table_.load(source);
   net_.network.initialize(Random(0));
-  net_.load(source);
+  net_.network.load_weights(source);
   log_shape();
 }
 
@@ -50,7 +50,7 @@ void ClickModel::log_shape() const {
 void ClickModel::adopt_weights(io::ArraySource& source, const clicks::Transform& theirs) {
   const bool has_same_rows = theirs.table_rows() == transform_.table_rows();
   table_.adopt_weights(source, has_same_rows ? std::vector<RowId>() : transform_.rows_in(theirs));
-  net_.load(source);
+  net_.network.load_weights(source);
 }
 
 void ClickModel::share_batches_with(const comm::Communicator& comm) {

@@ -44,7 +44,7 @@ struct WarmStart {
         transform(clicks::Transform::load(*file)) {
     comm::on_root(world, [&] {
       std::error_code missing;
-      if (!std::filesystem::equivalent(std::filesystem::absolute(file->origin()).parent_path(),
+      if (!std::filesystem::equivalent(std::filesystem::canonical(file->origin()).parent_path(),
                                        options.loop.output_dir, missing))
         return;
       throw bad_input(
@@ -53,9 +53,12 @@ struct WarmStart {
           options.loop.output_dir.string());
     });
     const auto stored = spec.settings();
-    const auto given = options.model.settings();
+    clicks::ModelSpec stated = options.model;
+    stated.name = spec.name;
+    const auto given = stated.settings();
     for (const std::string& flag : options.stated_settings) {
-      if (stored.contains(flag) && given.contains(flag) && stored.at(flag) == given.at(flag))
+      if (stored.contains(flag) &&
+          stored.at(flag) == (flag == "model" ? options.model.name : given.at(flag)))
         continue;
       throw bad_input("{}: --{} does not fit this model, which is {}; leave the flag out",
                       file->origin(), flag, stored);

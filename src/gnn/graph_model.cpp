@@ -40,7 +40,7 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
       wiring_(network_, schema_.types.size(), /*has_halos=*/false),
       ports_(wire_model(wiring_, spec_, {}, schema_)) {
   network_.initialize(Random(0));
-  sync::load_weights(source, network_);
+  network_.load_weights(source);
   open_stores(std::nullopt, {});
   load_embeddings(source);
   log_shape();

@@ -13,10 +13,10 @@ class BatchNorm final : public Op {
   BatchNorm(const std::string& name, Value& input, Value& output, const LayerDropout& dropout)
       : name_(name), input_(input), output_(output), dropout_(dropout), width_(input.columns()) {
     output.set_rectified(true);
+    running_mean_.is_statistic = running_variance_.is_statistic = true;
   }
 
-  // The running statistics are parameters whose gradient stays zero. So they are stored, and merged
-  // between sites, as weights are. Every rank writes the same values to them.
+  // The running statistics are stored as weights are. Every rank writes the same values to them.
   std::vector<Parameter*> parameters() override {
     return {&gain_, &shift_, &running_mean_, &running_variance_};
   }

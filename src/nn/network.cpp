@@ -60,24 +60,18 @@ void Network::initialize(const Random& random) {
   for (Parameter* parameter : parameters_) {
     parameter->gradient = {&gradients_[parameter->slice.begin], parameter->weights.rows,
                            parameter->weights.columns};
-  }
-  fill_weights([&](const Parameter& parameter) {
-    const Random stream = random.fork(parameter.name);
-    for (std::size_t i = 0; i < parameter.master.size(); ++i) {
-      parameter.master[i] =
-          parameter.initial_mean + parameter.initial_bound * (2 * stream.uniform(i) - 1);
+    const Random stream = random.fork(parameter->name);
+    for (std::size_t i = 0; i < parameter->master.size(); ++i) {
+      parameter->master[i] =
+          parameter->initial_mean + parameter->initial_bound * (2 * stream.uniform(i) - 1);
     }
-  });
+  }
+  round_weights();
 }
 
 void Network::share_weights(const Network& owner) {
   lay_out();
   bind_weights(owner);
-}
-
-void Network::fill_weights(const std::function<void(const Parameter&)>& fill) {
-  for (const Parameter* parameter : parameters_) fill(*parameter);
-  round_weights();
 }
 
 void Network::draw(Diagram& diagram) const {

@@ -167,14 +167,8 @@ void Synchronizer::save(io::ArraySink& sink) {
 }
 
 void Synchronizer::load(io::ArraySource& source) {
-  load_weights(source, network_);
+  network_.load_weights(source);
   for_each_state_array([&](const auto&... array) { source.read(array...); });
-}
-
-void load_weights(io::ArraySource& source, nn::Network& network) {
-  network.fill_weights([&](const nn::Parameter& parameter) {
-    source.read(io::weights_array(parameter.name), parameter.master, parameter.dimensions);
-  });
 }
 
 }  // namespace rondo::sync

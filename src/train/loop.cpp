@@ -76,8 +76,7 @@ class Loop : LoopParts {
         step < options.warmup_steps
             ? static_cast<double>(step) / static_cast<double>(options.warmup_steps)
             : 1;
-    return options.learning_rate * warmth *
-           std::pow(options.plateau_factor, static_cast<double>(progress.plateaus));
+    return options.learning_rate * warmth * progress.rate_share;
   }
 
   void take_step() {
@@ -220,7 +219,7 @@ class Loop : LoopParts {
       if (is_best) progress.best_step = progress.step;
       if (is_best) progress.best_score = result->score;
       if (!is_best && options.plateau_factor < 1) {
-        ++progress.plateaus;
+        progress.rate_share *= options.plateau_factor;
         log::info("the rate drops to {:.3g}", rate_at(progress.step + 1));
       }
     }

@@ -16,7 +16,7 @@ Progress Progress::load(const io::ArraySource& source) {
   return source.interpret("training", [](const io::Json& json) {
     auto progress = json.get<Progress>();
     progress.owes_validation = json.value("owes_validation", false);
-    progress.plateaus = json.value("plateaus", std::size_t{0});
+    progress.rate_share = json.value("rate_share", 1.0);
     if (json.contains("sites")) progress.at_site = json.at("sites");
     return progress;
   });
@@ -33,7 +33,7 @@ std::optional<std::size_t> Progress::peek_best_step(const io::Path& path) {
 void Progress::save(io::ArraySink& sink) const {
   sink.metadata()["training"] = *this;
   if (owes_validation) sink.metadata()["training"]["owes_validation"] = true;
-  if (plateaus > 0) sink.metadata()["training"]["plateaus"] = plateaus;
+  if (rate_share != 1) sink.metadata()["training"]["rate_share"] = rate_share;
   if (at_site.sites > 1) sink.metadata()["training"]["sites"] = at_site;
 }
 

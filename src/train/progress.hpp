@@ -25,8 +25,8 @@ struct Progress {
   double best_score = 0;
   std::size_t passes_since_best = 0;
 
-  /// The passes after which the rate has dropped.
-  std::size_t plateaus = 0;
+  /// What plateaus have left of the rate.
+  double rate_share = 1;
 
   /// The checkpoint that `test` and `freeze` should use: this one, or the best.
   std::size_t model_step = 0;

@@ -80,6 +80,29 @@ def test_the_rate_warms_up_and_drops_after_each_pass_that_is_no_better(rondo, da
     rates = [event["learning_rate"] * 1e30 for event in events if event["event"] == "step"]
     assert rates == pytest.approx([0.25, 0.5, 0.75, 1, 1, 1, *[0.1] * 3, *[0.01] * 3])
 
+    rondo.train(data / "train.txt", resume=True, no_eval=True, max_steps=13, batch_size=1001)
+    events = map(json.loads, lines_of(rondo.folder / "models/log.jsonl"))
+    assert [e for e in events if e["event"] == "step"][-1]["learning_rate"] == pytest.approx(3e-6)
+
+
+def test_running_statistics_take_no_outer_step_between_sites(rondo, data):
+    flags = {"batch_norm": True, "learning_rate": 0, "max_steps": 15, "overwrite": True}
+    variances = []
+    for more in [
+        {},
+        {
+            "ranks": 2,
+            "sites": 2,
+            "sync_every": 8,
+            "sync_overlap": 0,
+            "outer_step": "nesterov",
+            "codec": "topk",
+        },
+    ]:
+        rondo.train(data / "train.txt", **flags, **more)
+        variances.append(arrays_of(rondo.checkpoints()[-1])["model/hidden1/norm/variance"])
+    assert variances[1] == pytest.approx(variances[0], rel=0.01)
+
 
 def test_the_whole_table_decays_and_otherwise_only_what_is_used(rondo, data):
     def table(**flags):

@@ -93,3 +93,31 @@ def test_a_proposal_that_does_not_fit_is_left_to_be_corrected(rondo):
     edit(rondo.folder / "out/schema.toml", '["?"]', '["?", "cheap"]')
     rondo("ctr preprocess", schema="out/schema.toml", **flags)
     assert lines_of(rondo.folder / "out/valid.txt")[-1] == "last\t\tOslo\ta\t1\t\tno\n"
+
+
+def test_other_spellings_of_markers_codes_and_lists_encode_alike_or_are_refused(rondo):
+    columns = [
+        '{ name = "y", kind = "label" }',
+        '{ name = "age", kind = "numeric", encoding = "minmax" }',
+        '{ name = "shop", kind = "categorical", codes = true }',
+        '{ name = "tags", kind = "multi-valued", separator = "," }',
+    ]
+    rondo.write(
+        "s.toml", [f'missing-values = ["-1"]\nmin-count = 1\ncolumns = [{", ".join(columns)}]']
+    )
+    plain = ['1,,,"a,b"\n', "0,30,100000,b\n", "0,20,7,\n"]
+    spelled = ["1,-1.0,-1.0,\"['a', 'b']\"\n", '0,30.0,100000.0,"[""b""]"\n', "0,20,7,[]\n"]
+    rondo(
+        "ctr preprocess --schema s.toml --valid-share 0 --output-dir d",
+        data_path=rondo.write("log.csv", spelled),
+    )
+    rondo("ctr train --train-data-path d/train.txt --transform d --max-steps 2 --hidden 8")
+    predictions = {
+        rondo.infer("models", path)
+        for path in ["log.csv", "d/train.txt", rondo.write("plain.csv", plain)]
+    }
+    assert len(predictions) == 1 and len(set(predictions.pop().splitlines())) == 3
+    rondo.write("r.csv", [*plain, "0,30,1e+05,b\n"])
+    assert "r.csv:4: column 3 (shop)" in only_error(
+        rondo("ctr infer --model-path models --data-path r.csv", code=2)
+    )

@@ -61,9 +61,6 @@ struct ClickNetwork {
   ClickNetwork(const ClickNetwork&) = delete;
   ClickNetwork& operator=(const ClickNetwork&) = delete;
 
-  /// Replaces the weights.
-  void load(io::ArraySource& source);
-
   nn::Examples examples;
   nn::Network network;
   nn::Value& logits;

@@ -57,6 +57,7 @@ class RowParser {
   const Layout& layout_;
   std::vector<std::size_t> code_columns_;  // Places in the layout.
   io::CellSplitter splitter_;
+  std::vector<double> missing_numbers_;  // The markers that are numbers, in any spelling.
   Row row_;
   std::string problem_;
 };

@@ -32,8 +32,13 @@ class Network {
 
   /// Or instead: for a network that is wired like `owner`, and predicts with its weights.
   void share_weights(const Network& owner);
-  /// Calls `fill`, which sets a parameter's `master`, with each.
-  void fill_weights(const std::function<void(const Parameter&)>& fill);
+  /// Reads each parameter with `source.read_weights(name, values, dimensions)`.
+  template <class Source>
+  void load_weights(Source& source) {
+    for (const Parameter* parameter : parameters_)
+      source.read_weights(parameter->name, parameter->master, parameter->dimensions);
+    round_weights();
+  }
   void draw(Diagram& diagram) const;
 
   std::size_t op_count() const { return ops_.size(); }

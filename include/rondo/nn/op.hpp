@@ -82,6 +82,9 @@ struct Parameter {
   /// Whether it starts right where the one before it ends, so that one product can use both.
   bool is_stacked = false;
 
+  /// Whether it is measured and not trained. Its gradient stays zero.
+  bool is_statistic = false;
+
   // Set by the network. A vector is seen as one row.
   Range slice{};
   Tensor weights{};           ///< In the network's precision.

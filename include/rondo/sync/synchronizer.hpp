@@ -111,7 +111,4 @@ class Synchronizer {
   MatrixView<float> state_;  // A row for each kind of state. Only own parts are current.
 };
 
-/// Loads weights alone, for a network that only predicts.
-void load_weights(io::ArraySource& source, nn::Network& network);
-
 }  // namespace rondo::sync

@@ -6,7 +6,8 @@
 //     own weights += step − what this site sent
 //
 // So what the site has learned meanwhile, and what the codec lost, stay in the difference, and go
-// with a later exchange. Each site keeps its optimiser's state to itself.
+// with a later exchange. Each site keeps its optimiser's state to itself, and its running
+// statistics, whose exact mean goes into the merged model.
 #include <nlohmann/json.hpp>
 
 #include "rondo/core/log.hpp"
@@ -119,7 +120,14 @@ class LocalSteps final : public AcrossSites {
 
     const std::span<float> weights = network().weights();
     Parcel{.values = {weights.begin(), weights.end()}}.append_to(set_aside_.emplace(), exact());
-    for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = base_[i] + mean.dense[i];
+    for (const nn::Parameter* parameter : network().parameters()) {
+      if (parameter->is_statistic) {
+        average_over_sites(parameter->master);
+        continue;
+      }
+      for (std::size_t i = parameter->slice.begin; i < parameter->slice.end; ++i)
+        weights[i] = base_[i] + mean.dense[i];
+    }
     network().round_weights();
     dense_bytes_aside_ = set_aside_->size();
     for (std::size_t t = 0; t < tables_.size(); ++t) {
@@ -219,6 +227,14 @@ class LocalSteps final : public AcrossSites {
     if (chooser_) chooser_->count_row_values(gradients.slots.size() * gradients.values.columns);
   }
 
+  void average_over_sites(std::span<float> values) const {
+    std::vector<double> sums(values.begin(), values.end());
+    for (double& value : sums) value *= sites().here.world.is_root() ? batch_share() : 0;
+    sites().job.world.sum(sums);
+    std::ranges::transform(sums, values.begin(),
+                           [](double sum) { return static_cast<float>(sum); });
+  }
+
   /// In bf16, a rank has only its own part of the fp32 weights.
   void complete_weights() {
     if (network().precision() == Precision::bf16) spread(network().weights());
@@ -232,6 +248,10 @@ class LocalSteps final : public AcrossSites {
     if (sites().here.world.is_root()) {
       Parcel dense{.values = std::vector<float>(layout_.dense)};
       std::ranges::transform(network().weights(), base_, dense.values.begin(), std::minus());
+      for (const nn::Parameter* parameter : network().parameters()) {
+        if (parameter->is_statistic)
+          std::ranges::fill(parameter->slice.of(std::span(dense.values)), 0.0F);
+      }
       pack(std::move(dense), codec, options_.top_share, message);
     }
     for (std::size_t t = 0; t < tables_.size(); ++t) {

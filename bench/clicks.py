@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times one pass of the default click network in Rondo and in PyTorch, on the same cores.
+"""Times one pass of click models in Rondo and its peers, and `ctr preprocess`, on the same cores.
 
 A machine's speed drifts, so the contenders take turns and their medians are compared. The limit,
 the network's dense matrix products alone, takes its turn with them. See docs/benchmarks.md.
@@ -7,12 +7,11 @@ the network's dense matrix products alone, takes its turn with them. See docs/be
 
 import argparse
 import functools
-import itertools
 import json
 import shlex
 import sys
 import tempfile
-from collections.abc import Callable
+import time
 from pathlib import Path
 
 from turns import (
@@ -22,19 +21,22 @@ from turns import (
     Figures,
     count_cores,
     last_json,
-    precisions,
+    peer_precisions,
     print_table,
     rondo,
     run,
     take_turns,
 )
 
+JOBS = ["dnn", "deepfm", "dcnv2", "dlrm", "preprocess"]
+ONE_THREAD = "One rank of one thread"
 
-def train_rondo(ranks: int, precision: str, train: Path, test: Path) -> Figures:
+
+def train_rondo(ranks: int, words: str, train: Path, test: Path) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         summary = Path(folder, "summary.json")
-        flags = {"train_data_path": train, "model_output_dir": folder, "precision": precision}
-        rondo(ranks, "ctr train", num_passes=1, summary=summary, **flags)
+        flags = {"train_data_path": train, "model_output_dir": folder, "summary": summary}
+        rondo(ranks, f"ctr train --num-passes 1 {words}", **flags)
         figures = json.loads(summary.read_text())
         rondo(ranks, "ctr test", model_path=folder, data_path=test, summary=summary)
         return {**figures, "auc": json.loads(summary.read_text())["auc"]}
@@ -45,60 +47,74 @@ def train_peer(command: list[str], precision: str, train: Path, test: Path) -> F
     return last_json(run(*command, *arguments, environment=PEER_ENVIRONMENT))
 
 
-def measure_limit(ranks: int, precision: str, seconds: float = 5) -> Figures:
-    return last_json(rondo(ranks, "bench matmul", precision=precision, seconds=seconds))
+def measure_limit(ranks: int) -> Figures:
+    return last_json(rondo(ranks, "bench matmul --seconds 2"))
 
 
-def peer_commands(args: argparse.Namespace, cores: int) -> dict[str, list[str]]:
+def preprocess(train: Path, rows: int) -> Figures:
+    """The whole command, with its launch and until its files are on the disk."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        run(ROOT / "build/rondo", "ctr", "preprocess", "--data-path", train, "--output-dir", folder)
+        return {"examples_per_second": rows / (time.perf_counter() - start)}
+
+
+def peer_commands(args: argparse.Namespace, model: str, cores: int) -> dict[str, list[str]]:
     if args.peer:
         return {name: shlex.split(text) for name, text in (p.split("=", 1) for p in args.peer)}
-    script = str(ROOT / "bench/pytorch_clicks.py")
+    script, threads = (
+        [str(ROOT / "bench/pytorch_clicks.py"), f"--model={model}"],
+        f"--threads={cores}",
+    )
     ddp = f"-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node {cores}".split()
-    return {
-        "PyTorch": [args.python, script, "--threads", str(cores)],
-        "PyTorch DDP": [args.python, *ddp, script, "--threads", "1"],
-    }
+    commands = {"PyTorch": [args.python, *script, threads]}
+    if args.fbgemm:
+        commands["PyTorch with FBGEMM"] = [args.fbgemm, *script, threads, "--fbgemm"]
+    if model == "dnn":
+        commands["PyTorch DDP"] = [args.python, *ddp, *script, "--threads=1"]
+    if model == "dnn" and args.paddle:
+        commands["PaddlePaddle"] = [args.paddle, str(ROOT / "bench/paddle_clicks.py"), threads]
+    return commands
 
 
-def compare(args: argparse.Namespace, train: Path, test: Path, short: Path) -> None:
+def compare(args: argparse.Namespace, model: str, train: Path, test: Path) -> None:
     cores = count_cores()
-    # Unless bf16 is native, it speeds neither side up.
-    layouts = {f"{cores} ranks": cores, f"{cores} threads": 1}
-    ours: Contenders = {}
-    peers: Contenders = {}
-    limits: Contenders = {}
-    for precision in precisions():
-        for layout, ranks in layouts.items():
-            job = functools.partial(train_rondo, ranks, precision, train, test)
-            ours[f"Rondo, {layout}, {precision}"] = job
-        for name, command in peer_commands(args, cores).items():
-            job = functools.partial(train_peer, command, precision, train, test)
-            peers[f"{name}, {precision}"] = job
-        limits[f"Dense products alone, {precision}"] = functools.partial(
-            measure_limit, cores, precision
+
+    def job(ranks: int, words: str = "") -> "functools.partial[Figures]":
+        return functools.partial(train_rondo, ranks, f"--model {model} {words}", train, test)
+
+    ours: Contenders = {f"Rondo, {cores} ranks": job(cores)}
+    others: Contenders = {}
+    if model == "dnn":
+        others[ONE_THREAD] = job(1, "--threads 1")
+        others["Dense products alone"] = functools.partial(measure_limit, cores)
+        others[f"Rondo, {cores} threads"] = job(1)
+        others[f"Rondo, {cores} ranks, fp32"] = job(cores, "--precision fp32")
+    peers: Contenders = {
+        f"{name}, {precision}": functools.partial(train_peer, command, precision, train, test)
+        for name, command in peer_commands(args, model, cores).items()
+        for precision in (["fp32"] if name == "PaddlePaddle" else peer_precisions())
+    }
+    results = take_turns(ours | others | peers, args.repeats)
+    print(f"\n{model}\n")
+    print_table(results, "Rows a second", ("auc", "Test AUC"))
+    rates = {name: figures["examples_per_second"] for name, figures in results.items()}
+    rate = rates[f"Rondo, {cores} ranks"]
+    print(f"\nRondo is {rate / max(map(rates.__getitem__, peers)):.2f} times the best peer.")
+    if others:
+        print(
+            f"It is {rate / rates['Dense products alone']:.0%} of the dense products' rate,",
+            end=" ",
         )
-    long_name = next(iter(ours))
-    short_name = f"{long_name}, a tenth of the rows"
-    tenth = {short_name: functools.partial(train_rondo, cores, precisions()[0], short, test)}
-    results = take_turns({**tenth, **ours, **peers, **limits}, args.repeats)
-    print_table(results, "Rows", ("auc", "Test AUC"))
-
-    def best(names: Contenders) -> float:
-        return float(max(results[name]["examples_per_second"] for name in names))
-
-    def growth(of: Callable[[Figures], float]) -> float:
-        return of(results[long_name]) / of(results[short_name])
-
-    time = growth(lambda figures: figures["examples"] / figures["examples_per_second"])
-    memory = growth(lambda figures: figures["peak_rss_mib"])
-    print(f"\nRondo's best is {best(ours) / best(peers):.2f} times the best peer,", end=" ")
-    print(f"and {best(ours) / best(limits):.0%} of the dense products' rate.")
-    print(f"Ten times the rows take {time:.1f} times the time and {memory:.2f} times the memory.")
+        print(f"and {rate / rates[ONE_THREAD]:.2f} times one thread.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", default=JOBS, metavar="|".join(JOBS))
     parser.add_argument("--python", default=sys.executable, help="an interpreter that has torch")
+    parser.add_argument("--fbgemm", metavar="PYTHON", help="one that also has fbgemm_gpu")
+    parser.add_argument("--paddle", metavar="PYTHON", help="one that has paddle")
     parser.add_argument("--rows", type=int, default=1_000_000, help="of the generated log")
     parser.add_argument("--data", type=Path, nargs=2, metavar=("TRAIN", "TEST"), help="other logs")
     parser.add_argument("--repeats", type=int, default=5)
@@ -110,16 +126,23 @@ def main() -> None:
     )
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        train, test = args.data or (Path(folder, "train.txt"), Path(folder, "test.txt"))
-        if not args.data:
+        train, test = Path(folder, "train.txt"), Path(folder, "test.txt")
+        if args.data:
+            train.symlink_to(args.data[0].resolve())
+            test.symlink_to(args.data[1].resolve())
+        else:
             rondo(1, "ctr generate", rows=args.rows, seed=0, output=train)
             rondo(1, "ctr generate", rows=50_000, seed=1, output=test)
-        short = Path(folder, "short.txt")
-        with train.open("rb") as lines, short.open("wb") as output:
-            rows = sum(1 for _ in lines)
-            lines.seek(0)
-            output.writelines(itertools.islice(lines, rows // 10))
-        compare(args, train, test, short)
+        for job in args.jobs:
+            if job != "preprocess":
+                compare(args, job, train, test)
+                continue
+            with train.open("rb") as lines:
+                turn = functools.partial(preprocess, train, sum(1 for _ in lines))
+            print()
+            print_table(
+                take_turns({"`ctr preprocess`": turn}, args.repeats), "Rows a second", ("", "")
+            )
 
 
 if __name__ == "__main__":

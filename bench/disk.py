@@ -47,7 +47,7 @@ def compare(args: argparse.Namespace, graph: Path, train_flags: str) -> None:
         for name, flags in runs.items()
     }
     results = take_turns(contenders, args.repeats)
-    print_table(results, "Nodes", ("loss", "Last loss"))
+    print_table(results, "Nodes a second", ("loss", "Last loss"))
     memory, best, *_, baseline = (figures["examples_per_second"] for figures in results.values())
     print(
         f"\n{args.budget}: {best / memory:.0%} of memory, {best / baseline:.0f} times synchronous."

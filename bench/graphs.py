@@ -21,7 +21,7 @@ from turns import (
     count_cores,
     generate_graph,
     last_json,
-    precisions,
+    peer_precisions,
     print_table,
     rondo,
     run,
@@ -30,11 +30,13 @@ from turns import (
 )
 
 PEER_WARM_UP_STEPS = 2
+LIMIT = "Dense products alone, bf16"
+GFLOP_A_BATCH = 38.7  # In the matrix products of a step on the default graph.
 
 
-def generate(graph: Path, folder: Path) -> None:
-    """The graph, also as a NumPy folder that lists each edge once."""
-    generate_graph(graph)
+def export_graph(graph: Path, folder: Path) -> None:
+    """An undirected graph as a NumPy folder that lists each edge once."""
+    folder.mkdir(exist_ok=True)
     with h5py.File(graph) as file:
         sources = file["edges/0/sources"][:].astype(np.int64)
         degrees = np.diff(file["edges/0/offsets"][:].astype(np.int64))
@@ -42,7 +44,8 @@ def generate(graph: Path, folder: Path) -> None:
         np.save(folder / "edges", np.ascontiguousarray(edges[:, edges[0] <= edges[1]]))
         np.save(folder / "features", file["nodes/0/features"][:])
         np.save(folder / "labels", file["nodes/0/labels"][:].astype(np.int64))
-        np.save(folder / "train", np.flatnonzero(file["nodes/0/split"][:] == 1))
+        for number, split in enumerate(["train", "valid", "test"], 1):
+            np.save(folder / split, np.flatnonzero(file["nodes/0/split"][:] == number))
 
 
 def train_rondo(ranks: int, flags: str, graph: Path, steps: int) -> Figures:
@@ -54,6 +57,12 @@ def train_peer(command: list[str], precision: str, folder: Path, steps: int) -> 
     flags = [f"--precision={precision}", f"--steps={steps}", f"--threads={count_cores()}"]
     figures = last_json(run(*command, folder, *flags, environment=PEER_ENVIRONMENT))
     return figures | {"loss": figures["last_loss"]}
+
+
+def measure_limit(ranks: int) -> Figures:
+    words = "bench matmul --widths 512,256 --precision bf16 --seconds 2"
+    rate = last_json(rondo(ranks, words, batch_size=512 * ranks))["gflop_per_second"]
+    return {"examples_per_second": 1024 * rate / GFLOP_A_BATCH}
 
 
 def peer_commands(args: argparse.Namespace) -> dict[str, list[str]]:
@@ -92,13 +101,20 @@ def compare(args: argparse.Namespace, graph: Path, folder: Path) -> None:
             train_peer, command, precision, folder, args.steps
         )
         for name, command in peer_commands(args).items()
-        for precision in precisions()
+        for precision in peer_precisions()
     }
-    results = take_turns(ours | peers, args.repeats)
-    print_table(results, "Nodes", ("loss", "Last loss"))
+    limits: Contenders = {} if args.full_batch else {LIMIT: functools.partial(measure_limit, cores)}
+    results = take_turns(ours | peers | limits, args.repeats)
+    print_table(results, "Nodes a second", ("loss", "Last loss"))
     if peers:
         best = [max(results[n]["examples_per_second"] for n in side) for side in (ours, peers)]
         print(f"\nRondo's best is {best[0] / best[1]:.2f} times the best peer.")
+    if limits:
+        share = (
+            max(results[name]["examples_per_second"] for name in ours)
+            / results[LIMIT]["examples_per_second"]
+        )
+        print(f"It is {share:.0%} of the dense products' rate.")
 
 
 def main() -> None:
@@ -122,7 +138,8 @@ def main() -> None:
         if args.data:
             rondo(1, "gnn import --undirected --keep-duplicates", args.data, output=graph)
         else:
-            generate(graph, Path(folder))
+            generate_graph(graph)
+            export_graph(graph, Path(folder))
         compare(args, graph, args.data or Path(folder))
 
 

@@ -1,71 +1,122 @@
-"""The peer of clicks.py: Rondo's default network, trained for one pass in PyTorch.
+"""A peer of clicks.py: one of Rondo's click models, trained for one pass in PyTorch.
 
 It is set up to be as fast as PyTorch allows. Parsing and the first steps are off the clock, the
 table takes sparse updates, and the layers a fused Adam. Under torchrun it uses DDP over Gloo.
-Prints one line of JSON.
+With --fbgemm the table is FBGEMM's, with its fused row-wise Adagrad, which is cheaper than Adam.
 """
 
-import argparse
-import json
 import os
-import resource
 import time
-import zlib
-from array import array
-from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from click_rows import (
+    BATCH_SIZE,
+    FIELDS,
+    HIDDEN,
+    NUMBERS,
+    RATE,
+    TABLE_ROWS,
+    UNTIMED_STEPS,
+    WIDTH,
+    Rows,
+    load,
+    make_parser,
+    report,
+)
+from torch import Tensor, nn
 
-TABLE_ROWS, WIDTH, NUMBERS, FIELDS, HIDDEN = 1_000_001, 10, 13, 26, 400
-BATCH_SIZE, RATE, UNTIMED_STEPS = 1000, 1e-3, 10
-
-
-@dataclass
-class Rows:
-    labels: torch.Tensor
-    numbers: torch.Tensor
-    ids: torch.Tensor
-
-
-def load(path: Path) -> Rows:
-    floats, ids = array("f"), array("q")
-    salts = [b"%d " % field for field in range(FIELDS)]
-    with path.open("rb") as file:
-        for line in file:
-            cells = line.rstrip(b"\r\n").split(b"\t")
-            floats.extend([float(cell or 0) for cell in cells[: 1 + NUMBERS]])
-            ids.extend(map(zlib.crc32, map(bytes.__add__, salts, cells[1 + NUMBERS :])))
-    table = torch.frombuffer(floats, dtype=torch.float32).view(-1, 1 + NUMBERS)
-    hashes = torch.frombuffer(ids, dtype=torch.int64).view(-1, FIELDS)
-    return Rows(
-        table[:, 0].clone(), table[:, 1:].clamp(min=0).log1p(), hashes.remainder_(TABLE_ROWS)
-    )
+BOTTOM, CROSS_LAYERS = 64, 3
 
 
-class Network(torch.nn.Module):  # type: ignore[misc, unused-ignore]
-    def __init__(self) -> None:
+def layers(*widths: int) -> nn.Sequential:
+    result = nn.Sequential()
+    for inputs, outputs in zip(widths, widths[1:], strict=False):
+        result.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
+    return result
+
+
+class FusedTable(nn.Module):  # type: ignore[misc, unused-ignore]
+    """Its rows are padded to a multiple of four, as FBGEMM asks."""
+
+    def __init__(self, width: int) -> None:
+        from fbgemm_gpu import split_table_batched_embeddings_ops_training as fbgemm
+
         super().__init__()
-        weights = 0.01 * torch.randn(TABLE_ROWS, WIDTH)
-        self.table = torch.nn.Embedding.from_pretrained(weights, freeze=False, sparse=True)
-        self.layers = torch.nn.Sequential()
-        for inputs in [FIELDS * WIDTH + NUMBERS, HIDDEN, HIDDEN]:
-            self.layers.extend([torch.nn.Linear(inputs, HIDDEN), torch.nn.ReLU(inplace=True)])
-        self.layers.append(torch.nn.Linear(HIDDEN, 1))
+        self.width = width
+        shape = (
+            TABLE_ROWS,
+            -(-width // 4) * 4,
+            fbgemm.EmbeddingLocation.HOST,
+            fbgemm.ComputeDevice.CPU,
+        )
+        self.bags = fbgemm.SplitTableBatchedEmbeddingBagsCodegen(
+            [shape], optimizer=fbgemm.OptimType.EXACT_ROWWISE_ADAGRAD, learning_rate=10 * RATE
+        )
+        self.bags.split_embedding_weights()[0].normal_(std=0.01)
 
-    def forward(self, ids: torch.Tensor, numbers: torch.Tensor) -> torch.Tensor:
-        embedded = self.table(ids).view(len(ids), -1)
-        return self.layers(torch.cat([embedded, numbers], dim=1)).view(-1).float()
+    def forward(self, ids: Tensor) -> Tensor:
+        rows = self.bags(ids.flatten(), torch.arange(ids.numel() + 1))
+        return rows.view(*ids.shape, -1)[..., : self.width]
+
+
+class Network(nn.Module):  # type: ignore[misc, unused-ignore]
+    def __init__(self, model: str, is_fused: bool) -> None:
+        super().__init__()
+        self.model = model
+        width, inputs = WIDTH + (model == "deepfm"), FIELDS * WIDTH + NUMBERS
+        if is_fused:
+            self.table = FusedTable(width)
+        else:
+            self.table = nn.Embedding.from_pretrained(
+                0.01 * torch.randn(TABLE_ROWS, width), freeze=False, sparse=True
+            )
+        self.dense = nn.ModuleDict()
+        if model == "deepfm":
+            self.dense["first_order"] = nn.Linear(NUMBERS, 1)
+            nn.init.zeros_(self.dense.first_order.weight)
+        if model == "dcnv2":
+            self.dense["cross"] = nn.ModuleList(
+                nn.Linear(inputs, inputs) for _ in range(CROSS_LAYERS)
+            )
+            self.dense["cross_output"] = nn.Linear(inputs, 1)
+        if model == "dlrm":
+            self.dense["bottom"] = layers(NUMBERS, BOTTOM, WIDTH)
+            self.pairs = torch.ones(FIELDS + 1, FIELDS + 1).tril(-1).flatten().nonzero()[:, 0]
+            inputs = WIDTH + len(self.pairs)
+        self.dense["deep"] = layers(inputs, HIDDEN, HIDDEN, HIDDEN).append(nn.Linear(HIDDEN, 1))
+
+    def forward(self, ids: Tensor, numbers: Tensor) -> Tensor:
+        fields, dense = self.table(ids), self.dense
+        if self.model == "dlrm":
+            lead = dense.bottom(numbers)
+            vectors = torch.cat([lead[:, None], fields], dim=1)
+            dots = (vectors @ vectors.mT).flatten(1).index_select(1, self.pairs)
+            return dense.deep(torch.cat([lead, dots], dim=1)).view(-1).float()
+        if self.model == "deepfm":
+            fields, weights = fields.split(WIDTH, dim=2)
+        x = torch.cat([fields.flatten(1), numbers], dim=1)
+        logits = dense.deep(x).view(-1).float()
+        if self.model == "deepfm":
+            pairs = fields.sum(1).square().sum(1) - fields.square().sum((1, 2))
+            logits = logits + weights.sum((1, 2)) + dense.first_order(numbers).view(-1) + pairs / 2
+        if self.model == "dcnv2":
+            crossed = x
+            for layer in dense.cross:
+                crossed = torch.addcmul(crossed, x, layer(crossed))
+            logits = logits + dense.cross_output(crossed).view(-1)
+        return logits
 
 
 def train(network: Network, rows: Rows, bf16: bool, rank: int, ranks: int) -> float:
     """Returns the examples a second over all ranks."""
-    module: torch.nn.Module = network
+    module: nn.Module = network
     if ranks > 1:
         torch.distributed.init_process_group("gloo")
-        module = torch.nn.parallel.DistributedDataParallel(network, gradient_as_bucket_view=True)
-    sparse = torch.optim.SparseAdam(network.table.parameters(), lr=RATE)
-    dense = torch.optim.Adam(network.layers.parameters(), lr=RATE, fused=True)
+        module = nn.parallel.DistributedDataParallel(network, gradient_as_bucket_view=True)
+    optimizers = [torch.optim.Adam(network.dense.parameters(), lr=RATE, fused=True)]
+    if isinstance(network.table, nn.Embedding):
+        optimizers.append(torch.optim.SparseAdam(network.table.parameters(), lr=RATE))
     steps = len(rows.labels) // BATCH_SIZE
     for step in range(steps):
         if step == UNTIMED_STEPS:
@@ -74,39 +125,35 @@ def train(network: Network, rows: Rows, bf16: bool, rank: int, ranks: int) -> fl
         mine = slice(first + BATCH_SIZE * rank // ranks, first + BATCH_SIZE * (rank + 1) // ranks)
         with torch.autocast("cpu", dtype=torch.bfloat16, enabled=bf16):
             logits = module(rows.ids[mine], rows.numbers[mine])
-        torch.nn.functional.binary_cross_entropy_with_logits(logits, rows.labels[mine]).backward()
-        sparse.step()
-        dense.step()
-        network.zero_grad()
+        nn.functional.binary_cross_entropy_with_logits(logits, rows.labels[mine]).backward()
+        for optimizer in optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
     return (steps - UNTIMED_STEPS) * BATCH_SIZE / (time.perf_counter() - start)
 
 
-def auc_of(network: Network, rows: Rows) -> float:
-    with torch.no_grad():
-        scores = network(rows.ids, rows.numbers)
-    negatives, positives = scores[rows.labels == 0].sort().values, scores[rows.labels == 1]
-    below = torch.searchsorted(negatives, positives)
-    below_or_tied = torch.searchsorted(negatives, positives, right=True)
-    return float((below + below_or_tied).double().mean()) / (2 * len(negatives))
+def tensors_of(path: Path) -> Rows:
+    return Rows(*map(torch.from_numpy, vars(load(path)).values()))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("train", type=Path)
-    parser.add_argument("--test", type=Path, required=True)
-    parser.add_argument("--precision", choices=["fp32", "bf16"], default="fp32")
-    parser.add_argument("--threads", type=int, required=True)
+    parser = make_parser(__doc__)
+    parser.add_argument("--model", choices=["dnn", "deepfm", "dcnv2", "dlrm"], default="dnn")
+    parser.add_argument("--fbgemm", action="store_true")
     args = parser.parse_args()
     rank, ranks = int(os.getenv("RANK", "0")), int(os.getenv("WORLD_SIZE", "1"))
     torch.set_num_threads(args.threads)
     torch.manual_seed(0)
 
-    network = Network()
-    rate = train(network, load(args.train), args.precision == "bf16", rank, ranks)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    network = Network(args.model, args.fbgemm)
+    rate = train(network, tensors_of(args.train), args.precision == "bf16", rank, ranks)
     if rank == 0:
-        auc = auc_of(network, load(args.test))
-        print(json.dumps({"examples_per_second": rate, "peak_rss_mib": peak, "auc": auc}))
+        test = tensors_of(args.test)
+        with torch.no_grad():
+            scores = torch.cat(
+                list(map(network, test.ids.split(BATCH_SIZE), test.numbers.split(BATCH_SIZE)))
+            )
+        report(rate, scores.numpy(), test.labels.numpy())
 
 
 if __name__ == "__main__":

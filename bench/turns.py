@@ -20,7 +20,7 @@ PEER_ENVIRONMENT = {
     "GLOO_SOCKET_IFNAME": "lo",
 }
 
-MEDIANS = {"examples_per_second", "peak_rss_mib", "auc", "loss", "examples"}
+MEDIANS = {"examples_per_second", "peak_rss_mib", "auc", "loss", "examples", "accuracy"}
 
 Figures = dict[str, Any]
 Contenders = dict[str, Callable[[], Figures]]
@@ -67,9 +67,13 @@ def count_cores() -> int:
     return min(len(set(listed)), len(os.sched_getaffinity(0)))
 
 
-def precisions() -> list[str]:
-    """Those worth timing for all sides. Unless bf16 is native, the peers are far slower with it."""
-    return ["bf16", "fp32"] if "_bf16" in run("lscpu") else ["fp32"]
+def peer_precisions() -> list[str]:
+    """Without AMX, or AMD's bf16 instructions, the peers are slower in bf16 than in fp32."""
+    processor = run("lscpu")
+    is_native = "amx_bf16" in processor or (
+        "avx512_bf16" in processor and "AuthenticAMD" in processor
+    )
+    return ["bf16", "fp32"] if is_native else ["fp32"]
 
 
 def take_turns(contenders: Contenders, repeats: int) -> dict[str, Figures]:
@@ -88,7 +92,7 @@ def take_turns(contenders: Contenders, repeats: int) -> dict[str, Figures]:
 
 def print_table(results: dict[str, Figures], unit: str, quality: tuple[str, str]) -> None:
     """`quality` is the last column's key and title."""
-    print(f"| | {unit} a second | Slowest to fastest | MiB a process | {quality[1]} |")
+    print(f"| | {unit} | Slowest to fastest | MiB a process | {quality[1]} |")
     print("|---|---|---|---|---|")
     for name, figures in results.items():
         cells = [name, f"{figures['examples_per_second']:,.0f}"]

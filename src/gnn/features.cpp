@@ -32,4 +32,19 @@ std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t typ
   return rows;
 }
 
+std::unique_ptr<nn::SparseFeatures> without_zeros(const Tensor& table, const graph::Schema& schema,
+                                                  std::size_t width) {
+  // For a value of a node's sum, the dense way adds once a neighbour, and then makes `width`
+  // products at about four times that rate. The sparse way makes those products for each neighbour
+  // that has the value.
+  double nodes = 0;
+  double edges = 0;
+  for (const graph::NodeType& type : schema.types) nodes += static_cast<double>(type.nodes);
+  for (const graph::Relation& relation : schema.relations)
+    edges += static_cast<double>(relation.edges);
+  const double break_even = 1 / static_cast<double>(width) + nodes / (4 * (nodes + edges));
+  auto sparse = std::make_unique<nn::SparseFeatures>();
+  return sparse->table.assign(table, std::min(break_even, 1.0 / 16)) ? std::move(sparse) : nullptr;
+}
+
 }  // namespace rondo::gnn

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rondo/gnn/storage.hpp"
+#include "rondo/nn/node_value.hpp"
 
 namespace rondo::gnn {
 
@@ -13,5 +14,9 @@ std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t typ
 inline auto owners_in(const graph::Placement& placement, std::size_t type) {
   return [&placement, type](graph::NodeId node) { return placement.rank_of(type, node); };
 }
+
+/// Null unless a layer of this width is faster on the table's non-zeros alone.
+std::unique_ptr<nn::SparseFeatures> without_zeros(const Tensor& table, const graph::Schema& schema,
+                                                  std::size_t width);
 
 }  // namespace rondo::gnn

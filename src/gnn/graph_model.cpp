@@ -23,7 +23,9 @@ GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
       schema_(storage.file().schema()),
       network_(precision),
       wiring_(network_, schema_.types.size(), training.has_halos),
-      ports_(wire_model(wiring_, spec_, training.dropouts, schema_)) {
+      ports_(wire_model(wiring_, spec_, training.dropouts, schema_, [&](std::size_t type) {
+        return training.has_sites ? nullptr : find_sparse(type);
+      })) {
   network_.initialize(training.random);
   open_stores(training.optimizer, training.copied);
   for (Embedding& embedding : embeddings_)
@@ -38,7 +40,8 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
       schema_(graph::Schema::load(source)),
       network_(precision),
       wiring_(network_, schema_.types.size(), /*has_halos=*/false),
-      ports_(wire_model(wiring_, spec_, {}, schema_)) {
+      ports_(wire_model(wiring_, spec_, {}, schema_,
+                        [&](std::size_t type) { return find_sparse(type); })) {
   network_.initialize(Random(0));
   network_.load_weights(source);
   open_stores(std::nullopt, {});
@@ -46,11 +49,20 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
   log_shape();
 }
 
+std::unique_ptr<nn::SparseFeatures> GraphModel::find_sparse(std::size_t type) {
+  // Each rank holds its own copy, of a table that is whole in memory.
+  const graph::GraphFile& file = storage_.file();
+  if (schema_.types[type].features == 0 || storage_.budget() || file.placement().is_spread)
+    return nullptr;
+  stores_[type] =
+      load_features(storage_, type, network_.precision(), spec_.normalizes_features, {});
+  return without_zeros(stores_[type]->gather({}).table, file.schema(), spec_.hidden);
+}
+
 void GraphModel::open_stores(std::optional<kernels::Optimizer> optimizer,
                              const graph::NodeVectors& copied) {
-  stores_.resize(schema_.types.size());
   for (std::size_t type = 0; type < stores_.size(); ++type) {
-    if (ports_.inputs[type] == nullptr) continue;
+    if (ports_.inputs[type] == nullptr || stores_[type]) continue;
     if (schema_.types[type].features > 0) {
       stores_[type] =
           load_features(storage_, type, network_.precision(), spec_.normalizes_features,

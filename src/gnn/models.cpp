@@ -118,10 +118,16 @@ std::vector<std::vector<bool>> needed_types(const graph::Schema& schema, std::si
 }
 
 Signal* prepare_input(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts,
-                      const std::string& name, Signal* input) {
+                      const std::string& name, Signal* input, const FindSparse& find_sparse) {
   // A halo appends to rows, so those of a store are copied first.
   const bool meets_halo = wiring.has_halos() && !spec.projects_inputs && spec.name != "gat";
-  if (dropouts.input > 0 || meets_halo) {
+  // A halo and a residual would read the rows without a weight.
+  const bool needs_rows = meets_halo || (spec.residual && !spec.projects_inputs);
+  if (auto sparse = find_sparse && !needs_rows ? find_sparse(input->type) : nullptr) {
+    sparse->dropout = static_cast<float>(dropouts.input);
+    sparse->name = name + "/dropout";
+    input->value.set_sparse(std::move(sparse));
+  } else if (dropouts.input > 0 || meets_halo) {
     input = wiring.convolve(input->type, input->value.columns(),
                             {.name = name + "/dropout",
                              .terms = {wiring.own_row(input)},
@@ -152,7 +158,7 @@ std::vector<std::string> model_names() {
 }
 
 Ports wire_model(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts,
-                 const graph::Schema& schema) {
+                 const graph::Schema& schema, const FindSparse& find_sparse) {
   const Model& model = find_model(spec.name, schema);
   const std::size_t types = schema.types.size();
   const std::vector<std::vector<bool>> needed = needed_types(schema, spec.layers);
@@ -163,8 +169,8 @@ Ports wire_model(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts
     const std::size_t features = schema.types[type].features;
     ports.inputs[type] =
         wiring.input(type, features > 0 ? features : spec.embedding_size, features == 0);
-    current[type] =
-        prepare_input(wiring, spec, dropouts, name_for(schema, "input", type), ports.inputs[type]);
+    current[type] = prepare_input(wiring, spec, dropouts, name_for(schema, "input", type),
+                                  ports.inputs[type], find_sparse);
   }
   for (std::size_t number = 1; number <= spec.layers; ++number) {
     const bool is_last = number == spec.layers;

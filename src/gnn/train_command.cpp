@@ -97,6 +97,7 @@ void train(const comm::Cluster& cluster, TrainOptions options, const Settle& set
   Training training{options.dropouts, options.loop.optimizer, Random(options.loop.seed)};
   training.has_halos =
       options.full_batch && options.full.exchange != Exchange::none && cluster.world.size() > 1;
+  training.has_sites = sites.count() > 1;
   const Workload workload{options.batches, options.loop.batch_size,
                           planned_steps(graph.schema, options), training.random, sites.portion()};
   if (graph.placement.is_spread && !options.full_batch) {

@@ -62,8 +62,7 @@ RONDO_VECTORIZED void aggregate_rows(const Adjacency adjacency, Range rows, cons
       for (std::size_t k = 0; k < count; ++k) {
         group[k] = source(edge + k);
         const T* ahead = source(std::min(edge + k + kPrefetchDistance, adjacency.edges - 1));
-        prefetch_row(ahead, prefetched);
-        __builtin_prefetch(ahead + prefetched - 1);  // A row need not start a cache line.
+        prefetch_long_row(ahead, prefetched);
       }
       if (store == Store::add || edge > edges.begin) {
         sum_any_group<true>(counts, count, group, adjacency.weights + edge, columns, sums);

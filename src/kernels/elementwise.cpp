@@ -16,6 +16,9 @@ namespace {
 
 template <class From, class To>
 RONDO_VECTORIZED void convert_rows(MatrixView<From> source, MatrixView<To> target) {
+  // Without gaps, all rows are one, and only that has a tail.
+  if (source.stride == source.columns && target.stride == source.columns)
+    source = {source.data, 1, source.rows * source.columns};
   for (std::size_t i = 0; i < source.rows; ++i) {
     const From* __restrict from = source.row(i);
     To* __restrict to = target.row(i);

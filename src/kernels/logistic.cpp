@@ -22,6 +22,8 @@ auto row_of(MatrixView<T> matrix, std::size_t row) {
 
 }  // namespace
 
+void exponentiate(std::span<float> values) { array(values) = array(values).exp(); }
+
 void sigmoid(std::span<const float> logits, std::span<float> probabilities) {
   // In double, so that equal logits tie wherever they stand: Eigen's vector and scalar exponentials
   // differ in the last bit.

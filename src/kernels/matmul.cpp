@@ -190,7 +190,7 @@ struct Multiplier::State {
   Buffer<std::byte> scratch;
   SparseMultiplier sparse{/*is_wide=*/!stops_at_avx2()};
   std::vector<fixed::Workspace> fixed_spaces;  // One a thread.
-  Buffer<float> wide_a, wide_b, wide_bias, wide_c;
+  Buffer<float> wide_a, wide_b, wide_bias, wide_c, addend;
 };
 
 Multiplier::Multiplier() : state_(std::make_unique<State>()) {}
@@ -200,12 +200,21 @@ Multiplier::~Multiplier() = default;
 void Multiplier::run(const Product& product) {
   if (product.c.rows == 0) return;
   // A sum over no rows: the weight gradient of a rank that got no examples.
-  if (product.a.rows == 0) return fill_zero(product.c);
-  if (product.a.precision == Precision::bf16) {
-    if (bf16_support() == Bf16Support::native) return state_->run(product);
-    return bf16_support() == Bf16Support::widened ? state_->run_widened(product)
-                                                  : state_->run_in_fixed_point(product);
+  if (product.a.rows == 0) return product.adds ? void() : fill_zero(product.c);
+  const Bf16Support support = bf16_support();
+  const bool is_narrow = product.a.precision == Precision::bf16;
+  if (is_narrow &&
+      (support == Bf16Support::fixed_point || support == Bf16Support::wide_fixed_point))
+    return state_->run_in_fixed_point(product);
+  if (product.adds) {
+    Product alone = product;
+    alone.adds = false;
+    alone.c = fp32_like(product.c, state_->addend);
+    run(alone);
+    return add(alone.c, product.c);
   }
+  if (is_narrow)
+    return support == Bf16Support::native ? state_->run(product) : state_->run_widened(product);
   if (product.c.precision == Precision::fp32) {
     if (product.c.rows <= kThinRows && !product.transpose_a && !product.transpose_b)
       return multiply_thin(product);

@@ -12,6 +12,13 @@ template <class T>
   for (std::size_t j = 0; j < width; j += 64 / sizeof(T)) __builtin_prefetch(row + j);
 }
 
+/// Into the L2 cache, which can have more misses under way. The row need not start a cache line.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_long_row(const T* row, std::size_t width) {
+  for (std::size_t j = 0; j < width; j += 64 / sizeof(T)) __builtin_prefetch(row + j, 0, 2);
+  __builtin_prefetch(row + width - 1, 0, 2);
+}
+
 template <std::size_t Count, class Body>
 [[gnu::always_inline]] inline void for_lanes(std::size_t& first, const Body& body) {
 #pragma omp simd
@@ -28,6 +35,16 @@ template <class Body>
   if ((width & 4U) != 0) for_lanes<4>(j, body);
   if ((width & 2U) != 0) for_lanes<2>(j, body);
   if ((width & 1U) != 0) body(j);
+}
+
+/// The same for a row that is likely to fill vectors of 32.
+template <class Body>
+[[gnu::always_inline]] inline void for_long_row(std::size_t width, const Body& body) {
+  std::size_t first = 0;
+  while (first + 32 <= width) for_lanes<32>(first, body);
+  if (first < width)
+    for_short_row(
+        width - first, [&](std::size_t j) __attribute__((always_inline)) { body(first + j); });
 }
 
 }  // namespace rondo::kernels

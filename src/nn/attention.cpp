@@ -49,21 +49,24 @@ class AttentionOp final : public Op {
     const std::size_t sources = kernel_.z.count;
     kernel_.edge_gradients = matrix_in(edge_gradients_, kernel_.shares.rows, layer_.heads);
     kernel_.target_gradients = matrix_in(target_gradients_, targets, layer_.heads);
-    const MatrixView<float> dy = matrix_in(output_gradient_, targets, output_.columns());
-    Tiles(targets).for_each(context, [&](Workspace&, Range tile) {
-      output_.read_gradient(tile, dy.slice_rows(tile));
+    const Precision precision = layer_.input->precision();
+    const Tensor dy = tensor_in(output_gradient_, precision, targets, output_.columns());
+    Tiles(targets).for_each(context, [&](Workspace& space, Range tile) {
+      const MatrixView<float> wide = matrix_in(space.product, tile.size(), dy.columns);
+      output_.read_gradient(tile, wide);
+      kernels::convert(Tensor::of(wide), dy.slice_rows(tile));
       kernel_.backward_targets(tile, dy);
     });
 
     reversed_.assign_reverse(*layer_.edges, kernel_.z, /*wants_origins=*/true);
-    const MatrixView<float> dz = matrix_in(input_gradient_, sources, output_.columns());
+    const Tensor dz = tensor_in(input_gradient_, precision, sources, output_.columns());
     const std::span both(source_.gradient.data, 2 * output_.columns());
     Tiles(sources).sum(context, both, [&](Workspace& space, Range tile) {
       kernel_.backward_sources(tile, reversed_.view(), reversed_.origins.span(), dy, dz,
                                space.gradients);
     });
     identity_.assign_identity(sources);
-    layer_.input->add_gradient(identity_, Tensor::of(dz));
+    layer_.input->add_gradient(identity_, dz);
   }
 
  private:
@@ -83,7 +86,8 @@ class AttentionOp final : public Op {
   Edges identity_;
   Buffer<float> source_vectors_, target_vectors_;
   Buffer<float> source_scores_, target_scores_, shares_, kept_shares_;
-  Buffer<float> edge_gradients_, target_gradients_, output_gradient_, input_gradient_;
+  Buffer<float> edge_gradients_, target_gradients_;
+  Buffer<std::byte> output_gradient_, input_gradient_;
 };
 
 }  // namespace

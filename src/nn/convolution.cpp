@@ -29,6 +29,7 @@ class ConvolutionOp final : public Op {
         keeps_gradient_ |= term.input->wants_gradient();
         continue;
       }
+      if (term.input->sparse() != nullptr) continue;
       const std::size_t inputs = term.input->columns();
       const Range columns{depth_, depth_ + inputs};
       weighted_.push_back({&term, columns});
@@ -36,8 +37,10 @@ class ConvolutionOp final : public Op {
       if (term.input->wants_gradient()) {
         wanted_ = {wanted_.empty() ? columns.begin : wanted_.begin, columns.end};
       }
-      add_parameter(term.name + "/weight", {inputs, outputs}).initial_bound =
-          std::sqrt(6 / static_cast<float>(inputs + outputs));
+      add_weight(term);
+    }
+    for (const Term& term : layer_.terms) {
+      if (term.input->sparse() != nullptr) sparse_.push_back({&term, &add_weight(term)});
     }
     if (layer_.bias) bias_ = &add_parameter("bias", {outputs});
     if (layer_.layer_norm) {
@@ -55,7 +58,8 @@ class ConvolutionOp final : public Op {
 
   void forward(Context& context) override {
     const std::size_t rows = layer_.nodes->size();
-    output_.allocate(rows);
+    output_.allocate(rows, Tiles::kQuantum);
+    noise_ = context.noise;
     dropout_ = {};
     if (context.noise) {
       dropout_ = {layer_.dropout, context.noise->fork(layer_.name)};
@@ -73,7 +77,7 @@ class ConvolutionOp final : public Op {
       normalized_ = matrix_in(normalized_storage_, rows, output_.columns());
       inverse_deviations_.reset(rows);
     }
-    Tiles(rows).for_each(context, [&](Workspace& space, Range tile) {
+    tiles_of(rows).for_each(context, [&](Workspace& space, Range tile) {
       forward_tile(space, tile, context.noise.has_value());
     });
   }
@@ -88,8 +92,8 @@ class ConvolutionOp final : public Op {
     } else if (!keeps_gradient_) {
       return;
     }
-    Tiles(rows).sum(context, all_gradients,
-                    [&](Workspace& space, Range tile) { backward_tile(space, tile); });
+    tiles_of(rows).sum(context, all_gradients,
+                       [&](Workspace& space, Range tile) { backward_tile(space, tile); });
     // The last term comes first, since it usually reaches the most rows.
     for (std::size_t i = weighted_.size(); i-- > 0;) {
       const auto& [term, columns] = weighted_[i];
@@ -104,6 +108,18 @@ class ConvolutionOp final : public Op {
     Range columns;  // Of the sums.
   };
 
+  struct Sparse {
+    const Term* term;
+    const Parameter* weight;
+  };
+
+  Parameter& add_weight(const Term& term) {
+    const std::size_t inputs = term.input->columns();
+    Parameter& weight = add_parameter(term.name + "/weight", {inputs, output_.columns()});
+    weight.initial_bound = std::sqrt(6 / static_cast<float>(inputs + output_.columns()));
+    return weight;
+  }
+
   Parameter& add_parameter(const std::string& name, std::vector<std::size_t> dimensions) {
     return parameters_.emplace_back(Parameter{.name = layer_.name + "/" + name,
                                               .dimensions = std::move(dimensions),
@@ -116,12 +132,23 @@ class ConvolutionOp final : public Op {
     return {parameter.slice.begin - first, parameter.slice.end - first};
   }
 
+  /// Only a product gains from large ones. Small ones even out the threads' work.
+  Tiles tiles_of(std::size_t rows) const {
+    return Tiles(rows, depth_ > 0 ? Tiles::kMaxRows : Tiles::kQuantum);
+  }
+
   Tensor stacked_weights() const {
     return {parameters_.front().weights.data, precision_, depth_, output_.columns()};
   }
 
   kernels::Dropout dropout_of(Range tile) const {
     return {dropout_.rate, dropout_.random, tile.of(*layer_.nodes)};
+  }
+
+  kernels::SparseSums sums_of(const Term& term) const {
+    const SparseFeatures& features = *term.input->sparse();
+    return {features.table, noise_ ? features.dropout : 0,
+            noise_.value_or(Random(0)).fork(features.name), term.edges->view(), term.input->rows()};
   }
 
   kernels::LayerNorm norm_of(Range tile) const {
@@ -159,15 +186,20 @@ class ConvolutionOp final : public Op {
     const std::size_t height = padded(tile).size();
     const MatrixView<float> all = matrix_in(space.product, height, output_.columns());
     const MatrixView<float> values = all.slice_rows({0, tile.size()});
+    const Tensor output = output_.rows().table;
     if (depth_ > 0) {
       const Tensor sums = keeps_sums ? sums_.slice_rows(padded(tile))
                                      : tensor_in(space.factor, precision_, height, depth_);
       if (!keeps_sums || !has_sums_)
         make_factor(space, tile, sums, [&](Range rows, auto strip) { sum_terms(rows, strip); });
+      // If nothing joins the product, it goes straight to the output.
+      const bool is_whole = weighted_.size() == layer_.terms.size() && !layer_.layer_norm;
       space.multiplier.run({.a = sums,
                             .b = stacked_weights(),
-                            .c = Tensor::of(all),
-                            .bias = bias_ != nullptr ? bias_->weights : Tensor{}});
+                            .c = is_whole ? output.slice_rows(padded(tile)) : Tensor::of(all),
+                            .bias = bias_ != nullptr ? bias_->weights : Tensor{},
+                            .relu = is_whole && layer_.relu});
+      if (is_whole) return kernels::drop(dropout_of(tile), output.slice_rows(tile));
     } else if (bias_ != nullptr) {
       kernels::convert({bias_->weights.data, precision_, values.rows, values.columns, /*stride=*/0},
                        Tensor::of(values));
@@ -177,8 +209,10 @@ class ConvolutionOp final : public Op {
     for (const Term* term : plain_) {
       kernels::aggregate(term->edges->view(), tile, term->input->rows(), values, Store::add);
     }
+    for (const auto& [term, weight] : sparse_)
+      sums_of(*term).multiply(tile, weight->weights, values);
     if (layer_.layer_norm) norm_of(tile).forward(values);
-    kernels::activate(values, layer_.relu, dropout_of(tile), output_.rows().table.slice_rows(tile));
+    kernels::activate(values, layer_.relu, dropout_of(tile), output.slice_rows(tile));
   }
 
   /// Sets `dy` to the gradient of what the layer norm takes, and adds to the vectors' `gradients`.
@@ -190,6 +224,10 @@ class ConvolutionOp final : public Op {
       norm_of(rows).backward(dy, place_of(*gain_).of(gradients), place_of(*shift_).of(gradients));
     }
     if (bias_ != nullptr) kernels::add_columns(dy, place_of(*bias_).of(gradients));
+    for (const auto& [term, weight] : sparse_) {
+      sums_of(*term).multiply_backward(
+          rows, dy, {place_of(*weight).of(gradients).data(), weight->weights.rows, dy.columns});
+    }
   }
 
   void backward_tile(Workspace& space, Range tile) const {
@@ -202,9 +240,11 @@ class ConvolutionOp final : public Op {
     if (depth_ == 0) return;
 
     const Tensor sums = sums_.slice_rows(padded(tile));
-    const Tensor share = Tensor::of(matrix_in(space.product, depth_, factor.columns));
-    space.multiplier.run({.a = sums, .b = factor, .c = share, .transpose_a = true});
-    kernels::add_to(share.floats(), space.gradients);
+    space.multiplier.run({.a = sums,
+                          .b = factor,
+                          .c = Tensor::of({space.gradients.data(), depth_, factor.columns}),
+                          .transpose_a = true,
+                          .adds = true});
     if (wanted_.empty()) return;
     // The sums have served, so their gradient takes their place.
     space.multiplier.run({.a = factor,
@@ -217,6 +257,7 @@ class ConvolutionOp final : public Op {
   NodeValue& output_;
   Precision precision_;
   std::vector<Weighted> weighted_;
+  std::vector<Sparse> sparse_;
   std::vector<const Term*> plain_;
   std::size_t depth_ = 0;        // The columns of the sums,
   Range wanted_;                 // and those that need a gradient.
@@ -230,6 +271,7 @@ class ConvolutionOp final : public Op {
   Buffer<float> wide_shift_;
 
   // From the forward pass.
+  std::optional<Random> noise_;
   kernels::Dropout dropout_;
   bool has_sums_ = false;  // Those of the step before still hold.
   std::vector<std::uint64_t> summed_stamps_;

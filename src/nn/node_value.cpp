@@ -4,8 +4,9 @@
 
 namespace rondo::nn {
 
-Tensor NodeValue::allocate(std::size_t rows) {
-  borrow({tensor_in(storage_, precision_, rows + spare_rows_, columns_).slice_rows({0, rows})});
+Tensor NodeValue::allocate(std::size_t rows, std::size_t padding) {
+  borrow({tensor_in(storage_, precision_, round_up(rows + spare_rows_, padding), columns_)
+              .slice_rows({0, rows})});
   return rows_.table;
 }
 

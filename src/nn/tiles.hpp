@@ -20,19 +20,17 @@ class Tiles {
   static constexpr std::size_t kQuantum = 64;
   static constexpr std::size_t kMaxRows = 512;
 
-  explicit Tiles(std::size_t rows)
+  explicit Tiles(std::size_t rows, std::size_t most_rows = kMaxRows)
       : rows_(rows),
-        size_(std::clamp(round_up(ceil_div(rows, thread_count()), kQuantum), kQuantum, kMaxRows)),
+        size_(std::clamp(round_up(ceil_div(rows, thread_count()), kQuantum), kQuantum, most_rows)),
         threads_(std::min(thread_count(), ceil_div(rows, size_))) {}
 
-  /// Calls `body(workspace, rows)` for each tile, on whichever thread is free.
+  /// Calls `body(workspace, rows)` for each tile. A free thread takes a group of consecutive ones.
   template <class Body>
   void for_each(Context& context, const Body& body) const {
-    std::atomic<std::size_t> next = 0;
-    on_threads(threads_, [&](std::size_t thread) {
-      for (std::size_t begin = 0; (begin = next.fetch_add(size_)) < rows_;) {
-        body(context.workspaces[thread], tile_at(begin));
-      }
+    const std::vector<Range> groups = group_rows(0);
+    for_each_group(context, groups.size(), [&](Workspace& space, std::size_t group) {
+      for_each_tile(groups[group], space, body);
     });
   }
 
@@ -43,16 +41,10 @@ class Tiles {
     const std::vector<Range> groups = group_rows(total.size());
     const MatrixView<float> sums =
         matrix_in(context.partial_sums, groups.size(), round_up(total.size(), 32));
-    std::atomic<std::size_t> next = 0;
-    on_threads(threads_, [&](std::size_t thread) {
-      Workspace& space = context.workspaces[thread];
-      for (std::size_t group = 0; (group = next++) < groups.size();) {
-        space.gradients = {sums.row(group), total.size()};
-        std::ranges::fill(space.gradients, 0.0F);
-        for (std::size_t begin = groups[group].begin; begin < groups[group].end; begin += size_) {
-          body(space, tile_at(begin));
-        }
-      }
+    for_each_group(context, groups.size(), [&](Workspace& space, std::size_t group) {
+      space.gradients = {sums.row(group), total.size()};
+      std::ranges::fill(space.gradients, 0.0F);
+      for_each_tile(groups[group], space, body);
     });
     parallel_for(total.size(), 8192, [&](Range range) {
       std::ranges::fill(range.of(total), 0.0F);
@@ -63,6 +55,21 @@ class Tiles {
   }
 
  private:
+  template <class Body>
+  void for_each_group(Context& context, std::size_t groups, const Body& body) const {
+    std::atomic<std::size_t> next = 0;
+    on_threads(threads_, [&](std::size_t thread) {
+      for (std::size_t group = 0; (group = next++) < groups;)
+        body(context.workspaces[thread], group);
+    });
+  }
+
+  template <class Body>
+  void for_each_tile(Range group, Workspace& space, const Body& body) const {
+    for (std::size_t begin = group.begin; begin < group.end; begin += size_)
+      body(space, tile_at(begin));
+  }
+
   /// Groups shrink towards the end, so that the threads finish together, as far as memory for sums
   /// of this size allows.
   std::vector<Range> group_rows(std::size_t sum_size) const {

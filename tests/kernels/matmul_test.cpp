@@ -103,9 +103,14 @@ TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
     if (is_forward && dice.chance(0.7F)) product.bias = bias.tensor();
     if (transpose_b && dice.chance(0.7F)) product.mask = mask.tensor();
     product.relu = is_forward && dice.chance(0.5);
-    multiplier.run(product);
+    std::vector<double> expected = reference(product, depth);
+    product.adds = transpose_a && dice.chance(0.5);
+    if (product.adds) {
+      c.draw(dice, 1, 1);
+      std::ranges::transform(expected, values_of(product.c), expected.begin(), std::plus());
+    }
 
-    const std::vector<double> expected = reference(product, depth);
+    multiplier.run(product);
     const std::vector<double> actual = result_of(product, expected);
     const double of_wide_result = precision == Precision::fp32 ? 1e-5 : 1e-3;
     REQUIRE(relative_error(actual, expected) <

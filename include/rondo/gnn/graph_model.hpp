@@ -17,6 +17,8 @@ struct Training {
   Random random{0};
   graph::NodeVectors copied{};  ///< By type: other hosts' nodes whose features this one keeps.
   bool has_halos = false;
+  /// Sites store their state by the order of the weights, which sparse features would change.
+  bool has_sites = false;
 };
 
 /// The constructors, the functions that move rows, `save` and `load_embeddings` are collective.
@@ -63,6 +65,7 @@ class GraphModel {
   };
 
   void open_stores(std::optional<kernels::Optimizer> optimizer, const graph::NodeVectors& copied);
+  std::unique_ptr<nn::SparseFeatures> find_sparse(std::size_t type);
   void log_shape() const;
 
   Storage& storage_;
@@ -71,8 +74,8 @@ class GraphModel {
   graph::Schema schema_;
   nn::Network network_;
   Wiring wiring_;
+  std::vector<std::unique_ptr<store::RowStore>> stores_{schema_.types.size()};  // By type.
   Ports ports_;
-  std::vector<std::unique_ptr<store::RowStore>> stores_;  // By type.
   std::vector<Embedding> embeddings_;
   std::vector<sync::RowGradients> row_gradients_;
 };

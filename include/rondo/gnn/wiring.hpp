@@ -58,8 +58,11 @@ struct Ports {
 
 std::vector<std::string> model_names();
 
+/// A type's features without their zeros, or null if they are better read whole.
+using FindSparse = std::function<std::unique_ptr<nn::SparseFeatures>(std::size_t type)>;
+
 /// Throws if the model does not suit the graph.
 Ports wire_model(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts,
-                 const graph::Schema& schema);
+                 const graph::Schema& schema, const FindSparse& find_sparse = {});
 
 }  // namespace rondo::gnn

@@ -31,13 +31,13 @@ struct Attention {
   void attend(Range targets, MatrixView<float> output) const;
 
   // Backward: first all targets, then the sources.
-  void backward_targets(Range targets, MatrixView<const float> output_gradient) const;
+  // The gradients of the output and of `z` have the precision of `z`.
+  void backward_targets(Range targets, const Tensor& output_gradient) const;
   /// `reversed` lists each source's targets, and `origins` which of `edges` each entry is. Writes
   /// rows of `z_gradient`, and adds to `vector_gradients`: the sources', then the targets'.
   void backward_sources(Range sources, const Adjacency& reversed,
-                        std::span<const std::size_t> origins,
-                        MatrixView<const float> output_gradient, MatrixView<float> z_gradient,
-                        std::span<float> vector_gradients) const;
+                        std::span<const std::size_t> origins, const Tensor& output_gradient,
+                        const Tensor& z_gradient, std::span<float> vector_gradients) const;
 };
 
 }  // namespace rondo::kernels

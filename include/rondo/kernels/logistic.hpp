@@ -8,6 +8,8 @@
 
 namespace rondo::kernels {
 
+void exponentiate(std::span<float> values);
+
 void sigmoid(std::span<const float> logits, std::span<float> probabilities);
 
 /// The binary cross-entropy of 0/1 `labels`, times any `weights`, summed. It is not finite if any

@@ -32,6 +32,8 @@ struct Product {
   bool relu = false;
   /// Shaped like `c`, or none. Where it is zero, `c` may be left zero too.
   Tensor mask{};
+  /// Whether the product is added to `c`, which is then fp32, and takes no bias or ReLU.
+  bool adds = false;
 };
 
 /// Runs products on the calling thread's team, and keeps a primitive for each shape that it met.

@@ -1,11 +1,21 @@
 // What flows between the operations of a graph network.
 #pragma once
 
+#include <memory>
+#include <string>
 #include <vector>
 
+#include "rondo/kernels/sparse_features.hpp"
 #include "rondo/nn/edges.hpp"
 
 namespace rondo::nn {
+
+/// Features that are nearly all zeros. Terms that read them apply their dropout on the way.
+struct SparseFeatures {
+  kernels::NonZeros table;
+  float dropout = 0;
+  std::string name{};  ///< Of the dropout's draws.
+};
 
 /// A matrix with a row a node. Unlike a `Value`, it may have several consumers, and its rows may
 /// lie in a store.
@@ -23,8 +33,14 @@ class NodeValue {
   bool wants_gradient() const { return wants_gradient_; }
   const IndexedRows& rows() const { return rows_; }
 
+  /// The same values as the table that it will borrow, or null. Set it before anything reads this
+  /// value; only terms with weights may then do so.
+  const SparseFeatures* sparse() const { return sparse_.get(); }
+  void set_sparse(std::unique_ptr<SparseFeatures> sparse) { sparse_ = std::move(sparse); }
+
   // Each of these gives it new rows, whose gradient is zero.
-  Tensor allocate(std::size_t rows);
+  /// Its storage goes on to a multiple of `padding` rows.
+  Tensor allocate(std::size_t rows, std::size_t padding = 1);
   void borrow(const IndexedRows& rows);
 
   /// Makes each later `allocate` leave room for so many rows that another operation supplies.
@@ -50,6 +66,7 @@ class NodeValue {
   Buffer<std::byte> storage_;
   std::size_t spare_rows_ = 0;
   IndexedRows rows_;
+  std::unique_ptr<SparseFeatures> sparse_;
   std::vector<Part> parts_;  // Kept from step to step, for their storage.
   std::size_t part_count_ = 0;
 };

@@ -269,6 +269,7 @@ void multiply_rows(const Product& product, Range rows, Workspace& space) {
   const Tensor partial = c.precision == Precision::fp32 || runs == 1
                              ? c
                              : Tensor::of(matrix_in(space.partial_sums, c.rows, c.columns));
+
   for (std::size_t index = 0; index < runs; ++index) {
     const Range run = Range{0, depth}.share(index, runs);
     const bool is_last = index + 1 == runs;
@@ -281,8 +282,8 @@ void multiply_rows(const Product& product, Range rows, Workspace& space) {
         pack_rows(a.slice_rows(some).slice_columns(run), space.left);
       }
       const MatrixView<const float> before =
-          index == 0 ? MatrixView<const float>{space.bias.data(), 1, c.columns, 0}
-                     : partial.as<const float>().slice_rows(some);
+          index == 0 && !product.adds ? MatrixView<const float>{space.bias.data(), 1, c.columns, 0}
+                                      : partial.as<const float>().slice_rows(some);
       multiply({space.left, space.right, ceil_div(run.size(), 2), before,
                 (is_last ? c : partial).slice_rows(some), product.relu && is_last});
     }

@@ -85,6 +85,11 @@ void GraphModel::log_shape() const {
   log::info("model {}: {}{}, {}", spec_.name, count_of(spec_.layers, "layer"),
             spec_.layers > 1 ? fmt::format(", {} wide", spec_.hidden) : "",
             count_of(weights, "weight"));
+  for (const Signal* input : ports_.inputs) {
+    if (input == nullptr || input->value.sparse() == nullptr) continue;
+    log::info("  the features of type {} are multiplied without their zeros",
+              quote(schema_.types[input->type].name));
+  }
   for (const Embedding& embedding : embeddings_) {
     const graph::NodeType& type = schema_.types[embedding.type];
     log::info("  type {} has no features, so each of its {} has {} learned ones", quote(type.name),

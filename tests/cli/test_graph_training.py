@@ -157,3 +157,20 @@ def test_flags_that_cannot_work(rondo, graphs, graph, flags, message):
         rondo("gnn train", code=2, graph=graphs / graph, **SMALL_GRAPH | flags)
     )
     assert not (rondo.folder / "models").exists()
+
+
+@pytest.mark.parametrize("model", ["sage", "gat"])
+def test_features_that_are_mostly_zero_train_as_they_do_when_read_whole(rondo, model):
+    sample = Sample()
+    words = np.zeros((sample.count, 300))
+    words[np.arange(sample.count)[:, None], (sample.features * 30).astype(int) % 300] = 1
+    sample.write_numpy(rondo.folder / "words", features=words)
+    rondo("gnn import words --undirected --output words.h5")
+    flags = {"graph": "words.h5", "model": model, "input_dropout": 0.3, "max_steps": 12}
+    results = []
+    # A budget keeps the features whole.
+    for more in [{"ranks": 2}, {"memory_budget": "2GiB"}]:
+        log = rondo("gnn train --overwrite --summary s.json", **SMALL_GRAPH | flags | more).stderr
+        assert ("without their zeros" in log) == ("ranks" in more)
+        results.append([rondo.summary()["loss"], measure(rondo, "words.h5", **more)["loss"]])
+    assert results[0] == pytest.approx(results[1], abs=1e-5)

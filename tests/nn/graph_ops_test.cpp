@@ -33,6 +33,28 @@ class Bench {
     return &made.value;
   }
 
+  /// Features with a row a node, of which most are zero, and some long. `kept` gets what their
+  /// dropout leaves.
+  nn::NodeValue* sparse_input(std::size_t columns, float dropout, Doubles& kept) {
+    const std::size_t rows = sources();
+    Input& made = constants_.emplace_back(Input{"", {columns, network.precision(), false}});
+    std::vector<float> values = dice_.normal(rows * columns);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] *= i < columns || dice_.chance(0.02F) ? 1.0F : 0.0F;
+    const Tensor table = tensor_in(made.table, network.precision(), rows, columns);
+    assign(table, values);
+    auto sparse = std::make_unique<nn::SparseFeatures>(nn::SparseFeatures{{}, dropout, "features"});
+    REQUIRE(sparse->table.assign(table, 1));
+    made.value.set_sparse(std::move(sparse));
+    made.value.borrow({table});
+
+    std::vector<RowId> places(rows);
+    std::iota(places.begin(), places.end(), 0);
+    kernels::drop({dropout, Random(kNoiseSeed).fork("features"), places}, table);
+    kept = values_of(table);
+    return &made.value;
+  }
+
   const nn::Edges* edges(std::size_t fewest = 0) {
     nn::Edges& made = edges_.emplace_back();
     std::vector<std::size_t> starts{0};
@@ -96,6 +118,7 @@ class Bench {
   Dice dice_{0};
   std::vector<RowId> ids_;
   std::deque<Input> inputs_;
+  std::deque<Input> constants_;
   std::deque<nn::Edges> edges_;
   nn::Edges identity_;
 };
@@ -129,6 +152,32 @@ void normalize(const Variables& at, Doubles& row) {
 }
 
 }  // namespace
+
+TEST_CASE("convolution of sparse features conforms", "[nn]") {
+  const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
+  const std::size_t targets = GENERATE(0, 70);
+  const float dropout = GENERATE(0.0F, 0.5F);
+  set_thread_count(2);
+  constexpr std::size_t width = 5;
+  Bench bench(precision, targets);
+  Doubles kept;
+  const std::vector<nn::Term> terms{
+      {bench.sparse_input(600, dropout, kept), bench.edges(), "words"},
+      {bench.input("x", 9, true), bench.edges(), "dense"}};
+  nn::NodeValue output(width, Precision::fp32, true);
+  nn::convolve(bench.network, {"layer", &bench.nodes, terms, /*bias=*/true}, output);
+  bench.check(output, [&](Variables at) {
+    at["words"] = kept;
+    Doubles values;
+    for (std::size_t target = 0; target < targets; ++target) {
+      Doubles row = at.at("layer/bias");
+      add_term(at, "words", terms[0], target, row);
+      add_term(at, "x", terms[1], target, row);
+      values.insert(values.end(), row.begin(), row.end());
+    }
+    return values;
+  });
+}
 
 TEST_CASE("convolution conforms", "[nn]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);

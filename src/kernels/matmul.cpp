@@ -12,6 +12,7 @@
 #include "rondo/kernels/elementwise.hpp"
 
 #include "fixed/product.hpp"
+#include "pruned_product.hpp"
 #include "sparse_product.hpp"
 #include "thin_product.hpp"
 
@@ -185,10 +186,34 @@ struct Multiplier::State {
     if (product.c.precision != Precision::fp32) convert(wide.c, product.c);
   }
 
+  void choose_and_run(const Product& product) {
+    const Bf16Support support = bf16_support();
+    const bool is_narrow = product.a.precision == Precision::bf16;
+    if (is_narrow &&
+        (support == Bf16Support::fixed_point || support == Bf16Support::wide_fixed_point))
+      return run_in_fixed_point(product);
+    if (product.adds) {
+      Product alone = product;
+      alone.adds = false;
+      alone.c = fp32_like(product.c, addend);
+      choose_and_run(alone);
+      return add(alone.c, product.c);
+    }
+    if (is_narrow) return support == Bf16Support::native ? run(product) : run_widened(product);
+    if (product.c.precision == Precision::fp32) {
+      if (product.c.rows <= kThinRows && !product.transpose_a && !product.transpose_b)
+        return multiply_thin(product);
+      static const bool has_avx2 = supports(dnnl::cpu_isa::avx2);
+      if (has_avx2 && sparse.try_run(product)) return;
+    }
+    run(product);
+  }
+
   dnnl::stream stream{engine()};
   std::map<Signature, Primitive> primitives;
   Buffer<std::byte> scratch;
   SparseMultiplier sparse{/*is_wide=*/!stops_at_avx2()};
+  Pruner pruner;
   std::vector<fixed::Workspace> fixed_spaces;  // One a thread.
   Buffer<float> wide_a, wide_b, wide_bias, wide_c, addend;
 };
@@ -201,27 +226,9 @@ void Multiplier::run(const Product& product) {
   if (product.c.rows == 0) return;
   // A sum over no rows: the weight gradient of a rank that got no examples.
   if (product.a.rows == 0) return product.adds ? void() : fill_zero(product.c);
-  const Bf16Support support = bf16_support();
-  const bool is_narrow = product.a.precision == Precision::bf16;
-  if (is_narrow &&
-      (support == Bf16Support::fixed_point || support == Bf16Support::wide_fixed_point))
-    return state_->run_in_fixed_point(product);
-  if (product.adds) {
-    Product alone = product;
-    alone.adds = false;
-    alone.c = fp32_like(product.c, state_->addend);
-    run(alone);
-    return add(alone.c, product.c);
-  }
-  if (is_narrow)
-    return support == Bf16Support::native ? state_->run(product) : state_->run_widened(product);
-  if (product.c.precision == Precision::fp32) {
-    if (product.c.rows <= kThinRows && !product.transpose_a && !product.transpose_b)
-      return multiply_thin(product);
-    static const bool has_avx2 = supports(dnnl::cpu_isa::avx2);
-    if (has_avx2 && state_->sparse.try_run(product)) return;
-  }
-  state_->run(product);
+  static const bool has_avx512 = supports(dnnl::cpu_isa::avx512_core);
+  if (product.a.precision != Precision::bf16 || !has_avx512) return state_->choose_and_run(product);
+  state_->pruner.run(product, [&](const Product& live) { state_->choose_and_run(live); });
 }
 
 }  // namespace rondo::kernels

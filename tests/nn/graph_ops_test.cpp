@@ -43,7 +43,9 @@ class Bench {
       values[i] *= i < columns || dice_.chance(0.02F) ? 1.0F : 0.0F;
     const Tensor table = tensor_in(made.table, network.precision(), rows, columns);
     assign(table, values);
-    auto sparse = std::make_unique<nn::SparseFeatures>(nn::SparseFeatures{{}, dropout, "features"});
+    auto sparse = std::make_unique<nn::SparseFeatures>();
+    sparse->dropout = dropout;
+    sparse->name = "features";
     REQUIRE(sparse->table.assign(table, 1));
     made.value.set_sparse(std::move(sparse));
     made.value.borrow({table});

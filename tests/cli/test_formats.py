@@ -1,14 +1,16 @@
 """Files of every released format must keep opening, and meaning the same."""
 
+import json
 import shutil
 
 import h5py
 import numpy as np
 import pytest
-from harness import ROOT, arrays_of, clicks_of, lines_of, table_of
+from harness import ROOT, arrays_of, clicks_of, lines_of, metadata_of, table_of
 
 FIXTURES = ROOT / "tests/fixtures"
 VERSIONS = sorted(FIXTURES.glob("format-*"))
+EXPORTS = sorted(FIXTURES.glob("export-format-*"))
 
 
 def test_each_format_that_is_written_has_a_fixture(rondo, data, model):
@@ -64,6 +66,65 @@ def test_old_partitions_predict_as_their_graph_did(rondo, folder):
     ids, values = table_of(text, header=True)
     expected_ids, expected = table_of((folder / "probabilities.txt").read_text(), header=True)
     assert ids == expected_ids and values == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("state-format-*")), ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "task, name, state",
+    [
+        ("ctr", "codec", "site/residual"),
+        ("ctr", "local-steps", "site/own"),
+        ("gnn", "delayed", "halo"),
+    ],
+)
+def test_old_runs_of_approximate_modes_resume_as_they_did(rondo, folder, task, name, state):
+    shutil.copytree(folder, rondo.folder, dirs_exist_ok=True)
+    stored = arrays_of(rondo.checkpoints(name)[0])
+    assert any(array.startswith(f"training/{state}") for array in stored)
+
+    log = rondo(f"{task} train --config {name}/settings.toml --resume", ranks=2).stderr
+    assert "resuming after step 5" in log
+    assert "have changed" not in log and "afresh" not in log
+    weights = arrays_of(rondo.checkpoints(name)[-1])
+    for array, expected in arrays_of(folder / f"{name}-step-9/model.h5").items():
+        assert weights[array] == pytest.approx(expected, abs=1e-4), array
+
+
+@pytest.mark.parametrize(
+    "schema", sorted(FIXTURES.glob("format-*/schema.toml")), ids=lambda path: path.parent.name
+)
+def test_an_old_schema_gives_the_transform_that_it_did(rondo, schema):
+    rondo("ctr preprocess", data_path=schema.with_name("rows.txt"), schema=schema, output_dir=".")
+    old, new = schema.with_name("transform.h5"), rondo.folder / "transform.h5"
+    assert metadata_of(new) == metadata_of(old)
+    np.testing.assert_equal(arrays_of(new), arrays_of(old))
+
+
+@pytest.mark.parametrize("folder", EXPORTS, ids=lambda path: path.name)
+def test_rows_are_encoded_as_an_old_onnx_model_expects(rondo, folder):
+    rondo("ctr encode", model_path=folder, data_path=folder / "rows.txt", output_dir=".")
+    for name in ["ids.npy", "floats.npy"]:
+        found, expected = np.load(rondo.folder / name), np.load(folder / name)
+        assert found.dtype == expected.dtype and found == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("folder", EXPORTS, ids=lambda path: path.name)
+def test_old_and_new_onnx_models_take_the_same_input(rondo, onnxruntime, folder):
+    rondo("ctr freeze --format onnx", model_input_dir=folder)
+    inputs = {path.stem: np.load(path) for path in folder.glob("*.npy")}
+    expected = clicks_of(rondo.infer(folder, folder / "rows.txt"))
+    for path in [folder / "model.onnx", rondo.folder / "infer_model/model.onnx"]:
+        clicks = onnxruntime.InferenceSession(path).run(["probability"], inputs)[0][:, 0]
+        assert clicks == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("folder", EXPORTS, ids=lambda path: path.name)
+def test_an_old_summary_keeps_its_keys_and_goes_into_a_report(rondo, folder):
+    old = json.loads((folder / "test.json").read_text())
+    assert set(old) <= set(rondo.test(folder, folder / "rows.txt", group_column="city"))
+    run = FIXTURES / "log-format-1/clicks"
+    rondo(f"report {run}", tests=folder / "test.json", output="report.html")
+    assert f"{old['auc']:.4f}" in (rondo.folder / "report.html").read_text()
 
 
 def test_other_tools_read_the_documented_layout(rondo, data, model):

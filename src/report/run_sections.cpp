@@ -257,7 +257,7 @@ Html settings_section(const Runs& runs) {
     table.add(Html::text(shorten(name, 80)), by_run);
     table.rows.back().is_marked = differs;
   }
-  std::ranges::stable_partition(table.rows, &Table::Row::is_marked);
+  std::ranges::stable_sort(table.rows, std::greater(), &Table::Row::is_marked);
   return section(
       "Settings",
       card("Flags, inputs and layout",

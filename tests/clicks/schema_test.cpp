@@ -125,9 +125,9 @@ TEST_CASE("a faulty schema file is refused by line and column", "[clicks]") {
 
 TEST_CASE("each form of a log gives the same rows by its schema", "[clicks]") {
   const std::string rows = "a,2.5,yes,x|y,0.5,NA,Oslo\nb,,no,,1,,\n";
+  const std::string titled = "Sales, by day\n\n" + kShopHeader + ",,,,,,\n" + rows;
   for (const std::string& text :
-       {rows, kShopHeader + rows, "Sales, by day\n\n" + kShopHeader + ",,,,,,\n" + rows,
-        "0,1,2,3,4,5,6\n" + rows,
+       {rows, kShopHeader + rows, titled, "0,1,2,3,4,5,6\n" + rows,
         std::string("a;2,5;YES.;\"x | y|\";0,5;NA;Oslo\r\nb;NA;No;|;1;;NA\r\n"),
         std::string("Home_Town\tmore\tw\tTags\tnote\tbought\tprice\tID\n"
                     "Oslo\t9\t.5\tx|y\tNA\t2.0\t25e-1\ta\n\t9\t1\t\t\tno\t\tb\n")}) {

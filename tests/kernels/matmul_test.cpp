@@ -31,6 +31,12 @@ class Matrix {
     assign(tensor(), values);
   }
 
+  void draw_any(Dice& dice) const {
+    constexpr std::array<float, 6> shares{1, 1, 0.5F, 0.5F, 0.1F, 0.004F};
+    const float density = shares.at(dice.below(shares.size()));
+    draw(dice, density, shares.at(dice.below(shares.size() - 1)));
+  }
+
   bool keeps_its_margin() const {
     const auto margin = values_of(all_.slice_columns({tensor().columns, all_.columns}));
     return std::ranges::all_of(margin, [](double value) { return value == kFiller; });
@@ -71,6 +77,19 @@ std::vector<double> result_of(const kernels::Product& product,
   return result;
 }
 
+/// Rows, depth and columns.
+std::array<std::size_t, 3> draw_sizes(std::uint64_t seed, Dice& dice) {
+  const std::size_t most = seed % 5 == 0 ? 9 : 230;
+  return {seed % 31 == 1 ? 1100 : 1 + dice.below(most),
+          seed % 7 == 1 ? 513 + seed : 1 + dice.below(most), 1 + dice.below(most)};
+}
+
+void make_it_add(kernels::Product& product, std::vector<double>& expected, Dice& dice) {
+  product.adds = true;
+  assign(product.c, dice.normal(expected.size()));
+  std::ranges::transform(expected, values_of(product.c), expected.begin(), std::plus());
+}
+
 }  // namespace
 
 TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
@@ -79,10 +98,7 @@ TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
   for (std::uint64_t seed = 0; seed < (precision == Precision::fp32 ? 180 : 90); ++seed) {
     Dice dice(seed);
     set_thread_count(static_cast<int>(1 + dice.below(3)));
-    const std::size_t most = seed % 5 == 0 ? 9 : 230;
-    const std::size_t rows = seed % 31 == 1 ? 1100 : 1 + dice.below(most);
-    const std::size_t depth = seed % 7 == 1 ? 513 + seed : 1 + dice.below(most);
-    const std::size_t columns = 1 + dice.below(most);
+    const auto [rows, depth, columns] = draw_sizes(seed, dice);
     // The three products of a layer: its output, its weights' gradient and its input's.
     const bool is_forward = seed % 3 == 0;
     const bool transpose_a = seed % 3 == 1;
@@ -94,21 +110,13 @@ TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
     const Matrix c(rows, columns, transpose_a ? Precision::fp32 : precision);
     const Matrix bias(1, columns, precision);
     const Matrix mask(rows, columns, precision);
-    for (const Matrix* matrix : {&a, &b, &bias, &mask}) {
-      constexpr std::array<float, 6> shares{1, 1, 0.5F, 0.5F, 0.1F, 0.004F};
-      const float density = shares.at(dice.below(shares.size()));
-      matrix->draw(dice, density, shares.at(dice.below(shares.size() - 1)));
-    }
+    for (const Matrix* matrix : {&a, &b, &bias, &mask}) matrix->draw_any(dice);
     kernels::Product product{a.tensor(), b.tensor(), c.tensor(), transpose_a, transpose_b};
     if (is_forward && dice.chance(0.7F)) product.bias = bias.tensor();
     if (transpose_b && dice.chance(0.7F)) product.mask = mask.tensor();
     product.relu = is_forward && dice.chance(0.5);
     std::vector<double> expected = reference(product, depth);
-    product.adds = transpose_a && dice.chance(0.5);
-    if (product.adds) {
-      c.draw(dice, 1, 1);
-      std::ranges::transform(expected, values_of(product.c), expected.begin(), std::plus());
-    }
+    if (transpose_a && dice.chance(0.5)) make_it_add(product, expected, dice);
 
     multiplier.run(product);
     const std::vector<double> actual = result_of(product, expected);

@@ -17,7 +17,8 @@
 #include "../operand.hpp"
 #include "product.hpp"
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): std::array drops a vector type's attributes.
+// std::array drops a vector type's attributes, and each inclusion has its own namespace.
+// NOLINTBEGIN(modernize-avoid-c-arrays, misc-definitions-in-headers)
 namespace rondo::kernels::fixed::RONDO_FIXED_ISA {
 namespace {
 
@@ -292,7 +293,7 @@ void multiply_rows(const Product& product, Range rows, Workspace& space) {
 
 }  // namespace
 }  // namespace rondo::kernels::fixed::RONDO_FIXED_ISA
-// NOLINTEND(modernize-avoid-c-arrays)
+// NOLINTEND(modernize-avoid-c-arrays, misc-definitions-in-headers)
 
 #undef RONDO_FIXED_ISA
 #undef RONDO_FIXED_TARGET

@@ -96,8 +96,7 @@ std::uint64_t DiskRows::find_distinct(std::span<const RowId> ids) {
   memory_->distinct.clear();
   memory_->distinct.insert(ids);
   memory_->distinct.number();
-  const std::span<const std::uint64_t> words = memory_->distinct.words();
-  return hash_text({reinterpret_cast<const char*>(words.data()), words.size_bytes()});
+  return hash_bytes(std::as_bytes(memory_->distinct.words()));
 }
 
 void DiskRows::foresee(std::span<const RowId> ids) {

@@ -10,6 +10,7 @@
 
 namespace rondo {
 
+std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed = 0);
 std::uint64_t hash_text(std::string_view text, std::uint64_t seed = 0);
 
 /// The hash of bytes that arrive in pieces.

@@ -57,8 +57,7 @@ void AcrossSites::rescue(std::size_t steps_taken) const {
 }
 
 void AcrossSites::extend_lineage(std::span<const comm::Message> messages) {
-  for (const comm::Message& message : messages)
-    lineage_ = hash_text({reinterpret_cast<const char*>(message.data()), message.size()}, lineage_);
+  for (const comm::Message& message : messages) lineage_ = hash_bytes(message, lineage_);
 }
 
 }  // namespace rondo::sync

@@ -52,8 +52,7 @@ ShardedTable::ShardedTable(const comm::Communicator& comm, TableShape shape,
       shape_(std::move(shape)),
       updates_(updates),
       array_names_(array_names(shape_.name, optimizer)),
-      slot_stride_(slot_stride(array_names_.size() * shape_.width)),
-      counts_(ranks_) {
+      slot_stride_(slot_stride(array_names_.size() * shape_.width)) {
   const std::size_t floats = slots().rows * slot_stride_;
   const auto host_bytes = comm::sum<std::uint64_t>(comm.split_by_host(), floats * sizeof(float));
   comm::together(comm, [&] {
@@ -103,51 +102,40 @@ void ShardedTable::initialize(const Random& random, float deviation) {
   });
 }
 
-void ShardedTable::group_by_owner(std::span<const RowId> ids) {
+void ShardedTable::request_rows(std::span<const RowId> ids) {
   index_.reset(ids.size());
   distinct_.assign(ids, index_.span());
   const std::span<const RowId> distinct = distinct_.distinct();
-
-  std::ranges::fill(counts_, 0);
-  for (const RowId id : distinct) ++counts_[id % ranks_];
-  routes_ = comm::Routes::agree(transfers_.comm(), counts_);
-
-  std::vector<std::uint64_t>& next = counts_;
-  for (std::size_t owner = 0; owner < ranks_; ++owner) next[owner] = routes_.outgoing[owner].begin;
-  grouped_position_.reset(distinct.size());
   wanted_slots_.reset(distinct.size());
-  for (std::size_t i = 0; i < distinct.size(); ++i) {
-    const RowId id = distinct[i];
-    const auto position = static_cast<std::uint32_t>(next[id % ranks_]++);
-    wanted_slots_[position] = id / ranks_;
-    grouped_position_[i] = position;
-  }
-  for (std::uint32_t& position : index_) position = grouped_position_[position];
+  std::ranges::transform(distinct, wanted_slots_.begin(), [&](RowId id) { return slot_of(id); });
+  // The owner is id mod N, here without a second division.
+  requests_.send(transfers_, wanted_slots_.span(),
+                 [&](std::size_t i) { return distinct[i] - wanted_slots_[i] * ranks_; });
+  for (std::uint32_t& position : index_) position = requests_.place_of(position);
 }
 
 IndexedRows ShardedTable::gather(std::span<const RowId> ids) {
-  group_by_owner(ids);
-  served_slots_.reset(routes_.incoming.total());
-  comm::exchange(transfers_, wanted_slots_.data(), routes_.outgoing, served_slots_.data(),
-                 routes_.incoming);
-
-  const MatrixView<float> served = sized(served_, served_slots_.size());
-  kernels::gather_rows(slot_part(0), served_slots_.span(), Tensor::of(served));
-  const MatrixView<float> fetched = sized(fetched_, wanted_slots_.size());
-  comm::exchange(transfers_, served.data, routes_.incoming, fetched.data, routes_.outgoing,
+  request_rows(ids);
+  const comm::Routes& routes = requests_.routes();
+  const MatrixView<float> served = sized(served_, requests_.received().size());
+  kernels::gather_rows(slot_part(0), requests_.received(), Tensor::of(served));
+  const MatrixView<float> fetched = sized(fetched_, requests_.sent().size());
+  comm::exchange(transfers_, served.data, routes.incoming, fetched.data, routes.outgoing,
                  shape_.width);
   return {Tensor::of(fetched), index_.data(), ids.size()};
 }
 
 OwnRows ShardedTable::sum_gradients(MatrixView<const float> gradients,
                                     const std::function<void()>& meanwhile) {
-  const MatrixView<float> received = sized(served_, served_slots_.size());
-  comm::exchange(transfers_, gradients.data, routes_.outgoing, received.data, routes_.incoming,
+  const comm::Routes& routes = requests_.routes();
+  const std::span<const std::uint32_t> served_slots = requests_.received();
+  const MatrixView<float> received = sized(served_, served_slots.size());
+  comm::exchange(transfers_, gradients.data, routes.outgoing, received.data, routes.incoming,
                  shape_.width, meanwhile);
 
   // Several ranks may have used a row. Their gradients are summed in rank order.
-  served_position_.reset(served_slots_.size());
-  distinct_.assign(served_slots_.span(), served_position_.span());
+  served_position_.reset(served_slots.size());
+  distinct_.assign(served_slots, served_position_.span());
   const MatrixView<float> summed = sized(summed_, distinct_.distinct().size());
   kernels::sum_rows(Tensor::of(received), served_position_.span(), summed);
   return {distinct_.distinct(), summed};

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rondo/comm/collectives.hpp"
+#include "rondo/comm/dispatch.hpp"
 #include "rondo/core/buffer.hpp"
 #include "rondo/core/random.hpp"
 #include "rondo/io/arrays.hpp"
@@ -75,7 +76,8 @@ class ShardedTable final : public RowStore {
   /// Which of `rank`'s slots hold the rows with these ids.
   Range slots_of(Range ids, std::size_t rank) const;
   MatrixView<float> sized(Buffer<float>& storage, std::size_t rows) const;
-  void group_by_owner(std::span<const RowId> ids);
+  /// Collective. Tells the owners which of their slots are wanted, and sets `index_`.
+  void request_rows(std::span<const RowId> ids);
   void load_part(io::ArraySource& source, std::size_t part);
   void save_chunk(io::ArraySink& sink, std::size_t part, Range ids);
 
@@ -88,17 +90,15 @@ class ShardedTable final : public RowStore {
   std::size_t slot_stride_;
   Buffer<float> slots_;
 
-  // The last gather, as a client: what this rank asked for, grouped by owner.
+  comm::Dispatch<std::uint32_t> requests_;  // For slots, in the last gather.
+
+  // That gather, as a client: what this rank asked for, grouped by owner.
   IdSet distinct_;
-  std::vector<std::uint64_t> counts_;
-  comm::Routes routes_;
-  Buffer<std::uint32_t> grouped_position_;
   Buffer<std::uint32_t> wanted_slots_;
   Buffer<std::uint32_t> index_;
   Buffer<float> fetched_;
 
-  // The last gather, as an owner: what was asked of this rank, grouped by client.
-  Buffer<std::uint32_t> served_slots_;
+  // And as an owner: what was asked of this rank, grouped by client.
   Buffer<float> served_;
   Buffer<std::uint32_t> served_position_;
   Buffer<float> summed_;

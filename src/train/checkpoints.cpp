@@ -9,53 +9,13 @@
 #include "rondo/core/text.hpp"
 #include "rondo/core/timeline.hpp"
 
+#include "site_checkpoints.hpp"
+
 namespace rondo::train {
-namespace {
-
-constexpr std::string_view kSitePrefix = "site-";
-
-/// Collective. `comm::on_root` for the first rank of each site, with a fault thrown at all of them.
-void on_each_site(const comm::Sites& sites, const std::function<void()>& work) {
-  comm::together(sites.job.world, [&] {
-    if (sites.here.world.is_root()) work();
-  });
-}
-
-RunFolder folder_of_site(const Options& options, std::size_t site) {
-  return RunFolder(site == 0 ? options.output_dir
-                             : options.output_dir / fmt::format("{}{}", kSitePrefix, site));
-}
-
-/// To start afresh beside another site's checkpoints would lose a run.
-void refuse_other_sites_run(const Options& options) {
-  if (!is_directory(options.output_dir)) return;
-  for (const auto& entry : std::filesystem::directory_iterator(options.output_dir)) {
-    const bool is_site =
-        entry.is_directory() && entry.path().filename().string().starts_with(kSitePrefix);
-    if (!is_site || RunFolder(entry.path()).steps().empty()) continue;
-    throw bad_input(
-        "{}: the first site has no checkpoint, but {} has; to go on from that, name it as "
-        "--model-output-dir",
-        options.output_dir.string(), entry.path().string());
-  }
-}
-
-}  // namespace
-
-void check_output_folder(const comm::Sites& sites, const Options& options) {
-  on_each_site(sites, [&] {
-    const RunFolder folder = folder_of_site(options, sites.index);
-    if (folder.steps().empty() || options.resume || options.overwrite) return;
-    throw bad_input(
-        "{}: holds the checkpoints of an earlier run; pass --resume to continue it, --overwrite to "
-        "replace it, or another --model-output-dir",
-        folder.path().string());
-  });
-}
 
 Checkpoints::Checkpoints(const Trainer& trainer)
     : Trainer(trainer), folder_(folder_of_site(options, sites.index)) {
-  if (across != nullptr) require_same_at_sites();
+  if (across != nullptr) require_same_at_sites(sites, fixed_settings());
   on_each_site(sites, [&] {
     folder_.claim(options.resume && std::getenv("SLURM_RESTART_COUNT") != nullptr);
   });
@@ -69,21 +29,6 @@ Settings Checkpoints::fixed_settings() const {
   settings["--seed"] = std::to_string(options.seed);
   settings["--weight-decay"] = fmt::to_string(options.weight_decay);
   return settings;
-}
-
-void Checkpoints::require_same_at_sites() {
-  std::string text;
-  for (const auto& [name, value] : fixed_settings()) text += fmt::format("{} is {}\n", name, value);
-  std::string firsts = text;
-  comm::broadcast_all(job_, firsts);
-  comm::together(job_, [&] {
-    const auto mine = split_at(text, "\n");
-    const auto theirs = split_at(firsts, "\n");
-    const auto [own, other] = std::ranges::mismatch(mine, theirs);
-    if (own == mine.end() || other == theirs.end()) return;
-    throw bad_input("at site {}, {}, and at site {}, {}", sites.names[sites.index], *own,
-                    sites.names.front(), *other);
-  });
 }
 
 std::string Checkpoints::validation_digest() {
@@ -112,63 +57,17 @@ Progress Checkpoints::restore() {
   return progress;
 }
 
-std::unique_ptr<RootReader> Checkpoints::open_matching() {
-  struct Found {
-    bool is_intact = false;
-    bool was_saved_alone = false;
-    bool fits = false;
-    std::uint64_t lineage = 0;
-  };
-  std::vector<std::size_t> steps;
-  comm::on_root(job_, [&] { steps = folder_.steps(); });
-  comm::broadcast_all(job_, steps);
-  // A job may end while some sites are still saving. To go back further would lose more than it is
-  // worth.
-  for (int tries = 2; tries > 0 && !steps.empty(); steps.pop_back()) {
-    std::unique_ptr<io::ArrayFileReader> file;
-    Found mine;
-    on_each_site(sites, [&] {
-      file = folder_.open_if_intact(steps.back());
-      if (!file) return;
-      const Progress::AtSite stored = Progress::load(*file).at_site;
-      const Progress::AtSite now = stamp();
-      const bool is_same_site = stored.sites == now.sites && stored.index == now.index;
-      mine = {true, is_same_site && stored.method.empty(),
-              is_same_site && stored.method == now.method, stored.lineage};
-    });
-    const std::vector<Found> found = sites.gather(mine);
-    if (!found.front().is_intact || found.front().was_saved_alone) continue;
-    if (!found.front().fits) break;
-    if (std::ranges::all_of(found, [&](const Found& one) {
-          return one.fits && one.lineage == found.front().lineage;
-        })) {
-      return std::make_unique<RootReader>(site_, [&] { return std::move(file); });
-    }
-    --tries;
-  }
-  return nullptr;
-}
-
-std::unique_ptr<RootReader> Checkpoints::open_first_sites() {
-  std::unique_ptr<io::ArrayFileReader> newest;
-  comm::on_root(job_, [&] { newest = folder_.open_newest_intact(); });
-  if (comm::broadcast(job_, newest != nullptr))
-    return std::make_unique<RootReader>(job_, [&] { return std::move(newest); });
-  on_each_site(sites, [&] { refuse_other_sites_run(options); });
-  log::info("{} holds no checkpoint; starting afresh", options.output_dir.string());
-  return nullptr;
-}
-
 std::optional<Progress> Checkpoints::load_newest() {
   timeline::enter("resume");
-  std::unique_ptr<RootReader> file = across != nullptr ? open_matching() : nullptr;
+  std::unique_ptr<RootReader> file =
+      across != nullptr ? open_matching(sites, folder_, stamp()) : nullptr;
   const bool is_sites_own = file != nullptr;
-  if (!file) file = open_first_sites();
+  if (!file) file = open_first_sites(sites, folder_, options);
   if (!file) return std::nullopt;
 
   Progress stored = Progress::load(*file);
   require_same_run(stored, file->origin());
-  if (across != nullptr) refuse_to_drop_lone_run(stored.step);
+  if (across != nullptr) refuse_to_drop_lone_run(sites, folder_, stored.step);
   bool has_best = stored.best_step == 0 || stored.best_step == stored.step;
   comm::on_root(job_, [&] { has_best = has_best || folder_.open_if_intact(stored.best_step); });
   if (!comm::broadcast(job_, has_best)) {
@@ -196,19 +95,6 @@ std::optional<Progress> Checkpoints::load_newest() {
   }
   log::info("resuming after step {} from {}", stored.step, file->origin());
   return stored;
-}
-
-void Checkpoints::refuse_to_drop_lone_run(std::size_t step) {
-  on_each_site(sites, [&] {
-    const std::vector<std::size_t> steps = folder_.steps();
-    const auto newest =
-        steps.empty() || steps.back() <= step ? nullptr : folder_.open_if_intact(steps.back());
-    if (!newest || Progress::load(*newest).at_site.sites > 1) return;
-    throw bad_input(
-        "{}: this site has gone on alone beyond step {}; to continue from here, copy it to the "
-        "first site's folder, and otherwise move it away",
-        newest->origin(), step);
-  });
 }
 
 void Checkpoints::require_same_run(const Progress& stored, const std::string& origin) const {

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 
-#include "rondo/train/root_file.hpp"
 #include "rondo/train/run_folder.hpp"
 
 #include "progress.hpp"
@@ -10,11 +9,7 @@
 
 namespace rondo::train {
 
-/// Collective. Throws if the folder holds an earlier run, and the options do not say what to do.
-void check_output_folder(const comm::Sites& sites, const Options& options);
-
-/// Saves and restores all the state of a run. Each site has a folder and whole checkpoints of its
-/// own, so that one crosses the link only for a site that lacks its own. The functions that are not
+/// Saves and restores all the state of a run, in its site's folder. The functions that are not
 /// const are collective.
 class Checkpoints : Trainer {
  public:
@@ -35,16 +30,10 @@ class Checkpoints : Trainer {
  private:
   Settings fixed_settings() const;
   std::string validation_digest();
-  void require_same_at_sites();
   Progress::AtSite stamp() const;
   void write(const Progress& progress);
 
   std::optional<Progress> load_newest();
-  /// The newest checkpoint that all sites have, each its own. Null if there is no recent one.
-  std::unique_ptr<RootReader> open_matching();
-  /// The first site's newest, for all. Null if there is none.
-  std::unique_ptr<RootReader> open_first_sites();
-  void refuse_to_drop_lone_run(std::size_t step);
   void require_same_run(const Progress& stored, const std::string& origin) const;
 
   const comm::Communicator& job_ = sites.job.world;

@@ -8,6 +8,7 @@
 #include "rondo/kernels/matmul.hpp"
 
 #include "loop.hpp"
+#include "site_checkpoints.hpp"
 #include "trace.hpp"
 
 namespace rondo::train {

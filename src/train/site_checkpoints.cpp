@@ -1,0 +1,129 @@
+#include "site_checkpoints.hpp"
+
+#include <algorithm>
+
+#include "rondo/comm/collectives.hpp"
+#include "rondo/core/error.hpp"
+#include "rondo/core/log.hpp"
+#include "rondo/core/text.hpp"
+
+namespace rondo::train {
+namespace {
+
+constexpr std::string_view kSitePrefix = "site-";
+
+/// To start afresh beside another site's checkpoints would lose a run.
+void refuse_other_sites_run(const Options& options) {
+  if (!is_directory(options.output_dir)) return;
+  for (const auto& entry : std::filesystem::directory_iterator(options.output_dir)) {
+    const bool is_site =
+        entry.is_directory() && entry.path().filename().string().starts_with(kSitePrefix);
+    if (!is_site || RunFolder(entry.path()).steps().empty()) continue;
+    throw bad_input(
+        "{}: the first site has no checkpoint, but {} has; to go on from that, name it as "
+        "--model-output-dir",
+        options.output_dir.string(), entry.path().string());
+  }
+}
+
+}  // namespace
+
+void on_each_site(const comm::Sites& sites, const std::function<void()>& work) {
+  comm::together(sites.job.world, [&] {
+    if (sites.here.world.is_root()) work();
+  });
+}
+
+RunFolder folder_of_site(const Options& options, std::size_t site) {
+  return RunFolder(site == 0 ? options.output_dir
+                             : options.output_dir / fmt::format("{}{}", kSitePrefix, site));
+}
+
+void check_output_folder(const comm::Sites& sites, const Options& options) {
+  on_each_site(sites, [&] {
+    const RunFolder folder = folder_of_site(options, sites.index);
+    if (folder.steps().empty() || options.resume || options.overwrite) return;
+    throw bad_input(
+        "{}: holds the checkpoints of an earlier run; pass --resume to continue it, --overwrite to "
+        "replace it, or another --model-output-dir",
+        folder.path().string());
+  });
+}
+
+void require_same_at_sites(const comm::Sites& sites, const Settings& settings) {
+  std::string text;
+  for (const auto& [name, value] : settings) text += fmt::format("{} is {}\n", name, value);
+  std::string firsts = text;
+  comm::broadcast_all(sites.job.world, firsts);
+  comm::together(sites.job.world, [&] {
+    const auto mine = split_at(text, "\n");
+    const auto theirs = split_at(firsts, "\n");
+    const auto [own, other] = std::ranges::mismatch(mine, theirs);
+    if (own == mine.end() || other == theirs.end()) return;
+    throw bad_input("at site {}, {}, and at site {}, {}", sites.names[sites.index], *own,
+                    sites.names.front(), *other);
+  });
+}
+
+std::unique_ptr<RootReader> open_matching(const comm::Sites& sites, RunFolder& folder,
+                                          const Progress::AtSite& now) {
+  struct Found {
+    bool is_intact = false;
+    bool was_saved_alone = false;
+    bool fits = false;
+    std::uint64_t lineage = 0;
+  };
+  std::vector<std::size_t> steps;
+  comm::on_root(sites.job.world, [&] { steps = folder.steps(); });
+  comm::broadcast_all(sites.job.world, steps);
+  // A job may end while some sites are still saving. To go back further would lose more than it is
+  // worth.
+  for (int tries = 2; tries > 0 && !steps.empty(); steps.pop_back()) {
+    std::unique_ptr<io::ArrayFileReader> file;
+    Found mine;
+    on_each_site(sites, [&] {
+      file = folder.open_if_intact(steps.back());
+      if (!file) return;
+      const Progress::AtSite stored = Progress::load(*file).at_site;
+      const bool is_same_site = stored.sites == now.sites && stored.index == now.index;
+      mine = {true, is_same_site && stored.method.empty(),
+              is_same_site && stored.method == now.method, stored.lineage};
+    });
+    const std::vector<Found> found = sites.gather(mine);
+    if (!found.front().is_intact || found.front().was_saved_alone) continue;
+    if (!found.front().fits) break;
+    if (std::ranges::all_of(found, [&](const Found& one) {
+          return one.fits && one.lineage == found.front().lineage;
+        })) {
+      return std::make_unique<RootReader>(sites.here.world, [&] { return std::move(file); });
+    }
+    --tries;
+  }
+  return nullptr;
+}
+
+std::unique_ptr<RootReader> open_first_sites(const comm::Sites& sites, RunFolder& folder,
+                                             const Options& options) {
+  std::unique_ptr<io::ArrayFileReader> newest;
+  comm::on_root(sites.job.world, [&] { newest = folder.open_newest_intact(); });
+  if (comm::broadcast(sites.job.world, newest != nullptr))
+    return std::make_unique<RootReader>(sites.job.world, [&] { return std::move(newest); });
+  on_each_site(sites, [&] { refuse_other_sites_run(options); });
+  log::info("{} holds no checkpoint; starting afresh", options.output_dir.string());
+  return nullptr;
+}
+
+void refuse_to_drop_lone_run(const comm::Sites& sites, RunFolder& folder, std::size_t step) {
+  on_each_site(sites, [&] {
+    const std::vector<std::size_t> steps = folder.steps();
+    const auto newest =
+        steps.empty() || steps.back() <= step ? nullptr : folder.open_if_intact(steps.back());
+    if (!newest || Progress::load(*newest).at_site.sites > 1) return;
+    throw bad_input(
+        "{}: this site has gone on alone beyond step {}; to continue from here, copy it to the "
+        "first site's folder, and otherwise move it away",
+        newest->origin(), step);
+  });
+}
+
+}  // namespace rondo::train

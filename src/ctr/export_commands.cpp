@@ -1,6 +1,4 @@
 // A model as ONNX, and rows as its input.
-#include <algorithm>
-
 #include "rondo/clicks/onnx.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
@@ -8,6 +6,8 @@
 #include "rondo/ctr/commands.hpp"
 #include "rondo/io/npy_output.hpp"
 #include "rondo/train/model_files.hpp"
+
+#include "open_log.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -58,14 +58,8 @@ void export_onnx(const comm::Communicator& world, const io::Path& frozen) {
 void encode(const comm::Cluster& cluster, const EncodeOptions& options) {
   const comm::Communicator& world = cluster.world;
   const auto transform = clicks::Transform::load(*train::open_model(world, options.model_path));
-  if (!std::ranges::all_of(options.data_paths, InputFiles::is_shared)) {
-    throw bad_input("encode keeps the order of its input, so all ranks must read the same files");
-  }
-  ReadOptions read = options.read;
-  read.layout.needs_label = false;
-  const ClickLog data(world,
-                      InputFiles::open(comm::Sites::one(cluster), options.data_paths, read.files),
-                      transform.schema(), read);
+  const ClickLog data =
+      open_log_in_order("encode", cluster, options.data_paths, transform.schema(), options.read);
 
   const io::Path ids_path = options.output_dir / "ids.npy";
   const io::Path floats_path = options.output_dir / "floats.npy";

@@ -51,24 +51,21 @@ InputFile open_file(const comm::Sites& sites, const comm::Communicator& sharers,
   std::string name;
   std::optional<io::File> text;
   std::optional<io::File> packed;
-  try {
-    comm::together(cluster.world, [&] {
-      name = resolve(sites, pattern);
-      if (!sharers.is_root()) return;
-      text = io::File::open(name);
-      if (!io::needs_unpacking(*text)) return;
-      packed = std::exchange(text, io::File::create_unique(options.scratch_folder()));
-    });
-    std::string path = text ? text->path().string() : "";
-    comm::broadcast_all(sharers, path);
-    comm::together(cluster.world, [&] {
-      if (!text) text = io::File::open(path);
-    });
-  } catch (const Error&) {
-    if (packed) text->unlink();
-    throw;
-  }
-  if (packed) text->unlink();
+  std::optional<io::ScratchName> scratch;
+  comm::together(cluster.world, [&] {
+    name = resolve(sites, pattern);
+    if (!sharers.is_root()) return;
+    text = io::File::open(name);
+    if (!io::needs_unpacking(*text)) return;
+    scratch.emplace(options.scratch_folder());
+    packed = std::exchange(text, io::File::open_to_update(scratch->path()));
+  });
+  std::string path = text ? text->path().string() : "";
+  comm::broadcast_all(sharers, path);
+  comm::together(cluster.world, [&] {
+    if (!text) text = io::File::open(path);
+  });
+  scratch.reset();
   comm::together(cluster.world, [&] {
     if (!packed) return;
     log::info("unpacking {} into {}", name, options.scratch_folder().string());

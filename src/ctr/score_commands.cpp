@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 
 #include "rondo/core/error.hpp"
@@ -8,6 +7,8 @@
 #include "rondo/ctr/scoring.hpp"
 #include "rondo/io/text_output.hpp"
 #include "rondo/train/model_files.hpp"
+
+#include "open_log.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -88,9 +89,7 @@ void test(const comm::Cluster& cluster, const ScoreOptions& options) {
   read.layout.carried_column = options.group_column;
   PhaseTimer timer;
   timer.enter("index");
-  const ClickLog data(
-      world, InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files),
-      model.transform().schema(), read);
+  const ClickLog data = open_log(cluster, options.data_paths, model.transform().schema(), read);
   timer.enter("score");
   const Evaluation result =
       evaluate(model, data, {options.batch_size, kTestLogEvery, !options.group_column.empty()});
@@ -116,17 +115,11 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options) {
   const comm::Communicator& world = cluster.world;
   ClickModel model = load_model(world, options);
   timeline::enter("score");
-  if (!std::ranges::all_of(options.data_paths, InputFiles::is_shared)) {
-    throw bad_input("infer keeps the order of its input, so all ranks must read the same files");
-  }
   ReadOptions read = options.read;
-  read.layout.needs_label = false;
   read.layout.carried_column = id_column_of(options, model.transform().schema());
   read.numbers_bad_rows = true;
-  const ClickLog data(
-      world, InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files),
-      model.transform().schema(), read);
-
+  const ClickLog data =
+      open_log_in_order("infer", cluster, options.data_paths, model.transform().schema(), read);
   if (data.counts().blank_lines > 0) log::warning("empty lines get no line of output");
 
   std::optional<io::TextOutput> output;

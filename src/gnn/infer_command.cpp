@@ -112,7 +112,7 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options, const Infe
   for (std::size_t type = 0; type < outputs.size(); ++type) {
     if (outputs[type] == nullptr) continue;
     const graph::NodeType& given = trained.graph.schema.types[type];
-    const graph::NodeNames& names = trained.names[type];
+    const graph::NodeNames& names = trained.names.at(type);
     makers.emplace(type, LineMaker{wanted.output, trained.model.schema().types[type], names,
                                    names_types ? io::as_cell(given.name) + '\t' : ""});
     nodes[type] = choose_nodes(world, wanted.nodes_path, given, names);

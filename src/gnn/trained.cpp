@@ -44,13 +44,17 @@ GraphModel Trained::load(const ScoreOptions& options, const InferOptions* printe
   require_fit(schema, source.origin(), file);
   const Precision precision = choose_precision(file, options.precision);
   graph = storage.load_graph();
-  for (std::size_t type = 0; printed != nullptr && type < schema.types.size(); ++type)
-    names.emplace_back(file, type);
   Demands demands;
   if (printed != nullptr) demands.bytes_a_result = printed_bytes(spec, schema);
-  for (std::size_t type = 0; type < names.size() && !printed->nodes_path.empty(); ++type) {
+  for (std::size_t type = 0; printed != nullptr && type < schema.types.size(); ++type) {
+    const bool may_print = printed->node_type.empty()
+                               ? schema.types[type].has_labels()
+                               : type == graph.schema.find_type(printed->node_type);
+    if (!may_print) continue;
+    const graph::NodeNames& ids = names.try_emplace(type, file, type).first->second;
     // To look the listed ids up takes an index of all.
-    demands.other_bytes = std::max(demands.other_bytes, 4 * names[type].bytes());
+    if (!printed->nodes_path.empty())
+      demands.other_bytes = std::max(demands.other_bytes, 4 * ids.bytes());
   }
   if (storage.budget())
     plan_memory(storage, graph, Footprint(spec, {}, schema, precision), demands);

@@ -13,7 +13,7 @@ struct Trained {
   graph::GraphFile file;
   Storage storage;
   graph::Graph graph;
-  std::vector<graph::NodeNames> names;  ///< By type, if it prints.
+  std::map<std::size_t, graph::NodeNames> names;  ///< Of the types that it may print.
   GraphModel model;
 
  private:

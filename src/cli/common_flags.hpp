@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "rondo/comm/cluster.hpp"
 #include "rondo/train/job.hpp"
@@ -13,6 +14,14 @@ namespace rondo::cli {
 
 inline constexpr std::size_t kMaxCount = 1'000'000'000'000;
 inline constexpr Bounds<std::size_t> kBatchSizes{1, 1U << 24U};
+
+/// For `Command::choice` among models, codecs or the like, by name.
+template <class Entry>
+std::map<std::string, std::string> names_in(std::span<const Entry> entries) {
+  std::map<std::string, std::string> names;
+  for (const Entry& entry : entries) names.emplace(entry.name, entry.name);
+  return names;
+}
 
 /// Adds the flags about ranks and threads. The command runs `check`, if any, then joins the cluster
 /// and runs `work`.

@@ -11,9 +11,7 @@ namespace {
 
 void add_model_flags(Command& command, ctr::TrainOptions& options) {
   constexpr double largest = std::numeric_limits<float>::max();
-  std::map<std::string, std::string> models;
-  for (const clicks::Model& model : clicks::models()) models.emplace(model.name, model.name);
-  command.choice("model", options.model.name, models, "The network");
+  command.choice("model", options.model.name, names_in(clicks::models()), "The network");
   command.number("embedding-size", options.model.embedding_size, {1, clicks::kMaxEmbeddingSize},
                  "The width of a token's embedding");
   command.numbers("hidden", options.model.hidden, {1, clicks::kMaxLayerWidth},

@@ -29,8 +29,6 @@ void add_site_flags(Command& command, train::Options& options) {
                  "Or, for trials, split the ranks evenly into N sites");
 
   sync::LinkOptions& link = options.link;
-  std::map<std::string, std::string> codecs;
-  for (const sync::Codec& codec : sync::codecs()) codecs.emplace(codec.name, codec.name);
   command.choice("wan", link.is_automatic, {{"manual", false}, {"auto", true}},
                  "auto measures the link between sites, and chooses the next four");
   command.number(
@@ -38,7 +36,7 @@ void add_site_flags(Command& command, train::Options& options) {
       "Sites exchange gradients in every step, or else changes after N steps of their own");
   command.number("sync-overlap", link.overlap, {0, 1'000'000},
                  "The steps that go on while changes travel (unless given: half of --sync-every)");
-  command.choice("codec", link.codec, codecs,
+  command.choice("codec", link.codec, names_in(sync::codecs()),
                  "How numbers cross the link; what it loses is sent later");
   command.number("top-share", link.top_share, {1e-6, 1.0},
                  "topk: the share of the weights, and of the touched rows, to send");

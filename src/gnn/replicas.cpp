@@ -11,10 +11,6 @@ namespace {
 
 using graph::NodeId;
 
-constexpr std::size_t kPresampledSteps = 32;
-
-graph::NodeLists lists_of(const NodeVectors& nodes) { return {nodes.begin(), nodes.end()}; }
-
 NodeVectors others_among(const graph::Graph& graph,
                          const std::function<std::vector<NodeId>(std::size_t)>& nodes) {
   NodeVectors others;
@@ -25,20 +21,12 @@ NodeVectors others_among(const graph::Graph& graph,
   return others;
 }
 
-NodeVectors own_training_nodes(const graph::Graph& graph) {
-  NodeVectors nodes;
-  for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
-    std::erase_if(nodes.emplace_back(graph.nodes_in(graph::Split::train, type)),
-                  [&](NodeId node) { return !graph.placement.is_own(type, node); });
-  }
-  return nodes;
-}
-
 Replicas find_halo(const graph::Graph& graph, const graph::ListSource& lists,
                    const ReplicaOptions& options) {
   Replicas halo{NodeVectors(graph.schema.types.size()), NodeVectors(graph.schema.types.size())};
   if (options.halo_hops > 0) {
-    graph::Reach reach(graph, lists, lists_of(own_training_nodes(graph)), 1);
+    graph::Reach reach = reach_of_batch(
+        graph, lists, static_cast<double>(graph.schema.size_of(graph::Split::train)));
     for (std::size_t hop = 0; hop < options.halo_hops; ++hop) {
       reach.expand({std::vector(graph.edges.size(), graph::kAllNeighbours)});
       halo.lists = std::exchange(
@@ -53,57 +41,6 @@ Replicas find_halo(const graph::Graph& graph, const graph::ListSource& lists,
     });
   }
   return halo;
-}
-
-Ranking zeros_for(const graph::Schema& schema) {
-  Ranking ranking;
-  for (const graph::NodeType& type : schema.types) ranking.emplace_back(type.nodes);
-  return ranking;
-}
-
-Ranking rank_by_degree(const graph::Graph& graph) {
-  Ranking ranking = zeros_for(graph.schema);
-  for (std::size_t r = 0; r < graph.edges.size(); ++r) {
-    std::vector<float>& of_type = ranking[graph.schema.relations[r].source];
-    for (NodeId node = 0; node < of_type.size(); ++node)
-      of_type[node] += static_cast<float>(graph.edges[r].out_degrees[node]);
-  }
-  return ranking;
-}
-
-Ranking rank_by_inclusion(const graph::Graph& graph, const graph::ListSource& lists,
-                          const Workload& workload) {
-  graph::Reach reach = reach_of_batch(
-      graph, lists, workload.portion.fraction() * static_cast<double>(workload.batch_size));
-  for (const graph::Hop& hop : plan_hops(graph.schema, workload.batches)) reach.expand(hop);
-  Ranking ranking;
-  for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
-    ranking.emplace_back(reach.chances(type).begin(), reach.chances(type).end());
-  }
-  return ranking;
-}
-
-/// Collective. The host's first rank gets, for each node, the steps in which the host needs it.
-Ranking rank_by_sampling(const comm::Cluster& cluster, const graph::Graph& graph,
-                         const Workload& workload) {
-  BatchSampler sampler(cluster, graph, workload, /*merges_inputs=*/true);
-  Ranking ranking = cluster.host.is_root() ? zeros_for(graph.schema) : Ranking();
-  Sample sample;
-  for (std::size_t step = 0; step < workload.steps; ++step) {
-    comm::check_for_stop(cluster.world);
-    sampler.sample_own_share(step, sample);
-    const NodeVectors others = others_among(graph, [&](std::size_t type) {
-      return std::vector(sample.inputs()[type].begin(), sample.inputs()[type].end());
-    });
-    for (std::size_t type = 0; type < others.size(); ++type) {
-      std::vector<NodeId> pooled =
-          comm::route(cluster.host, others[type], [](NodeId) { return 0; });
-      std::ranges::sort(pooled);
-      pooled.erase(std::unique(pooled.begin(), pooled.end()), pooled.end());
-      for (const NodeId node : pooled) ++ranking[type][node];
-    }
-  }
-  return ranking;
 }
 
 /// Adds the best of the nodes that are not there yet, up to `replication` times the host's own
@@ -144,12 +81,6 @@ std::size_t size_of(const NodeVectors& nodes) {
 
 }  // namespace
 
-graph::Reach reach_of_batch(const graph::Graph& graph, const graph::ListSource& lists,
-                            double batch_size) {
-  return {graph, lists, lists_of(own_training_nodes(graph)),
-          batch_size / static_cast<double>(graph.schema.size_of(graph::Split::train))};
-}
-
 Replicas choose_replicas(const graph::Graph& graph, const graph::ListSource& lists,
                          const Workload& workload, const ReplicaOptions& options,
                          std::optional<Ranking> ranking) {
@@ -158,10 +89,7 @@ Replicas choose_replicas(const graph::Graph& graph, const graph::ListSource& lis
     if (graph.schema.types[type].features == 0) replicas.features[type].clear();
   }
   if (options.replication == 0) return replicas;
-  if (!ranking) {
-    ranking = options.policy == CachePolicy::degree ? rank_by_degree(graph)
-                                                    : rank_by_inclusion(graph, lists, workload);
-  }
+  if (!ranking) ranking = cache_policy_named(options.policy).estimate(graph, lists, workload);
   fill_cache(graph, *ranking, options.replication, replicas.features);
   return replicas;
 }
@@ -169,14 +97,10 @@ Replicas choose_replicas(const graph::Graph& graph, const graph::ListSource& lis
 NodeVectors replicate(graph::GraphFile& file, graph::Graph& graph, const Workload& workload,
                       const ReplicaOptions& options) {
   const comm::Cluster& cluster = file.cluster();
+  const CachePolicy& policy = cache_policy_named(options.policy);
   std::optional<Ranking> ranking;
-  if (options.replication > 0 && options.policy == CachePolicy::oracle) {
-    ranking = rank_by_sampling(cluster, graph, workload);
-  } else if (options.replication > 0 && options.policy == CachePolicy::presample) {
-    ranking = rank_by_sampling(cluster, graph,
-                               {workload.batches, workload.batch_size, kPresampledSteps,
-                                workload.random.fork("presample"), workload.portion});
-  }
+  if (options.replication > 0 && policy.measure != nullptr)
+    ranking = policy.measure(cluster, graph, workload);
 
   // The host's first rank chooses. The others hear from it when to serve other hosts' lists.
   constexpr std::size_t done = ~std::size_t{0};
@@ -197,7 +121,7 @@ NodeVectors replicate(graph::GraphFile& file, graph::Graph& graph, const Workloa
     for (std::vector<NodeId>& of_type : *nodes) comm::broadcast_all(cluster.host, of_type);
   }
   if (options.halo_hops > 1 || options.replicates_topology)
-    graph::copy_lists(file, graph, lists_of(replicas.lists));
+    graph::copy_lists(file, graph, {replicas.lists.begin(), replicas.lists.end()});
   log::info("a host copies the features of up to {} from others, and the edges of {}",
             count_of(comm::max(cluster.world, size_of(replicas.features)), "node"),
             fmt::group_digits(comm::max(cluster.world, size_of(replicas.lists))));

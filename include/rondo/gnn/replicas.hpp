@@ -3,22 +3,13 @@
 // None of it changes the result.
 #pragma once
 
-#include "rondo/gnn/batch_sampler.hpp"
-#include "rondo/graph/reach.hpp"
+#include "rondo/gnn/cache_policy.hpp"
 
 namespace rondo::gnn {
 
-/// What the cache ranks nodes by.
-enum class CachePolicy {
-  inclusion,  ///< The chance of being in a batch's sample, worked out as in SALIENT++.
-  degree,
-  presample,  ///< How often a node is in the samples of some batches that the run does not use.
-  oracle      ///< The same for the run's own batches: the best that a fixed cache can do.
-};
-
 struct ReplicaOptions {
   double replication = 0.15;  ///< The cache's size, as a share of the host's own features.
-  CachePolicy policy = CachePolicy::inclusion;
+  std::string policy = "vip";
   /// All that is within so many hops of the host's training nodes is preloaded.
   std::size_t halo_hops = 0;
   bool replicates_topology = false;
@@ -32,14 +23,7 @@ struct Replicas {
   NodeVectors lists;
 };
 
-/// A number for each node, by type.
-using Ranking = std::vector<std::vector<float>>;
-
-/// Starts from the host's own nodes in a batch of this size over all hosts.
-graph::Reach reach_of_batch(const graph::Graph& graph, const graph::ListSource& lists,
-                            double batch_size);
-
-/// For the host of `graph.placement`, by inclusion or by degree, unless a `ranking` is given.
+/// For the host of `graph.placement`, by the policy's estimate unless a `ranking` is given.
 Replicas choose_replicas(const graph::Graph& graph, const graph::ListSource& lists,
                          const Workload& workload, const ReplicaOptions& options,
                          std::optional<Ranking> ranking = {});

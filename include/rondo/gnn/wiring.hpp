@@ -56,8 +56,6 @@ struct Ports {
   Signals logits;  ///< For the types that have training nodes.
 };
 
-std::vector<std::string> model_names();
-
 /// A type's features without their zeros, or null if they are better read whole.
 using FindSparse = std::function<std::unique_ptr<nn::SparseFeatures>(std::size_t type)>;
 

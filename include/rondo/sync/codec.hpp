@@ -9,8 +9,8 @@ namespace rondo::sync {
 
 struct Codec {
   std::string_view name;
-  bool is_exact;
-  bool keeps_largest;  ///< Of the weights, and of the rows, only a share is sent.
+  bool is_exact = false;
+  bool keeps_largest = false;  ///< Of the weights, and of the rows, only a share is sent.
   std::size_t (*bytes_for)(std::size_t values);
   void (*encode)(std::span<const float> values, std::byte* bytes);
   void (*decode)(const std::byte* bytes, std::span<float> values);

@@ -1,39 +1,17 @@
-#include "rondo/sync/codec.hpp"
+// Each run of values is a scale in bf16, and then a signed byte for each.
+#pragma once
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
 #include "rondo/core/bfloat16.hpp"
-#include "rondo/core/error.hpp"
 #include "rondo/core/range.hpp"
-#include "rondo/core/text.hpp"
+#include "rondo/sync/codec.hpp"
 
 namespace rondo::sync {
-namespace {
 
-template <class T>
-struct Rounded {
-  static std::size_t bytes_for(std::size_t values) { return values * sizeof(T); }
-
-  static void encode(std::span<const float> values, std::byte* bytes) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const auto value = static_cast<T>(values[i]);
-      std::memcpy(bytes + i * sizeof(T), &value, sizeof(T));
-    }
-  }
-
-  static void decode(const std::byte* bytes, std::span<float> values) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      T value;
-      std::memcpy(&value, bytes + i * sizeof(T), sizeof(T));
-      values[i] = static_cast<float>(value);
-    }
-  }
-};
-
-/// Each run of values is a scale in bf16, and then a signed byte for each.
 struct EightBits {
   static constexpr std::size_t kRun = 32;
   static constexpr float kSteps = 126;  // One is left for the scale's rounding.
@@ -72,29 +50,15 @@ struct EightBits {
   }
 };
 
-template <class Numbers>
-constexpr Codec codec_of(std::string_view name, bool keeps_largest = false) {
-  return {name,
-          std::is_same_v<Numbers, Rounded<float>>,
-          keeps_largest,
-          Numbers::bytes_for,
-          Numbers::encode,
-          Numbers::decode};
-}
+inline constexpr Codec kInt8{.name = "int8",
+                             .bytes_for = EightBits::bytes_for,
+                             .encode = EightBits::encode,
+                             .decode = EightBits::decode};
 
-constexpr std::array kCodecs{codec_of<Rounded<float>>("fp32"), codec_of<Rounded<BFloat16>>("bf16"),
-                             codec_of<EightBits>("int8"),
-                             codec_of<EightBits>("topk", /*keeps_largest=*/true)};
-
-}  // namespace
-
-std::span<const Codec> codecs() { return kCodecs; }
-
-const Codec& codec_named(std::string_view name) {
-  for (const Codec& codec : kCodecs) {
-    if (codec.name == name) return codec;
-  }
-  throw bad_input("there is no codec {}", quote(name));
-}
+inline constexpr Codec kTopK{.name = "topk",
+                             .keeps_largest = true,
+                             .bytes_for = EightBits::bytes_for,
+                             .encode = EightBits::encode,
+                             .decode = EightBits::decode};
 
 }  // namespace rondo::sync

@@ -1,0 +1,26 @@
+// The list of codecs (docs/extending.md).
+#include "rondo/sync/codec.hpp"
+
+#include <array>
+
+#include "rondo/core/error.hpp"
+#include "rondo/core/text.hpp"
+
+#include "codecs/eight_bits.hpp"
+#include "codecs/rounded.hpp"
+
+namespace rondo::sync {
+
+std::span<const Codec> codecs() {
+  static constexpr std::array kCodecs{kFp32, kBf16, kInt8, kTopK};
+  return kCodecs;
+}
+
+const Codec& codec_named(std::string_view name) {
+  for (const Codec& codec : codecs()) {
+    if (codec.name == name) return codec;
+  }
+  throw bad_input("there is no codec {}", quote(name));
+}
+
+}  // namespace rondo::sync

@@ -59,7 +59,7 @@ void split_bag(std::string_view cell, char separator, std::vector<std::string_vi
     if (!value.empty()) values.push_back(value);
     begin = end + 1;
   }
-  if (values.empty()) values.emplace_back();
+  if (values.empty()) values.emplace_back("");
 }
 
 RowParser::RowParser(const Layout& layout) : layout_(layout), splitter_(layout.separator) {

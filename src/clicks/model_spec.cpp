@@ -8,6 +8,19 @@
 #include "rondo/core/text.hpp"
 
 namespace rondo::clicks {
+namespace {
+
+/// Before a network of these widths takes any memory.
+void require_layers(const io::ArraySource& source, std::string_view stem,
+                    std::span<const std::size_t> widths) {
+  for (std::size_t i = 0; i < widths.size(); ++i) {
+    const std::string name = io::weights_array(fmt::format("{}{}/weight", stem, i + 1));
+    const std::size_t inputs = i == 0 ? source.shape_of(name).rows() : widths[i - 1];
+    source.expect(name, {io::ElementType::float32, {inputs, widths[i]}});
+  }
+}
+
+}  // namespace
 
 const Model& ModelSpec::model() const {
   const auto found = std::ranges::find(models(), name, &Model::name);
@@ -65,6 +78,8 @@ ModelSpec ModelSpec::load(const io::ArraySource& source) {
         !are_layers(spec.bottom)) {
       throw bad_input("{}: its model has an impossible size", source.origin());
     }
+    if (model.has(Model::hidden)) require_layers(source, "hidden", spec.hidden);
+    if (model.has(Model::bottom)) require_layers(source, "bottom", spec.bottom);
     return spec;
   });
 }

@@ -9,7 +9,8 @@
 namespace rondo::graph {
 namespace {
 
-Offsets load_compact_offsets(GraphFile& file, const std::string& array, std::size_t rows) {
+Offsets load_compact_offsets(GraphFile& file, const std::string& array, std::size_t rows,
+                             std::size_t total) {
   comm::on_each_host(file.cluster(), [&] {
     file.source().expect(array, {io::ElementType::uint64, {rows + 1}});
   });
@@ -25,7 +26,7 @@ Offsets load_compact_offsets(GraphFile& file, const std::string& array, std::siz
         low[row++] = static_cast<std::uint32_t>(offset);
       }
     });
-    return holds;
+    return holds && before == total;
   });
   return Offsets::from_low(low);
 }
@@ -34,7 +35,7 @@ InEdges load_degrees(GraphFile& file, std::size_t index) {
   const Relation& relation = file.schema().relations[index];
   InEdges edges;
   edges.offsets = load_compact_offsets(file, edge_array(index, "offsets"),
-                                       file.schema().types[relation.target].nodes);
+                                       file.schema().types[relation.target].nodes, relation.edges);
   edges.out_degrees = file.share<std::uint32_t>(edge_array(index, "out_degrees"),
                                                 {file.schema().types[relation.source].nodes});
   return edges;

@@ -42,7 +42,12 @@ GraphFile::GraphFile(const comm::Cluster& cluster, const io::Path& path)
       file_->expect(node_array(type, "split"),
                     {io::ElementType::uint8, {schema_.types[type].nodes}});
     }
-    if (!is_folder) stores_.push_back({std::nullopt, file_});
+    if (is_folder) return;
+    for (std::size_t r = 0; r < schema_.relations.size(); ++r) {
+      file_->expect(edge_array(r, "sources"),
+                    {io::ElementType::uint32, {schema_.relations[r].edges}});
+    }
+    stores_.push_back({std::nullopt, file_});
   });
   if (is_folder) open_parts(path);
   comm::on_each_host(cluster, [&] {

@@ -4,6 +4,7 @@ project(rondo VERSION 0.1.0 LANGUAGES C CXX
 
 option(RONDO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RONDO_WERROR "Treat compiler warnings as errors" OFF)
+set(RONDO_SANITIZE "" CACHE STRING "Build with sanitizers: address (which includes UBSan) or thread")
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()

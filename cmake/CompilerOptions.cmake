@@ -29,3 +29,18 @@ target_compile_options(rondo_options INTERFACE
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(rondo_options INTERFACE -march=x86-64 -mtune=generic)
 endif()
+
+if(RONDO_SANITIZE)
+  if(RONDO_SANITIZE STREQUAL "address")
+    set(sanitizers -fsanitize=address,undefined,float-cast-overflow)
+    # Bounds inside a vector's capacity, a span or an optional.
+    target_compile_definitions(rondo_options INTERFACE _GLIBCXX_ASSERTIONS)
+  elseif(RONDO_SANITIZE STREQUAL "thread")
+    set(sanitizers -fsanitize=thread)
+  else()
+    message(FATAL_ERROR "RONDO_SANITIZE is address or thread, not ${RONDO_SANITIZE}")
+  endif()
+  target_compile_options(rondo_options INTERFACE ${sanitizers} -O1 -g1 -fno-omit-frame-pointer
+                         $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+  target_link_options(rondo_options INTERFACE ${sanitizers})
+endif()

@@ -10,8 +10,9 @@ function(rondo_installed_library name)
   target_sources(${target} PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/rondo/${name}.hpp)
   target_compile_features(${target} INTERFACE cxx_std_17)
   target_link_libraries(${target} PRIVATE rondo_options ${ARGN})
-  target_link_options(${target} PRIVATE
-    LINKER:--version-script=${exports},--no-undefined,--gc-sections,--as-needed)
+  # Clang leaves a sanitizer's functions for the program to define.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--gc-sections,--as-needed
+    $<$<NOT:$<BOOL:${RONDO_SANITIZE}>>:LINKER:--no-undefined>)
   # The SOVERSION changes only if a program that was built earlier would break.
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0
                         INSTALL_RPATH_USE_LINK_PATH ON LINK_DEPENDS ${exports})

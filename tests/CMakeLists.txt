@@ -30,9 +30,10 @@ function(rondo_test name)
   set_property(TEST ${name} PROPERTY TIMEOUT 1200)
   set_property(TEST ${name} PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive
     OMPI_MCA_orte_tmpdir_base=${folder} OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    TEST_RONDO=$<TARGET_FILE:rondo> TEST_MPIRUN=${MPIEXEC_EXECUTABLE})
+    TEST_RONDO=$<TARGET_FILE:rondo> TEST_MPIRUN=${MPIEXEC_EXECUTABLE} TEST_SANITIZER=${RONDO_SANITIZE})
 endfunction()
 
+add_subdirectory(fuzz)
 rondo_test(local local_tests)
 foreach(isa SSE41 AVX2)
   rondo_test(local_${isa} local_tests "[kernels],[nn]")

@@ -26,6 +26,9 @@ SMALL = {
     "precision": "fp32",
 }
 SMALL_GRAPH = {"fanouts": "4,3", "hidden": 16, "batch_size": 50, "precision": "fp32"}
+measures_memory = pytest.mark.skipif(
+    bool(os.environ.get("TEST_SANITIZER")), reason="a sanitizer adds memory of its own"
+)
 
 
 def needs(name, is_there, remedy):

@@ -11,6 +11,7 @@ from harness import (
     Rondo,
     after_shell,
     arguments,
+    measures_memory,
     only_error,
     table_of,
     wait_for,
@@ -56,6 +57,7 @@ def train(rondo, **flags):
         ),
     ],
 )
+@measures_memory
 def test_the_least_budget_is_kept_to_and_changes_no_bit(rondo, graphs, graph, flags):
     flags = LARGE | flags | {"graph": graphs / graph}
     _, plain, model = train(rondo, **flags | {"disk_mode": None})
@@ -129,6 +131,7 @@ def test_a_run_resumes_inside_a_window_under_another_budget(rondo, graphs):
         ("large-parts", {"ranks": 3, "ranks_per_host": 2}),
     ],
 )
+@measures_memory
 def test_inference_spills_its_layers(rondo, graphs, graph, layout):
     train(rondo, graph=graphs / "large.h5", no_eval=True, **LARGE)
     flags = {"graph": graphs / graph, "model_path": "models", "threads": 1} | layout
@@ -149,6 +152,7 @@ def test_inference_spills_its_layers(rondo, graphs, graph, layout):
     assert np.allclose(rows, plain_rows, atol=1e-5)
 
 
+@measures_memory
 def test_import_within_the_least_budget_writes_the_same_file(rondo):
     (rondo.folder / "source").mkdir()
     np.save(

@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 import pytest
-from harness import ROOT, arrays_of, clicks_of, lines_of, metadata_of, only_error
+from harness import ROOT, arrays_of, clicks_of, lines_of, measures_memory, metadata_of, only_error
 
 
 def test_ranks_and_threads_do_not_change_the_model(rondo, data):
@@ -33,6 +33,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(rondo, data, ranks, precision
     assert "finished already" in rondo.train(data / "train.txt", max_steps=40, **flags).stderr
 
 
+@measures_memory
 def test_each_rank_holds_its_share_of_the_table_even_while_saving_and_loading(rondo, data):
     def peak_mib(rows):
         flags = {"sparse_feature_dim": rows, "model_output_dir": rows, "threads": 1, "resume": True}

@@ -1,0 +1,143 @@
+// Targets whose input is the bytes that a parser reads.
+#include "rondo/clicks/proposal.hpp"
+#include "rondo/clicks/row_parser.hpp"
+#include "rondo/clicks/row_writer.hpp"
+#include "rondo/clicks/transform.hpp"
+#include "rondo/core/text.hpp"
+#include "rondo/graph/graph.hpp"
+#include "rondo/graph/import.hpp"
+#include "rondo/io/number_rows.hpp"
+#include "rondo/report/report.hpp"
+
+#include "../../src/sync/sites/parcel.hpp"
+#include "targets.hpp"
+
+namespace rondo::fuzz {
+namespace {
+
+void read_clicks(const Bundle& bundle, const clicks::SchemaFile& file) {
+  const clicks::Schema& schema = file.schema;
+  const std::string text = bundle.text("input");
+  const clicks::Layout layout = clicks::detect_layout(
+      "input", text, !bundle.has("--head"), schema,
+      {!bundle.has("--no-label"), false, bundle.list("--ignore"), bundle.text("--carry")});
+  layout.describe();
+
+  std::vector<clicks::NumberEncoding> numbers;
+  for (const std::string& name : schema.numbers)
+    numbers.push_back({file.rules_of(name).encoding, 0, 1, {0, 5}});
+  const auto transform = clicks::Transform::hashing(schema, numbers, 61);
+  std::vector<float> floats(transform.shape().floats());
+  std::vector<RowId> ids(transform.shape().ids());
+  const clicks::RowWriter writer(schema);
+  std::string written = writer.header();
+
+  using Outcome = clicks::RowParser::Outcome;
+  clicks::RowParser parser(layout);
+  const auto lines = split_at(std::string_view(text).substr(layout.leading_bytes), "\n");
+  for (const std::string_view& line : lines) {
+    // In memory of its own, so that a read past its end shows.
+    const std::vector<char> copy(line.begin(), line.end());
+    const Outcome outcome = parser.parse({copy.data(), copy.size()}, &line != &lines.back());
+    if (outcome == Outcome::blank || outcome == Outcome::bad) continue;
+    if (parser.row().surplus_values > 0) parser.describe_surplus();
+    transform.encode(parser.row(), floats, ids);
+    writer.append(written, parser.row());
+  }
+}
+
+void drain(io::NumberRows& rows) {
+  while (!rows.next().empty()) rows.place();
+}
+
+}  // namespace
+
+/// A click log, read by the schema that comes with it, or else as Criteo's and by a proposed one.
+void run_clicks(std::string_view input) {
+  const Bundle bundle(input);
+  const auto read_by = [&](const std::string& schema) {
+    const auto file = clicks::SchemaFile::parse(schema, "schema.toml");
+    file.to_text({});
+    read_clicks(bundle, file);
+  };
+  if (bundle.has("schema.toml")) {
+    accepts([&] { read_by(bundle.text("schema.toml")); });
+    accepts([&] {
+      const auto file = clicks::SchemaFile::parse(bundle.text("schema.toml"), "schema.toml");
+      clicks::layout_of_header(file.schema, input.substr(0, input.find('\n')));
+    });
+    return;
+  }
+  accepts([&] { read_clicks(bundle, {clicks::Schema::criteo(), {}}); });
+  accepts([&] {
+    read_by(clicks::propose_schema(
+        "input", io::File::open(bundle / "input"),
+        {bundle.text("--label"), bundle.list("--ignore"), bundle.list("--missing"), 2, {}}));
+  });
+}
+
+/// Tables of nodes and edges, or a folder of any layout. What is imported must load.
+void run_tables(std::string_view input) {
+  const Bundle bundle(input);
+  const test::TempFolder output;
+  graph::ImportOptions options;
+  if (bundle.has("edges")) {
+    options.edges = bundle / "edges";
+    if (bundle.has("nodes")) options.nodes = bundle / "nodes";
+    if (bundle.has("train")) options.split_files[0] = bundle / "train";
+  } else {
+    options.source = bundle.folder();
+  }
+  options.node_columns = {.id = bundle.text("--id"),
+                          .labels = bundle.list("--label"),
+                          .label_separator = bundle.text("--label-separator"),
+                          .split = bundle.text("--split"),
+                          .features = bundle.list("--features"),
+                          .ignored = bundle.list("--ignore"),
+                          .missing_values = bundle.list("--missing")};
+  options.edge_columns = {{}, bundle.text("--source"), bundle.text("--target")};
+  options.write.output = output.path() / "graph.h5";
+  options.write.undirected = bundle.has("--undirected");
+  if (!accepts([&] { graph::import_graph(options); })) return;
+  graph::GraphFile file(cluster(), options.write.output);
+  graph::Graph::load(file);
+}
+
+/// An .npy file, an .npz file or numbers as text, any of which may be compressed.
+void run_arrays(std::string_view input) {
+  const test::TempFolder folder;
+  const io::Path path = folder.write("input", input).path();
+  for (const bool holds_pairs : {false, true})
+    accepts([&] { drain(*io::open_npy(path, {"", holds_pairs, folder.path()})); });
+  accepts([&] { drain(*io::open_number_text(path)); });
+  accepts([&] {
+    for (const std::string& key : io::npz_keys(path))
+      drain(*io::open_npy(path, {key, true, folder.path()}));
+  });
+}
+
+/// A run's log, or the summary of a test.
+void run_logs(std::string_view input) {
+  const test::TempFolder folder;
+  const std::string path = folder.write("input", input).path();
+  accepts([&] { report::make_page({{path}, {}, {}}); });
+  accepts([&] { report::make_page({{RONDO_FIXTURES "/log-format-1/labels"}, {path}, {}}); });
+}
+
+/// A message between sites, in each codec.
+void run_messages(std::string_view input) {
+  static store::ShardedTable narrow(cluster().world, {"narrow", 300, 1}, std::nullopt);
+  static store::ShardedTable wide(cluster().world, {"wide", 5, 3}, std::nullopt);
+  const sync::Layout layout{40, {&narrow, &wide}};
+  const auto bytes = std::as_bytes(std::span(input));
+  const std::vector messages(2, comm::Message(bytes.begin(), bytes.end()));
+  for (const sync::Codec& codec : sync::codecs()) {
+    accepts([&] {
+      const sync::Blend blend = layout.blend(messages, codec, std::array{0.25, 0.75});
+      for (std::size_t t = 0; t < blend.tables.size(); ++t)
+        blend.tables[t].add_to(*layout.tables[t], 1);
+    });
+  }
+}
+
+}  // namespace rondo::fuzz

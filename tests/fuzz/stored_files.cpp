@@ -1,0 +1,252 @@
+// Rondo's own files. Their digests refuse any change of bytes, so an input is a list of edits to a
+// fixture, which is then written anew with the right digests, and given to the commands:
+//
+//     format-2/transform.h5
+//     ["set", "/transform/table_rows", 0]       null removes the value
+//     ["shape", "transform/city", [3, 2]]       [] removes the array
+//     ["poke", "transform/city", 1, 255]        an element's bits
+#include <cstring>
+
+#include <nlohmann/json.hpp>
+
+#include "rondo/clicks/frozen_model.hpp"
+#include "rondo/clicks/onnx.hpp"
+#include "rondo/core/text.hpp"
+#include "rondo/ctr/commands.hpp"
+#include "rondo/gnn/commands.hpp"
+#include "rondo/graph/partition.hpp"
+#include "rondo/io/array_file.hpp"
+#include "rondo/train/model_files.hpp"
+
+#include "targets.hpp"
+
+namespace rondo::fuzz {
+namespace {
+
+using io::Json;
+
+io::Path fixture(const io::Path& name) { return RONDO_FIXTURES / name; }
+
+struct Contents {
+  struct Array {
+    io::ArrayShape shape;
+    std::vector<std::byte> bytes;
+
+    std::size_t element_bytes() const { return io::ArrayShape{shape.type, {1}}.row_bytes(); }
+  };
+
+  explicit Contents(const io::Path& path) {
+    io::ArrayFileReader file(path);
+    format = file.format();
+    version = file.version();
+    metadata = file.metadata();
+    for (const auto& [name, shape] : file.arrays()) {
+      arrays[name] = {shape, std::vector<std::byte>(shape.rows() * shape.row_bytes())};
+      file.read_rows(name, 0, arrays[name].bytes);
+    }
+  }
+
+  /// Does nothing if the edit does not apply.
+  void edit(std::string_view line) try {
+    const Json words = Json::parse(line);
+    const std::string place = words.at(1);
+    const Json& value = words.at(2);
+    if (words[0] == "set") {
+      Json change{
+          {"op", value.is_null() ? "remove" : "replace"}, {"path", place}, {"value", value}};
+      if (!metadata.contains(Json::json_pointer(place))) change["op"] = "add";
+      if (!place.empty()) metadata = metadata.patch(Json::array({change}));
+    } else if (words[0] == "poke") {
+      Array& array = arrays.at(place);
+      const std::uint64_t bits = words.at(3);
+      std::memcpy(&array.bytes.at(value.get<std::size_t>() * array.element_bytes()), &bits,
+                  array.element_bytes());
+    } else if (value.empty()) {
+      arrays.erase(place);
+    } else {
+      Array& array = arrays.at(place);
+      value.get_to(array.shape.dimensions);
+      array.bytes.resize(array.shape.rows() * array.shape.row_bytes());
+    }
+  } catch (const std::exception&) {
+  }
+
+  /// Returns the digest.
+  std::string write(const io::Path& path) const {
+    io::create_folder(path.parent_path());
+    io::ArrayFileWriter file(path, {format, version});
+    file.metadata() = metadata;
+    for (const auto& [name, array] : arrays) {
+      file.begin(name, array.shape);
+      file.append(array.bytes);
+    }
+    std::string digest = file.close();
+    file.commit();
+    return digest;
+  }
+
+  std::string format;
+  int version = 0;
+  Json metadata;
+  std::map<std::string, Array> arrays;
+};
+
+const Contents& original(const std::string& name) {
+  static std::map<std::string, Contents> read;
+  return read.try_emplace(name, fixture(name)).first->second;
+}
+
+Contents edited(std::string_view input) {
+  const auto lines = split_at(input, "\n");
+  Contents contents = original(std::string(lines.front()));
+  for (const std::string_view line : std::span(lines).subspan(1)) contents.edit(line);
+  return contents;
+}
+
+template <class List>
+auto pick(const List& list, test::Dice& dice) {
+  return *std::next(list.begin(), static_cast<std::ptrdiff_t>(dice.below(list.size())));
+}
+
+Json draw_value(const Json& old, test::Dice& dice) {
+  static const Json numbers = Json::parse(R"([0, 0, 1, 1, 2, 3, 5, 64, 255, 1024, 4096, 65536, -1,
+      2147483647, 4294967296, 9223372036854775807, 18446744073709551615, 0.5, 1e-320, 1e300])");
+  static const Json words = Json::parse(R"(["", ".", "/", "a/b", "\u0000", "\n", "|", ",", "label",
+      "numeric", "categorical", "multi-valued", "weight", "id", "ignored", "binary", "none", "hash",
+      "vocabulary", "log1p", "minmax", "quantiles", "log-square", "lr", "fm", "dnn", "deepfm", "dlrm",
+      "dcnv2", "gcn", "sage", "gat", "rgcn", "both", "left", "ctr", "gnn", "city", "user"])");
+  static const Json others = Json::parse(R"([null, null, true, 1, "", [], {}, [0], [""], [[]]])");
+  if (dice.chance(0.15F)) return pick(others, dice);
+  if (old.is_boolean()) return !old.get<bool>();
+  if (old.is_number()) return pick(numbers, dice);
+  if (old.is_string()) return pick(words, dice);
+  if (!old.is_array() || old.empty()) return pick(others, dice);
+  Json list = old;
+  if (dice.chance(0.3F)) return Json::array();
+  list.push_back(pick(old, dice));
+  if (dice.chance(0.5F)) list.erase(dice.below(list.size()));
+  return list;
+}
+
+Json draw_edit(const Contents& contents, test::Dice& dice) {
+  if (contents.arrays.empty() || dice.chance(0.7F)) {
+    Json::json_pointer place(pick(contents.metadata.flatten().get<Json::object_t>(), dice).first);
+    while (!place.empty() && dice.chance(0.2F)) place.pop_back();
+    return {"set", place.to_string(), draw_value(contents.metadata.at(place), dice)};
+  }
+  const auto [name, array] = pick(contents.arrays, dice);
+  if (dice.chance(0.7F) && !array.bytes.empty()) {
+    constexpr std::array<std::uint64_t, 10> bits{
+        0, 1, 2, 3, 9, 0x7F7F'FFFF, 0x7FC0'0000, 0x7FFF'FFFF, 1ULL << 32U, ~0ULL};
+    return {"poke", name, dice.below(array.bytes.size() / array.element_bytes()), pick(bits, dice)};
+  }
+  std::vector<std::size_t> sizes = array.shape.dimensions;
+  if (dice.chance(0.3F)) sizes.resize(dice.below(3), 1);
+  if (!sizes.empty()) sizes.front() = dice.below(sizes.front() + 3);
+  return {"shape", name, sizes};
+}
+
+train::Options loop_of(const io::Path& folder, std::size_t batch_size, std::size_t steps) {
+  return {.output_dir = folder / "models",
+          .batch_size = batch_size,
+          .max_steps = steps,
+          .precision = Precision::fp32,
+          .resume = exists(folder / "models")};
+}
+
+/// As in format-2/run.toml.
+void train_on_clicks(const io::Path& folder, const io::Path& transform) {
+  ctr::TrainOptions options;
+  options.train_paths = options.valid_paths = {fixture("format-2/rows.txt")};
+  options.transform_path = transform;
+  options.model = {"dcnv2", 2, {6, 4}, true, 1};
+  options.loop = loop_of(folder, 16, 7);
+  options.loop.optimizer = kernels::Optimizer::adagrad;
+  accepts([&] { ctr::train(cluster(), options); });
+}
+
+void score_clicks(const io::Path& folder, const io::Path& model, const io::Path& rows) {
+  accepts([&] {
+    io::ArrayFileReader file(model);
+    const clicks::FrozenModel frozen(file);
+    clicks::export_onnx(file, folder / "model.onnx");
+  });
+  accepts([&] {
+    ctr::infer(cluster(),
+               {.model_path = model, .data_paths = {rows}, .output_path = folder / "out"});
+  });
+}
+
+/// As in graph-format-1/run.toml.
+void train_on_graph(const io::Path& folder, const io::Path& graph) {
+  gnn::TrainOptions options;
+  options.graph_path = graph;
+  options.model = {"rgcn", 2, 4, 4, 2, gnn::Norm::right, true, true};
+  options.batches.fanouts = {1, 2};
+  options.loop = loop_of(folder, 3, 3);
+  accepts([&] { gnn::train(cluster(), options, [](const auto&, auto&) {}); });
+}
+
+void score_graph(const io::Path& folder, const io::Path& model, const io::Path& graph) {
+  const gnn::ScoreOptions options{
+      .model_path = model, .graph_path = graph, .output_path = folder / "out"};
+  accepts([&] { gnn::infer(cluster(), options, {}); });
+}
+
+/// Makes the index and the parts agree again.
+void complete_partition(const io::Path& file, const std::string& digest) {
+  const io::Path parts = file.parent_path();
+  for (const auto& entry : std::filesystem::directory_iterator(fixture("graph-format-1/parts")))
+    copy_file(entry, parts / entry.path().filename(), std::filesystem::copy_options::skip_existing);
+  if (file.filename() != "part-0.h5") return;
+  Contents index = original("graph-format-1/parts/index.h5");
+  index.metadata["partition"]["part_digests"][0] = digest;
+  index.write(parts / "index.h5");
+}
+
+}  // namespace
+
+void run_stored(std::string_view input) {
+  if (input.empty()) return;
+  const io::Path name = input.substr(0, input.find('\n'));
+  const Contents contents = edited(input);
+  const test::TempFolder scratch;
+  const io::Path& folder = scratch.path();
+  const io::Path file = folder / name.parent_path().filename() / name.filename();
+  const std::string digest = contents.write(file);
+  const bool is_checkpoint = contents.format == io::kCheckpointFormat.name;
+  const io::Path graph_model = fixture("graph-format-1/infer_model");
+
+  if (contents.format == io::kTransformFormat.name) {
+    train_on_clicks(folder, file);
+  } else if (contents.format == io::kGraphFormat.name) {
+    train_on_graph(folder, file);
+    score_graph(folder, graph_model, file);
+    accepts([&] { graph::partition_graph(cluster(), {file, folder / "parts", 2, {}}); });
+  } else if (name.parent_path().filename() == "parts") {
+    complete_partition(file, digest);
+    train_on_graph(folder, file.parent_path());
+    score_graph(folder, graph_model, file.parent_path());
+  } else if (name.string().starts_with("graph")) {
+    score_graph(folder, file.parent_path(), fixture("graph-format-1/graph.h5"));
+    if (is_checkpoint) train_on_graph(folder, fixture("graph-format-1/graph.h5"));
+  } else if (is_checkpoint) {
+    accepts([&] { train::freeze(cluster().world, file, folder / "frozen"); });
+    train_on_clicks(folder, fixture("format-2/transform.h5"));
+  } else {
+    const io::Path own_rows = fixture(name).replace_filename("rows.txt");
+    score_clicks(folder, file, exists(own_rows) ? own_rows : fixture(*name.begin() / "rows.txt"));
+  }
+}
+
+std::string mutate_stored(std::string_view input, test::Dice& dice) {
+  if (input.empty()) return "";
+  // Most edits are refused, and would hide later ones.
+  std::string result;
+  for (const std::string_view line : split_at(input, "\n")) {
+    if (result.empty() || (!line.empty() && dice.chance(0.4F))) result += fmt::format("{}\n", line);
+  }
+  return result + draw_edit(edited(result), dice).dump() + '\n';
+}
+
+}  // namespace rondo::fuzz

@@ -1,5 +1,6 @@
 #include "rondo/clicks/onnx.hpp"
 
+#include <nlohmann/json.hpp>
 #include <onnx/onnx_pb.h>
 
 #include "rondo/clicks/frozen_model.hpp"
@@ -114,6 +115,9 @@ void export_onnx(io::ArraySource& source, const io::Path& path) {
   model.set_producer_name("rondo");
   model.add_opset_import()->set_version(Diagram::kOpset);
   set_entry(*model.add_metadata_props(), "transform_digest", dense.transform.digest());
+  set_entry(*model.add_metadata_props(), "fields", io::Json(dense.transform.field_names()).dump());
+  set_entry(*model.add_metadata_props(), "numbers",
+            io::Json(dense.transform.number_names()).dump());
   onnx::GraphProto& graph = *model.mutable_graph();
   graph.set_name(dense.spec.name);
   add_network(graph, dense.net);

@@ -14,18 +14,10 @@ namespace {
 template <class T>
 RONDO_VECTORIZED void activate_rows(MatrixView<const float> sums, float floor,
                                     const Dropout& dropout, MatrixView<T> output) {
-  const auto columns = static_cast<std::uint32_t>(sums.columns);
   for (std::size_t i = 0; i < sums.rows; ++i) {
     const float* __restrict x = sums.row(i);
-    T* __restrict y = output.row(i);
     // The comparison lets NaN through, so that a diverged run is noticed.
-    const auto rectified = [&](std::uint32_t j) { return x[j] < floor ? floor : x[j]; };
-    if (dropout.rate == 0) {
-      for (std::uint32_t j = 0; j < columns; ++j) y[j] = T(rectified(j));
-    } else {
-      const DropoutMask mask(dropout, i);
-      for (std::uint32_t j = 0; j < columns; ++j) y[j] = T(rectified(j) * mask[j]);
-    }
+    store_dropped(dropout, i, output, [&](std::size_t j) { return x[j] < floor ? floor : x[j]; });
   }
 }
 

@@ -25,20 +25,12 @@ template <class T>
 RONDO_VECTORIZED void scale_rows(MatrixView<T> input, Range rows, const float* __restrict slopes,
                                  const float* __restrict offsets, const Dropout& dropout,
                                  MatrixView<T> output) {
-  const auto columns = static_cast<std::uint32_t>(input.columns);
   for (std::size_t i = rows.begin; i < rows.end; ++i) {
     const T* __restrict x = input.row(i);
-    T* __restrict y = output.row(i);
-    const auto rectified = [&](std::uint32_t j) {
+    store_dropped(dropout, i, output, [&](std::size_t j) {
       const float value = slopes[j] * float(x[j]) + offsets[j];
       return value < 0 ? 0.0F : value;  // NaN passes.
-    };
-    if (dropout.rate == 0) {
-      for (std::uint32_t j = 0; j < columns; ++j) y[j] = T(rectified(j));
-    } else {
-      const DropoutMask mask(dropout, i);
-      for (std::uint32_t j = 0; j < columns; ++j) y[j] = T(rectified(j) * mask[j]);
-    }
+    });
   }
 }
 

@@ -28,4 +28,20 @@ class DropoutMask {
   float scale_;
 };
 
+/// Sets each column j of a row of `output` to dropout(value(j)).
+template <class T, class Value>
+[[gnu::always_inline]] inline void store_dropped(const Dropout& dropout, std::size_t row,
+                                                 MatrixView<T> output, const Value& value) {
+  const auto columns = static_cast<std::uint32_t>(output.columns);
+  T* const y = output.row(row);
+  if (dropout.rate == 0) {
+#pragma omp simd
+    for (std::uint32_t j = 0; j < columns; ++j) y[j] = T(value(j));
+    return;
+  }
+  const DropoutMask mask(dropout, row);
+#pragma omp simd
+  for (std::uint32_t j = 0; j < columns; ++j) y[j] = T(value(j) * mask[j]);
+}
+
 }  // namespace rondo::kernels

@@ -37,11 +37,9 @@ RONDO_VECTORIZED void add_rows(MatrixView<T> source, MatrixView<T> target) {
 
 template <class T>
 RONDO_VECTORIZED void drop_rows(const Dropout& dropout, Range rows, MatrixView<T> values) {
-  const auto columns = static_cast<std::uint32_t>(values.columns);
   for (std::size_t i = rows.begin; i < rows.end; ++i) {
-    const DropoutMask mask(dropout, i);
-    T* __restrict row = values.row(i);
-    for (std::uint32_t j = 0; j < columns; ++j) row[j] = T(float(row[j]) * mask[j]);
+    const T* row = values.row(i);
+    store_dropped(dropout, i, values, [&](std::size_t j) { return float(row[j]); });
   }
 }
 

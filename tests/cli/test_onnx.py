@@ -40,6 +40,9 @@ def test_onnx_runtime_predicts_as_rondo_does(rondo, onnxruntime, logs, name, kin
     session = onnxruntime.InferenceSession(rondo.folder / "infer_model/model.onnx")
     inputs = {path.stem: np.load(path) for path in (rondo.folder / "encoded").iterdir()}
     assert set(inputs) == {port.name for port in session.get_inputs()}
+    names = session.get_modelmeta().custom_metadata_map
+    assert names["numbers"] == ('["price"]' if kind == "numbers" else "[]")
+    assert names["fields"].startswith('["city"')
     expected = clicks_of(rondo.infer("infer_model", logs / "log.csv"))
     assert expected.std() > 0.01
     assert session.run(None, inputs)[0][:, 0] == pytest.approx(expected, abs=1e-5)

@@ -123,7 +123,7 @@ void settle_training_flags(const Command& command, train::Options& options,
 
 Command& add_freeze(
     Commands& commands, const std::string& group,
-    const std::function<void(const comm::Communicator&, const io::Path&)>& afterwards) {
+    const std::function<bool(const comm::Communicator&, const io::Path&)>& export_onnx) {
   struct Options {
     io::Path input = "models";
     io::Path output_dir = "infer_model";
@@ -132,10 +132,12 @@ Command& add_freeze(
   const auto options = std::make_shared<Options>();
   command.path("model-input-dir", options->input, "A run's folder, or one checkpoint");
   command.path("model-output-dir", options->output_dir, "The folder for model.h5");
-  command.action = [options, afterwards](const comm::Communicator& world) {
+  command.action = [options, export_onnx](const comm::Communicator& world) {
     const io::Path frozen = train::freeze(world, options->input, options->output_dir);
     log::info("wrote {}", frozen.string());
-    if (afterwards) afterwards(world, frozen);
+    const io::Path onnx = io::Path(frozen).replace_extension(".onnx");
+    if ((!export_onnx || !export_onnx(world, frozen)) && exists(onnx))
+      log::warning("{} is still the earlier model", onnx.string());
   };
   return command;
 }

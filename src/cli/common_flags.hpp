@@ -44,10 +44,11 @@ void add_site_flags(Command& command, train::Options& options);
 void settle_site_flags(const Command& command, train::Options& options);
 bool names_sites(const Command& command);
 
-/// The command calls `afterwards`, if any, with the frozen file.
+/// The command calls `export_onnx`, if any, with the frozen file. That returns whether it wrote
+/// one.
 Command& add_freeze(
     Commands& commands, const std::string& group,
-    const std::function<void(const comm::Communicator&, const io::Path&)>& afterwards = {});
+    const std::function<bool(const comm::Communicator&, const io::Path&)>& export_onnx = {});
 
 // Each adds one family of commands.
 void add_ctr_commands(Commands& commands);

@@ -1,4 +1,4 @@
-#include "rondo/core/log.hpp"
+
 #include "rondo/ctr/commands.hpp"
 
 #include "common_flags.hpp"
@@ -9,11 +9,8 @@ namespace rondo::cli {
 void add_ctr_freeze(Commands& commands) {
   const auto is_onnx = std::make_shared<bool>(false);
   const auto finish = [is_onnx](const comm::Communicator& world, const io::Path& frozen) {
-    if (*is_onnx) return ctr::export_onnx(world, frozen);
-    const io::Path onnx = io::Path(frozen).replace_extension(".onnx");
-    if (exists(onnx))
-      log::warning("{} is still the earlier model; pass --format onnx to replace it",
-                   onnx.string());
+    if (*is_onnx) ctr::export_onnx(world, frozen);
+    return *is_onnx;
   };
   add_freeze(commands, "ctr", finish)
       .choice("format", *is_onnx, {{"h5", false}, {"onnx", true}}, "onnx also writes model.onnx");

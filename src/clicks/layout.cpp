@@ -62,7 +62,7 @@ class Detector {
     if (!options_.carried_column.empty()) layout_.carried = find_carried();
     if (!options_.needs_label) leave_weights_unread(layout_);
     layout_.is_standard = layout_.separator == '\t' && schema_.missing_values.empty() &&
-                          layout_.columns == schema_.columns();
+                          schema_.missing_numbers.empty() && layout_.columns == schema_.columns();
     return std::move(layout_);
   }
 

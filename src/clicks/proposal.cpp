@@ -130,10 +130,12 @@ class Proposer {
 
   void add_marks(const ColumnProfile& profile, Kind kind, Schema& schema) const {
     for (const std::string_view mark : profile.marks()) {
-      const bool is_sure = kind == Kind::number || ((kind == Kind::token || kind == Kind::bag) &&
-                                                    std::ranges::count(kSureMarks, mark) > 0);
+      const std::array marker{std::string(mark)};
+      if (kind == Kind::number) schema.add_missing_numbers(marker);
+      const bool is_sure =
+          (kind == Kind::token || kind == Kind::bag) && std::ranges::count(kSureMarks, mark) > 0;
       if (is_sure && !label_.values.parse(mark, sample_.separator)) {
-        schema.add_missing_values(std::array{std::string(mark)});
+        schema.add_missing_values(marker);
       }
     }
   }

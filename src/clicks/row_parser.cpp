@@ -62,7 +62,8 @@ void split_bag(std::string_view cell, char separator, std::vector<std::string_vi
   if (values.empty()) values.emplace_back("");
 }
 
-RowParser::RowParser(const Layout& layout) : layout_(layout), splitter_(layout.separator) {
+RowParser::RowParser(const Layout& layout)
+    : layout_(layout), splitter_(layout.separator), number_marks_(layout.schema.missing_values) {
   const Schema& schema = layout.schema;
   row_.numbers.resize(schema.numbers.size());
   row_.tokens.resize(schema.tokens.size());
@@ -71,7 +72,9 @@ RowParser::RowParser(const Layout& layout) : layout_(layout), splitter_(layout.s
   for (std::size_t i = 0; i < layout.columns.size(); ++i) {
     if (schema.holds_codes(layout.columns[i])) code_columns_.push_back(i);
   }
-  for (const std::string& marker : schema.missing_values) {
+  number_marks_.insert(number_marks_.end(), schema.missing_numbers.begin(),
+                       schema.missing_numbers.end());
+  for (const std::string& marker : number_marks_) {
     const io::Number number = io::parse_number(marker, '\t');
     if (!marker.empty() && number.problem.empty()) missing_numbers_.push_back(number.value);
   }
@@ -90,7 +93,9 @@ inline std::string_view RowParser::take(const Column& column, std::string_view c
     return {};
   }
   if (column.kind != Kind::number) return take_other(column, cell);
-  cell = unmarked(cell);
+  for (const std::string& marker : number_marks_) {
+    if (cell == marker) cell = {};
+  }
   const io::Number number = io::parse_number(cell, layout_.separator);
   const bool is_missing = cell.empty() || std::ranges::count(missing_numbers_, number.value) > 0;
   row_.numbers[column.slot] = is_missing ? std::numeric_limits<double>::quiet_NaN() : number.value;

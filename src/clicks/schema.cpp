@@ -30,6 +30,12 @@ std::optional<bool> parse_binary(std::string_view cell, char separator) {
   return std::nullopt;
 }
 
+void unite(std::vector<std::string>& sorted, std::span<const std::string> more) {
+  std::set<std::string> all(sorted.begin(), sorted.end());
+  all.insert(more.begin(), more.end());
+  sorted.assign(all.begin(), all.end());
+}
+
 }  // namespace
 
 std::string_view name_of(Kind kind) { return kKindNames.at(static_cast<std::size_t>(kind)); }
@@ -81,9 +87,11 @@ void Schema::add(Kind kind, std::string name) {
 }
 
 void Schema::add_missing_values(std::span<const std::string> markers) {
-  std::set<std::string> all(missing_values.begin(), missing_values.end());
-  all.insert(markers.begin(), markers.end());
-  missing_values.assign(all.begin(), all.end());
+  unite(missing_values, markers);
+}
+
+void Schema::add_missing_numbers(std::span<const std::string> markers) {
+  unite(missing_numbers, markers);
 }
 
 bool Schema::holds_codes(const Column& column) const {

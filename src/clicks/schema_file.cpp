@@ -263,6 +263,7 @@ SchemaFile SchemaFile::parse(std::string_view text, const std::string& origin) {
   for (const Separator& separator : kSeparators) separators += separator.mark;
   keys.read_choice("separator", characters(separators), file.schema.separator);
   file.schema.add_missing_values(keys.texts("missing-values"));
+  file.schema.add_missing_numbers(keys.texts("missing-numbers"));
   keys.read_choice("numeric-encoding", NumberEncoding::rules(), file.defaults.encoding);
   keys.read_count("buckets", kMaxBuckets, file.defaults.buckets);
   keys.read_count("min-count", kMaxMinCount, file.defaults.min_count);
@@ -286,7 +287,8 @@ SchemaFile SchemaFile::parse(std::string_view text, const std::string& origin) {
 std::string SchemaFile::to_text(const std::map<std::string, std::string>& notes) const {
   std::string text = fmt::format(
       "{}\nseparator = {}\n"
-      "missing-values = {}  # Cells that count as empty\n\n"
+      "missing-values = {}  # Cells that count as empty\n"
+      "missing-numbers = {}  # The same in numeric columns alone\n\n"
       "# For columns that do not say otherwise\n"
       "numeric-encoding = \"{}\"\n"
       "buckets = {}  # For quantiles, at most\n"
@@ -294,7 +296,8 @@ std::string SchemaFile::to_text(const std::map<std::string, std::string>& notes)
       "# Under a header they go by name, and without one by this order.\n"
       "columns = [\n",
       kExplanation, literal(std::string(1, schema.separator)), literal(schema.missing_values),
-      NumberEncoding::name_of(defaults.encoding), defaults.buckets, defaults.min_count);
+      literal(schema.missing_numbers), NumberEncoding::name_of(defaults.encoding), defaults.buckets,
+      defaults.min_count);
   const Columns columns = schema.columns();
   std::size_t width = 0;
   for (const Column& column : columns) width = std::max(width, column.name.size());

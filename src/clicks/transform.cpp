@@ -160,6 +160,7 @@ Transform Transform::extended_by(const Transform& newer) const {
   require_columns(newer.schema_, "newer", schema_);
   Schema schema = schema_;
   schema.add_missing_values(newer.schema_.missing_values);
+  schema.add_missing_numbers(newer.schema_.missing_numbers);
   for (Bag& bag : schema.bags) {
     const Bag& theirs = *std::ranges::find(newer.schema_.bags, bag.name, &Bag::name);
     if (theirs.separator != bag.separator) {
@@ -180,7 +181,9 @@ Transform Transform::extended_by(const Transform& newer) const {
     std::ranges::sort(keys);
     keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   }
-  return with_vocabularies(std::move(schema), numbers_, std::move(vocabularies));
+  Transform extended = with_vocabularies(std::move(schema), numbers_, std::move(vocabularies));
+  extended.rare_shares_ = rare_shares_;
+  return extended;
 }
 
 std::vector<RowId> Transform::rows_in(const Transform& older) const {

@@ -120,12 +120,14 @@ Json Transform::to_json() const {
   Json json{{"table_rows", table_rows_},
             {"columns", columns},
             {"missing_values", schema_.missing_values}};
+  if (!schema_.missing_numbers.empty()) json["missing_numbers"] = schema_.missing_numbers;
   if (schema_.separator != '\t') json["separator"] = std::string(1, schema_.separator);
   return json;
 }
 
 void Transform::save(io::ArraySink& sink) const {
   sink.metadata()["transform"] = to_json();
+  if (!rare_shares_.empty()) sink.metadata()["transform"]["rare_shares"] = rare_shares_;
   for (std::size_t field = 0; field < vocabularies_.size(); ++field) {
     sink.write(vocabulary_array(fields_[field].name), vocabularies_[field]);
   }
@@ -136,6 +138,7 @@ Transform Transform::load(io::ArraySource& source) {
     StoredColumns columns;
     Schema& schema = columns.schema;
     stored.at("missing_values").get_to(schema.missing_values);
+    schema.add_missing_numbers(stored.value("missing_numbers", std::vector<std::string>()));
     if (stored.contains("separator")) schema.separator = character_of(stored.at("separator"));
     for (const Json& entry : stored.at("columns")) {
       if (columns.add(entry)) continue;
@@ -154,7 +157,9 @@ Transform Transform::load(io::ArraySource& source) {
     for (const Column& field : fields_of(schema, columns.numbers)) {
       vocabularies.push_back(source.read_vector<TokenKey>(vocabulary_array(field.name)));
     }
-    return with_vocabularies(schema, columns.numbers, std::move(vocabularies));
+    Transform transform = with_vocabularies(schema, columns.numbers, std::move(vocabularies));
+    transform.set_rare_shares(stored.value("rare_shares", std::vector<double>()));
+    return transform;
   });
 }
 

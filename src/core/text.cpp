@@ -9,8 +9,11 @@ namespace rondo {
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 40;
   std::string result = "'";
-  for (const unsigned char c : text.substr(0, longest)) {
-    if (c < ' ' || c > '~') {
+  const std::string_view shown = text.substr(0, longest);
+  // fmt escapes bytes that are no UTF-8, and characters that do not print.
+  const bool prints = fmt::format("{:?}", shown).size() == shown.size() + 2;
+  for (const unsigned char c : shown) {
+    if (!prints && (c < ' ' || c > '~')) {
       result += fmt::format("\\x{:02x}", c);
     } else {
       result += static_cast<char>(c);

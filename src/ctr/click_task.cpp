@@ -78,7 +78,8 @@ std::string ClickTask::validation_digest() const {
 }
 
 train::Validation ClickTask::validate() {
-  const Evaluation result = evaluate(model_, *validation_, {.batch_size = order_.batch_size});
+  const Evaluation result = evaluate(
+      model_, *validation_, {.batch_size = order_.batch_size, .counts_unknown_tokens = false});
   if (result.roc.empty()) {
     throw bad_input(
         "{}: all rows of one label have weight 0, so there is no AUC to choose the best pass by",

@@ -8,6 +8,7 @@
 #include "rondo/train/model_files.hpp"
 
 #include "open_log.hpp"
+#include "unknown_tokens.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -71,15 +72,18 @@ void encode(const comm::Cluster& cluster, const EncodeOptions& options) {
   EncodedFile<float> floats(data, floats_path, transform.shape().floats());
   const std::size_t batch_size = kEncodedRowsPerRank * world.size();
   BatchReader reader(data, transform, {batch_size, batch_size, std::nullopt});
+  UnknownTokens unknown(transform);
   std::vector<float> packed;
   for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
     const Batch batch = reader.read(step);
     ids.append(std::vector<std::int64_t>(batch.ids.begin(), batch.ids.end()));
+    unknown.add(batch);
     packed.clear();
     for (std::size_t i = 0; i < batch.floats.rows; ++i)
       packed.insert(packed.end(), batch.floats.row(i), batch.floats.row(i) + batch.floats.columns);
     floats.append(packed);
   }
+  std::move(unknown).warn(data);
   floats.commit();
   ids.commit();
   log::info("wrote {} to {}", count_of(data.rows(), "row"), options.output_dir.string());

@@ -14,6 +14,8 @@
 #include "rondo/train/auc.hpp"
 #include "rondo/train/progress_bar.hpp"
 
+#include "unknown_tokens.hpp"
+
 namespace rondo::ctr {
 namespace {
 
@@ -56,6 +58,7 @@ void sweep(ClickModel& model, const ClickLog& log, const SweepOptions& options,
   BatchReader reader(log, model.transform(),
                      {options.batch_size, kWindowRowsPerRank * log.world().size(), std::nullopt});
   CarriedCells carried(log);
+  UnknownTokens unknown(model.transform());
   std::optional<train::ProgressBar> bar;
   if (options.log_every > 0) bar.emplace(Range{0, reader.steps_per_pass()});
   for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
@@ -63,8 +66,10 @@ void sweep(ClickModel& model, const ClickLog& log, const SweepOptions& options,
     std::span<const std::string> cells;
     if (options.has_carried_cells) cells = carried.next(batch.labels.size());
     visit(step + 1, batch, model.predict(batch), cells);
+    if (options.counts_unknown_tokens) unknown.add(batch);
     if (bar) bar->update(step + 1);
   }
+  if (options.counts_unknown_tokens) std::move(unknown).warn(log);
 }
 
 }  // namespace

@@ -39,6 +39,8 @@ void TokenCounter::spill() {
 
 void TokenCounter::store(const Entry& entry) {
   Partition& partition = partitions_[scale_below(entry.key * comm_.size(), partitions_.size())];
+  if (entry.field >= stored_.size()) stored_.resize(entry.field + 1);
+  stored_[entry.field] += entry.count;
   partition.pending.push_back(entry);
   if (partition.pending.size() < kPageEntries) return;
   scratch_.write(scratch_bytes_, std::as_bytes(std::span(partition.pending)));
@@ -70,8 +72,7 @@ std::vector<TokenCounter::Entry> TokenCounter::frequent_in(
   return totals;
 }
 
-std::vector<std::vector<clicks::TokenKey>> TokenCounter::finish(
-    std::span<const std::size_t> min_counts) && {
+TokenCounter::Vocabularies TokenCounter::finish(std::span<const std::size_t> min_counts) && {
   for (Cache& cache : caches_) {
     std::ranges::copy_if(cache.slots, std::back_inserter(cache.evicted),
                          [](const Entry& slot) { return slot.count > 0; });
@@ -90,12 +91,22 @@ std::vector<std::vector<clicks::TokenKey>> TokenCounter::finish(
       frequent.insert(frequent.end(), entries.begin(), entries.end());
   });
 
-  std::vector<std::vector<clicks::TokenKey>> vocabularies(min_counts.size());
+  const std::size_t fields = min_counts.size();
+  stored_.resize(fields);
+  comm_.sum(stored_);
+  std::vector<std::uint64_t> kept(fields);
+  Vocabularies vocabularies;
+  vocabularies.keys.resize(fields);
   const auto to_root = [](const Entry&) { return std::size_t{0}; };
   for (const Entry& entry : comm::route(comm_, std::move(frequent), to_root)) {
-    vocabularies[entry.field].push_back(entry.key);
+    vocabularies.keys[entry.field].push_back(entry.key);
+    kept[entry.field] += entry.count;
   }
-  for (auto& keys : vocabularies) std::ranges::sort(keys);
+  for (std::size_t field = 0; field < fields; ++field) {
+    std::ranges::sort(vocabularies.keys[field]);
+    vocabularies.rare_shares.push_back(1 - static_cast<double>(kept[field]) /
+                                               std::max(1.0, static_cast<double>(stored_[field])));
+  }
   return vocabularies;
 }
 

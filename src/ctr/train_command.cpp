@@ -123,6 +123,9 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
   clicks::Transform transform = choose_transform(cluster.world, options, start);
   transform.add_missing_values(options.read.missing_values);
 
+  if (options.train_paths.empty() && !transform.schema().is_criteo())
+    throw bad_input("--train-data-path is missing");
+
   PhaseTimer& timer = job.timer();
   timer.enter("index");
   InputFiles training_input = training_files(sites, options);

@@ -5,8 +5,10 @@
 #include <cmath>
 
 #include "rondo/comm/collectives.hpp"
+#include "rondo/core/log.hpp"
 #include "rondo/core/parallel.hpp"
 #include "rondo/core/random.hpp"
+#include "rondo/core/text.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -125,15 +127,23 @@ std::optional<clicks::Transform> TransformFitter::finish() && {
   for (const clicks::Column& field : fields_) {
     min_counts.push_back(plan_.rules_of(field.name).min_count);
   }
-  auto vocabularies = std::move(tokens_).finish(min_counts);
+  TokenCounter::Vocabularies vocabularies = std::move(tokens_).finish(min_counts);
   std::optional<clicks::Transform> transform;
   comm::on_root(comm_, [&] {
     for (std::size_t field = 0; field < fields_.size(); ++field) {
       const clicks::Column& column = fields_[field];
-      if (column.kind != Kind::number || numbers_[column.slot].rule != Rule::quantiles) continue;
-      vocabularies[field] = keys_of_buckets(field, numbers_[column.slot]);
+      std::vector<clicks::TokenKey>& keys = vocabularies.keys[field];
+      if (column.kind == Kind::number && numbers_[column.slot].rule == Rule::quantiles)
+        keys = keys_of_buckets(field, numbers_[column.slot]);
+      if (keys.empty())
+        log::warning(
+            "column {} has no token as frequent as its min-count, so a model learns nothing from "
+            "it",
+            quote(column.name));
     }
-    transform = clicks::Transform::with_vocabularies(schema, numbers_, std::move(vocabularies));
+    transform =
+        clicks::Transform::with_vocabularies(schema, numbers_, std::move(vocabularies.keys));
+    transform->set_rare_shares(vocabularies.rare_shares);
   });
   return transform;
 }

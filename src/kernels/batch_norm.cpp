@@ -46,7 +46,7 @@ RONDO_VECTORIZED void add_gradient_moments(MatrixView<T> input, MatrixView<T> ou
     for (std::size_t j = 0; j < input.columns; ++j) {
       const float scaled = scale * float(dy[j]);
       const float kept = float(y[j]) > 0 ? scaled : 0.0F;
-      dy[j] = T(kept);
+      round_into(dy[j], kept);
       sums[j] += kept;
       products[j] += double{kept} * float(x[j]);
     }

@@ -4,6 +4,8 @@
 
 #include "rondo/kernels/activation.hpp"
 
+#include "short_row.hpp"
+
 namespace rondo::kernels {
 
 /// What dropout multiplies the values of one row by. It hashes in 32 bits, which vectorises.
@@ -36,12 +38,12 @@ template <class T, class Value>
   T* const y = output.row(row);
   if (dropout.rate == 0) {
 #pragma omp simd
-    for (std::uint32_t j = 0; j < columns; ++j) y[j] = T(value(j));
+    for (std::uint32_t j = 0; j < columns; ++j) round_into(y[j], value(j));
     return;
   }
   const DropoutMask mask(dropout, row);
 #pragma omp simd
-  for (std::uint32_t j = 0; j < columns; ++j) y[j] = T(value(j) * mask[j]);
+  for (std::uint32_t j = 0; j < columns; ++j) round_into(y[j], value(j) * mask[j]);
 }
 
 }  // namespace rondo::kernels

@@ -120,7 +120,7 @@ RONDO_VECTORIZED void cross_rows(Range rows, MatrixView<T> first, MatrixView<T> 
   for (std::size_t i = rows.begin; i < rows.end; ++i) {
 #pragma omp simd
     for (std::size_t j = 0; j < first.columns; ++j)
-      output(i, j) = T(float(first(i, j)) * float(gate(i, j)) + float(last(i, j)));
+      round_into(output(i, j), float(first(i, j)) * float(gate(i, j)) + float(last(i, j)));
   }
 }
 
@@ -134,8 +134,8 @@ RONDO_VECTORIZED void uncross_rows(Range rows, MatrixView<T> first, MatrixView<T
     for (std::size_t j = 0; j < first.columns; ++j) {
       const auto dy = float(output_gradient(i, j));
       const float gate_gradient = dy * float(first(i, j));
-      first_gradient(i, j) = T(float(first_gradient(i, j)) + dy * float(gate(i, j)));
-      gate(i, j) = T(gate_gradient);
+      round_into(first_gradient(i, j), float(first_gradient(i, j)) + dy * float(gate(i, j)));
+      round_into(gate(i, j), gate_gradient);
       sums[j] += gate_gradient;
     }
   }

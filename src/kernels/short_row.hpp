@@ -19,6 +19,12 @@ template <class T>
   __builtin_prefetch(row + width - 1, 0, 2);
 }
 
+/// Written out in an `omp simd` loop, the temporary `T` would keep g++ from vectorising it.
+template <class T>
+[[gnu::always_inline]] inline void round_into(T& target, float value) {
+  target = T(value);
+}
+
 template <std::size_t Count, class Body>
 [[gnu::always_inline]] inline void for_lanes(std::size_t& first, const Body& body) {
 #pragma omp simd

@@ -67,6 +67,8 @@ std::unique_ptr<RootReader> open_model(const comm::Communicator& comm, const io:
   io::Path file = path;
   std::vector<std::size_t> steps;
   comm::on_root(comm, [&] {
+    if (path.extension() == ".onnx")
+      throw bad_input("{}: Rondo does not read ONNX; name the folder, or model.h5", path.string());
     if (!fs::is_directory(path)) return;
     steps = folder.steps();
     file /= io::kFrozenName;

@@ -121,3 +121,22 @@ def test_other_spellings_of_markers_codes_and_lists_encode_alike_or_are_refused(
     assert "r.csv:4: column 3 (shop)" in only_error(
         rondo("ctr infer --model-path models --data-path r.csv", code=2)
     )
+
+
+def test_a_marker_among_numbers_stays_a_token_and_unknown_spellings_are_noticed(rondo):
+    rows = [
+        f"{i % 2},{i % 7 or 'NA'},{['NA', '', 'São Tomé'][i % 3]},"
+        f"a|{'bc'[i % 2]}|{'de'[i % 5 % 2]}\n"
+        for i in range(300)
+    ]
+    rows = [row if i % 11 else "1" + row[1:] for i, row in enumerate(rows)]
+    log = rondo.write("log.csv", ["click,price,country,tags\n", *rows])
+    assert "São Tomé" in rondo("ctr preprocess --output-dir d", data_path=log).stderr
+    assert len(arrays_of(rondo.folder / "d/transform.h5")["transform/country"]) == 3
+    rondo("ctr train --train-data-path d/train.txt --transform d --max-steps 2 --hidden 8")
+    assert "unknown" not in rondo("ctr infer --model-path models", data_path=log).stderr
+    rondo.write("other.csv", [row.replace("|", "+") for row in rows])
+    for words in ["test", "infer", "encode --output-dir e"]:
+        said = rondo(f"ctr {words} --model-path models --data-path other.csv", ranks=2).stderr
+        assert "100% of the tokens in column 'tags' are unknown to the model, against 0%" in said
+        assert said.count("unknown") == 1

@@ -245,7 +245,8 @@ TEST_CASE("the proposal finds the header, the label and the marks of missing val
   CHECK(bare.label == "column_4");
   CHECK(bare.separator == ',');
   CHECK(bare.label_values.positive == std::vector<std::string>{"rich"});
-  CHECK(bare.missing_values == std::vector<std::string>{"?", "NA"});
+  CHECK(bare.missing_values == std::vector<std::string>{"?"});
+  CHECK(bare.missing_numbers == std::vector<std::string>{"NA"});
   CHECK(proposal("0,1,2,3\n" + rows) == proposal(rows));
 
   const std::string named = "Report,,,\n\nage,job,sex,income\n" + rows;

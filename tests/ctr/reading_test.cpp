@@ -132,7 +132,7 @@ TEST_CASE("token counts are exact, though they pass through caches, ranks and di
   for (const auto& [token, count] : counts) {
     if (count >= 3 && world().is_root()) expected[token.first].push_back(token.second);
   }
-  const auto vocabularies = std::move(counter).finish(std::vector<std::size_t>{3, 3});
+  const auto vocabularies = std::move(counter).finish(std::vector<std::size_t>{3, 3}).keys;
   CHECK((vocabularies == expected));
 }
 

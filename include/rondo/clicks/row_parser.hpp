@@ -57,7 +57,8 @@ class RowParser {
   const Layout& layout_;
   std::vector<std::size_t> code_columns_;  // Places in the layout.
   io::CellSplitter splitter_;
-  std::vector<double> missing_numbers_;  // The markers that are numbers, in any spelling.
+  std::vector<std::string> number_marks_;  // All that count as empty in a numeric column.
+  std::vector<double> missing_numbers_;    // The markers that are numbers, in any spelling.
   Row row_;
   std::string problem_;
 };

@@ -72,7 +72,8 @@ struct Schema {
   /// The places among `tokens` of columns of whole numbers, where 7.0 is the token 7.
   std::vector<std::size_t> codes{};
   LabelValues label_values{};
-  std::vector<std::string> missing_values{};  ///< Cells that count as empty.
+  std::vector<std::string> missing_values{};   ///< Cells that count as empty.
+  std::vector<std::string> missing_numbers{};  ///< The same in numeric columns alone.
   /// That of the log for which the schema was made.
   char separator = '\t';
   /// The kind of each column of that log. Empty means the order of the members above.
@@ -85,6 +86,7 @@ struct Schema {
   /// Appends a column, to a schema whose others all came this way.
   void add(Kind kind, std::string name);
   void add_missing_values(std::span<const std::string> markers);
+  void add_missing_numbers(std::span<const std::string> markers);
 
   /// In the order of a file without a header. Rows that lack the label also lack the weight.
   Columns columns(bool with_label = true) const;

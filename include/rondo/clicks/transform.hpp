@@ -64,6 +64,15 @@ class Transform {
   /// Equal for transforms that encode alike.
   std::string digest() const;
 
+  /// For each field, the share of its training tokens that went to the rare row. Empty if that is
+  /// not known. It is no part of the digest.
+  const std::vector<double>& rare_shares() const { return rare_shares_; }
+  void set_rare_shares(std::vector<double> shares) {
+    if (shares.size() == vocabularies_.size()) rare_shares_ = std::move(shares);
+  }
+  /// With vocabularies.
+  RowId rare_row(std::size_t field) const { return first_rows_[field]; }
+
   /// Fills in an example of `shape()`.
   void encode(const Row& row, std::span<float> floats, std::span<RowId> ids) const;
 
@@ -89,6 +98,7 @@ class Transform {
   // Empty when hashing.
   std::vector<std::vector<TokenKey>> vocabularies_;
   std::vector<RowId> first_rows_;
+  std::vector<double> rare_shares_;
   std::vector<Slot> slots_;  // Open addressing over the keys of all fields.
 };
 

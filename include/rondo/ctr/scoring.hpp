@@ -17,6 +17,7 @@ struct SweepOptions {
   /// Whether the log's rows carry a cell: their group in `evaluate`, their id in
   /// `write_predictions`.
   bool has_carried_cells = false;
+  bool counts_unknown_tokens = true;  ///< To warn of them at the end.
 };
 
 /// Over all rows, each counting by its weight if the log has those.

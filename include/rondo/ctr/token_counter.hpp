@@ -38,9 +38,15 @@ class TokenCounter {
   /// Collective. Moves what left the caches to disk. Call it often enough to bound memory.
   void spill();
 
-  /// Collective. On rank 0, for each field, the sorted keys that were seen at least as often as
-  /// its entry in `min_counts` says.
-  std::vector<std::vector<clicks::TokenKey>> finish(std::span<const std::size_t> min_counts) &&;
+  struct Vocabularies {
+    std::vector<std::vector<clicks::TokenKey>> keys;  ///< Sorted.
+    std::vector<double> rare_shares;  ///< Of the tokens seen, those that are not among the keys; 1
+                                      ///< if none was seen.
+  };
+
+  /// Collective. On rank 0, for each field, the keys that were seen at least its `min_counts`
+  /// times.
+  Vocabularies finish(std::span<const std::size_t> min_counts) &&;
 
  private:
   static constexpr std::size_t kCacheSlots = 1U << 15U;
@@ -67,6 +73,7 @@ class TokenCounter {
   comm::Communicator comm_;
   io::File scratch_;
   std::uint64_t scratch_bytes_ = 0;
+  std::vector<std::uint64_t> stored_;  // By field.
   std::vector<Cache> caches_;
   std::vector<Partition> partitions_;
 };

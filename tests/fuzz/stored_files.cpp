@@ -215,18 +215,18 @@ void run_stored(std::string_view input) {
   const io::Path file = folder / name.parent_path().filename() / name.filename();
   const std::string digest = contents.write(file);
   const bool is_checkpoint = contents.format == io::kCheckpointFormat.name;
-  const io::Path graph_model = fixture("graph-format-1/infer_model");
+  const io::Path model = fixture("graph-format-1/infer_model");
 
   if (contents.format == io::kTransformFormat.name) {
     train_on_clicks(folder, file);
   } else if (contents.format == io::kGraphFormat.name) {
     train_on_graph(folder, file);
-    score_graph(folder, graph_model, file);
+    score_graph(folder, model, file);
     accepts([&] { graph::partition_graph(cluster(), {file, folder / "parts", 2, {}}); });
   } else if (name.parent_path().filename() == "parts") {
     complete_partition(file, digest);
     train_on_graph(folder, file.parent_path());
-    score_graph(folder, graph_model, file.parent_path());
+    score_graph(folder, model, file.parent_path());
   } else if (name.string().starts_with("graph")) {
     score_graph(folder, file.parent_path(), fixture("graph-format-1/graph.h5"));
     if (is_checkpoint) train_on_graph(folder, fixture("graph-format-1/graph.h5"));

@@ -38,7 +38,7 @@ Settings inputs_of(const Task& task) {
 RunLog::RunLog(const Trainer& trainer, const Progress& progress, const PhaseTimer& timer,
                std::size_t last_step)
     : comm_(trainer.sites.job.world), progress_(progress), timer_(timer), interval_{timer.total()} {
-  const std::uint64_t threads = comm::sum<std::uint64_t>(comm_, thread_count());
+  const auto threads = comm::sum<std::uint64_t>(comm_, thread_count());
   if (!comm_.is_root()) return;
   open(trainer.options.output_dir / io::kRunLogName);
   append("start", {{"format", io::kRunLogFormat},

@@ -79,7 +79,9 @@ def sampled(args: argparse.Namespace, model: str, graph: Path, arrays: Path) -> 
             summarize, 1, words, graph=graph, max_steps=args.steps + PEER_WARM_UP_STEPS
         )
     }
-    loaders = {"DGL": []} | ({} if model == "rgcn" else {"DGL GraphBolt": ["--graphbolt"]})
+    loaders: dict[str, list[str]] = {"DGL": []} | (
+        {} if model == "rgcn" else {"DGL GraphBolt": ["--graphbolt"]}
+    )
     for precision in peer_precisions():
         for name, flags in loaders.items():
             flags = [*flags, f"--precision={precision}", f"--steps={args.steps}"]

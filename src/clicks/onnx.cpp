@@ -26,6 +26,8 @@ void set_entry(onnx::StringStringEntryProto& entry, const std::string& key,
 
 void add_node(onnx::GraphProto& graph, const Diagram::Node& node) {
   onnx::NodeProto& message = *graph.add_node();
+  // ONNX Runtime 1.19 names fused nodes after these, and refuses two of one name.
+  message.set_name(node.output);
   message.set_op_type(node.type);
   message.mutable_input()->Add(node.inputs.begin(), node.inputs.end());
   message.add_output(node.output);

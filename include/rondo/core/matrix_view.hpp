@@ -23,13 +23,17 @@ struct MatrixView {
   T& operator()(std::size_t index, std::size_t column) const { return row(index)[column]; }
 
   MatrixView slice_rows(Range range) const {
-    return {row(range.begin), range.size(), columns, stride};
+    return {at(range.begin * stride), range.size(), columns, stride};
   }
   MatrixView slice_columns(Range range) const {
-    return {data + range.begin, rows, range.size(), stride};
+    return {at(range.begin), rows, range.size(), stride};
   }
 
   operator MatrixView<const T>() const { return {data, rows, columns, stride}; }
+
+ private:
+  /// An empty matrix may have no storage, and adding an offset to a null pointer is undefined.
+  T* at(std::size_t element) const { return data == nullptr ? nullptr : data + element; }
 };
 
 /// A view whose precision is chosen at run time, so that only kernels are compiled once for each.
@@ -81,7 +85,9 @@ struct Tensor {
   }
 
  private:
+  /// An empty tensor may have no storage, and adding an offset to a null pointer is undefined.
   void* at(std::size_t element) const {
+    if (data == nullptr) return nullptr;
     return static_cast<std::byte*>(data) + element * size_of(precision);
   }
 };

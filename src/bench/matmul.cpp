@@ -6,9 +6,12 @@
 
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
+#include "rondo/core/timer.hpp"
 #include "rondo/io/text_output.hpp"
 #include "rondo/kernels/elementwise.hpp"
-#include "rondo/train/job.hpp"
+#include "rondo/kernels/matmul.hpp"
+#include "rondo/nn/op.hpp"
+#include "rondo/train/precision.hpp"
 
 namespace rondo::bench {
 namespace {

@@ -7,6 +7,7 @@
 #include "rondo/ctr/scoring.hpp"
 #include "rondo/io/text_output.hpp"
 #include "rondo/train/model_files.hpp"
+#include "rondo/train/precision.hpp"
 
 #include "open_log.hpp"
 

@@ -5,6 +5,7 @@
 #include "rondo/ctr/click_task.hpp"
 #include "rondo/ctr/commands.hpp"
 #include "rondo/train/model_files.hpp"
+#include "rondo/train/precision.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -110,7 +111,6 @@ std::optional<InputFiles> validation_files(const comm::Sites& sites, const Train
 }  // namespace
 
 void train(const comm::Cluster& cluster, const TrainOptions& options) {
-  const Precision precision = train::choose_precision(cluster.world, options.loop.precision);
   std::vector<std::string> inputs = options.train_paths;
   inputs.insert(inputs.end(), options.valid_paths.begin(), options.valid_paths.end());
   inputs.insert(inputs.end(), {options.transform_path, options.warm_start_path});
@@ -144,6 +144,8 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
   }
 
   timeline::enter("prepare");
+  const Precision precision = train::choose_precision(
+      cluster.world, options.loop.precision, train::size_of_click_job(training.counts().rows));
   const Random random(options.loop.seed);
   ClickModel model(world, start ? start->spec : options.model, std::move(transform), precision,
                    options.loop.optimizer, random, options.regime);

@@ -6,7 +6,7 @@
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
-#include "rondo/train/job.hpp"
+#include "rondo/train/precision.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -37,17 +37,35 @@ bool has_faint_feature(graph::GraphFile& file, std::size_t type) {
   return false;
 }
 
+/// The limit on features matters under a memory budget, which gains from bf16's halving them. The
+/// budget itself plays no part, so that a run gives the same model with it and without.
+train::JobSize size_of_job(const graph::Schema& schema) {
+  constexpr std::size_t many_nodes = 100'000;
+  constexpr std::size_t many_edges = 1'000'000;
+  constexpr std::size_t many_feature_bytes = std::size_t{64} << 20U;
+  std::size_t feature_bytes = 0;
+  std::size_t edges = 0;
+  for (const graph::NodeType& type : schema.types)
+    feature_bytes += type.nodes * type.features * sizeof(float);
+  for (const graph::Relation& relation : schema.relations) edges += relation.edges;
+  const bool is_small = schema.first_nodes().back() < many_nodes && edges < many_edges &&
+                        feature_bytes < many_feature_bytes;
+  return is_small ? train::JobSize::small : train::JobSize::large;
+}
+
 }  // namespace
 
 Precision choose_precision(graph::GraphFile& file, std::optional<Precision> wanted) {
   const std::vector<graph::NodeType>& types = file.schema().types;
+  const train::JobSize size = size_of_job(file.schema());
   for (std::size_t type = 0; type < types.size() && wanted != Precision::fp32; ++type) {
     if (!has_faint_feature(file, type)) continue;
     log::warning("the features of type {} differ so much in scale that {}; standardise them",
                  quote(types[type].name), wanted ? "bf16 blurs some" : "this uses fp32");
     wanted = wanted.value_or(Precision::fp32);
   }
-  return train::choose_precision(file.cluster().world, wanted, kernels::Bf16Support::fixed_point);
+  return train::choose_precision(file.cluster().world, wanted, size,
+                                 kernels::Bf16Support::fixed_point);
 }
 
 }  // namespace rondo::gnn

@@ -5,29 +5,12 @@
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/timeline.hpp"
-#include "rondo/kernels/matmul.hpp"
 
 #include "loop.hpp"
 #include "site_checkpoints.hpp"
 #include "trace.hpp"
 
 namespace rondo::train {
-
-Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted,
-                           kernels::Bf16Support enough) {
-  using kernels::Bf16Support;
-  const Bf16Support support = std::ranges::min(comm::all_gather(comm, kernels::bf16_support()));
-  const Precision precision =
-      wanted.value_or(support >= enough ? Precision::bf16 : Precision::fp32);
-  const bool is_fixed = precision == Precision::bf16 && (support == Bf16Support::fixed_point ||
-                                                         support == Bf16Support::wide_fixed_point);
-  log::info("precision {}, on {}{}", name_of(precision), kernels::instruction_set(),
-            is_fixed ? ", which multiplies it as 16-bit integers" : "");
-  if (precision == Precision::bf16 && support == Bf16Support::widened) {
-    log::warning("this processor has no bf16; it is emulated, and slower than fp32");
-  }
-  return precision;
-}
 
 Job::Job(const comm::Cluster& cluster, const Options& options,
          const std::vector<std::string>& inputs)

@@ -54,10 +54,6 @@ struct Options {
   std::string version;
 };
 
-/// Collective. Logs the choice: bf16 if every rank's support for it is enough to speed the job up.
-Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted,
-                           kernels::Bf16Support enough = kernels::Bf16Support::wide_fixed_point);
-
 /// Make one first, then prepare the task, and then call `run`. Both calls are collective. In
 /// between, a request to stop abandons the preparations.
 class Job {

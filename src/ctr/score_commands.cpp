@@ -40,6 +40,7 @@ train::Summary summarize(const Evaluation& result, const ClickLog& data) {
                          .examples = data.counts().rows,
                          .figures = {{"loss", result.loss},
                                      {"auc", result.auc},
+                                     {"average_precision", result.average_precision},
                                      {"predicted_rate", calibration.predicted},
                                      {"observed_rate", calibration.observed},
                                      {"calibration_ratio", calibration.ratio()},

@@ -107,8 +107,9 @@ Evaluation evaluate(ClickModel& model, const ClickLog& log, const SweepOptions& 
   };
   sweep(model, log, options, add);
 
-  auto [auc, roc] = std::move(exact).finish(world);
-  Evaluation result{steps, mean_loss(), auc, std::move(roc), calibration.finish(world)};
+  auto [auc, average_precision, roc] = std::move(exact).finish(world);
+  Evaluation result{
+      steps, mean_loss(), auc, average_precision, std::move(roc), calibration.finish(world)};
   if (options.has_carried_cells) result.by_group = std::move(by_group).finish(world);
   return result;
 }

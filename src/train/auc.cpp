@@ -1,6 +1,7 @@
 #include "rondo/train/auc.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "rondo/comm/collectives.hpp"
@@ -39,7 +40,7 @@ std::vector<RocPoint> trace_roc(const comm::Communicator& comm, std::span<const 
                                 PairCount below, const PairCount& all) {
   // The shares of each class that lie below the threshold, which only grow.
   std::vector<double> passed(2 * kRocSegments);
-  for_each_tie(sorted, [&](double negatives, double positives) {
+  for_each_tie(sorted.begin(), sorted.end(), [&](double negatives, double positives) {
     below.add_tie(negatives, positives);
     const double of_negatives = std::min(below.negatives / all.negatives, 1.0);
     const double of_positives = std::min(below.positives / all.positives, 1.0);
@@ -58,28 +59,60 @@ std::vector<RocPoint> trace_roc(const comm::Communicator& comm, std::span<const 
   return roc;
 }
 
+/// Lowers the threshold through this rank's examples, and sums the precision at each positive one.
+/// `above` counts the examples of the higher ranks.
+template <class Example>
+double sum_precisions(std::span<const Example> sorted, PairCount above) {
+  double sum = 0;
+  for_each_tie(sorted.rbegin(), sorted.rend(), [&](double negatives, double positives) {
+    above.negatives += negatives;
+    above.positives += positives;
+    if (positives > 0) sum += positives * above.positives / (above.positives + above.negatives);
+  });
+  return sum;
+}
+
 template <class Example>
 ExactAuc::Result rank_examples(const comm::Communicator& comm, std::vector<Example> examples) {
   examples = spread_by_score(comm, std::move(examples));
   std::ranges::sort(examples, {}, [](const Example& example) { return example.key; });
   const std::vector<PairCount> by_rank = comm::all_gather(comm, count_pairs<Example>(examples));
   PairCount below;
+  PairCount above;
   PairCount all;
   for (int rank = 0; rank < comm.size(); ++rank) {
     if (rank == comm.rank()) below = all;
+    if (rank > comm.rank()) above.append(by_rank[rank]);
     all.append(by_rank[rank]);
   }
-  if (!all.has_pairs()) return {all.auc(), {}};
-  return {all.auc(), trace_roc<Example>(comm, examples, below, all)};
+  if (!all.has_pairs()) return {all.auc(), all.auc(), {}};
+  const double precisions = comm::sum(comm, sum_precisions<Example>(examples, above));
+  return {all.auc(), precisions / all.positives, trace_roc<Example>(comm, examples, below, all)};
+}
+
+/// `counts` has the negative and then the positive examples of each bin, from the lowest bin up.
+double auc_of_bins(std::span<const std::uint64_t> counts) {
+  PairCount pairs;
+  for (std::size_t bin = 0; bin < counts.size() / 2; ++bin) {
+    pairs.add_tie(static_cast<double>(counts[2 * bin]), static_cast<double>(counts[2 * bin + 1]));
+  }
+  return pairs.auc();
 }
 
 double auc_of_cells(const comm::Communicator& comm, std::vector<std::uint64_t> counts) {
   comm.sum(counts);
-  PairCount pairs;
-  for (std::size_t bin = 0; bin < kBins; ++bin) {
-    pairs.add_tie(static_cast<double>(counts[2 * bin]), static_cast<double>(counts[2 * bin + 1]));
-  }
-  return pairs.auc();
+  return auc_of_bins(counts);
+}
+
+/// Bins that are about equally wide in log-odds. The bits of a positive float grow almost as its
+/// logarithm does, so none has to be computed.
+std::size_t bin_of_odds(float probability, std::size_t bins) {
+  constexpr auto lowest = std::bit_cast<std::uint32_t>(0x1p-40F);
+  constexpr auto highest = std::bit_cast<std::uint32_t>(0x1p24F);
+  const float share = clamped(probability);
+  const float odds = share / std::max(1 - share, 0x1p-24F);
+  const std::uint32_t bits = std::clamp(std::bit_cast<std::uint32_t>(odds), lowest, highest - 1);
+  return (bits - lowest) * bins / (highest - lowest);
 }
 
 }  // namespace
@@ -101,6 +134,25 @@ ExactAuc::Result ExactAuc::finish(const comm::Communicator& comm) && {
   const bool has_weights = comm::max(comm, !weighted_.empty());
   return has_weights ? rank_examples(comm, std::move(weighted_))
                      : rank_examples(comm, std::move(plain_));
+}
+
+OneVsRestAucs::OneVsRestAucs(std::size_t classes)
+    : bins_(std::clamp<std::size_t>((std::size_t{1} << 18U) / classes, 16, 1024)),
+      counts_(classes * bins_ * 2) {}
+
+void OneVsRestAucs::add(std::span<const float> probabilities, std::span<const float> labels) {
+  for (std::size_t c = 0; c < labels.size(); ++c) {
+    ++counts_[2 * (c * bins_ + bin_of_odds(probabilities[c], bins_)) + (labels[c] > 0 ? 1 : 0)];
+  }
+}
+
+std::vector<double> OneVsRestAucs::finish(const comm::Communicator& comm) && {
+  comm.sum(counts_);
+  std::vector<double> aucs(counts_.size() / (2 * bins_));
+  for (std::size_t c = 0; c < aucs.size(); ++c) {
+    aucs[c] = auc_of_bins(std::span(counts_).subspan(2 * c * bins_, 2 * bins_));
+  }
+  return aucs;
 }
 
 RunningAuc::RunningAuc() : counts_(2 * kBins) {}

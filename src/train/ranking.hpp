@@ -45,16 +45,14 @@ struct PairCount {
   double right_pairs = 0;
 };
 
-/// Calls `visit(negatives, positives)` with the weights of each run of tied examples. An `Example`
-/// has a `key`, by which they are sorted, and a `weight`.
-template <class Example, class Visit>
-void for_each_tie(std::span<const Example> sorted, const Visit& visit) {
-  for (std::size_t i = 0; i < sorted.size();) {
+/// Calls `visit(negatives, positives)` with the weights of each run of tied examples. An example
+/// has a `key` and a `weight`. The examples are sorted by key, in either direction.
+template <class Iterator, class Visit>
+void for_each_tie(Iterator next, Iterator end, const Visit& visit) {
+  while (next != end) {
     std::array<double, 2> tied{};
-    const std::uint32_t score = sorted[i].key / 2;
-    for (; i < sorted.size() && sorted[i].key / 2 == score; ++i) {
-      tied[sorted[i].key % 2] += sorted[i].weight;
-    }
+    const std::uint32_t score = next->key / 2;
+    for (; next != end && next->key / 2 == score; ++next) tied[next->key % 2] += next->weight;
     visit(tied[0], tied[1]);
   }
 }
@@ -62,7 +60,7 @@ void for_each_tie(std::span<const Example> sorted, const Visit& visit) {
 template <class Example>
 PairCount count_pairs(std::span<const Example> sorted) {
   PairCount pairs;
-  for_each_tie(sorted,
+  for_each_tie(sorted.begin(), sorted.end(),
                [&](double negatives, double positives) { pairs.add_tie(negatives, positives); });
   return pairs;
 }

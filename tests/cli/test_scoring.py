@@ -20,9 +20,13 @@ def expected_figures(clicks, labels, weights, groups):
     aucs = np.array([auc(clicks[rows], labels[rows], weights[rows]) for rows in members])
     sizes = np.array([weights[rows].sum() for rows in members])
     is_scored = ~np.isnan(aucs)
+    is_positive = weights * labels > 0
+    is_named = clicks >= clicks[is_positive, None]
+    precisions = (is_named @ (weights * labels)) / (is_named @ weights)
     return {
         "loss": np.average(-np.log(np.where(labels, clicks, 1 - clicks)), weights=weights),
         "auc": auc(clicks, labels, weights),
+        "average_precision": np.average(precisions, weights=(weights * labels)[is_positive]),
         "observed_rate": np.average(labels, weights=weights),
         "calibration_ratio": weights @ clicks / (weights @ labels),
         "expected_calibration_error": (

@@ -45,6 +45,24 @@ struct Scores {
     return right / pairs;
   }
 
+  double average_precision() const {
+    double sum = 0;
+    double positives = 0;
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      if (labels[i] == 0 || weight_of(i) == 0) continue;
+      double hits = 0;
+      double named = 0;
+      for (std::size_t j = 0; j < labels.size(); ++j) {
+        if (probabilities[j] < probabilities[i]) continue;
+        named += weight_of(j);
+        hits += weight_of(j) * labels[j];
+      }
+      sum += weight_of(i) * hits / named;
+      positives += weight_of(i);
+    }
+    return sum / positives;
+  }
+
   train::RocPoint roc_at(float threshold) const {
     std::array<double, 2> all{};
     std::array<double, 2> above{};
@@ -80,8 +98,9 @@ TEST_CASE("the exact AUC counts every pair over all ranks, and a tie as half", "
   if (GENERATE(false, true)) scores.draw_weights();
   train::ExactAuc auc;
   auc.add(scores.my_probabilities(all), scores.my_labels(all), scores.my_weights(all));
-  const auto [area, roc] = std::move(auc).finish(world());
+  const auto [area, average_precision, roc] = std::move(auc).finish(world());
   CHECK(std::abs(area - scores.by_all_pairs(all)) < 1e-12);
+  CHECK(std::abs(average_precision - scores.average_precision()) < 1e-12);
 
   std::vector<train::RocPoint> exact{{1, 1}};
   for (const float threshold : scores.probabilities) exact.push_back(scores.roc_at(threshold));
@@ -96,6 +115,21 @@ TEST_CASE("the exact AUC counts every pair over all ranks, and a tie as half", "
   }
   CHECK(roc.size() <= 102);
   CHECK(std::abs(under_points - area) < 2e-3);
+}
+
+TEST_CASE("the AUCs of many classes are close to the exact ones", "[train]") {
+  const Range all{0, 1500};
+  const Scores scores(all.size(), 1'000'000);
+  train::OneVsRestAucs aucs(3);
+  for (std::size_t i = 0; i < scores.my_labels(all).size(); ++i) {
+    const float probability = scores.my_probabilities(all)[i];
+    const float label = scores.my_labels(all)[i];
+    aucs.add(std::vector{probability, 1 - probability, 0.0F}, std::vector{label, label, 0.0F});
+  }
+  const std::vector<double> areas = std::move(aucs).finish(world());
+  CHECK(std::abs(areas[0] - scores.by_all_pairs(all)) < 1e-3);
+  CHECK(std::abs(areas[1] - (1 - scores.by_all_pairs(all))) < 1e-3);
+  CHECK(std::isnan(areas[2]));
 }
 
 TEST_CASE("weights count even if some rank has no example", "[train]") {

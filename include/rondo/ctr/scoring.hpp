@@ -23,8 +23,9 @@ struct SweepOptions {
 /// Over all rows, each counting by its weight if the log has those.
 struct Evaluation {
   std::size_t steps = 0;
-  double loss = 0;  ///< The mean.
-  double auc = 0;   ///< Exact. NaN if the rows are all of one class.
+  double loss = 0;               ///< The mean.
+  double auc = 0;                ///< Exact. NaN if the rows are all of one class.
+  double average_precision = 0;  ///< Likewise.
   std::vector<train::RocPoint> roc;
   train::Calibration calibration;
   std::optional<train::GroupAuc::Result> by_group;

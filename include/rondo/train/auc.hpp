@@ -19,6 +19,9 @@ class ExactAuc {
  public:
   struct Result {
     double auc = 0;
+    /// The mean, over the positive examples, of the precision at each one's score. This is
+    /// scikit-learn's `average_precision_score`. It is NaN whenever the AUC is.
+    double average_precision = 0;
     /// From (0, 0) to (1, 1), about a hundred points of the exact curve. None without an AUC.
     std::vector<RocPoint> roc;
   };
@@ -41,6 +44,23 @@ class ExactAuc {
 
   std::vector<Plain> plain_;
   std::vector<Weighted> weighted_;
+};
+
+/// The AUC of each of many classes against all the others. It counts examples in bins of their
+/// odds, so its memory does not grow with their number. There are 1,024 bins a class, each about 4%
+/// wide, or fewer and wider ones if there are more than 256 classes.
+class OneVsRestAucs {
+ public:
+  explicit OneVsRestAucs(std::size_t classes);
+
+  /// Adds one example, with its probability and its label of 0 or 1 for each class.
+  void add(std::span<const float> probabilities, std::span<const float> labels);
+  /// Returns one AUC for each class.
+  std::vector<double> finish(const comm::Communicator& comm) &&;
+
+ private:
+  std::size_t bins_;
+  std::vector<std::uint64_t> counts_;  // [classes, bins, 2], where the last index is the label.
 };
 
 /// For the log, as PaddlePaddle computes it: over 4,096 thresholds, in constant memory.

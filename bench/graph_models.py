@@ -55,7 +55,7 @@ def import_relations(arrays: Path, folder: Path) -> Path:
         np.savez(raw / name, node=values)
     rondo(
         1,
-        "gnn import --split 0.08,0.01,0.01 --keep-duplicates",
+        "gnn import --split 0.08,0.01,0.01 --directed --keep-duplicates",
         folder,
         output=folder / "typed.h5",
     )

@@ -55,6 +55,9 @@ void check_import_flags(const Command& command, const graph::ImportOptions& opti
   if (options.source.empty() == options.edges.empty()) {
     throw bad_input("name either a source folder, or tables with --edges and --nodes");
   }
+  if (command.has("directed") && command.has("undirected")) {
+    throw bad_input("choose --directed or --undirected");
+  }
   if (command.has("source-column") != command.has("target-column")) {
     throw bad_input("--source-column and --target-column go together");
   }
@@ -71,7 +74,7 @@ void check_import_flags(const Command& command, const graph::ImportOptions& opti
     command.refuse_if(!has_node_table, name, "without --nodes");
   }
   for (const char* name : {"label-column", "label-separator", "missing-values", "split-column",
-                           "feature-columns", "ignore-columns"}) {
+                           "feature-columns", "ignore-columns", "skip-dangling-edges"}) {
     command.refuse_if(!has_node_table && !is_folder, name, "without --nodes");
   }
   for (const char* name : {"source-column", "edges-header"}) {
@@ -90,8 +93,13 @@ void add_import(Command& command) {
       .is_positional = true;
   command.path("edges", options->edges, "A table with two ids a row");
   command.path("nodes", options->nodes, "A table with each node's id, label and features");
+  const auto is_directed = std::make_shared<bool>(false);
+  options->write.undirected = true;
+  command.toggle("directed", *is_directed, "Let a node learn only from the edges that end at it");
   command.toggle("undirected", options->write.undirected,
-                 "Add each edge's reverse, or each relation's");
+                 "Add each edge's reverse, or each relation's, as is the default");
+  command.toggle("skip-dangling-edges", options->skips_dangling_edges,
+                 "Leave out edges to unknown nodes even if they are more than 5% of all");
   add_writing_flags(command, options->write);
   command.text("split-name", options->split_name, "Which of an OGB folder's splits to take");
   for (std::size_t i = 0; i < graph::kSplits.size(); ++i) {
@@ -101,11 +109,13 @@ void add_import(Command& command) {
   add_column_flags(command, *options);
   command.bytes("memory-budget", options->write.memory_budget,
                 "What the import may hold, as in 2GiB");
-  run_on_cluster(
-      command, [&command, options] { check_import_flags(command, *options); },
-      [options](const comm::Cluster& cluster) {
-        comm::on_root(cluster.world, [&] { io::write_text("-", graph::import_graph(*options)); });
-      });
+  const auto check = [&command, options, is_directed] {
+    check_import_flags(command, *options);
+    if (*is_directed) options->write.undirected = false;
+  };
+  run_on_cluster(command, check, [options](const comm::Cluster& cluster) {
+    comm::on_root(cluster.world, [&] { io::write_text("-", graph::import_graph(*options)); });
+  });
 }
 
 void add_generate_graph(Command& command) {

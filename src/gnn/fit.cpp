@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 
 #include "rondo/core/error.hpp"
-#include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
 #include "rondo/gnn/graph_model.hpp"
 
@@ -60,12 +59,15 @@ std::string find_misfit(const graph::Schema& trained, const graph::Schema& given
 
 void require_fit(const graph::Schema& trained, const std::string& model_name,
                  const graph::GraphFile& file) {
+  if (trained.undirected != file.schema().undirected) {
+    throw bad_input(
+        "{}: does not fit the model {}, which was trained {} reverse edges; import the graph with "
+        "{}",
+        file.name(), model_name, trained.undirected ? "with" : "without",
+        trained.undirected ? "--undirected" : "--directed");
+  }
   if (const std::string misfit = find_misfit(trained, file.schema()); !misfit.empty()) {
     throw bad_input("{}: does not fit the model {}: {}", file.name(), model_name, misfit);
-  }
-  if (trained.undirected != file.schema().undirected) {
-    log::warning("{} was imported {} --undirected, unlike the graph that the model was trained on",
-                 file.name(), trained.undirected ? "without" : "with");
   }
 }
 

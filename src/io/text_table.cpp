@@ -38,7 +38,7 @@ TextTable::TextTable(const Path& path, std::optional<char> separator, EmptyCells
     bytes += line->size();
   }
   if (!separator) choose_separator();
-  std::erase_if(head_, [&](const HeadLine& line) { return is_no_row(line.text); });
+  std::erase_if(head_, [&](const HeadLine& line) { return passes_over(line.text); });
   if (head_.size() == 1 && head_[0].text.find('\r') < head_[0].text.find_last_not_of('\r')) {
     throw error("its lines end in CR alone; save it with LF or CRLF");
   }
@@ -46,9 +46,11 @@ TextTable::TextTable(const Path& path, std::optional<char> separator, EmptyCells
   find_title();
 }
 
-bool TextTable::is_no_row(std::string_view line) const {
-  if (empty_cells_ == EmptyCells::are_no_row) return is_blank(line, separator_);
-  return line.find_first_not_of(" \r") == std::string_view::npos;
+bool TextTable::passes_over(std::string_view line) {
+  if (line.find_first_not_of(" \r") == std::string_view::npos) return true;
+  if (empty_cells_ == EmptyCells::are_a_row || !is_blank(line, separator_)) return false;
+  ++empty_rows_;
+  return true;
 }
 
 bool TextTable::fill() {
@@ -75,7 +77,7 @@ std::optional<std::string_view> TextTable::read_line() {
       throw bad_input("{}:{}: the line is longer than 16 MiB", name_, lines_read_);
     }
     unread_ = std::min(buffer_.size(), unread_ + line.size() + 1);
-    if (!is_no_row(line)) return line;
+    if (!passes_over(line)) return line;
   }
   return std::nullopt;
 }

@@ -15,7 +15,7 @@ def write_tables(rondo):
     """Directed, with ids as text, loops, and an isolated node."""
     for name, rows in zip(["nodes", "edges"], Sample().tables("p{}".format), strict=True):
         write_rows(rondo.folder / f"{name}.csv", rows)
-    rondo("gnn import --nodes nodes.csv --edges edges.csv --output graph.h5")
+    rondo("gnn import --nodes nodes.csv --edges edges.csv --directed --output graph.h5")
 
 
 def write_featureless(rondo):
@@ -28,7 +28,8 @@ def write_shop(rondo):
 
 def write_tagged(rondo):
     """One type has no features, and no relation ends at it."""
-    rondo(f"gnn import {Sample().write_ogb_typed_text(rondo.folder / 'source')} --output graph.h5")
+    source = Sample().write_ogb_typed_text(rondo.folder / "source")
+    rondo(f"gnn import {source} --directed --output graph.h5")
 
 
 def cells_of(text):

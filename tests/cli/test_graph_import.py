@@ -7,7 +7,8 @@ SAMPLE = Sample()
 
 
 def imported(rondo, source="", **flags):
-    report = rondo(f"gnn import {source} --output g.h5", **flags).stdout
+    """Keeps the edges as they are listed, unless `directed` is None."""
+    report = rondo(f"gnn import {source} --output g.h5", **{"directed": True} | flags).stdout
     return arrays_of(rondo.folder / "g.h5"), report
 
 
@@ -86,11 +87,11 @@ def test_the_report_counts_what_is_odd(rondo):
     nodes = [["id", "label"], *([name, name in "ab"] for name in "abcde")]
     edges = ["ab", "ab", "ba", "cc", "cd", "ax"]
     flags = tables(rondo, nodes, map(list, edges))
-    arrays, report = imported(rondo, undirected=True, **flags)
+    arrays, report = imported(rondo, directed=None, **flags)
     assert edges_of(arrays) == [(0, 1), (1, 0), (2, 2), (2, 3), (3, 2)]
     for words in ["5 nodes, 1 isolated", "1 pair in", "1 self-loop", "1 duplicate", "1 dangling"]:
         assert words in report
-    assert "3 train, 1 valid, 1 test" in report
+    assert edges_of(imported(rondo, directed=None, undirected=True, **flags)[0]) == edges_of(arrays)
     assert edges_of(imported(rondo, keep_duplicates=True, **flags)[0]).count((0, 1)) == 2
 
 
@@ -205,3 +206,76 @@ def test_only_a_graph_file_is_replaced(rondo):
     before = (rondo.folder / "edges.csv").read_bytes()
     assert "not replaced" in only_error(rondo("gnn import --output edges.csv", code=2, **flags))
     assert (rondo.folder / "edges.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "layout, name, message",
+    [
+        ("ogb_typed_text", "raw/relations/tag___on___node/edge.csv.gz", "would be left out"),
+        ("ogb_typed_text", "raw/node-feat/Tag/node-feat.csv.gz", "would be left out"),
+        ("ogb_typed_text", "split/any/paper/test.csv.gz", "would be left out"),
+        ("ogb_text", "split/any/val.csv", "would be left out"),
+        ("ogb_text", "raw/edge.csv", "lies beside edge.csv.gz"),
+        ("numpy", "val.npy", "both valid.npy and val.npy"),
+    ],
+)
+def test_no_part_of_a_folders_graph_is_passed_over(rondo, layout, name, message):
+    write_rows(getattr(SAMPLE, f"write_{layout}")(rondo.folder / "s") / name, [[0, 1]])
+    error = refusal(rondo, "s")
+    assert message in error and name.split("/")[-1] in error
+
+
+def test_no_array_or_key_is_passed_over(rondo):
+    source = SAMPLE.write_ogb_typed_binary(rondo.folder / "s")
+    np.savez(source / "raw/node_feat.npz", nodes=SAMPLE.features)
+    assert "node_feat.npz: its array 'nodes' would be left out" in refusal(rondo, "s")
+    meta = SAMPLE.write_dgl(rondo.folder / "d") / "meta.yaml"
+    meta.write_text(meta.read_text() + "edge_data:\n- file_name: more.csv\n")
+    assert "meta.yaml:5: the key 'edge_data' is given twice" in refusal(rondo, "d")
+
+
+@pytest.mark.parametrize(
+    "layout, name",
+    [("ogb_text", "raw/node_year.csv.gz"), ("dgl", "more.csv"), ("numpy", "features.npz")],
+)
+def test_extra_files_are_named(rondo, layout, name):
+    source = getattr(SAMPLE, f"write_{layout}")(rondo.folder / "s")
+    assert "warning" not in rondo("gnn import s --output g.h5").stderr
+    write_rows(source / name, [1])
+    assert f"{name} is not read" in rondo("gnn import s --output g.h5").stderr
+
+
+def test_empty_rows_and_unused_columns_are_named(rondo):
+    nodes, edges = SAMPLE.tables()
+    edges = [["source", "target", "weight"], *([*edge, 2] for edge in edges[1:]), [""] * 3]
+    flags = tables(rondo, [*nodes[:9], [""] * 7, *nodes[9:], [""] * 7], edges)
+    log = rondo("gnn import --output g.h5", **flags).stderr
+    assert "nodes.csv: passed over 2 rows" in log and "edges.csv: passed over 1 row" in log
+    assert "column 3 ('weight') is left out" in log
+    (rondo.folder / "g.h5").unlink()
+    listed = rondo.write("list.txt", ["1\n", '""\n', "2\n"])
+    assert "list.txt:2: the id is empty" in refusal(rondo, train_nodes=listed, **flags)
+
+
+def test_many_dangling_edges_need_a_flag(rondo):
+    nodes, edges = SAMPLE.tables()
+    flags = tables(rondo, nodes[:50], edges)
+    assert "more than 5%" in refusal(rondo, **flags)
+    arrays, _ = imported(rondo, skip_dangling_edges=True, **flags)
+    assert edges_of(arrays) == [(u, v) for u, v in SAMPLE.edges if max(u, v) < 49]
+
+
+@pytest.mark.parametrize(
+    "names, flag, dropping, keeping",
+    [
+        (["0", "1", "-1"], "missing_values", "-1", "nan"),
+        (["a", "b", "N/A"], "missing_values", "N/A", "nan"),
+        (["a", "b", "a|b"], "label_separator", "|", ";"),
+    ],
+)
+def test_a_doubtful_class_is_asked_about(rondo, names, flag, dropping, keeping):
+    nodes, edges = SAMPLE.tables(label_of=names.__getitem__)
+    flags = tables(rondo, nodes, edges) | {"split": "0.6,0.2,0.2"}
+    assert f"the label '{names[2]}' may be" in refusal(rondo, **flags)
+    assert "2 classes" in imported(rondo, **flags, **{flag: dropping})[1]
+    assert "3 classes" in imported(rondo, **flags, **{flag: keeping})[1]

@@ -34,8 +34,8 @@ def train(rondo, graph, **flags):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("undirected", [True, None])
-def test_the_report_is_true_and_the_parts_hold_the_graph(rondo, method, undirected):
+@pytest.mark.parametrize("directed", [True, None])
+def test_the_report_is_true_and_the_parts_hold_the_graph(rondo, method, directed):
     # Twelve groups with few edges between them, some hubs, and some nodes without an edge.
     dice = np.random.default_rng(0)
     sources = dice.integers(2400, size=20_000)
@@ -45,7 +45,7 @@ def test_the_report_is_true_and_the_parts_hold_the_graph(rondo, method, undirect
     np.save(rondo.folder / "source/edges", np.stack([sources, targets]))
     np.save(rondo.folder / "source/features", dice.random((2500, 3), np.float32))
     np.save(rondo.folder / "source/labels", np.arange(2500) % 2)
-    rondo("gnn import source --output g.h5 --split 200,100,100", undirected=undirected)
+    rondo("gnn import source --output g.h5 --split 200,100,100", directed=directed)
     report = rondo("gnn partition --graph g.h5 --parts 3 --output p", method=method).stdout
 
     whole, part = (
@@ -193,7 +193,7 @@ def test_inference_over_a_partition_prints_the_same(rondo):
     nodes, edges = Sample().tables("n{}".format, ["cat", "dog", "red fox"].__getitem__)
     write_rows(rondo.folder / "nodes.csv", nodes)
     write_rows(rondo.folder / "edges.csv", edges)
-    rondo("gnn import --edges edges.csv --nodes nodes.csv --output g.h5")
+    rondo("gnn import --edges edges.csv --nodes nodes.csv --directed --output g.h5")
     rondo("gnn partition --graph g.h5 --parts 5 --output p")
     train(rondo, "g.h5", model="gat", fanouts="3,3,3")
     words = "gnn infer --model-path models --print embeddings"

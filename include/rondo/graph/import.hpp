@@ -54,6 +54,8 @@ struct ImportOptions {
   EdgeColumns edge_columns;
   std::array<io::Path, 3> split_files;  ///< Lists of ids, in the order of `kSplits`.
   std::string split_name;               ///< Which of an OGB folder's splits.
+  /// Whether more than a few edges may name nodes that the node table lacks.
+  bool skips_dangling_edges = false;
   WriteOptions write;
 };
 

@@ -35,6 +35,8 @@ class TextTable {
   std::span<const std::string_view> cells() const { return splitter_.cells(); }
   /// "file:line" of the row.
   std::string place() const { return fmt::format("{}:{}", name_, line_number_); }
+  /// The lines so far that had nothing but separators and quotes, and were passed over.
+  std::size_t empty_rows() const { return empty_rows_; }
   /// The number in a cell of the row.
   double number(std::size_t column) const;
 
@@ -62,7 +64,8 @@ class TextTable {
   };
 
   bool fill();
-  bool is_no_row(std::string_view line) const;
+  /// Whether the line is no row. This counts it if it has empty cells.
+  bool passes_over(std::string_view line);
   /// From the file, passing over empty lines.
   std::optional<std::string_view> read_line();
   /// From those read ahead, and then from the file.
@@ -79,6 +82,7 @@ class TextTable {
   std::string buffer_;
   std::size_t unread_ = 0;
   std::size_t lines_read_ = 0;
+  std::size_t empty_rows_ = 0;
 
   std::deque<HeadLine> head_;  // Read ahead.
   std::size_t title_lines_ = 0;

@@ -1,9 +1,11 @@
 // DGL's CSVDataset: meta.yaml names a table for each node type and each relation.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <yaml-cpp/yaml.h>
 
+#include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
 
 #include "tables.hpp"
@@ -30,6 +32,7 @@ class DglReader {
     } catch (const YAML::Exception& error) {
       throw bad_input("{}: {}", place_of(error.mark), error.msg);
     }
+    warn_of_unlisted_tables();
   }
 
  private:
@@ -42,8 +45,28 @@ class DglReader {
     throw bad_input("{}: expected a list called {}", meta_path_.string(), key);
   }
 
+  /// YAML forbids a repeated key, but the parser accepts one and uses the first.
+  void refuse_repeated_keys(const YAML::Node& map) const {
+    std::set<std::string> keys;
+    for (const auto& entry : map) {
+      if (keys.insert(entry.first.Scalar()).second) continue;
+      throw bad_input("{}: the key {} is given twice", place_of(entry.first.Mark()),
+                      quote(entry.first.Scalar()));
+    }
+  }
+
+  void warn_of_unlisted_tables() const {
+    for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+      const io::Path& path = entry.path();
+      const bool is_table = path.extension() == ".csv" || path.stem().extension() == ".csv";
+      if (!is_table || tables_.contains(path.lexically_normal())) continue;
+      log::warning("{} is not read, since neither node_data nor edge_data lists it", path.string());
+    }
+  }
+
   void read_settings(const YAML::Node& meta) {
     if (!meta.IsMap()) throw bad_input("{}: expected node_data and edge_data", meta_path_.string());
+    refuse_repeated_keys(meta);
     if (const auto version = meta["version"].as<std::string>("1.0.0"); version != "1.0.0") {
       throw bad_input("{}: version {} is unknown", place_of(meta["version"].Mark()),
                       quote(version));
@@ -57,11 +80,14 @@ class DglReader {
     separator_ = separator.front();
   }
 
-  io::TextTable open_table(const YAML::Node& entry) const {
+  io::TextTable open_table(const YAML::Node& entry) {
     if (!entry.IsMap() || !entry["file_name"]) {
       throw bad_input("{}: the entry has no file_name", place_of(entry.Mark()));
     }
-    return io::TextTable(folder_ / entry["file_name"].as<std::string>(), separator_);
+    refuse_repeated_keys(entry);
+    const io::Path path = folder_ / entry["file_name"].as<std::string>();
+    tables_.insert(path.lexically_normal());
+    return io::TextTable(path, separator_);
   }
 
   /// DGL's names for the only type and relation become Rondo's.
@@ -111,7 +137,7 @@ class DglReader {
     read_edge_table(table,
                     {true, entry["src_id_field"].as<std::string>("src_id"),
                      entry["dst_id_field"].as<std::string>("dst_id")},
-                    relation);
+                    options_.skips_dangling_edges, relation);
   }
 
   io::Path folder_;
@@ -119,6 +145,7 @@ class DglReader {
   const ImportOptions& options_;
   Draft& draft_;
   std::optional<char> separator_;
+  std::set<io::Path> tables_;            // Those that have been opened.
   std::map<std::string, bool> is_used_;  // The columns that the options name.
 };
 

@@ -52,6 +52,15 @@ std::array<std::size_t, 2> find_ends(const io::TextTable& table, const Header& h
                     header.size() > 2 ? "; choose with --source-column and --target-column" : "");
 }
 
+void log_unused_columns(const io::TextTable& table, const Header& header,
+                        const std::array<std::size_t, 2>& ends) {
+  for (std::size_t column = 0; column < header.size(); ++column) {
+    if (column == ends[0] || column == ends[1]) continue;
+    log::info("{}: {} is left out, since an edge is only its two ends", table.name(),
+              header.describe(column));
+  }
+}
+
 /// Without a node table, only the other edges can show that the first row is none.
 void check_first_edge(const io::TextTable& table, const EdgeDraft& relation, const NameIndex& ids) {
   const std::size_t others = relation.edges.size() - 1;
@@ -73,12 +82,21 @@ void check_first_edge(const io::TextTable& table, const EdgeDraft& relation, con
 }
 
 void report_dangling(const io::TextTable& table, const EdgeDraft& relation,
-                     const std::string& first) {
+                     const std::string& first, bool skips_many) {
   if (relation.dangling == 0) return;
   if (relation.dangling > relation.edges.size()) {
     throw bad_input("{}, and {} of the {} name such nodes; do the two tables belong together?",
                     first, relation.dangling,
                     count_of(relation.dangling + relation.edges.size(), "edge"));
+  }
+  // Public graphs have a few such edges. More suggest that the node table is incomplete.
+  const std::size_t all = relation.dangling + relation.edges.size();
+  if (!skips_many && relation.dangling > std::max<std::size_t>(10, all / 20)) {
+    throw bad_input(
+        "{}, and {} of the {} name such nodes, which is more than 5%; if the node table is meant "
+        "to "
+        "be a subset, pass --skip-dangling-edges",
+        first, relation.dangling, count_of(all, "edge"));
   }
   log::warning("{}: left out {} (the first at {})", table.name(),
                count_of(relation.dangling, "dangling edge"), first);
@@ -86,7 +104,8 @@ void report_dangling(const io::TextTable& table, const EdgeDraft& relation,
 
 }  // namespace
 
-void read_edge_table(io::TextTable& table, const EdgeColumns& columns, EdgeDraft& relation) {
+void read_edge_table(io::TextTable& table, const EdgeColumns& columns, bool skips_dangling_edges,
+                     EdgeDraft& relation) {
   const bool makes_nodes = !relation.source->ids;
   if (table.width() == 0) throw bad_input("{}: the file is empty", table.name());
   const Header header(table, has_header(table, columns, relation));
@@ -97,6 +116,7 @@ void read_edge_table(io::TextTable& table, const EdgeColumns& columns, EdgeDraft
     log::info("{} is a header; edges run from {} to {}", table.place(), quote(header.name(ends[0])),
               quote(header.name(ends[1])));
   }
+  log_unused_columns(table, header, ends);
   if (makes_nodes) relation.source->ids.emplace();
   const std::array ids{&relation.source->ids.value(), &relation.target->ids.value()};
 
@@ -122,7 +142,8 @@ void read_edge_table(io::TextTable& table, const EdgeColumns& columns, EdgeDraft
       ++relation.dangling;
     }
   }
-  report_dangling(table, relation, first_dangling);
+  warn_of_empty_rows(table);
+  report_dangling(table, relation, first_dangling, skips_dangling_edges);
   if (!makes_nodes) return;
   relation.source->set_count(ids[0]->size(), table.name());
   if (!header.is_present() && !columns.has_header) check_first_edge(table, relation, *ids[0]);

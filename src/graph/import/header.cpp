@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
 
 #include "tables.hpp"
@@ -50,6 +51,12 @@ std::size_t Header::require(const std::string& wanted, std::string_view flag) co
 std::string Header::describe(std::size_t column) const {
   return fmt::format("column {}{}", column + 1,
                      is_present_ ? fmt::format(" ({})", quote(names_[column])) : "");
+}
+
+void warn_of_empty_rows(const io::TextTable& table) {
+  if (table.empty_rows() == 0) return;
+  log::warning("{}: passed over {} in which every cell is empty", table.name(),
+               count_of(table.empty_rows(), "row"));
 }
 
 bool is_number(std::string_view cell, char separator) {

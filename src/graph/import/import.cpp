@@ -20,7 +20,7 @@ void read_tables(const io::Path& edges, const io::Path& nodes, const ImportOptio
     io::TextTable node_table(nodes);
     read_node_table(node_table, options, options.node_columns, Dialect::plain, only);
   }
-  read_edge_table(edge_table, options.edge_columns,
+  read_edge_table(edge_table, options.edge_columns, options.skips_dangling_edges,
                   draft.add_relation(only, kOnlyRelation, only, edges));
   for (std::size_t i = 0; i < kSplits.size(); ++i) {
     if (options.split_files[i].empty()) continue;
@@ -76,7 +76,9 @@ void read_folder(ImportOptions options, Draft& draft) {
         folder.string());
   }
   announce("a LINQS folder", false);
-  options.node_columns = {.has_header = false, .labels = {"last"}};
+  // The layout fixes the columns: every label is one class, whatever its name.
+  options.node_columns = {
+      .has_header = false, .labels = {"last"}, .label_separator = "\n", .missing_values = {"nan"}};
   options.edge_columns = {false, "2", "1"};  // The cited paper comes first.
   read_tables(cites, content, options, draft);
 }

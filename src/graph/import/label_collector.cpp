@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
@@ -19,30 +18,6 @@ std::optional<std::int64_t> whole_number(std::string_view name) {
   if (!number.problem.empty() || std::abs(number.value) > 1e15) return std::nullopt;
   const auto value = static_cast<std::int64_t>(number.value);
   return name == std::to_string(value) ? std::optional(value) : std::nullopt;
-}
-
-void warn_of_odd_classes(const std::vector<std::string>& classes) {
-  const std::set<std::string> markers{"-1", "?", "na", "n/a", "null", "none", "\\n"};
-  const std::set<std::string_view> known(classes.begin(), classes.end());
-  std::map<std::string, std::string> spellings;
-  bool has_fraction = false;
-  std::string list;
-  for (const std::string& name : classes) {
-    const auto [other, is_new] = spellings.emplace(to_lower(name), name);
-    if (!is_new) log::warning("{} and {} are two classes", quote(other->second), quote(name));
-    const io::Number number = io::parse_any_number(name, ',');
-    has_fraction |= number.problem.empty() && number.value != std::floor(number.value);
-    const std::size_t mark = name.find_first_of("|;,");
-    if (mark != std::string::npos &&
-        known.contains(io::trim(std::string_view(name).substr(0, mark))))
-      list = name;
-    if (markers.contains(other->first)) {
-      log::warning("{} is a class; if it means no label, name it in --missing-values", quote(name));
-    }
-  }
-  if (has_fraction) log::warning("each fraction is a class of its own; Rondo does no regression");
-  if (list.empty()) return;
-  log::warning("{} is one class; if it lists several, pass --label-separator", quote(list));
 }
 
 }  // namespace
@@ -133,7 +108,6 @@ void LabelCollector::finish_names(NodeDraft& nodes) {
     throw bad_input("{}: {} have {}, so these are names or measurements, not classes", place_(),
                     count_of(labelled, "node"), count_of(class_of.size(), "different label"));
   }
-  warn_of_odd_classes(nodes.type.classes);
   for (std::uint32_t& name : first_names_) name = name == kNoClass ? name : class_of[name];
   if (further_names_.empty()) {
     nodes.classes = std::move(first_names_);

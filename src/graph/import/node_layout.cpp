@@ -93,11 +93,17 @@ void NodeLayout::find_features(const NodeColumns& wanted, Dialect dialect) {
     throw bad_input("--feature-columns: {} has another use", header.describe(features.back()));
   }
   if (!features.empty()) return;
-  // Even when another column is the label, this one would give the answer away.
-  if (const auto label = header.find({"label", "labels"})) is_taken[*label] = true;
-
+  // Even when another column is the label, one of this name would give the answer away.
+  const auto is_label = [&](std::size_t column) {
+    return header.key(column) == "label" || header.key(column) == "labels";
+  };
   for (std::size_t column = 0; column < header.size(); ++column) {
-    if (!is_taken[column] && !header.is_unnamed(column)) features.push_back(column);
+    if (is_taken[column]) continue;
+    if (header.is_unnamed(column) || is_label(column)) {
+      log::info("{} is left out; see --feature-columns", header.describe(column));
+    } else {
+      features.push_back(column);
+    }
   }
   const auto is_feat = [&](std::size_t column) { return header.key(column).starts_with("feat"); };
   if (dialect != Dialect::dgl || std::ranges::none_of(features, is_feat)) return;

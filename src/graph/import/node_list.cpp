@@ -16,7 +16,7 @@ void for_each_listed_node(const io::Path& path, const NodeType& type, const Name
     }
     return static_cast<NodeId>(number);
   };
-  io::TextTable table(path, '\t');
+  io::TextTable table(path, '\t', io::TextTable::EmptyCells::are_a_row);
   if (table.width() > 1) throw table.error("expected one id a line");
   // Any other first line may be a mistyped id, which must not pass for a header.
   if (const std::vector<std::string> first = table.peek(); !first.empty() && !find(first[0])) {
@@ -25,6 +25,7 @@ void for_each_listed_node(const io::Path& path, const NodeType& type, const Name
   }
   const Place place = [&] { return table.place(); };
   while (table.next()) {
+    if (table.cells()[0].empty()) throw table.error("the id is empty");
     const std::optional<NodeId> node = find(table.cells()[0]);
     if (!node) throw table.error("the graph has no {} {}", type.name, quote(table.cells()[0]));
     visit(*node, place);

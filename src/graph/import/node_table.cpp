@@ -7,6 +7,7 @@
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
 
+#include "class_names.hpp"
 #include "label_collector.hpp"
 #include "node_layout.hpp"
 
@@ -51,12 +52,14 @@ class NodeTableReader {
       if (reads_split) read_split(node, has_label);
     }
     if (ids_.size() == 0) throw bad_input("{}: the file holds no node", table_.name());
+    warn_of_empty_rows(table_);
     nodes_.set_count(ids_.size(), table_.name());
     std::vector<std::string> label_names;
     for (const std::size_t column : layout_.labels) {
       if (layout_.header.is_present()) label_names.push_back(layout_.header.name(column));
     }
     std::move(labels_).finish(nodes_, std::move(label_names));
+    if (layout_.labels.size() == 1) check_class_names(nodes_.type.classes, wanted_, table_.name());
     name_features();
   }
 

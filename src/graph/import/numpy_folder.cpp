@@ -14,8 +14,10 @@ void warn_of_other_arrays(const io::Path& folder) {
   constexpr std::array known{"edges", "features", "labels", "train", "valid", "val", "test"};
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
     const io::Path& path = entry.path();
-    if (path.extension() != ".npy" || std::ranges::count(known, path.stem().string()) > 0) continue;
-    log::warning("{} is not read; the names are {}", path.string(), fmt::join(known, ", "));
+    const bool is_npy = path.extension() == ".npy";
+    if (is_npy && std::ranges::count(known, path.stem().string()) > 0) continue;
+    if (!is_npy && path.extension() != ".npz" && path.stem().extension() != ".npy") continue;
+    log::warning("{} is not read; the names are {}.npy", path.string(), fmt::join(known, ".npy, "));
   }
 }
 
@@ -51,6 +53,9 @@ void read_numpy_folder(const io::Path& folder, const ImportOptions& options, Dra
   }
 
   if (!options.write.split.empty()) return;
+  if (exists(folder / "valid.npy") && exists(folder / "val.npy")) {
+    throw bad_input("{}: has both valid.npy and val.npy; keep one", folder.string());
+  }
   for (const Split split : kSplits) {
     auto rows = open(name_of(split));
     if (!rows && split == Split::valid) rows = open("val");

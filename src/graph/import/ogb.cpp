@@ -11,26 +11,16 @@
 #include "rondo/io/text_table.hpp"
 
 #include "numbered.hpp"
+#include "ogb_files.hpp"
 
 namespace rondo::graph {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// An array's reader, or null where the array is optional and absent.
-using Rows = std::unique_ptr<io::NumberRows>;
+using Rows = OgbFiles::Rows;
 
 constexpr std::string_view kJoint = "___";  // In source___relation___target.
-
-/// NAME.csv.gz, or NAME.csv where someone has unpacked it.
-io::Path csv_path(const io::Path& stem) {
-  const io::Path plain = stem.string() + ".csv";
-  const io::Path packed = stem.string() + ".csv.gz";
-  return exists(plain) && !exists(packed) ? plain : packed;
-}
-
-Rows csv(const io::Path& stem) { return io::open_number_text(csv_path(stem)); }
-Rows optional_csv(const io::Path& stem) { return exists(csv_path(stem)) ? csv(stem) : nullptr; }
 
 void fill_nodes(NodeDraft& nodes, const Rows& features, const Rows& labels) {
   if (features) require_row_a_node(*features, read_features(*features, nodes), nodes);
@@ -48,11 +38,11 @@ void fill_edges(EdgeDraft& relation, const Rows& edges, const Rows& count) {
 class OgbReader {
  public:
   OgbReader(const io::Path& folder, Draft& draft)
-      : folder_(folder), raw_(folder / "raw"), draft_(draft) {}
+      : folder_(folder), raw_(folder / "raw"), draft_(draft), files_(draft.scratch_dir) {}
 
   /// Returns whether the layout is one of those for several node types.
   bool read_graph() {
-    const bool has_typed_text = exists(csv_path(raw_ / "triplet-type-list"));
+    const bool has_typed_text = OgbFiles::has_csv(raw_ / "triplet-type-list");
     const bool has_typed_arrays = exists(raw_ / "edge_index_dict.npz");
     if (has_typed_text) {
       read_typed_text();
@@ -63,12 +53,16 @@ class OgbReader {
     } else {
       read_text();
     }
+    files_.check_unread(raw_);
     return has_typed_text || has_typed_arrays;
   }
 
   void read_splits(const std::string& wanted, bool is_typed) {
     const std::optional<io::Path> folder = choose_split(wanted);
-    if (!folder) return;
+    if (!folder) {
+      if (is_directory(folder_ / "split")) files_.check_unread(folder_ / "split");
+      return;
+    }
     bool has_any = false;
     for (NodeDraft& nodes : draft_.types) {
       for (const Split split : kSplits) {
@@ -78,6 +72,7 @@ class OgbReader {
         has_any |= rows != nullptr;
       }
     }
+    files_.check_unread(*folder);
     const io::Path pickle = *folder / "split_dict.pt";
     if (!exists(pickle)) return;
     if (!has_any) {
@@ -90,13 +85,13 @@ class OgbReader {
   }
 
  private:
-  Rows npz(std::string_view file, const std::string& key, bool holds_pairs = false) const {
-    return io::open_npy(raw_ / file, {key, holds_pairs, draft_.scratch_dir});
+  Rows csv(const io::Path& stem) { return files_.csv(stem); }
+  Rows optional_csv(const io::Path& stem) { return files_.optional_csv(stem); }
+  Rows npz(std::string_view file, const std::string& key, bool holds_pairs = false) {
+    return files_.npz(raw_ / file, key, holds_pairs);
   }
-  Rows optional_npz(std::string_view file, const std::string& key) const {
-    const bool is_there =
-        exists(raw_ / file) && std::ranges::count(io::npz_keys(raw_ / file), key) > 0;
-    return is_there ? npz(file, key) : nullptr;
+  Rows optional_npz(std::string_view file, const std::string& key) {
+    return files_.optional_npz(raw_ / file, key);
   }
 
   NodeDraft& add_counted(std::string_view name, const Rows& count) {
@@ -116,7 +111,6 @@ class OgbReader {
     fill_nodes(nodes, optional_csv(raw_ / "node-feat"), optional_csv(raw_ / "node-label"));
     fill_edges(draft_.add_relation(nodes, kOnlyRelation, nodes, raw_), csv(raw_ / "edge"),
                csv(raw_ / "num-edge-list"));
-    if (exists(csv_path(raw_ / "edge-feat"))) log::warning("the edges' features are left out");
   }
 
   void read_arrays() {
@@ -128,7 +122,7 @@ class OgbReader {
   }
 
   void read_typed_text() {
-    io::TextTable counts(csv_path(raw_ / "num-node-dict"));
+    io::TextTable counts(files_.take_csv(raw_ / "num-node-dict"));
     const std::vector<std::string> names = counts.peek();
     counts.skip_header();
     if (!counts.next()) throw counts.error("expected the types, and below them their counts");
@@ -144,7 +138,7 @@ class OgbReader {
     }
     if (counts.next()) throw counts.error("there are several graphs, and Rondo takes one");
 
-    io::TextTable triples(csv_path(raw_ / "triplet-type-list"));
+    io::TextTable triples(files_.take_csv(raw_ / "triplet-type-list"));
     while (triples.next()) {
       EdgeDraft& relation = add_relation(triples.cells(), triples.place());
       const io::Path folder =
@@ -183,6 +177,7 @@ class OgbReader {
   io::Path folder_;
   io::Path raw_;
   Draft& draft_;
+  OgbFiles files_;
 };
 
 }  // namespace

@@ -40,6 +40,9 @@ class Header {
 
 bool is_number(std::string_view cell, char separator);
 
+/// Call this once a table has been read to its end.
+void warn_of_empty_rows(const io::TextTable& table);
+
 enum class Dialect {
   plain,
   /// A cell with commas is a vector, numbers are the only labels, and where some columns are called
@@ -50,8 +53,10 @@ enum class Dialect {
 void read_node_table(io::TextTable& table, const ImportOptions& options, const NodeColumns& columns,
                      Dialect dialect, NodeDraft& nodes);
 
-/// If the nodes have no ids yet, they are those that the edges name.
-void read_edge_table(io::TextTable& table, const EdgeColumns& columns, EdgeDraft& relation);
+/// If the nodes have no ids yet, they are those that the edges name. Otherwise edges to
+/// unknown nodes are left out: a few always, and up to half of all with `skips_dangling_edges`.
+void read_edge_table(io::TextTable& table, const EdgeColumns& columns, bool skips_dangling_edges,
+                     EdgeDraft& relation);
 
 /// Calls `visit(node, place)` for each row of a list, as `read_node_list` reads it.
 void for_each_listed_node(const io::Path& path, const NodeType& type, const NameIndex* ids,

@@ -84,7 +84,8 @@ void add_graph_infer(Command& command) {
 
 void add_gnn_commands(Commands& commands) {
   add_graph_train(commands.emplace_back("gnn", "train", "Train a model to classify nodes"));
-  add_graph_test(commands.emplace_back("gnn", "test", "Measure a model's loss, accuracy and F1"));
+  add_graph_test(
+      commands.emplace_back("gnn", "test", "Measure a model's loss, accuracy, F1 and AUC"));
   add_freeze(commands, "gnn");
   add_graph_infer(
       commands.emplace_back("gnn", "infer", "Print nodes' labels, probabilities or embeddings"));

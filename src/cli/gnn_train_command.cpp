@@ -229,6 +229,7 @@ void add_graph_train(Command& command) {
     }
     if (flags->options.full_batch && !command.has("num-passes"))
       flags->options.loop.passes = kFullBatchPasses;
+    flags->options.has_named_length = command.has("num-passes") || command.has("max-steps");
     flags->options.model.layers = flags->fanouts.size();
     flags->options.model.has_self = !flags->lacks_self;
     check_training_budget(command, flags->options);

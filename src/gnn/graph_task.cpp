@@ -2,19 +2,27 @@
 
 #include <fmt/format.h>
 
+#include "hold_out.hpp"
+
 namespace rondo::gnn {
+namespace {
+
+constexpr const char* kChoosingMetric = "balanced_score";
+
+}  // namespace
 
 GraphTask::GraphTask(GraphModel& model, const Dropouts& dropouts, const graph::GraphFile& file,
-                     const graph::Graph& graph, Batches& batches, bool validates)
+                     const graph::Graph& graph, Batches& batches, const Splits& splits)
     : model_(model),
       dropouts_(dropouts),
       file_(file),
       graph_(graph),
       batches_(batches),
+      splits_(splits),
       scores_(model.schema(), graph, file.name()),
       logit_gradients_(graph.schema.types.size()),
       outside_steps_(model.storage().counts()) {
-  if (validates && validation_.emplace(model, graph, graph::Split::valid).size() == 0) {
+  if (splits.validates && validation_.emplace(model, graph, graph::Split::valid).size() == 0) {
     validation_.reset();
   }
 }
@@ -50,15 +58,27 @@ Storage::Counts GraphTask::disk_counts() {
   return counts;
 }
 
-std::string GraphTask::validation_digest() const { return validation_ ? file_.digest() : ""; }
+std::string GraphTask::validation_digest() const {
+  // Scores in different measures can no more be compared than scores on different nodes.
+  return validation_ ? fmt::format("{} {}", file_.digest(), kChoosingMetric) : "";
+}
 
 train::Validation GraphTask::validate() {
   const Storage::Counts before = disk_counts();
   const Metrics metrics = evaluate(model_, graph_, validation_.value(), scores_);
   for (const auto& [key, count] : disk_counts()) outside_steps_[key] += count - before.at(key);
   model_.storage().check_peak();
-  return {metrics.loss, metrics.leading(), metrics.scores.at(metrics.leading()),
-          scores_.diagnose(model_.cluster().world)};
+  train::Validation result{metrics.loss,
+                           kChoosingMetric,
+                           metrics.balanced_score,
+                           scores_.diagnose(model_.cluster().world),
+                           metrics.scores,
+                           metrics.flaw,
+                           metrics.has_unlearnt_class};
+  result.diagnosis.roc = metrics.roc;
+  // With one label a node, micro-F1 is the accuracy.
+  if (metrics.scores.contains("accuracy")) result.other_scores.erase("micro_f1");
+  return result;
 }
 
 std::map<std::string, std::size_t> GraphTask::counts() {
@@ -69,6 +89,7 @@ std::map<std::string, std::size_t> GraphTask::counts() {
 
 void GraphTask::save(io::ArraySink& sink) {
   model_.save(sink);
+  splits_.training.save(sink);
   batches_.save(sink);
 }
 
@@ -94,6 +115,7 @@ train::Settings GraphTask::fixed_settings() const {
                            {"--input-dropout", fmt::to_string(dropouts_.input)},
                            {"--attention-dropout", fmt::to_string(dropouts_.attention)},
                            {"the graph's digest", file_.digest()}};
+  if (splits_.held_out > 0) settings[kHeldOutSetting] = std::to_string(splits_.held_out);
   settings.merge(batches_.fixed_settings());
   return settings;
 }

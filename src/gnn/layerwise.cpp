@@ -332,7 +332,7 @@ SplitNodes::SplitNodes(const GraphModel& model, const graph::Graph& graph, graph
 
 Metrics evaluate(GraphModel& model, const graph::Graph& graph, const SplitNodes& nodes,
                  Scores& scores) {
-  scores.clear();
+  scores.begin_evaluation();
   run_layerwise(model, graph, nodes.lists(), Dealing::to_owners, model.ports().logits,
                 [&](std::size_t type, std::span<const NodeId> some, const Tensor& logits) {
                   scores.add(type, some, logits.as<float>());

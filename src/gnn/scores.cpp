@@ -1,5 +1,6 @@
 #include "rondo/gnn/scores.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "rondo/comm/collectives.hpp"
@@ -39,6 +40,20 @@ std::vector<std::uint32_t> match_classes(const graph::NodeType& model, const gra
   return matches;
 }
 
+/// Counts the graph's labelled nodes for each of a model's two classes.
+std::vector<std::size_t> count_two_classes(const graph::Labels& labels,
+                                           std::span<const std::uint32_t> model_class) {
+  std::vector<std::size_t> sizes(2);
+  for (const std::uint32_t label : labels.classes) {
+    if (label < model_class.size()) ++sizes[model_class[label]];
+  }
+  return sizes;
+}
+
+double mean_of(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / double(values.size());
+}
+
 }  // namespace
 
 void to_probabilities(const graph::NodeType& type, MatrixView<const float> logits,
@@ -52,6 +67,11 @@ Scores::Scores(const graph::Schema& model, const graph::Graph& graph, const std:
   for (std::size_t type = 0; type < model.types.size(); ++type) {
     model_class_.push_back(match_classes(model.types[type], graph.schema.types[type], graph_name));
     first_class_.push_back(first_class_.back() + model.types[type].classes.size());
+    positive_class_.push_back(
+        has_two_classes(model.types[type])
+            ? choose_positive_class(model.types[type],
+                                    count_two_classes(graph.labels[type], model_class_.back()))
+            : 0);
   }
   clear();
 }
@@ -59,7 +79,16 @@ Scores::Scores(const graph::Schema& model, const graph::Graph& graph, const std:
 void Scores::clear() {
   counts_.assign(kCounts * first_class_.back() + model_.types.size(), 0);
   for (std::vector<Mistake>& mistakes : mistakes_) mistakes.clear();
+  rankings_.clear();
   loss_ = 0;
+}
+
+void Scores::begin_evaluation() {
+  clear();
+  for (std::size_t type = 0; type < model_.types.size(); ++type) {
+    if (model_class_[type].empty()) continue;
+    rankings_.try_emplace(type, model_.types[type], positive_class_[type]);
+  }
 }
 
 void Scores::fetch_labels(std::size_t type, std::span<const graph::NodeId> nodes) {
@@ -99,6 +128,11 @@ double Scores::add(std::size_t type, std::span<const graph::NodeId> nodes,
     });
   }
   counts_[kCounts * first_class_.back() + type] += nodes.size();
+  if (const auto ranking = rankings_.find(type); ranking != rankings_.end()) {
+    const MatrixView<float> probabilities = matrix_in(probabilities_, logits.rows, logits.columns);
+    to_probabilities(kind, logits, probabilities);
+    ranking->second.add(probabilities, classes_, flags_);
+  }
   const double loss = kind.multi_label
                           ? kernels::logistic_loss(flat(logits), flags_) / double(logits.columns)
                           : kernels::softmax_loss(logits, classes_);
@@ -116,7 +150,7 @@ void Scores::differentiate(std::size_t type, MatrixView<const float> logits, flo
                                   flat(gradient));
 }
 
-Metrics Scores::finish(const comm::Communicator& comm) const {
+Metrics Scores::finish(const comm::Communicator& comm) {
   std::vector<std::uint64_t> counts = counts_;
   comm.sum(counts);
   const auto f1 = [](double hits, double named) { return named > 0 ? 2 * hits / named : 0; };
@@ -130,6 +164,7 @@ Metrics Scores::finish(const comm::Communicator& comm) const {
     const std::uint64_t nodes = counts[kCounts * first_class_.back() + type];
     if (nodes == 0) continue;
     metrics.nodes += nodes;
+    find_flaws(type, nodes, std::span(counts).subspan(kCounts * first_class_[type]), metrics);
     is_multi_label |= model_.types[type].multi_label;
     for (std::size_t c = first_class_[type]; c < first_class_[type + 1]; ++c) {
       const auto hits = double(counts[kCounts * c + kHits]);
@@ -145,7 +180,57 @@ Metrics Scores::finish(const comm::Communicator& comm) const {
   metrics.loss = comm::sum(comm, loss_) / double(metrics.nodes);
   metrics.scores = {{"micro_f1", f1(all_hits, all_named)}, {"macro_f1", sum_of_f1 / classes}};
   if (!is_multi_label) metrics.scores["accuracy"] = all_hits / double(metrics.nodes);
+  if (!rankings_.empty()) {
+    finish_rankings(comm, std::span(counts).subspan(kCounts * first_class_.back()), metrics);
+  }
   return metrics;
+}
+
+void Scores::find_flaws(std::size_t type, std::uint64_t nodes,
+                        std::span<const std::uint64_t> counts, Metrics& metrics) const {
+  const graph::NodeType& kind = model_.types[type];
+  const auto is_all_or_none = [&](std::uint64_t count) { return count == 0 || count == nodes; };
+  bool labels_differ = false;
+  bool predictions_differ = false;
+  std::string predicted_for_all;
+  for (std::size_t c = 0; c < kind.classes.size(); ++c) {
+    const std::uint64_t actual = counts[kCounts * c + kTrue];
+    const std::uint64_t predicted = counts[kCounts * c + kPredicted];
+    metrics.has_unlearnt_class |= actual > 0 && predicted == 0;
+    labels_differ |= !is_all_or_none(actual);
+    predictions_differ |= !is_all_or_none(predicted);
+    if (predicted == nodes) predicted_for_all = kind.classes[c];
+  }
+  if (predictions_differ || !labels_differ) return;
+  metrics.flaw = fmt::format(
+      "predicts {} for all nodes{}",
+      kind.multi_label ? "the same labels" : "one class, " + quote(predicted_for_all) + ",",
+      model_.types.size() > 1 ? " of type " + quote(kind.name) : "");
+}
+
+void Scores::finish_rankings(const comm::Communicator& comm,
+                             std::span<const std::uint64_t> nodes_by_type, Metrics& metrics) {
+  std::erase_if(rankings_, [&](const auto& entry) { return nodes_by_type[entry.first] == 0; });
+  std::vector<double> aucs;
+  std::vector<double> average_precisions;
+  for (auto& [type, ranking] : rankings_) {
+    ClassRanking::Result result = std::move(ranking).finish(comm);
+    aucs.insert(aucs.end(), result.aucs.begin(), result.aucs.end());
+    if (!result.exact) continue;
+    average_precisions.push_back(result.exact->average_precision);
+    if (rankings_.size() > 1) continue;
+    metrics.positive_class = model_.types[type].classes[positive_class_[type]];
+    metrics.roc = std::move(result.exact->roc);
+  }
+  if (!rankings_.empty() && average_precisions.size() == rankings_.size()) {
+    metrics.scores["auc"] = mean_of(aucs);
+    metrics.scores["average_precision"] = mean_of(average_precisions);
+  }
+  // If all nodes have the same label, there is nothing to rank. The geometric mean of that label's
+  // probability stands in, since accuracy alone would tie from the first pass on.
+  const double ranking = aucs.empty() ? std::exp(-metrics.loss) : mean_of(aucs);
+  metrics.balanced_score = (metrics.scores.at(metrics.leading()) + ranking) / 2;
+  rankings_.clear();
 }
 
 train::Diagnosis Scores::diagnose(const comm::Communicator& comm) const {

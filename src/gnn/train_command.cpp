@@ -8,6 +8,7 @@
 #include "rondo/io/text_output.hpp"
 
 #include "dry_run.hpp"
+#include "hold_out.hpp"
 #include "memory_plan.hpp"
 #include "precision.hpp"
 
@@ -67,7 +68,6 @@ void log_sampling(const TrainOptions& options, const graph::Graph& graph) {
 }
 
 void settle_options(const graph::GraphFile& file, TrainOptions& options, const Settle& settle) {
-  require_something_to_learn(file);
   settle(file, options);
   plan_hops(file.schema(), options.batches);  // All ranks see a fault in the fan-outs here.
   if (options.full_batch) options.loop.batch_size = file.schema().size_of(graph::Split::train);
@@ -87,7 +87,10 @@ void train(const comm::Cluster& cluster, TrainOptions options, const Settle& set
   train::Job job(cluster, options.loop, {options.graph_path});
   const comm::Sites& sites = job.sites();
   graph::GraphFile file(sites.here, options.graph_path);
+  require_something_to_learn(file);
+  const std::size_t held_out = hold_out_if_needed(sites.job.world, file, options);
   settle_options(file, options, settle);
+  const TrainingNodes training_nodes(file);
   Storage storage(file, options.storage);
   graph::Graph graph = storage.load_graph();
   log_graph(file, graph);
@@ -118,7 +121,8 @@ void train(const comm::Cluster& cluster, TrainOptions options, const Settle& set
   const std::unique_ptr<Batches> batches = options.full_batch
                                                ? full_batch(model, graph, options.full)
                                                : sampled_batches(model, graph, workload);
-  GraphTask task(model, options.dropouts, file, graph, *batches, !options.loop.skips_validation);
+  GraphTask task(model, options.dropouts, file, graph, *batches,
+                 {training_nodes, !options.loop.skips_validation, held_out});
   job.run(task, sites.portion().fraction());
 }
 
@@ -128,6 +132,8 @@ void dry_run(const comm::Cluster& cluster, TrainOptions options, const Settle& s
   const comm::Cluster alone = cluster.alone();
   comm::on_root(cluster.world, [&] {
     graph::GraphFile file(alone, options.graph_path);
+    require_something_to_learn(file);
+    hold_out_if_needed(alone.world, file, options);
     settle_options(file, options, settle);
     const std::size_t parts = file.placement().ranks.size();
     if (ranks > 0 || (rank_hosts.size() == 1 && parts > 0)) {

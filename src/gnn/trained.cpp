@@ -1,6 +1,7 @@
 #include "trained.hpp"
 
 #include "rondo/comm/collectives.hpp"
+#include "rondo/gnn/training_nodes.hpp"
 #include "rondo/train/model_files.hpp"
 
 #include "memory_plan.hpp"
@@ -28,20 +29,22 @@ std::size_t printed_bytes(const ModelSpec& spec, const graph::Schema& schema) {
 }  // namespace
 
 Trained::Trained(const comm::Cluster& cluster, const ScoreOptions& options,
-                 const InferOptions* printed)
-    : Trained(cluster, options, printed, *open_checked(cluster.world, options)) {}
+                 const InferOptions* printed, std::optional<graph::Split> unseen)
+    : Trained(cluster, options, printed, unseen, *open_checked(cluster.world, options)) {}
 
 Trained::Trained(const comm::Cluster& cluster, const ScoreOptions& options,
-                 const InferOptions* printed, io::ArraySource& source)
+                 const InferOptions* printed, std::optional<graph::Split> unseen,
+                 io::ArraySource& source)
     : file(cluster, options.graph_path),
       storage(file, options.storage),
-      model(load(options, printed, source)) {}
+      model(load(options, printed, unseen, source)) {}
 
 GraphModel Trained::load(const ScoreOptions& options, const InferOptions* printed,
-                         io::ArraySource& source) {
+                         std::optional<graph::Split> unseen, io::ArraySource& source) {
   const ModelSpec spec = ModelSpec::load(source);
   const graph::Schema schema = graph::Schema::load(source);
   require_fit(schema, source.origin(), file);
+  if (unseen) left_out = leave_out_training_nodes(source, file, *unseen);
   const Precision precision = choose_precision(file, options.precision);
   graph = storage.load_graph();
   Demands demands;

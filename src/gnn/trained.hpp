@@ -7,22 +7,25 @@ namespace rondo::gnn {
 
 /// A stored model on a graph, as `test` and `infer` need it.
 struct Trained {
-  /// Collective. `printed` is null unless the results will be turned into text.
-  Trained(const comm::Cluster& cluster, const ScoreOptions& options, const InferOptions* printed);
+  /// Collective. `printed` is null unless the results will be turned into text. The nodes
+  /// that the model was trained on are taken out of the split `unseen`, if that is given.
+  Trained(const comm::Cluster& cluster, const ScoreOptions& options, const InferOptions* printed,
+          std::optional<graph::Split> unseen = std::nullopt);
 
   graph::GraphFile file;
   Storage storage;
   graph::Graph graph;
   std::map<std::size_t, graph::NodeNames> names;  ///< Of the types that it may print.
+  std::size_t left_out = 0;                       ///< The nodes that were taken out of the split.
   GraphModel model;
 
  private:
   Trained(const comm::Cluster& cluster, const ScoreOptions& options, const InferOptions* printed,
-          io::ArraySource& source);
+          std::optional<graph::Split> unseen, io::ArraySource& source);
 
   /// Loads the graph, and returns the model for it.
   GraphModel load(const ScoreOptions& options, const InferOptions* printed,
-                  io::ArraySource& source);
+                  std::optional<graph::Split> unseen, io::ArraySource& source);
 };
 
 }  // namespace rondo::gnn

@@ -41,7 +41,9 @@ InEdges load_degrees(GraphFile& file, std::size_t index) {
   return edges;
 }
 
-Labels load_labels(GraphFile& file, std::size_t index) {
+}  // namespace
+
+Labels Labels::load(GraphFile& file, std::size_t index) {
   const NodeType& type = file.schema().types[index];
   const std::size_t classes = type.classes.size();
   const std::string array = node_array(index, "labels");
@@ -67,8 +69,6 @@ Labels load_labels(GraphFile& file, std::size_t index) {
   return labels;
 }
 
-}  // namespace
-
 Graph Graph::load(GraphFile& file) {
   Graph graph = load_without_lists(file);
   for (std::size_t r = 0; r < graph.edges.size(); ++r) {
@@ -88,7 +88,7 @@ Graph Graph::load_without_lists(GraphFile& file) {
     graph.edges.push_back(load_degrees(file, relation));
   }
   for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
-    graph.labels.push_back(load_labels(file, type));
+    graph.labels.push_back(Labels::load(file, type));
   }
   return graph;
 }

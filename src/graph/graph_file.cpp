@@ -128,8 +128,10 @@ std::vector<NodeId> GraphFile::nodes_of(const Store& store, std::size_t type) co
 
 const comm::HostMemory& GraphFile::load(const std::string& array, const io::ArrayShape& shape) {
   comm::on_each_host(cluster_, [&] { file_->expect(array, shape); });
+  if (shared_.contains(array)) return shared_.at(array);
   const comm::HostMemory& memory =
-      arrays_.emplace_back(cluster_, shape.rows() * shape.row_bytes(), "the graph");
+      shared_.try_emplace(array, cluster_, shape.rows() * shape.row_bytes(), "the graph")
+          .first->second;
   comm::on_each_host(cluster_, [&] { file_->read_rows(array, 0, memory.as()); });
   return memory;
 }
@@ -179,6 +181,35 @@ void GraphFile::read_lists(std::size_t relation, const Offsets& offsets, const L
     }
   };
   comm::on_each_host(cluster_, [&] { std::ranges::for_each(stores_, read); });
+}
+
+void GraphFile::read_ids(std::size_t type, Range nodes, std::vector<std::uint64_t>& offsets,
+                         std::string& text) const {
+  const std::string offsets_array = node_array(type, "id_offsets");
+  const std::string text_array = node_array(type, "id_text");
+  const std::size_t text_bytes = file_->shape_of(text_array).rows();
+  file_->expect(offsets_array, {io::ElementType::uint64, {schema_.types[type].nodes + 1}});
+  file_->expect(text_array, {io::ElementType::uint8, {text_bytes}});
+  offsets.resize(nodes.size() + 1);
+  file_->read_rows(offsets_array, nodes.begin, std::as_writable_bytes(std::span(offsets)));
+  if (!std::ranges::is_sorted(offsets) || offsets.back() > text_bytes) {
+    throw impossible_value(file_->origin(), offsets_array);
+  }
+  text.resize(offsets.back() - offsets.front());
+  file_->read_rows(text_array, offsets.front(), std::as_writable_bytes(std::span(text)));
+}
+
+void GraphFile::edit_split(std::size_t type, const std::function<void(std::span<Split>)>& edit) {
+  const std::span<Split> splits =
+      load(node_array(type, "split"), {io::ElementType::uint8, {schema_.types[type].nodes}})
+          .as<Split>();
+  std::array<std::size_t, 3> sizes{};
+  comm::on_each_host(cluster_, [&] {
+    edit(splits);
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+      sizes[i] = std::ranges::count(splits, kSplits[i]);
+  });
+  schema_.types[type].split_sizes = comm::broadcast(cluster_.world, sizes);
 }
 
 void GraphFile::require(const std::string& array, const std::function<bool()>& holds) {

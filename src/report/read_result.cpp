@@ -53,6 +53,7 @@ Result result_of(const Json& object) {
   if (object.contains("class_tables")) {
     result.class_tables = list_of(object["class_tables"], kMaxClassTables, class_table_of);
   }
+  if (object.contains("flaw")) result.flaw = text_of(object["flaw"]);
   return result;
 }
 

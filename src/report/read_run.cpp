@@ -167,8 +167,14 @@ class Replay {
   }
 
   static Run::Validation validation_of(const Json& json) {
-    return {step_of(json.at("step")), number_of(json.at("loss")), text_of(json.at("metric")),
-            number_of(json.at("score")), result_of(json)};
+    std::map<std::string, double> other_scores;
+    if (json.contains("other_scores")) {
+      require(json["other_scores"].size() <= kMaxMetrics);
+      for (const auto& [name, value] : object_of(json["other_scores"]))
+        other_scores[name] = number_of(value);
+    }
+    return {step_of(json.at("step")),    number_of(json.at("loss")), text_of(json.at("metric")),
+            number_of(json.at("score")), std::move(other_scores),    result_of(json)};
   }
 
   /// Only one is drawn in full, so the others stay in the file.
@@ -176,6 +182,7 @@ class Replay {
     const Run::Validation validation = validation_of(json);
     put(run_.validation_loss, step, validation.loss);
     put(run_.scores, validation.metric, step, validation.score);
+    for (const auto& [name, score] : validation.other_scores) put(run_.scores, name, step, score);
     put(validation_offsets_, step, static_cast<double>(offset));
   }
 

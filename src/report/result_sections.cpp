@@ -91,9 +91,22 @@ Html result_cards(const Results& results) {
   return cards;
 }
 
+Html flaw_warnings(const Results& results) {
+  Html warnings;
+  for (const auto& [name, colour, result] : results) {
+    if (result->flaw.empty()) continue;
+    warnings +=
+        card("Warning: " + name, "The scores may hide this.",
+             Html::of("<p class=\"warning\">The model {}.</p>\n", shorten(result->flaw, 200)),
+             Width::full);
+  }
+  return warnings;
+}
+
 Html figures_table(const Tests& tests) {
   constexpr std::array columns{std::pair{"loss", "Loss"},
                                std::pair{"auc", "AUC"},
+                               std::pair{"average_precision", "Average precision"},
                                std::pair{"group_auc", "AUC by group"},
                                std::pair{"accuracy", "Accuracy"},
                                std::pair{"micro_f1", "Micro-F1"},
@@ -130,15 +143,16 @@ Html validation_section(const Runs& runs) {
     results.push_back({runs.size() > 1 ? fmt::format("{}, {}", name, step) : step, colour,
                        &run.validation->result});
   }
-  return section("Validation", result_cards(results));
+  return section("Validation", flaw_warnings(results) + result_cards(results));
 }
 
 Html test_section(const Tests& tests) {
   Results results;
   for (const auto& [name, colour, test] : tests) results.push_back({name, colour, &test.result});
-  return section("Tests",
-                 card("Scores", "Exact, over all examples.", figures_table(tests), Width::full) +
-                     result_cards(results));
+  return section(
+      "Tests", flaw_warnings(results) +
+                   card("Scores", "Exact, over all examples.", figures_table(tests), Width::full) +
+                   result_cards(results));
 }
 
 }  // namespace rondo::report

@@ -43,6 +43,7 @@ struct Result {
   Points roc;
   std::vector<Bin> calibration;
   std::vector<ClassTable> class_tables;
+  std::string flaw;  ///< Such as "predicts the same labels for all nodes". Empty if there is none.
 };
 
 struct Test {
@@ -60,6 +61,7 @@ struct Run {
     double loss = 0;
     std::string metric;
     double score = 0;
+    std::map<std::string, double> other_scores;
     Result result;
   };
 

@@ -43,17 +43,24 @@ std::string history_of(const Run& run) {
   return text + (run.reason.empty() ? "." : ": " + shorten(run.reason, 300) + ".");
 }
 
-/// The same titles for every run, in the same order. `metric` is the first run's that has one.
+/// The same titles for every run, in the same order. They follow `first`, which is the validation
+/// of the first run that has one, or null.
 std::vector<std::pair<std::string, std::string>> headlines(const Run& run,
-                                                           const std::string& metric) {
+                                                           const Run::Validation* first) {
   std::vector<std::pair<std::string, std::string>> lines;
-  if (!metric.empty()) {
+  if (first != nullptr) {
+    const std::string& metric = first->metric;
     const auto& found = run.validation;
     const std::string other =
         found && found->metric != metric ? " " + title_of_metric(found->metric) : "";
     lines = {
         {"Validation " + title_of_metric(metric), as_figure(found ? found->score : kNone) + other},
         {"Validation loss", as_figure(found ? found->loss : kNone)}};
+    for (const auto& entry : first->other_scores) {
+      const bool has_it = found && found->other_scores.contains(entry.first);
+      lines.emplace_back("Validation " + title_of_metric(entry.first),
+                         as_figure(has_it ? found->other_scores.at(entry.first) : kNone));
+    }
   }
   lines.insert(lines.end(),
                {{"Last training loss", as_figure(run.loss.empty() ? kNone : run.loss.back().y)},
@@ -87,6 +94,10 @@ Html paired_cards(const Runs& runs, const std::string& figure, std::string_view 
                 draw(compare(runs, figure, validation, Style::dotted)));
   }
   const Run& run = runs.front().data;
+  if (training(run).empty()) {
+    return card("Validation " + figure, "After each pass.",
+                draw(compare(runs, figure, validation, Style::dotted)));
+  }
   LineChart chart{"step", figure};
   chart.curves = {{"training", colour_of(0), training(run)},
                   {"validation", colour_of(1), validation(run), Style::dotted}};
@@ -162,33 +173,36 @@ Html phase_table(const Run& run, const std::vector<std::string>& phases) {
 }  // namespace
 
 std::string title_of_metric(const std::string& key) {
-  static const std::map<std::string, std::string> titles{
-      {"auc", "AUC"}, {"micro_f1", "micro-F1"}, {"macro_f1", "macro-F1"}};
+  static const std::map<std::string, std::string> titles{{"auc", "AUC"},
+                                                         {"micro_f1", "micro-F1"},
+                                                         {"macro_f1", "macro-F1"},
+                                                         {"average_precision", "average precision"},
+                                                         {"balanced_score", "balanced score"}};
   return titles.contains(key) ? titles.at(key) : shorten(key, 30);
 }
 
 Html overview(const Runs& runs) {
-  std::string metric;
+  const Run::Validation* first = nullptr;
   Html warnings;
   for (const auto& [name, colour, run] : runs) {
-    if (metric.empty() && run.validation) metric = run.validation->metric;
+    if (first == nullptr && run.validation) first = &*run.validation;
     if (!run.warning.empty()) warnings += Html::of("<p class=\"warning\">{}</p>\n", run.warning);
   }
   if (runs.size() == 1) {
     Html tiles;
-    for (const auto& [title, value] : headlines(runs.front().data, metric)) {
+    for (const auto& [title, value] : headlines(runs.front().data, first)) {
       tiles += Html::of("<div><p>{}</p><b>{}</b></div>\n", title, value);
     }
     return Html::of("<p>{}</p>\n<div class=\"tiles\">\n{}</div>\n{}", history_of(runs.front().data),
                     tiles, warnings);
   }
   Table table = Table::with_head({"Run"});
-  for (const auto& line : headlines(runs.front().data, metric))
+  for (const auto& line : headlines(runs.front().data, first))
     table.head.push_back(Html::text(line.first));
   table.head.push_back(Html::text("State"));
   for (const auto& [name, colour, run] : runs) {
     std::vector<std::string> values;
-    for (const auto& line : headlines(run, metric)) values.push_back(line.second);
+    for (const auto& line : headlines(run, first)) values.push_back(line.second);
     table.add(swatch(colour, name), values);
     table.rows.back().cells.push_back(
         Html::of(R"(<span title="{}">{}</span>)", history_of(run), outcome_of(run)));

@@ -207,15 +207,14 @@ class Loop : LoopParts {
     if (!result || progress.owes_validation) return false;
     result->loss = mean_over_sites(result->loss);
     result->score = mean_over_sites(result->score);
+    for (auto& other : result->other_scores) other.second = mean_over_sites(other.second);
     require_finite(result->loss, "the validation loss");
 
     const bool is_best = !has_best() || result->score > progress.best_score;
-    log::info("VALID --> pass: {} loss: {:.4f} {}: {:.4f}{}", pass_of(progress.step), result->loss,
-              result->metric, result->score, is_best ? " (best so far)" : "");
-    run_log_.add_validation(*result, is_best);
-    if (is_best) summary.figures["validation_" + result->metric] = result->score;
+    report(*result, is_best);
+    const bool is_learning = comm::max(comm_, result->has_unlearnt_class);
     if (is_pass_end()) {
-      progress.passes_since_best = is_best ? 0 : progress.passes_since_best + 1;
+      progress.passes_since_best = is_best || is_learning ? 0 : progress.passes_since_best + 1;
       if (is_best) progress.best_step = progress.step;
       if (is_best) progress.best_score = result->score;
       if (!is_best && options.plateau_factor < 1) {
@@ -224,6 +223,20 @@ class Loop : LoopParts {
       }
     }
     return is_best;
+  }
+
+  void report(const Validation& result, bool is_best) {
+    std::string scores;
+    const auto add = [&](const std::string& metric, double score) {
+      scores += fmt::format(" {}: {:.4f}", metric, score);
+      if (is_best) summary.figures["validation_" + metric] = score;
+    };
+    for (const auto& [metric, score] : result.other_scores) add(metric, score);
+    add(result.metric, result.score);
+    log::info("VALID --> pass: {} loss: {:.4f}{}{}{}", pass_of(progress.step), result.loss, scores,
+              result.flaw.empty() ? "" : " (" + result.flaw + ")", is_best ? " (best so far)" : "");
+    run_log_.add_validation(result, is_best);
+    if (is_best) flaw_of_best_ = result.flaw;
   }
 
   bool is_checkpoint_due() const {
@@ -274,6 +287,7 @@ class Loop : LoopParts {
     if (summary.steps == 0) log::info("the run was finished already");
     log::info("the model is {}, from pass {}", checkpoints.path_of(progress.model_step).string(),
               pass_of(progress.model_step));
+    if (!flaw_of_best_.empty()) log::warning("in validation, that model {}", flaw_of_best_);
     return stop::Cause::none;
   }
 
@@ -284,6 +298,7 @@ class Loop : LoopParts {
   comm::Traffic sent_;
   Stopwatch watch_;
   std::optional<Stopwatch> rescued_;
+  std::string flaw_of_best_;
   // The same on all ranks.
   bool is_stopping_ = false;
   double loop_seconds_ = 0;

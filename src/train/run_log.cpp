@@ -79,6 +79,8 @@ void RunLog::add_validation(const Validation& result, bool is_best) {
                   {"metric", result.metric},
                   {"score", result.score},
                   {"is_best", is_best}};
+  if (!result.other_scores.empty()) fields["other_scores"] = result.other_scores;
+  if (!result.flaw.empty()) fields["flaw"] = result.flaw;
   result.diagnosis.add_to(fields);
   append("validation", fields);
 }

@@ -82,7 +82,9 @@ def test_features_that_bf16_would_blur_get_fp32(rondo):
 
 
 def test_batches_cover_a_pass_unless_the_last_is_dropped(rondo, graphs):
-    for drops, examples in [(None, 480), (True, 400)]:
+    training = (arrays_of(graphs / "plain.h5")["nodes/0/split"] == 1).sum()
+    assert training % 50 > 0
+    for drops, examples in [(None, 2 * training), (True, 2 * (training - training % 50))]:
         flags = {"num_passes": 2, "drop_last": drops, "overwrite": True}
         assert train(rondo, graphs / "plain.h5", **flags)["examples"] == examples
 
@@ -129,7 +131,10 @@ def test_a_model_that_does_not_fit_is_refused(rondo, graphs, model):
     nodes, edges = Sample().tables(label_of=NAMES.__getitem__)
     import_tables(rondo, [[*row[:3], *row[:2:-1]] for row in nodes], edges, "turned.h5")
     import_tables(rondo, *Sample().tables(), "numbered.h5")
+    write_rows(rondo.folder / "nodes.csv", nodes)
+    rondo("gnn import --edges edges.csv --nodes nodes.csv --directed --output directed.h5")
     for graph, stored, message in [
+        ("directed.h5", graphs / "models", "was trained with reverse edges"),
         (graphs / "plain.h5", graphs / "models", "has 9 features, not 4"),
         (graphs / "shop.h5", graphs / "models", "its node types are"),
         ("turned.h5", graphs / "models", "other names, or another order"),

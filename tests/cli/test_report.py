@@ -102,7 +102,8 @@ def test_the_log_agrees_with_the_text_and_the_summaries(rondo, data, jobs):
     assert np.diff(x) @ (y[1:] + y[:-1]) / 2 == pytest.approx(best["score"], abs=2e-3)
     page, _ = report(rondo, "models", tests="s.json")
     assert page.after("Validation AUC") == f"{best['score']:.4f}"
-    assert page.rows["s.json"][2:] == ["800", f"{tested['loss']:.4f}", f"{tested['auc']:.4f}"]
+    figures = [f"{tested[key]:.4f}" for key in ["loss", "auc", "average_precision"]]
+    assert page.rows["s.json"][2:] == ["800", *figures]
 
 
 def test_a_resume_after_a_kill_draws_each_step_once(rondo, data):

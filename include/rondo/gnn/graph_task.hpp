@@ -2,14 +2,22 @@
 
 #include "rondo/gnn/batches.hpp"
 #include "rondo/gnn/layerwise.hpp"
+#include "rondo/gnn/training_nodes.hpp"
 
 namespace rondo::gnn {
 
 /// Node classification, for the training loop.
 class GraphTask final : public train::Task {
  public:
+  /// What the task needs to know of the graph's split.
+  struct Splits {
+    const TrainingNodes& training;
+    bool validates = true;
+    std::size_t held_out = 0;  ///< Validation nodes that are training nodes in the file.
+  };
+
   GraphTask(GraphModel& model, const Dropouts& dropouts, const graph::GraphFile& file,
-            const graph::Graph& graph, Batches& batches, bool validates);
+            const graph::Graph& graph, Batches& batches, const Splits& splits);
 
   nn::Network& network() override { return model_.network(); }
   std::vector<store::ShardedTable*> tables() override { return model_.embedding_tables(); }
@@ -42,6 +50,7 @@ class GraphTask final : public train::Task {
   const graph::GraphFile& file_;
   const graph::Graph& graph_;
   Batches& batches_;
+  Splits splits_;
   std::optional<SplitNodes> validation_;
   Scores scores_;  // Of the last step, until validation takes them over.
   std::vector<Buffer<float>> logit_gradients_;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "rondo/core/buffer.hpp"
+#include "rondo/gnn/class_ranking.hpp"
 #include "rondo/graph/graph.hpp"
 #include "rondo/train/diagnosis.hpp"
 
@@ -28,10 +29,25 @@ void for_each_prediction(const graph::NodeType& type, const float* logits, const
 struct Metrics {
   std::size_t nodes = 0;
   double loss = 0;  ///< The mean.
-  /// "micro_f1", "macro_f1" and, where no node has several labels, "accuracy".
+  /// "micro_f1", "macro_f1" and, where no node has several labels, "accuracy". An evaluation of
+  /// two classes also has "auc" and "average_precision".
   std::map<std::string, double> scores;
+  /// Says so if the nodes of some type all get the same prediction, though their labels differ.
+  std::string flaw;
+  /// Whether some of the nodes have a class that the model predicts for none of them.
+  bool has_unlearnt_class = false;
 
-  /// The score that chooses the best pass.
+  // The next three are filled in only by an evaluation.
+
+  /// The score that chooses the best pass: the mean of the `leading` score and of the classes' mean
+  /// AUC. A rare class weighs as much in the latter as a common one, even before it is predicted
+  /// for any node. The former tells passes apart once the ranking is nearly perfect.
+  double balanced_score = 0;
+  /// The class that "average_precision" and `roc` refer to, if one type with two classes is scored.
+  std::string positive_class;
+  std::vector<train::RocPoint> roc;
+
+  /// The share of right predictions, which the lines of training steps show.
   std::string leading() const { return scores.contains("accuracy") ? "accuracy" : "micro_f1"; }
 };
 
@@ -42,7 +58,10 @@ class Scores {
   /// class that it lacks.
   Scores(const graph::Schema& model, const graph::Graph& graph, const std::string& graph_name);
 
+  /// Starts afresh for a training step.
   void clear();
+  /// Starts afresh for a validation or a test, which also ranks the nodes by their probabilities.
+  void begin_evaluation();
   /// Adds nodes that have labels, and returns the sum of their losses.
   double add(std::size_t type, std::span<const graph::NodeId> nodes,
              MatrixView<const float> logits);
@@ -50,8 +69,9 @@ class Scores {
   void differentiate(std::size_t type, MatrixView<const float> logits, float scale,
                      MatrixView<float> gradient) const;
 
-  /// Collective. Over all ranks, with the classes of all types side by side.
-  Metrics finish(const comm::Communicator& comm) const;
+  /// Collective. Over all ranks, with the classes of all types side by side. This ends an
+  /// evaluation.
+  Metrics finish(const comm::Communicator& comm);
   /// Collective. The most frequent classes of the first few types, and which are taken for which.
   train::Diagnosis diagnose(const comm::Communicator& comm) const;
 
@@ -69,6 +89,12 @@ class Scores {
   /// Collective. `counts` are those of the type's classes, over all ranks.
   train::ClassTable tabulate(const comm::Communicator& comm, std::size_t type,
                              std::span<const std::uint64_t> counts) const;
+  /// Collective. Adds what an evaluation has beyond a training step.
+  void finish_rankings(const comm::Communicator& comm, std::span<const std::uint64_t> nodes_by_type,
+                       Metrics& metrics);
+  /// `counts` are those of the type's classes, over all ranks.
+  void find_flaws(std::size_t type, std::uint64_t nodes, std::span<const std::uint64_t> counts,
+                  Metrics& metrics) const;
   void fetch_labels(std::size_t type, std::span<const graph::NodeId> nodes);
 
   const graph::Schema& model_;
@@ -77,6 +103,9 @@ class Scores {
   std::vector<std::size_t> first_class_;                 // By type, among all types' classes.
   std::vector<std::uint64_t> counts_;                    // By class; then the nodes, by type.
   std::vector<std::vector<Mistake>> mistakes_;           // By type.
+  std::vector<std::size_t> positive_class_;              // By type.
+  std::map<std::size_t, ClassRanking> rankings_;         // By type, during an evaluation.
+  Buffer<float> probabilities_;
   double loss_ = 0;
   // The labels of the last `add`.
   std::vector<std::uint32_t> classes_;

@@ -51,6 +51,9 @@ struct Labels {
   std::span<const std::uint8_t> split;     ///< A `Split` a node. Those in one have labels.
   std::span<const std::uint32_t> classes;  ///< One a node,
   std::span<const std::uint8_t> flags;     ///< or, for several labels, [nodes × classes].
+
+  /// Collective. Those of one type.
+  static Labels load(GraphFile& file, std::size_t index);
 };
 
 struct Graph {

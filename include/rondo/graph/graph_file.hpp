@@ -4,10 +4,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 
 #include "rondo/comm/host_memory.hpp"
 #include "rondo/core/buffer.hpp"
+#include "rondo/core/range.hpp"
 #include "rondo/graph/offsets.hpp"
 #include "rondo/graph/placement.hpp"
 #include "rondo/io/array_file.hpp"
@@ -32,7 +34,8 @@ class GraphFile {
   /// Throws unless each of so many ranks can have a part.
   void require_parts_for(std::size_t ranks) const;
 
-  /// An array of this shape, which stays in the host's memory as long as this object.
+  /// An array of this shape, which stays in the host's memory as long as this object. A second
+  /// call returns the same memory.
   template <class T>
   std::span<const T> share(const std::string& array, std::vector<std::size_t> dimensions) {
     return load(array, {io::element_type_of<T>(), std::move(dimensions)}).template as<T>();
@@ -49,6 +52,15 @@ class GraphFile {
                      const std::function<void(std::span<const NodeId>, MatrixView<float>)>& visit);
   /// `offsets` are the relation's, which give each list's length.
   void read_lists(std::size_t relation, const Offsets& offsets, const ListVisitor& visit);
+
+  /// Reads the ids of consecutive nodes, which must have ids, on the first rank of a host. `text`
+  /// gets the ids end to end, and `offsets` their bounds, counted from the type's first id.
+  void read_ids(std::size_t type, Range nodes, std::vector<std::uint64_t>& offsets,
+                std::string& text) const;
+
+  /// Lets `edit` move labelled nodes between splits, in the host's memory and on its first rank.
+  /// The schema's sizes follow, and the file stays as it is. Call this before loading a `Graph`.
+  void edit_split(std::size_t type, const std::function<void(std::span<Split>)>& edit);
 
   /// Throws on all ranks unless `holds()` on the first rank of each host.
   void require(const std::string& array, const std::function<bool()>& holds);
@@ -75,6 +87,7 @@ class GraphFile {
   Placement placement_;
   std::shared_ptr<io::ArrayFileReader> file_;
   std::vector<Store> stores_;
+  std::map<std::string, comm::HostMemory> shared_;  // By the name of the array.
   std::vector<comm::HostMemory> arrays_;
 };
 

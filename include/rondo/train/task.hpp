@@ -34,6 +34,12 @@ struct Validation {
   std::string metric;
   double score = 0;  ///< Higher is better.
   Diagnosis diagnosis;
+  /// Further scores, which are reported but do not choose the best pass.
+  std::map<std::string, double> other_scores{};
+  /// A flaw that the scores may hide, such as "predicts 'no' for every node". Empty if none.
+  std::string flaw{};
+  /// Whether the model has yet to learn some class. Such a pass does not use up patience.
+  bool has_unlearnt_class = false;
 };
 
 /// The functions that are not const are collective, except for `network`, `tables`,

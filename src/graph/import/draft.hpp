@@ -48,6 +48,7 @@ struct Draft {
   std::optional<MemoryBudget> budget{};
   std::deque<NodeDraft> types{};
   std::deque<EdgeDraft> relations{};
+  bool has_drawn_split = false;
 
   // `place` is where the name or the relation is declared.
   NodeDraft& add_type(std::string_view name, const std::string& place);

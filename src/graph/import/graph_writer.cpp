@@ -37,6 +37,7 @@ class GraphWriter {
     std::string edge_lines;
     for (const Plan& plan : plan_relations()) edge_lines += write_edges(plan);
     file_.metadata()["graph"] = schema_.to_json();
+    if (draft_.has_drawn_split) file_.metadata()["drawn_split"] = {{"seed", options_.seed}};
     file_.commit();
     std::string node_lines;
     for (const Type& type : types_) node_lines += describe(type);

@@ -1,3 +1,5 @@
+#include "rondo/graph/split.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -14,38 +16,31 @@
 namespace rondo::graph {
 namespace {
 
-/// Where each split ends, among `count` shuffled nodes.
-std::array<std::size_t, 3> ends_of(const std::vector<double>& sizes, std::size_t count) {
+/// Tells shares from counts. `count` is the number of labelled nodes.
+SplitSizes parse_sizes(const std::vector<double>& sizes, std::size_t count) {
   const double total = std::accumulate(sizes.begin(), sizes.end(), 0.0);
-  const bool are_shares = total < 1 + 1e-9;
+  const bool are_counts = total >= 1 + 1e-9;
   const auto is_whole = [](double size) { return size == std::floor(size); };
-  if (!are_shares &&
-      (!std::ranges::all_of(sizes, is_whole) || total > static_cast<double>(count))) {
+  if (are_counts && (!std::ranges::all_of(sizes, is_whole) || total > static_cast<double>(count))) {
     throw bad_input(
         "--split {} is neither shares that add up to at most 1, nor counts within the {}",
         fmt::join(sizes, ","), count_of(count, "labelled node"));
   }
-  std::array<std::size_t, 3> ends{};
-  double end = 0;
-  for (std::size_t i = 0; i < ends.size(); ++i) {
-    end += sizes.at(i) * (are_shares ? static_cast<double>(count) : 1);
-    ends[i] = std::min<std::size_t>(count, std::llround(end));
-  }
-  return ends;
+  return {{sizes.at(0), sizes.at(1), sizes.at(2)}, are_counts};
 }
 
-void draw_split(NodeDraft& nodes, const std::vector<double>& sizes, const Random& random) {
-  std::vector<NodeId> labelled;
+void split_labelled_nodes(NodeDraft& nodes, const std::vector<double>& sizes,
+                          const Random& random) {
+  std::vector<HashedNode> labelled;
+  labelled.reserve(nodes.type.nodes);
   for (NodeId node = 0; node < nodes.type.nodes; ++node) {
-    if (nodes.is_labelled(node)) labelled.push_back(node);
+    if (!nodes.is_labelled(node)) continue;
+    labelled.push_back(
+        {nodes.ids ? hash_id((*nodes.ids)[node]) : hash_id(std::to_string(node)), node});
   }
-  std::vector<std::uint32_t> order(labelled.size());
-  random.fill_permutation(order);
-  const std::array<std::size_t, 3> ends = ends_of(sizes, labelled.size());
-  for (std::size_t i = 0, split = 0; i < ends.back(); ++i) {
-    while (i == ends[split]) ++split;
-    nodes.split[labelled[order[i]]] = kSplits[split];
-  }
+  const SplitSizes parsed = parse_sizes(sizes, labelled.size());
+  draw_split(std::move(labelled), nodes.type, {{}, nodes.classes, nodes.flags}, parsed, random,
+             nodes.split);
 }
 
 void count_split(NodeDraft& nodes) {
@@ -76,7 +71,8 @@ void settle_split(Draft& draft, const WriteOptions& options) {
     log::warning(
         "no node has a label, so the graph serves `infer` alone (for tables, see --label-column)");
   } else if (!is_given && options.split.empty()) {
-    log::info("no split was given, so this draws a 60/20/20 one with seed {}", options.seed);
+    log::info("no split was given, so this draws a 60/20/20 one from the ids and seed {}",
+              options.seed);
   }
   const std::vector<double> sizes =
       options.split.empty() ? std::vector{0.6, 0.2, 0.2} : options.split;
@@ -84,7 +80,8 @@ void settle_split(Draft& draft, const WriteOptions& options) {
   for (NodeDraft& nodes : draft.types) {
     nodes.split.resize(nodes.type.nodes);
     if (!is_given && nodes.type.has_labels()) {
-      draw_split(nodes, sizes, Random(options.seed).fork("split").fork(nodes.type.name));
+      split_labelled_nodes(nodes, sizes, Random(options.seed).fork("split"));
+      draft.has_drawn_split = true;
     }
     count_split(nodes);
     training += nodes.type.size_of(Split::train);

@@ -66,8 +66,15 @@ Cluster Cluster::join(const Communicator& world, const ClusterOptions& options) 
 
   const std::vector<int> cores = machine::allowed_cores();
   const double share = share_of_cores(machine_ranks, cores);
-  set_thread_count(options.threads > 0 ? options.threads : default_threads(share));
+  const int wanted = options.threads > 0 ? options.threads : default_threads(share);
+  set_thread_count(wanted);
   log_layout(cluster, cores, share);
+  if (const int missing = max(all, wanted - static_cast<int>(thread_count())); missing > 0) {
+    log::warning(
+        "OpenMP gives a rank {} fewer than it asked for; see OMP_THREAD_LIMIT and "
+        "OMP_MAX_ACTIVE_LEVELS",
+        count_of(missing, "thread"));
+  }
   return cluster;
 }
 

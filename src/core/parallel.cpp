@@ -11,11 +11,19 @@ namespace rondo {
 
 void set_thread_count(int threads) {
   omp_set_dynamic(0);
-  omp_set_num_threads(threads);
-#ifdef __x86_64__
+  // oneDNN starts no threads inside a parallel region, even where OpenMP would allow that.
+  omp_set_num_threads(omp_in_parallel() != 0 ? 1 : threads);
+  int team = 1;
 #pragma omp parallel
-  _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+  {
+    if (omp_get_thread_num() == 0) team = omp_get_num_threads();
+#ifdef __x86_64__
+    _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
 #endif
+  }
+  // oneDNN divides a product among the number of threads that was asked for, and the shares of
+  // threads that never start are not computed. So from now on, ask for just the team that came.
+  omp_set_num_threads(team);
 }
 
 std::size_t thread_count() { return omp_get_max_threads(); }

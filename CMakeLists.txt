@@ -25,7 +25,8 @@ endfunction()
 
 rondo_module(core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX PkgConfig::xxhash)
 rondo_module(io PUBLIC rondo::core nlohmann_json::nlohmann_json
-             PRIVATE HDF5::HDF5 LibArchive::LibArchive ZLIB::ZLIB PkgConfig::uring Threads::Threads)
+             PRIVATE HDF5::HDF5 LibArchive::LibArchive ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA
+                     PkgConfig::zstd PkgConfig::lz4 PkgConfig::uring Threads::Threads)
 rondo_module(comm PUBLIC rondo::core PRIVATE MPI::MPI_CXX Threads::Threads)
 rondo_module(kernels PUBLIC rondo::core PRIVATE rondo_onednn Eigen3::Eigen)
 rondo_module(nn PUBLIC rondo::kernels)

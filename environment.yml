@@ -15,6 +15,10 @@ dependencies:
   - hdf5=*=nompi*
   - libarchive
   - zlib
+  - bzip2
+  - liblzma-devel
+  - zstd
+  - lz4-c
   - xxhash
   - fmt
   - cli11
@@ -30,6 +34,5 @@ dependencies:
   - python
   - pytest
   - h5py
-  - zstd
   - curl
   - unzip

@@ -14,8 +14,9 @@ fi
 
 packages=(
   g++ cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libdnnl-dev libeigen3-dev libhdf5-dev
-  libarchive-dev zlib1g-dev libxxhash-dev libfmt-dev libcli11-dev libtomlplusplus-dev
-  libyaml-cpp-dev libmetis-dev liburing-dev nlohmann-json3-dev hdf5-tools zstd curl unzip
+  libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev liblz4-dev
+  libxxhash-dev libfmt-dev libcli11-dev libtomlplusplus-dev
+  libyaml-cpp-dev libmetis-dev liburing-dev nlohmann-json3-dev hdf5-tools zstd lz4 curl unzip
   libonnx-dev libprotobuf-dev python3-pytest python3-h5py "$@"
 )
 

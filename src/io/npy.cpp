@@ -54,14 +54,20 @@ std::string_view value_of(std::string_view header, std::string_view key) {
   return header.substr(std::min(header.find_first_not_of(' ', colon + 1), header.size()));
 }
 
-ByteStream open_array(const Path& path, const std::string& key) {
-  const File file = File::open(path);
-  ByteStream stream = key.empty() ? ByteStream(file) : ByteStream::of_zip(file);
+ByteStream open_single_array(const Path& path) {
+  ByteStream stream(File::open(path));
+  if (!stream.next_member()) throw bad_input("{}: the file is empty", path.string());
+  if (stream.is_tar()) throw bad_input("{}: is a tar archive; unpack it first", path.string());
+  return stream;
+}
+
+ByteStream open_array_of_npz(const Path& path, const std::string& key) {
+  npz_keys(path);  // It refuses an archive in which two arrays have one name.
+  ByteStream stream = ByteStream::of_zip(File::open(path));
   while (const std::optional<std::string> member = stream.next_member()) {
-    if (key.empty() || *member == key + ".npy") return stream;
+    if (*member == key + ".npy") return stream;
   }
-  throw bad_input("{}: {}", path.string(),
-                  key.empty() ? "the file is empty" : "it holds no array " + quote(key));
+  throw bad_input("{}: it holds no array {}", path.string(), quote(key));
 }
 
 class NpyRows final : public NumberRows {
@@ -69,7 +75,8 @@ class NpyRows final : public NumberRows {
   NpyRows(const Path& path, const NpyOptions& options)
       : name_(options.key.empty() ? path.string()
                                   : fmt::format("{} ({})", path.string(), options.key)),
-        stream_(open_array(path, options.key)),
+        stream_(options.key.empty() ? open_single_array(path)
+                                    : open_array_of_npz(path, options.key)),
         by_columns_(options.scratch_dir) {
     const std::string header = read_header();
     read_type(value_of(header, "descr"));
@@ -93,11 +100,10 @@ class NpyRows final : public NumberRows {
 
   std::span<const double> next() override {
     if (row_ == rows_) {
-      // Reading on makes libarchive compare the checksum.
+      // Only reading to the end verifies the checksum.
       if (std::array<std::byte, 1> more{}; stream_.read(more) > 0) {
         throw bad_input("{}: more data follows the array", name_);
       }
-      stream_.finish();
       return {};
     }
     if (row_ == block_end_) read_block();
@@ -223,7 +229,11 @@ std::vector<std::string> npz_keys(const Path& path) {
   ByteStream stream = ByteStream::of_zip(File::open(path));
   std::vector<std::string> keys;
   while (const std::optional<std::string> member = stream.next_member()) {
-    if (member->ends_with(".npy")) keys.push_back(member->substr(0, member->size() - 4));
+    if (!member->ends_with(".npy")) continue;
+    const std::string key = member->substr(0, member->size() - 4);
+    if (std::ranges::count(keys, key) > 0)
+      throw bad_input("{}: it holds two arrays named {}", path.string(), quote(key));
+    keys.push_back(key);
   }
   return keys;
 }

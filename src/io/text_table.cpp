@@ -61,7 +61,6 @@ bool TextTable::fill() {
   const std::size_t count = stream_.read(std::as_writable_bytes(std::span(buffer_).subspan(kept)));
   is_at_end_ = kept + count < buffer_.size();
   buffer_.resize(kept + count);
-  if (is_at_end_) stream_.finish();
   return count > 0;
 }
 

@@ -4,9 +4,23 @@
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/stop.hpp"
+#include "rondo/core/text.hpp"
 #include "rondo/io/byte_stream.hpp"
 
 namespace rondo::io {
+namespace {
+
+void copy_member(ByteStream& stream, const File& target) {
+  std::vector<std::byte> piece(std::size_t{1} << 18U);
+  std::uint64_t offset = 0;
+  while (const std::size_t count = stream.read(piece)) {
+    stop::check();
+    target.write(offset, std::span(piece).first(count));
+    offset += count;
+  }
+}
+
+}  // namespace
 
 bool needs_unpacking(const File& file) {
   if (!file.is_regular()) return true;
@@ -17,23 +31,23 @@ bool needs_unpacking(const File& file) {
 
 bool unpack(const File& source, std::string_view member, const File& target) {
   ByteStream stream(source);
+  std::optional<std::string> taken;
+  // This goes on to the end of an archive, which may hide damage or a second file of that name.
   while (const std::optional<std::string> name = stream.next_member()) {
+    stop::check();
     if (stream.is_tar() && Path(*name).filename() != member) continue;
-    std::vector<std::byte> piece(std::size_t{1} << 18U);
-    std::uint64_t offset = 0;
-    while (const std::size_t count = stream.read(piece)) {
-      stop::check();
-      target.write(offset, std::span(piece).first(count));
-      offset += count;
+    if (taken) {
+      throw bad_input("{}: the archive holds both {} and {}; unpack it and name the files to read",
+                      source.path().string(), quote(*taken), quote(*name));
     }
-    stream.finish();
-    return stream.is_tar();
+    taken = name;
+    copy_member(stream, target);
   }
-  if (stream.is_tar()) {
+  if (stream.is_tar() && !taken) {
     throw bad_input("{}: the archive holds no {}; unpack it and name the file to read",
                     source.path().string(), member);
   }
-  return false;
+  return stream.is_tar();
 }
 
 }  // namespace rondo::io

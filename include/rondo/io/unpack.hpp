@@ -11,7 +11,7 @@ namespace rondo::io {
 bool needs_unpacking(const File& file);
 
 /// Writes the contents of `source` to `target`. From an archive it takes the file named `member`,
-/// in whichever folder. Returns whether it was an archive.
+/// in whichever folder, and throws unless there is exactly one. Returns whether it was an archive.
 bool unpack(const File& source, std::string_view member, const File& target);
 
 }  // namespace rondo::io

@@ -140,6 +140,35 @@ TEST_CASE("bf16 products of parallel vectors do not overflow, at any magnitude",
         1e-3);
 }
 
+TEST_CASE("a bf16 weight gradient is the same however the batch is divided", "[kernels]") {
+  // Values of like size become 16-bit integers without rounding, whichever others share their run.
+  constexpr std::size_t examples = 300;
+  constexpr std::size_t width = 40;
+  const Matrix inputs(examples, width, Precision::bf16);
+  const Matrix gradients(examples, width, Precision::bf16);
+  Dice dice(0);
+  for (const Matrix* matrix : {&inputs, &gradients}) {
+    std::vector<float> values = dice.normal(examples * width);
+    for (float& value : values) value += std::copysign(0.5F, value);
+    assign(matrix->tensor(), values);
+  }
+  const auto summed_over = [&](std::size_t shares) {
+    const Matrix sum(width, width, Precision::fp32);
+    assign(sum.tensor(), std::vector(width * width, 0.0F));
+    for (std::size_t share = 0; share < shares; ++share) {
+      const Range rows = Range{0, examples}.share(share, shares);
+      kernels::Multiplier().run({.a = inputs.tensor().slice_rows(rows),
+                                 .b = gradients.tensor().slice_rows(rows),
+                                 .c = sum.tensor(),
+                                 .transpose_a = true,
+                                 .adds = true});
+    }
+    return values_of(sum.tensor());
+  };
+  for (const std::size_t shares : {3, 5})
+    CHECK(relative_error(summed_over(shares), summed_over(1)) < 5e-6);
+}
+
 TEST_CASE("a NaN among zeros reaches the result", "[kernels]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   const Matrix a(200, 100, precision);

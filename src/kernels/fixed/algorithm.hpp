@@ -48,10 +48,13 @@ RONDO_FIXED_TARGET inline Words to_pairs(Floats first, Floats second, Floats fac
                                                                 << 16U;
 }
 
-/// From runs' sums of squares to their scales. One that is not finite stays so, and spoils the
+/// From runs' sums of squares to their scales, which are the next powers of two above the scales
+/// that would give each run `kLength`. A sum that is not finite gives a NaN, which spoils the
 /// result.
 RONDO_FIXED_TARGET inline Floats scales_of(Floats squares) {
-  return square_root(squares + 1e-37F) * (1 / kLength);
+  constexpr std::uint32_t exponent_bits = 0x7F80'0000U;
+  const Floats twice = square_root(squares + 1e-37F) * (2 / kLength);
+  return fused(twice, Floats{}, Floats(Words(twice) & exponent_bits));
 }
 
 RONDO_FIXED_TARGET inline Words* words_at(const Packed& packed, std::size_t place) {

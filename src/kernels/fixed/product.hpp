@@ -2,11 +2,14 @@
 // floats and have no faster bf16.
 //
 // Each row of the left factor and each column of the right one is cut into runs of up to 512. A run
-// is scaled to a length of 32,000 and rounded to integers; by Cauchy-Schwarz, the dot product of
-// two such runs cannot overflow 32 bits. The runs' products are scaled back and added in fp32.
+// is scaled to a length between 16,000 and 32,000, and rounded to integers; by Cauchy-Schwarz, the
+// dot product of two such runs cannot overflow 32 bits. The runs' products are scaled back and
+// added in fp32.
 //
-// Rounding adds an error of about 2e-4 of a run's root mean square to each value, a fifth of what
-// bf16 does to a value of that size. Values far smaller than the rest of their run lose more.
+// Which values share a run depends on how a batch is divided among ranks and threads. To keep that
+// from mattering, the scale is a power of two. A bf16 value has 8 significant bits, so it then
+// becomes an integer without any rounding, unless it is far smaller than the rest of its run. Such
+// a value is off by at most 1/32,000 of the run's length.
 #pragma once
 
 #include <cstdint>

@@ -1,11 +1,22 @@
 import re
 import shutil
+import sys
 
 import h5py
 import numpy as np
 import pytest
 from graphs import Sample, write_rows
-from harness import SMALL_GRAPH, Rondo, after_shell, arguments, arrays_of, only_error, table_of
+from harness import (
+    PROGRAM,
+    SMALL_GRAPH,
+    Rondo,
+    after_shell,
+    arguments,
+    arrays_of,
+    measures_memory,
+    only_error,
+    table_of,
+)
 
 METHODS = ["metis", "stream", "hash"]
 FULL = {"full_batch": True, "fanouts": "all,all", "batch_size": None}
@@ -265,3 +276,22 @@ def test_partitioning_replaces_nothing_unasked(rondo, graphs):
 )
 def test_flags_that_do_not_apply_are_errors(rondo, graphs, words, cause):
     assert cause in only_error(rondo(f"gnn train --graph {graphs}/{words}", code=2))
+
+
+@measures_memory
+def test_many_parts_take_little_memory_and_few_descriptors(rondo, graphs):
+    measured = (
+        "import resource, subprocess, sys;"
+        "resource.setrlimit(resource.RLIMIT_NOFILE, (400, 400));"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    flags = {"graph": graphs / "plain.h5", "parts": 700, "method": "hash", "output": "parts"}
+    command = [sys.executable, "-c", measured, PROGRAM, *arguments("gnn partition", flags)]
+    assert int(rondo.run(command).stdout) < 200 * 1024
+
+    parts = arrays_of(rondo.folder / "parts/index.h5")["nodes/0/part"]
+    features = arrays_of(graphs / "plain.h5")["nodes/0/features"]
+    for part in [0, 127, 128, 300, 699]:
+        stored = arrays_of(rondo.folder / f"parts/part-{part}.h5")["nodes/0/features"]
+        assert np.array_equal(stored, features[parts == part])

@@ -11,20 +11,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The parts' files, with a small buffer for each.
+/// The parts' files. An open HDF5 file takes half a megabyte and a descriptor, so they are written
+/// one group at a time, and the graph is read once for each group.
 class PartWriters {
  public:
-  PartWriters(const io::Path& folder, std::size_t parts, const std::string& graph_digest)
-      : buffers_(parts) {
-    for (std::size_t part = 0; part < parts; ++part) {
-      files_.emplace_back(part_path(folder, part), io::kPartFormat).metadata()["part"] = {
-          {"number", part}, {"graph_digest", graph_digest}};
+  static constexpr std::size_t kGroupSize = 128;
+
+  PartWriters(io::Path folder, std::string graph_digest)
+      : folder_(std::move(folder)), graph_digest_(std::move(graph_digest)) {}
+
+  /// Creates the files of the next `count` parts. `begin` and `append` ignore all other parts.
+  void open_group(std::size_t count) {
+    group_ = Range{0, count}.moved_by(files_.size());
+    buffers_.resize(count);
+    for (std::size_t part = group_.begin; part < group_.end; ++part) {
+      files_.emplace_back(part_path(folder_, part), io::kPartFormat).metadata()["part"] = {
+          {"number", part}, {"graph_digest", graph_digest_}};
     }
   }
 
-  /// `shape` has the rows of no part yet.
+  /// Starts an array in each part. It has `shape`, but with as many rows as `rows` gives the part.
   void begin(const std::string& array, io::ArrayShape shape, const std::vector<std::size_t>& rows) {
-    for (std::size_t part = 0; part < files_.size(); ++part) {
+    for (std::size_t part = group_.begin; part < group_.end; ++part) {
       flush(part);
       shape.dimensions.front() = rows[part];
       files_[part].begin(array, shape);
@@ -33,30 +41,37 @@ class PartWriters {
 
   void append(std::size_t part, std::span<const std::byte> rows) {
     constexpr std::size_t buffer_bytes = 64U << 10U;
-    buffers_[part].insert(buffers_[part].end(), rows.begin(), rows.end());
-    if (buffers_[part].size() >= buffer_bytes) flush(part);
+    if (!group_.contains(part)) return;
+    std::vector<std::byte>& buffer = buffers_[part - group_.begin];
+    buffer.insert(buffer.end(), rows.begin(), rows.end());
+    if (buffer.size() >= buffer_bytes) flush(part);
   }
 
-  /// Returns the digests.
-  std::vector<std::string> close() {
-    std::vector<std::string> digests;
-    for (std::size_t part = 0; part < files_.size(); ++part) {
+  void close_group() {
+    for (std::size_t part = group_.begin; part < group_.end; ++part) {
       flush(part);
-      digests.push_back(files_[part].close());
+      digests_.push_back(files_[part].close());
     }
-    return digests;
   }
+
+  /// One for each part that has been closed.
+  const std::vector<std::string>& digests() const { return digests_; }
 
   void commit() { std::ranges::for_each(files_, &io::ArrayFileWriter::commit); }
 
  private:
   void flush(std::size_t part) {
-    if (!buffers_[part].empty()) files_[part].append(buffers_[part]);
-    buffers_[part].clear();
+    std::vector<std::byte>& buffer = buffers_[part - group_.begin];
+    if (!buffer.empty()) files_[part].append(buffer);
+    buffer.clear();
   }
 
+  io::Path folder_;
+  std::string graph_digest_;
   std::deque<io::ArrayFileWriter> files_;
-  std::vector<std::vector<std::byte>> buffers_;
+  std::vector<std::string> digests_;
+  Range group_;
+  std::vector<std::vector<std::byte>> buffers_;  // One for each part of the group.
 };
 
 void deal_features(GraphFile& file, std::size_t type, const Placement& placement,
@@ -108,16 +123,20 @@ void check_partition_folder(const io::Path& folder, bool overwrite) {
 void write_partition(GraphFile& file, const Graph& graph, const Placement& placement,
                      const std::string& method, const io::Path& folder) {
   const std::size_t parts = placement.ranks.size();
-  PartWriters writers(folder, parts, file.digest());
-  for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
-    if (graph.schema.types[type].features > 0) deal_features(file, type, placement, writers);
+  PartWriters writers(folder, file.digest());
+  for (std::size_t first = 0; first < parts; first += PartWriters::kGroupSize) {
+    writers.open_group(std::min(PartWriters::kGroupSize, parts - first));
+    for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
+      if (graph.schema.types[type].features > 0) deal_features(file, type, placement, writers);
+    }
+    for (std::size_t r = 0; r < graph.edges.size(); ++r)
+      deal_lists(file, graph, r, placement, writers);
+    writers.close_group();
   }
-  for (std::size_t r = 0; r < graph.edges.size(); ++r)
-    deal_lists(file, graph, r, placement, writers);
 
   io::ArrayFileWriter index(index_path(folder), io::kPartitionFormat);
   index.metadata() = file.source().metadata();
-  PartitionInfo{method, file.digest(), writers.close()}.save(index);
+  PartitionInfo{method, file.digest(), writers.digests()}.save(index);
   for (const auto& [name, shape] : file.source().arrays()) {
     if (is_bulk_array(name)) continue;
     index.begin(name, shape);

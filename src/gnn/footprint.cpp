@@ -1,6 +1,7 @@
 #include "footprint.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace rondo::gnn {
 
@@ -41,6 +42,30 @@ double Footprint::model_bytes(std::size_t ranks, bool trains) const {
   if (!trains) return 12 * weights() + 4 * values;
   return 20 * weights() + 12 * values +
          12 * static_cast<double>(schema_.size_of(graph::Split::train));
+}
+
+double Footprint::inference_row_bytes(const Stage& stage) {
+  return static_cast<double>(std::reduce(stage.row_bytes.begin(), stage.row_bytes.end()) -
+                             std::reduce(stage.sum_bytes.begin(), stage.sum_bytes.end()));
+}
+
+double Footprint::workspace_bytes(bool trains, bool infers) const {
+  constexpr double tile_rows = 512;
+  std::size_t widest_row = 0;
+  for (const Stage& stage : stages())
+    widest_row = std::max(widest_row, std::ranges::max(stage.row_bytes));
+  std::size_t largest_matrix = 0;
+  for (const nn::Parameter* parameter : network_.parameters())
+    largest_matrix = std::max(largest_matrix, parameter->slice.size());
+
+  // A product in bf16 may copy a factor without its empty columns, and again in fp32, which takes
+  // three times the factor's size. In training, the tile itself is among a batch's rows.
+  const bool is_narrow = precision() == Precision::bf16;
+  const double tiles = (is_narrow ? 3 : 0) + (infers ? 1 : 0);
+  // A layer multiplies by up to two stacked matrices. Training adds their gradient, twice over.
+  const double bytes_a_weight = (is_narrow ? 6 : 4) + (trains ? 8 : 0);
+  return tiles * tile_rows * static_cast<double>(widest_row) +
+         bytes_a_weight * std::min(2 * static_cast<double>(largest_matrix), weights());
 }
 
 double Footprint::bytes_an_edge(const Stage& stage) const {

@@ -29,6 +29,10 @@ class Footprint {
   double exchange_bytes(std::size_t sites, std::size_t ranks, bool keeps_rows) const;
   /// The operations' rows, and `edge_bytes` for each edge beside its weight and its reverse.
   double network_bytes(const Shape& shape, double edge_bytes) const;
+  /// What a stage's operations keep for a target in inference, summed over the types.
+  static double inference_row_bytes(const Stage& stage);
+  /// What one thread holds for the tile of rows that it works on, and for its products.
+  double workspace_bytes(bool trains, bool infers) const;
   /// What a stage's operations keep for an edge.
   double bytes_an_edge(const Stage& stage) const;
 

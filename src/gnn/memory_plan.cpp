@@ -17,7 +17,7 @@ constexpr std::size_t kProbedSteps = 6;
 /// On top of the largest of those.
 constexpr double kBatchMargin = 1.15;
 /// The libraries' code and buffers that the first step brings in, and more for each thread.
-constexpr double kLibraryBytes = 32 * kMebibyte;
+constexpr double kLibraryBytes = 24 * kMebibyte;
 constexpr double kThreadBytes = 6 * kMebibyte;
 /// Two readers' staging, a pack's writer, and the ends of spools.
 constexpr double kDiskTierBytes = 56 * kMebibyte;
@@ -64,7 +64,9 @@ class Planner {
         demands_(demands),
         lists_(most(real(graph.disk_lists->bytes()))) {
     find_tables();
-    fixed_ = real(MemoryBudget::held()) + kLibraryBytes + kThreadBytes * real(thread_count()) +
+    const double thread_bytes =
+        kThreadBytes + footprint.workspace_bytes(demands.training != nullptr, demands.infers);
+    fixed_ = real(MemoryBudget::held()) + kLibraryBytes + thread_bytes * real(thread_count()) +
              real(demands.other_bytes) +
              footprint.model_bytes(cluster_.world.size(), demands.training != nullptr);
     if (graph.placement.is_spread)
@@ -219,7 +221,10 @@ class Planner {
   }
 
   SweepNeeds size_sweep() const {
+    // A chunk shrinks to the room that there is. These keep it large enough to be efficient: so
+    // many rows, or fewer if they are wide.
     constexpr double fewest_rows = 8192;
+    constexpr double fewest_bytes = 8 * kMebibyte;
     constexpr double bytes_a_source = 56;  // The block's lists, and the stores' plans and indices.
     const double nodes = real(graph_.schema.first_nodes().back());
     const double threads = most(real(thread_count()));
@@ -248,10 +253,11 @@ class Planner {
           std::max(needs.in_memory, std::exchange(before, layer) + layer +
                                         fetched * std::min(chunk_edges + chunk_nodes, nodes));
       needs.index = std::max(needs.index, index);
-      needs.least_buffer =
-          std::max(needs.least_buffer, buffered * std::min(std::max(hub + 1, fewest_rows), nodes));
-      needs.work +=
-          2 * chunk_nodes * real(std::reduce(stage.row_bytes.begin(), stage.row_bytes.end()));
+      // A node's edges are never divided among chunks.
+      const double least_chunk =
+          std::max(buffered * (hub + 1), std::min(buffered * fewest_rows, fewest_bytes));
+      needs.least_buffer = std::max(needs.least_buffer, std::min(least_chunk, buffered * nodes));
+      needs.work += 2 * chunk_nodes * Footprint::inference_row_bytes(stage);
       chunk = std::max(chunk, chunk_edges * (bytes_a_source + footprint_.bytes_an_edge(stage)));
     }
     // Each stage has a list of its nodes, and a set.

@@ -10,6 +10,7 @@ Wiring::Wiring(nn::Network& network, std::size_t types, bool has_halos)
     : network_(network), has_halos_(has_halos) {
   stages_.emplace_back().targets.resize(types);
   stages_.back().row_bytes.resize(types);
+  stages_.back().sum_bytes.resize(types);
 }
 
 Signal* Wiring::input(std::size_t type, std::size_t columns, bool is_trained) {
@@ -23,6 +24,7 @@ void Wiring::begin_hop(Weighting weighting) {
   stage.weighting = weighting;
   stage.targets.resize(stages_.front().targets.size());
   stage.row_bytes.resize(stage.targets.size());
+  stage.sum_bytes.resize(stage.targets.size());
 }
 
 nn::NodeValue* Wiring::use(Signal* signal) {
@@ -69,11 +71,13 @@ Signal* Wiring::convolve(std::size_t type, std::size_t columns, nn::Convolution 
   Signal* output = add_signal(type, columns, is_wide,
                               layer.bias || std::ranges::any_of(layer.terms, is_trained));
   output->is_constant = !output->value.wants_gradient() && layer.dropout == 0;
-  std::size_t& bytes = stages_.back().row_bytes[type];
+  std::size_t bytes = 0;
   for (const nn::Term& term : layer.terms) {
     if (is_trained(term)) bytes += term.input->columns() * size_of(network_.precision());
   }
+  stages_.back().sum_bytes[type] += bytes;
   if (layer.layer_norm) bytes += columns * sizeof(float);
+  stages_.back().row_bytes[type] += bytes;
   layer.has_constant_inputs = std::ranges::all_of(layer.terms, [&](const nn::Term& term) {
     return std::ranges::find(signals_, term.input,
                              [](const Signal& signal) { return &signal.value; })

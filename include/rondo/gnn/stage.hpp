@@ -35,6 +35,9 @@ struct Stage {
   /// By type. Only a full batch on several ranks has any.
   std::map<std::size_t, class Halo*> halos;
   std::vector<std::size_t> row_bytes;  ///< By type: what training keeps for each target.
+  /// By type: the part of `row_bytes` that holds sums over neighbours. Inference has those only for
+  /// the tile of rows that a thread is working on.
+  std::vector<std::size_t> sum_bytes;
 
   // What its operations read.
   graph::NodeLists targets;

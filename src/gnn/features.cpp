@@ -1,5 +1,7 @@
 #include "features.hpp"
 
+#include "rondo/core/error.hpp"
+#include "rondo/core/log.hpp"
 #include "rondo/kernels/elementwise.hpp"
 #include "rondo/store/spread_rows.hpp"
 
@@ -17,8 +19,19 @@ std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t typ
     if (placement.is_own(type, node)) held.insert(node);
   }
   const store::RowsShape shape{held.number(), kind.features, precision};
-  std::unique_ptr<store::LocalRows> local =
-      storage.make_rows(shape, storage.plan().slots.contains(type), "the features");
+  const bool is_on_disk = storage.plan().slots.contains(type);
+  std::unique_ptr<store::LocalRows> local;
+  try {
+    local = storage.make_rows(shape, is_on_disk, "the features");
+  } catch (const Error& error) {
+    // All ranks have this error. Without room for a copy, the graph file itself may serve.
+    if (error.code() != ExitCode::failed || !is_on_disk || normalizes) throw;
+    local = storage.features_in_place(type, shape);
+    if (!local) throw;
+    log::warning("the features are read from the graph file, which may be slower: {}",
+                 error.what());
+    return local;
+  }
   file.read_features(type, [&](std::span<const graph::NodeId> nodes, MatrixView<float> values) {
     if (normalizes) kernels::normalize_rows(values);
     local->scatter(Tensor::of(values), [&](std::size_t i) { return held.place_of(nodes[i]); });

@@ -3,6 +3,7 @@
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/graph/disk_lists.hpp"
+#include "rondo/io/array_extent.hpp"
 #include "rondo/store/host_rows.hpp"
 
 namespace rondo::gnn {
@@ -18,6 +19,7 @@ Storage::Storage(graph::GraphFile& file, StorageOptions options)
   comm::broadcast_all(cluster_.host, folder);
   comm::together(cluster_.world, [&] {
     tier_ = std::make_unique<store::DiskTier>(folder, options_.engine, options_.mode);
+    tier_->leaves_room = options_.disk_budget == 0;
   });
   const bool is_direct = comm::max(cluster_.world, tier_->disk.is_direct() ? 0 : 1) == 0;
   log::info("scratch files are in {}, read {}with {}", folder, is_direct ? "directly, " : "",
@@ -58,6 +60,26 @@ std::unique_ptr<store::LocalRows> Storage::make_rows(const store::RowsShape& sha
   io::DiskFile file = share_scratch();
   comm::on_each_host(cluster_, [&] { file.reserve(shape.bytes()); });
   return std::make_unique<store::DiskRows>(cluster_.host, *tier_, std::move(file), shape);
+}
+
+std::unique_ptr<store::LocalRows> Storage::features_in_place(std::size_t type,
+                                                             const store::RowsShape& shape) {
+  if (file_.placement().is_partitioned() || shape.precision != Precision::fp32) return nullptr;
+  std::optional<io::DiskFile> file;
+  comm::together(cluster_.world, [&] {
+    file = tier_->disk.open_in_place(file_.name());
+    const std::optional<io::Extent> extent =
+        io::find_array_extent(file_.name(), file_.digest(), graph::node_array(type, "features"));
+    // Direct reads take whole sectors, so the file must not end inside the features' last one.
+    if (file && extent && extent->size == shape.bytes() &&
+        round_up(extent->offset + extent->size, tier_->disk.sector()) <= file->direct.size()) {
+      file->start = extent->offset;
+    } else {
+      file.reset();
+    }
+  });
+  if (comm::max(cluster_.world, file ? 0 : 1) > 0) return nullptr;
+  return std::make_unique<store::DiskRows>(cluster_.host, *tier_, std::move(file).value(), shape);
 }
 
 std::size_t Storage::pack_bytes(std::size_t tables) const {

@@ -6,6 +6,7 @@
 #include <deque>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "rondo/core/error.hpp"
@@ -18,6 +19,23 @@ namespace {
 
 /// Extents are merged up to this size.
 constexpr std::size_t kRequestBytes = std::size_t{512} << 10U;
+
+struct stat status_of(const File& file) {
+  struct stat status {};
+  if (fstat(file.descriptor(), &status) != 0)
+    throw failure("{}: cannot examine: {}", file.path().string(), describe_errno(errno));
+  return status;
+}
+
+std::int64_t modification_time(const File& file) {
+  const timespec time = status_of(file).st_mtim;
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+void make_direct(const File& file) {
+  if (fcntl(file.descriptor(), F_SETFL, O_DIRECT) == 0) return;
+  throw failure("{}: cannot turn on direct I/O: {}", file.path().string(), describe_errno(errno));
+}
 
 /// One call of `ExtentReader::read`. Requests end in any order, and are handed on in theirs.
 class Reading {
@@ -46,7 +64,7 @@ class Reading {
         const auto& [extents, position, transfer] = requests_.front();
         transfer.confirm();
         for (std::size_t i = extents.begin; i < extents.end; ++i) {
-          const Extent extent = extent_of_(i);
+          const Extent extent = extent_in_file(i);
           visit(i, transfer.bytes.subspan(extent.offset - transfer.offset, extent.size));
         }
         bytes += transfer.bytes.size();
@@ -65,6 +83,11 @@ class Reading {
     Transfer transfer;
   };
 
+  Extent extent_in_file(std::size_t i) const {
+    const Extent extent = extent_of_(i);
+    return {file_.start + extent.offset, extent.size};
+  }
+
   Range sectors_of(Extent extent) const {
     const std::size_t mask = disk_.sector() - 1;
     return {extent.offset & ~mask, (extent.offset + extent.size + mask) & ~mask};
@@ -72,9 +95,9 @@ class Reading {
 
   Merged merge_from(std::size_t first) const {
     if (first == count_) return {};
-    Merged merged{{first, first + 1}, sectors_of(extent_of_(first))};
+    Merged merged{{first, first + 1}, sectors_of(extent_in_file(first))};
     for (; policy_.merges && merged.extents.end < count_; ++merged.extents.end) {
-      const Range bytes = sectors_of(extent_of_(merged.extents.end));
+      const Range bytes = sectors_of(extent_in_file(merged.extents.end));
       if (bytes.begin > merged.bytes.end + policy_.gap ||
           bytes.end - merged.bytes.begin > kRequestBytes)
         break;
@@ -151,10 +174,18 @@ Disk::Disk(Path folder, Engine engine)
 
 DiskFile Disk::adopt(File file) const {
   File second = File::open_to_update(file.path());
-  if (is_direct_ && fcntl(second.descriptor(), F_SETFL, O_DIRECT) != 0) {
-    throw failure("{}: cannot turn on direct I/O: {}", file.path().string(), describe_errno(errno));
-  }
+  if (is_direct_) make_direct(second);
   return {std::move(file), std::move(second)};
+}
+
+std::optional<DiskFile> Disk::open_in_place(const Path& path) const {
+  DiskFile file{File::open(path), File::open(path)};
+  struct stat folder {};
+  if (stat(folder_.c_str(), &folder) != 0 || folder.st_dev != status_of(file.direct).st_dev)
+    return std::nullopt;
+  if (is_direct_) make_direct(file.direct);
+  file.modified = modification_time(file.direct);
+  return file;
 }
 
 DiskFile Disk::scratch() const {
@@ -183,6 +214,8 @@ void ExtentReader::read(const DiskFile& file, std::size_t count,
     queue_->drain();  // The requests must outlive their reads.
     throw;
   }
+  if (file.modified && file.modified != modification_time(file.direct))
+    throw failure("{}: the file was changed while it was in use", file.direct.path().string());
   disk_.counts().read_microseconds += static_cast<std::uint64_t>(1e6 * watch.seconds());
 }
 

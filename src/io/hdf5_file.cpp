@@ -222,6 +222,12 @@ ArrayShape Hdf5File::shape_of(const std::string& name, std::uint64_t file_bytes)
   fail(name + " has an unknown type or shape");
 }
 
+std::optional<std::uint64_t> Hdf5File::offset_of(const std::string& name) const {
+  const haddr_t offset = H5Dget_offset(own(H5Dopen2(file_, name.c_str(), H5P_DEFAULT)));
+  if (offset == HADDR_UNDEF) return std::nullopt;
+  return offset;
+}
+
 ArrayShapes Hdf5File::datasets() const {
   std::vector<std::string> links;
   const auto collect = [](hid_t, const char* name, const H5L_info_t* link, void* result) -> herr_t {

@@ -36,6 +36,9 @@ class Hdf5File {
   /// Refuses datasets that claim more bytes than the file has, or that live in other files.
   ArrayShapes datasets() const;
 
+  /// The position in the file of a dataset's first row. An empty dataset has none.
+  std::optional<std::uint64_t> offset_of(const std::string& name) const;
+
   /// Reports the errors of buffered writes, which destruction would swallow.
   void close();
 

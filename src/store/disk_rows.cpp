@@ -54,7 +54,7 @@ void DiskRows::write(std::size_t first, const Tensor& rows) {
 
 void DiskRows::read(std::size_t first, const Tensor& rows) {
   const Tensor stored = tensor_in(converted_, shape_.precision, rows.rows, shape_.columns);
-  file_.buffered.read(first * shape_.row_bytes(), stored.bytes());
+  file_.buffered.read(file_.start + first * shape_.row_bytes(), stored.bytes());
   kernels::convert(stored, rows);
 }
 
@@ -109,7 +109,9 @@ void DiskRows::foresee(std::span<const RowId> ids) {
 
 std::size_t DiskRows::room_to_pack() const {
   if (tier_.mode != DiskMode::automatic && tier_.mode != DiskMode::packed) return 0;
-  return window_.pack_bytes - std::min(window_.pack_bytes, tier_.kept_bytes);
+  const std::size_t room =
+      window_.pack_bytes - std::min(window_.pack_bytes, tier_.kept_bytes.load());
+  return std::min(room, tier_.pack_limit.load());
 }
 
 void DiskRows::plan_window() {
@@ -127,20 +129,21 @@ void DiskRows::plan_window() {
   const Range all{0, plan.gathers().size()};
   if (!window_.key || pack.fitting(plan, 0, room_to_pack()) != all) return;
   const Stopwatch watch;
-  pack.fill(plan, all, file_);
+  is_kept = pack.try_fill(plan, all, file_);
   tier_.stalled_seconds += watch.seconds();
-  is_kept = true;
+  if (!is_kept) return;
   kept_[*window_.key] = prepared_;
   tier_.kept_bytes += pack.disk_bytes();
 }
 
 void DiskRows::load(std::size_t gather) {
   auto& [plan, pack, slots, is_kept] = *prepared_;
-  if (!pack.gathers().contains(gather)) {
+  // Each pack that fails lowers the room for the next try.
+  while (!pack.gathers().contains(gather) && room_to_pack() > 0) {
     const Range gathers = pack.fitting(plan, gather, room_to_pack());
     const bool packs =
         !gathers.empty() && (tier_.mode == DiskMode::packed || pack.pays_for(plan, gathers));
-    if (packs) pack.fill(plan, gathers, file_);
+    if (!packs || pack.try_fill(plan, gathers, file_)) break;
   }
 
   std::vector<Load>& loads = memory_->loads;

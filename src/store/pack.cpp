@@ -1,5 +1,8 @@
 #include "pack.hpp"
 
+#include "rondo/core/error.hpp"
+#include "rondo/core/log.hpp"
+
 namespace rondo::store {
 namespace {
 
@@ -56,6 +59,31 @@ bool Pack::pays_for(const ReadPlan& plan, Range gathers) const {
   return packed < scattered;
 }
 
+bool Pack::try_fill(const ReadPlan& plan, Range gathers, const io::DiskFile& table) {
+  try {
+    fill(plan, gathers, table);
+    return true;
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::failed) throw;
+    // If the fault was in reading the table, the caller meets it again, and then it ends the run.
+    file_.reset();
+    std::size_t bytes = 0;
+    for (const ReadPlan::Gather& gather : gathers.of(std::span(plan.gathers())))
+      bytes += bytes_of(gather);
+    if (tier_.pack_limit.exchange(bytes / 2) == std::numeric_limits<std::size_t>::max())
+      log::warning("fewer rows are packed from now on, which may be slower: {}", error.what());
+    return false;
+  }
+}
+
+void Pack::reserve(std::uint64_t bytes) {
+  if (!file_) file_ = tier_.disk.scratch();
+  if (bytes <= disk_bytes()) return;
+  // The room that is tried and given back stays free for samples, layers and checkpoints.
+  file_->reserve(tier_.leaves_room ? 2 * bytes + tier_.kept_bytes : bytes);
+  file_->buffered.truncate(bytes);
+}
+
 void Pack::fill(const ReadPlan& plan, Range gathers, const io::DiskFile& table) {
   clear();
   starts_.clear();
@@ -65,10 +93,9 @@ void Pack::fill(const ReadPlan& plan, Range gathers, const io::DiskFile& table) 
     starts_.push_back(std::exchange(size, size + bytes_of(gather)));
     cursors.emplace_back(plan.loads(), gather.loads);
   }
-  if (!file_) file_ = tier_.disk.scratch();
-  file_->reserve(size);
+  reserve(size);
 
-  io::RegionWriter writer(tier_.disk, *file_, starts_);
+  io::RegionWriter writer(tier_.disk, file(), starts_);
   const std::size_t row_bytes = shape_.row_bytes();
   const std::size_t stripe_rows = ceil_div(kStripeBytes, row_bytes);
   const auto rows_of = [&](std::size_t stripe) {
@@ -89,6 +116,8 @@ void Pack::fill(const ReadPlan& plan, Range gathers, const io::DiskFile& table) 
       },
       {});
   writer.finish();
+  // Through the page cache, a network file system reports a lack of room only at this point.
+  if (!tier_.disk.is_direct()) file().buffered.sync();
   gathers_ = gathers;
 }
 

@@ -16,8 +16,9 @@ class Pack {
   Range fitting(const ReadPlan& plan, std::size_t first, std::size_t bytes) const;
   /// Whether to pack them takes less time than to read their rows where they lie.
   bool pays_for(const ReadPlan& plan, Range gathers) const;
-  /// It replaces what the pack held.
-  void fill(const ReadPlan& plan, Range gathers, const io::DiskFile& table);
+  /// Replaces what the pack held. If that fails, as on a full disk, it frees the pack's room,
+  /// lowers the tier's `pack_limit` and returns false. The rows can still be read from the table.
+  bool try_fill(const ReadPlan& plan, Range gathers, const io::DiskFile& table);
   void clear() { gathers_ = {}; }
 
   Range gathers() const { return gathers_; }
@@ -26,6 +27,9 @@ class Pack {
   std::size_t disk_bytes() const { return file_ ? file_->buffered.size() : 0; }
 
  private:
+  void reserve(std::uint64_t bytes);
+  void fill(const ReadPlan& plan, Range gathers, const io::DiskFile& table);
+
   std::size_t bytes_of(const ReadPlan::Gather& gather) const {
     return round_up(gather.loads.size() * shape_.row_bytes(), io::kPageBytes);
   }

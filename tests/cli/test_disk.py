@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import signal
 import subprocess
 
@@ -194,13 +195,88 @@ def test_a_crash_or_a_short_file_leaves_no_scratch_and_whole_checkpoints(rondo, 
 
 
 def test_a_full_scratch_disk_is_one_error_and_loses_nothing(rondo, graphs):
-    flags = LARGE | {"graph": graphs / "large.h5", "no_eval": True}
+    # The graph file has the features in fp32, so in bf16 the run cannot do without a copy.
+    flags = LARGE | {"graph": graphs / "large.h5", "no_eval": True, "precision": "bf16"}
     model = train(rondo, **flags)[2]
     flags |= ROOMY | {"max_steps": 20, "disk_mode": "packed", "scratch_dir": "."}
     command = [*after_shell("ulimit -f 24000", 2), *arguments("gnn train --resume", flags)]
     assert "cannot make a scratch file" in only_error(rondo.run(command, code=1))
     assert rondo.frozen("models") == model
     assert not list(rondo.folder.glob("rondo-scratch-*"))
+
+
+@pytest.mark.parametrize("more", [{}, {"reuse_samples": True}, {"disk_budget": "1GiB"}])
+def test_packs_that_the_disk_refuses_do_not_end_a_run(rondo, graphs, more):
+    flags = SMALL_GRAPH | {"graph": graphs / "large.h5", "batch_size": 1000, "fanouts": "8,8"}
+    flags |= {"max_steps": 20, "threads": 1, "reuse_samples": more.get("reuse_samples")}
+    model = train(rondo, ranks=2, **flags)[2]
+    # The limit on a file's size allows the features' 60 MB, but not a window's packs.
+    flags |= more | {
+        "disk_mode": "packed",
+        "scratch_dir": ".",
+        "summary": "s.json",
+        "no_eval": True,
+    }
+    least = least_budget(rondo, "gnn train --overwrite", ranks=2, **flags)
+    words = f"gnn train --overwrite --memory-budget {least}MiB"
+    log = rondo.run([*after_shell("ulimit -f 60000", 2), *arguments(words, flags)]).stderr
+    assert log.count("fewer rows are packed") == 1
+    assert rondo.summary()["disk_packed_bytes"] > 0
+    assert rondo.frozen("models") == model
+
+
+@pytest.mark.parametrize("mode", ["packed", "scattered"])
+def test_features_without_room_for_a_copy_are_read_from_the_graph_file(rondo, graphs, mode):
+    flags = LARGE | {"graph": graphs / "large.h5", "precision": "fp32"}
+    model = train(rondo, ranks=2, **flags)[2]
+    flags |= ROOMY | {"disk_mode": mode}
+    command = [*after_shell("ulimit -f 50000", 2), *arguments("gnn train --overwrite", flags)]
+    assert "read from the graph file" in rondo.run(command).stderr
+    assert rondo.frozen("models") == model
+
+
+def test_a_graph_file_that_is_read_in_place_must_not_change(rondo, graphs):
+    graph = shutil.copy(graphs / "large.h5", rondo.folder)
+    flags = LARGE | ROOMY | {"graph": graph, "precision": "fp32", "max_steps": None}
+    words = "gnn train --num-passes 1e6 --no-eval --disk-mode scattered"
+    command = [*after_shell("ulimit -f 50000", 1), *arguments(words, flags)]
+    with rondo.start_command(command) as job:
+        job.wait_for_log("TRAIN")
+        with open(graph, "r+b") as file:
+            file.write(bytes(8))
+        assert job.wait() == 1
+        assert "large.h5: the file was changed while it was in use" in job.log()
+
+
+@pytest.mark.parametrize(
+    "graph, flags",
+    [
+        ("wide.h5", {"precision": "fp32", "threads": 2}),
+        ("wide.h5", {"precision": "bf16", "threads": 2, "hidden": 128}),
+        ("parts", {"precision": "fp32", "threads": 1, "ranks": 2, "ranks_per_host": 1}),
+    ],
+)
+@measures_memory
+def test_the_least_budget_for_wide_features_is_near_what_a_run_takes(rondo, graph, flags):
+    rondo("gnn generate --nodes 9000 --edges 30000 --features 3000 --classes 3 --output wide.h5")
+    rondo("gnn partition --graph wide.h5 --parts 2 --output parts")
+    flags = {
+        "graph": graph,
+        "fanouts": "3,3",
+        "hidden": 16,
+        "batch_size": 200,
+        "max_steps": 6,
+    } | flags
+    least = least_budget(rondo, "gnn train", **flags)
+    peak = train(rondo, memory_budget=f"{least}MiB", **flags)[1]["peak_rss_mib"]
+    assert peak <= least <= peak + 200
+
+    flags = {name: flags.get(name) for name in ["graph", "threads", "ranks_per_host"]} | {
+        "ranks": flags.get("ranks", 1)
+    }
+    least = least_budget(rondo, "gnn test --model-path models", **flags)
+    rondo(f"gnn test --model-path models --summary s.json --memory-budget {least}MiB", **flags)
+    assert rondo.summary()["peak_rss_mib"] <= least <= rondo.summary()["peak_rss_mib"] + 200
 
 
 def test_a_file_system_without_direct_reads(rondo, graphs):

@@ -49,6 +49,10 @@ class Storage {
 
   std::unique_ptr<store::LocalRows> make_rows(const store::RowsShape& shape, bool is_on_disk,
                                               std::string_view purpose);
+  /// A type's features where they lie in the graph file, for a disk without room for a copy. It
+  /// returns null unless the file has them in this `shape`, and is on the scratch folder's disk.
+  std::unique_ptr<store::LocalRows> features_in_place(std::size_t type,
+                                                      const store::RowsShape& shape);
   /// The room to pack in, for each of so many tables.
   std::size_t pack_bytes(std::size_t tables) const;
 

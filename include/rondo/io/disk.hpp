@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "rondo/core/buffer.hpp"
@@ -23,6 +24,11 @@ enum class Engine { automatic, uring, threads };
 struct DiskFile {
   File buffered;
   File direct;  ///< Buffered too, where the file system has no direct I/O.
+  /// An `ExtentReader` counts offsets from here. It is 0 in a scratch file.
+  std::uint64_t start = 0;
+  /// Set for a file of the user's: its time of modification in nanoseconds, when it was opened. An
+  /// `ExtentReader` throws if that changes.
+  std::optional<std::int64_t> modified{};
 
   /// Throws now if the disk has no room for so much.
   void reserve(std::uint64_t bytes) const;
@@ -53,6 +59,9 @@ class Disk {
 
   /// `file` must still have its name.
   DiskFile adopt(File file) const;
+  /// Opens an existing file to be read where it lies. Returns nothing if it is on another file
+  /// system than the folder, where direct reads may follow other rules.
+  std::optional<DiskFile> open_in_place(const Path& path) const;
   /// A new file without a name.
   DiskFile scratch() const;
   std::unique_ptr<IoQueue> make_queue() const;

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <optional>
 #include <span>
+#include <thread>
 #include <utility>
 #include <vector>
 
+#include "rondo/core/error.hpp"
 #include "rondo/core/range.hpp"
 #include "rondo/io/file.hpp"
 
@@ -63,7 +66,14 @@ class Spool {
   void store(std::span<const T> values) {
     if (values.empty()) return;
     if (!file_) file_ = File::scratch(folder_);
-    file_->write(stored_ * sizeof(T), std::as_bytes(values));
+    try {
+      file_->write(stored_ * sizeof(T), std::as_bytes(values));
+    } catch (const Error&) {
+      // Another thread or rank may just have filled the disk with optional data, such as packed
+      // rows. It gives that room back as soon as its own write fails.
+      std::this_thread::sleep_for(std::chrono::seconds(2));
+      file_->write(stored_ * sizeof(T), std::as_bytes(values));
+    }
     stored_ += values.size();
   }
 

@@ -3,7 +3,9 @@
 // Then a thread loads each gather's rows while the caller computes with those of the one before.
 #pragma once
 
+#include <atomic>
 #include <future>
+#include <limits>
 #include <map>
 
 #include "rondo/comm/communicator.hpp"
@@ -30,8 +32,14 @@ struct DiskTier {
   io::Disk disk;
   io::ExtentReader reader;
   DiskMode mode;
-  std::size_t kept_bytes = 0;  ///< In the packs of windows that repeat.
-                               // Of the gathers' distinct rows.
+  /// Whether packs must leave as much room free as they take. The free space that the file system
+  /// reports does not show a quota, so a pack tries that room out.
+  bool leaves_room = true;
+  /// The size of the largest pack that is still worth trying. It falls whenever one fails.
+  std::atomic<std::size_t> pack_limit = std::numeric_limits<std::size_t>::max();
+  std::atomic<std::size_t> kept_bytes = 0;  ///< In the packs of windows that repeat.
+
+  // Of the gathers' distinct rows.
   std::uint64_t hits = 0;
   std::uint64_t misses = 0;
   double stalled_seconds = 0;  ///< That gathers have waited for their rows.

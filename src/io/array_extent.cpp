@@ -1,0 +1,17 @@
+#include "rondo/io/array_extent.hpp"
+
+#include "hdf5_file.hpp"
+
+namespace rondo::io {
+
+std::optional<Extent> find_array_extent(const Path& path, const std::string& digest,
+                                        const std::string& array) {
+  const Hdf5File file = Hdf5File::open(path);
+  if (file.text("/", "digest") != digest) return std::nullopt;
+  const ArrayShape shape = file.datasets().at(array);
+  const std::optional<std::uint64_t> offset = file.offset_of(array);
+  if (!offset) return std::nullopt;
+  return Extent{*offset, shape.rows() * shape.row_bytes()};
+}
+
+}  // namespace rondo::io

@@ -6,7 +6,6 @@
 export OMPI_MCA_memory=^patcher
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:${ASAN_OPTIONS:-}
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1:${UBSAN_OPTIONS:-}
-UBSAN_OPTIONS+=:suppressions=$PWD/tests/support/ubsan.supp
 # LLVM's OpenMP loads Archer, which tells ThreadSanitizer of forks and joins. The libraries are not
 # instrumented, so their own synchronisation is invisible, and their accesses must be too.
 export TSAN_OPTIONS=ignore_noninstrumented_modules=1:allocator_may_return_null=1:${TSAN_OPTIONS:-}

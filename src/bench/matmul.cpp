@@ -7,6 +7,7 @@
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/timer.hpp"
+#include "rondo/io/json.hpp"
 #include "rondo/io/text_output.hpp"
 #include "rondo/kernels/elementwise.hpp"
 #include "rondo/kernels/matmul.hpp"

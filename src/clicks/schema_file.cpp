@@ -11,6 +11,7 @@
 #include "rondo/core/error.hpp"
 #include "rondo/core/text.hpp"
 #include "rondo/io/cells.hpp"
+#include "rondo/io/json.hpp"
 
 #include "head.hpp"
 

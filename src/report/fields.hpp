@@ -9,11 +9,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "rondo/io/json.hpp"
+
 #include "run.hpp"
 
 namespace rondo::report {
 
-using Json = nlohmann::json;
+using io::Json;
 
 inline void require(bool is_true) {
   if (!is_true) throw std::invalid_argument("a value is out of place");

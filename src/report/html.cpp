@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "rondo/io/json.hpp"
+
 namespace rondo::report {
 namespace {
 

@@ -10,6 +10,7 @@
 #include "rondo/core/log.hpp"
 #include "rondo/core/machine.hpp"
 #include "rondo/core/timeline.hpp"
+#include "rondo/io/json.hpp"
 #include "rondo/io/text_output.hpp"
 
 namespace rondo::train {

@@ -5,6 +5,7 @@
 
 #include "rondo/core/bfloat16.hpp"
 #include "rondo/core/id_set.hpp"
+#include "rondo/core/matrix_view.hpp"
 #include "rondo/core/parallel.hpp"
 #include "rondo/core/text.hpp"
 
@@ -80,6 +81,22 @@ TEST_CASE("text for messages is short and harmless", "[core]") {
   CHECK(quote(std::string(500, 'x')).size() < 50);
   CHECK(count_of(1, "row") == "1 row");
   CHECK(count_of(1234567, "pass") == "1,234,567 passes");
+}
+
+TEST_CASE("slices of a matrix without storage have none", "[core]") {
+  const MatrixView<float> empty{nullptr, 0, 8};
+  CHECK(empty.slice_columns({2, 4}).data == nullptr);
+  CHECK(Tensor::of(empty).slice_columns({2, 4}).data == nullptr);
+}
+
+TEST_CASE("inside a parallel region, a thread gets no further threads", "[core]") {
+  set_thread_count(2);
+  std::array<std::size_t, 2> counts{};
+  on_threads(2, [&](std::size_t thread) {
+    set_thread_count(3);
+    counts.at(thread) = thread_count();
+  });
+  CHECK(counts == std::array<std::size_t, 2>{1, 1});
 }
 
 }  // namespace rondo::test

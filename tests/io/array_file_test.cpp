@@ -85,6 +85,13 @@ TEST_CASE("a later format version is refused by name", "[io]") {
   CHECK_THROWS_WITH(io::ArrayFileReader(folder.path() / "a.h5"), says("use a newer one"));
 }
 
+TEST_CASE("a number in metadata is an integer only if it is whole and in range", "[io]") {
+  for (const char* text : {"1e30", "-1", "-1.0", "2.5", "4294967296"})
+    CHECK_THROWS_AS(io::Json::parse(text).get<std::uint32_t>(), io::Json::type_error);
+  CHECK(io::Json::parse("4294967295").get<std::uint32_t>() == 4294967295U);
+  CHECK(io::Json::parse("-7.0").get<int>() == -7);
+}
+
 TEST_CASE("an unfinished file leaves nothing behind", "[io]") {
   const TempFolder folder;
   {

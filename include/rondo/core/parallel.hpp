@@ -9,8 +9,11 @@
 
 namespace rondo {
 
-/// Sets the number of threads, and makes each flush denormal numbers to zero: Adam's moments decay
-/// into that range, where arithmetic is many times slower.
+/// Asks OpenMP for so many threads. `thread_count` then returns how many it really gives, which may
+/// be fewer. A thread must call this, or hold a `OneThread`, before it multiplies matrices.
+///
+/// It also makes each thread flush denormal numbers to zero: Adam's moments decay into that range,
+/// where arithmetic is many times slower.
 void set_thread_count(int threads);
 std::size_t thread_count();
 /// From OMP_THREAD_LIMIT.

@@ -14,11 +14,9 @@
 #include <type_traits>
 #include <vector>
 
-#include <nlohmann/json_fwd.hpp>
+#include "rondo/io/json.hpp"
 
 namespace rondo::io {
-
-using Json = nlohmann::json;
 
 enum class ElementType { float32, uint16, uint64, uint8, uint32 };
 

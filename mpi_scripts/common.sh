@@ -28,6 +28,27 @@ find_program() {
   program=$(realpath --no-symlinks "$program")
 }
 
+# Prints the options, one word a line, with which mpirun passes Rondo's and OpenMP's variables to all ranks.
+variable_options() {
+  local name
+  for name in $(compgen -e); do
+    if [[ $name == RONDO_SITE ]]; then continue; fi # Each host has its own.
+    if [[ $name == RONDO_* || $name == OMP_* ]]; then printf '%s\n' -x "$name"; fi
+  done
+}
+
+# Bash runs no trap while a command is in the foreground, so a launcher runs in the background, as $child.
+child=
+is_running() { kill -0 "$child" 2>/dev/null; }
+
+# Asks the ranks under $child to save and stop. A launcher drops a signal that comes before it has started
+# them, so callers call this until the launcher has ended, and it repeats the signal every five seconds.
+ask_to_stop() {
+  ((SECONDS >= ${next_request:-0})) || return 0
+  next_request=$((SECONDS + 5))
+  kill -USR1 "$child" 2>/dev/null || true
+}
+
 # Replaces this shell with mpirun. When a job fails, mpirun waits for its daemon on each host, and for a
 # quarter of an hour on one that is cut off. So it is ended 10 s after Rondo has reported that.
 exec_mpirun() {

@@ -9,11 +9,13 @@
 #SBATCH --open-mode=append
 #SBATCH --signal=B:USR1@60
 set -euo pipefail
-trap : USR1
+# A request to stop that comes this early is handed on to run_slurm.sh.
+trap 'export RONDO_EARLY_SIGNAL=USR1' USR1
 
 # Slurm runs a copy of this file, but knows where the original is.
 : "${SLURM_JOB_ID:?submit this with sbatch}"
-submitted() { squeue -h -j "$SLURM_JOB_ID" -o %o; }
+job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
+submitted() { squeue -h -j "$job" -o %o; }
 if [[ -z ${RONDO_SCRIPTS:-} ]]; then
   line=$(submitted || { sleep 20 && submitted; })
   RONDO_SCRIPTS=$(dirname "${line%" $*"}")

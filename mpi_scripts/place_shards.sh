@@ -54,7 +54,7 @@ while [[ -e $folder/train-${#shards[@]}.txt ]]; do shards+=("$folder/train-${#sh
 on_host() {
   local words=(sh -c "$2" sh "${@:3}")
   if $in_slurm; then
-    srun --quiet --overlap --mpi=none -N 1 -n 1 -w "$1" "${words[@]}"
+    srun --quiet --overlap --export=ALL --mpi=none -N 1 -n 1 -w "$1" "${words[@]}"
   else
     # In single quotes, which every shell reads alike.
     "${ssh[@]}" "$1" "$(printf "'%s' " "${words[@]//\'/\'\\\'\'}")"

@@ -9,6 +9,8 @@
 set -euo pipefail
 # shellcheck source=mpi_scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
+# shellcheck source=mpi_scripts/supervise.sh
+source "$scripts/supervise.sh"
 
 usage="usage: $0 (-H HOST,... | --hostfile FILE) [-n RANKS_A_HOST] [--interface NAME] COMMAND [FLAG...]"
 each=1
@@ -31,10 +33,7 @@ for host in "${hosts[@]}"; do
   entries+=("$host:${slots[$host]:-$each}")
   ranks=$((ranks + ${slots[$host]:-$each}))
 done
-for name in $(compgen -e); do
-  if [[ $name == RONDO_SITE ]]; then continue; fi # Each host has its own.
-  if [[ $name == RONDO_* || $name == OMP_* ]]; then options+=(-x "$name"); fi
-done
+mapfile -t -O "${#options[@]}" options < <(variable_options)
 
-exec_mpirun "${options[@]}" -H "$(IFS=, && echo "${entries[*]}")" -n "$ranks" \
+supervise "${2:-}" exec_mpirun "${options[@]}" -H "$(IFS=, && echo "${entries[*]}")" -n "$ranks" \
   "$scripts/bind_rank.sh" "$program" "$@"

@@ -7,6 +7,8 @@
 set -euo pipefail
 # shellcheck source=mpi_scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
+# shellcheck source=mpi_scripts/supervise.sh
+source "$scripts/supervise.sh"
 
 ranks=2
 if [[ ${1:-} == -n ]]; then
@@ -17,5 +19,5 @@ if ! is_count "$ranks" || (($# == 0)); then refuse "usage: $0 [-n RANKS] COMMAND
 find_program
 
 # One machine needs shared memory alone, so no network is probed or listened on.
-exec mpirun --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader -n "$ranks" \
-  "$scripts/bind_rank.sh" "$program" "$@"
+supervise "${2:-}" mpirun --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader \
+  -n "$ranks" "$scripts/bind_rank.sh" "$program" "$@"

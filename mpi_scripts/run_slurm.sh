@@ -6,8 +6,8 @@
 #
 # docs/cluster.md lists the variables that it reads.
 set -euo pipefail
-received=
-trap 'received=${received:-USR1}; [[ -z ${child:-} ]] || kill -USR1 "$child" 2>/dev/null || true' USR1
+received=${RONDO_EARLY_SIGNAL:-}
+trap 'received=${received:-USR1}' USR1
 trap 'received=TERM' TERM
 # shellcheck source=mpi_scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -20,9 +20,14 @@ most_restarts=${RONDO_MAX_RESTARTS:-100}
 [[ -n ${SLURM_JOB_ID:-} ]] || refuse "This runs inside a Slurm job; submit it with sbatch."
 [[ "$save_seconds,$retries,$most_restarts" =~ ^((0|[1-9][0-9]*)(,|$)){3}$ ]] ||
   refuse "RONDO_SAVE_SECONDS, RONDO_RETRIES and RONDO_MAX_RESTARTS take whole numbers."
-[[ " $* " != *' --overwrite '* ]] ||
+[[ " $* " != *' --overwrite'@(' '|=true)* ]] ||
   refuse "--overwrite would discard the run at each restart; remove its folder, or name another."
 find_program
+
+# One task of an array has the whole array's number as its SLURM_JOB_ID, so a task is named as in 36_2.
+job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
+# After `sbatch --export=NONE`, srun would otherwise give the ranks none of the script's variables.
+export SLURM_EXPORT_ENV=ALL SRUN_EXPORT_ENV=ALL
 
 # A busy controller drops a request now and then.
 persist() { "$@" || { sleep 5 && "$@"; } || { sleep 20 && "$@"; }; }
@@ -36,19 +41,32 @@ ranks_by_node=$(by_node "${SLURM_NTASKS:+$SLURM_TASKS_PER_NODE}")
 cpus=$(paste <(by_node "$SLURM_JOB_CPUS_PER_NODE") <(echo "$ranks_by_node") |
   awk '{ print int($1 / ($2 ? $2 : 1)) }' | sort -n | sed -n 1p)
 cpus=${SLURM_CPUS_PER_TASK:-$((cpus > 0 ? cpus : 1))}
-flags=(--resume)
+# These settings travel as variables, which give way to the user's own flags.
+export RONDO_RESUME=true
 if [[ -n ${SLURM_CPUS_PER_TASK:-} ]]; then
-  flags+=(--threads "${RONDO_THREADS:-$cpus}")
+  export RONDO_THREADS=${RONDO_THREADS:-$cpus}
 else
   # A CPU is a core at some sites and a hardware thread at others. Rondo counts its cores itself.
   export OMP_THREAD_LIMIT=${RONDO_THREADS:-${OMP_NUM_THREADS:-$cpus}}
 fi
 
-# The budget needs no signal, which Slurm may send up to a minute early. A short job keeps half its time.
-if [[ $(persist squeue -h -j "$SLURM_JOB_ID" -o %L) =~ ^(([0-9]+)-)?(([0-9]+):)?([0-9]+):([0-9]+)$ ]]; then
+# Sets `left` to the seconds until the time limit, and `deadline` to the value of SECONDS then. Both are
+# empty if the job has no limit.
+read_time_limit() {
+  local text
+  left='' deadline=''
+  text=$(persist squeue -h -j "$job" -o %L) || return 0
+  # Past the limit, where a site allows that, squeue says INVALID.
+  [[ ${text/INVALID/0:00} =~ ^(([0-9]+)-)?(([0-9]+):)?([0-9]+):([0-9]+)$ ]] || return 0
   part() { echo $((10#${BASH_REMATCH[$1]:-0})); }
   left=$(((($(part 2) * 24 + $(part 4)) * 60 + $(part 5)) * 60 + $(part 6)))
-  flags+=(--max-seconds $((left > 2 * save_seconds ? left - save_seconds : left / 2 + 1)))
+  deadline=$((SECONDS + left))
+}
+
+# The budget needs no signal, which Slurm may send up to a minute early. A short job keeps half its time.
+read_time_limit
+if [[ -n $left ]]; then
+  export RONDO_MAX_SECONDS=${RONDO_MAX_SECONDS:-$((left > 2 * save_seconds ? left - save_seconds : left / 2 + 1))}
 fi
 
 case $launcher in
@@ -58,37 +76,63 @@ case $launcher in
   mpirun)
     launch=(exec_mpirun --bind-to none -n "$ranks")
     [[ -n ${SLURM_NTASKS:-} ]] || launch+=(--map-by ppr:1:node)
+    mapfile -t -O "${#launch[@]}" launch < <(variable_options)
     launch+=("$scripts/bind_rank.sh")
     ;;
   *) refuse "RONDO_LAUNCHER is srun or mpirun, not '$launcher'." ;;
 esac
 
-# Bash runs a trap only between commands or in `wait`, so the launcher runs in the background.
-echo "job $SLURM_JOB_ID, restart ${SLURM_RESTART_COUNT:-0}, on $SLURM_JOB_NODELIST, by $launcher" >&2
-status=75
-if [[ -z $received ]]; then
-  "${launch[@]}" "$program" "$1" train "${flags[@]}" "${@:3}" &
-  child=$!
-  while kill -0 "$child" 2>/dev/null; do wait "$child" || true; done
-  wait "$child" && status=0 || status=$?
-fi
-
+has_requeued=false
 requeue() {
+  if $has_requeued; then return; fi
+  has_requeued=true
   if ((${SLURM_RESTART_COUNT:-0} >= most_restarts)); then
     echo "Not requeueing: the job has been restarted $most_restarts times (RONDO_MAX_RESTARTS)." >&2
   else
     echo "Requeueing: $1." >&2
-    persist scontrol requeue "$SLURM_JOB_ID" || echo "Submit the job again to continue the run." >&2
+    persist scontrol requeue "$job" || echo "Submit the job again to continue the run." >&2
   fi
 }
 
-failures=slurm-$SLURM_JOB_ID.failures
+# Slurm does not requeue a job that reaches its time limit, and soon kills this script. So a job that is
+# still saving requeues itself just before. The ranks then have Slurm's KillWait to finish.
+requeue_before_time_limit() {
+  local margin=5
+  if $has_requeued || [[ -z $deadline ]] || ((SECONDS < deadline - margin)); then return; fi
+  read_time_limit # The job may have been suspended, or given more time.
+  if [[ -n $left ]] && ((left <= margin)); then requeue "the time limit has come"; fi
+}
+
+# SIGTERM stands for scancel, for pre-emption, or for a time limit that was shortened while the job ran.
+has_seen_term=false
+requeue_if_timed_out() {
+  if $has_seen_term; then return; fi
+  has_seen_term=true
+  if [[ $(persist squeue -h --states=all -j "$job" -o %r) == TimeLimit ]]; then
+    requeue "the time limit has come"
+  fi
+}
+
+echo "job $job, restart ${SLURM_RESTART_COUNT:-0}, on $SLURM_JOB_NODELIST, by $launcher" >&2
+status=75
+if [[ -z $received ]]; then
+  "${launch[@]}" "$program" "$@" &
+  child=$!
+  while is_running; do
+    if [[ $received == USR1 ]]; then ask_to_stop; fi
+    if [[ $received == TERM ]]; then requeue_if_timed_out; else requeue_before_time_limit; fi
+    sleep 1 || true
+  done
+  wait "$child" && status=0 || status=$?
+fi
+
+failures=slurm-$job.failures
 # Only failures in a row count: a clean stop, or an hour of work, wipes the slate.
 if ((status == 0 || status == 2 || status == 75 || SECONDS > 3600)); then rm -f "$failures"; fi
 if ((status == 0 || status == 2)); then
   : # Another try would end alike.
 elif [[ $received == TERM ]]; then
-  : # Slurm requeues a job that it pre-empts, and one that was cancelled must stay so.
+  requeue_if_timed_out # Slurm requeues a job that it pre-empts, and one that was cancelled must stay so.
 elif ((status == 75)) || [[ $received == USR1 ]]; then
   requeue "the run is not finished"
 else

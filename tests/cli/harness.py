@@ -98,7 +98,9 @@ class Job:
 
     @staticmethod
     def is_rank(pid):
-        return os.path.realpath(f"/proc/{pid}/exe") == os.path.realpath(PROGRAM)
+        with contextlib.suppress(OSError):  # The process may have ended.
+            return os.path.samefile(f"/proc/{pid}/exe", PROGRAM)
+        return False
 
     def ranks(self, count):
         """The processes that mpirun has started, in the order of their ranks."""

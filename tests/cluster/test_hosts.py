@@ -1,4 +1,6 @@
+import os
 import re
+import signal
 import time
 
 import pytest
@@ -189,3 +191,13 @@ def test_when_the_link_stays_down_each_site_saves_and_can_go_on_alone(rondo, sit
             **flags,
         )
         assert rondo.summary()["steps"] == 3
+
+
+def test_ctrl_c_saves_a_run_on_several_hosts(rondo, hosts, jobs):
+    launch = across(hosts, "n1,n2,n3", "ctr train --summary s.json", max_steps=10**9, **jobs["ctr"])
+    command = ["setsid", "env", "--default-signal=INT", *launch["command"]]
+    with rondo.start_command(command, launch["env"]) as job:
+        job.wait_for_log("TRAIN")
+        os.killpg(job.process.pid, signal.SIGINT)
+        assert job.wait() == 75, job.log()
+    assert step_of(rondo.checkpoints()[-1]) == rondo.summary()["steps"]

@@ -1,0 +1,98 @@
+"""Signals and failed writes under run_local.sh and run_hosts.sh."""
+
+import contextlib
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from harness import PROGRAM, ROOT, arguments, step_of, wait_for
+
+LOCAL = [ROOT / "mpi_scripts/run_local.sh", "-n", "2"]
+HOSTS = [ROOT / "mpi_scripts/run_hosts.sh", "-H", "localhost:2", "--interface", "lo"]
+ENV = {"RONDO_PROGRAM": PROGRAM}
+both_scripts = pytest.mark.parametrize("script", [LOCAL, HOSTS], ids=["local", "hosts"])
+
+
+def processes_in(folder):
+    """The processes that work in a folder, other than this one."""
+    found = []
+    for link in Path("/proc").glob("[0-9]*/cwd"):
+        with contextlib.suppress(OSError):
+            if link.readlink() == folder:
+                found.append(int(link.parent.name))
+    return [pid for pid in found if pid != os.getpid()]
+
+
+@contextlib.contextmanager
+def started(rondo, command, program=PROGRAM):
+    """Starts a script in a process group of its own, and checks that it leaves no process."""
+    command = ["setsid", "env", "--default-signal=INT", *command]
+    with rondo.start_command(command, {"RONDO_PROGRAM": str(program)}) as job:
+        yield job
+        wait_for(lambda: not processes_in(rondo.folder), job.log)
+
+
+def press_ctrl_c(job):
+    os.killpg(job.process.pid, signal.SIGINT)
+
+
+def stand_in(rondo, trap):
+    """A program that says that it has started, and runs `trap` on SIGUSR1."""
+    lines = ["#!/bin/bash", f"trap {trap} USR1", "echo started >&2", "while :; do sleep 0.1; done"]
+    program = rondo.folder / rondo.write("program", "\n".join(lines))
+    program.chmod(0o755)
+    return program
+
+
+@both_scripts
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_process_group_saves_the_run(rondo, jobs, script, number):
+    flags = jobs["ctr"] | {"max_steps": 10**9, "summary": "s.json"}
+    with started(rondo, [*script, *arguments("ctr train", flags)]) as job:
+        job.wait_for_log("TRAIN")
+        os.killpg(job.process.pid, number)
+        assert job.wait() == 75, job.log()
+    assert step_of(rondo.checkpoints()[-1]) == rondo.summary()["steps"]
+
+
+def test_a_second_ctrl_c_ends_a_slow_save(rondo):
+    with started(rondo, [*LOCAL, "ctr", "train"], stand_in(rondo, "'echo saving >&2'")) as job:
+        wait_for(lambda: job.log().count("started") == 2)
+        press_ctrl_c(job)
+        job.wait_for_log("saving\n")
+        press_ctrl_c(job)
+        assert job.wait() == -signal.SIGINT
+
+
+def test_a_request_that_the_ranks_miss_is_repeated(rondo):
+    program = stand_in(rondo, """'trap "exit 75" USR1'""")
+    with started(rondo, [*LOCAL, "ctr", "train"], program) as job:
+        wait_for(lambda: job.log().count("started") == 2)
+        job.process.send_signal(signal.SIGUSR1)
+        assert job.wait() == 75
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_ends_any_other_command(rondo, number):
+    with started(rondo, [*LOCAL, "bench", "allreduce", "--seconds", "100"]) as job:
+        job.wait_for_log("2 ranks")
+        os.killpg(job.process.pid, number)
+        assert job.wait() == -number
+
+
+@both_scripts
+@pytest.mark.parametrize("rows", ["1", "100000000"])
+def test_a_failed_write_to_standard_output_is_an_error(rondo, script, rows):
+    command = ["sh", "-c", '"$@" >/dev/full', "sh", *script, "ctr", "generate", "--rows", rows]
+    assert "No space left" in rondo.run(command, code=1, env=ENV).stderr
+
+
+@both_scripts
+def test_input_output_and_exit_code_pass_through(rondo, script):
+    lines = ["#!/bin/sh\n", '[ "$OMPI_COMM_WORLD_RANK" != 0 ] || { cat; exit "$1"; }\n']
+    (rondo.folder / rondo.write("program", lines)).chmod(0o755)
+    text = "a line\n" * 50000
+    env = {"RONDO_PROGRAM": "./program"}
+    assert rondo.run([*script, "0"], env=env, input=text).stdout == text
+    rondo.run([*script, "2"], code=2, env=env)

@@ -9,6 +9,22 @@ if [[ -e build/CMakeCache.txt ]]; then
 else
   cmake -S . -B build -G Ninja
 fi
+
+# Prints the bytes that are available, and each memory limit that a container or a Slurm job sets on this
+# shell's cgroup or on an ancestor of it, in version 1 or 2.
+list_memory_limits() {
+  local controllers group
+  awk '/^MemAvailable/ { printf "%.0f\n", $2 * 1024 }' /proc/meminfo
+  while IFS=: read -r _ controllers group; do
+    [[ $controllers == @(memory|) ]] || continue
+    group=$group/
+    while [[ $group == */* ]]; do
+      group=${group%/*}
+      grep -hsx '[0-9]*' "/sys/fs/cgroup/$controllers$group"/memory.{max,limit_in_bytes} || true
+    done
+  done </proc/self/cgroup
+}
+
 # A compiler may take a gigabyte.
-jobs=$(awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 1e6); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
+jobs=$(list_memory_limits | awk -v n="$(nproc)" '$1 / 1e9 < n { n = int($1 / 1e9) } END { print (n < 1 ? 1 : n) }')
 cmake --build build --parallel "$jobs" --target "${@:-rondo}"

@@ -1,6 +1,6 @@
 # local_tests cover the modules below MPI, and mpi_tests the rest, on several rank counts. The Python
 # tests use the program as a user does: those in cli/ on this machine, those in installed/ outside the
-# checkout, and those in cluster/ with faults, on several hosts and under Slurm.
+# checkout, and those in cluster/ with faults, on several hosts, under Slurm and over UCX.
 
 find_package(Catch2 REQUIRED)
 
@@ -66,10 +66,11 @@ function(rondo_python_test name path)
 endfunction()
 
 # These are long and mostly wait, so they start first.
-foreach(name slurm hosts faults)
+foreach(name slurm hosts faults ucx)
   rondo_python_test(${name} cluster/test_${name}.py)
   set_property(TEST ${name} PROPERTY COST 1000)
 endforeach()
+set_property(TEST ucx APPEND PROPERTY ENVIRONMENT TEST_MPI_TESTS=$<TARGET_FILE:mpi_tests>)
 file(GLOB cli_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py)
 foreach(file IN LISTS cli_files)
   string(REGEX REPLACE "cli/test_(.*)\\.py" "cli_\\1" name ${file})

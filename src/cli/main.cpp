@@ -94,8 +94,8 @@ int main(int argc, char** argv) {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     if (cli::answer_alone(arguments)) return static_cast<int>(ExitCode::done);
     const auto work = [&](const comm::Communicator& world) { cli::run(world, arguments); };
-    return static_cast<int>(comm::Session(cli::report).run(work));
-  } catch (const std::exception& exception) {  // MPI has not started.
+    return static_cast<int>(comm::run_session(cli::report, work));
+  } catch (const std::exception& exception) {  // The ranks could not be connected.
     std::fprintf(stderr, "error: %s\n", exception.what());
     return static_cast<int>(as_error(exception).code());
   }

@@ -1,6 +1,6 @@
 #include "rondo/comm/guest.hpp"
 
-#include "mpi_handle.hpp"
+#include "mpi_group.hpp"
 
 namespace rondo::comm {
 
@@ -11,12 +11,11 @@ Communicator Guest::join(MPI_Comm theirs, const Limits& limits) {
   call(MPI_Comm_test_inter, theirs, &joins_two_groups);
   if (joins_two_groups != 0) throw bad_input("the communicator is an intercommunicator");
 
-  const auto borrowed = std::make_shared<Communicator::Handle>();
-  borrowed->group = theirs;
-  Communicator ours = Communicator(borrowed, limits).duplicate();
-  ours.handle_->is_freed = true;
-  call(MPI_Comm_set_errhandler, ours.handle_->group, MPI_ERRORS_RETURN);
-  return ours;
+  // Duplicating blocks without a deadline, so first see that every rank has come.
+  Communicator(std::make_shared<MpiGroup>(theirs, false), limits).barrier();
+  MPI_Comm ours = duplicate(theirs);
+  call(MPI_Comm_set_errhandler, ours, MPI_ERRORS_RETURN);
+  return {std::make_shared<MpiGroup>(ours, true), limits};
 }
 
 }  // namespace rondo::comm

@@ -8,9 +8,9 @@
 #include <sys/shm.h>
 
 #include "rondo/comm/collectives.hpp"
+#include "rondo/comm/memory_limit.hpp"
 #include "rondo/core/buffer.hpp"
 #include "rondo/core/error.hpp"
-#include "rondo/core/machine.hpp"
 
 namespace rondo::comm {
 namespace {
@@ -41,13 +41,11 @@ void on_each_host(const Cluster& cluster, const std::function<void()>& work) {
 HostMemory::HostMemory(const Cluster& cluster, std::size_t bytes, std::string_view purpose)
     : bytes_(bytes) {
   bytes = std::max<std::size_t>(bytes, 1);  // Other hosts may need some.
+  require_memory(cluster.world, cluster.host, cluster.host.is_root() ? bytes : 0, purpose,
+                 "ask for more memory, or keep a graph on disk with --memory-budget");
   int segment = -1;
   int cause = 0;
   on_each_host(cluster, [&] {
-    if (bytes > machine::memory_bytes()) {
-      throw failure("out of memory: {} would take {} MiB, and the host has {} MiB", purpose,
-                    bytes >> 20U, machine::memory_bytes() >> 20U);
-    }
     if (cluster.host.size() == 1) {
       // Most systems give huge pages to private memory alone.
       data_ = {allocate_aligned(bytes), [](void* data) { std::free(data); }};

@@ -9,7 +9,7 @@
 
 #include "rondo/core/stop.hpp"
 
-#include "mpi_handle.hpp"
+#include "mpi_group.hpp"
 
 namespace rondo::comm {
 
@@ -25,8 +25,8 @@ struct Note {
 
 class Intercom {
  public:
-  /// Nothing else may use `comm`.
-  explicit Intercom(const Communicator& comm) : group_(comm.handle_->group) {}
+  /// Nothing else may use `group`.
+  explicit Intercom(MPI_Comm group) : group_(group) {}
 
   void post(const Note& note, int to) { outbox_.push_back({note, to}); }
   /// Sends what was posted, and returns what has come; or nothing, while the main thread is in a

@@ -5,6 +5,7 @@
 
 #include "rondo/comm/cluster.hpp"
 #include "rondo/comm/collectives.hpp"
+#include "rondo/core/cgroup.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/machine.hpp"
 #include "rondo/core/parallel.hpp"
@@ -20,10 +21,12 @@ double share_of_cores(const Communicator& machine_ranks, const std::vector<int>&
   const std::vector<int> claims = concatenate(machine_ranks, cores);
   double share = 0;
   for (const int core : cores) share += 1.0 / static_cast<double>(std::ranges::count(claims, core));
-  if (const auto quota = machine::core_quota()) {
-    share = std::min(share, *quota / machine_ranks.size());
-  }
-  return share;
+  // A quota of processor time is divided among the ranks in the cgroup that sets it.
+  const std::optional<cgroup::Limit> quota = cgroup::cpu_limit();
+  const std::vector<std::uint64_t> groups = all_gather(machine_ranks, quota ? quota->group : 0);
+  if (!quota) return share;
+  return std::min(share,
+                  quota->amount / static_cast<double>(std::ranges::count(groups, quota->group)));
 }
 
 int default_threads(double share) {

@@ -1,76 +1,115 @@
 #include "rondo/comm/session.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cstdlib>
+#include <csignal>
+
+#include <sys/prctl.h>
 
 #include "fuse.hpp"
-#include "mpi_handle.hpp"
+#include "launch.hpp"
+#include "mpi_group.hpp"
 #include "watchdog.hpp"
 
 namespace rondo::comm {
 namespace {
 
-/// For ranks to learn that all of them have failed.
+/// The time that ranks have to learn that all of them have failed.
 constexpr double kGraceSeconds = 3;
 /// Thousands of ranks may take minutes to load the program and to meet.
 constexpr double kStartSeconds = 600;
 
-/// Alone, Open MPI would still start a daemon and probe every network, for a third of a second.
-void skip_network_set_up_when_alone() {
-  if (is_launched()) return;
-  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-  setenv("OMPI_MCA_pml", "ob1", 0);
-  setenv("OMPI_MCA_btl", "self", 0);
-}
+/// Keeps MPI and the watchdog running for as long as it exists.
+class MpiSession {
+ public:
+  explicit MpiSession(const Report& report) : report_(report) {
+    const Fuse fuse = guard(kStartSeconds, "start");
+    // Threads take turns in MPI, for which MPI_THREAD_SERIALIZED should be enough. But at that
+    // level, older versions of Open MPI tell UCX that there is only one thread, and UCX then leaves
+    // out the memory barriers without which InfiniBand messages can be corrupted.
+    int granted = 0;
+    check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &granted));
+    if (granted < MPI_THREAD_SERIALIZED) throw failure("this MPI library does not allow threads");
+    check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
+    world_ = Communicator(std::make_shared<MpiGroup>(MPI_COMM_WORLD, false), Limits{});
+    failures_ = world_.duplicate().with({.timeout_seconds = kGraceSeconds});
+    if (world_.size() > 1) watchdog_.emplace(world_, duplicate(MPI_COMM_WORLD), report_);
+  }
+  MpiSession(const MpiSession&) = delete;
+  MpiSession& operator=(const MpiSession&) = delete;
+  ~MpiSession() {
+    const Fuse fuse = guard(std::max(Watchdog::deadline_seconds.load(), 10.0), "leave");
+    watchdog_.reset();
+    MPI_Finalize();
+  }
 
-Fuse guard(const Session::Report& report, double seconds, const char* event) {
-  return {seconds, ExitCode::failed,
-          [=] { report(failure("waited {} s for all ranks to {} MPI", seconds, event)); }};
+  int size() const { return world_.size(); }
+
+  ExitCode run(const Work& work) {
+    try {
+      work(world_);
+      world_.barrier();
+      return ExitCode::done;
+    } catch (const std::exception& exception) {
+      const Error error = as_error(exception);
+      try {
+        failures_.barrier();
+      } catch (const Error&) {
+        watchdog_.value().abort(error, dynamic_cast<const Timeout*>(&exception) != nullptr);
+      }
+      if (world_.is_root()) report_(error);
+      return error.code();
+    }
+  }
+
+ private:
+  Fuse guard(double seconds, const char* event) const {
+    return {seconds, ExitCode::failed, [this, seconds, event] {
+              report_(failure("waited {} s for all ranks to {} MPI", seconds, event));
+            }};
+  }
+
+  const Report& report_;
+  Communicator world_ = Communicator::alone();
+  Communicator failures_ = Communicator::alone();
+  std::optional<Watchdog> watchdog_;
+};
+
+ExitCode run_alone(const Report& report, const Work& work) {
+  try {
+    work(Communicator::alone());
+    return ExitCode::done;
+  } catch (const std::exception& exception) {
+    const Error error = as_error(exception);
+    report(error);
+    return error.code();
+  }
 }
 
 }  // namespace
 
-bool is_launched() {
-  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"},
-                             [](const char* name) { return std::getenv(name) != nullptr; });
-}
+bool is_launched() { return Launch::detect().kind == Launch::Kind::ranks; }
 
-Session::Session(Report report) : report_(std::move(report)) {
-  skip_network_set_up_when_alone();
-  const Fuse fuse = guard(report_, kStartSeconds, "start");
-  int granted = 0;
-  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &granted));
-  if (granted < MPI_THREAD_SERIALIZED) throw failure("this MPI library does not allow threads");
-  check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
-  auto handle = std::make_shared<Communicator::Handle>();
-  handle->group = MPI_COMM_WORLD;
-  world_ = Communicator(handle, Limits{});
-  failures_ = world_->duplicate().with({.timeout_seconds = kGraceSeconds});
-  if (world_->size() > 1) watchdog_ = std::make_unique<Watchdog>(world_->duplicate(), report_);
-}
-
-Session::~Session() {
-  const Fuse fuse = guard(report_, std::max(Watchdog::deadline_seconds.load(), 10.0), "leave");
-  watchdog_.reset();
-  MPI_Finalize();
-}
-
-ExitCode Session::run(const std::function<void(const Communicator&)>& work) {
-  try {
-    work(*world_);
-    world_->barrier();
-    return ExitCode::done;
-  } catch (const std::exception& exception) {
-    const Error error = as_error(exception);
-    try {
-      failures_->barrier();
-    } catch (const Error&) {
-      watchdog_->abort(error, dynamic_cast<const Timeout*>(&exception) != nullptr);
-    }
-    if (world_->is_root()) report_(error);
-    return error.code();
+ExitCode run_session(const Report& report, const Work& work) {
+  const Launch launch = Launch::detect();
+  if (launch.kind == Launch::Kind::unconnected) {
+    throw bad_input(
+        "srun started {} tasks without PMIx, so each would do the whole job alone; use "
+        "`srun --mpi=pmix` or mpirun, or `srun -n 1` for one process",
+        launch.size.value());
   }
+  if (launch.kind == Launch::Kind::alone) {
+    // MPI ends a rank whose mpirun is gone. Without MPI, the kernel has to tell it.
+    if (launch.is_by_mpirun) prctl(PR_SET_PDEATHSIG, SIGTERM);
+    return run_alone(report, work);
+  }
+  MpiSession session(report);
+  if (launch.size && launch.size != session.size()) {
+    throw bad_input(
+        "the launcher started {} processes, but MPI has connected {}; use `srun --mpi=pmix`, or "
+        "the mpirun of the MPI library that Rondo was built with",
+        *launch.size, session.size());
+  }
+  return session.run(work);
 }
 
 }  // namespace rondo::comm

@@ -2,9 +2,8 @@
 
 #include <chrono>
 #include <thread>
-#include <vector>
 
-#include "mpi_handle.hpp"
+#include "group.hpp"
 
 namespace rondo::comm {
 namespace {
@@ -13,82 +12,60 @@ Traffic sent_so_far;
 
 }  // namespace
 
-struct Transfers::Requests {
-  struct Request {
-    MPI_Request handle;
-    bool is_receive;
-  };
-
-  MPI_Request* add(bool is_receive) {
+struct Transfers::State {
+  /// Ends the background thread, if there is one, so that the caller may use the requests.
+  Requests& take_over() {
     poller = {};
-    return &all.emplace_back(Request{MPI_REQUEST_NULL, is_receive}).handle;
+    return *requests;
   }
 
-  /// Testing one request advances them all.
-  bool poll() {
-    while (finished < all.size() && is_complete(all[finished].handle)) ++finished;
-    return finished == all.size();
-  }
-
-  std::vector<Request> all;
-  std::size_t finished = 0;  // All requests before this one are.
-  std::jthread poller;
-  std::exception_ptr pollers_error;
+  std::unique_ptr<Requests> requests;
+  std::exception_ptr pollers_error{};
+  std::jthread poller{};  // This comes last, so that the thread ends before the requests go.
 };
 
 Transfers::Transfers(Communicator comm)
-    : comm_(std::move(comm)), requests_(std::make_unique<Requests>()) {}
+    : comm_(std::move(comm)),
+      state_(std::make_unique<State>(State{comm_.group_->make_requests()})) {}
 
 Transfers::Transfers(Transfers&&) noexcept = default;
 
-Transfers::~Transfers() {
-  if (!requests_) return;
-  requests_->poller = {};
-  const std::scoped_lock turn(mpi_turn);
-  for (auto& request : std::span(requests_->all).subspan(requests_->finished)) {
-    if (request.is_receive) MPI_Cancel(&request.handle);
-  }
-}
+Transfers::~Transfers() = default;
 
 Traffic Transfers::sent() { return sent_so_far; }
 
 void Transfers::send(std::span<const std::byte> bytes, int to, int tag) {
-  for_each_chunk(bytes, comm_.limits(), [&](const std::byte* first, int count) {
-    call(MPI_Isend, first, count, MPI_BYTE, to, tag, comm_.handle_->group, requests_->add(false));
-    sent_so_far = sent_so_far + Traffic{1, static_cast<std::uint64_t>(count)};
+  for_each_chunk(bytes, comm_.limits(), [&](std::span<const std::byte> piece) {
+    state_->take_over().send(piece, to, tag);
+    sent_so_far = sent_so_far + Traffic{1, piece.size()};
   });
 }
 
 void Transfers::receive(std::span<std::byte> bytes, int from, int tag) {
-  for_each_chunk(bytes, comm_.limits(), [&](std::byte* first, int count) {
-    call(MPI_Irecv, first, count, MPI_BYTE, from, tag, comm_.handle_->group, requests_->add(true));
+  for_each_chunk(bytes, comm_.limits(), [&](std::span<std::byte> piece) {
+    state_->take_over().receive(piece, from, tag);
   });
 }
 
 void Transfers::sum(std::span<float> values) {
-  for_each_chunk(values, comm_.limits(), [&](float* first, int count) {
-    call(MPI_Iallreduce, MPI_IN_PLACE, first, count, MPI_FLOAT, MPI_SUM, comm_.handle_->group,
-         requests_->add(false));
-  });
+  for_each_chunk(values, comm_.limits(),
+                 [&](std::span<float> piece) { state_->take_over().sum(piece); });
 }
 
 bool Transfers::done() {
-  requests_->poller = {};
-  if (requests_->pollers_error) std::rethrow_exception(requests_->pollers_error);
-  if (!requests_->poll()) return false;
-  requests_->all.clear();
-  requests_->finished = 0;
-  return true;
+  Requests& requests = state_->take_over();
+  if (state_->pollers_error) std::rethrow_exception(state_->pollers_error);
+  return requests.poll();
 }
 
 void Transfers::continue_in_background() {
   if (done()) return;
-  requests_->poller = std::jthread([requests = requests_.get()](const std::stop_token& recalled) {
+  state_->poller = std::jthread([state = state_.get()](const std::stop_token& recalled) {
     try {
-      while (!recalled.stop_requested() && !requests->poll())
+      while (!recalled.stop_requested() && !state->requests->poll())
         std::this_thread::sleep_for(std::chrono::microseconds(100));
     } catch (const Error&) {
-      requests->pollers_error = std::current_exception();
+      state->pollers_error = std::current_exception();
     }
   });
 }

@@ -23,12 +23,12 @@ constexpr double kAbortSeconds = 5;
 
 }  // namespace
 
-Watchdog::Watchdog(const Communicator& comm, Session::Report report)
+Watchdog::Watchdog(const Communicator& comm, MPI_Comm channel, Report report)
     : rank_(comm.rank()),
       size_(comm.size()),
       report_(std::move(report)),
       hosts_(host_names(comm)),
-      intercom_(comm),
+      intercom_(channel),
       thread_([this](const std::stop_token& dismissed) { watch(dismissed); }) {}
 
 void Watchdog::abort(const Error& error, bool names_busy_ranks) {

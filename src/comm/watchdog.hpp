@@ -23,8 +23,9 @@ namespace rondo::comm {
 
 class Watchdog {
  public:
-  /// Collective, as is the destructor. `comm` is for the watchdog alone.
-  Watchdog(const Communicator& comm, Session::Report report);
+  /// Collective, as is the destructor. `channel` has the same ranks as `comm`, and is for the
+  /// watchdog alone.
+  Watchdog(const Communicator& comm, MPI_Comm channel, Report report);
 
   /// For how long a rank may be silent.
   static inline std::atomic<double> deadline_seconds = kDefaultWatchdogSeconds;
@@ -54,7 +55,7 @@ class Watchdog {
 
   int rank_;
   int size_;
-  Session::Report report_;
+  Report report_;
   std::vector<std::string> hosts_;  // By rank.
 
   // The main thread sets the one, and then the other.

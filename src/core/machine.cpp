@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "rondo/core/cgroup.hpp"
+
 namespace rondo::machine {
 namespace {
 
@@ -28,15 +30,26 @@ std::string host_name() {
   return name.data();
 }
 
-std::optional<double> core_quota() {
-  std::ifstream limit("/sys/fs/cgroup/cpu.max");
-  double quota = 0;
-  double period = 0;
-  if (limit >> quota >> period) return quota / period;
-  return std::nullopt;
+const MemoryLimit& memory_limit() {
+  static const MemoryLimit limit = []() -> MemoryLimit {
+    const std::size_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
+    const std::optional<cgroup::Limit> set = cgroup::memory_limit();
+    if (!set || set->amount >= static_cast<double>(physical)) return {physical};
+    return {static_cast<std::size_t>(set->amount), set->group};
+  }();
+  return limit;
 }
 
-std::size_t memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE); }
+std::string describe_memory() {
+  const std::size_t mib = memory_bytes() >> 20U;
+  if (memory_limit().group == 0) return fmt::format("the machine has {} MiB", mib);
+  return fmt::format("the memory limit of this job or container is {} MiB", mib);
+}
+
+HeldMemory held_memory() {
+  return {static_cast<std::size_t>(status_mib("RssAnon:") * 0x1p20),
+          static_cast<std::size_t>(status_mib("RssShmem:") * 0x1p20)};
+}
 
 double rss_mib() { return status_mib("VmRSS:"); }
 

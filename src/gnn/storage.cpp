@@ -1,6 +1,7 @@
 #include "rondo/gnn/storage.hpp"
 
 #include "rondo/comm/collectives.hpp"
+#include "rondo/comm/memory_limit.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/graph/disk_lists.hpp"
 #include "rondo/io/array_extent.hpp"
@@ -11,6 +12,7 @@ namespace rondo::gnn {
 Storage::Storage(graph::GraphFile& file, StorageOptions options)
     : file_(file), cluster_(file.cluster()), options_(std::move(options)) {
   if (options_.memory_budget == 0) return;
+  options_.memory_budget = comm::fit_memory_budget(cluster_.world, options_.memory_budget);
   budget_.emplace(options_.memory_budget);
   const io::Path graph = std::filesystem::absolute(file.name());
   std::string folder = !options_.scratch_dir.empty() ? options_.scratch_dir

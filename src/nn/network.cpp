@@ -45,10 +45,10 @@ void Network::bind_weights(const Network& owner) {
 void Network::initialize(const Random& random) {
   const std::size_t size = lay_out();
 
-  constexpr std::size_t bytes_in_training = 4 * sizeof(float);  // With gradient and two moments.
-  if (size > machine::memory_bytes() / bytes_in_training) {
-    throw bad_input("a network of {} does not fit the machine's {} MiB; make it smaller",
-                    count_of(size, "weight"), machine::memory_bytes() >> 20U);
+  // A weight comes with its gradient. The optimiser's state is checked where it is allocated.
+  if (size > machine::memory_bytes() / (2 * sizeof(float))) {
+    throw bad_input("a network of {} does not fit, since {}; make it smaller",
+                    count_of(size, "weight"), machine::describe_memory());
   }
   weights_.reset(size);
   gradients_.reset(size);

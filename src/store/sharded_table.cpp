@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "rondo/comm/memory_limit.hpp"
 #include "rondo/core/error.hpp"
-#include "rondo/core/machine.hpp"
 #include "rondo/core/parallel.hpp"
 #include "rondo/kernels/elementwise.hpp"
 #include "rondo/kernels/rows.hpp"
@@ -54,16 +54,10 @@ ShardedTable::ShardedTable(const comm::Communicator& comm, TableShape shape,
       array_names_(array_names(shape_.name, optimizer)),
       slot_stride_(slot_stride(array_names_.size() * shape_.width)) {
   const std::size_t floats = slots().rows * slot_stride_;
-  const auto host_bytes = comm::sum<std::uint64_t>(comm.split_by_host(), floats * sizeof(float));
-  comm::together(comm, [&] {
-    if (host_bytes > machine::memory_bytes()) {
-      throw bad_input(
-          "a table of {} × {} needs {} MiB on this host, which has {} MiB; make it smaller or use "
-          "more hosts",
-          shape_.rows, shape_.width, host_bytes >> 20U, machine::memory_bytes() >> 20U);
-    }
-    slots_.reset(floats);
-  });
+  comm::require_memory(comm, comm.split_by_host(), floats * sizeof(float),
+                       fmt::format("a table of {} × {}", shape_.rows, shape_.width),
+                       "make it smaller, or use more memory or more hosts");
+  comm::together(comm, [&] { slots_.reset(floats); });
 }
 
 std::unique_ptr<ShardedTable> ShardedTable::companion(std::string array) const {

@@ -7,6 +7,7 @@
 
 #include <fmt/ranges.h>
 
+#include "rondo/comm/memory_limit.hpp"
 #include "rondo/core/text.hpp"
 
 namespace rondo::sync {
@@ -29,7 +30,11 @@ Synchronizer::Synchronizer(comm::Reducer reducer, nn::Network& network,
     begin = end;
   }
   const std::size_t kinds = kernels::state_names(optimizer).size();
-  state_storage_.reset(std::max<std::size_t>(kinds, 1) * size);
+  const std::size_t state_size = std::max<std::size_t>(kinds, 1) * size;
+  comm::require_memory(reducer_.comm(), reducer_.comm().split_by_host(), state_size * sizeof(float),
+                       "the optimiser's state for a network of " + count_of(size, "weight"),
+                       "make the network smaller, or use more memory or fewer ranks on a host");
+  state_storage_.reset(state_size);
   std::ranges::fill(state_storage_, 0.0F);
   state_ = {state_storage_.data(), kinds, size};
 }

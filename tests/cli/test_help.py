@@ -47,7 +47,7 @@ def test_the_examples_run_one_after_another(rondo, data):
 
 def test_help_and_version_do_not_start_mpi(rondo):
     broken = {"OMPI_MCA_pml": "none-such"}
-    rondo("ctr generate --rows 1", code=1, env=broken)
+    rondo("ctr generate --rows 1", ranks=2, code=1, env=broken)
     version = rondo("--version", env=broken).stdout
     assert re.fullmatch(r"rondo \d+\.\d+\.\d+ \(sources [0-9a-f]{12}\)\n", version)
     assert "--fanouts" in rondo("gnn train -h", env=broken).stdout

@@ -1,9 +1,13 @@
+import contextlib
 import os
+import pty
 import re
+import shlex
 import signal
+import subprocess
 
 import pytest
-from harness import ROOT, Job, arguments, step_of, wait_for
+from harness import PROGRAM, ROOT, Job, arguments, step_of, wait_for
 from hosts import Hosts, obstacle
 from slurm import Slurm, missing_programs
 
@@ -21,6 +25,7 @@ def cluster(tmp_path_factory):
 def slurm(cluster):
     yield cluster
     cluster.run("scancel", "--user=root")
+    wait_for(lambda: not cluster.run("squeue", "-h"), interval=0.2)
     cluster.run("scontrol", "update", "PartitionName=low", "State=UP")
 
 
@@ -120,3 +125,139 @@ def test_shards_are_placed_inside_an_allocation(slurm, rondo, data):
         (placed,) = slurm.hosts.disk(host).iterdir()
         assert placed.name == f"train-{host}.txt"
         assert placed.read_bytes() == (rondo.folder / f"clicks/train-{shard}.txt").read_bytes()
+
+
+GENERATE = [PROGRAM, "ctr", "generate", "--rows", "1", "--threads", "1"]
+
+
+def srun(slurm, rondo, options, code=0):
+    command = slurm.hosts.on("n1", "srun", *options.split(), *GENERATE)
+    return rondo.run(command, code, slurm.environment)
+
+
+def test_srun_needs_pmix_for_several_tasks_and_not_for_one(slurm, rondo):
+    assert "2 ranks on 2 hosts" in srun(slurm, rondo, "-N2 --mpi=pmix").stderr
+    for plugin in ["none", "pmi2", "pmix"]:
+        assert "1 rank on 1 host" in srun(slurm, rondo, f"-n1 --mpi={plugin}").stderr
+    refused = srun(slurm, rondo, "-N2 --mpi=none", code=2)
+    assert "srun --mpi=pmix" in refused.stderr and not refused.stdout
+
+
+def on_terminal(slurm, rondo, command, typed=""):
+    """Runs a command on a new terminal, types a line, and returns all that the terminal shows."""
+    ours, theirs = pty.openpty()
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    command = slurm.hosts.on("n1", "timeout", "--foreground", "80", *command)
+    shown = b""
+    with subprocess.Popen(command, cwd=rondo.folder, env=slurm.environment, **streams):
+        os.close(theirs)
+        # Reading fails once no process has the terminal open.
+        with contextlib.suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+                if typed and b"bash-" in shown:
+                    os.write(ours, typed.encode() + b"\n")
+                    typed = ""
+    os.close(ours)
+    return shown.decode()
+
+
+@pytest.mark.parametrize("plugin", ["none", "pmix"])
+def test_commands_in_an_interactive_shell_and_in_its_batch_jobs_run_alone(slurm, rondo, plugin):
+    line = shlex.join(GENERATE)
+    steps = [
+        f"{line} 2>typed.log",
+        f"row=$({line} 2>substituted.log)",
+        f"srun --overlap -n2 --mpi=pmix {line} 2>nested.log",
+        f"sbatch -n2 -o batch.log --wrap {shlex.quote(line)}",
+    ]
+    shell = ["srun", "--pty", "-n2", f"--mpi={plugin}", "bash", "--norc"]
+    shown = on_terminal(slurm, rondo, shell, "; ".join([*steps, "exit"]))
+    slurm.wait_for_state(re.search(r"Submitted batch job (\d+)", shown)[1], "COMPLETED", "FAILED")
+    for name in ["typed", "substituted", "batch"]:
+        assert "1 rank on 1 host" in (rondo.folder / f"{name}.log").read_text()
+    assert "2 ranks on" in (rondo.folder / "nested.log").read_text()
+
+
+def test_a_script_that_srun_starts_on_a_terminal_is_still_a_rank(slurm, rondo):
+    command = ["srun", "--pty", "-n2", "--mpi=pmix", "bash", "-c", f"{shlex.join(GENERATE)}; true"]
+    assert "2 ranks on" in on_terminal(slurm, rondo, command)
+
+
+def submit_with_stand_in(slurm, rondo, script, *options, **variables):
+    """Submits ctr_train.sbatch with some lines of shell in place of the program."""
+    program = rondo.folder / rondo.write("program", ["#!/bin/bash\n", script])
+    program.chmod(0o755)
+    batch = ROOT / "mpi_scripts/ctr_train.sbatch"
+    variables["RONDO_PROGRAM"] = str(program)
+    return slurm.submit(*options, "--output=job.log", batch, cwd=rondo.folder, env=variables)
+
+
+def test_a_task_of_an_array_requeues_itself_alone(slurm, rondo):
+    # Task 0 finishes and task 1 keeps running. Task 2 has the array's number, and fails once.
+    script = """
+        task=$SLURM_ARRAY_TASK_ID
+        echo "$RONDO_MAX_SECONDS" >>"starts-$task"
+        if ((task == 1)); then exec sleep 80; fi
+        if ((task == 2 && ${SLURM_RESTART_COUNT:-0} == 0)); then
+          until [[ -e fail ]]; do sleep 0.1; done
+          exit 1
+        fi
+        if ((task == 2)); then ls slurm-*.failures >failures; fi
+    """
+    array = submit_with_stand_in(slurm, rondo, script, "--array=0-2", "-t", "10")
+    slurm.wait_for_state(f"{array}_0", "COMPLETED")
+    wait_for((rondo.folder / "starts-1").exists)
+    rondo.write("fail", [])
+    slurm.wait_for_state(f"{array}_2", "COMPLETED")
+    starts = [(rondo.folder / f"starts-{task}").read_text().split() for task in range(3)]
+    assert list(map(len, starts)) == [1, 1, 2] and slurm.state(f"{array}_1") == "RUNNING"
+    assert all(420 < int(budget) <= 480 for budgets in starts for budget in budgets)
+    assert (rondo.folder / "failures").read_text() == f"slurm-{array}_2.failures\n"
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_a_scripts_variables_and_flags_reach_the_ranks_without_export(slurm, rondo, jobs, launcher):
+    flags = jobs["ctr"] | {"threads": 1, "resume": True}
+    words = shlex.join(arguments("ctr train --max_seconds=500", flags))
+    variables = f"RONDO_PROGRAM={PROGRAM} RONDO_LAUNCHER={launcher} RONDO_MAX_STEPS=7"
+    lines = ["#!/bin/bash", f"export {variables} SLURM_CONF={slurm.environment['SLURM_CONF']}"]
+    rondo.write("job.sh", "\n".join([*lines, f"exec {ROOT}/mpi_scripts/run_slurm.sh {words}\n"]))
+    options = ["--export=NONE", "-N2", "-c2", "-t", "20", "--output=job.log"]
+    job = slurm.submit(*options, "job.sh", cwd=rondo.folder)
+    slurm.wait_for_state(job, "COMPLETED", "FAILED")
+    log = (rondo.folder / "job.log").read_text()
+    assert slurm.state(job) == "COMPLETED" and "2 ranks on 2 hosts, 2 threads in all" in log, log
+    assert step_of(rondo.checkpoints()[-1]) == 7
+    assert "max-seconds = 500\n" in (rondo.folder / "models/settings.toml").read_text()
+
+
+@pytest.mark.parametrize("limit", ["reached", "shortened"])
+def test_a_save_that_outlasts_the_time_limit_is_requeued(slurm, rondo, limit):
+    script = """
+        if ((${SLURM_RESTART_COUNT:-0} > 0)); then exit 0; fi
+        trap '' USR1
+        trap 'sleep 2; touch saved; exit 75' TERM
+        touch started
+        while true; do sleep 0.1; done
+    """
+    job = submit_with_stand_in(slurm, rondo, script, "-t", "1" if limit == "reached" else "10")
+    wait_for((rondo.folder / "started").exists)
+    if limit == "shortened":
+        slurm.run("scontrol", "update", f"JobId={job}", "EndTime=now+2")
+    wait_for((rondo.folder / "saved").exists)
+    slurm.wait_for_state(job, "COMPLETED", "TIMEOUT")
+    log = (rondo.folder / "job.log").read_text()
+    assert slurm.state(job) == "COMPLETED" and log.count("Requeueing") == 1, log
+
+
+def test_a_signal_that_comes_before_the_ranks_can_take_it_is_repeated(slurm, rondo):
+    script = """
+        trap 'trap "exit 75" USR1' USR1
+        touch started
+        while true; do sleep 0.1; done
+    """
+    job = submit_with_stand_in(slurm, rondo, script)
+    wait_for((rondo.folder / "started").exists)
+    slurm.run("scancel", "--batch", "--signal=USR1", job)
+    wait_for(lambda: "Requeueing: the run is not" in (rondo.folder / "job.log").read_text())

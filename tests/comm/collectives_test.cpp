@@ -55,6 +55,40 @@ TEST_CASE("a wait ends at its deadline, and says in which phase", "[comm]") {
   CHECK_THROWS_WITH(transfers.wait(), says("waited 0.05 s in phase trial"));
 }
 
+TEST_CASE("a rank's messages to itself meet their receives by tag and in order", "[comm]") {
+  const bool uses_world = GENERATE(false, true);
+  const comm::Communicator comm = uses_world ? world().duplicate() : comm::Communicator::alone();
+  const std::array sent{10, 20, 30};
+  std::array received{0, 0, 0};
+  comm::Transfers sends(comm);
+  comm::Transfers receives(comm);
+  const auto send = [&](std::size_t index, int tag) {
+    sends.send(std::as_bytes(std::span(&sent[index], 1)), comm.rank(), tag);
+  };
+  const auto receive = [&](std::size_t index, int tag) {
+    receives.receive(std::as_writable_bytes(std::span(&received[index], 1)), comm.rank(), tag);
+  };
+  receive(0, 2);
+  send(0, 1);
+  send(1, 1);
+  CHECK(!receives.done());
+  send(2, 2);
+  receive(1, 1);
+  receive(2, 1);
+  receives.wait();
+  sends.wait();
+  CHECK(received == std::array{30, 10, 20});
+}
+
+TEST_CASE("a group of one rank is a whole cluster", "[comm]") {
+  const comm::Communicator alone = comm::Communicator::alone();
+  const comm::Cluster cluster = comm::Cluster::of(alone, alone.split_by_host());
+  CHECK(cluster.hosts == 1);
+  CHECK(comm::sum(cluster.lane, 2.5) == 2.5);
+  CHECK(comm::all_gather(alone, 7) == std::vector{7});
+  CHECK(comm::route(alone, std::vector{3, 1, 2}, [](int) { return 0; }) == std::vector{3, 1, 2});
+}
+
 TEST_CASE("consecutive ranks form the hosts of a trial", "[comm]") {
   CHECK(cluster().hosts == (world().size() + 1) / 2);
   CHECK(cluster().host_index == world().rank() / 2);

@@ -3,8 +3,6 @@
 #include <array>
 #include <fstream>
 
-#include "rondo/comm/session.hpp"
-#include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
 
 namespace rondo::fuzz {
@@ -30,12 +28,8 @@ std::span<const Target> targets() {
 }
 
 const comm::Cluster& cluster() {
-  static comm::Session session([](const Error& error) { log::from_any_rank(error.what()); });
-  static const comm::Cluster alone = [] {
-    std::optional<comm::Cluster> joined;
-    session.run([&](const auto& world) { joined = comm::Cluster::join(world, {.threads = 1}); });
-    return joined.value();
-  }();
+  static const comm::Cluster alone =
+      comm::Cluster::join(comm::Communicator::alone(), {.threads = 1});
   return alone;
 }
 

@@ -1,4 +1,4 @@
-// Starts MPI as another program would, with no threads and no `Session`.
+// Starts MPI as another program would, with no threads and no session.
 #define CATCH_CONFIG_RUNNER
 #include <mpi.h>
 

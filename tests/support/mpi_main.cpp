@@ -13,10 +13,10 @@ const rondo::comm::Cluster& rondo::test::cluster() { return *joined; }
 
 int main(int argc, char** argv) {
   using namespace rondo;
-  comm::Session session([](const Error& error) { log::from_any_rank(error.what()); });
+  const auto report = [](const Error& error) { log::from_any_rank(error.what()); };
   log::set_enabled(false);
   int status = 1;
-  session.run([&](const comm::Communicator& world) {
+  comm::run_session(report, [&](const comm::Communicator& world) {
     const auto cluster = comm::Cluster::join(world, {.threads = world.size() == 1 ? 2 : 1,
                                                      .ranks_per_host = 2,
                                                      .limits = {.timeout_seconds = 60}});

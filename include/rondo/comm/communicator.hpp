@@ -1,4 +1,5 @@
-// A group of ranks. Every MPI call below it is non-blocking, so that every wait has a deadline.
+// A group of ranks, and the collective operations on it. Every wait for another rank has a
+// deadline.
 #pragma once
 
 #include <cstddef>
@@ -20,10 +21,17 @@ struct Limits {
 
 using Timeout = ErrorOf<struct TimeoutTag>;
 
+class Group;
+
 /// A cheap handle: copies name the same group. All ranks of it must make the same collective calls
 /// in the same order, from the main thread.
 class Communicator {
  public:
+  /// A group of this process alone. It makes no MPI call, so it needs no launcher and no session.
+  static Communicator alone(const Limits& limits = {});
+  /// Wraps an implementation of `Group`, which is private to this module.
+  Communicator(std::shared_ptr<Group> group, const Limits& limits);
+
   int rank() const { return rank_; }
   int size() const { return size_; }
   bool is_root() const { return rank_ == 0; }
@@ -58,15 +66,9 @@ class Communicator {
   void wait_until(const std::function<bool()>& poll) const;
 
  private:
-  friend class Guest;
-  friend class Intercom;
-  friend class Session;
   friend class Transfers;
-  struct Handle;
 
-  Communicator(std::shared_ptr<Handle> handle, const Limits& limits);
-
-  std::shared_ptr<Handle> handle_;
+  std::shared_ptr<Group> group_;
   Limits limits_;
   int rank_ = 0;
   int size_ = 1;

@@ -1,4 +1,4 @@
-// Rondo inside a program that starts and ends MPI itself. There is no `Session`, and no watchdog.
+// Rondo inside a program that starts and ends MPI itself. There is no session, and no watchdog.
 #pragma once
 
 #include <mpi.h>

@@ -1,8 +1,7 @@
+// Runs a program's work on the ranks that a launcher has started, or alone if there is only one.
 #pragma once
 
 #include <functional>
-#include <memory>
-#include <optional>
 
 #include "rondo/comm/communicator.hpp"
 #include "rondo/core/error.hpp"
@@ -11,30 +10,19 @@ namespace rondo::comm {
 
 inline constexpr double kDefaultWatchdogSeconds = 60;
 
-/// Whether mpirun or srun has started this process as a rank.
+/// Shows the error that ends a job. It is called on one rank, by any thread.
+using Report = std::function<void(const Error&)>;
+using Work = std::function<void(const Communicator& world)>;
+
+/// Whether mpirun or srun has started this process as one of several ranks that MPI connects.
 bool is_launched();
 
-/// MPI's lifetime, and that of the watchdog. A process has one, whether or not a launcher started
-/// it.
-class Session {
- public:
-  /// Shows the error that ends a job. It is called on one rank, by any thread.
-  using Report = std::function<void(const Error&)>;
-
-  explicit Session(Report report);
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-  ~Session();
-
-  /// Collective. Calls `work(world)`. If that throws on all ranks, they report the error and return
-  /// its code; if only on some, the job is aborted within a few seconds.
-  ExitCode run(const std::function<void(const Communicator&)>& work);
-
- private:
-  Report report_;
-  std::optional<Communicator> world_;
-  std::optional<Communicator> failures_;
-  std::unique_ptr<class Watchdog> watchdog_;
-};
+/// Collective, and called once in a process. Calls `work` with the group of all ranks. Several
+/// ranks run it with MPI and a watchdog; a single rank starts neither.
+///
+/// If `work` throws on all ranks, one reports the error and all return its code. If it throws only
+/// on some, the job is aborted within a few seconds. This function itself throws if the launcher
+/// has started several processes that cannot reach each other.
+ExitCode run_session(const Report& report, const Work& work);
 
 }  // namespace rondo::comm

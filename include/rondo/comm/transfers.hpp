@@ -53,10 +53,10 @@ class Transfers {
   void drain() noexcept;
 
  private:
-  struct Requests;
+  struct State;
 
   Communicator comm_;
-  std::unique_ptr<Requests> requests_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace rondo::comm

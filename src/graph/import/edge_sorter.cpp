@@ -6,6 +6,7 @@
 #include "rondo/core/buffer.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
+#include "rondo/core/machine.hpp"
 #include "rondo/core/parallel.hpp"
 #include "rondo/core/text.hpp"
 
@@ -52,7 +53,8 @@ std::size_t merge_entries(std::span<std::uint32_t> entries, NodeId target, bool 
 
 std::size_t fit_window(const Draft& draft) {
   const std::size_t usual = SortOptions().window_edges;
-  if (!draft.budget) return usual;
+  // Without a budget, the window takes at most a quarter of the memory that the process may use.
+  if (!draft.budget) return std::min(usual, machine::memory_bytes() / 4 / sizeof(NodeId));
   constexpr std::size_t bytes_a_node = 21;
   constexpr std::size_t buffer_bytes = 24 * kMebibyte;
   constexpr std::size_t most_sweeps = 64;  // Each reads all edges.

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "rondo/comm/memory_limit.hpp"
 #include "rondo/core/log.hpp"
 
 #include "tables.hpp"
@@ -88,7 +89,8 @@ void read_folder(ImportOptions options, Draft& draft) {
 std::string import_graph(const ImportOptions& options) {
   check_output(options.write);
   Draft draft{options.write.scratch_folder()};
-  if (options.write.memory_budget > 0) draft.budget.emplace(options.write.memory_budget);
+  if (const std::size_t budget = options.write.memory_budget; budget > 0)
+    draft.budget.emplace(comm::fit_memory_budget(comm::Communicator::alone(), budget));
   if (options.source.empty()) {
     read_tables(options.edges, options.nodes, options, draft);
   } else if (is_directory(options.source)) {

@@ -23,7 +23,7 @@ function(rondo_module name)
   target_link_libraries(rondo_${name} PRIVATE rondo_options ${ARGN})
 endfunction()
 
-rondo_module(core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX PkgConfig::xxhash)
+rondo_module(core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX PkgConfig::xxhash Threads::Threads)
 rondo_module(io PUBLIC rondo::core nlohmann_json::nlohmann_json
              PRIVATE HDF5::HDF5 LibArchive::LibArchive ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA
                      PkgConfig::zstd PkgConfig::lz4 PkgConfig::uring Threads::Threads)

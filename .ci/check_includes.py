@@ -14,7 +14,8 @@ TABLE = "docs/architecture.md"
 INCLUDE = re.compile(r"\s*#\s*include\s*(<[^>]*>|\"[^\"]*\"|\S+)")
 # The standard library, POSIX and the compiler's intrinsics are open to all.
 SYSTEM = re.compile(
-    r"<([a-z_]+|(sys|linux)/\w+\.h|(\w+intrin|cpuid|fcntl|malloc|pthread|sched|signal|unistd)\.h)>"
+    r"<([a-z_]+|(sys|linux)/\w+\.h"
+    r"|(\w+intrin|cpuid|fcntl|fnmatch|malloc|pthread|sched|semaphore|signal|unistd)\.h)>"
 )
 
 

@@ -17,4 +17,4 @@ target=${2:-$(default_folder datasets/graphs)}/$name
 fetch "${LINQS_URL:-https://linqs-data.soe.ucsc.edu/public/lbc}/$name.tgz" "$target.tgz" \
   tar_holds "/$name\\.cites$"
 unpack "$target.tgz" "$target"
-printf 'Next: rondo gnn import %q --undirected --output %q\n' "$target" "$target.h5"
+printf 'Next: rondo gnn import %q --output %q\n' "$target" "$target.h5"

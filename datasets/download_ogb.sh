@@ -21,4 +21,4 @@ target=${2:-$(default_folder datasets/graphs)}/$name
 fetch "${OGB_URL:-https://snap.stanford.edu/ogb/data/nodeproppred}/$archive" "$target.zip" \
   zip_holds /raw/
 unpack "$target.zip" "$target"
-printf 'Next: rondo gnn import %q --undirected --output %q\n' "$target" "$target.h5"
+printf 'Next: rondo gnn import %q --output %q\n' "$target" "$target.h5"

@@ -11,7 +11,7 @@ out=${1:-$(default_folder build/citeseer)}
 rondo() { "$root/mpi_scripts/run_local.sh" -n 2 gnn "$@"; }
 
 [[ -d $out/citeseer ]] || "$root/datasets/download_linqs.sh" citeseer "$out"
-rondo import "$out/citeseer" --undirected --split 1000,500,1000 --output "$out/graph.h5"
+rondo import "$out/citeseer" --split 1000,500,1000 --output "$out/graph.h5"
 rondo train --graph "$out/graph.h5" --model gcn --hidden 100 --fanouts all,all --batch-size 256 \
   --optimizer adam --model-output-dir "$out/models" --overwrite
 rondo test --graph "$out/graph.h5" --model-path "$out/models"

@@ -31,6 +31,11 @@ class [[gnu::visibility("default")]] Scorer {
   /// counting from 1.
   void score(const std::string_view* rows, std::size_t count, float* probabilities) const;
 
+  /// A model has room for `max-values` values of a multi-valued column, and leaves out the rest, as
+  /// `rondo ctr infer` does. This counts those values, over all calls so far. The first row that
+  /// has any also gets a warning on standard error.
+  std::size_t surplus_values() const;
+
  private:
   struct State;
   std::unique_ptr<State> state_;

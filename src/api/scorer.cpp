@@ -1,10 +1,12 @@
 #include "rondo/scorer.hpp"
 
+#include <atomic>
 #include <cmath>
 #include <mutex>
 
 #include "rondo/clicks/frozen_model.hpp"
 #include "rondo/clicks/row_parser.hpp"
+#include "rondo/core/log.hpp"
 #include "rondo/core/parallel.hpp"
 #include "rondo/io/array_file.hpp"
 
@@ -29,7 +31,8 @@ struct Worker {
   Worker(const clicks::FrozenModel& model, const clicks::Layout& layout)
       : parser(layout), predictor(model) {}
 
-  void score(std::span<const std::string_view> all, Range rows, float* probabilities) {
+  void score(std::span<const std::string_view> all, Range rows, float* probabilities,
+             std::atomic<std::size_t>& surplus_values) {
     using Outcome = clicks::RowParser::Outcome;
     for (std::size_t i = rows.begin; i < rows.end; ++i) {
       const std::string_view line =
@@ -39,6 +42,11 @@ struct Worker {
       const Outcome outcome = parser.parse(line);
       if (outcome == Outcome::blank) throw bad_input("row {}: it is empty", i + 1);
       if (outcome == Outcome::bad) throw bad_input("row {}: {}", i + 1, parser.problem());
+      if (const std::size_t surplus = parser.row().surplus_values;
+          surplus > 0 && surplus_values.fetch_add(surplus) == 0) {
+        log::warning("rondo::Scorer: {}; surplus_values() counts the values that are left out",
+                     parser.describe_surplus());
+      }
       predictor.set(i - rows.begin, parser.row());
     }
     std::size_t i = rows.begin;
@@ -76,6 +84,7 @@ struct Scorer::State {
 
   const clicks::FrozenModel model;
   clicks::Layout layout;
+  std::atomic<std::size_t> surplus_values = 0;
   std::mutex mutex;
   std::vector<std::unique_ptr<Worker>> idle;
 };
@@ -94,6 +103,8 @@ Scorer::Scorer(Scorer&&) noexcept = default;
 Scorer& Scorer::operator=(Scorer&&) noexcept = default;
 Scorer::~Scorer() = default;
 
+std::size_t Scorer::surplus_values() const { return state_->surplus_values; }
+
 float Scorer::score(std::string_view row) const {
   float probability = 0;
   score(&row, 1, &probability);
@@ -106,7 +117,8 @@ void Scorer::score(const std::string_view* rows, std::size_t count, float* proba
   try {
     const std::size_t batches = ceil_div(count, clicks::Predictor::kMaxRows);
     for (std::size_t batch = 0; batch < batches; ++batch)
-      worker->score({rows, count}, Range{0, count}.share(batch, batches), probabilities);
+      worker->score({rows, count}, Range{0, count}.share(batch, batches), probabilities,
+                    state_->surplus_values);
   } catch (const Error&) {
     state_->give_back(std::move(worker));
     throw;

@@ -117,7 +117,6 @@ void all_reduce(const comm::Cluster& cluster, const AllReduceOptions& options) {
   if (options.min_bytes > options.max_bytes) throw bad_input("--min-bytes is above --max-bytes");
   if (options.min_bytes % sizeof(float) != 0) throw bad_input("--min-bytes is no multiple of 4");
   if (world.size() == 1) log::warning("one rank has nothing to sum; run this under mpirun or srun");
-  comm::on_root(world, [&] { train::check_report_path(options.summary_path, {}); });
   Buffer<float> values;
   comm::together(world, [&] { values.reset(options.max_bytes / sizeof(float)); });
   const auto print = [&](const std::string& text) {

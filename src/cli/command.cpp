@@ -9,6 +9,8 @@
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/text.hpp"
+#include "rondo/io/run_files.hpp"
+#include "rondo/io/toml.hpp"
 
 namespace rondo::cli {
 namespace {
@@ -62,13 +64,27 @@ const std::string& non_empty(const std::string& text) {
   return text;
 }
 
-std::string show_text(const std::string& text) {
-  return text.empty() ? "" : fmt::format("{:?}", text);
-}
+std::string show_text(const std::string& text) { return text.empty() ? "" : io::toml_string(text); }
 
 template <class T>
 std::string show_list(const std::vector<T>& values) {
   return values.empty() ? "" : fmt::format("{}", values);
+}
+
+std::string show_list(Values values) {
+  std::ranges::transform(values, values.begin(), io::toml_string);
+  return values.empty() ? "" : fmt::format("[{}]", fmt::join(values, ", "));
+}
+
+/// Commas separate paths, unless they are part of a name.
+Values split_paths(const std::string& text) {
+  const Values pieces = split_at_commas({non_empty(text)});
+  std::error_code missing;
+  const auto is_path = [&](const std::string& path) {
+    return std::filesystem::exists(path, missing) || path.find('{') != std::string::npos;
+  };
+  const bool is_list = !std::filesystem::exists(text, missing) && is_path(pieces.front());
+  return is_list ? pieces : Values{text};
 }
 
 /// Whether it belongs among the settings of a run.
@@ -102,7 +118,21 @@ Flag& Command::path(std::string name, io::Path& variable, std::string help) {
   return flags_.emplace_back(
       Flag{std::move(name), std::move(help), "PATH", Arity::one,
            [&variable](const Values& values) { variable = non_empty(values.back()); },
-           [&variable] { return show_text(variable); }});
+           [&variable] { return show_text(variable); }, [&variable] { return Values{variable}; }});
+}
+
+Flag& Command::output(std::string name, io::Path& variable, io::FileKind kind, std::string help) {
+  output_lists_.emplace_back([&variable, kind] { return std::vector{io::Output{variable, kind}}; });
+  Flag& flag = path(std::move(name), variable, std::move(help));
+  flag.inputs = nullptr;
+  return flag;
+}
+
+Flag& Command::output_folder(std::string name, io::Path& variable,
+                             std::function<std::vector<io::Output>()> list, std::string help) {
+  output_lists_.push_back(std::move(list));
+  output_folder_ = &variable;
+  return path(std::move(name), variable, std::move(help));
 }
 
 Flag& Command::text(std::string name, std::string& variable, std::string help) {
@@ -121,10 +151,13 @@ Flag& Command::bytes(std::string name, std::size_t& variable, std::string help) 
 
 Flag& Command::paths(std::string name, Values& variable, std::string help) {
   const auto set = [&variable](const Values& values) {
-    std::ranges::transform(values, std::back_inserter(variable), non_empty);
+    for (const std::string& value : values) {
+      std::ranges::transform(split_paths(value), std::back_inserter(variable), non_empty);
+    }
   };
   return flags_.emplace_back(Flag{std::move(name), std::move(help), "FILE", Arity::many, set,
-                                  [&variable] { return show_list(variable); }});
+                                  [&variable] { return show_list(variable); },
+                                  [&variable] { return variable; }});
 }
 
 Flag& Command::words(std::string name, Values& variable, std::string help) {
@@ -207,8 +240,21 @@ void Command::require_agreement(const comm::Communicator& world) const {
   });
 }
 
+std::unique_ptr<io::FolderLock> Command::claim_outputs() const {
+  std::unique_ptr<io::FolderLock> lock;
+  if (output_folder_ != nullptr) lock = std::make_unique<io::FolderLock>(*output_folder_, name_);
+  Values inputs{config_path};
+  for (const Flag& flag : flags_) {
+    if (flag.inputs) std::ranges::copy(flag.inputs(), std::back_inserter(inputs));
+  }
+  std::vector<io::Output> outputs;
+  for (const auto& list : output_lists_) std::ranges::copy(list(), std::back_inserter(outputs));
+  io::check_outputs(outputs, inputs);
+  return lock;
+}
+
 std::string Command::to_toml() const {
-  std::string text = fmt::format("# For: rondo {} {} --config THIS_FILE\n", group_, name_);
+  std::string text = fmt::format("{}{} {} --config THIS_FILE\n", io::kSettingsMark, group_, name_);
   for (const Flag& flag : flags_) {
     if (!is_setting(flag)) continue;
     text += fmt::format("{}{} = {}\n", flag.is_given ? "" : "# ", flag.name, flag.show());

@@ -6,11 +6,12 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "rondo/comm/communicator.hpp"
-#include "rondo/io/file.hpp"
+#include "rondo/io/outputs.hpp"
 
 namespace rondo::cli {
 
@@ -27,6 +28,8 @@ struct Flag {
   std::function<void(const Values&)> set;
   /// The variable's value, in TOML. Empty if it has none.
   std::function<std::string()> show;
+  /// The files that the command reads because of this flag, if it is a flag of paths.
+  std::function<Values()> inputs{};
 
   bool is_required = false;
   bool is_positional = false;
@@ -55,7 +58,14 @@ class Command {
   std::deque<Flag>& flags() { return flags_; }
 
   Flag& toggle(std::string name, bool& variable, std::string help);
+  /// A path that the command reads, and that none of its outputs may replace.
   Flag& path(std::string name, io::Path& variable, std::string help);
+  /// A file that the command writes.
+  Flag& output(std::string name, io::Path& variable, io::FileKind kind, std::string help);
+  /// A folder into which the command writes a set of files. `list` names them, once the flags are
+  /// set, together with any that the command would remove.
+  Flag& output_folder(std::string name, io::Path& variable,
+                      std::function<std::vector<io::Output>()> list, std::string help);
   Flag& text(std::string name, std::string& variable, std::string help);
   Flag& paths(std::string name, Values& variable, std::string help);
   Flag& words(std::string name, Values& variable, std::string help);
@@ -96,9 +106,14 @@ class Command {
   /// Collective. Throws unless all ranks run this command with the same flags.
   void require_agreement(const comm::Communicator& world) const;
 
+  /// Throws unless the command may write all of its outputs. The result locks its output folder, if
+  /// it has one.
+  std::unique_ptr<io::FolderLock> claim_outputs() const;
+
+  std::string config_path;  ///< The file that flags were read from, if any.
   /// Collective. Runs once the flags are set.
   std::function<void(const comm::Communicator& world)> action;
-  /// The action heeds SIGUSR1 and SIGTERM, which otherwise end the process at once.
+  /// The action saves its work on a signal, which otherwise ends the process at once.
   bool can_stop_early = false;
 
  private:
@@ -110,6 +125,8 @@ class Command {
   std::string name_;
   std::string summary_;
   std::deque<Flag> flags_;
+  std::vector<std::function<std::vector<io::Output>()>> output_lists_;
+  const io::Path* output_folder_ = nullptr;
 };
 
 using Commands = std::deque<Command>;

@@ -28,7 +28,7 @@ void declare(CLI::App& app, const Flag& flag) {
   if (flag.is_required) help += " (required)";
   if (const std::string value = flag.show(); !value.empty()) help += " (default " + value + ")";
   if (flag.arity == Arity::none) {
-    app.add_flag(spelling(flag))->description(help);
+    app.add_flag(spelling(flag))->description(help)->take_all();
     return;
   }
   CLI::Option* option = app.add_option(spelling(flag))->description(help);
@@ -46,7 +46,10 @@ CLI::App* declare(CLI::App& root, Command& command) {
   }
   CLI::App* app = parent->add_subcommand(command.name(), command.summary());
   for (const Flag& flag : command.flags()) declare(*app, flag);
-  app->add_option("--config")->description("Read flags from a TOML file")->type_name("FILE");
+  app->add_option("--config")
+      ->description("Read flags from a TOML file")
+      ->type_name("FILE")
+      ->take_all();
   return app;
 }
 
@@ -54,9 +57,11 @@ std::optional<Setting> from_arguments(const CLI::App& app, const std::string& sp
                                       Arity arity) {
   const CLI::Option* option = app.get_option(spelled);
   if (option->count() == 0) return std::nullopt;
-  Values values = option->results();
-  if (arity != Arity::many) values = {values.back()};  // So that a script can override a flag.
-  return Setting{spelled, values};
+  if (arity != Arity::many && option->count() > 1) {
+    throw bad_input("{} is given {} times, but takes {}; give it once", spelled, option->count(),
+                    arity == Arity::one ? "one value" : "no value");
+  }
+  return Setting{spelled, option->results()};
 }
 
 std::optional<Setting> from_environment(const std::string& name, Arity arity) {
@@ -83,7 +88,10 @@ void set_flags(Command& command, const CLI::App& app, const std::string& usage) 
   std::optional<Setting> config = from_arguments(app, "--config", Arity::one);
   if (!config) config = from_environment("config", Arity::one);
   std::map<std::string, Setting> in_file;
-  if (config) in_file = read_config_file(config->values.front());
+  if (config) {
+    command.config_path = config->values.front();
+    in_file = read_config_file(command.config_path);
+  }
   for (const auto& [name, setting] : in_file) {
     if (std::ranges::count(command.flags(), name, &Flag::name) > 0) continue;
     throw bad_input("{}: `{}` has no such flag", setting.origin, usage);

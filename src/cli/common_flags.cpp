@@ -3,8 +3,6 @@
 #include <limits>
 
 #include "rondo/core/error.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/train/model_files.hpp"
 
 #include "command_line.hpp"
 
@@ -33,7 +31,7 @@ void run_on_cluster(Command& command, std::function<void()> check,
 void add_precision_flag(Command& command, std::optional<Precision>& precision) {
   command.choice("precision", precision,
                  {{"auto", std::nullopt}, {"fp32", Precision::fp32}, {"bf16", Precision::bf16}},
-                 "Of the matrix products; auto is bf16 where that is faster");
+                 "Of the matrix products; auto is bf16 for a large job, where that is faster");
 }
 
 void add_reduce_flags(Command& command, comm::ReduceOptions& options) {
@@ -95,23 +93,25 @@ void add_training_flags(Command& command, train::Options& options) {
   command.number("log-every", options.log_every, {1, kMaxCount}, "Steps between log lines");
   command.toggle("resume", options.resume,
                  "Continue from the newest checkpoint, or start afresh if there is none");
-  command.toggle("overwrite", options.overwrite, "Delete the checkpoints of an earlier run");
-  command.path("summary", options.summary_path, "Write the run's figures as JSON");
-  command.path("trace", options.trace_path, "Write a timeline of all ranks, for Perfetto");
+  command.toggle("overwrite", options.overwrite,
+                 "Replace an earlier run, once this one has saved a checkpoint");
+  command.output("summary", options.summary_path, io::FileKind::summary,
+                 "Write the run's figures as JSON");
+  command.output("trace", options.trace_path, io::FileKind::trace,
+                 "Write a timeline of all ranks, for Perfetto");
   command.can_stop_early = true;
 }
 
-void settle_training_flags(const Command& command, train::Options& options,
-                           bool has_validation_data) {
+void settle_training_flags(const Command& command, train::Options& options) {
   if (options.resume && options.overwrite) throw bad_input("choose --resume or --overwrite");
-  if (!options.trace_path.empty() &&
-      options.trace_path.lexically_normal() == options.summary_path.lexically_normal()) {
-    throw bad_input("--trace and --summary name the same file");
-  }
   check_reduce_flags(command, options.reduce);
   settle_site_flags(command, options);
   for (const char* name : {"patience", "plateau-factor"})
-    command.refuse_if(!has_validation_data || options.skips_validation, name, "without validation");
+    command.refuse_if(options.skips_validation, name, "without validation");
+  options.has_set_length = command.has("num-passes") || command.has("max-steps");
+  options.may_hold_out =
+      !options.skips_validation &&
+      (!options.has_set_length || command.has("patience") || command.has("plateau-factor"));
   if (command.has("max-steps") && !command.has("num-passes")) {
     options.passes = 0;
     if (!command.has("patience")) options.patience = 0;
@@ -119,27 +119,6 @@ void settle_training_flags(const Command& command, train::Options& options,
   options.settings_text = command.to_toml();
   options.flags = command.stored_values();
   options.version = version();
-}
-
-Command& add_freeze(
-    Commands& commands, const std::string& group,
-    const std::function<bool(const comm::Communicator&, const io::Path&)>& export_onnx) {
-  struct Options {
-    io::Path input = "models";
-    io::Path output_dir = "infer_model";
-  };
-  Command& command = commands.emplace_back(group, "freeze", "Keep only what prediction needs");
-  const auto options = std::make_shared<Options>();
-  command.path("model-input-dir", options->input, "A run's folder, or one checkpoint");
-  command.path("model-output-dir", options->output_dir, "The folder for model.h5");
-  command.action = [options, export_onnx](const comm::Communicator& world) {
-    const io::Path frozen = train::freeze(world, options->input, options->output_dir);
-    log::info("wrote {}", frozen.string());
-    const io::Path onnx = io::Path(frozen).replace_extension(".onnx");
-    if ((!export_onnx || !export_onnx(world, frozen)) && exists(onnx))
-      log::warning("{} is still the earlier model", onnx.string());
-  };
-  return command;
 }
 
 }  // namespace rondo::cli

@@ -36,19 +36,21 @@ void check_reduce_flags(const Command& command, const comm::ReduceOptions& optio
 
 /// The flags of every `train`. Once they are set, call `settle_training_flags`.
 void add_training_flags(Command& command, train::Options& options);
-void settle_training_flags(const Command& command, train::Options& options,
-                           bool has_validation_data);
+void settle_training_flags(const Command& command, train::Options& options);
 
 // Those two call these.
 void add_site_flags(Command& command, train::Options& options);
 void settle_site_flags(const Command& command, train::Options& options);
 bool names_sites(const Command& command);
 
-/// The command calls `export_onnx`, if any, with the frozen file. That returns whether it wrote
-/// one.
-Command& add_freeze(
-    Commands& commands, const std::string& group,
-    const std::function<bool(const comm::Communicator&, const io::Path&)>& export_onnx = {});
+/// Adds `--output` to a command that prints a line for each row or node. Once the flags are set,
+/// call `check_rows_output`.
+void add_rows_output(Command& command, io::Path& path);
+/// Collective. Throws if the rows would pass through a launcher that could lose them unnoticed.
+void check_rows_output(const comm::Communicator& world, const io::Path& path);
+
+/// Adds `freeze` to the group "ctr" or "gnn".
+void add_freeze(Commands& commands, const std::string& group);
 
 // Each adds one family of commands.
 void add_ctr_commands(Commands& commands);

@@ -4,14 +4,16 @@
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/text.hpp"
+#include "rondo/io/toml.hpp"
 
 namespace rondo::cli {
 namespace {
 
-constexpr std::size_t kMaxBytes = 64U << 10U;
+/// A run's settings may list a hundred thousand files.
+constexpr std::size_t kMaxBytes = 16U << 20U;
 
 std::string text_of(const toml::node& node, const std::string& origin) {
-  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* text = node.as_string()) return io::restore_raw_bytes(text->get());
   if (const auto* integer = node.as_integer()) return fmt::to_string(integer->get());
   if (const auto* real = node.as_floating_point()) return fmt::to_string(real->get());
   if (const auto* truth = node.as_boolean()) return fmt::to_string(truth->get());
@@ -24,11 +26,13 @@ std::string text_of(const toml::node& node, const std::string& origin) {
 std::map<std::string, Setting> read_config_file(const io::Path& path) {
   const io::File file = io::File::open(path);
   if (!file.is_regular() || file.size() > kMaxBytes) {
-    throw bad_input("{}: a config file must be a plain file of at most 64 KiB", path.string());
+    throw bad_input("{}: a config file must be a plain file of at most 16 MiB", path.string());
   }
+  const std::string text = file.read_text(0, file.size());
+  io::check_toml_keys(text, path);
   toml::table table;
   try {
-    table = toml::parse(file.read_text(0, file.size()));
+    table = toml::parse(text);
   } catch (const toml::parse_error& error) {
     throw bad_input("{}:{}: {}", path.string(), error.source().begin.line, error.description());
   }

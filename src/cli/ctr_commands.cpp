@@ -25,7 +25,7 @@ void add_ctr_commands(Commands& commands) {
       commands.emplace_back("ctr", "preprocess", "Split a log, and fit a transform to it"));
   add_ctr_train(commands.emplace_back("ctr", "train", "Train a model"));
   add_ctr_test(commands.emplace_back("ctr", "test", "Measure a model's loss and AUC"));
-  add_ctr_freeze(commands);
+  add_freeze(commands, "ctr");
   add_ctr_infer(
       commands.emplace_back("ctr", "infer", "Print P(no click) and P(click) for each row"));
   add_ctr_encode(commands.emplace_back("ctr", "encode", "Turn rows into the input of model.onnx"));

@@ -10,15 +10,16 @@ void add_ctr_preprocess(Command& command) {
   const auto options = std::make_shared<ctr::PreprocessOptions>();
   command.paths("data-path", options->data_paths, "Raw rows, or dac.tar.gz").is_required = true;
   command
-      .path("output-dir", options->output_dir,
-            "For schema.toml, transform.h5, train.txt and valid.txt")
+      .output_folder(
+          "output-dir", options->output_dir, [options] { return ctr::outputs_of(*options); },
+          "For schema.toml, transform.h5, train.txt and valid.txt")
       .is_required = true;
   command.path("schema", options->schema_path,
                "An edited schema.toml (default: one is proposed from a sample)");
   command.text("label-column", options->label_column,
                "The label, by name or by position from 1, for the proposal");
   command.number("valid-share", options->valid_share, {0.0, 1.0},
-                 "The share of rows, from the end, to hold out");
+                 "The share of rows to hold out: the last ones, unless the log is sorted by label");
   command.number("shards", options->shards, {1, 100'000},
                  "Also split the training rows into train-0.txt and so on");
   command.number("min-count", options->min_count, {1, clicks::kMaxMinCount},
@@ -51,8 +52,9 @@ void add_ctr_generate(Command& command) {
   command.number("max-tokens", options->log.max_tokens, {1, kMaxCount},
                  "The most distinct tokens in a field (default: as many as Criteo has)");
   command.toggle("no-labels", options->log.omits_labels, "Leave out the first column");
-  command.path("output", options->output, "Where to write (default: standard output)");
+  add_rows_output(command, options->output);
   run_on_cluster(command, {}, [options](const comm::Cluster& cluster) {
+    check_rows_output(cluster.world, options->output);
     ctr::generate(cluster, options->log, options->rows, options->output);
   });
 }

@@ -6,22 +6,16 @@
 
 namespace rondo::cli {
 
-void add_ctr_freeze(Commands& commands) {
-  const auto is_onnx = std::make_shared<bool>(false);
-  const auto finish = [is_onnx](const comm::Communicator& world, const io::Path& frozen) {
-    if (*is_onnx) ctr::export_onnx(world, frozen);
-    return *is_onnx;
-  };
-  add_freeze(commands, "ctr", finish)
-      .choice("format", *is_onnx, {{"h5", false}, {"onnx", true}}, "onnx also writes model.onnx");
-}
-
 void add_ctr_encode(Command& command) {
   const auto options = std::make_shared<ctr::EncodeOptions>();
   command.path("model-path", options->model_path, "A run's folder, a checkpoint or a frozen model")
       .is_required = true;
   command.paths("data-path", options->data_paths, "Raw rows").is_required = true;
-  command.path("output-dir", options->output_dir, "For ids.npy and floats.npy").is_required = true;
+  command
+      .output_folder(
+          "output-dir", options->output_dir, [options] { return ctr::outputs_of(*options); },
+          "For ids.npy and floats.npy")
+      .is_required = true;
   add_reading_flags(command, options->read);
   run_on_cluster(command, {}, [options](const auto& cluster) { ctr::encode(cluster, *options); });
 }

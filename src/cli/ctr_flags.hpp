@@ -16,7 +16,6 @@ void add_ctr_generate(Command& command);
 void add_ctr_train(Command& command);
 void add_ctr_test(Command& command);
 void add_ctr_infer(Command& command);
-void add_ctr_freeze(Commands& commands);
 void add_ctr_encode(Command& command);
 
 }  // namespace rondo::cli

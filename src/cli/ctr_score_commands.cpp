@@ -25,20 +25,24 @@ void add_ctr_test(Command& command) {
   command.text(
       "group-column", options->group_column,
       "Also measure the AUC among rows that share this column, by name or by position from 1");
-  command.path("summary", options->output_path, "Write the loss, the AUC and more as JSON");
+  command.output("summary", options->output_path, io::FileKind::summary,
+                 "Write the loss, the AUC and more as JSON");
   run_on_cluster(command, {}, [options](const auto& cluster) { ctr::test(cluster, *options); });
 }
 
 void add_ctr_infer(Command& command) {
   const auto options = add_scoring_flags(command);
-  command.path("output", options->output_path, "Where to write (default: standard output)");
+  add_rows_output(command, options->output_path);
   command.text("id-column", options->id_column,
                "Print this column before each prediction, by name or by position from 1");
   command.toggle("with-id", options->prints_schema_id, "The same for the schema's id column");
   const auto check = [&command] {
     command.refuse_if(command.has("id-column"), "with-id", "with --id-column");
   };
-  run_on_cluster(command, check, [options](const auto& cluster) { ctr::infer(cluster, *options); });
+  run_on_cluster(command, check, [options](const auto& cluster) {
+    check_rows_output(cluster.world, options->output_path);
+    ctr::infer(cluster, *options);
+  });
 }
 
 }  // namespace rondo::cli

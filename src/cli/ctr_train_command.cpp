@@ -71,8 +71,9 @@ void check_model_flags(const Command& command, ctr::TrainOptions& options) {
 }
 
 void check_train_flags(const Command& command, ctr::TrainOptions& options) {
-  if (options.train_paths.empty() && !options.valid_paths.empty()) {
-    throw bad_input("--valid-data-path needs --train-data-path");
+  for (const char* name : {"valid-data-path", "warm-start"}) {
+    if (options.train_paths.empty() && command.has(name))
+      throw bad_input("--{} needs --train-data-path", name);
   }
   check_model_flags(command, options);
   for (const char* name :
@@ -82,8 +83,7 @@ void check_train_flags(const Command& command, ctr::TrainOptions& options) {
   command.refuse_if(!names_sites(command), "per-site-files", "without sites");
   command.refuse_if(options.read.files.per_host, "per-site-files", "with --per-host-files");
   command.refuse_if(options.keeps_order, "shuffle-window", "with --no-shuffle");
-  const bool has_validation_data = options.train_paths.empty() || !options.valid_paths.empty();
-  settle_training_flags(command, options.loop, has_validation_data);
+  settle_training_flags(command, options.loop);
 }
 
 }  // namespace
@@ -93,7 +93,9 @@ void add_ctr_train(Command& command) {
   command.paths("train-data-path", options->train_paths,
                 "Labelled rows; {rank}, {host} or {site} names the own file of each "
                 "(default: a built-in synthetic log)");
-  command.paths("valid-data-path", options->valid_paths, "Rows to choose the best pass by");
+  command.paths("valid-data-path", options->valid_paths,
+                "Rows to choose the best pass by (default: a tenth of the training rows, unless "
+                "the run has a set length)");
   add_model_flags(command, *options);
   add_regime_flags(command, options->regime);
   add_training_flags(command, options->loop);

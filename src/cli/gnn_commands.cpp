@@ -57,7 +57,8 @@ void add_graph_test(Command& command) {
   std::map<std::string, graph::Split> splits;
   for (const graph::Split one : graph::kSplits) splits.emplace(name_of(one), one);
   command.choice("split", *split, splits, "The nodes to measure on");
-  command.path("summary", options->output_path, "Write the loss, the accuracy and more as JSON");
+  command.output("summary", options->output_path, io::FileKind::summary,
+                 "Write the loss, the accuracy and more as JSON");
   run_on_cluster(
       command, [&command, options] { check_storage_flags(command, options->storage); },
       [options, split](const auto& cluster) { gnn::test(cluster, *options, *split); });
@@ -74,10 +75,13 @@ void add_graph_infer(Command& command) {
                  "What follows each id; embeddings are the last hidden layer");
   command.path("nodes", wanted->nodes_path, "One id a line (default: all nodes)");
   command.text("node-type", wanted->node_type, "The nodes' type (default: all that have labels)");
-  command.path("output", options->output_path, "Where to write (default: standard output)");
+  add_rows_output(command, options->output_path);
   run_on_cluster(
       command, [&command, options] { check_storage_flags(command, options->storage); },
-      [options, wanted](const auto& cluster) { gnn::infer(cluster, *options, *wanted); });
+      [options, wanted](const auto& cluster) {
+        check_rows_output(cluster.world, options->output_path);
+        gnn::infer(cluster, *options, *wanted);
+      });
 }
 
 }  // namespace

@@ -229,13 +229,12 @@ void add_graph_train(Command& command) {
     }
     if (flags->options.full_batch && !command.has("num-passes"))
       flags->options.loop.passes = kFullBatchPasses;
-    flags->options.has_named_length = command.has("num-passes") || command.has("max-steps");
     flags->options.model.layers = flags->fanouts.size();
     flags->options.model.has_self = !flags->lacks_self;
     check_training_budget(command, flags->options);
     if (names_sites(command) && (flags->options.full_batch || flags->is_dry_run))
       throw bad_input("--full-batch and --dry-run are for one site");
-    settle_training_flags(command, flags->options.loop, /*has_validation_data=*/true);
+    settle_training_flags(command, flags->options.loop);
   };
   const auto settle = [&command, flags](const graph::GraphFile& file, gnn::TrainOptions& options) {
     const graph::Schema& schema = file.schema();

@@ -12,7 +12,9 @@ namespace rondo::cli {
 namespace {
 
 void add_writing_flags(Command& command, graph::WriteOptions& options) {
-  command.path("output", options.output, "The graph file; it replaces only a graph file")
+  command
+      .output("output", options.output, io::FileKind::graph,
+              "The graph file; it replaces only a graph file")
       .is_required = true;
   command.toggle("keep-duplicates", options.keeps_duplicates,
                  "Keep each copy of a repeated edge, as DGL does");
@@ -148,7 +150,11 @@ void add_partition(Command& command) {
       .number("parts", options->parts, {1, graph::kMaxParts},
               "How many; a job may have up to as many ranks")
       .is_required = true;
-  command.path("output", options->output, "The folder to write").is_required = true;
+  command
+      .output_folder(
+          "output", options->output, [options] { return graph::outputs_of(*options); },
+          "The folder to write")
+      .is_required = true;
   command.choice("method", options->method,
                  {{"auto", std::nullopt},
                   {"metis", Partitioner::metis},

@@ -75,6 +75,8 @@ void run(const comm::Communicator& world, const std::vector<std::string>& argume
   }
   if (!request.command->can_stop_early) stop::release_signals();
   request.command->require_agreement(world);
+  std::unique_ptr<io::FolderLock> lock;
+  comm::on_root(world, [&] { lock = request.command->claim_outputs(); });
   timeline::enter("work");
   request.command->action(world);
 }

@@ -26,12 +26,10 @@ void add_report(Command& command) {
   runs.is_required = runs.is_positional = true;
   runs.placeholder = "RUN_DIR";
   command.paths("tests", options->tests, "Files from `test --summary`, to show as well");
-  command.path("output", options->output, "The HTML file to write").is_required = true;
+  command.output("output", options->output, io::FileKind::report, "The HTML file to write")
+      .is_required = true;
   command.action = [options](const comm::Communicator& world) {
-    comm::on_root(world, [&] {
-      train::check_report_path(options->output, report::inputs_of(*options));
-      io::write_text(options->output, report::make_page(*options));
-    });
+    comm::on_root(world, [&] { io::write_text(options->output, report::make_page(*options)); });
   };
 }
 
@@ -53,8 +51,8 @@ void add_bench_all_reduce(Command& command) {
   command.number("max-bytes", options->max_bytes, sizes, "The last size");
   command.number("seconds", options->seconds, {0.001, 3600.0}, "How long to measure each size");
   add_reduce_flags(command, options->reduce);
-  command.path("summary", options->summary_path,
-               "Write the table as JSON, with each rank's traffic");
+  command.output("summary", options->summary_path, io::FileKind::summary,
+                 "Write the table as JSON, with each rank's traffic");
   run_on_cluster(
       command, [&command, options] { check_reduce_flags(command, options->reduce); },
       [options](const comm::Cluster& cluster) { bench::all_reduce(cluster, *options); });

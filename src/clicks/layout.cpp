@@ -16,7 +16,8 @@
 namespace rondo::clicks {
 namespace {
 
-void leave_weights_unread(Layout& layout) {
+void prepare_for_scoring(Layout& layout) {
+  layout.keeps_empty_rows = true;
   for (Column& column : layout.columns) {
     if (column.kind == Kind::weight) column.kind = Kind::extra;
   }
@@ -60,7 +61,7 @@ class Detector {
     settle_label();
     refuse_absent_columns();
     if (!options_.carried_column.empty()) layout_.carried = find_carried();
-    if (!options_.needs_label) leave_weights_unread(layout_);
+    if (!options_.needs_label) prepare_for_scoring(layout_);
     layout_.is_standard = layout_.separator == '\t' && schema_.missing_values.empty() &&
                           schema_.missing_numbers.empty() && layout_.columns == schema_.columns();
     return std::move(layout_);
@@ -191,7 +192,7 @@ Layout layout_of_rows(const Schema& schema, bool with_label) {
   Layout layout{schema, schema.separator, schema.columns(with_label)};
   layout.fewest_cells = layout.columns.size();
   layout.label_may_be_empty = true;
-  leave_weights_unread(layout);
+  prepare_for_scoring(layout);
   return layout;
 }
 

@@ -127,8 +127,17 @@ std::string_view RowParser::take_other(const Column& column, std::string_view ce
   return column.kind == Kind::empty && !value.empty() ? "stands beyond the last column" : "";
 }
 
+RowParser::Outcome RowParser::take_empty_row() {
+  row_.surplus_values = 0;
+  // Only a label could be at fault, and rows that are scored need none.
+  for (const Column& column : layout_.columns) take(column, {});
+  row_.carried = row_.standard_text = {};
+  return Outcome::row;
+}
+
 RowParser::Outcome RowParser::parse(std::string_view line, bool is_terminated) {
   if (is_blank(line)) return Outcome::blank;
+  if (has_only_empty_cells(line)) return take_empty_row();
   if (line.size() > kMaxLineBytes) return reject("the line is longer than 64 KiB");
   if (const auto problem = splitter_.split(line); !problem.empty()) {
     return reject(std::string(problem));

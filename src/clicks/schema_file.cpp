@@ -5,13 +5,12 @@
 #include <set>
 
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 #include <toml++/toml.h>
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/text.hpp"
 #include "rondo/io/cells.hpp"
-#include "rondo/io/json.hpp"
+#include "rondo/io/toml.hpp"
 
 #include "head.hpp"
 
@@ -210,13 +209,9 @@ void refuse_useless(const SchemaFile& file, const std::string& origin) {
   }
 }
 
-/// A JSON string is one in TOML too.
 std::string literal(const std::string& text) {
-  try {
-    return nlohmann::json(text).dump();
-  } catch (const nlohmann::json::type_error&) {
-    throw bad_input("{} is not UTF-8; save the log as UTF-8 text", quote(text));
-  }
+  if (io::is_utf8(text)) return io::toml_string(text);
+  throw bad_input("{} is not UTF-8; save the log as UTF-8 text", quote(text));
 }
 
 std::string literal(const std::vector<std::string>& texts) {
@@ -252,6 +247,7 @@ std::string SchemaFile::read(const io::Path& path) {
 }
 
 SchemaFile SchemaFile::parse(std::string_view text, const std::string& origin) {
+  io::check_toml_keys(text, origin);
   toml::table table;
   try {
     table = toml::parse(text.substr(io::start_of_text(text, origin)));

@@ -1,38 +1,71 @@
 #include "rondo/core/stop.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
 #include <limits>
 
 #include "rondo/core/error.hpp"
+#include "rondo/core/termination.hpp"
 #include "rondo/core/timeline.hpp"
 
 namespace rondo::stop {
 namespace {
 
-constexpr std::array kSignals{SIGUSR1, SIGTERM};
+struct KnownCause {
+  std::string_view name;
+  int signal = 0;
+};
+
+/// In the order of `Cause`.
+constexpr std::array<KnownCause, 6> kCauses{{{"nothing"},
+                                             {"--max-seconds"},
+                                             {"SIGUSR1", SIGUSR1},
+                                             {"SIGTERM", SIGTERM},
+                                             {"SIGHUP", SIGHUP},
+                                             {"SIGINT", SIGINT}}};
+/// Programs such as `timeout` deliver one interrupt twice, so a quicker repeat does not count.
+constexpr double kSecondsBetweenInterrupts = 0.3;
+constexpr double kNever = std::numeric_limits<double>::infinity();
 
 std::atomic<Cause> latest_request = Cause::none;
-std::atomic<double> budget_end = std::numeric_limits<double>::infinity();
+std::atomic<bool> signals_end_process = false;
+std::atomic<double> first_interrupt = kNever;
+std::atomic<double> budget_end = kNever;
 std::atomic<const char*> abandonable_activity = nullptr;
 double budget_begin = 0;
 
-static_assert(decltype(latest_request)::is_always_lock_free, "a signal handler sets it");
+static_assert(decltype(latest_request)::is_always_lock_free &&
+                  decltype(first_interrupt)::is_always_lock_free,
+              "a signal handler sets them");
 
-void on_signal(int number) { request(number == SIGTERM ? Cause::termination : Cause::user_signal); }
+void on_signal(int signal) {
+  const auto* const known = std::ranges::find(kCauses, signal, &KnownCause::signal);
+  request(static_cast<Cause>(known - kCauses.begin()));
+  bool is_insistent = false;
+  if (signal == SIGINT) {
+    const double now = timeline::now();
+    is_insistent = now - first_interrupt > kSecondsBetweenInterrupts;
+    first_interrupt = std::min<double>(first_interrupt, now);
+  }
+  if (signals_end_process || is_insistent) termination::request(signal);
+}
 
 }  // namespace
 
 void catch_signals() {
   budget_begin = timeline::now();
-  for (const int number : kSignals) std::signal(number, on_signal);
+  termination::start();
+  for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) std::signal(signal, on_signal);
+  // Under nohup, a closed terminal is no reason to stop.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) std::signal(SIGHUP, on_signal);
 }
 
 void release_signals() {
-  for (const int number : kSignals) std::signal(number, SIG_DFL);
-  if (latest_request == Cause::termination) std::raise(SIGTERM);
-  if (latest_request == Cause::user_signal) std::raise(SIGUSR1);
+  signals_end_process = true;
+  const int signal = kCauses.at(static_cast<std::size_t>(latest_request.load())).signal;
+  if (signal != 0) termination::request(signal);
 }
 
 void set_budget(double seconds) { budget_end = budget_begin + seconds; }
@@ -44,10 +77,7 @@ Cause requested() {
   return cause == Cause::none && timeline::now() >= budget_end ? Cause::budget : cause;
 }
 
-std::string_view name_of(Cause cause) {
-  constexpr std::array<std::string_view, 4> names{"nothing", "--max-seconds", "SIGUSR1", "SIGTERM"};
-  return names.at(static_cast<std::size_t>(cause));
-}
+std::string_view name_of(Cause cause) { return kCauses.at(static_cast<std::size_t>(cause)).name; }
 
 Abandonable::Abandonable(const char* activity) { abandonable_activity = activity; }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 #include "rondo/core/parallel.hpp"
 
@@ -15,12 +17,15 @@ constexpr std::uint32_t kNoPlace = ~std::uint32_t{0};
 DataOrder order_of(const ClickLog& log, const OrderOptions& options, const comm::Sites* sites) {
   const comm::Communicator& all =
       sites == nullptr || log.is_at_all_sites() ? log.world() : sites->job.world;
-  const auto rows = comm::all_gather(all, log.readers().is_root() ? log.rows() : 0);
-  const int leader = comm::broadcast(log.readers(), all.rank());
-  const auto is_leader = [](std::size_t count) { return count > 0; };
+  const std::vector<std::size_t> rows = comm::all_gather(all, log.rows());
+  const std::vector<int> leaders =
+      comm::all_gather(all, comm::broadcast(log.readers(), all.rank()));
   std::vector<std::size_t> group_rows;
-  std::ranges::copy_if(rows, std::back_inserter(group_rows), is_leader);
-  const std::size_t group = std::count_if(rows.begin(), rows.begin() + leader, is_leader);
+  std::size_t group = 0;
+  for (int rank = 0; rank < all.size(); ++rank) {
+    if (rank == leaders[all.rank()]) group = group_rows.size();
+    if (rank == leaders[rank]) group_rows.push_back(rows[rank]);
+  }
   return {std::move(group_rows), group, options};
 }
 
@@ -34,11 +39,35 @@ BatchReader::BatchReader(const ClickLog& log, const clicks::Transform& transform
       floats_(targets_ + transform.shape().floats()),
       places_(transform.shape().ids()),
       order_(order_of(log, options, sites)),
+      history_{{0, order_.group_rows()}},
       portion_(sites != nullptr && log.is_at_all_sites() ? sites->portion() : Portion{}),
       transfers_(log.readers()) {}
 
+void BatchReader::resume(std::size_t step, std::vector<Division> history) {
+  const auto total_of = [](const std::vector<std::size_t>& rows) {
+    return std::reduce(rows.begin(), rows.end());
+  };
+  const std::vector<std::size_t>& now = order_.group_rows();
+  // Where a site has left or joined with its rows, the earlier order says nothing of this log.
+  const bool is_same_log = std::ranges::all_of(history, [&](const Division& division) {
+    return total_of(division.group_rows) == total_of(now) && division.first_step <= step;
+  });
+  if (history.empty() || !is_same_log) history = {{0, now}};
+  if (history.back().group_rows != now) history.push_back({step, now});
+  const std::size_t pass_begin = step - step % steps_per_pass();
+  while (history.size() > 1 && history[1].first_step <= pass_begin) history.erase(history.begin());
+
+  history_ = std::move(history);
+  window_ = {};
+  rest_.reset();
+  if (history_.size() > 1) rest_ = RestOfPass::plan(history_, order_.group(), order_.options());
+}
+
 Batch BatchReader::read(std::size_t step) {
-  if (!window_.contains(step)) load_window(order_.window_of(step));
+  const bool is_in_rest = rest_ && rest_->steps.contains(step);
+  if (std::exchange(is_in_rest_, is_in_rest) != is_in_rest) window_ = {};
+  if (is_in_rest) step -= rest_->steps.begin;
+  if (!window_.contains(step)) load_window(order().window_of(step));
   const std::size_t first = step_starts_[step - window_.begin];
   const std::size_t count = step_starts_[step - window_.begin + 1] - first;
   const std::size_t numbers = floats_ - targets_;
@@ -57,14 +86,14 @@ Batch BatchReader::read(std::size_t step) {
       std::copy_n(&incoming_.ids[place * places_], places_, &ids_[i * places_]);
     }
   });
-  const Range share = portion_.of({0, order_.positions({step, step + 1}).size()})
+  const Range share = portion_.of({0, order().positions({step, step + 1}).size()})
                           .share(log_.readers().rank(), log_.readers().size());
   return {.labels = labels_.span(),
           .floats = {numbers_.data(), count, numbers},
           .ids = ids_.span(),
           .weights = weights_.span(),
-          .first_example = order_.examples_before(step) + share.begin,
-          .examples_in_step = order_.examples(step)};
+          .first_example = order().examples_before(step) + share.begin,
+          .examples_in_step = order().examples(step)};
 }
 
 void BatchReader::resize(Examples& examples, std::size_t count) const {
@@ -90,15 +119,15 @@ void BatchReader::load_window(Range steps) {
 comm::Routes BatchReader::plan_deal() {
   const std::size_t self = log_.readers().rank();
   const std::size_t ranks = log_.readers().size();
-  const std::vector<std::uint32_t> shuffle = order_.shuffle(window_);
+  const std::vector<std::uint32_t> shuffle = order().shuffle(window_);
   const Range all{0, shuffle.size()};
   const Range parsed_here = all.share(self, ranks);
-  const std::size_t first_position = order_.positions(window_).begin;
+  const std::size_t first_position = order().positions(window_).begin;
 
   // Calls `send(row, trainer)` and `receive(parser)` for this rank's examples, in training order.
   const auto deal = [&](const auto& send, const auto& receive, const auto& end_step) {
     for (std::size_t step = window_.begin; step < window_.end; ++step) {
-      const Range positions = order_.positions({step, step + 1});
+      const Range positions = order().positions({step, step + 1});
       const Range examples =
           portion_.of({positions.begin - first_position, positions.end - first_position});
       for (std::size_t trainer = 0; trainer < ranks; ++trainer) {
@@ -134,11 +163,12 @@ comm::Routes BatchReader::plan_deal() {
 
 void BatchReader::parse_own_rows() {
   const Range positions =
-      order_.positions(window_).share(log_.readers().rank(), log_.readers().size());
+      order().positions(window_).share(log_.readers().rank(), log_.readers().size());
   const std::size_t threads = thread_count();
   std::vector<std::vector<Range>> runs(threads);
   for (std::size_t thread = 0; thread < threads; ++thread) {
-    runs[thread] = order_.rows_at(window_.begin, positions.share(thread, threads));
+    runs[thread] = order().rows_at(window_.begin, positions.share(thread, threads));
+    if (is_in_rest_) runs[thread] = rest_->rows.at(runs[thread]);
   }
   on_threads(threads, [&](std::size_t thread) {
     std::size_t next = positions.share(thread, threads).begin - positions.begin;

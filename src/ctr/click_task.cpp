@@ -1,9 +1,14 @@
 #include "rondo/ctr/click_task.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "rondo/core/error.hpp"
 #include "rondo/ctr/scoring.hpp"
 
 namespace rondo::ctr {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Division, first_step, group_rows)
+
 namespace {
 
 std::string identify(const RowCounts& counts) {
@@ -28,10 +33,12 @@ RowCounts count_over_sites(const ClickLog& log, const comm::Sites& sites) {
 }  // namespace
 
 ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog* validation,
-                     const OrderOptions& order, const comm::Sites& sites)
+                     const OrderOptions& order, const comm::Sites& sites,
+                     const Provenance& provenance)
     : model_(model),
       training_(training),
       validation_(validation),
+      provenance_(provenance),
       all_rows_(count_over_sites(training, sites)),
       share_(training.is_at_all_sites() ? sites.portion().fraction()
                                         : static_cast<double>(training.counts().rows) /
@@ -39,6 +46,10 @@ ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog
       skipped_rows_(training.is_at_all_sites() && sites.index > 0 ? 0 : training.counts().bad_rows),
       order_(order),
       reader_(training, model.transform(), order, &sites) {
+  if (all_rows_.has_one_class()) {
+    throw bad_input("{}: every label is {}, so there is nothing to learn", training.name(),
+                    all_rows_.clicks == 0 ? 0 : 1);
+  }
   if (validation == nullptr) return;
   const RowCounts& counts = validation->counts();
   if (counts.has_one_class()) {
@@ -74,7 +85,11 @@ train::RunningMetrics ClickTask::describe_metrics() {
 }
 
 std::string ClickTask::validation_digest() const {
-  return validation_ != nullptr ? identify(validation_->counts()) : "";
+  if (validation_ == nullptr) return "";
+  const RowCounts& counts = validation_->counts();
+  return identify(counts) + (counts.columns_digest == 0
+                                 ? ""
+                                 : fmt::format(" and columns {:016x}", counts.columns_digest));
 }
 
 train::Validation ClickTask::validate() {
@@ -99,7 +114,12 @@ train::Settings ClickTask::fixed_settings() const {
       {"the table's size (--sparse-feature-dim or --transform)",
        std::to_string(transform.table_rows())},
       {"the transform", fmt::format("{} ({})", transform.digest(), transform.describe())},
-      {train::kTrainingData, identify(all_rows_)}};
+      {kHoldOutSetting, train::on_or_off(provenance_.holds_rows_out)},
+      {train::kTrainingData, identify(all_rows_)},
+      {train::kTrainingData + std::string("'s order of columns"),
+       all_rows_.columns_digest == 0
+           ? "the schema's"
+           : fmt::format("one with digest {:016x}", all_rows_.columns_digest)}};
   for (const auto& [flag, value] : model_.spec().settings()) settings["--" + flag] = value;
   return settings;
 }
@@ -109,11 +129,15 @@ void ClickTask::save(io::ArraySink& sink) {
   model_.transform().save(sink);
   model_.table().save(sink);
   auc_.save(training_.world(), sink);
+  sink.metadata()["training"]["divisions"] = reader_.history();
 }
 
 void ClickTask::load(io::ArraySource& source) {
   model_.table().load(source);
   auc_.load(training_.world(), source);
+  source.visit_section("training", [&](const io::Json& json) {
+    reader_.resume(json.at("step"), json.value("divisions", std::vector<Division>()));
+  });
 }
 
 }  // namespace rondo::ctr

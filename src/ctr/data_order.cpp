@@ -11,7 +11,7 @@ DataOrder::DataOrder(std::vector<std::size_t> group_rows, std::size_t group,
       group_(group),
       total_rows_(std::reduce(group_rows_.begin(), group_rows_.end())),
       options_(options) {
-  if (options_.random) options_.random = options_.random->fork("data order").fork(group);
+  if (options.random) random_ = options.random->fork("data order").fork(group);
 }
 
 std::size_t DataOrder::examples(std::size_t step) const {
@@ -32,7 +32,8 @@ Range DataOrder::taken(std::size_t examples) const {
   const std::size_t all = std::min(examples, total_rows_);
   std::size_t examples_left = all;
   for (std::size_t group = 0;; ++group) {
-    const std::size_t part = multiply_divide(examples_left, group_rows_[group], rows_left);
+    const std::size_t part =
+        rows_left == 0 ? 0 : multiply_divide(examples_left, group_rows_[group], rows_left);
     if (group == group_) return Range{0, part}.moved_by(all - examples_left);
     examples_left -= part;
     rows_left -= group_rows_[group];
@@ -53,12 +54,12 @@ std::size_t DataOrder::examples_before(std::size_t step) const {
 void DataOrder::order_blocks(std::size_t pass) {
   ordered_pass_ = pass;
   blocks_.resize(ceil_div(group_rows_[group_], kBlockRows));
-  options_.random.value().fork("blocks").fork(pass).fill_permutation(blocks_);
+  random_.value().fork("blocks").fork(pass).fill_permutation(blocks_);
   last_block_place_ = std::ranges::max_element(blocks_) - blocks_.begin();
 }
 
 std::vector<Range> DataOrder::rows_at(std::size_t step, Range positions) {
-  if (!options_.random) return {positions};
+  if (!random_) return {positions};
   if (ordered_pass_ != step / steps_per_pass()) order_blocks(step / steps_per_pass());
   const std::size_t rows = group_rows_[group_];
   const std::size_t gap = blocks_.size() * kBlockRows - rows;
@@ -75,10 +76,22 @@ std::vector<Range> DataOrder::rows_at(std::size_t step, Range positions) {
   return runs;
 }
 
+std::vector<Range> DataOrder::rows_from(std::size_t step) {
+  const Range window = window_of(step);
+  const Range shuffled = positions(window);
+  std::vector<Range> runs = rows_at(step, {shuffled.end, group_rows_[group_]});
+  const std::vector<std::uint32_t> order = shuffle(window);
+  for (std::size_t i = positions({step, step + 1}).begin; i < shuffled.end; ++i) {
+    const std::size_t position = shuffled.begin + order[i - shuffled.begin];
+    runs.push_back(rows_at(step, {position, position + 1}).front());
+  }
+  return runs;
+}
+
 std::vector<std::uint32_t> DataOrder::shuffle(Range window) const {
   std::vector<std::uint32_t> order(positions(window).size());
-  if (options_.random) {
-    options_.random->fork("windows").fork(window.begin).fill_permutation(order);
+  if (random_) {
+    random_->fork("windows").fork(window.begin).fill_permutation(order);
   } else {
     std::iota(order.begin(), order.end(), 0);
   }

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <deque>
 
-#include <fmt/ranges.h>
-
 #include "rondo/clicks/proposal.hpp"
 #include "rondo/clicks/row_writer.hpp"
 #include "rondo/core/error.hpp"
@@ -14,6 +12,7 @@
 #include "rondo/io/array_file.hpp"
 #include "rondo/io/text_output.hpp"
 
+#include "hold_out.hpp"
 #include "ordered_text.hpp"
 #include "transform_fitter.hpp"
 
@@ -29,35 +28,11 @@ constexpr std::string_view kTransformName = "transform.h5";
 
 std::string shard_name(std::size_t shard) { return fmt::format("train-{}.txt", shard); }
 
-/// The files in this run's way. A transform marks an earlier run, whose other files would go stale.
-std::vector<std::string> existing_outputs(const PreprocessOptions& options) {
-  std::vector<std::string> paths;
-  const auto note = [&](std::string_view name) {
-    const bool exists = fs::exists(options.output_dir / name);
-    if (exists) paths.push_back(options.output_dir / name);
-    return exists;
-  };
-  const bool has_earlier_run = note(kTransformName);
-  note(kTrainName);
-  if (has_earlier_run || options.valid_share > 0) note(kValidName);
-  for (std::size_t shard = 0; shard < options.shards; ++shard) note(shard_name(shard));
-  for (std::size_t shard = options.shards; has_earlier_run && note(shard_name(shard));) ++shard;
-  return paths;
-}
-
-void check_outputs(const PreprocessOptions& options) {
+void require_shared_files(const PreprocessOptions& options) {
   for (const std::string& path : options.data_paths) {
-    if (!InputFiles::is_shared(path)) {
-      throw bad_input(
-          "{}: preprocess splits its input by order, so all ranks must read the same files", path);
-    }
-  }
-  const std::vector<std::string> existing = existing_outputs(options);
-  for (const std::string& path : existing) io::refuse_to_overwrite(path, options.data_paths);
-  io::refuse_to_overwrite(options.output_dir / kSchemaName, options.data_paths);
-  if (!existing.empty() && !options.overwrite) {
-    throw bad_input("pass another --output-dir, or --overwrite to lose {}",
-                    fmt::join(existing, ", "));
+    if (InputFiles::is_shared(path)) continue;
+    throw bad_input(
+        "{}: preprocess splits its input by order, so all ranks must read the same files", path);
   }
 }
 
@@ -123,26 +98,27 @@ Input read_input(const comm::Communicator& world, InputFiles files, const std::s
 
 class Preprocessor {
  public:
-  Preprocessor(const Input& input, const PreprocessOptions& options, Range training,
-               io::File scratch)
-      : world_(input.data.world()),
-        data_(input.data),
-        options_(options),
+  /// `validation` may be null.
+  Preprocessor(const clicks::SchemaFile& plan, const ClickLog& training, const ClickLog* validation,
+               const PreprocessOptions& options, io::File scratch)
+      : world_(training.world()),
         training_(training),
-        writer_(input.plan.schema),
-        fitter_(world_, input.plan, training.size(), data_.counts().bag_values,
-                std::move(scratch)) {}
+        validation_(validation),
+        options_(options),
+        writer_(plan.schema),
+        fitter_(world_, plan, training.rows(), training.counts().bag_values, std::move(scratch)) {}
 
   void run(const std::string& schema_text) && {
+    const Range rows{0, training_.rows()};
     io::TextOutput* const whole = add_output(kTrainName);
-    if (options_.shards == 0) copy_rows(training_, {whole});
+    if (options_.shards == 0) copy_rows(training_, rows, {whole});
     for (std::size_t shard = 0; shard < options_.shards; ++shard) {
       io::TextOutput* const part = add_output(shard_name(shard));
-      copy_rows(training_.share(shard, options_.shards), {whole, part});
+      copy_rows(training_, rows.share(shard, options_.shards), {whole, part});
       comm::on_root(world_, [&] { part->close(); });
     }
-    const Range validation{training_.end, data_.rows()};
-    if (!validation.empty()) copy_rows(validation, {add_output(kValidName)});
+    if (validation_ != nullptr)
+      copy_rows(*validation_, {0, validation_->rows()}, {add_output(kValidName)});
 
     const std::optional<clicks::Transform> transform = std::move(fitter_).finish();
     comm::on_root(world_, [&] { commit(transform.value(), schema_text); });
@@ -156,13 +132,13 @@ class Preprocessor {
     return world_.is_root() ? &outputs_.back() : nullptr;
   }
 
-  void copy_rows(Range rows, const std::vector<io::TextOutput*>& outputs) {
+  void copy_rows(const ClickLog& source, Range rows, const std::vector<io::TextOutput*>& outputs) {
     const auto make = [&](std::size_t thread, Range share, std::string& text) {
       std::size_t number = share.begin;
-      data_.read(share, [&](const clicks::Row* row) {
+      source.read(share, [&](const clicks::Row* row) {
         writer_.append(text, *row);
         fitter_.make_room(thread, *row);
-        if (training_.contains(number)) fitter_.add(thread, number, *row);
+        if (&source == &training_) fitter_.add(thread, number, *row);
         ++number;
       });
     };
@@ -177,11 +153,15 @@ class Preprocessor {
   void commit(const clicks::Transform& transform, const std::string& schema_text) {
     io::ArrayFileWriter file(options_.output_dir / kTransformName, io::kTransformFormat);
     transform.save(file);
+    file.close();
     for (io::TextOutput& output : outputs_) output.close();
-    write_schema(options_.output_dir, schema_text);
-    for (const std::string& path : existing_outputs(options_)) fs::remove(path);
-    for (io::TextOutput& output : outputs_) output.commit();
-    file.commit();
+    {
+      const termination::Postponement until_complete;
+      write_schema(options_.output_dir, schema_text);
+      for (const io::Output& old : outputs_of(options_)) fs::remove(old.path);
+      for (io::TextOutput& output : outputs_) output.commit();
+      file.commit();
+    }
 
     const std::size_t fields = transform.shape().fields();
     log::info("kept {} in {}", count_of(transform.table_rows() - fields, "token"),
@@ -192,38 +172,66 @@ class Preprocessor {
   }
 
   const comm::Communicator& world_;
-  const ClickLog& data_;
+  const ClickLog& training_;
+  const ClickLog* validation_;
   const PreprocessOptions& options_;
-  Range training_;
   clicks::RowWriter writer_;
   TransformFitter fitter_;
   std::deque<io::TextOutput> outputs_;
 };
 
+/// Collective. None if no rows are held out.
+std::optional<ClickLog::Split> split_rows(const ClickLog& data, const PreprocessOptions& options) {
+  const auto held_out = static_cast<std::size_t>(
+      std::llround(options.valid_share * static_cast<double>(data.rows())));
+  if (data.rows() - held_out < std::max<std::size_t>(options.shards, 1)) {
+    throw bad_input("{}: {} would be left for training; lower --valid-share or --shards",
+                    data.name(), count_of(data.rows() - held_out, "row"));
+  }
+  if (options.valid_share == 0) return std::nullopt;
+  std::optional<ClickLog::Split> split = hold_out_last(data, held_out);
+  if (!split) {
+    log::warning("{}: has too few rows of one label to hold any out, so there will be no {}",
+                 data.name(), kValidName);
+  }
+  return split;
+}
+
 }  // namespace
+
+std::vector<io::Output> outputs_of(const PreprocessOptions& options) {
+  std::vector<io::Output> outputs;
+  const auto add = [&](std::string_view name, io::FileKind kind = io::FileKind::text) {
+    outputs.push_back({options.output_dir / name, kind, !options.overwrite});
+    return fs::exists(outputs.back().path);
+  };
+  // A transform marks an earlier run, whose other files would go stale.
+  const bool has_earlier_run = add(kTransformName, io::FileKind::transform);
+  add(kTrainName);
+  if (has_earlier_run || options.valid_share > 0) add(kValidName);
+  for (std::size_t shard = 0; shard < options.shards; ++shard) add(shard_name(shard));
+  for (std::size_t shard = options.shards; has_earlier_run && add(shard_name(shard));) ++shard;
+  return outputs;
+}
 
 void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options) {
   const comm::Communicator& world = cluster.world;
-  comm::on_root(world, [&] { check_outputs(options); });
+  require_shared_files(options);
   InputFiles files =
       InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files);
   const std::string text = schema_text(world, files.files.front(), options);
   const Input input = read_input(world, std::move(files), text, options);
-  const ClickLog& data = input.data;
+  const std::optional<ClickLog::Split> split = split_rows(input.data, options);
+  const ClickLog& training = split ? split->training : input.data;
 
-  const auto held_out = static_cast<std::size_t>(
-      std::llround(options.valid_share * static_cast<double>(data.rows())));
-  const Range training{0, data.rows() - held_out};
-  if (training.size() < std::max<std::size_t>(options.shards, 1)) {
-    throw bad_input("{}: {} would be left for training; lower --valid-share or --shards",
-                    data.name(), count_of(training.size(), "row"));
-  }
   std::optional<io::File> scratch;
   comm::together(world, [&] { scratch = io::File::scratch(options.read.files.scratch_folder()); });
-  Preprocessor(input, options, training, std::move(scratch).value()).run(text);
+  Preprocessor(input.plan, training, split ? &split->validation : nullptr, options,
+               std::move(scratch).value())
+      .run(text);
   log::info("wrote {}: {}, {}, {} and {}{}", options.output_dir.string(), kSchemaName,
-            kTransformName, count_of(training.size(), "training row"),
-            count_of(held_out, "validation row"),
+            kTransformName, count_of(training.rows(), "training row"),
+            count_of(input.data.rows() - training.rows(), "validation row"),
             options.shards > 0 ? ", with " + count_of(options.shards, "shard") : "");
 }
 

@@ -19,10 +19,6 @@ constexpr std::size_t kTestLogEvery = 100;
 ClickModel load_model(const comm::Communicator& world, const ScoreOptions& options) {
   const Precision precision = train::choose_precision(world, options.precision);
   const auto file = train::open_model(world, options.model_path);
-  comm::on_root(world, [&] {
-    io::refuse_to_overwrite(options.output_path, options.data_paths);
-    train::check_report_path(options.output_path, {file->origin()});
-  });
   return {world, *file, precision};
 }
 

@@ -2,10 +2,13 @@
 
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
+#include "rondo/core/text.hpp"
 #include "rondo/ctr/click_task.hpp"
 #include "rondo/ctr/commands.hpp"
 #include "rondo/train/model_files.hpp"
 #include "rondo/train/precision.hpp"
+
+#include "hold_out.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -108,13 +111,52 @@ std::optional<InputFiles> validation_files(const comm::Sites& sites, const Train
   return InputFiles::open(sites, options.valid_paths, options.read.files);
 }
 
+/// Collective. Without validation data, a run that has no set length validates on some of its
+/// training rows. A resumed run does as it did before, since its model has seen all the other rows.
+/// If the rows cannot be split, this shortens the run to the one pass that cannot overfit.
+std::optional<ClickLog::Split> hold_rows_out(const ClickLog& log, const train::Job& job,
+                                             bool has_validation_data, train::Options& loop) {
+  constexpr std::size_t most_rows = 1'000'000;
+  const bool is_wanted = loop.may_hold_out && !has_validation_data;
+  const bool is_resumed = loop.resume && job.earlier_run();
+  const bool was_held_out = is_resumed && job.earlier_run()->contains(kHoldOutSetting) &&
+                            job.earlier_run()->at(kHoldOutSetting) == train::on_or_off(true);
+  if (!is_wanted && !was_held_out) return std::nullopt;
+
+  std::optional<ClickLog::Split> split =
+      hold_out_sample(log, std::min<std::size_t>(log.counts().rows / 10, most_rows));
+  if (comm::max(job.sites().job.world, !split)) {
+    log::warning("{}: has too few rows of one label to hold any out for validation{}", log.name(),
+                 loop.has_set_length ? "" : ", so the run makes one pass");
+    if (!loop.has_set_length) loop.passes = 1;
+    return std::nullopt;
+  }
+  if (is_resumed && !was_held_out) {
+    log::warning(
+        "this run has trained on all of its rows, so none can be held out to stop on; pass "
+        "--valid-data-path, or it keeps its last pass");
+    return std::nullopt;
+  }
+  log::info("holding out {} for validation", count_of(split->validation.counts().rows, "row"));
+  return split;
+}
+
+/// A forgotten --train-data-path must not cost a real model.
+void refuse_to_replace_real_run(const train::Job& job, const ClickTask& task,
+                                const TrainOptions& options) {
+  if (!options.train_paths.empty() || !options.loop.overwrite || !job.earlier_run()) return;
+  const auto data = job.earlier_run()->find(train::kTrainingData);
+  if (data != job.earlier_run()->end() && data->second == task.fixed_settings().at(data->first))
+    return;
+  throw bad_input(
+      "{}: without --train-data-path, --overwrite would replace this run by one on synthetic rows",
+      options.loop.output_dir.string());
+}
+
 }  // namespace
 
-void train(const comm::Cluster& cluster, const TrainOptions& options) {
-  std::vector<std::string> inputs = options.train_paths;
-  inputs.insert(inputs.end(), options.valid_paths.begin(), options.valid_paths.end());
-  inputs.insert(inputs.end(), {options.transform_path, options.warm_start_path});
-  train::Job job(cluster, options.loop, inputs);
+void train(const comm::Cluster& cluster, TrainOptions options) {
+  train::Job job(cluster, options.loop);
   const comm::Sites& sites = job.sites();
   const comm::Communicator& world = sites.here.world;
 
@@ -133,14 +175,17 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
   // Both are opened before either is scanned, so that a mistyped name is reported at once.
   std::optional<InputFiles> validation_input = validation_files(sites, options);
   timer.enter("index");
-  const ClickLog training(world, std::move(training_input), transform.schema(), options.read);
+  ClickLog training(world, std::move(training_input), transform.schema(), options.read);
   timer.stop();
-  if (training.counts().has_one_class()) {
-    log::warning("{}: all labels are alike, so there is nothing to learn", training.name());
-  }
   std::optional<ClickLog> validation;
   if (validation_input) {
     validation.emplace(world, std::move(*validation_input), transform.schema(), options.read);
+  }
+  Provenance provenance{.is_warm_start = start.has_value()};
+  if (auto split = hold_rows_out(training, job, validation.has_value(), options.loop)) {
+    provenance.holds_rows_out = true;
+    training = std::move(split->training);
+    if (!validation && !options.loop.skips_validation) validation = std::move(split->validation);
   }
 
   timeline::enter("prepare");
@@ -155,7 +200,8 @@ void train(const comm::Cluster& cluster, const TrainOptions& options) {
     model.share_batches_with(cluster.world);
   OrderOptions order{options.loop.batch_size, options.shuffle_window, random};
   if (options.keeps_order) order.random.reset();
-  ClickTask task(model, training, validation ? &*validation : nullptr, order, sites);
+  ClickTask task(model, training, validation ? &*validation : nullptr, order, sites, provenance);
+  refuse_to_replace_real_run(job, task, options);
   job.run(task, task.share());
 }
 

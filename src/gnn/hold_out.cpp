@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
-#include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
 #include "rondo/graph/split.hpp"
-#include "rondo/train/run_folder.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -29,31 +25,13 @@ std::size_t count_validation_nodes(const graph::Schema& schema) {
   return count;
 }
 
-/// Whether the run in a folder holds nodes out. None if it has no checkpoint that says.
-std::optional<bool> has_held_out(const io::Path& path) {
-  if (!is_directory(path)) return std::nullopt;
-  const train::RunFolder folder(path);
-  for (std::vector<std::size_t> steps = folder.steps(); !steps.empty(); steps.pop_back()) {
-    try {
-      const io::Json metadata = io::peek_metadata(folder.checkpoint(steps.back()));
-      return metadata.at("training").at("fixed_settings").contains(kHeldOutSetting);
-    } catch (const std::exception&) {
-      continue;  // The resume itself reports a damaged checkpoint.
-    }
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
-std::size_t hold_out_if_needed(const comm::Communicator& job, graph::GraphFile& file,
-                               const TrainOptions& options) {
-  if (count_validation_nodes(file.schema()) > 0) return 0;
-  bool is_wanted = !options.has_named_length && !options.loop.skips_validation;
-  comm::on_root(job, [&] {
-    if (options.loop.resume) is_wanted = has_held_out(options.loop.output_dir).value_or(is_wanted);
-  });
-  if (!comm::broadcast(job, is_wanted)) return 0;
+std::size_t hold_out_if_needed(graph::GraphFile& file, const TrainOptions& options,
+                               const std::optional<train::Settings>& earlier_run) {
+  const bool is_wanted = options.loop.resume && earlier_run ? earlier_run->contains(kHeldOutSetting)
+                                                            : options.loop.may_hold_out;
+  if (!is_wanted || count_validation_nodes(file.schema()) > 0) return 0;
 
   for (std::size_t type = 0; type < file.schema().types.size(); ++type) {
     const graph::NodeType& kind = file.schema().types[type];

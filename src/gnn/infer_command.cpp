@@ -102,8 +102,6 @@ struct LineMaker {
 
 void infer(const comm::Cluster& cluster, const ScoreOptions& options, const InferOptions& wanted) {
   const comm::Communicator& world = cluster.world;
-  comm::on_root(world,
-                [&] { io::refuse_to_overwrite(options.output_path, {{wanted.nodes_path}}); });
   Trained trained(cluster, options, &wanted);
   const Signals outputs = choose_outputs(trained, wanted);
   const bool names_types = outputs.size() - std::ranges::count(outputs, nullptr) > 1;

@@ -84,11 +84,11 @@ std::size_t planned_steps(const graph::Schema& schema, const TrainOptions& optio
 }  // namespace
 
 void train(const comm::Cluster& cluster, TrainOptions options, const Settle& settle) {
-  train::Job job(cluster, options.loop, {options.graph_path});
+  train::Job job(cluster, options.loop);
   const comm::Sites& sites = job.sites();
   graph::GraphFile file(sites.here, options.graph_path);
   require_something_to_learn(file);
-  const std::size_t held_out = hold_out_if_needed(sites.job.world, file, options);
+  const std::size_t held_out = hold_out_if_needed(file, options, job.earlier_run());
   settle_options(file, options, settle);
   const TrainingNodes training_nodes(file);
   Storage storage(file, options.storage);
@@ -133,7 +133,7 @@ void dry_run(const comm::Cluster& cluster, TrainOptions options, const Settle& s
   comm::on_root(cluster.world, [&] {
     graph::GraphFile file(alone, options.graph_path);
     require_something_to_learn(file);
-    hold_out_if_needed(alone.world, file, options);
+    hold_out_if_needed(file, options, std::nullopt);
     settle_options(file, options, settle);
     const std::size_t parts = file.placement().ranks.size();
     if (ranks > 0 || (rank_hosts.size() == 1 && parts > 0)) {

@@ -10,15 +10,6 @@
 namespace rondo::gnn {
 namespace {
 
-std::unique_ptr<train::RootReader> open_checked(const comm::Communicator& world,
-                                                const ScoreOptions& options) {
-  auto source = train::open_model(world, options.model_path);
-  comm::on_root(world, [&] {
-    train::check_report_path(options.output_path, {options.graph_path, source->origin()});
-  });
-  return source;
-}
-
 /// What `infer` holds for a node of a chunk: an id and its values as text, a few times over.
 std::size_t printed_bytes(const ModelSpec& spec, const graph::Schema& schema) {
   std::size_t values = spec.hidden;
@@ -30,7 +21,7 @@ std::size_t printed_bytes(const ModelSpec& spec, const graph::Schema& schema) {
 
 Trained::Trained(const comm::Cluster& cluster, const ScoreOptions& options,
                  const InferOptions* printed, std::optional<graph::Split> unseen)
-    : Trained(cluster, options, printed, unseen, *open_checked(cluster.world, options)) {}
+    : Trained(cluster, options, printed, unseen, *train::open_model(cluster.world, options.model_path)) {}
 
 Trained::Trained(const comm::Cluster& cluster, const ScoreOptions& options,
                  const InferOptions* printed, std::optional<graph::Split> unseen,

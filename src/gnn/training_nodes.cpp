@@ -18,7 +18,14 @@ using graph::Split;
 constexpr const char* kSection = "trained_on";
 
 std::string array_of(std::size_t type, std::string_view name) {
-  return fmt::format("{}/type{}/{}", kSection, type, name);
+  return fmt::format("training/{}/type{}/{}", kSection, type, name);
+}
+
+/// The seed and the sizes with which a graph's split was drawn, or empty text if it was given.
+/// Equal draws give a node the same split in every graph. Call it on the first rank.
+std::string draw_of(graph::GraphFile& file) {
+  const io::Json& metadata = file.source().metadata();
+  return metadata.contains("drawn_split") ? metadata.at("drawn_split").dump() : "";
 }
 
 /// Hashes a node's labels by their names, since another graph may number its classes otherwise.
@@ -88,6 +95,7 @@ void leave_out_of_type(io::ArraySource& model, graph::GraphFile& file, std::size
 }  // namespace
 
 TrainingNodes::TrainingNodes(graph::GraphFile& file) : graph_digest_(file.digest()) {
+  comm::on_root(file.cluster().world, [&] { draw_ = draw_of(file); });
   for (std::size_t type = 0; type < file.schema().types.size(); ++type) {
     const graph::NodeType& kind = file.schema().types[type];
     if (kind.size_of(Split::train) == 0) continue;
@@ -107,7 +115,7 @@ TrainingNodes::TrainingNodes(graph::GraphFile& file) : graph_digest_(file.digest
 }
 
 void TrainingNodes::save(io::ArraySink& sink) const {
-  sink.metadata()[kSection] = {{"graph_digest", graph_digest_}};
+  sink.metadata()[kSection] = {{"graph_digest", graph_digest_}, {"draw", draw_}};
   for (const auto& [type, record] : types_) {
     sink.write(array_of(type, "ids"), record.ids);
     sink.write(array_of(type, "labels"), record.labels);
@@ -115,24 +123,26 @@ void TrainingNodes::save(io::ArraySink& sink) const {
 }
 
 std::size_t leave_out_training_nodes(io::ArraySource& model, graph::GraphFile& file, Split split) {
-  if (!model.metadata().contains(kSection)) {
-    comm::on_root(file.cluster().world, [&] {
-      if (!file.source().metadata().contains("drawn_split")) return;
-      throw bad_input(
-          "{}: its split was drawn anew, so its {} nodes may be ones that {} was trained on, and "
-          "that model is too old to have a record of those; test it on the graph file that it was "
-          "trained on, import with the old split as a column or as lists, or train it again",
-          file.name(), name_of(split), model.origin());
-    });
-    return 0;
-  }
-  const std::string digest = model.interpret(
-      kSection, [](const io::Json& json) { return json.at("graph_digest").get<std::string>(); });
-  if (digest == file.digest()) return 0;
+  const auto stored = [&](const char* key) {
+    const auto read = [&](const io::Json& json) { return json.at(key).get<std::string>(); };
+    return model.metadata().contains(kSection) ? model.interpret(kSection, read) : "";
+  };
+  if (stored("graph_digest") == file.digest()) return 0;
   const std::size_t before = file.schema().size_of(split);
+  bool has_record = false;
   for (std::size_t type = 0; type < file.schema().types.size(); ++type) {
-    if (model.arrays().contains(array_of(type, "ids"))) leave_out_of_type(model, file, type, split);
+    if (!model.arrays().contains(array_of(type, "ids"))) continue;
+    has_record = true;
+    leave_out_of_type(model, file, type, split);
   }
+  comm::on_root(file.cluster().world, [&] {
+    if (has_record || draw_of(file).empty() || draw_of(file) == stored("draw")) return;
+    throw bad_input(
+        "{}: its split was drawn anew, so its {} nodes may be ones that {} was trained on, which "
+        "has no record of those; test {}on the graph file that it was trained on",
+        file.name(), name_of(split), model.origin(),
+        stored("graph_digest").empty() ? "" : "the run's folder, which has one, or test ");
+  });
   return before - file.schema().size_of(split);
 }
 

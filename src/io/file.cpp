@@ -15,11 +15,6 @@
 namespace rondo::io {
 namespace {
 
-Error system_failure(std::string_view action, const Path& path) {
-  const int cause = errno;
-  return failure("{}: cannot {}: {}", path.string(), action, describe_errno(cause));
-}
-
 int open_or_throw(const Path& path, int flags, std::string_view action) {
   const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
   if (descriptor < 0) throw system_failure(action, path);
@@ -32,16 +27,12 @@ struct stat status_of(const File& file) {
   return status;
 }
 
-/// Makes a rename durable. Some network file systems refuse to sync a folder, and need no such
-/// call.
-void sync_folder(const Path& folder) {
-  const int descriptor = ::open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  fsync(descriptor);
-  close(descriptor);
-}
-
 }  // namespace
+
+Error system_failure(std::string_view action, const Path& path) {
+  const int cause = errno;
+  return failure("{}: cannot {}: {}", path.string(), action, describe_errno(cause));
+}
 
 File File::open(const Path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -102,6 +93,11 @@ std::uint64_t File::identity() const {
                                status.st_ctim.tv_nsec));
 }
 
+bool File::has_name() const {
+  struct stat named {};
+  return stat(path_.c_str(), &named) == 0 && named.st_ino == status_of(*this).st_ino;
+}
+
 bool File::is_regular() const { return S_ISREG(status_of(*this).st_mode); }
 
 void File::read(std::uint64_t offset, std::span<std::byte> bytes) const {
@@ -134,7 +130,8 @@ void File::write(std::uint64_t offset, std::span<const std::byte> bytes) const {
 }
 
 bool File::try_lock() const {
-  return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+  // An SMB share reports another's lock as EACCES.
+  return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || (errno != EWOULDBLOCK && errno != EACCES);
 }
 
 void File::truncate(std::uint64_t size) const {
@@ -147,33 +144,10 @@ void File::sync() const {
 
 void File::unlink() const { ::unlink(path_.c_str()); }
 
-AtomicPath::AtomicPath(Path target)
-    : target_(std::move(target)), temporary_(target_.string().append(kSuffix)) {}
-
-AtomicPath::~AtomicPath() {
-  if (!committed_) unlink(temporary_.c_str());
-}
-
-void AtomicPath::commit() {
-  File::open_to_update(temporary_).sync();
-  if (rename(temporary_.c_str(), target_.c_str()) != 0) throw system_failure("create", target_);
-  committed_ = true;
-  sync_folder(target_.parent_path());
-}
-
 void create_folder(const Path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) throw failure("{}: cannot create the folder: {}", folder.string(), error.message());
-}
-
-void refuse_to_overwrite(const Path& output, std::span<const std::string> inputs) {
-  for (const std::string& input : inputs) {
-    std::error_code either_is_missing;
-    if (std::filesystem::equivalent(output, input, either_is_missing)) {
-      throw bad_input("{}: writing it would overwrite the input {}", output.string(), input);
-    }
-  }
 }
 
 }  // namespace rondo::io

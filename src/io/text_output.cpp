@@ -8,9 +8,13 @@
 
 namespace rondo::io {
 
+bool is_standard_output(const Path& path) {
+  return path.empty() || path == "-" || path == "/dev/stdout";
+}
+
 TextOutput::TextOutput(const Path& path) : name_(path.string()) {
   namespace fs = std::filesystem;
-  if (path.empty() || path == "-" || path == "/dev/stdout") {
+  if (is_standard_output(path)) {
     name_ = "standard output";
     stream_.reset(fdopen(dup(STDOUT_FILENO), "w"));
   } else if (fs::exists(path) && !fs::is_regular_file(path)) {

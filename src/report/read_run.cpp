@@ -7,7 +7,7 @@
 #include "rondo/core/text.hpp"
 #include "rondo/io/cells.hpp"
 #include "rondo/io/line_reader.hpp"
-#include "rondo/io/run_log_format.hpp"
+#include "rondo/io/run_files.hpp"
 
 #include "read_result.hpp"
 

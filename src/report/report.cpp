@@ -31,12 +31,6 @@ std::vector<Named<Data>> read_all(const std::vector<std::string>& paths,
 
 }  // namespace
 
-std::vector<std::string> inputs_of(const Options& options) {
-  std::vector<std::string> inputs = options.tests;
-  for (const std::string& run : options.runs) inputs.push_back(log_path_of(run));
-  return inputs;
-}
-
 std::string make_page(const Options& options) {
   const Tests tests = read_all(options.tests, read_test);
   const Runs runs = read_all(options.runs, read_run);

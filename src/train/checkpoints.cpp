@@ -40,24 +40,40 @@ std::string Checkpoints::validation_digest() {
   return all.hex();
 }
 
+bool Checkpoints::keeps_earlier_run() const {
+  return comm::broadcast(job_, folder_.keeps_earlier_run());
+}
+
 Progress Checkpoints::restore() {
-  std::optional<Progress> stored = options.resume ? load_newest() : std::nullopt;
+  const std::string digest = validation_digest();
+  const std::optional<Progress> stored = options.resume ? load_newest(digest) : std::nullopt;
   if (!stored && across != nullptr) across->start();
-  Progress progress = std::move(stored).value_or(Progress{});
+  Progress progress =
+      stored.value_or(Progress{.owes_validation = task.is_warm_start() && !digest.empty()});
   progress.fixed_settings = fixed_settings();
   progress.learning_rate = options.learning_rate;
-  const std::string digest = validation_digest();
-  if (!digest.empty() && progress.validation_digest != digest) {
-    if (progress.best_step > 0) {
-      log::warning("the validation data is new, so earlier scores no longer count");
-    }
-    progress.validation_digest = digest;
-    progress.forget_best();
-  }
+  if (!digest.empty()) progress.validation_digest = digest;
   return progress;
 }
 
-std::optional<Progress> Checkpoints::load_newest() {
+/// Scores from other validation data cannot be compared, so the best pass so far is validated on
+/// the new data. This leaves that pass's weights in the task.
+void Checkpoints::score_best_again(Progress& stored) {
+  // The newest checkpoint competes too, once the loop has validated it.
+  stored.owes_validation = true;
+  stored.passes_since_best = 0;
+  if (stored.best_step.value_or(stored.step) == stored.step) return stored.forget_best();
+
+  RootReader best(job_, path_of(*stored.best_step));
+  task.load(best);
+  task.network().load_weights(best);
+  const Validation result = task.validate();
+  stored.best_score = mean_over_sites(result.score);
+  log::info("the validation data has changed; on it, the best pass so far, pass {}, has {}: {:.4f}",
+            ceil_div(*stored.best_step, task.steps_per_pass()), result.metric, stored.best_score);
+}
+
+std::optional<Progress> Checkpoints::load_newest(const std::string& digest) {
   timeline::enter("resume");
   std::unique_ptr<RootReader> file =
       across != nullptr ? open_matching(sites, folder_, stamp()) : nullptr;
@@ -68,14 +84,15 @@ std::optional<Progress> Checkpoints::load_newest() {
   Progress stored = Progress::load(*file);
   require_same_run(stored, file->origin());
   if (across != nullptr) refuse_to_drop_lone_run(sites, folder_, stored.step);
-  bool has_best = stored.best_step == 0 || stored.best_step == stored.step;
-  comm::on_root(job_, [&] { has_best = has_best || folder_.open_if_intact(stored.best_step); });
+  bool has_best = stored.best_step.value_or(stored.step) == stored.step;
+  comm::on_root(job_, [&] { has_best = has_best || folder_.open_if_intact(*stored.best_step); });
   if (!comm::broadcast(job_, has_best)) {
     log::warning("the best pass's checkpoint is gone, so its score no longer counts");
     stored.forget_best();
     stored.model_step = stored.step;
     stored.owes_validation = true;  // So that even a finished run is saved anew.
   }
+  if (!digest.empty() && digest != stored.validation_digest) score_best_again(stored);
   if (stored.learning_rate != options.learning_rate) {
     log::warning("--learning-rate was {} and is now {}", stored.learning_rate,
                  options.learning_rate);
@@ -103,7 +120,7 @@ void Checkpoints::require_same_run(const Progress& stored, const std::string& or
   for (const auto& [name, value] : fixed_settings()) {
     const auto found = stored.fixed_settings.find(name);
     if (found == stored.fixed_settings.end() || found->second == value) continue;
-    if (has_other_sites && (name == "--batch-size" || name == kTrainingData)) {
+    if (has_other_sites && (name == "--batch-size" || name.starts_with(kTrainingData))) {
       log::warning("with other sites than before, {} was {} and is now {}", name, found->second,
                    value);
       continue;
@@ -119,7 +136,7 @@ void Checkpoints::require_same_run(const Progress& stored, const std::string& or
         count_of(before, "step"), task.steps_per_pass(), stored.step,
         ceil_div(options.batch_size * task.steps_per_pass(), before));
   }
-  if (stored.best_step > 0 && task.validation_digest().empty() && !options.skips_validation) {
+  if (stored.best_step && task.validation_digest().empty() && !options.skips_validation) {
     throw bad_input(
         "{}: cannot resume: the run chose its best pass on validation data; name that again, or "
         "pass --no-eval to go on without it",
@@ -143,13 +160,16 @@ void Checkpoints::write(const Progress& progress) {
     comm::on_root(site_, [&] { folder_.require_ownership(); });
   };
   require_ownership();
-  RootWriter file(site_, path_of(progress.step), io::kCheckpointFormat);
+  io::Path path;
+  comm::on_root(site_, [&] { path = folder_.begin_checkpoint(progress.step); });
+  RootWriter file(site_, path, io::kCheckpointFormat);
   progress.save(file);
   task.save(file);
   synchronizer.save(file);
   if (!progress.at_site.method.empty()) across->save_site(file);
   require_ownership();
   file.commit();
+  comm::on_root(site_, [&] { folder_.end_checkpoint(progress.step); });
 }
 
 void Checkpoints::save(Progress progress) {
@@ -162,7 +182,8 @@ void Checkpoints::save(Progress progress) {
 }
 
 void Checkpoints::save_alone(Progress progress) {
-  if (progress.step == 0 || comm::broadcast(site_, exists(path_of(progress.step)))) return;
+  const bool is_saved = !folder_.keeps_earlier_run() && exists(path_of(progress.step));
+  if (progress.step == 0 || comm::broadcast(site_, is_saved)) return;
   progress.at_site = stamp();
   progress.at_site.method.clear();
   write(progress);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "rondo/io/run_files.hpp"
 #include "rondo/train/run_folder.hpp"
 
 #include "progress.hpp"
@@ -18,6 +19,11 @@ class Checkpoints : Trainer {
 
   io::Path path_of(std::size_t step) const { return folder_.checkpoint(step); }
 
+  /// Where this command's log goes. Call it after `open_folder`.
+  io::Path run_log_path() const { return folder_.path_to_write(io::kRunLogName); }
+  /// Collective. Whether the run that --overwrite replaces is still there.
+  bool keeps_earlier_run() const;
+
   /// Loads the newest intact checkpoint if the run resumes. Changes no file.
   Progress restore();
   /// Call it between `restore` and the first `save`.
@@ -33,7 +39,8 @@ class Checkpoints : Trainer {
   Progress::AtSite stamp() const;
   void write(const Progress& progress);
 
-  std::optional<Progress> load_newest();
+  std::optional<Progress> load_newest(const std::string& digest);
+  void score_best_again(Progress& stored);
   void require_same_run(const Progress& stored, const std::string& origin) const;
 
   const comm::Communicator& job_ = sites.job.world;

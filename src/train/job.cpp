@@ -12,14 +12,10 @@
 
 namespace rondo::train {
 
-Job::Job(const comm::Cluster& cluster, const Options& options,
-         const std::vector<std::string>& inputs)
+Job::Job(const comm::Cluster& cluster, const Options& options)
     : sites_(find_sites(cluster, options.sites)), options_(options) {
   check_output_folder(sites_, options);
-  comm::on_root(cluster.world, [&] {
-    check_report_path(options.summary_path, inputs);
-    check_report_path(options.trace_path, inputs);
-  });
+  earlier_run_ = peek_fixed_settings(sites_, options);
   if (!options.trace_path.empty()) trace_origin_ = start_trace(cluster.world);
   if (options.max_seconds > 0) stop::set_budget(options.max_seconds);
   preparations_.emplace("before the first step, with nothing new to save; repeat the command");
@@ -57,6 +53,10 @@ void Job::run(Task& task, double share) {
   summary_.write(world, options_.summary_path, watch_.seconds());
   if (!options_.trace_path.empty()) write_trace(world, trace_origin_, options_.trace_path);
   if (cause == stop::Cause::none) return;
+  if (checkpoints.keeps_earlier_run()) {
+    throw stopped("stopped by {} before the first checkpoint, so {} still holds the earlier run",
+                  stop::name_of(cause), options_.output_dir.string());
+  }
   throw stopped("stopped by {} after step {}, and saved {}; continue with --resume",
                 stop::name_of(cause), progress.step, checkpoints.path_of(progress.step).string());
 }

@@ -27,7 +27,7 @@ class Loop : LoopParts {
       : LoopParts(parts),
         validates_(!task.validation_digest().empty()),
         stragglers_(sites.here.world),
-        run_log_(parts, progress, timer, last_step()) {
+        run_log_(parts, checkpoints.run_log_path(), progress, timer, last_step()) {
     if (across != nullptr) across->in_silence([this](std::size_t steps) { rescue(steps); });
   }
 
@@ -64,7 +64,7 @@ class Loop : LoopParts {
   /// The pass in which a step lies, from 1.
   std::size_t pass_of(std::size_t step) const { return ceil_div(step, task.steps_per_pass()); }
   bool is_pass_end() const { return progress.step % task.steps_per_pass() == 0; }
-  bool has_best() const { return validates_ && progress.best_step > 0; }
+  bool has_best() const { return validates_ && progress.best_step.has_value(); }
   bool is_out_of_patience() const {
     return validates_ && options.patience > 0 && progress.passes_since_best >= options.patience;
   }
@@ -123,15 +123,6 @@ class Loop : LoopParts {
     loop_seconds_ = std::max(loop_seconds_, agreed.seconds);
   }
 
-  /// Collective. Weighted by the sites' examples.
-  double mean_over_sites(double value) const {
-    const std::vector<double> values = sites.gather(value);
-    double mean = values.front();
-    for (std::size_t site = 1; site < values.size(); ++site)
-      mean += shares[site] * (values[site] - values.front());
-    return mean;
-  }
-
   /// The sites cannot agree on a checkpoint in time, so this one saves what it has.
   void rescue(std::size_t steps) {
     // Not again in the same spell of silence.
@@ -139,7 +130,7 @@ class Loop : LoopParts {
     if (!comm::broadcast(sites.here.world, is_due)) return;
     Progress reached = progress;
     reached.step = steps;
-    reached.model_step = has_best() ? progress.best_step : steps;
+    reached.model_step = has_best() ? *progress.best_step : steps;
     reached.owes_validation =
         steps >= last_step() || (validates_ && steps % task.steps_per_pass() == 0);
     checkpoints.save_alone(reached);
@@ -163,14 +154,29 @@ class Loop : LoopParts {
   void conclude_step() {
     progress.owes_validation = false;
     const bool needs_model = is_finished() || (validates_ && is_pass_end());
-    if (across != nullptr && needs_model) {
+    // Before the first step, all sites have the same weights.
+    const bool merges = across != nullptr && needs_model && progress.step > 0;
+    if (merges) {
       timer.enter("merge_sites");
       across->merge();
     }
     const bool is_best = validates_ && needs_model && validate();
-    progress.model_step = is_best || !has_best() ? progress.step : progress.best_step;
-    if (is_best || is_finished() || is_stopping_ || is_checkpoint_due()) save();
-    if (across != nullptr && needs_model) across->unmerge();
+    progress.model_step = is_best || !has_best() ? progress.step : *progress.best_step;
+    if ((is_best || is_finished() || is_stopping_ || is_checkpoint_due()) && !is_called_off())
+      save();
+    if (merges) across->unmerge();
+  }
+
+  /// Collective. Whether Ctrl-C has come while the run that this one replaces is still there. That
+  /// is how a user takes back a mistaken --overwrite, so nothing is saved.
+  bool is_called_off() const {
+    return is_stopping_ && !is_finished() && checkpoints.keeps_earlier_run() &&
+           agreed_cause() == stop::Cause::interrupt;
+  }
+
+  /// Collective.
+  stop::Cause agreed_cause() const {
+    return std::ranges::max(comm::all_gather(comm_, stop::requested()));
   }
 
   /// Calls `work` outside the time that the rate is taken over, and adds its own to a figure.
@@ -279,7 +285,7 @@ class Loop : LoopParts {
                 fmt::group_digits(static_cast<std::size_t>(summary.examples_per_second())));
     }
     if (!is_finished() || progress.owes_validation) {
-      const stop::Cause cause = std::ranges::max(comm::all_gather(comm_, stop::requested()));
+      const stop::Cause cause = agreed_cause();
       run_log_.add_end("stopped", stop::name_of(cause));
       return cause;
     }

@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
@@ -48,11 +47,11 @@ std::string inspect_file(const io::Path& path) {
   return text;
 }
 
-/// Collective. Unlike a resume, this does not fall back unasked: it would score another model.
-std::unique_ptr<RootReader> open_newest(const comm::Communicator& comm, const RunFolder& folder,
-                                        const std::vector<std::size_t>& steps) {
+/// Unlike a resume, this does not fall back on an earlier checkpoint: it would score another model.
+std::unique_ptr<io::ArrayFileReader> open_newest(const RunFolder& folder,
+                                                 const std::vector<std::size_t>& steps) {
   try {
-    return std::make_unique<RootReader>(comm, folder.checkpoint(steps.back()));
+    return std::make_unique<io::ArrayFileReader>(folder.checkpoint(steps.back()));
   } catch (const Error& error) {
     if (steps.size() == 1 || error.code() != ExitCode::bad_input) throw;
     throw bad_input("{}; move it away to fall back on {}", error.what(),
@@ -60,42 +59,37 @@ std::unique_ptr<RootReader> open_newest(const comm::Communicator& comm, const Ru
   }
 }
 
+std::unique_ptr<io::ArrayFileReader> open_model_file(const io::Path& path) {
+  if (path.extension() == ".onnx")
+    throw bad_input("{}: Rondo does not read ONNX; name the folder, or model.h5", path.string());
+  if (!fs::is_directory(path)) return std::make_unique<io::ArrayFileReader>(path);
+  const RunFolder folder(path);
+  if (const std::vector<std::size_t> steps = folder.steps(); !steps.empty()) {
+    auto newest = open_newest(folder, steps);
+    const Progress progress = Progress::load(*newest);
+    if (progress.model_step == progress.step) return newest;
+    return std::make_unique<io::ArrayFileReader>(folder.checkpoint(progress.model_step));
+  }
+  if (!fs::exists(path / io::kFrozenName))
+    throw bad_input("{}: holds neither a checkpoint nor a frozen model", path.string());
+  return std::make_unique<io::ArrayFileReader>(path / io::kFrozenName);
+}
+
 }  // namespace
 
 std::unique_ptr<RootReader> open_model(const comm::Communicator& comm, const io::Path& path) {
-  const RunFolder folder(path);
-  io::Path file = path;
-  std::vector<std::size_t> steps;
-  comm::on_root(comm, [&] {
-    if (path.extension() == ".onnx")
-      throw bad_input("{}: Rondo does not read ONNX; name the folder, or model.h5", path.string());
-    if (!fs::is_directory(path)) return;
-    steps = folder.steps();
-    file /= io::kFrozenName;
-    if (steps.empty() && !fs::exists(file)) {
-      throw bad_input("{}: holds neither a checkpoint nor a frozen model", path.string());
-    }
-  });
-  comm::broadcast_all(comm, steps);
-  auto reader =
-      steps.empty() ? std::make_unique<RootReader>(comm, file) : open_newest(comm, folder, steps);
-  if (!steps.empty()) {
-    const Progress progress = Progress::load(*reader);
-    if (progress.model_step != progress.step) {
-      reader = std::make_unique<RootReader>(comm, folder.checkpoint(progress.model_step));
-    }
-  }
+  auto reader = std::make_unique<RootReader>(comm, [&] { return open_model_file(path); });
   log::info("using {}", reader->origin());
   return reader;
 }
 
-io::Path freeze(const comm::Communicator& comm, const io::Path& input, const io::Path& output_dir) {
-  const std::unique_ptr<RootReader> source = open_model(comm, input);
+void freeze(const io::Path& input, const io::Path& output,
+            const std::function<void(io::ArraySource&)>& also_export) {
+  const std::unique_ptr<io::ArrayFileReader> source = open_model_file(input);
+  log::info("using {}", source->origin());
   source->visit_section("model", [](const io::Json&) {});
-  io::Path path = output_dir / io::kFrozenName;
-  comm::on_root(comm, [&] { io::create_folder(output_dir); });
 
-  RootWriter frozen(comm, path, io::kModelFormat);
+  io::ArrayFileWriter frozen(output, io::kModelFormat);
   frozen.metadata() = source->metadata();
   frozen.metadata().erase("training");
   for (const auto& [name, shape] : source->arrays()) {
@@ -103,8 +97,9 @@ io::Path freeze(const comm::Communicator& comm, const io::Path& input, const io:
     frozen.begin(name, shape);
     source->for_each_chunk(name, [&](std::size_t, auto rows) { frozen.append(rows); });
   }
+  frozen.close();
+  also_export(*source);
   frozen.commit();
-  return path;
 }
 
 std::string inspect(const io::Path& path) {

@@ -19,9 +19,10 @@ struct Progress {
   double learning_rate = 0;
   Settings fixed_settings;
 
-  // The best whole pass on the validation data that has this digest. Step 0 means none.
+  // The best whole pass on the validation data that has this digest. Step 0 is a warm start's
+  // model.
   std::string validation_digest;
-  std::size_t best_step = 0;
+  std::optional<std::size_t> best_step;
   double best_score = 0;
   std::size_t passes_since_best = 0;
 
@@ -44,11 +45,14 @@ struct Progress {
   };
   AtSite at_site{};
 
-  void forget_best() { best_step = passes_since_best = 0; }
+  void forget_best() {
+    best_step.reset();
+    passes_since_best = 0;
+  }
 
   static Progress load(const io::ArraySource& source);
-  /// The `best_step` of a checkpoint that need not be intact, if that can be read.
-  static std::optional<std::size_t> peek_best_step(const io::Path& path);
+  /// That of a checkpoint that need not be intact, if it can be read.
+  static std::optional<Progress> peek(const io::Path& path);
   void save(io::ArraySink& sink) const;
 };
 

@@ -1,10 +1,12 @@
 #include "rondo/train/run_folder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <random>
 #include <thread>
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "rondo/core/error.hpp"
@@ -12,7 +14,8 @@
 #include "rondo/core/machine.hpp"
 #include "rondo/core/stop.hpp"
 #include "rondo/core/text.hpp"
-#include "rondo/io/run_log_format.hpp"
+#include "rondo/io/outputs.hpp"
+#include "rondo/io/run_files.hpp"
 #include "rondo/io/text_output.hpp"
 
 #include "progress.hpp"
@@ -22,18 +25,38 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kPrefix = "checkpoint-";
+constexpr std::string_view kLockName = ".lock";
+/// It names the process that writes to the folder.
+constexpr std::string_view kOwnerName = ".rondo-owner";
+constexpr std::string_view kNewSuffix = ".new";
+constexpr std::array kLogNames{io::kTextLogName, io::kRunLogName};
 constexpr int kLockSeconds = 120;
 
-std::string signer(const std::string& signature) { return quote(split_at(signature, ",").front()); }
+std::string describe_owner(const std::string& owner) { return quote(split_at(owner, ",").front()); }
+
+/// Adds `suffix` to the name of a file, and a number too if that name is taken.
+void set_aside(const io::Path& path, std::string_view suffix) {
+  io::Path aside = io::Path(path) += suffix;
+  for (int n = 2; fs::exists(aside); ++n) aside = fmt::format("{}.{}{}", path.string(), n, suffix);
+  fs::rename(path, aside);
+}
 
 }  // namespace
 
-io::Path RunFolder::checkpoint(std::size_t step) const {
-  return path_ / fmt::format("{}{:09}.h5", kPrefix, step);
+io::Path RunFolder::final_path(std::size_t step) const {
+  return path_ / fmt::format("{}{:09}.h5", io::kCheckpointPrefix, step);
 }
 
-std::vector<std::size_t> RunFolder::steps() const { return steps_with_suffix(""); }
+io::Path RunFolder::checkpoint(std::size_t step) const {
+  const io::Path replacement = final_path(step) += kNewSuffix;
+  std::error_code is_out_of_reach;
+  return fs::exists(replacement, is_out_of_reach) ? replacement : final_path(step);
+}
+
+std::vector<std::size_t> RunFolder::steps() const {
+  const std::vector<std::size_t> replacement = steps_with_suffix(kNewSuffix);
+  return replacement.empty() ? steps_with_suffix("") : replacement;
+}
 
 std::vector<std::size_t> RunFolder::steps_with_suffix(std::string_view suffix) const {
   if (!fs::exists(path_)) return {};
@@ -41,25 +64,36 @@ std::vector<std::size_t> RunFolder::steps_with_suffix(std::string_view suffix) c
   std::vector<std::size_t> steps;
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
     const std::string name = entry.path().filename();
-    if (!name.starts_with(kPrefix)) continue;
+    if (!name.starts_with(io::kCheckpointPrefix)) continue;
     std::size_t step = 0;
-    std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
-    if (name == checkpoint(step).filename().string().append(suffix)) steps.push_back(step);
+    std::from_chars(name.data() + io::kCheckpointPrefix.size(), name.data() + name.size(), step);
+    if (name == final_path(step).filename().string().append(suffix)) steps.push_back(step);
   }
   std::ranges::sort(steps);
   return steps;
 }
 
+void RunFolder::refuse_foreign_files() const {
+  std::vector<io::Output> files;
+  for (const std::size_t step : steps())
+    files.push_back({checkpoint(step), io::FileKind::checkpoint});
+  files.push_back({path_ / io::kSettingsName, io::FileKind::settings});
+  for (const std::string_view name : kLogNames) {
+    if (fs::is_regular_file(path_ / name)) files.push_back({path_ / name, io::FileKind::run_log});
+  }
+  io::check_outputs(files);
+}
+
 void RunFolder::claim(bool is_restart) {
   io::create_folder(path_);
-  const io::File& lock = lock_.emplace(io::File::open_or_create(lock_path()));
+  const io::File& lock = lock_.emplace(io::File::open_or_create(path_ / kLockName));
   if (lock.try_lock()) return;
   // A network file system takes a while to free the lock of a host that has failed.
-  const std::string holder = current_signature();
+  const std::string holder = current_owner();
   const bool is_elsewhere =
       !holder.empty() && holder.find(" on " + machine::host_name() + ",") == std::string::npos;
   if (is_elsewhere && is_restart) {
-    log::info("{} is locked by {}; waiting up to {} s", path_.string(), signer(holder),
+    log::info("{} is locked by {}; waiting up to {} s", path_.string(), describe_owner(holder),
               kLockSeconds);
     for (int second = 0; second < kLockSeconds; ++second) {
       std::this_thread::sleep_for(std::chrono::seconds(1));
@@ -68,7 +102,7 @@ void RunFolder::claim(bool is_restart) {
     }
   }
   throw bad_input("{}: another run is writing to this folder: {}", path_.string(),
-                  signer(current_signature()));
+                  describe_owner(current_owner()));
 }
 
 std::unique_ptr<io::ArrayFileReader> RunFolder::open_if_intact(std::size_t step) {
@@ -91,58 +125,105 @@ std::unique_ptr<io::ArrayFileReader> RunFolder::open_newest_intact() {
                   path_.string());
 }
 
-std::string RunFolder::current_signature() const {
+std::string RunFolder::current_owner() const {
   constexpr std::size_t longest = 256;
-  if (!fs::exists(lock_path())) return "";
-  const io::File file = io::File::open(lock_path());
+  if (!fs::exists(path_ / kOwnerName)) return "";
+  const io::File file = io::File::open(path_ / kOwnerName);
   return file.read_text(0, std::min<std::size_t>(file.size(), longest));
 }
 
 void RunFolder::require_ownership() const {
-  const std::string current = current_signature();
-  if (current == signature_) return;
+  const std::string current = current_owner();
+  if (current == owner_) return;
   throw bad_input("{}: {}, so this run ends without writing to it", path_.string(),
-                  current.empty() ? "the folder or its .lock was removed"
-                                  : "another run has taken the folder over: " + signer(current));
+                  current.empty()
+                      ? fmt::format("the folder or its {} was removed", kOwnerName)
+                      : "another run has taken the folder over: " + describe_owner(current));
 }
 
-void RunFolder::open(std::string_view settings, bool discard_earlier_run, std::size_t step) {
-  // Processes in different containers may have the same number and the same host name.
-  signature_ = fmt::format("process {} on {}, {:08x}", getpid(), machine::host_name(),
-                           std::random_device()());
-  const io::File& lock = lock_.value();
-  lock.write(0, std::as_bytes(std::span(signature_)));
-  lock.truncate(signature_.size());
-  lock.sync();
+void RunFolder::remove_partial_files() const {
+  // Other commands may be writing their own outputs to this folder, so the names are spelled out.
+  constexpr std::array patterns{"checkpoint-*.h5*.partial", "settings.*.toml*.partial",
+                                "train.*.log.partial", "log.*.jsonl.partial"};
+  for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
+    const std::string name = entry.path().filename();
+    const auto matches = [&](const char* pattern) {
+      return fnmatch(pattern, name.c_str(), 0) == 0;
+    };
+    if (std::ranges::any_of(patterns, matches)) fs::remove(entry.path());
+  }
+}
 
-  for (const std::size_t old : damaged_) fs::rename(checkpoint(old), checkpoint(old) += ".damaged");
-  for (const std::size_t old : steps_with_suffix(io::AtomicPath::kSuffix)) {
-    fs::remove(checkpoint(old) += io::AtomicPath::kSuffix);
+void RunFolder::open(std::string_view settings, bool replaces_earlier_run, std::size_t step) {
+  remove_partial_files();
+  // Processes in different containers may have the same number and the same host name.
+  owner_ = fmt::format("process {} on {}, {:08x}", getpid(), machine::host_name(),
+                       std::random_device()());
+  io::write_text(path_ / kOwnerName, owner_);
+  finish_replacement();
+  for (const std::size_t old : damaged_) set_aside(checkpoint(old), ".damaged");
+
+  if (replaces_earlier_run) {
+    for (const std::string_view name : {io::kSettingsName, io::kTextLogName, io::kRunLogName}) {
+      if (fs::is_regular_file(path_ / name)) stage(name);
+    }
+    keeps_earlier_run_ = !steps().empty();
+  } else {
+    for (const std::size_t old : steps()) {
+      if (old <= step) continue;
+      set_aside(checkpoint(old), ".unmatched");
+      log::from_any_rank(fmt::format("warning: not all sites have {}; it now ends in .unmatched",
+                                     checkpoint(old).string()));
+    }
   }
-  io::write_text(path_ / "settings.toml", settings);
-  if (discard_earlier_run) {
-    for (const std::size_t old : steps()) fs::remove(checkpoint(old));
-    fs::remove(path_ / "train.log");
-    std::error_code is_no_reason_to_stop;
-    fs::remove(path_ / io::kRunLogName, is_no_reason_to_stop);
+  io::write_text(path_to_write(io::kSettingsName), settings);
+  if (!keeps_earlier_run_) finish_replacement();
+  log::copy_to(path_to_write(io::kTextLogName));
+}
+
+void RunFolder::stage(std::string_view name) {
+  staged_.try_emplace(std::string(name), path_ / name);
+}
+
+io::Path RunFolder::path_to_write(std::string_view name) const {
+  const auto staged = staged_.find(name);
+  return staged != staged_.end() ? staged->second.temporary() : path_ / name;
+}
+
+io::Path RunFolder::begin_checkpoint(std::size_t step) {
+  if (!keeps_earlier_run_) return final_path(step);
+  if (step > 0) return final_path(step) += kNewSuffix;
+  // The model that a warm start begins with is no successor to the earlier run.
+  const std::string name = final_path(step).filename();
+  stage(name);
+  return path_to_write(name);
+}
+
+void RunFolder::end_checkpoint(std::size_t step) {
+  if (keeps_earlier_run_ && step > 0) finish_replacement();
+}
+
+/// It also completes a replacement in which a process has died.
+void RunFolder::finish_replacement() {
+  const termination::Postponement until_finished;
+  const std::vector<std::size_t> replacement = steps_with_suffix(kNewSuffix);
+  if (!replacement.empty()) {
+    for (const std::size_t old : steps_with_suffix("")) fs::remove(final_path(old));
   }
-  for (const std::size_t old : steps()) {
-    if (old <= step) continue;
-    fs::rename(checkpoint(old), checkpoint(old) += ".unmatched");
-    log::from_any_rank(fmt::format("warning: not all sites have {}; it now ends in .unmatched",
-                                   checkpoint(old).string()));
-  }
-  log::copy_to(path_ / "train.log");
+  for (auto& entry : staged_) entry.second.commit();
+  staged_.clear();
+  for (const std::size_t step : replacement) fs::rename(checkpoint(step), final_path(step));
+  keeps_earlier_run_ = false;
 }
 
 void RunFolder::prune(std::size_t kept) const {
   const std::vector<std::size_t> all = steps();
-  if (all.size() <= kept) return;
+  if (keeps_earlier_run_ || all.size() <= kept) return;
   // The others that stay know the same best pass as the oldest of them, or one that stays anyway.
-  const auto best = Progress::peek_best_step(checkpoint(all[all.size() - kept]));
-  if (!best) return;
+  const std::optional<Progress> oldest = Progress::peek(checkpoint(all[all.size() - kept]));
+  if (!oldest) return;
   for (const std::size_t step : std::span(all).first(all.size() - kept)) {
-    if (step != best) fs::remove(checkpoint(step));
+    if (step != oldest->best_step) fs::remove(checkpoint(step));
   }
 }
 

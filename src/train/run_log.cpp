@@ -10,7 +10,7 @@
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/parallel.hpp"
-#include "rondo/io/run_log_format.hpp"
+#include "rondo/io/run_files.hpp"
 
 namespace rondo::train {
 namespace {
@@ -35,12 +35,12 @@ Settings inputs_of(const Task& task) {
 
 }  // namespace
 
-RunLog::RunLog(const Trainer& trainer, const Progress& progress, const PhaseTimer& timer,
-               std::size_t last_step)
+RunLog::RunLog(const Trainer& trainer, const io::Path& path, const Progress& progress,
+               const PhaseTimer& timer, std::size_t last_step)
     : comm_(trainer.sites.job.world), progress_(progress), timer_(timer), interval_{timer.total()} {
   const auto threads = comm::sum<std::uint64_t>(comm_, thread_count());
   if (!comm_.is_root()) return;
-  open(trainer.options.output_dir / io::kRunLogName);
+  open(path);
   append("start", {{"format", io::kRunLogFormat},
                    {"format_version", io::kRunLogVersion},
                    {"time", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},

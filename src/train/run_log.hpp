@@ -15,8 +15,8 @@ class RunLog {
  public:
   /// Collective. Appends the start of this command, which is to end at `last_step`. Later lines
   /// take their step from `progress`.
-  RunLog(const Trainer& trainer, const Progress& progress, const PhaseTimer& timer,
-         std::size_t last_step);
+  RunLog(const Trainer& trainer, const io::Path& path, const Progress& progress,
+         const PhaseTimer& timer, std::size_t last_step);
 
   /// After every step. It writes nothing.
   void count_step(std::size_t examples);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <nlohmann/json.hpp>
+
 #include "rondo/comm/collectives.hpp"
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
@@ -42,12 +44,27 @@ RunFolder folder_of_site(const Options& options, std::size_t site) {
 void check_output_folder(const comm::Sites& sites, const Options& options) {
   on_each_site(sites, [&] {
     const RunFolder folder = folder_of_site(options, sites.index);
+    folder.refuse_foreign_files();
     if (folder.steps().empty() || options.resume || options.overwrite) return;
     throw bad_input(
         "{}: holds the checkpoints of an earlier run; pass --resume to continue it, --overwrite to "
         "replace it, or another --model-output-dir",
         folder.path().string());
   });
+}
+
+std::optional<Settings> peek_fixed_settings(const comm::Sites& sites, const Options& options) {
+  std::string text;
+  comm::on_root(sites.job.world, [&] {
+    const RunFolder folder = folder_of_site(options, 0);
+    for (auto steps = folder.steps(); !steps.empty() && text.empty(); steps.pop_back()) {
+      const std::optional<Progress> progress = Progress::peek(folder.checkpoint(steps.back()));
+      if (progress) text = io::Json(progress->fixed_settings).dump();
+    }
+  });
+  comm::broadcast_all(sites.job.world, text);
+  if (text.empty()) return std::nullopt;
+  return io::Json::parse(text).get<Settings>();
 }
 
 void require_same_at_sites(const comm::Sites& sites, const Settings& settings) {

@@ -20,8 +20,11 @@ RunFolder folder_of_site(const Options& options, std::size_t site);
 /// `comm::on_root` for the first rank of each site, with a fault thrown at all of them.
 void on_each_site(const comm::Sites& sites, const std::function<void()>& work);
 
-/// Throws if a folder holds an earlier run, and the options do not say what to do.
+/// Throws if a folder holds an earlier run, and the options do not say what to do, or if it holds
+/// other files under the names of a run's.
 void check_output_folder(const comm::Sites& sites, const Options& options);
+/// Those of the first site's newest checkpoint that can be read, if any. It verifies nothing.
+std::optional<Settings> peek_fixed_settings(const comm::Sites& sites, const Options& options);
 void require_same_at_sites(const comm::Sites& sites, const Settings& settings);
 
 /// The newest checkpoint that all sites have, each its own, from a job like the one `now`. Null if

@@ -3,9 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "rondo/comm/collectives.hpp"
-#include "rondo/core/error.hpp"
 #include "rondo/core/machine.hpp"
-#include "rondo/io/run_log_format.hpp"
 #include "rondo/io/text_output.hpp"
 
 namespace rondo::train {
@@ -31,19 +29,6 @@ void Summary::write(const comm::Communicator& comm, const io::Path& path, double
   comm::on_root(comm, [&] {
     io::write_text(path, json.dump(2, ' ', false, io::Json::error_handler_t::replace) + '\n');
   });
-}
-
-void check_report_path(const io::Path& path, const std::vector<std::string>& inputs) {
-  io::refuse_to_overwrite(path, inputs);
-  if (std::filesystem::is_directory(path))
-    throw bad_input("{}: is a folder, not a file", path.string());
-  const io::Path name =
-      (std::filesystem::is_symlink(path) ? weakly_canonical(path) : path).filename();
-  if (name.extension() == ".h5" || name == "settings.toml" || name == "train.log" ||
-      name == io::kRunLogName) {
-    throw bad_input("{}: this name is for a model or a run, which text would overwrite",
-                    path.string());
-  }
 }
 
 }  // namespace rondo::train

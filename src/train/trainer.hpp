@@ -12,6 +12,15 @@ struct Trainer {
   Task& task;
   sync::Synchronizer& synchronizer;
   sync::AcrossSites* across;  ///< The same, if there are several sites.
+
+  /// Collective. Weighted by the sites' examples.
+  double mean_over_sites(double value) const {
+    const std::vector<double> values = sites.gather(value);
+    double mean = values.front();
+    for (std::size_t site = 1; site < values.size(); ++site)
+      mean += shares[site] * (values[site] - values.front());
+    return mean;
+  }
 };
 
 }  // namespace rondo::train

@@ -174,6 +174,16 @@ def after_shell(script, ranks):
     return [*MPIRUN, "-n", str(ranks), "bash", "-c", line, "bash", PROGRAM]
 
 
+def preloading(name, folder):
+    """Builds tests/support/NAME.c, and returns the variables that load it into the program."""
+    library = folder / f"{name}.so"
+    source = ROOT / f"tests/support/{name}.c"
+    compiler = os.environ.get("CC", "cc")
+    subprocess.run([compiler, "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
+    asan = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": asan}
+
+
 def only_error(result):
     errors = [line for line in result.stderr.splitlines() if line.startswith("error: ")]
     assert len(errors) == 1, result.stderr

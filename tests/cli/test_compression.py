@@ -12,7 +12,7 @@ import zipfile
 import numpy as np
 import pytest
 from graphs import Sample
-from harness import ROOT, metadata_of, only_error
+from harness import metadata_of, only_error, preloading
 
 
 def through(*command):
@@ -137,11 +137,8 @@ def test_names_in_an_npz_file(rondo):
 @pytest.fixture(scope="module")
 def bad_sector(tmp_path_factory):
     """Gives the environment in which the middle of a file cannot be read."""
-    library = tmp_path_factory.mktemp("preload") / "bad_sector.so"
-    source = ROOT / "tests/support/bad_sector.c"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
-    return lambda path: {
-        "LD_PRELOAD": str(library),
+    env = preloading("bad_sector", tmp_path_factory.mktemp("preload"))
+    return lambda path: env | {
         "BAD_FILE": str(path),
         "BAD_BYTE": str(path.stat().st_size // 2),
     }

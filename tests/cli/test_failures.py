@@ -3,7 +3,17 @@ import signal
 
 import h5py
 import pytest
-from harness import SMALL, after_shell, arguments, lines_of, only_error, step_of, wait_for
+from harness import (
+    SMALL,
+    after_shell,
+    arguments,
+    command_line,
+    lines_of,
+    only_error,
+    preloading,
+    step_of,
+    wait_for,
+)
 
 
 def truncate(path):
@@ -163,3 +173,13 @@ def test_two_runs_do_not_share_a_folder_even_without_locks(rondo, jobs):
         assert first.wait() in (1, 2)
     assert "error: " in first.log()
     assert {path: path.read_bytes() for path in rondo.checkpoints()} == before
+
+
+def test_a_run_saves_and_keeps_others_out_where_locks_are_mandatory(rondo, jobs):
+    env = preloading("mandatory_locks", rondo.folder)
+    flags = jobs["ctr"] | {"resume": True, "checkpoint_every": 5, "max_steps": 10**9}
+    with rondo.start_command(command_line("ctr train", 1, flags), env) as first:
+        first.wait_for_log("VALID --> pass: 2")
+        error = only_error(rondo("ctr train", code=2, env=env, **flags))
+        assert f"another run is writing to this folder: 'process {first.process.pid} on" in error
+    assert rondo.checkpoints()

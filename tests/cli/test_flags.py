@@ -31,7 +31,14 @@ def test_the_command_line_wins_then_the_environment_then_the_file(rondo):
         ("ctr train --batch-size -5", "--batch-size: '-5' is not"),
         ("ctr train --learning-rate nan", "--learning-rate: 'nan' is not"),
         ("ctr train --precision fp16", "not one of auto, bf16, fp32"),
-        ("ctr train --train-data-path x --patience 3", "--patience has no effect"),
+        ("ctr train --no-eval --patience 3", "--patience has no effect"),
+        ("ctr train --warm-start m", "--warm-start needs --train-data-path"),
+        ("ctr train --summary a.json --trace ./a.json", "two outputs name the same file"),
+        ("ctr train --seed 1 --seed=2", "--seed is given 2 times, but takes one value"),
+        ("ctr train --no-eval --no_eval", "--no-eval is given 2 times"),
+        ("ctr train --config a --config b", "--config is given 2 times"),
+        ("gnn import --edges a.csv --edges b.csv --output g.h5", "--edges is given 2 times"),
+        ("ctr train --config deep.toml", "deep.toml:2: a key has more than 16 dotted parts"),
         ("ctr train --transform t --sparse-feature-dim 9", "--sparse-feature-dim has no effect"),
         ("ctr train --numeric-min 0,-3", "each need 13 values"),
         ("ctr train --resume --overwrite", "choose --resume or --overwrite"),
@@ -44,7 +51,16 @@ def test_the_command_line_wins_then_the_environment_then_the_file(rondo):
 def test_bad_usage(rondo, words, cause):
     rondo.write("unknown.toml", ["seed = 1\n", "batchsize = 5\n"])
     rondo.write("broken.toml", ["seed = = 1\n"])
+    rondo.write("deep.toml", ['a = "#"\n', '"=".' * 300_000 + "a = 1\n"])
     assert cause in only_error(rondo(words, code=2))
+
+
+def test_a_list_may_be_repeated_or_have_commas(rondo, data):
+    valid, test = data / "valid.txt", data / "test.txt"
+    for paths in [f"{valid},{test}", f"{valid} --train-data-path {test}"]:
+        words = f"ctr train --hidden 8 --hidden 4,2 --max-steps 1 --train-data-path {paths}"
+        log = rondo(words, overwrite=True, sparse_feature_dim=9).stderr
+        assert "read 1,801 rows" in log and "hidden 8,4,2" in log
 
 
 def test_help_and_errors_appear_once_on_many_ranks(rondo):

@@ -84,7 +84,12 @@ def test_a_test_leaves_out_the_nodes_that_the_model_was_trained_on(rondo, id_of)
     rondo("gnn freeze")
     after = import_nodes(rondo, np.arange(COUNT)[::-1], id_of=id_of, seed=1)
     rondo("gnn partition --graph g.h5 --parts 2 --output parts")
-    words = "gnn test --model-path infer_model --summary s.json"
+    frozen = rondo("gnn test --model-path infer_model --graph g.h5", code=2)
+    assert "test the run's folder" in only_error(frozen)
+    assert all(
+        name.startswith("model/") for name in arrays_of(rondo.folder / "infer_model/model.h5")
+    )
+    words = "gnn test --model-path models --summary s.json"
     seen = ((after == TEST) & (before == TRAIN)).sum()
     for flags in [{"graph": "g.h5"}, {"graph": "parts", "ranks": 2, "ranks_per_host": 1}]:
         assert f"leave out {seen} nodes" in rondo(words, **flags).stderr
@@ -124,7 +129,7 @@ def test_without_validation_nodes_a_default_run_holds_some_out(rondo):
         import_nodes(rondo, order, splits=splits)
         summary = train(rondo, overwrite=True, ranks=ranks)
         assert 300 < summary["examples"] / 20 < 340 and "validation_accuracy" in summary
-        records.append(arrays_of(rondo.checkpoints()[-1])["trained_on/type0/ids"])
+        records.append(arrays_of(rondo.checkpoints()[-1])["training/trained_on/type0/ids"])
     assert np.array_equal(*records) and len(records[0]) == summary["examples"] / 20
 
     # A resume keeps them out, even though it names a length.

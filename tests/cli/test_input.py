@@ -111,6 +111,29 @@ def test_a_malformed_row_stops_the_job_or_is_skipped(rondo, data, model):
     assert [i for i, line in enumerate(lines) if line == "nan\tnan"] == [2500, 3002]
 
 
+@pytest.mark.parametrize("words", ["test --summary s.json", "infer", "encode --output-dir out"])
+def test_skipping_stops_at_a_tenth_of_any_file(rondo, data, model, words):
+    rows = lines_of(data / "test.txt")[:100]
+    flags = {"model_path": model, "data_path": [data / "train.txt", "day2.txt"], "ranks": 2}
+    rondo.write("day2.txt", [*rows[:90], *["2" + row[1:] for row in rows[90:]]])
+    assert "skipped 10 bad rows" in rondo(f"ctr {words} --skip-bad-rows", **flags).stderr
+    rondo.write("day2.txt", [*rows[:89], *["2" + row[1:] for row in rows[89:]]])
+    error = only_error(rondo(f"ctr {words} --skip-bad-rows", code=2, **flags))
+    assert "day2.txt:90: column 1" in error and "11 of that file's 100 rows are bad" in error
+
+
+@pytest.mark.parametrize("header", [[], [",".join(NAMES) + "\n"]])
+def test_a_row_of_empty_cells_is_scored_but_not_trained_on(rondo, data, model, header):
+    rows = [row.replace("\t", ",") for row in lines_of(data / "test.txt")[:50]]
+    empty = "," * 39 + "\n"
+    rondo.write("gaps.csv", [*header, empty, *rows[:20], empty, "\n", *rows[20:], empty])
+    rondo.write(
+        "labelled.csv", [*header, "0" + empty, *rows[:20], "0" + empty, *rows[20:], "0" + empty]
+    )
+    assert rondo.infer(model, "gaps.csv") == rondo.infer(model, "labelled.csv")
+    assert rondo.test(model, "gaps.csv")["examples"] == 50
+
+
 @pytest.mark.parametrize(
     "name, cause",
     [

@@ -1,6 +1,7 @@
 import tarfile
 from collections import Counter
 
+import pytest
 from harness import arrays_of, lines_of, metadata_of, only_error
 
 
@@ -28,6 +29,34 @@ def test_it_splits_and_fits_the_training_rows_alone(rondo):
         else:
             frequent = sum(count >= 4 for count in Counter(values).values())
             assert len(vocabularies["transform/" + column["name"]]) == frequent
+
+
+@pytest.mark.parametrize("order", ["ascending", "descending", "nearly ascending"])
+def test_a_log_sorted_by_label_gives_both_files_both_labels(rondo, data, order):
+    rows = sorted(lines_of(data / "train.txt"), key=lambda row: row[0], reverse=order[0] == "d")
+    if order == "nearly ascending":
+        rows = rows[2:] + rows[:2]
+    rondo("ctr preprocess --output-dir out", data_path=rondo.write("log.txt", rows), ranks=2)
+    train, valid = (lines_of(rondo.folder / "out" / name) for name in ["train.txt", "valid.txt"])
+    assert len(valid) == 300 and sorted(train + valid) == sorted(rows)
+    clicks = sum(row[0] == "1" for row in rows)
+    assert sum(row[0] == "1" for row in valid) == pytest.approx(clicks / 10, abs=3)
+
+
+def test_a_log_with_one_click_gets_no_validation_file(rondo, data):
+    rows = sorted(lines_of(data / "train.txt"), key=lambda row: row[0])
+    path = rondo.write("log.txt", [*rows[:99], rows[-1]])
+    assert "no valid.txt" in rondo("ctr preprocess --output-dir out", data_path=path).stderr
+    assert set(files_of(rondo.folder / "out")) == {"schema.toml", "train.txt", "transform.h5"}
+    assert len(lines_of(rondo.folder / "out/train.txt")) == 100
+
+
+def test_a_schema_with_control_bytes_can_be_read_again(rondo):
+    rows = [f"{i % 2},\x02{i % 5}\x7f,{i % 7}\u2028\n" for i in range(200)]
+    rondo.write("log.csv", ["label,a\x7f\x1bb,c\u0085\u2029d\n", *rows])
+    rondo("ctr preprocess --data-path log.csv --output-dir a")
+    rondo("ctr preprocess --data-path log.csv --output-dir b --schema a/schema.toml")
+    assert files_of(rondo.folder / "a") == files_of(rondo.folder / "b")
 
 
 def test_an_archive_on_three_ranks_gives_the_same_files(rondo, data):

@@ -25,6 +25,7 @@ def check_continues_as_if_never_stopped(rondo, task, flags, **layout):
     "task, ranks, how, whom",
     [
         ("ctr", 1, signal.SIGTERM, "the process"),
+        ("gnn", 1, signal.SIGINT, "the process"),
         ("gnn", 2, signal.SIGUSR1, "the process"),
         ("ctr", 3, signal.SIGUSR1, "one rank"),
     ],
@@ -87,6 +88,13 @@ def test_a_stop_abandons_an_input_that_is_still_being_unpacked(rondo, data):
         assert job.wait() == 75
     assert "stopped by SIGUSR1 before the first step" in job.log()
     assert not list(rondo.folder.glob("rondo-scratch-*")) and not rondo.checkpoints()
+
+
+def test_a_second_ctrl_c_ends_a_run_that_is_stuck(rondo):
+    os.mkfifo(rondo.folder / "pipe")
+    with rondo.start("ctr train --train-data-path pipe") as job, open(rondo.folder / "pipe", "w"):
+        wait_for(lambda: job.process.send_signal(signal.SIGINT) or job.process.poll(), interval=0.5)
+        assert job.wait() == -signal.SIGINT
 
 
 def test_sigterm_ends_a_command_that_has_nothing_to_save(rondo):

@@ -106,6 +106,64 @@ TEST_CASE("uneven files of ranks or hosts give full steps, and every row once a 
   CHECK((sorted(rows_of(log, {100, 450, Random(1)}, {steps, 2 * steps})) == first_numbers(rows)));
 }
 
+TEST_CASE("the two parts of a split log have each row once", "[ctr]") {
+  constexpr std::size_t rows = 3001;
+  const auto log = open_log(world(), world(), {rows_text({0, 7}), rows_text({7, rows}, true)},
+                            {.skips_bad_rows = true});
+  const std::size_t count = GENERATE(1, 300, 1777, 3000);
+  for (const auto& selection : {ctr::RowSelection::last(count, rows),
+                                ctr::RowSelection::stratified(count, rows, Random(4))}) {
+    const auto [training, validation] = log.split(selection);
+    Numbers held = rows_of(validation, {100, 300, std::nullopt}, {0, ceil_div(count, 100)});
+    CHECK(held.size() == count);
+    CHECK(
+        std::cmp_equal(validation.counts().clicks,
+                       std::ranges::count_if(held, [](std::size_t row) { return row % 2 == 1; })));
+    const Numbers others =
+        rows_of(training, {100, 300, Random(1)}, {0, ceil_div(rows - count, 100)});
+    held.insert(held.end(), others.begin(), others.end());
+    CHECK((sorted(held) == first_numbers(rows)));
+  }
+}
+
+TEST_CASE("a pass uses each row once, however often its rows move between groups", "[ctr]") {
+  constexpr std::size_t rows = 4321;
+  const bool shuffles = GENERATE(false, true);
+  const ctr::OrderOptions options{100, 700, shuffles ? std::optional(Random(3)) : std::nullopt};
+  // The second pass has the steps from 44 to 88.
+  const std::vector<ctr::Division> history{
+      {0, {1000, 3321}}, {53, {1, 2000, 2320}}, {54, {rows}}, {79, {4000, 300, 21}}};
+  Numbers used;
+  for (std::size_t i = 0; i < history.size(); ++i) {
+    const Range steps{i == 0 ? 44 : history[i].first_step,
+                      i + 1 < history.size() ? history[i + 1].first_step : 88};
+    std::size_t first_row = 0;
+    for (std::size_t group = 0; group < history[i].group_rows.size(); ++group) {
+      const std::size_t own_rows = history[i].group_rows[group];
+      ctr::RestOfPass rest =
+          i > 0 ? ctr::RestOfPass::plan(std::span(history).first(i + 1), group, options)
+                : ctr::RestOfPass{{0, 88},
+                                  ctr::RowRuns({{0, own_rows}}),
+                                  ctr::DataOrder(history[i].group_rows, group, options)};
+      CHECK(rest.steps.end == 88);
+      for (std::size_t step = steps.begin - rest.steps.begin; step < steps.end - rest.steps.begin;
+           ++step) {
+        const Range window = rest.order.window_of(step);
+        const std::size_t first = rest.order.positions(window).begin;
+        const std::vector<std::uint32_t> shuffle = rest.order.shuffle(window);
+        const Range positions = rest.order.positions({step, step + 1});
+        for (std::size_t at = positions.begin; at < positions.end; ++at) {
+          const Range position = Range{0, 1}.moved_by(first + shuffle[at - first]);
+          used.push_back(first_row +
+                         rest.rows.at(rest.order.rows_at(step, position)).front().begin);
+        }
+      }
+      first_row += own_rows;
+    }
+  }
+  CHECK((sorted(used) == first_numbers(rows)));
+}
+
 TEST_CASE("the first bad row is reported with its line, whichever rank finds it", "[ctr]") {
   for (const std::size_t good : {1, 700, 2900, 5999}) {
     const std::string text = fmt::format("label\tnumber\ta\tb\tc\n\n{}7\t1\tx\ty\tz\n{}junk\n",

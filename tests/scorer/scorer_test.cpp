@@ -79,4 +79,20 @@ TEST_CASE("a scorer takes rows without a label, or by a header, and outlives a b
   CHECK_THROWS_AS(Scorer(kFolder + "models"), std::runtime_error);
 }
 
+TEST_CASE("a scorer counts the values of a list that it has no room for", "[scorer]") {
+  const Scorer scorer(kModel, "price,age,visits,city,tags");
+  std::string tags = "a";
+  while (scorer.surplus_values() == 0 && tags.size() < 100)
+    scorer.score("1,2,3,x," + (tags += "|a"));
+  CHECK(scorer.surplus_values() == 1);
+  scorer.score("1,2,3,x," + tags + "|b|c");
+  CHECK(scorer.surplus_values() == 4);
+}
+
+TEST_CASE("a scorer takes a row of empty cells, but no empty line", "[scorer]") {
+  const Scorer scorer(kModel, "price,age,visits,city,tags,note");
+  CHECK(scorer.score(",,,,,") == scorer.score(",,,,,unused"));
+  CHECK_THROWS_WITH(scorer.score("\n"), "row 1: it is empty");
+}
+
 }  // namespace rondo::test

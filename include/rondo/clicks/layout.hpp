@@ -33,6 +33,8 @@ struct Layout {
   std::size_t fewest_cells = 0;
   std::optional<std::size_t> carried;  ///< A place in `columns`.
   bool label_may_be_empty = false;
+  /// Whether a line of empty cells is a row. It is when scoring, where each row needs its result.
+  bool keeps_empty_rows = false;
   /// Its lines are as `RowWriter` writes them, unless they hold quotes or spaces.
   bool is_standard = false;
 

@@ -32,8 +32,7 @@ class RowParser {
 
   /// What `parse` would say, sooner.
   bool is_blank(std::string_view line) const {
-    return (line.size() <= kMaxLineBytes && io::is_blank(line, layout_.separator)) ||
-           is_header(line);
+    return (has_only_empty_cells(line) && !is_empty_row(line)) || is_header(line);
   }
   bool is_header(std::string_view line) const {
     return !line.empty() && line == layout_.standard_header;
@@ -46,6 +45,16 @@ class RowParser {
   std::string describe_surplus() const;
 
  private:
+  bool has_only_empty_cells(std::string_view line) const {
+    return line.size() <= kMaxLineBytes && io::is_blank(line, layout_.separator);
+  }
+  /// Whether such a line is a row to be scored. Where there are several columns, it takes a
+  /// separator to tell a row from an empty line.
+  bool is_empty_row(std::string_view line) const {
+    return layout_.keeps_empty_rows &&
+           (layout_.columns.size() == 1 || line.find(layout_.separator) != std::string_view::npos);
+  }
+  Outcome take_empty_row();
   Outcome reject(std::string problem);
   Outcome reject_width(std::size_t cells, bool is_terminated);
   Outcome reject_cell(std::size_t position, std::string_view cell, std::string_view cause);

@@ -1,4 +1,4 @@
-// Requests to stop early: SIGUSR1, SIGTERM, or the end of a wall-time budget.
+// Requests to stop early: SIGUSR1, SIGTERM, SIGHUP, Ctrl-C, or the end of a wall-time budget.
 //
 // A request only sets a flag on the rank that gets it. The training loop looks at the flags of all
 // ranks between steps. Other long work, which leaves nothing to save, runs as `Abandonable`.
@@ -8,11 +8,13 @@
 
 namespace rondo::stop {
 
-enum class Cause { none, budget, user_signal, termination };
+enum class Cause { none, budget, user_signal, termination, hang_up, interrupt };
 
-/// Turns the two signals into requests, and starts the budget's clock.
+/// Turns those signals into requests, and starts the budget's clock. A second Ctrl-C ends the
+/// process without waiting for it to save.
 void catch_signals();
-/// For a command that cannot stop early: the signals end the process again, as does one that came.
+/// For a command that has nothing to save: from now on a signal removes the temporary files and
+/// ends the process, as does one that has come already.
 void release_signals();
 
 void set_budget(double seconds);

@@ -2,6 +2,7 @@
 // window's rows, and sends each example to the rank that will train on it.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,7 +11,7 @@
 #include "rondo/core/buffer.hpp"
 #include "rondo/core/matrix_view.hpp"
 #include "rondo/ctr/click_log.hpp"
-#include "rondo/ctr/data_order.hpp"
+#include "rondo/ctr/rest_of_pass.hpp"
 
 namespace rondo::ctr {
 
@@ -37,6 +38,11 @@ class BatchReader {
   /// Collective. Any step may be asked for; the one after the last is cheapest.
   Batch read(std::size_t step);
 
+  /// How the log has been divided among groups of ranks, as far as later steps depend on it.
+  const std::vector<Division>& history() const { return history_; }
+  /// Prepares to read from `step` on, where an earlier reader with this history left off.
+  void resume(std::size_t step, std::vector<Division> history);
+
  private:
   /// Encoded rows. A row's floats are its label, any weight, and then those of its shape.
   struct Examples {
@@ -44,6 +50,8 @@ class BatchReader {
     Buffer<RowId> ids;
   };
 
+  /// The order that the current window follows.
+  DataOrder& order() { return is_in_rest_ ? rest_->order : order_; }
   void resize(Examples& examples, std::size_t count) const;
   void load_window(Range steps);
   comm::Routes plan_deal();
@@ -56,10 +64,13 @@ class BatchReader {
   std::size_t floats_;   // With those.
   std::size_t places_;   // For ids.
   DataOrder order_;
+  std::vector<Division> history_;
+  std::optional<RestOfPass> rest_;
+  bool is_in_rest_ = false;
   Portion portion_;  // Of each step, where all sites have the same rows.
   comm::Transfers transfers_;
 
-  Range window_;
+  Range window_;                               // Steps of `order()`.
   Examples outgoing_;                          // What this rank parsed, grouped by trainer.
   Examples incoming_;                          // What it trains on, grouped by parser.
   std::vector<std::uint32_t> outgoing_place_;  // For each row that it parses.

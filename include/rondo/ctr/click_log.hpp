@@ -1,20 +1,26 @@
 // Files of click rows as one sequence that can be read from any row number on.
 //
 // At the start, the ranks that share the files each check an equal part of the text, and count the
-// rows in each 32 KiB extent of it. So a bad row is found before any work is done, and the index
-// takes one byte for 4 KiB of text.
+// rows in each 32 KiB extent of it. So a bad row is found before any work is done. The index also
+// has a checksum for each extent, which every later read verifies, so a file that is rewritten
+// while it is in use is noticed. It takes 12 bytes an extent.
 #pragma once
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "rondo/clicks/layout.hpp"
 #include "rondo/ctr/input_files.hpp"
+#include "rondo/ctr/row_selection.hpp"
 #include "rondo/io/line_reader.hpp"
 
 namespace rondo::ctr {
+
+/// With --skip-bad-rows, a file with more than one bad row is still refused beyond this share.
+inline constexpr double kMaxBadShare = 0.1;
 
 struct ReadOptions {
   FileOptions files;
@@ -37,9 +43,12 @@ struct RowCounts {
   // Of the rows' hashes. The second weights each by its row's number, and so tells orders apart.
   std::uint64_t hash_sum = 0;
   std::uint64_t digest = 0;
+  /// Tells apart equal rows whose cells belong to other columns, as under another header. It is 0
+  /// if every file has the schema's columns in their order.
+  std::uint64_t columns_digest = 0;
 
   bool has_one_class() const { return clicks == 0 || clicks == rows; }
-  void add(const clicks::Row& row, std::uint64_t hash);
+  void add(const clicks::Row& row, std::uint64_t hash, std::uint64_t columns_hash);
   /// Continues with the rows that follow.
   RowCounts& operator+=(const RowCounts& other);
 };
@@ -47,23 +56,28 @@ struct RowCounts {
 class ClickLog {
  public:
   using Visit = std::function<void(const clicks::Row*)>;
+  struct Split;
 
   /// Collective. Logs what it found.
   ClickLog(const comm::Communicator& world, InputFiles input, clicks::Schema schema,
            const ReadOptions& options);
 
   const comm::Communicator& world() const { return world_; }
-  const comm::Communicator& readers() const { return input_.readers; }
-  bool is_at_all_sites() const { return input_.is_at_all_sites; }
+  const comm::Communicator& readers() const { return input_->readers; }
+  bool is_at_all_sites() const { return input_->is_at_all_sites; }
   /// The first file's, and how many more there are.
   std::string name() const;
   /// In this rank's files.
-  std::size_t rows() const { return first_rows_.back(); }
+  std::size_t rows() const { return selected_.size(); }
   const RowCounts& counts() const { return counts_; }
 
   /// Calls `visit` with each of these rows, or with null for a bad one that keeps its place.
   /// Several threads may read at once.
   void read(Range rows, const Visit& visit) const;
+
+  /// Collective. Two logs over the same files, each with its own row numbers. `validation` chooses
+  /// among all the rows of this site. Call it on a whole log, and not on such a part.
+  Split split(const RowSelection& validation) const;
 
  private:
   enum class BadRows { refuse, skip, keep_place };
@@ -72,11 +86,13 @@ class ClickLog {
     clicks::Layout layout;
     Range text;     // The bytes of its file that follow the header.
     Range extents;  // Numbered across all files.
+    std::uint64_t columns_hash = 0;
   };
   struct Scan;
   /// The first such rows that this rank met, each as "file:line: cause". Empty if none.
   struct Findings {
     std::string bad_row;
+    std::string too_many_bad_rows;  ///< Of the first file that has them.
     std::string short_row;
     std::string long_bag;
   };
@@ -84,20 +100,34 @@ class ClickLog {
   void add_part(const InputFile& file, const clicks::Schema& schema, const ReadOptions& options);
   std::size_t part_of(std::size_t extent) const;
   io::LineReader lines_of(std::size_t part, Range extents) const;
-  /// Reads rows of one file, the first of which begins in `extent`.
+  std::size_t extent_of(std::size_t part, const io::Line& line) const;
+  /// Reads the selected ones among these rows of one file, the first of which begins in `extent`.
   void read_from(std::size_t extent, Range rows, const Visit& visit) const;
   Scan scan(Range extents) const;
   void scan_part(std::size_t part, Range extents, Scan& result) const;
   /// Collective.
   Findings build_index();
+  ClickLog with(const RowSelection& selection) const;
   void report(const Findings& findings, bool has_labels) const;
 
   comm::Communicator world_;
-  InputFiles input_;
+  std::shared_ptr<const InputFiles> input_;
   BadRows bad_rows_ = BadRows::refuse;
   std::vector<Part> parts_;                // One a file.
   std::vector<std::uint64_t> first_rows_;  // Of each extent, and then the total.
+  std::vector<std::uint32_t> checksums_;   // Of the lines that begin in each extent.
   RowCounts counts_;
+
+  // The selection numbers the rows of all the site's files, among which this rank's come from
+  // `first_site_row_` on. `selected_` is the indices of this rank's rows within the selection.
+  RowSelection selection_;
+  std::size_t first_site_row_ = 0;
+  Range selected_;
+};
+
+struct ClickLog::Split {
+  ClickLog training;
+  ClickLog validation;
 };
 
 }  // namespace rondo::ctr

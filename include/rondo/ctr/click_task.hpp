@@ -7,12 +7,21 @@
 
 namespace rondo::ctr {
 
+/// The setting that says whether a run holds some of its training rows out, as "on" or "off".
+inline constexpr const char* kHoldOutSetting = "holding rows out for validation";
+
+/// Where the weights and the rows of a run come from.
+struct Provenance {
+  bool is_warm_start = false;
+  bool holds_rows_out = false;
+};
+
 /// Training a click model on a log, for the loop.
 class ClickTask final : public train::Task {
  public:
   /// Collective. The model and the logs must outlive the task. `validation` may be null.
   ClickTask(ClickModel& model, const ClickLog& training, const ClickLog* validation,
-            const OrderOptions& order, const comm::Sites& sites);
+            const OrderOptions& order, const comm::Sites& sites, const Provenance& provenance);
 
   /// This site's, of the examples.
   double share() const { return share_; }
@@ -28,6 +37,7 @@ class ClickTask final : public train::Task {
 
   std::string validation_digest() const override;
   train::Validation validate() override;
+  bool is_warm_start() const override { return provenance_.is_warm_start; }
 
   std::map<std::string, std::size_t> counts() override { return {{"skipped_rows", skipped_rows_}}; }
 
@@ -39,6 +49,7 @@ class ClickTask final : public train::Task {
   ClickModel& model_;
   const ClickLog& training_;
   const ClickLog* validation_;
+  Provenance provenance_;
   RowCounts all_rows_;  // Over all sites.
   double share_;
   std::size_t skipped_rows_;

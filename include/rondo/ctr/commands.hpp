@@ -10,6 +10,7 @@
 #include "rondo/clicks/transform.hpp"
 #include "rondo/ctr/click_log.hpp"
 #include "rondo/ctr/click_model.hpp"
+#include "rondo/io/outputs.hpp"
 #include "rondo/train/job.hpp"
 
 namespace rondo::ctr {
@@ -29,6 +30,8 @@ struct PreprocessOptions {
   std::optional<clicks::NumberEncoding::Rule> number_rule;
 };
 
+/// The files that `preprocess` would replace or remove. This one is not collective.
+std::vector<io::Output> outputs_of(const PreprocessOptions& options);
 void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options);
 
 struct TrainOptions {
@@ -55,7 +58,7 @@ struct TrainOptions {
   train::Options loop{.patience = 2};
 };
 
-void train(const comm::Cluster& cluster, const TrainOptions& options);
+void train(const comm::Cluster& cluster, TrainOptions options);
 
 struct ScoreOptions {
   io::Path model_path;
@@ -74,9 +77,6 @@ struct ScoreOptions {
 void test(const comm::Cluster& cluster, const ScoreOptions& options);
 void infer(const comm::Cluster& cluster, const ScoreOptions& options);
 
-/// Writes a frozen model's file as ONNX too, beside it.
-void export_onnx(const comm::Communicator& world, const io::Path& frozen);
-
 struct EncodeOptions {
   io::Path model_path;
   std::vector<std::string> data_paths;
@@ -84,6 +84,8 @@ struct EncodeOptions {
   io::Path output_dir;
 };
 
+/// The files that `encode` would replace. This one is not collective.
+std::vector<io::Output> outputs_of(const EncodeOptions& options);
 void encode(const comm::Cluster& cluster, const EncodeOptions& options);
 
 void generate(const comm::Cluster& cluster, const clicks::SyntheticLog& log, std::size_t rows,

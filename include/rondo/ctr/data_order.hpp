@@ -31,6 +31,10 @@ class DataOrder {
   /// `group_rows` has each group's number of rows. This is the order of `group`.
   DataOrder(std::vector<std::size_t> group_rows, std::size_t group, const OrderOptions& options);
 
+  const std::vector<std::size_t>& group_rows() const { return group_rows_; }
+  std::size_t group() const { return group_; }
+  const OrderOptions& options() const { return options_; }
+
   std::size_t steps_per_pass() const { return ceil_div(total_rows_, options_.batch_size); }
   /// Over all groups. Only the last step of a pass may fall short of the batch size.
   std::size_t examples(std::size_t step) const;
@@ -43,6 +47,8 @@ class DataOrder {
 
   /// The rows at these positions in the pass of `step`, as runs of row numbers.
   std::vector<Range> rows_at(std::size_t step, Range positions);
+  /// The rows that this step and the later ones of its pass take from this group, in any order.
+  std::vector<Range> rows_from(std::size_t step);
   /// The i-th example of a window's steps is the one at its position result[i], counted from its
   /// first.
   std::vector<std::uint32_t> shuffle(Range window) const;
@@ -56,6 +62,7 @@ class DataOrder {
   std::size_t group_;
   std::size_t total_rows_;
   OrderOptions options_;
+  std::optional<Random> random_;  // This group's stream.
 
   std::optional<std::size_t> ordered_pass_;
   std::vector<std::uint32_t> blocks_;

@@ -20,7 +20,6 @@ struct TrainOptions {
   FullBatchOptions full;
   StorageOptions storage;
   train::Options loop{.batch_size = 1024, .passes = 20, .learning_rate = 3e-3};
-  bool has_named_length = false;  ///< Whether the user chose the number of passes or steps.
 };
 
 /// May check and complete the options, once the graph has been opened.

@@ -1,5 +1,6 @@
 // A model records which nodes it was trained on, so that a test on another graph file does not
-// score it on labels that it has seen.
+// score it on labels that it has seen. The record would give those labels away, so only checkpoints
+// hold it. A frozen model knows just the graph's digest, and how its split was drawn.
 #pragma once
 
 #include <map>
@@ -24,12 +25,13 @@ class TrainingNodes {
   };
 
   std::string graph_digest_;
+  std::string draw_;  // Empty if the split was given.
   std::map<std::size_t, OfType> types_;
 };
 
 /// Collective. Takes the nodes that a stored model was trained on out of a split of `file`, which
-/// must fit the model, and returns their number. Throws if the split was drawn and the model has no
-/// record of its training nodes.
+/// must fit the model, and returns their number. Throws if the model has no record of those, and
+/// the split was drawn in another way than the one that it was trained with.
 std::size_t leave_out_training_nodes(io::ArraySource& model, graph::GraphFile& file,
                                      graph::Split split);
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "rondo/comm/cluster.hpp"
-#include "rondo/io/file.hpp"
+#include "rondo/io/outputs.hpp"
 
 namespace rondo::graph {
 
@@ -19,6 +19,9 @@ struct PartitionOptions {
   std::uint64_t seed = 0;
   bool overwrite = false;
 };
+
+/// The files that `partition_graph` would replace or remove.
+std::vector<io::Output> outputs_of(const PartitionOptions& options);
 
 /// Returns a report on the cut, the halos and the balance. `alone` has one rank.
 std::string partition_graph(const comm::Cluster& alone, const PartitionOptions& options);

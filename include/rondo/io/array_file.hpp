@@ -9,7 +9,7 @@
 #include "rondo/core/error.hpp"
 #include "rondo/core/hash.hpp"
 #include "rondo/io/arrays.hpp"
-#include "rondo/io/file.hpp"
+#include "rondo/io/atomic_path.hpp"
 
 namespace rondo::io {
 

@@ -1,4 +1,4 @@
-// Plain files: positioned reads and writes that finish or throw, and atomic replacement.
+// Plain files: positioned reads and writes that finish or throw.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +7,8 @@
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "rondo/core/error.hpp"
 
 namespace rondo::io {
 
@@ -36,6 +38,8 @@ class File {
   /// A hash of the inode, the size and the time of the last change. Ranks that get the same have
   /// opened one file, on whichever hosts.
   std::uint64_t identity() const;
+  /// False once the file has been removed, or another has taken its name.
+  bool has_name() const;
   /// False for a pipe or a device, which can be read only once, in order.
   bool is_regular() const;
 
@@ -43,6 +47,7 @@ class File {
   std::string read_text(std::uint64_t offset, std::size_t size) const;
   void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
   /// False if another process holds the lock. Where the file system has no locks, it is granted.
+  /// Keep no data in a locked file: on an SMB share, the lock also bars every other descriptor.
   bool try_lock() const;
   void truncate(std::uint64_t size) const;
   void sync() const;
@@ -69,30 +74,9 @@ class ScratchName {
   File file_;
 };
 
-/// A file that is whole or absent: it is written under a temporary name, then synced and renamed.
-class AtomicPath {
- public:
-  static constexpr std::string_view kSuffix = ".partial";
-
-  explicit AtomicPath(Path target);
-  AtomicPath(const AtomicPath&) = delete;
-  AtomicPath& operator=(const AtomicPath&) = delete;
-  /// Removes the temporary file unless it was committed.
-  ~AtomicPath();
-
-  const Path& target() const { return target_; }
-  const Path& temporary() const { return temporary_; }
-  void commit();
-
- private:
-  Path target_;
-  Path temporary_;
-  bool committed_ = false;
-};
-
 void create_folder(const Path& folder);
 
-/// Throws unless writing `output` would leave each of `inputs` alone.
-void refuse_to_overwrite(const Path& output, std::span<const std::string> inputs);
+/// The error for a system call that has just failed: "PATH: cannot ACTION: " and `errno` in words.
+Error system_failure(std::string_view action, const Path& path);
 
 }  // namespace rondo::io

@@ -6,9 +6,12 @@
 #include <string>
 #include <string_view>
 
-#include "rondo/io/file.hpp"
+#include "rondo/io/atomic_path.hpp"
 
 namespace rondo::io {
+
+/// Whether `TextOutput` takes a path to mean standard output.
+bool is_standard_output(const Path& path);
 
 /// Text for the user. A file appears whole at `commit` or not at all; a pipe or a device, such as
 /// /dev/stdout, is written as it goes.

@@ -15,9 +15,6 @@ struct Options {
   io::Path output;
 };
 
-/// The files that `make_page` reads.
-std::vector<std::string> inputs_of(const Options& options);
-
 /// The page's size depends on the number of inputs, and hardly on their length.
 std::string make_page(const Options& options);
 

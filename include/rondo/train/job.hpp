@@ -22,8 +22,12 @@ struct Options {
   // The run ends at whichever of these comes first. 0 turns one off.
   std::size_t passes = 10;
   std::size_t max_steps = 0;
-  std::size_t patience = 0;  ///< Passes without a better validation score.
+  bool has_set_length = false;  ///< Whether the user has set one of those two.
+  std::size_t patience = 0;     ///< Passes without a better validation score.
   bool skips_validation = false;
+  /// Without validation data, the task holds some of its training data out, and the run stops on
+  /// that.
+  bool may_hold_out = false;
   /// After so long the process stops, with the run unfinished. 0 is never.
   double max_seconds = 0;
 
@@ -58,8 +62,12 @@ struct Options {
 /// between, a request to stop abandons the preparations.
 class Job {
  public:
-  /// Throws if an output would replace an earlier run, or one of the `inputs`.
-  Job(const comm::Cluster& cluster, const Options& options, const std::vector<std::string>& inputs);
+  /// Throws if the output folder holds files that the options do not allow the run to replace.
+  Job(const comm::Cluster& cluster, const Options& options);
+
+  /// The `Task::fixed_settings` of the run that the output folder holds, if any. This job resumes
+  /// or replaces that run.
+  const std::optional<Settings>& earlier_run() const { return earlier_run_; }
 
   const comm::Sites& sites() const { return sites_; }
 
@@ -74,6 +82,7 @@ class Job {
  private:
   comm::Sites sites_;
   const Options& options_;
+  std::optional<Settings> earlier_run_;
   Stopwatch watch_;
   PhaseTimer timer_;
   Summary summary_;

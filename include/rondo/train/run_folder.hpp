@@ -1,7 +1,13 @@
-// The folder that is a run: its checkpoints, settings and log. For a site's first rank alone.
+// The folder of a run: its checkpoints, settings and logs. Only a site's first rank uses it.
+//
+// A run that replaces another leaves the earlier files alone until it has trained and saved. Its
+// settings and logs have temporary names until then. That first checkpoint is saved as NAME.new,
+// and from the moment that such a file exists, it is the folder's only checkpoint. So whenever the
+// process dies, the folder holds either the earlier run or the new one, and never a mixture.
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -22,6 +28,8 @@ class RunFolder {
   /// The steps that have a checkpoint, ascending.
   std::vector<std::size_t> steps() const;
 
+  /// Throws if a file that a run would replace or remove is not Rondo's.
+  void refuse_foreign_files() const;
   /// Creates the folder, and keeps other runs out of it while this object lives. A restart waits
   /// for a lock that another host holds.
   void claim(bool is_restart);
@@ -30,24 +38,38 @@ class RunFolder {
   /// Warns of each damaged checkpoint that it passes over, and throws if all are. Null if there is
   /// none.
   std::unique_ptr<io::ArrayFileReader> open_newest_intact();
-  /// Signs the folder, clears away what a crash left half written, renames the checkpoints that
-  /// were passed over or lie beyond `step`, and starts the log.
-  void open(std::string_view settings, bool discard_earlier_run, std::size_t step);
-  /// Throws if another run has signed the folder since. That takes a file system whose locks do not
+  /// Makes this process the folder's owner, clears away what a crash left half written, writes the
+  /// settings and starts the log. Checkpoints that were passed over or lie beyond `step` are
+  /// renamed, unless this run replaces theirs.
+  void open(std::string_view settings, bool replaces_earlier_run, std::size_t step);
+  /// Throws if another run has become the owner since. That takes a file system whose locks do not
   /// reach all hosts.
   void require_ownership() const;
+
+  /// Whether the run that this one replaces is still there.
+  bool keeps_earlier_run() const { return keeps_earlier_run_; }
+  /// Where this run writes the file with this name, for now.
+  io::Path path_to_write(std::string_view name) const;
+  /// Where to write the checkpoint of a step. Once that is whole, call `end_checkpoint`.
+  io::Path begin_checkpoint(std::size_t step);
+  void end_checkpoint(std::size_t step);
   /// Removes all checkpoints but the newest `kept`, and the best pass that each of those knows.
   void prune(std::size_t kept) const;
 
  private:
-  io::Path lock_path() const { return path_ / ".lock"; }
-  std::string current_signature() const;
+  io::Path final_path(std::size_t step) const;
   std::vector<std::size_t> steps_with_suffix(std::string_view suffix) const;
+  std::string current_owner() const;
+  void remove_partial_files() const;
+  void stage(std::string_view name);
+  void finish_replacement();
 
   io::Path path_;
   std::optional<io::File> lock_;
-  std::string signature_;
+  std::string owner_;
   std::set<std::size_t> damaged_;
+  bool keeps_earlier_run_ = false;
+  std::map<std::string, io::AtomicPath, std::less<>> staged_;  // By their final names.
 };
 
 }  // namespace rondo::train

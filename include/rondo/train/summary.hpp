@@ -28,8 +28,4 @@ struct Summary {
   void write(const comm::Communicator& comm, const io::Path& path, double seconds) const;
 };
 
-/// Throws if text written to `path` could replace one of the `inputs`, a stored model or a run's
-/// own files.
-void check_report_path(const io::Path& path, const std::vector<std::string>& inputs);
-
 }  // namespace rondo::train

@@ -17,7 +17,7 @@ namespace rondo::train {
 /// Values by what the user calls them: {"--batch-size", "1000"}.
 using Settings = std::map<std::string, std::string>;
 
-/// The setting that may change when a site leaves or joins.
+/// Settings whose names begin with this may change when a site leaves or joins.
 inline constexpr const char* kTrainingData = "the training data";
 
 inline const char* on_or_off(bool is_on) { return is_on ? "on" : "off"; }
@@ -67,6 +67,8 @@ class Task {
   /// Tells validation sets apart. Empty if there is none.
   virtual std::string validation_digest() const = 0;
   virtual Validation validate() = 0;
+  /// Whether the first weights are a trained model's. They are then validated as pass 0.
+  virtual bool is_warm_start() const { return false; }
 
   /// Totals over all ranks, for the summary.
   virtual std::map<std::string, std::size_t> counts() = 0;

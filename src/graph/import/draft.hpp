@@ -65,7 +65,7 @@ void read_ogb(const io::Path& folder, const ImportOptions& options, Draft& draft
 void read_numpy_folder(const io::Path& folder, const ImportOptions& options, Draft& draft);
 void read_dgl_csv(const io::Path& folder, const ImportOptions& options, Draft& draft);
 
-/// Throws if the output cannot be written, or would replace anything but a graph file.
+/// Throws if the output's folder does not exist.
 void check_output(const WriteOptions& options);
 /// Draws a split if there is none or another is asked for, and takes unlabelled nodes out of it.
 void settle_split(Draft& draft, const WriteOptions& options);

@@ -37,7 +37,8 @@ class GraphWriter {
     std::string edge_lines;
     for (const Plan& plan : plan_relations()) edge_lines += write_edges(plan);
     file_.metadata()["graph"] = schema_.to_json();
-    if (draft_.has_drawn_split) file_.metadata()["drawn_split"] = {{"seed", options_.seed}};
+    if (draft_.has_drawn_split)
+      file_.metadata()["drawn_split"] = {{"seed", options_.seed}, {"sizes", options_.split}};
     file_.commit();
     std::string node_lines;
     for (const Type& type : types_) node_lines += describe(type);
@@ -196,9 +197,6 @@ io::Path WriteOptions::scratch_folder() const {
 
 void check_output(const WriteOptions& options) {
   const io::Path& path = options.output;
-  if (exists(path) && !(is_regular_file(path) && io::has_format(path, io::kGraphFormat))) {
-    throw bad_input("{}: exists and is no graph file, so it is not replaced", path.string());
-  }
   if (!is_directory(absolute(path).parent_path())) {
     throw bad_input("{}: its folder does not exist", path.string());
   }

@@ -5,6 +5,7 @@
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
 
+#include "folder.hpp"
 #include "methods.hpp"
 #include "writer.hpp"
 
@@ -33,8 +34,18 @@ const Method& choose_method(const Schema& schema, std::optional<Partitioner> wan
 
 }  // namespace
 
+std::vector<io::Output> outputs_of(const PartitionOptions& options) {
+  std::vector<io::Output> outputs{
+      {index_path(options.output), io::FileKind::partition, !options.overwrite}};
+  // The parts of an earlier, finer partition are removed.
+  for (std::size_t part = 0; part < kMaxParts; ++part) {
+    const io::Path path = part_path(options.output, part);
+    if (exists(path)) outputs.push_back({path, io::FileKind::partition, !options.overwrite});
+  }
+  return outputs;
+}
+
 std::string partition_graph(const comm::Cluster& alone, const PartitionOptions& options) {
-  check_partition_folder(options.output, options.overwrite);
   if (is_directory(options.graph_path)) {
     throw bad_input("{}: is a folder; partition the graph file that `rondo gnn import` makes",
                     options.graph_path.string());

@@ -103,23 +103,6 @@ void deal_lists(GraphFile& file, const Graph& graph, std::size_t relation,
 
 }  // namespace
 
-void check_partition_folder(const io::Path& folder, bool overwrite) {
-  if (!fs::exists(folder)) return;
-  if (!fs::is_directory(folder)) throw bad_input("{}: is a file, not a folder", folder.string());
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
-    if (name != "index.h5" && !(name.starts_with("part-") && name.ends_with(".h5"))) continue;
-    if (!overwrite)
-      throw bad_input("{}: holds a partition already; pass --overwrite to replace it",
-                      folder.string());
-    if (!io::has_format(entry.path(), io::kPartitionFormat) &&
-        !io::has_format(entry.path(), io::kPartFormat)) {
-      throw bad_input("{}: is no file of a partition, which would replace it; move it away",
-                      entry.path().string());
-    }
-  }
-}
-
 void write_partition(GraphFile& file, const Graph& graph, const Placement& placement,
                      const std::string& method, const io::Path& folder) {
   const std::size_t parts = placement.ranks.size();
@@ -146,6 +129,7 @@ void write_partition(GraphFile& file, const Graph& graph, const Placement& place
     index.write(node_array(type, "part"), placement.parts[type], {placement.parts[type].size()});
   }
   index.close();
+  const termination::Postponement until_complete;
   writers.commit();
   index.commit();
   for (std::size_t stale = parts; stale < kMaxParts; ++stale) fs::remove(part_path(folder, stale));

@@ -6,9 +6,6 @@
 
 namespace rondo::graph {
 
-/// Throws unless `folder` is new or empty, or holds a partition that may be replaced.
-void check_partition_folder(const io::Path& folder, bool overwrite);
-
 /// Deals the features and the lists out to the parts in one reading of the graph file. No file gets
 /// its name before all parts are written.
 void write_partition(GraphFile& file, const Graph& graph, const Placement& placement,

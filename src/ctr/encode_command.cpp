@@ -1,5 +1,4 @@
-// A model as ONNX, and rows as its input.
-#include "rondo/clicks/onnx.hpp"
+// Turns rows into the input of an ONNX model.
 #include "rondo/core/error.hpp"
 #include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
@@ -14,6 +13,8 @@ namespace rondo::ctr {
 namespace {
 
 constexpr std::size_t kEncodedRowsPerRank = 4096;
+constexpr std::string_view kIdsName = "ids.npy";
+constexpr std::string_view kFloatsName = "floats.npy";
 
 /// Collective. One of the files of `encode`, which rank 0 writes.
 template <class T>
@@ -34,10 +35,12 @@ class EncodedFile {
                          });
   }
 
+  // These two are for rank 0 alone.
+  void close() {
+    if (file_) file_->close();
+  }
   void commit() {
-    comm::on_root(world_, [&] {
-      if (file_) file_->commit();
-    });
+    if (file_) file_->commit();
   }
 
  private:
@@ -47,13 +50,9 @@ class EncodedFile {
 
 }  // namespace
 
-void export_onnx(const comm::Communicator& world, const io::Path& frozen) {
-  comm::on_root(world, [&] {
-    const io::Path path = io::Path(frozen).replace_extension(".onnx");
-    io::ArrayFileReader file(frozen);
-    clicks::export_onnx(file, path);
-    log::info("wrote {}", path.string());
-  });
+std::vector<io::Output> outputs_of(const EncodeOptions& options) {
+  return {{options.output_dir / kIdsName, io::FileKind::encoded_rows},
+          {options.output_dir / kFloatsName, io::FileKind::encoded_rows}};
 }
 
 void encode(const comm::Cluster& cluster, const EncodeOptions& options) {
@@ -62,14 +61,8 @@ void encode(const comm::Cluster& cluster, const EncodeOptions& options) {
   const ClickLog data =
       open_log_in_order("encode", cluster, options.data_paths, transform.schema(), options.read);
 
-  const io::Path ids_path = options.output_dir / "ids.npy";
-  const io::Path floats_path = options.output_dir / "floats.npy";
-  comm::on_root(world, [&] {
-    for (const io::Path& path : {ids_path, floats_path})
-      io::refuse_to_overwrite(path, options.data_paths);
-  });
-  EncodedFile<std::int64_t> ids(data, ids_path, transform.shape().ids());
-  EncodedFile<float> floats(data, floats_path, transform.shape().floats());
+  EncodedFile<std::int64_t> ids(data, options.output_dir / kIdsName, transform.shape().ids());
+  EncodedFile<float> floats(data, options.output_dir / kFloatsName, transform.shape().floats());
   const std::size_t batch_size = kEncodedRowsPerRank * world.size();
   BatchReader reader(data, transform, {batch_size, batch_size, std::nullopt});
   UnknownTokens unknown(transform);
@@ -84,8 +77,13 @@ void encode(const comm::Cluster& cluster, const EncodeOptions& options) {
     floats.append(packed);
   }
   std::move(unknown).warn(data);
-  floats.commit();
-  ids.commit();
+  comm::on_root(world, [&] {
+    floats.close();
+    ids.close();
+    const termination::Postponement until_both_are_named;
+    floats.commit();
+    ids.commit();
+  });
   log::info("wrote {} to {}", count_of(data.rows(), "row"), options.output_dir.string());
 }
 

@@ -1,0 +1,187 @@
+#include "rondo/io/outputs.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include "rondo/io/array_file.hpp"
+#include "rondo/io/run_files.hpp"
+#include "rondo/io/text_output.hpp"
+
+namespace rondo::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// How the user is told of each `FileKind`, in its order.
+constexpr std::array<std::string_view, 14> kKindNames{"plain text",
+                                                      "a summary of Rondo's",
+                                                      "a trace of Rondo's",
+                                                      "a report of Rondo's",
+                                                      "a frozen model of Rondo's",
+                                                      "an ONNX model of Rondo's",
+                                                      "a table of Rondo's",
+                                                      "a file from `ctr encode`",
+                                                      "a transform of Rondo's",
+                                                      "a graph file",
+                                                      "a file of a partition",
+                                                      "a checkpoint of Rondo's",
+                                                      "the settings of a run",
+                                                      "the log of a run of Rondo's"};
+
+std::string first_bytes(const Path& path, std::size_t count = 4096) {
+  const File file = File::open(path);
+  return file.read_text(0, std::min<std::size_t>(file.size(), count));
+}
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool is_summary(const Path& path) {
+  // The curves of a test come before some of the keys.
+  const std::string text = first_bytes(path, std::size_t{16} << 20U);
+  return text.starts_with('{') &&
+         (contains(text, "\"peak_rss_mib\"") || contains(text, "\"mpi_bus_gb_per_second\""));
+}
+
+/// A log or a damaged checkpoint has no mark of its own, so its neighbours vouch for it.
+bool is_in_run_folder(const Path& path) {
+  const Path folder = fs::absolute(path).parent_path();
+  return is_of_kind(folder / kSettingsName, FileKind::settings) ||
+         std::ranges::any_of(fs::directory_iterator(folder), [](const fs::directory_entry& entry) {
+           return entry.path().filename().string().starts_with(kCheckpointPrefix) &&
+                  has_format(entry.path(), kCheckpointFormat);
+         });
+}
+
+/// Text under one of these names would take the place of a file that a later command needs.
+void refuse_reserved_name(const Output& output) {
+  const bool is_named_by_user = output.kind <= FileKind::report;
+  const Path name = fs::weakly_canonical(output.path).filename();
+  if (is_named_by_user &&
+      (name.extension() == ".h5" || name.extension() == ".onnx" || name.extension() == ".toml" ||
+       name == kTextLogName || name == kRunLogName)) {
+    throw bad_input("{}: this name is for a model, a run or settings, which text would overwrite",
+                    output.path.string());
+  }
+}
+
+void refuse_input(const Output& output, std::span<const std::string> inputs) {
+  // A model may be frozen again in place, to export it: its contents stay the same.
+  if (output.kind == FileKind::model) return;
+  for (const std::string& input : inputs) {
+    std::error_code either_is_missing;
+    if (fs::equivalent(output.path, input == "-" ? "/dev/stdin" : input, either_is_missing)) {
+      throw bad_input("{}: writing it would overwrite the input {}", output.path.string(), input);
+    }
+  }
+}
+
+void refuse_other_kind(const Output& output) {
+  const std::string name = output.path;
+  if (fs::is_directory(output.path)) throw bad_input("{}: is a folder, not a file", name);
+  if (!fs::exists(output.path)) return;
+  if (access(name.c_str(), W_OK) != 0 && output.kind != FileKind::checkpoint) {
+    throw bad_input("{}: is write-protected, so it is not replaced", name);
+  }
+  if (fs::is_regular_file(output.path) && fs::is_empty(output.path)) return;
+  if (is_of_kind(output.path, output.kind)) return;
+  throw bad_input(
+      "{}: exists and is not {}, so it is not replaced; move it away, or write elsewhere", name,
+      kKindNames.at(static_cast<std::size_t>(output.kind)));
+}
+
+/// Whether it is a pipe or a device, which text is written to in place.
+bool is_stream(const Output& output) {
+  return is_standard_output(output.path) ||
+         (output.kind <= FileKind::report && fs::is_other(output.path));
+}
+
+}  // namespace
+
+bool is_of_kind(const Path& path, FileKind kind) {
+  if (!fs::is_regular_file(path)) return false;
+  const std::string head = first_bytes(path);
+  switch (kind) {
+    case FileKind::text:
+      return head.find('\0') == std::string::npos && !is_of_kind(path, FileKind::onnx) &&
+             !is_of_kind(path, FileKind::settings);
+    case FileKind::summary:
+      return is_summary(path);
+    case FileKind::trace:
+      return head.starts_with("{\"traceEvents\":[\n");
+    case FileKind::report:
+      return head.starts_with("<!DOCTYPE html>") && contains(head, " · Rondo</title>");
+    case FileKind::model:
+      return has_format(path, kModelFormat);
+    case FileKind::onnx:  // The second field of the message is the producer's name.
+      return contains(head.substr(0, 16), "\x12\x05rondo");
+    case FileKind::onnx_table:
+      return is_of_kind(Path(path).replace_extension(), FileKind::onnx);
+    case FileKind::encoded_rows:  // NumPy itself puts a comma after the shape.
+      return head.starts_with("\x93NUMPY") && contains(head.substr(0, 128), ")}");
+    case FileKind::transform:
+      return has_format(path, kTransformFormat);
+    case FileKind::graph:
+      return has_format(path, kGraphFormat);
+    case FileKind::partition:
+      return has_format(path, kPartitionFormat) || has_format(path, kPartFormat);
+    case FileKind::settings:
+      return contains(head, kSettingsMark);
+    case FileKind::checkpoint:
+    case FileKind::run_log:
+      return is_in_run_folder(path);
+  }
+  return false;
+}
+
+void check_outputs(std::span<const Output> outputs, std::span<const std::string> inputs) {
+  std::set<Path> seen;
+  std::vector<std::string> in_the_way;
+  for (const Output& output : outputs) {
+    if (is_stream(output)) continue;
+    if (!seen.insert(fs::weakly_canonical(fs::absolute(output.path))).second) {
+      throw bad_input("{}: two outputs name the same file", output.path.string());
+    }
+    refuse_input(output, inputs);
+    refuse_reserved_name(output);
+    refuse_other_kind(output);
+    if (output.must_be_new && fs::exists(output.path)) in_the_way.push_back(output.path);
+  }
+  if (in_the_way.empty()) return;
+  constexpr std::size_t most_named = 5;
+  const std::size_t named = std::min(in_the_way.size(), most_named);
+  throw bad_input(
+      "pass --overwrite to replace {}{}, or write to another folder",
+      fmt::join(std::span(in_the_way).first(named), ", "),
+      named < in_the_way.size() ? fmt::format(" and {} more", in_the_way.size() - named) : "");
+}
+
+FolderLock::FolderLock(const Path& folder, std::string_view name) {
+  if (!fs::exists(folder)) {
+    create_folder(folder);
+    created_folder_ = folder;
+  }
+  if (!fs::is_directory(folder)) throw bad_input("{}: is a file, not a folder", folder.string());
+  const Path path = folder / fmt::format(".rondo-{}.lock", name);
+  // The holder removes the file as it lets go, so a lock counts only if the file still has its
+  // name.
+  do {
+    if (!file_.emplace(File::open_or_create(path)).try_lock()) {
+      throw bad_input("{}: another `{}` is writing to this folder", folder.string(), name);
+    }
+  } while (!file_->has_name());
+  cleanup_.emplace(path);
+}
+
+FolderLock::~FolderLock() {
+  cleanup_.reset();
+  file_.reset();
+  if (!created_folder_.empty()) rmdir(created_folder_.c_str());
+}
+
+}  // namespace rondo::io

@@ -18,7 +18,7 @@ install(DIRECTORY configs datasets examples mpi_scripts DESTINATION ${shared} FI
                                             GROUP_EXECUTE WORLD_READ WORLD_EXECUTE
         REGEX "/(datasets/(criteo|graphs|sample)|examples/[^/]+/build|__pycache__)$" EXCLUDE)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES datasets/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/datasets)
 
 # Installs FOLDER/NAME as a relative link to TARGET.

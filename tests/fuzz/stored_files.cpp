@@ -231,7 +231,7 @@ void run_stored(std::string_view input) {
     score_graph(folder, file.parent_path(), fixture("graph-format-1/graph.h5"));
     if (is_checkpoint) train_on_graph(folder, fixture("graph-format-1/graph.h5"));
   } else if (is_checkpoint) {
-    accepts([&] { train::freeze(cluster().world, file, folder / "frozen"); });
+    accepts([&] { train::freeze(file, folder / "frozen.h5", [](io::ArraySource&) {}); });
     train_on_clicks(folder, fixture("format-2/transform.h5"));
   } else {
     const io::Path own_rows = fixture(name).replace_filename("rows.txt");

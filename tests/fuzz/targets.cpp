@@ -3,6 +3,7 @@
 #include <array>
 #include <fstream>
 
+#include "rondo/core/log.hpp"
 #include "rondo/core/text.hpp"
 
 namespace rondo::fuzz {

@@ -54,7 +54,8 @@ void check_case(graph::GraphFile& file, const graph::Graph& graph, const io::Jso
                                   .uses_block_degrees = fixture.at("block_degrees")};
   const auto batches = is_full ? gnn::full_batch(model, graph, {})
                                : gnn::sampled_batches(model, graph, {options, 100, 1, Random(0)});
-  gnn::GraphTask task(model, {}, file, graph, *batches, false);
+  const gnn::TrainingNodes training_nodes(file);
+  gnn::GraphTask task(model, {}, file, graph, *batches, {training_nodes, /*validates=*/false});
   sync::Synchronizer synchronizer(comm::Reducer(cluster()), model.network(),
                                   kernels::Optimizer::sgd);
   task.load(before);

@@ -49,6 +49,10 @@ void add_rows_output(Command& command, io::Path& path);
 /// Collective. Throws if the rows would pass through a launcher that could lose them unnoticed.
 void check_rows_output(const comm::Communicator& world, const io::Path& path);
 
+/// Warns if the scores of a `test` would. Those are quick to compute again, and Slurm jobs print
+/// them.
+void check_scores_output(const comm::Communicator& world, const io::Path& summary_path);
+
 /// Adds `freeze` to the group "ctr" or "gnn".
 void add_freeze(Commands& commands, const std::string& group);
 

@@ -27,7 +27,10 @@ void add_ctr_test(Command& command) {
       "Also measure the AUC among rows that share this column, by name or by position from 1");
   command.output("summary", options->output_path, io::FileKind::summary,
                  "Write the loss, the AUC and more as JSON");
-  run_on_cluster(command, {}, [options](const auto& cluster) { ctr::test(cluster, *options); });
+  run_on_cluster(command, {}, [options](const auto& cluster) {
+    check_scores_output(cluster.world, options->output_path);
+    ctr::test(cluster, *options);
+  });
 }
 
 void add_ctr_infer(Command& command) {

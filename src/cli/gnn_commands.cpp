@@ -61,7 +61,10 @@ void add_graph_test(Command& command) {
                  "Write the loss, the accuracy and more as JSON");
   run_on_cluster(
       command, [&command, options] { check_storage_flags(command, options->storage); },
-      [options, split](const auto& cluster) { gnn::test(cluster, *options, *split); });
+      [options, split](const auto& cluster) {
+        check_scores_output(cluster.world, options->output_path);
+        gnn::test(cluster, *options, *split);
+      });
 }
 
 void add_graph_infer(Command& command) {

@@ -87,7 +87,10 @@ ExitCode run_alone(const Report& report, const Work& work) {
 
 }  // namespace
 
-bool is_launched() { return Launch::detect().kind == Launch::Kind::ranks; }
+bool is_launched() {
+  const Launch launch = Launch::detect();
+  return launch.kind == Launch::Kind::ranks || launch.is_by_mpirun;
+}
 
 ExitCode run_session(const Report& report, const Work& work) {
   const Launch launch = Launch::detect();

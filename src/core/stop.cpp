@@ -35,12 +35,16 @@ std::atomic<double> first_interrupt = kNever;
 std::atomic<double> budget_end = kNever;
 std::atomic<const char*> abandonable_activity = nullptr;
 double budget_begin = 0;
+/// A script starts its background jobs with SIGINT ignored, since Ctrl-C at the terminal is not
+/// meant for them. A SIGINT that is sent with `kill` still is.
+bool is_background_job = false;
 
 static_assert(decltype(latest_request)::is_always_lock_free &&
                   decltype(first_interrupt)::is_always_lock_free,
               "a signal handler sets them");
 
-void on_signal(int signal) {
+void on_signal(int signal, siginfo_t* origin, void* /*context*/) {
+  if (signal == SIGINT && is_background_job && origin->si_code != SI_USER) return;
   const auto* const known = std::ranges::find(kCauses, signal, &KnownCause::signal);
   request(static_cast<Cause>(known - kCauses.begin()));
   bool is_insistent = false;
@@ -52,14 +56,24 @@ void on_signal(int signal) {
   if (signals_end_process || is_insistent) termination::request(signal);
 }
 
+bool is_ignored(int signal) {
+  struct sigaction action {};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
+}
+
 }  // namespace
 
 void catch_signals() {
   budget_begin = timeline::now();
   termination::start();
-  for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) std::signal(signal, on_signal);
+  is_background_job = is_ignored(SIGINT);
+  struct sigaction action {};
+  action.sa_sigaction = on_signal;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) sigaction(signal, &action, nullptr);
   // Under nohup, a closed terminal is no reason to stop.
-  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) std::signal(SIGHUP, on_signal);
+  if (!is_ignored(SIGHUP)) sigaction(SIGHUP, &action, nullptr);
 }
 
 void release_signals() {

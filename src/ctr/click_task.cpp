@@ -1,5 +1,7 @@
 #include "rondo/ctr/click_task.hpp"
 
+#include <cmath>
+
 #include <nlohmann/json.hpp>
 
 #include "rondo/core/error.hpp"
@@ -100,7 +102,12 @@ train::Validation ClickTask::validate() {
         "{}: all rows of one label have weight 0, so there is no AUC to choose the best pass by",
         validation_->name());
   }
-  return {result.loss, "auc", result.auc, result.diagnosis()};
+  const double rate = result.calibration.observed;
+  return {.loss = result.loss,
+          .metric = "auc",
+          .score = result.auc,
+          .diagnosis = result.diagnosis(),
+          .constant_loss = -rate * std::log(rate) - (1 - rate) * std::log1p(-rate)};
 }
 
 train::Settings ClickTask::fixed_settings() const {

@@ -51,10 +51,8 @@ std::size_t hold_out_if_needed(graph::GraphFile& file, const TrainOptions& optio
         "length of the run with --num-passes",
         file.name());
   }
-  log::info(
-      "{} has no validation nodes, so the best pass is chosen on {} held out from training; with "
-      "--num-passes, a new run trains on all",
-      file.name(), count_of(count, "node"));
+  log::info("{} has no validation nodes, so the best pass is chosen on {} held out from training",
+            file.name(), count_of(count, "node"));
   return count;
 }
 

@@ -21,7 +21,8 @@ std::size_t printed_bytes(const ModelSpec& spec, const graph::Schema& schema) {
 
 Trained::Trained(const comm::Cluster& cluster, const ScoreOptions& options,
                  const InferOptions* printed, std::optional<graph::Split> unseen)
-    : Trained(cluster, options, printed, unseen, *train::open_model(cluster.world, options.model_path)) {}
+    : Trained(cluster, options, printed, unseen,
+              *train::open_model(cluster.world, options.model_path)) {}
 
 Trained::Trained(const comm::Cluster& cluster, const ScoreOptions& options,
                  const InferOptions* printed, std::optional<graph::Split> unseen,

@@ -39,14 +39,16 @@ std::optional<std::uint32_t> NameIndex::find_id(std::string_view id) const {
   if (id.find_first_not_of("0123456789") == std::string_view::npos) {
     return find(std::string(id) + ".0");
   }
-  constexpr std::size_t savetxt_digits = 20;  // As in 1.200000000000000000e+01.
-  const bool is_printed_real = id.ends_with(".0") || id.find("e+") == savetxt_digits;
+  const std::optional<std::string> digits = as_whole_number(id);
+  return digits ? find(*digits) : std::nullopt;
+}
+
+std::optional<std::string> as_whole_number(std::string_view id) {
+  if (!id.ends_with(".0") && id.find("e+") == std::string_view::npos) return std::nullopt;
   const io::Number real = io::parse_any_number(id, ',');
-  if (!is_printed_real || !real.problem.empty() || std::abs(real.value) > 1e15 ||
-      real.value != std::floor(real.value)) {
+  if (!real.problem.empty() || std::abs(real.value) > 1e15 || real.value != std::floor(real.value))
     return std::nullopt;
-  }
-  return find(std::to_string(static_cast<std::int64_t>(real.value)));
+  return std::to_string(static_cast<std::int64_t>(real.value));
 }
 
 }  // namespace rondo::graph

@@ -47,9 +47,9 @@ Json peek_metadata(const Path& path) {
   return parse_metadata(Hdf5File::open(path).text("/", "metadata").value_or(""), path.string());
 }
 
-ArrayFileWriter::ArrayFileWriter(const Path& path, Format format)
+ArrayFileWriter::ArrayFileWriter(const Path& path, Format format, const Path& predecessor)
     : format_(format),
-      path_(path),
+      path_(path, predecessor),
       file_(std::make_unique<Hdf5File>(Hdf5File::create(path_.temporary(), path.string()))),
       metadata_(std::make_unique<Json>(Json::object())) {}
 

@@ -55,8 +55,9 @@ void AtomicPath::Permissions::apply_to(const File& file) const {
   fchmod(descriptor, keeps_group ? mode : mode & ~S_IRWXG);
 }
 
-AtomicPath::AtomicPath(Path target)
-    : target_(std::move(target)), permissions_(Permissions::of(target_)) {
+AtomicPath::AtomicPath(Path target, const Path& predecessor)
+    : target_(std::move(target)),
+      permissions_(Permissions::of(predecessor.empty() ? target_ : predecessor)) {
   const termination::Postponement until_registered;
   int descriptor = -1;
   do {

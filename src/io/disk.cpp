@@ -20,15 +20,8 @@ namespace {
 /// Extents are merged up to this size.
 constexpr std::size_t kRequestBytes = std::size_t{512} << 10U;
 
-struct stat status_of(const File& file) {
-  struct stat status {};
-  if (fstat(file.descriptor(), &status) != 0)
-    throw failure("{}: cannot examine: {}", file.path().string(), describe_errno(errno));
-  return status;
-}
-
 std::int64_t modification_time(const File& file) {
-  const timespec time = status_of(file).st_mtim;
+  const timespec time = file.status().st_mtim;
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
@@ -181,7 +174,7 @@ DiskFile Disk::adopt(File file) const {
 std::optional<DiskFile> Disk::open_in_place(const Path& path) const {
   DiskFile file{File::open(path), File::open(path)};
   struct stat folder {};
-  if (stat(folder_.c_str(), &folder) != 0 || folder.st_dev != status_of(file.direct).st_dev)
+  if (stat(folder_.c_str(), &folder) != 0 || folder.st_dev != file.direct.status().st_dev)
     return std::nullopt;
   if (is_direct_) make_direct(file.direct);
   file.modified = modification_time(file.direct);

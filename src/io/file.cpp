@@ -21,12 +21,6 @@ int open_or_throw(const Path& path, int flags, std::string_view action) {
   return descriptor;
 }
 
-struct stat status_of(const File& file) {
-  struct stat status {};
-  if (fstat(file.descriptor(), &status) != 0) throw system_failure("examine", file.path());
-  return status;
-}
-
 }  // namespace
 
 Error system_failure(std::string_view action, const Path& path) {
@@ -44,8 +38,7 @@ File File::open(const Path& path) {
                 system_failure("open", path).what());
   }
   File file(descriptor, path);
-  if (S_ISDIR(status_of(file).st_mode))
-    throw bad_input("{}: is a folder, not a file", path.string());
+  if (S_ISDIR(file.status().st_mode)) throw bad_input("{}: is a folder, not a file", path.string());
   return file;
 }
 
@@ -85,20 +78,26 @@ File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-std::uint64_t File::size() const { return status_of(*this).st_size; }
+struct stat File::status() const {
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0) throw system_failure("examine", path_);
+  return status;
+}
+
+std::uint64_t File::size() const { return status().st_size; }
 
 std::uint64_t File::identity() const {
-  const struct stat status = status_of(*this);
+  const struct stat status = this->status();
   return hash_text(fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
                                status.st_ctim.tv_nsec));
 }
 
 bool File::has_name() const {
   struct stat named {};
-  return stat(path_.c_str(), &named) == 0 && named.st_ino == status_of(*this).st_ino;
+  return stat(path_.c_str(), &named) == 0 && named.st_ino == status().st_ino;
 }
 
-bool File::is_regular() const { return S_ISREG(status_of(*this).st_mode); }
+bool File::is_regular() const { return S_ISREG(status().st_mode); }
 
 void File::read(std::uint64_t offset, std::span<std::byte> bytes) const {
   while (!bytes.empty()) {

@@ -59,7 +59,8 @@ Progress Checkpoints::restore() {
 /// Scores from other validation data cannot be compared, so the best pass so far is validated on
 /// the new data. This leaves that pass's weights in the task.
 void Checkpoints::score_best_again(Progress& stored) {
-  // The newest checkpoint competes too, once the loop has validated it.
+  // If the newest checkpoint ends a pass or the run, the loop validates it, and it competes too.
+  stored.repeats_validation = !stored.owes_validation && !stored.validation_digest.empty();
   stored.owes_validation = true;
   stored.passes_since_best = 0;
   if (stored.best_step.value_or(stored.step) == stored.step) return stored.forget_best();
@@ -69,8 +70,11 @@ void Checkpoints::score_best_again(Progress& stored) {
   task.network().load_weights(best);
   const Validation result = task.validate();
   stored.best_score = mean_over_sites(result.score);
-  log::info("the validation data has changed; on it, the best pass so far, pass {}, has {}: {:.4f}",
-            ceil_div(*stored.best_step, task.steps_per_pass()), result.metric, stored.best_score);
+  stored.best_loss = mean_over_sites(result.loss);
+  log::info(
+      "the validation data or its measure has changed; the best pass so far, pass {}, now has {}: "
+      "{:.4f}",
+      ceil_div(*stored.best_step, task.steps_per_pass()), result.metric, stored.best_score);
 }
 
 std::optional<Progress> Checkpoints::load_newest(const std::string& digest) {
@@ -125,8 +129,8 @@ void Checkpoints::require_same_run(const Progress& stored, const std::string& or
                    value);
       continue;
     }
-    throw bad_input("{}: cannot resume: {} was {} and is now {}", origin, name, found->second,
-                    value);
+    throw bad_input("{}: cannot resume: {} was {} and is now {}{}", origin, name, found->second,
+                    value, name == kTrainingData ? "; --warm-start goes on with other rows" : "");
   }
   if (const std::size_t before = stored.at_site.steps_per_pass;
       has_other_sites && before > 0 && before != task.steps_per_pass()) {
@@ -160,16 +164,19 @@ void Checkpoints::write(const Progress& progress) {
     comm::on_root(site_, [&] { folder_.require_ownership(); });
   };
   require_ownership();
-  io::Path path;
-  comm::on_root(site_, [&] { path = folder_.begin_checkpoint(progress.step); });
-  RootWriter file(site_, path, io::kCheckpointFormat);
+  // A run whose checkpoints the user has made private stays so.
+  io::Path newest;
+  comm::on_root(site_, [&] {
+    if (const auto steps = folder_.steps(); !steps.empty()) newest = path_of(steps.back());
+  });
+  RootWriter file(site_, folder_.path_to_write(progress.step), io::kCheckpointFormat, newest);
   progress.save(file);
   task.save(file);
   synchronizer.save(file);
   if (!progress.at_site.method.empty()) across->save_site(file);
   require_ownership();
   file.commit();
-  comm::on_root(site_, [&] { folder_.end_checkpoint(progress.step); });
+  comm::on_root(site_, [&] { folder_.note_checkpoint(progress.step); });
 }
 
 void Checkpoints::save(Progress progress) {

@@ -10,6 +10,7 @@
 #include "rondo/core/timeline.hpp"
 #include "rondo/train/progress_bar.hpp"
 
+#include "divergence.hpp"
 #include "run_log.hpp"
 #include "stragglers.hpp"
 
@@ -93,6 +94,7 @@ class Loop : LoopParts {
 
     timer.enter("backward");
     ++progress.step;
+    progress.repeats_validation = false;
     synchronizer.begin_step({options.optimizer, static_cast<float>(rate_at(progress.step)),
                              progress.step, static_cast<float>(options.weight_decay)});
     network.backward([&](std::size_t count) { synchronizer.gradients_ready(count); });
@@ -105,6 +107,7 @@ class Loop : LoopParts {
     heed(tally);
     progress.loss = tally.loss * scale;
     require_finite(progress.loss, "the loss");
+    divergence_.add_step(progress.loss);
     ++summary.steps;
     summary.examples += examples;
     run_log_.count_step(examples);
@@ -162,16 +165,22 @@ class Loop : LoopParts {
     }
     const bool is_best = validates_ && needs_model && validate();
     progress.model_step = is_best || !has_best() ? progress.step : *progress.best_step;
-    if ((is_best || is_finished() || is_stopping_ || is_checkpoint_due()) && !is_called_off())
-      save();
+    const bool is_due = is_best || is_finished() || is_stopping_ || is_checkpoint_due();
+    if (is_due && !is_called_off() && !would_replace_by_diverged_model()) save();
     if (merges) across->unmerge();
   }
 
-  /// Collective. Whether Ctrl-C has come while the run that this one replaces is still there. That
-  /// is how a user takes back a mistaken --overwrite, so nothing is saved.
+  /// Collective. Whether a signal has come while the run that this one replaces is still there.
+  /// Ctrl-C is how a user takes back a mistaken --overwrite, so nothing is saved. Launchers turn it
+  /// into other signals, so all of them count.
   bool is_called_off() const {
     return is_stopping_ && !is_finished() && checkpoints.keeps_earlier_run() &&
-           agreed_cause() == stop::Cause::interrupt;
+           agreed_cause() > stop::Cause::budget;
+  }
+
+  /// Collective. Whether to save now would put a diverged model in the place of an earlier run.
+  bool would_replace_by_diverged_model() const {
+    return checkpoints.keeps_earlier_run() && comm::max(comm_, divergence_.has_diverged());
   }
 
   /// Collective.
@@ -216,14 +225,30 @@ class Loop : LoopParts {
     for (auto& other : result->other_scores) other.second = mean_over_sites(other.second);
     require_finite(result->loss, "the validation loss");
 
-    const bool is_best = !has_best() || result->score > progress.best_score;
+    // Scores from few examples are noisy. Without the tests of the loss, a lucky score could keep a
+    // pass that has learnt next to nothing, and then end the run.
+    const double constant_loss = comm::max(comm_, result->constant_loss);
+    const bool has_lower_loss = has_best() && result->loss < progress.best_loss;
+    const bool is_better = !has_best() || result->score > progress.best_score ||
+                           (has_lower_loss && progress.best_loss > constant_loss);
+    divergence_.add_validation(result->loss);
+    const bool is_best = is_better && !would_replace_by_diverged_model();
+    if (is_best) {
+      flaw_of_best_ = result->loss > constant_loss
+                          ? "has a higher loss than a constant prediction would"
+                          : result->flaw;
+    }
     report(*result, is_best);
-    const bool is_learning = comm::max(comm_, result->has_unlearnt_class);
+    const bool is_learning = comm::max(comm_, result->has_unlearnt_class) || has_lower_loss;
     if (is_pass_end()) {
-      progress.passes_since_best = is_best || is_learning ? 0 : progress.passes_since_best + 1;
-      if (is_best) progress.best_step = progress.step;
-      if (is_best) progress.best_score = result->score;
-      if (!is_best && options.plateau_factor < 1) {
+      const bool is_plateau = !is_best && !progress.repeats_validation;
+      progress.passes_since_best = is_plateau && !is_learning ? progress.passes_since_best + 1 : 0;
+      if (is_best) {
+        progress.best_step = progress.step;
+        progress.best_score = result->score;
+        progress.best_loss = result->loss;
+      }
+      if (is_plateau && options.plateau_factor < 1) {
         progress.rate_share *= options.plateau_factor;
         log::info("the rate drops to {:.3g}", rate_at(progress.step + 1));
       }
@@ -242,7 +267,6 @@ class Loop : LoopParts {
     log::info("VALID --> pass: {} loss: {:.4f}{}{}{}", pass_of(progress.step), result.loss, scores,
               result.flaw.empty() ? "" : " (" + result.flaw + ")", is_best ? " (best so far)" : "");
     run_log_.add_validation(result, is_best);
-    if (is_best) flaw_of_best_ = result.flaw;
   }
 
   bool is_checkpoint_due() const {
@@ -265,6 +289,12 @@ class Loop : LoopParts {
 
   stop::Cause conclude() {
     timer.stop();
+    if (is_finished() && !progress.owes_validation && would_replace_by_diverged_model()) {
+      throw failure(
+          "training has diverged, so nothing was saved and {} still holds the earlier run; try a "
+          "lower --learning-rate",
+          options.output_dir.string());
+    }
     summary.phase_seconds = timer.totals();
     summary.figures["loss"] = mean_over_sites(progress.loss);
     summary.counts = task.counts();
@@ -299,6 +329,7 @@ class Loop : LoopParts {
 
   const comm::Communicator& comm_ = sites.job.world;
   bool validates_;
+  Divergence divergence_;
   Stragglers stragglers_;
   RunLog run_log_;
   comm::Traffic sent_;

@@ -24,6 +24,7 @@ struct Progress {
   std::string validation_digest;
   std::optional<std::size_t> best_step;
   double best_score = 0;
+  double best_loss = 0;  ///< That pass's validation loss, or 0 if it is unknown.
   std::size_t passes_since_best = 0;
 
   /// What plateaus have left of the rate.
@@ -34,6 +35,9 @@ struct Progress {
 
   /// The run was stopped before it had validated this step.
   bool owes_validation = false;
+  /// This step was validated before, on other data, and has counted towards patience and plateaus
+  /// already. It is not stored.
+  bool repeats_validation = false;
 
   /// Of a job at several sites.
   struct AtSite {

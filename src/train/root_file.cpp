@@ -30,11 +30,12 @@ void RootWriter::attempt(const Work& work) {
   }
 }
 
-RootWriter::RootWriter(comm::Communicator comm, io::Path path, io::Format format)
+RootWriter::RootWriter(comm::Communicator comm, io::Path path, io::Format format,
+                       const io::Path& predecessor)
     : comm_(std::move(comm)),
       path_(std::move(path)),
       metadata_(std::make_unique<io::Json>(io::Json::object())) {
-  attempt([&] { file_.emplace(path_, format); });
+  attempt([&] { file_.emplace(path_, format, predecessor); });
 }
 
 RootWriter::~RootWriter() = default;

@@ -34,6 +34,8 @@ constexpr int kLockSeconds = 120;
 
 std::string describe_owner(const std::string& owner) { return quote(split_at(owner, ",").front()); }
 
+io::Path staged_path(io::Path path) { return path += kNewSuffix; }
+
 /// Adds `suffix` to the name of a file, and a number too if that name is taken.
 void set_aside(const io::Path& path, std::string_view suffix) {
   io::Path aside = io::Path(path) += suffix;
@@ -47,15 +49,29 @@ io::Path RunFolder::final_path(std::size_t step) const {
   return path_ / fmt::format("{}{:09}.h5", io::kCheckpointPrefix, step);
 }
 
+RunFolder::~RunFolder() {
+  try {
+    if (keeps_earlier_run_ && !replacement_step()) discard_staged_files();
+  } catch (const std::exception& fault) {
+    log::warning("{}; the next run will clear the folder up", fault.what());
+  }
+}
+
 io::Path RunFolder::checkpoint(std::size_t step) const {
-  const io::Path replacement = final_path(step) += kNewSuffix;
+  const io::Path staged = staged_path(final_path(step));
   std::error_code is_out_of_reach;
-  return fs::exists(replacement, is_out_of_reach) ? replacement : final_path(step);
+  return fs::exists(staged, is_out_of_reach) && replacement_step() ? staged : final_path(step);
+}
+
+std::optional<std::size_t> RunFolder::replacement_step() const {
+  // Step 0 is the model that a warm start begins with, which is no successor to the earlier run.
+  const std::vector<std::size_t> staged = steps_with_suffix(kNewSuffix);
+  return staged.empty() || staged.back() == 0 ? std::nullopt : std::optional(staged.back());
 }
 
 std::vector<std::size_t> RunFolder::steps() const {
-  const std::vector<std::size_t> replacement = steps_with_suffix(kNewSuffix);
-  return replacement.empty() ? steps_with_suffix("") : replacement;
+  const std::optional<std::size_t> replacement = replacement_step();
+  return replacement ? std::vector{*replacement} : steps_with_suffix("");
 }
 
 std::vector<std::size_t> RunFolder::steps_with_suffix(std::string_view suffix) const {
@@ -78,8 +94,11 @@ void RunFolder::refuse_foreign_files() const {
   for (const std::size_t step : steps())
     files.push_back({checkpoint(step), io::FileKind::checkpoint});
   files.push_back({path_ / io::kSettingsName, io::FileKind::settings});
+  files.push_back({staged_path(path_ / io::kSettingsName), io::FileKind::settings});
   for (const std::string_view name : kLogNames) {
-    if (fs::is_regular_file(path_ / name)) files.push_back({path_ / name, io::FileKind::run_log});
+    for (const io::Path& log : {path_ / name, staged_path(path_ / name)}) {
+      if (fs::is_regular_file(log)) files.push_back({log, io::FileKind::run_log});
+    }
   }
   io::check_outputs(files);
 }
@@ -143,8 +162,8 @@ void RunFolder::require_ownership() const {
 
 void RunFolder::remove_partial_files() const {
   // Other commands may be writing their own outputs to this folder, so the names are spelled out.
-  constexpr std::array patterns{"checkpoint-*.h5*.partial", "settings.*.toml*.partial",
-                                "train.*.log.partial", "log.*.jsonl.partial"};
+  constexpr std::array patterns{"checkpoint-*.h5*.partial", "settings.*toml*.partial",
+                                "train.log.*.new.partial", "log.jsonl.*.new.partial"};
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
     const std::string name = entry.path().filename();
     const auto matches = [&](const char* pattern) {
@@ -161,58 +180,63 @@ void RunFolder::open(std::string_view settings, bool replaces_earlier_run, std::
                        std::random_device()());
   io::write_text(path_ / kOwnerName, owner_);
   finish_replacement();
+  discard_staged_files();
   for (const std::size_t old : damaged_) set_aside(checkpoint(old), ".damaged");
 
-  if (replaces_earlier_run) {
-    for (const std::string_view name : {io::kSettingsName, io::kTextLogName, io::kRunLogName}) {
-      if (fs::is_regular_file(path_ / name)) stage(name);
-    }
-    keeps_earlier_run_ = !steps().empty();
-  } else {
-    for (const std::size_t old : steps()) {
-      if (old <= step) continue;
-      set_aside(checkpoint(old), ".unmatched");
-      log::from_any_rank(fmt::format("warning: not all sites have {}; it now ends in .unmatched",
-                                     checkpoint(old).string()));
-    }
+  keeps_earlier_run_ = replaces_earlier_run && !steps().empty();
+  for (const std::size_t old : steps()) {
+    if (old <= step || replaces_earlier_run) continue;
+    set_aside(checkpoint(old), ".unmatched");
+    log::from_any_rank(fmt::format("warning: not all sites have {}; it now ends in .unmatched",
+                                   checkpoint(old).string()));
   }
-  io::write_text(path_to_write(io::kSettingsName), settings);
-  if (!keeps_earlier_run_) finish_replacement();
+  // The logs start empty, with the permissions that they had.
+  for (const std::string_view name : kLogNames) {
+    if (replaces_earlier_run && fs::is_regular_file(path_ / name))
+      io::AtomicPath(path_to_write(name), path_ / name).commit();
+  }
+  io::AtomicPath file(path_to_write(io::kSettingsName), path_ / io::kSettingsName);
+  io::File::open_to_update(file.temporary()).write(0, std::as_bytes(std::span(settings)));
+  file.commit();
   log::copy_to(path_to_write(io::kTextLogName));
 }
 
-void RunFolder::stage(std::string_view name) {
-  staged_.try_emplace(std::string(name), path_ / name);
-}
-
 io::Path RunFolder::path_to_write(std::string_view name) const {
-  const auto staged = staged_.find(name);
-  return staged != staged_.end() ? staged->second.temporary() : path_ / name;
+  return keeps_earlier_run_ ? staged_path(path_ / name) : path_ / name;
 }
 
-io::Path RunFolder::begin_checkpoint(std::size_t step) {
-  if (!keeps_earlier_run_) return final_path(step);
-  if (step > 0) return final_path(step) += kNewSuffix;
-  // The model that a warm start begins with is no successor to the earlier run.
-  const std::string name = final_path(step).filename();
-  stage(name);
-  return path_to_write(name);
+io::Path RunFolder::path_to_write(std::size_t step) const {
+  return path_to_write(final_path(step).filename().string());
 }
 
-void RunFolder::end_checkpoint(std::size_t step) {
+void RunFolder::note_checkpoint(std::size_t step) {
   if (keeps_earlier_run_ && step > 0) finish_replacement();
 }
 
-/// It also completes a replacement in which a process has died.
+std::vector<io::Path> RunFolder::staged_files() const {
+  return {final_path(0), path_ / io::kSettingsName, path_ / io::kTextLogName,
+          path_ / io::kRunLogName};
+}
+
+void RunFolder::discard_staged_files() const {
+  for (const io::Path& path : staged_files()) fs::remove(staged_path(path));
+}
+
+/// A process may die after any step of this, and the next one then repeats all of it.
 void RunFolder::finish_replacement() {
+  const std::optional<std::size_t> step = replacement_step();
+  if (!step) return;
   const termination::Postponement until_finished;
-  const std::vector<std::size_t> replacement = steps_with_suffix(kNewSuffix);
-  if (!replacement.empty()) {
-    for (const std::size_t old : steps_with_suffix("")) fs::remove(final_path(old));
+  // If the new run needs checkpoint 0, that is its own already, or is about to be replaced by it.
+  const std::optional<Progress> progress = Progress::peek(checkpoint(*step));
+  const bool needs_start = progress && progress->best_step == 0;
+  for (const std::size_t old : steps_with_suffix("")) {
+    if (old > 0 || !needs_start) fs::remove(final_path(old));
   }
-  for (auto& entry : staged_) entry.second.commit();
-  staged_.clear();
-  for (const std::size_t step : replacement) fs::rename(checkpoint(step), final_path(step));
+  for (const io::Path& path : staged_files()) {
+    if (fs::exists(staged_path(path))) fs::rename(staged_path(path), path);
+  }
+  fs::rename(staged_path(final_path(*step)), final_path(*step));
   keeps_earlier_run_ = false;
 }
 

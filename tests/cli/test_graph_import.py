@@ -201,10 +201,21 @@ def test_a_size_in_a_header_is_not_trusted(rondo):
     assert "truncated" in refusal(rondo, "s")
 
 
-def test_only_a_graph_file_is_replaced(rondo):
+def test_an_edge_list_has_one_node_for_each_number(rondo):
+    rows = ["source,target\n", "99999,1e+05\n", "100000,5.0\n", "5,1.2e+07\n"]
+    assert "4 nodes" in imported(rondo, edges=rondo.write("e.csv", rows))[1]
+    for cell in ["NA", "1.23E+11"]:
+        rondo.write("e.csv", [*rows, f"5,{cell}\n"])
+        error = only_error(rondo("gnn import --edges e.csv --output g.h5", code=2))
+        assert f"e.csv:5: '{cell}'" in error
+    rondo.write("e.csv", ["source,target\n", "NA,ZA\n", "ZA,BW\n"])
+    assert "3 nodes" in imported(rondo, edges="e.csv")[1]
+
+
+def test_an_import_does_not_replace_its_table(rondo):
     flags = tables(rondo, *SAMPLE.tables())
     before = (rondo.folder / "edges.csv").read_bytes()
-    assert "not replaced" in only_error(rondo("gnn import --output edges.csv", code=2, **flags))
+    assert "the input" in only_error(rondo("gnn import --output edges.csv", code=2, **flags))
     assert (rondo.folder / "edges.csv").read_bytes() == before
 
 

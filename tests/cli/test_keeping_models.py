@@ -6,7 +6,17 @@ import signal
 
 import numpy as np
 import pytest
-from harness import SMALL, after_shell, arguments, arrays_of, lines_of, metadata_of, only_error
+from harness import (
+    PROGRAM,
+    ROOT,
+    SMALL,
+    after_shell,
+    arguments,
+    arrays_of,
+    lines_of,
+    metadata_of,
+    only_error,
+)
 
 
 def run_files(rondo):
@@ -33,6 +43,13 @@ def test_overwrite_keeps_the_earlier_run_if_the_new_one_diverges(rondo, data, mo
     assert "VALID --> pass: 0" in log and run_files(rondo) == earlier
 
 
+@pytest.mark.parametrize("flags", [{}, {"max_steps": 6, "checkpoint_every": 3, "ranks": 2}])
+def test_overwrite_keeps_the_earlier_run_if_the_loss_is_huge(rondo, data, earlier, flags):
+    words = "ctr train --model lr --sparse-feature-dim 9 --learning-rate 1e4 --overwrite"
+    result = rondo(words, train_data_path=data / "train.txt", code=1, **flags)
+    assert "has diverged" in only_error(result) and run_files(rondo) == earlier
+
+
 def test_overwrite_keeps_the_earlier_run_on_a_full_disk(rondo, data, earlier):
     flags = SMALL | {"train_data_path": data / "train.txt", "sparse_feature_dim": 400_000}
     limited = after_shell("ulimit -f 24000", 2)
@@ -48,19 +65,31 @@ def test_overwrite_leaves_only_the_new_run(rondo, data, earlier):
         assert b"valid.txt" in files[name] and b"train.txt" not in files[name]
 
 
-def test_a_replacement_that_was_cut_short_stands_for_the_new_run(rondo, data, earlier):
-    rondo.train(data / "valid.txt", max_steps=3, model_output_dir="new")
-    (checkpoint,) = rondo.checkpoints("new")
-    (rondo.folder / "models" / f"{checkpoint.name}.new").write_bytes(checkpoint.read_bytes())
-    assert rondo.frozen("models") == rondo.frozen("new")
-    rondo.train(data / "valid.txt", max_steps=4, resume=True)
-    names = sorted(name for name in run_files(rondo) if name.startswith("checkpoint"))
-    assert names == ["checkpoint-000000003.h5", "checkpoint-000000004.h5"]
+@pytest.mark.parametrize("done", range(3))
+def test_a_replacement_that_was_cut_short_stands_for_the_new_run(rondo, data, model, done):
+    rondo.train(data / "valid.txt", max_steps=1, model_output_dir="other")
+    flipped = [str(1 - int(row[0])) + row[1:] for row in lines_of(data / "train.txt")]
+    flags = {"sparse_feature_dim": None, "valid_data_path": data / "valid.txt", "max_steps": 9}
+    rondo.train(data / "test.txt", warm_start="other", **flags)
+    flags |= {"path": rondo.write("flipped.txt", flipped), "warm_start": model}
+    rondo.train(model_output_dir="new", **flags)
+    # The process died after it had given `done` of these files their final names.
+    names = ["checkpoint-000000000.h5", "settings.toml", "checkpoint-000000009.h5"]
+    for i, name in enumerate(names):
+        content = (rondo.folder / "new" / name).read_bytes()
+        (rondo.folder / "models" / (name if i < done else f"{name}.new")).write_bytes(content)
+    assert rondo.frozen("models") == (model / "model.h5").read_bytes()
+    rondo.train(resume=True, **flags)
+    assert set(run_files(rondo)) == {*names, "train.log", "log.jsonl"}
+    assert rondo.frozen("models") == (model / "model.h5").read_bytes()
 
 
-def test_ctrl_c_takes_back_an_overwrite(rondo, data, earlier):
+@pytest.mark.parametrize("launcher", [[], [ROOT / "mpi_scripts/run_local.sh", "-n", "2"]])
+def test_ctrl_c_takes_back_an_overwrite(rondo, data, earlier, launcher):
     flags = SMALL | {"train_data_path": data / "valid.txt", "max_steps": 10**9}
-    with rondo.start("ctr train --overwrite", **flags) as job:
+    words = arguments("ctr train --overwrite", flags)
+    command = ["env", "--default-signal=INT", *(launcher or [PROGRAM]), *words]
+    with rondo.start_command(command, {"RONDO_PROGRAM": PROGRAM}) as job:
         job.wait_for_log("TRAIN")
         job.process.send_signal(signal.SIGINT)
         assert job.wait() == 75
@@ -90,6 +119,16 @@ def test_new_validation_rows_do_not_cost_the_best_pass(rondo, data, layout):
     assert f"has auc: {rondo.test('models', 'valid.txt')['auc']:.4f}" in log
 
 
+def test_a_pass_that_is_validated_again_lowers_the_rate_only_once(rondo, data):
+    rows = lines_of(data / "valid.txt")
+    flags = {"learning_rate": 0, "plateau_factor": 0.5, "num_passes": 2, "resume": True}
+    for count in [800, 799]:
+        path = rondo.write("valid.txt", rows[:count])
+        log = rondo.train(data / "test.txt", valid_data_path=path, **flags).stderr
+        assert "VALID --> pass: 2" in log
+        assert metadata_of(rondo.checkpoints()[-1])["training"]["rate_share"] == 0.5
+
+
 @pytest.mark.parametrize("is_sorted", [False, True])
 def test_a_run_of_no_set_length_stops_on_rows_that_it_holds_out(rondo, data, is_sorted):
     rows = lines_of(data / "train.txt")[:1000]
@@ -103,6 +142,21 @@ def test_a_run_of_no_set_length_stops_on_rows_that_it_holds_out(rondo, data, is_
     assert rondo.summary()["examples"] == 10_000
     stopped, blind = (rondo.test(name, data / "test.txt")["loss"] for name in ["models", "blind"])
     assert stopped < 0.7 * blind
+
+
+def test_a_lucky_score_does_not_keep_a_pass_that_has_learnt_nothing(rondo, data):
+    # The labels are noise, so the AUC is luck. Only the click rate of a tenth can be learnt.
+    clicks = np.random.default_rng(0).random(3001) < 0.1
+    rows = lines_of(data / "train.txt")
+    rondo.write("log.txt", [f"{c:d}{row[1:]}" for c, row in zip(clicks, rows, strict=True)])
+    for seed in range(3):
+        log = rondo.train(
+            "log.txt", batch_size=3000, learning_rate=0.002, seed=seed, overwrite=True
+        ).stderr
+        losses = [float(loss) for loss in re.findall(r"VALID.* loss: (\S+)", log)]
+        assert losses[0] > 0.5 and losses[rondo.summary()["model_step"] - 1] < 0.36
+    log = rondo.train("log.txt", max_steps=1, patience=1, overwrite=True).stderr
+    assert "warning: in validation, that model has a higher loss than a constant" in log
 
 
 def test_the_held_out_rows_depend_on_neither_the_ranks_nor_the_files(rondo, data):

@@ -48,9 +48,7 @@ def test_onnx_runtime_predicts_as_rondo_does(rondo, onnxruntime, logs, name, kin
     assert session.run(None, inputs)[0][:, 0] == pytest.approx(expected, abs=1e-5)
 
 
-def test_a_stale_export_is_pointed_out_and_a_graph_model_refused(rondo, data, model, jobs):
-    rondo("ctr freeze --format onnx", model_input_dir=model)
-    assert "still the earlier model" in rondo("ctr freeze", model_input_dir=model).stderr
+def test_a_graph_model_has_no_export(rondo, jobs):
     rondo("gnn train --max-steps 1", **jobs["gnn"])
     assert "no click model" in only_error(
         rondo("ctr freeze --format onnx --model-output-dir g", code=2)

@@ -7,7 +7,7 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from harness import ENVIRONMENT, SMALL, command_line, lines_of, only_error, wait_for
+from harness import ENVIRONMENT, MPIRUN, SMALL, command_line, lines_of, only_error, wait_for
 
 TRAIN = (
     "ctr train --max-steps 1 --hidden 4 --sparse-feature-dim 9 --train-data-path {data}/test.txt"
@@ -80,6 +80,7 @@ def test_text_does_not_replace_a_model_under_any_name(rondo, model):
         ("out.json", "bench allreduce --max-bytes 4096 --seconds 0.001 --summary out.json"),
         ("out.json", TRAIN + " --overwrite --trace out.json"),
         ("models/train.log", TRAIN + " --overwrite"),
+        ("models/checkpoint-000000001.h5", TRAIN + " --overwrite"),
         ("out.html", "report {data}/models --output out.html"),
         ("out/ids.npy", f"ctr encode {SCORE} --output-dir out"),
         (
@@ -150,9 +151,10 @@ def test_a_signal_leaves_the_earlier_output_and_no_partial_file(rondo, how):
     assert lines_of(rondo.folder / "out.txt") == ["earlier\n"]
 
 
-@pytest.mark.parametrize("target", ["/dev/full", "predictions.txt"])
-def test_rows_do_not_reach_a_file_through_mpirun(rondo, data, model, target):
-    command = command_line("ctr infer", 2, {"model_path": model, "data_path": data / "test.txt"})
+@pytest.mark.parametrize("target, ranks", [("/dev/full", "1"), ("predictions.txt", "2")])
+def test_rows_do_not_reach_a_file_through_mpirun(rondo, data, model, target, ranks):
+    flags = {"model_path": model, "data_path": data / "test.txt"}
+    command = [*MPIRUN, "-n", ranks, *command_line("ctr infer", 1, flags)]
     with open(rondo.folder / target, "w") as output:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.PIPE}
         result = subprocess.run(command, env=ENVIRONMENT, text=True, timeout=60, **streams)

@@ -258,7 +258,7 @@ def test_partitioning_replaces_nothing_unasked(rondo, graphs):
     rondo(words, parts=1, overwrite=True)
     assert sorted(path.name for path in (rondo.folder / "p").iterdir()) == ["index.h5", "part-0.h5"]
     shutil.copy(graphs / "bare.h5", rondo.folder / "p/index.h5")
-    assert "no file of a partition" in only_error(rondo(words, parts=2, overwrite=True, code=2))
+    assert "not a file of a partition" in only_error(rondo(words, parts=2, overwrite=True, code=2))
     (rondo.folder / "p/index.h5").unlink()
     (rondo.folder / "p/part-7.h5").write_text("mine")
     assert "part-7.h5: is no file" in only_error(rondo(words, parts=2, overwrite=True, code=2))

@@ -130,8 +130,8 @@ def test_a_run_outlives_its_log_and_records_its_failure(rondo, data):
     os.mkfifo(log)
     result = rondo.train(data / "train.txt", max_steps=3, log_every=1)
     assert result.stderr.count("log.jsonl: cannot write") == 1 and len(rondo.checkpoints()) == 1
-    rondo.train(data / "train.txt", overwrite=True, learning_rate=1e30, code=1)
-    end = events_of(log)[-1]
+    rondo.train(data / "train.txt", model_output_dir="failed", learning_rate=1e30, code=1)
+    end = events_of(rondo.folder / "failed/log.jsonl")[-1]
     assert end["outcome"] == "failed" and "the loss is not finite" in end["reason"]
 
 
@@ -247,5 +247,5 @@ def test_refusals(rondo):
     assert "has format version 99" in refusal("run --output r.html")
     assert "is not what `test --summary`" in refusal("run --tests run/log.jsonl --output r.html")
     assert not (rondo.folder / "r.html").exists()
-    assert "would overwrite the input" in refusal("run --output run/log.jsonl")
+    assert "would overwrite" in refusal("run --output run/log.jsonl")
     assert "this name is for a model or a run" in refusal("run --output old/log.jsonl")

@@ -78,7 +78,9 @@ void check_case(graph::GraphFile& file, const graph::Graph& graph, const io::Jso
   task.save(after);
   synchronizer.save(after);
   after.share(world());
-  CHECK(after.arrays() == before.arrays());
+  io::ArrayShapes weights = after.arrays();
+  std::erase_if(weights, [](const auto& array) { return array.first.starts_with("training/"); });
+  CHECK(weights == before.arrays());
   for (const auto& entry : fixture.at("parameters").items()) {
     CAPTURE(entry.key());
     std::vector<float> gradient = before.floats(io::weights_array(entry.key()));

@@ -14,7 +14,7 @@ inline constexpr double kDefaultWatchdogSeconds = 60;
 using Report = std::function<void(const Error&)>;
 using Work = std::function<void(const Communicator& world)>;
 
-/// Whether mpirun or srun has started this process as one of several ranks that MPI connects.
+/// Whether mpirun has started this process, or srun has as one of several ranks that MPI connects.
 bool is_launched();
 
 /// Collective, and called once in a process. Calls `work` with the group of all ranks. Several

@@ -38,4 +38,8 @@ class NameIndex {
   std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(16, kEmpty);
 };
 
+/// The digits of an id that was printed as a real number, as pandas prints 12.0, and R or NumPy
+/// 1e+05. A spreadsheet's 1.23E+11 does not count, since it has lost digits.
+std::optional<std::string> as_whole_number(std::string_view id);
+
 }  // namespace rondo::graph

@@ -40,7 +40,8 @@ Json peek_metadata(const Path& path);
 
 class ArrayFileWriter final : public ArraySink {
  public:
-  ArrayFileWriter(const Path& path, Format format);
+  /// `predecessor` is that of `AtomicPath`.
+  ArrayFileWriter(const Path& path, Format format, const Path& predecessor = {});
   ~ArrayFileWriter() override;
 
   Json& metadata() override { return *metadata_; }

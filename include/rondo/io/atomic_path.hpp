@@ -15,9 +15,10 @@ class AtomicPath {
   static constexpr std::string_view kSuffix = ".partial";
 
   /// Creates an empty temporary file beside `target`, under a name that no other process has. It is
-  /// removed unless it is committed. If `target` exists, the new file gets its permissions, and is
-  /// private until then.
-  explicit AtomicPath(Path target);
+  /// removed unless it is committed. The new file gets the permissions of its `predecessor`, which
+  /// by default is the file at `target`. If there is such a file, the new one is private until
+  /// then.
+  explicit AtomicPath(Path target, const Path& predecessor = {});
 
   const Path& target() const { return target_; }
   const Path& temporary() const { return temporary_; }

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include <sys/stat.h>
+
 #include "rondo/core/error.hpp"
 
 namespace rondo::io {
@@ -34,6 +36,8 @@ class File {
 
   const Path& path() const { return path_; }
   int descriptor() const { return descriptor_; }
+  /// What `fstat` says of it.
+  struct stat status() const;
   std::uint64_t size() const;
   /// A hash of the inode, the size and the time of the last change. Ranks that get the same have
   /// opened one file, on whichever hosts.

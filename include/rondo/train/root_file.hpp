@@ -15,7 +15,9 @@ namespace rondo::train {
 /// that the ranks stay in step.
 class RootWriter final : public io::ArraySink {
  public:
-  RootWriter(comm::Communicator comm, io::Path path, io::Format format);
+  /// Rank 0's paths count. `predecessor` is that of `io::AtomicPath`.
+  RootWriter(comm::Communicator comm, io::Path path, io::Format format,
+             const io::Path& predecessor = {});
   ~RootWriter() override;
 
   io::Json& metadata() override { return *metadata_; }

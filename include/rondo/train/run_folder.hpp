@@ -1,13 +1,13 @@
 // The folder of a run: its checkpoints, settings and logs. Only a site's first rank uses it.
 //
-// A run that replaces another leaves the earlier files alone until it has trained and saved. Its
-// settings and logs have temporary names until then. That first checkpoint is saved as NAME.new,
-// and from the moment that such a file exists, it is the folder's only checkpoint. So whenever the
-// process dies, the folder holds either the earlier run or the new one, and never a mixture.
+// A run that replaces another leaves the earlier files alone until it has trained and saved. Until
+// then it writes each of its own as NAME.new. The replacement takes effect at the moment that such
+// a checkpoint exists for a step after 0: from then on readers ignore the earlier run. Its files
+// are removed, and the new ones renamed, that checkpoint last. If the process dies meanwhile, the
+// next run finishes the job. So the folder always stands for one whole run.
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -22,6 +22,10 @@ namespace rondo::train {
 class RunFolder {
  public:
   explicit RunFolder(io::Path path) : path_(std::move(path)) {}
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+  /// Removes what this run has written, if it has not got far enough to replace the earlier one.
+  ~RunFolder();
 
   const io::Path& path() const { return path_; }
   io::Path checkpoint(std::size_t step) const;
@@ -50,9 +54,9 @@ class RunFolder {
   bool keeps_earlier_run() const { return keeps_earlier_run_; }
   /// Where this run writes the file with this name, for now.
   io::Path path_to_write(std::string_view name) const;
-  /// Where to write the checkpoint of a step. Once that is whole, call `end_checkpoint`.
-  io::Path begin_checkpoint(std::size_t step);
-  void end_checkpoint(std::size_t step);
+  /// The same for the checkpoint of a step. Once that is whole, call `note_checkpoint`.
+  io::Path path_to_write(std::size_t step) const;
+  void note_checkpoint(std::size_t step);
   /// Removes all checkpoints but the newest `kept`, and the best pass that each of those knows.
   void prune(std::size_t kept) const;
 
@@ -61,7 +65,11 @@ class RunFolder {
   std::vector<std::size_t> steps_with_suffix(std::string_view suffix) const;
   std::string current_owner() const;
   void remove_partial_files() const;
-  void stage(std::string_view name);
+  /// The step of the checkpoint with which a replacement has taken effect, if one is unfinished.
+  std::optional<std::size_t> replacement_step() const;
+  /// The files other than that checkpoint which may be written as NAME.new, by their final paths.
+  std::vector<io::Path> staged_files() const;
+  void discard_staged_files() const;
   void finish_replacement();
 
   io::Path path_;
@@ -69,7 +77,6 @@ class RunFolder {
   std::string owner_;
   std::set<std::size_t> damaged_;
   bool keeps_earlier_run_ = false;
-  std::map<std::string, io::AtomicPath, std::less<>> staged_;  // By their final names.
 };
 
 }  // namespace rondo::train

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <map>
 #include <span>
 #include <string>
@@ -40,6 +41,9 @@ struct Validation {
   std::string flaw{};
   /// Whether the model has yet to learn some class. Such a pass does not use up patience.
   bool has_unlearnt_class = false;
+  /// The loss of the best constant prediction, if the task knows it. A pass that does worse gives
+  /// way to any with a lower loss, whatever their scores.
+  double constant_loss = std::numeric_limits<double>::infinity();
 };
 
 /// The functions that are not const are collective, except for `network`, `tables`,

@@ -81,6 +81,37 @@ void check_first_edge(const io::TextTable& table, const EdgeDraft& relation, con
                   table.name());
 }
 
+/// Without a node table, every new id makes a node. Among ids that are all numbers, a mark of a
+/// missing value or a rounded number would join unrelated edges, so this looks out for those.
+class NewIds {
+ public:
+  NodeId add(std::string_view id, const io::TextTable& table, NameIndex& ids) {
+    constexpr std::array<std::string_view, 6> marks{"na", "nan", "null", "none", "\\n", "#n/a"};
+    const bool is_numeric = is_number(id, ',');
+    const bool is_rounded = is_numeric && id.find("E+") != std::string_view::npos;
+    if (is_rounded || std::ranges::count(marks, to_lower(id)) > 0) {
+      if (suspect_.empty()) {
+        suspect_ = fmt::format("{}: {} {}", table.place(), quote(id),
+                               is_rounded ? "is an id that a spreadsheet has rounded"
+                                          : "marks a missing id, where the others are numbers");
+      }
+    } else {
+      has_text_ |= !is_numeric;
+    }
+    const bool has_exponent = id.find("e+") != std::string_view::npos;
+    return ids.add(has_exponent ? as_whole_number(id).value_or(std::string(id)) : id);
+  }
+
+  void check() const {
+    if (!suspect_.empty() && !has_text_)
+      throw bad_input("{}; correct or remove that row", suspect_);
+  }
+
+ private:
+  std::string suspect_;  // The first such id, with its place.
+  bool has_text_ = false;
+};
+
 void report_dangling(const io::TextTable& table, const EdgeDraft& relation,
                      const std::string& first, bool skips_many) {
   if (relation.dangling == 0) return;
@@ -94,8 +125,7 @@ void report_dangling(const io::TextTable& table, const EdgeDraft& relation,
   if (!skips_many && relation.dangling > std::max<std::size_t>(10, all / 20)) {
     throw bad_input(
         "{}, and {} of the {} name such nodes, which is more than 5%; if the node table is meant "
-        "to "
-        "be a subset, pass --skip-dangling-edges",
+        "to be a subset, pass --skip-dangling-edges",
         first, relation.dangling, count_of(all, "edge"));
   }
   log::warning("{}: left out {} (the first at {})", table.name(),
@@ -121,12 +151,13 @@ void read_edge_table(io::TextTable& table, const EdgeColumns& columns, bool skip
   const std::array ids{&relation.source->ids.value(), &relation.target->ids.value()};
 
   std::string first_dangling;
+  NewIds new_ids;
   const auto node_at = [&](std::size_t end) {
     const std::string_view id = table.cells()[ends[end]];
     if (id.empty()) throw table.error("{}: the id is empty", header.describe(ends[end]));
     if (ids[end]->size() == kMaxNodes) relation.source->set_count(kMaxNodes + 1, table.place());
     std::optional<NodeId> node = ids[end]->find_id(id);
-    if (!node && makes_nodes) node = ids[end]->add(id);
+    if (!node && makes_nodes) node = new_ids.add(id, table, *ids[end]);
     if (!node && first_dangling.empty()) {
       first_dangling =
           fmt::format("{}: node {} is not in the node table", table.place(), quote(id));
@@ -145,6 +176,7 @@ void read_edge_table(io::TextTable& table, const EdgeColumns& columns, bool skip
   warn_of_empty_rows(table);
   report_dangling(table, relation, first_dangling, skips_dangling_edges);
   if (!makes_nodes) return;
+  new_ids.check();
   relation.source->set_count(ids[0]->size(), table.name());
   if (!header.is_present() && !columns.has_header) check_first_edge(table, relation, *ids[0]);
 }

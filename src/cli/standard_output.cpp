@@ -1,4 +1,4 @@
-// The `--output` of commands that print a line for each row.
+// Steers results that matter from standard output to a file that Rondo writes itself.
 //
 // Under mpirun or srun, a rank's standard output is a pipe to the launcher. The launcher writes it
 // on, and mpirun says nothing and exits with 0 if that fails, as on a full disk.
@@ -40,6 +40,12 @@ void check_rows_output(const comm::Communicator& world, const io::Path& path) {
     }
     log::warning("a launcher may not report a failed write to standard output; --output is safer");
   });
+}
+
+void check_scores_output(const comm::Communicator& world, const io::Path& summary_path) {
+  if (!world.is_root() || !summary_path.empty() || !comm::is_launched()) return;
+  if (!prints_to_storage(getpid()) && prints_to_storage(getppid()))
+    log::warning("a launcher may not report a failed write to standard output; --summary is safer");
 }
 
 }  // namespace rondo::cli

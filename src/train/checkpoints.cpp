@@ -70,7 +70,7 @@ void Checkpoints::score_best_again(Progress& stored) {
   task.network().load_weights(best);
   const Validation result = task.validate();
   stored.best_score = mean_over_sites(result.score);
-  stored.best_loss = mean_over_sites(result.loss);
+  stored.best_loss = stored.lowest_loss = mean_over_sites(result.loss);
   log::info(
       "the validation data or its measure has changed; the best pass so far, pass {}, now has {}: "
       "{:.4f}",

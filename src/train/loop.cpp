@@ -10,6 +10,7 @@
 #include "rondo/core/timeline.hpp"
 #include "rondo/train/progress_bar.hpp"
 
+#include "best_pass.hpp"
 #include "divergence.hpp"
 #include "run_log.hpp"
 #include "stragglers.hpp"
@@ -220,40 +221,27 @@ class Loop : LoopParts {
     });
     progress.owes_validation = comm::max(comm_, !result);
     if (!result || progress.owes_validation) return false;
-    result->loss = mean_over_sites(result->loss);
-    result->score = mean_over_sites(result->score);
-    for (auto& other : result->other_scores) other.second = mean_over_sites(other.second);
+    combine_sites(*result);
     require_finite(result->loss, "the validation loss");
-
-    // Scores from few examples are noisy. Without the tests of the loss, a lucky score could keep a
-    // pass that has learnt next to nothing, and then end the run.
-    const double constant_loss = comm::max(comm_, result->constant_loss);
-    const bool has_lower_loss = has_best() && result->loss < progress.best_loss;
-    const bool is_better = !has_best() || result->score > progress.best_score ||
-                           (has_lower_loss && progress.best_loss > constant_loss);
     divergence_.add_validation(result->loss);
-    const bool is_best = is_better && !would_replace_by_diverged_model();
-    if (is_best) {
-      flaw_of_best_ = result->loss > constant_loss
-                          ? "has a higher loss than a constant prediction would"
-                          : result->flaw;
-    }
+
+    const bool is_best = beats_best_pass(*result, progress) && !would_replace_by_diverged_model();
     report(*result, is_best);
-    const bool is_learning = comm::max(comm_, result->has_unlearnt_class) || has_lower_loss;
-    if (is_pass_end()) {
-      const bool is_plateau = !is_best && !progress.repeats_validation;
-      progress.passes_since_best = is_plateau && !is_learning ? progress.passes_since_best + 1 : 0;
-      if (is_best) {
-        progress.best_step = progress.step;
-        progress.best_score = result->score;
-        progress.best_loss = result->loss;
-      }
-      if (is_plateau && options.plateau_factor < 1) {
-        progress.rate_share *= options.plateau_factor;
-        log::info("the rate drops to {:.3g}", rate_at(progress.step + 1));
-      }
+    const bool is_plateau = is_pass_end() && record_pass(*result, is_best, progress);
+    if (is_plateau && options.plateau_factor < 1) {
+      progress.rate_share *= options.plateau_factor;
+      log::info("the rate drops to {:.3g}", rate_at(progress.step + 1));
     }
     return is_best;
+  }
+
+  /// Collective. Turns this site's result into that of the whole job, which all ranks then share.
+  void combine_sites(Validation& result) const {
+    result.loss = mean_over_sites(result.loss);
+    result.score = mean_over_sites(result.score);
+    for (auto& other : result.other_scores) other.second = mean_over_sites(other.second);
+    result.constant_loss = comm::max(comm_, result.constant_loss);
+    result.has_unlearnt_class = comm::max(comm_, result.has_unlearnt_class);
   }
 
   void report(const Validation& result, bool is_best) {
@@ -267,6 +255,7 @@ class Loop : LoopParts {
     log::info("VALID --> pass: {} loss: {:.4f}{}{}{}", pass_of(progress.step), result.loss, scores,
               result.flaw.empty() ? "" : " (" + result.flaw + ")", is_best ? " (best so far)" : "");
     run_log_.add_validation(result, is_best);
+    if (is_best) flaw_of_best_ = flaw_of(result);
   }
 
   bool is_checkpoint_due() const {

@@ -24,7 +24,9 @@ struct Progress {
   std::string validation_digest;
   std::optional<std::size_t> best_step;
   double best_score = 0;
-  double best_loss = 0;  ///< That pass's validation loss, or 0 if it is unknown.
+  // That pass's validation loss, and the lowest of any pass. They are 0 if they are unknown.
+  double best_loss = 0;
+  double lowest_loss = 0;
   std::size_t passes_since_best = 0;
 
   /// What plateaus have left of the rate.

@@ -9,7 +9,7 @@ import pytest
 from harness import PROGRAM, ROOT, arguments, step_of, wait_for
 
 LOCAL = [ROOT / "mpi_scripts/run_local.sh", "-n", "2"]
-HOSTS = [ROOT / "mpi_scripts/run_hosts.sh", "-H", "localhost:2", "--interface", "lo"]
+HOSTS = ["env", "OMPI_MCA_btl=^tcp", ROOT / "mpi_scripts/run_hosts.sh", "-H", "localhost:2"]
 ENV = {"RONDO_PROGRAM": PROGRAM}
 both_scripts = pytest.mark.parametrize("script", [LOCAL, HOSTS], ids=["local", "hosts"])
 

@@ -261,7 +261,7 @@ def test_partitioning_replaces_nothing_unasked(rondo, graphs):
     assert "not a file of a partition" in only_error(rondo(words, parts=2, overwrite=True, code=2))
     (rondo.folder / "p/index.h5").unlink()
     (rondo.folder / "p/part-7.h5").write_text("mine")
-    assert "part-7.h5: is no file" in only_error(rondo(words, parts=2, overwrite=True, code=2))
+    assert "part-7.h5: exists" in only_error(rondo(words, parts=2, overwrite=True, code=2))
 
 
 @pytest.mark.parametrize(

@@ -248,4 +248,4 @@ def test_refusals(rondo):
     assert "is not what `test --summary`" in refusal("run --tests run/log.jsonl --output r.html")
     assert not (rondo.folder / "r.html").exists()
     assert "would overwrite" in refusal("run --output run/log.jsonl")
-    assert "this name is for a model or a run" in refusal("run --output old/log.jsonl")
+    assert "this name is for a model, a run" in refusal("run --output old/log.jsonl")

@@ -13,13 +13,14 @@ include(cmake/CompilerOptions.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/InstalledLibrary.cmake)
 
-# One static library a module: src/NAME and include/rondo/NAME. A module may use those that it
-# lists as PUBLIC, and whatever they may. PRIVATE libraries stay behind its headers.
-function(rondo_module name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+# Builds the sources below src/FOLDER as one static library. The module ctr/data is the target
+# rondo::ctr_data. A module may use the libraries that it lists as PUBLIC, and whatever those may use.
+function(rondo_module folder)
+  string(REPLACE / _ name ${folder})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
   add_library(rondo_${name} STATIC ${sources})
   add_library(rondo::${name} ALIAS rondo_${name})
-  target_include_directories(rondo_${name} PUBLIC include)
+  target_include_directories(rondo_${name} PUBLIC src)
   target_link_libraries(rondo_${name} PRIVATE rondo_options ${ARGN})
 endfunction()
 
@@ -32,16 +33,21 @@ rondo_module(kernels PUBLIC rondo::core PRIVATE rondo_onednn Eigen3::Eigen)
 rondo_module(nn PUBLIC rondo::kernels)
 rondo_module(store PUBLIC rondo::comm rondo::io rondo::kernels)
 rondo_module(sync PUBLIC rondo::nn rondo::store)
-rondo_module(clicks PUBLIC rondo::nn rondo::io PRIVATE tomlplusplus::tomlplusplus rondo_onnx)
-rondo_module(graph PUBLIC rondo::comm rondo::io PRIVATE PkgConfig::yaml_cpp rondo_metis)
 rondo_module(train PUBLIC rondo::sync)
-rondo_module(ctr PUBLIC rondo::train rondo::clicks)
-rondo_module(gnn PUBLIC rondo::train rondo::graph)
+rondo_module(table PUBLIC rondo::io PRIVATE tomlplusplus::tomlplusplus)
+rondo_module(ctr/data PUBLIC rondo::table rondo::comm)
+rondo_module(ctr/model PUBLIC rondo::table rondo::nn PRIVATE rondo_onnx)
+rondo_module(ctr/train PUBLIC rondo::ctr_data rondo::ctr_model rondo::train)
+rondo_module(gnn/graph PUBLIC rondo::table rondo::comm PRIVATE PkgConfig::yaml_cpp rondo_metis)
+rondo_module(gnn/sample PUBLIC rondo::gnn_graph)
+rondo_module(gnn/model PUBLIC rondo::gnn_sample rondo::nn)
+rondo_module(gnn/storage PUBLIC rondo::gnn_model rondo::store)
+rondo_module(gnn/train PUBLIC rondo::gnn_storage rondo::train)
 rondo_module(report PUBLIC rondo::io)
 rondo_module(bench PUBLIC rondo::train)
 
 rondo_installed_library(all_reduce PUBLIC MPI::MPI_CXX PRIVATE rondo::comm)
-rondo_installed_library(scorer PRIVATE rondo::clicks)
+rondo_installed_library(scorer PRIVATE rondo::ctr_model)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS src/*.[ch]pp include/*.hpp)
@@ -49,10 +55,10 @@ add_custom_command(OUTPUT version.cpp DEPENDS ${all_sources} cmake/WriteVersion.
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
           -DOUTPUT=version.cpp -P ${PROJECT_SOURCE_DIR}/cmake/WriteVersion.cmake)
 add_executable(rondo ${cli_sources} version.cpp)
-target_link_libraries(rondo PRIVATE rondo_options rondo::ctr rondo::gnn rondo::bench rondo::report
-                                    CLI11::CLI11 tomlplusplus::tomlplusplus)
+target_link_libraries(rondo PRIVATE rondo_options rondo::ctr_train rondo::gnn_train rondo::bench
+                                    rondo::report CLI11::CLI11 tomlplusplus::tomlplusplus)
 
-add_executable(score_latency EXCLUDE_FROM_ALL bench/score_latency.cpp)
+add_executable(score_latency EXCLUDE_FROM_ALL benchmarks/score_latency.cpp)
 target_link_libraries(score_latency PRIVATE rondo_options rondo::scorer)
 
 include(cmake/Install.cmake)

@@ -22,21 +22,15 @@ SYSTEM = re.compile(
 @dataclass
 class Module:
     uses: set[str]  # Modules and <headers>, which its users may include too.
-    keeps: set[str]  # <headers> that they may not.
+    private: set[str]  # <headers> that its users may not include.
 
 
 def read_table(root: Path) -> dict[str, Module]:
     section = (root / TABLE).read_text("utf-8").partition("\n## Modules\n")[2].partition("\n## ")[0]
-    rows = re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|([^|]*)\|$", section, re.MULTILINE)
+    rows = re.findall(r"^\| `([\w/]+)` \|[^|]*\|([^|]*)\|([^|]*)\|$", section, re.MULTILINE)
     return {
         name: Module(*(set(re.findall("`(.+?)`", cell)) for cell in cells)) for name, *cells in rows
     }
-
-
-def module_of(path: Path) -> str:
-    """Of a path below src or include/rondo. The installed headers lie directly in the latter."""
-    parts = path.parts[1:] if path.parts[0] == "src" else path.parts[2:]
-    return "api" if path.parent == Path("include/rondo") else parts[0]
 
 
 class Checker:
@@ -54,6 +48,13 @@ class Checker:
             if path.suffix in (".cpp", ".hpp", ".c", ".h")
         }
 
+    def module_of(self, path: Path) -> str:
+        """The module whose folder holds a file, or else the file's own folder below src."""
+        if path.parts[0] == "include":
+            return "api"
+        folders = [str(folder) for folder in path.relative_to("src").parents][:-1]
+        return next((folder for folder in folders if folder in self.modules), folders[0])
+
     def reach(self, name: str) -> set[str]:
         """What a module uses, directly or not."""
         reached: set[str] = set()
@@ -66,38 +67,38 @@ class Checker:
 
     def resolve(self, path: Path, header: str) -> Path | None:
         """The file of Rondo's that a header names, if any."""
-        for folder in (path.parent, Path("include")):
+        for folder in (path.parent, Path("src"), Path("include")):
             target = Path(os.path.normpath(folder / header[1:-1]))
             if target in self.includes:
                 return target
         return None
 
     def libraries_behind(self, path: Path, header: str, seen: set[Path]) -> Iterator[str]:
-        """The third-party headers that an #include brings in, through public headers too."""
+        """The third-party headers that an #include brings in, through Rondo's headers too."""
         target = self.resolve(path, header)
         if target is None and not SYSTEM.fullmatch(header):
             yield header
-        elif target is not None and target.parts[0] == "include" and target not in seen:
+        elif target is not None and target not in seen:
             seen.add(target)
             for _, inner in self.includes[target]:
                 yield from self.libraries_behind(target, inner, seen)
 
     def objection(self, path: Path, header: str) -> str | None:
-        name = module_of(path)
-        allowed = self.reach(name) | self.modules[name].keeps | {name}
+        name = self.module_of(path)
+        allowed = self.reach(name) | self.modules[name].private | {name}
         if target := self.resolve(path, header):
-            owner = module_of(target)
+            owner = self.module_of(target)
             if owner not in allowed:
                 return f"{name} may not use {owner}"
-            if target.parts[0] == "src" and (owner != name or path.parts[0] != "src"):
-                return f"{header} is private to src/{owner}"
+            if path.parts[0] == "include" and target.parts[0] == "src":
+                return f"{header} is not installed"
         for library in self.libraries_behind(path, header, set()):
             if not any(fnmatchcase(library, pattern) for pattern in allowed):
                 return f"{name} may not include {library}"
         return None
 
     def faults_in_table(self) -> Iterator[str]:
-        folders = {module_of(path) for path in self.includes}
+        folders = {self.module_of(path) for path in self.includes}
         for name in sorted(folders - self.modules.keys()):
             yield f"{TABLE}: {name} has no row"
         for name in self.modules:
@@ -108,11 +109,12 @@ class Checker:
 
     def faults_in_links(self) -> Iterator[str]:
         links: dict[str, set[str]] = {name: set() for name in self.modules}
-        calls = r"^(rondo_module|rondo_installed_library|target_link_libraries)\((\w+)([^)]*)\)"
+        calls = r"^(rondo_module|rondo_installed_library|target_link_libraries)\(([\w/]+)([^)]*)\)"
         text = (self.root / "CMakeLists.txt").read_text("utf-8")
         for function, target, arguments in re.findall(calls, text, re.MULTILINE):
             name = "api" if "installed" in function else "cli" if target == "rondo" else target
-            links.get(name, set()).update(re.findall(r"rondo::(\w+)", arguments))
+            used = re.findall(r"rondo::(\w+)", arguments)
+            links.get(name, set()).update(library.replace("_", "/") for library in used)
         for name, linked in links.items():
             listed = {used for used in self.modules[name].uses if not used.startswith("<")}
             if linked != listed:
@@ -120,7 +122,7 @@ class Checker:
 
     def faults_in_includes(self) -> Iterator[str]:
         for path, includes in self.includes.items():
-            for number, header in includes if module_of(path) in self.modules else []:
+            for number, header in includes if self.module_of(path) in self.modules else []:
                 if objection := self.objection(path, header):
                     yield f"{path}:{number}: {objection}"
 

@@ -8,17 +8,21 @@ function(rondo_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "MAIN" "MODULES")
   add_executable(${name} ${arg_MAIN})
   foreach(module IN LISTS arg_MODULES)
-    file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cpp)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${module}/*.cpp)
     target_sources(${name} PRIVATE ${sources})
-    target_link_libraries(${name} PRIVATE rondo::${module})
+    string(REPLACE / _ library ${module})
+    target_link_libraries(${name} PRIVATE rondo::${library})
   endforeach()
   target_link_libraries(${name} PRIVATE rondo_options Catch2::Catch2)
   target_include_directories(${name} PRIVATE .)
   target_compile_definitions(${name} PRIVATE RONDO_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 endfunction()
 
-rondo_test_program(local_tests MAIN support/local_main.cpp MODULES core io kernels nn clicks scorer)
-rondo_test_program(mpi_tests MAIN support/mpi_main.cpp MODULES comm store sync train ctr graph gnn)
+rondo_test_program(local_tests MAIN support/local_main.cpp
+                   MODULES core io kernels nn table ctr/model scorer)
+rondo_test_program(mpi_tests MAIN support/mpi_main.cpp
+                   MODULES comm store sync train ctr/data ctr/train gnn/graph gnn/sample gnn/train)
+target_link_libraries(local_tests PRIVATE rondo::ctr_data)  # For its synthetic log.
 rondo_test_program(all_reduce_tests MAIN support/guest_main.cpp MODULES all_reduce)
 
 # Suites may run side by side. So their threads sleep when idle, and each has its own folder for Open MPI,

@@ -4,10 +4,10 @@
 #include <stdexcept>
 #include <vector>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/comm/guest.hpp"
-#include "rondo/comm/reduction.hpp"
-#include "rondo/core/log.hpp"
+#include "comm/borrowed.hpp"
+#include "comm/collectives.hpp"
+#include "comm/reduction.hpp"
+#include "core/log.hpp"
 
 namespace rondo {
 namespace {

@@ -4,16 +4,16 @@
 #include <cmath>
 #include <mutex>
 
-#include "rondo/clicks/frozen_model.hpp"
-#include "rondo/clicks/row_parser.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/parallel.hpp"
-#include "rondo/io/array_file.hpp"
+#include "core/log.hpp"
+#include "core/parallel.hpp"
+#include "ctr/model/frozen_model.hpp"
+#include "io/array_file.hpp"
+#include "table/row_parser.hpp"
 
 namespace rondo {
 namespace {
 
-clicks::FrozenModel load_frozen(io::Path path) {
+ctr::FrozenModel load_frozen(io::Path path) {
   if (is_directory(path)) {
     if (!exists(path / io::kFrozenName))
       throw bad_input("{}: holds no frozen model; make one with `rondo ctr freeze`", path.string());
@@ -23,17 +23,17 @@ clicks::FrozenModel load_frozen(io::Path path) {
   const std::scoped_lock lock(hdf5);
   const OneThread alone;
   io::ArrayFileReader file(path);
-  return clicks::FrozenModel(file);
+  return ctr::FrozenModel(file);
 }
 
 /// What a call works with.
 struct Worker {
-  Worker(const clicks::FrozenModel& model, const clicks::Layout& layout)
+  Worker(const ctr::FrozenModel& model, const table::Layout& layout)
       : parser(layout), predictor(model) {}
 
   void score(std::span<const std::string_view> all, Range rows, float* probabilities,
              std::atomic<std::size_t>& surplus_values) {
-    using Outcome = clicks::RowParser::Outcome;
+    using Outcome = table::RowParser::Outcome;
     for (std::size_t i = rows.begin; i < rows.end; ++i) {
       const std::string_view line =
           all[i].substr(0, all[i].size() - (all[i].ends_with('\n') ? 1 : 0));
@@ -56,8 +56,8 @@ struct Worker {
     }
   }
 
-  clicks::RowParser parser;
-  clicks::Predictor predictor;
+  table::RowParser parser;
+  ctr::Predictor predictor;
 };
 
 }  // namespace
@@ -82,21 +82,20 @@ struct Scorer::State {
     idle.push_back(std::move(worker));
   }
 
-  const clicks::FrozenModel model;
-  clicks::Layout layout;
+  const ctr::FrozenModel model;
+  table::Layout layout;
   std::atomic<std::size_t> surplus_values = 0;
   std::mutex mutex;
   std::vector<std::unique_ptr<Worker>> idle;
 };
 
 Scorer::Scorer(const std::string& model, Label label) : state_(std::make_unique<State>(model)) {
-  state_->layout =
-      clicks::layout_of_rows(state_->model.transform.schema(), label == Label::present);
+  state_->layout = table::layout_of_rows(state_->model.transform.schema(), label == Label::present);
 }
 
 Scorer::Scorer(const std::string& model, std::string_view header)
     : state_(std::make_unique<State>(model)) {
-  state_->layout = clicks::layout_of_header(state_->model.transform.schema(), header);
+  state_->layout = table::layout_of_header(state_->model.transform.schema(), header);
 }
 
 Scorer::Scorer(Scorer&&) noexcept = default;
@@ -115,7 +114,7 @@ void Scorer::score(const std::string_view* rows, std::size_t count, float* proba
   const OneThread alone;
   std::unique_ptr<Worker> worker = state_->borrow();
   try {
-    const std::size_t batches = ceil_div(count, clicks::Predictor::kMaxRows);
+    const std::size_t batches = ceil_div(count, ctr::Predictor::kMaxRows);
     for (std::size_t batch = 0; batch < batches; ++batch)
       worker->score({rows, count}, Range{0, count}.share(batch, batches), probabilities,
                     state_->surplus_values);

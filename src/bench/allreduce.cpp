@@ -1,4 +1,4 @@
-#include "rondo/bench/allreduce.hpp"
+#include "bench/allreduce.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,13 +6,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/buffer.hpp"
-#include "rondo/core/error.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/timer.hpp"
-#include "rondo/io/text_output.hpp"
-#include "rondo/train/summary.hpp"
+#include "comm/collectives.hpp"
+#include "core/buffer.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/timer.hpp"
+#include "io/text_output.hpp"
+#include "train/summary.hpp"
 
 namespace rondo::bench {
 namespace {

@@ -1,18 +1,18 @@
-#include "rondo/bench/matmul.hpp"
+#include "bench/matmul.hpp"
 
 #include <deque>
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/error.hpp"
-#include "rondo/core/timer.hpp"
-#include "rondo/io/json.hpp"
-#include "rondo/io/text_output.hpp"
-#include "rondo/kernels/elementwise.hpp"
-#include "rondo/kernels/matmul.hpp"
-#include "rondo/nn/op.hpp"
-#include "rondo/train/precision.hpp"
+#include "comm/collectives.hpp"
+#include "core/error.hpp"
+#include "core/timer.hpp"
+#include "io/json.hpp"
+#include "io/text_output.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/matmul.hpp"
+#include "nn/op.hpp"
+#include "train/precision.hpp"
 
 namespace rondo::bench {
 namespace {

@@ -1,4 +1,4 @@
-#include "command.hpp"
+#include "cli/command.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -6,11 +6,11 @@
 
 #include <fmt/ranges.h>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/error.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/io/run_files.hpp"
-#include "rondo/io/toml.hpp"
+#include "comm/collectives.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/run_files.hpp"
+#include "io/toml.hpp"
 
 namespace rondo::cli {
 namespace {

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "rondo/comm/communicator.hpp"
-#include "rondo/io/outputs.hpp"
+#include "comm/communicator.hpp"
+#include "io/outputs.hpp"
 
 namespace rondo::cli {
 

@@ -1,4 +1,4 @@
-#include "command_line.hpp"
+#include "cli/command_line.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -6,11 +6,10 @@
 
 #include <CLI/CLI.hpp>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/text.hpp"
-
-#include "config_file.hpp"
-#include "examples.hpp"
+#include "cli/config_file.hpp"
+#include "cli/examples.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace rondo::cli {
 namespace {

@@ -1,10 +1,9 @@
-#include "common_flags.hpp"
+#include "cli/common_flags.hpp"
 
 #include <limits>
 
-#include "rondo/core/error.hpp"
-
-#include "command_line.hpp"
+#include "cli/command_line.hpp"
+#include "core/error.hpp"
 
 namespace rondo::cli {
 

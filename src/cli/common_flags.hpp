@@ -5,10 +5,9 @@
 #include <optional>
 #include <span>
 
-#include "rondo/comm/cluster.hpp"
-#include "rondo/train/job.hpp"
-
-#include "command.hpp"
+#include "cli/command.hpp"
+#include "comm/cluster.hpp"
+#include "train/job.hpp"
 
 namespace rondo::cli {
 

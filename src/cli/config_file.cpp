@@ -1,10 +1,10 @@
-#include "config_file.hpp"
+#include "cli/config_file.hpp"
 
 #include <toml++/toml.h>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/io/toml.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/toml.hpp"
 
 namespace rondo::cli {
 namespace {

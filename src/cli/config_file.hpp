@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "command.hpp"
+#include "cli/command.hpp"
 
 namespace rondo::cli {
 

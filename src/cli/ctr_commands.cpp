@@ -1,5 +1,5 @@
-#include "common_flags.hpp"
-#include "ctr_flags.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/ctr_flags.hpp"
 
 namespace rondo::cli {
 

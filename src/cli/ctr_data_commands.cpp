@@ -1,8 +1,7 @@
-#include "rondo/clicks/schema_file.hpp"
-#include "rondo/ctr/commands.hpp"
-
-#include "common_flags.hpp"
-#include "ctr_flags.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/ctr_flags.hpp"
+#include "ctr/data/commands.hpp"
+#include "table/schema_file.hpp"
 
 namespace rondo::cli {
 
@@ -22,9 +21,9 @@ void add_ctr_preprocess(Command& command) {
                  "The share of rows to hold out: the last ones, unless the log is sorted by label");
   command.number("shards", options->shards, {1, 100'000},
                  "Also split the training rows into train-0.txt and so on");
-  command.number("min-count", options->min_count, {1, clicks::kMaxMinCount},
+  command.number("min-count", options->min_count, {1, table::kMaxMinCount},
                  "Rarer tokens share one embedding a field");
-  const auto& rules = clicks::NumberEncoding::rules();
+  const auto& rules = table::NumberEncoding::rules();
   command.choice("numeric-encoding", options->number_rule, {rules.begin(), rules.end()},
                  "How numbers are scaled or bucketed (default: minmax for Criteo's columns, "
                  "else quantiles)");
@@ -41,7 +40,7 @@ void add_ctr_preprocess(Command& command) {
 
 void add_ctr_generate(Command& command) {
   struct Options {
-    clicks::SyntheticLog log;
+    ctr::SyntheticLog log;
     std::size_t rows = 100'000;
     io::Path output;
   };

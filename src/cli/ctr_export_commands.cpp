@@ -1,8 +1,7 @@
 
-#include "rondo/ctr/commands.hpp"
-
-#include "common_flags.hpp"
-#include "ctr_flags.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/ctr_flags.hpp"
+#include "ctr/train/commands.hpp"
 
 namespace rondo::cli {
 

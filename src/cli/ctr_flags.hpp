@@ -1,9 +1,8 @@
 // What the `ctr` commands share.
 #pragma once
 
-#include "rondo/ctr/click_log.hpp"
-
-#include "command.hpp"
+#include "cli/command.hpp"
+#include "ctr/data/click_log.hpp"
 
 namespace rondo::cli {
 

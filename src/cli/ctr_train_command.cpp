@@ -1,33 +1,32 @@
 #include <limits>
 
-#include "rondo/core/error.hpp"
-#include "rondo/ctr/commands.hpp"
-
-#include "common_flags.hpp"
-#include "ctr_flags.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/ctr_flags.hpp"
+#include "core/error.hpp"
+#include "ctr/train/commands.hpp"
 
 namespace rondo::cli {
 namespace {
 
 void add_model_flags(Command& command, ctr::TrainOptions& options) {
   constexpr double largest = std::numeric_limits<float>::max();
-  command.choice("model", options.model.name, names_in(clicks::models()), "The network");
-  command.number("embedding-size", options.model.embedding_size, {1, clicks::kMaxEmbeddingSize},
+  command.choice("model", options.model.name, names_in(ctr::models()), "The network");
+  command.number("embedding-size", options.model.embedding_size, {1, ctr::kMaxEmbeddingSize},
                  "The width of a token's embedding");
-  command.numbers("hidden", options.model.hidden, {1, clicks::kMaxLayerWidth},
+  command.numbers("hidden", options.model.hidden, {1, ctr::kMaxLayerWidth},
                   "The widths of the hidden layers");
   command.toggle("batch-norm", options.model.batch_norm,
                  "Normalise each hidden layer over the whole batch");
-  command.number("cross-layers", options.model.cross_layers, {1, clicks::kMaxLayers},
+  command.number("cross-layers", options.model.cross_layers, {1, ctr::kMaxLayers},
                  "dcnv2: the number of cross layers");
   command.numbers(
-      "bottom", options.model.bottom, {1, clicks::kMaxLayerWidth},
+      "bottom", options.model.bottom, {1, ctr::kMaxLayerWidth},
       "dlrm: the widths of the layers for the numbers, before one as wide as an embedding");
   command.path("warm-start", options.warm_start_path,
                "Start from this model's weights; --transform then adds its new tokens");
   command.path("transform", options.transform_path,
                "transform.h5 from preprocess; without it, tokens are hashed");
-  command.number("sparse-feature-dim", options.table_rows, {1, clicks::kMaxTableRows},
+  command.number("sparse-feature-dim", options.table_rows, {1, table::kMaxTableRows},
                  "The rows of the table that tokens are hashed into");
   command.numbers("numeric-min", options.numeric_min, {-largest, largest},
                   "With --numeric-max: scale numbers by these ranges, not by log(1+x)");
@@ -54,8 +53,8 @@ void check_model_flags(const Command& command, ctr::TrainOptions& options) {
     command.refuse_if(!is_warm && !settings.contains(name), name, with_model);
     if (command.has(name)) options.stated_settings.emplace_back(name);
   }
-  if (std::max(options.model.hidden.size(), options.model.bottom.size()) > clicks::kMaxLayers) {
-    throw bad_input("--hidden and --bottom take at most {} layers", clicks::kMaxLayers);
+  if (std::max(options.model.hidden.size(), options.model.bottom.size()) > ctr::kMaxLayers) {
+    throw bad_input("--hidden and --bottom take at most {} layers", ctr::kMaxLayers);
   }
   command.refuse_if(!settings.contains("hidden"), "dropout", with_model);
   for (const char* name : {"sparse-feature-dim", "numeric-min", "numeric-max"}) {

@@ -1,4 +1,4 @@
-#include "examples.hpp"
+#include "cli/examples.hpp"
 
 #include <algorithm>
 #include <array>

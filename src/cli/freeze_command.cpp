@@ -1,10 +1,9 @@
 // `ctr freeze` and `gnn freeze`, which differ only in that a click model can also go to ONNX.
-#include "rondo/clicks/onnx.hpp"
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/train/model_files.hpp"
-
-#include "common_flags.hpp"
+#include "cli/common_flags.hpp"
+#include "comm/collectives.hpp"
+#include "core/log.hpp"
+#include "ctr/model/onnx.hpp"
+#include "train/model_files.hpp"
 
 namespace rondo::cli {
 namespace {
@@ -36,7 +35,7 @@ void freeze(const FreezeOptions& options, bool has_onnx_form) {
                     options.onnx_path().string());
   }
   train::freeze(options.input, options.model_path(), [&](io::ArraySource& model) {
-    if (writes_onnx) clicks::export_onnx(model, options.onnx_path());
+    if (writes_onnx) ctr::export_onnx(model, options.onnx_path());
   });
   log::info("wrote {}", options.model_path().string());
   if (writes_onnx) log::info("wrote {}", options.onnx_path().string());

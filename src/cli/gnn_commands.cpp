@@ -1,8 +1,7 @@
 // The commands that use a graph model, and the flags that they share with training.
-#include "rondo/gnn/commands.hpp"
-
-#include "common_flags.hpp"
-#include "gnn_flags.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/gnn_flags.hpp"
+#include "gnn/train/commands.hpp"
 
 namespace rondo::cli {
 
@@ -53,9 +52,9 @@ std::shared_ptr<gnn::ScoreOptions> add_graph_scoring_flags(Command& command) {
 
 void add_graph_test(Command& command) {
   const auto options = add_graph_scoring_flags(command);
-  const auto split = std::make_shared<graph::Split>(graph::Split::test);
-  std::map<std::string, graph::Split> splits;
-  for (const graph::Split one : graph::kSplits) splits.emplace(name_of(one), one);
+  const auto split = std::make_shared<gnn::Split>(gnn::Split::test);
+  std::map<std::string, gnn::Split> splits;
+  for (const gnn::Split one : gnn::kSplits) splits.emplace(name_of(one), one);
   command.choice("split", *split, splits, "The nodes to measure on");
   command.output("summary", options->output_path, io::FileKind::summary,
                  "Write the loss, the accuracy and more as JSON");

@@ -1,9 +1,8 @@
 // What the files of the `rondo gnn` commands share.
 #pragma once
 
-#include "rondo/gnn/storage.hpp"
-
-#include "command.hpp"
+#include "cli/command.hpp"
+#include "gnn/storage/storage.hpp"
 
 namespace rondo::cli {
 

@@ -1,13 +1,12 @@
 #include <algorithm>
 #include <charconv>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/gnn/commands.hpp"
-#include "rondo/gnn/models.hpp"
-
-#include "common_flags.hpp"
-#include "gnn_flags.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/gnn_flags.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "gnn/model/models.hpp"
+#include "gnn/train/commands.hpp"
 
 namespace rondo::cli {
 namespace {
@@ -27,7 +26,7 @@ struct GraphTraining {
 };
 
 std::size_t parse_fanout(std::string_view flag, std::string_view text) {
-  if (to_lower(text) == "all" || text == "-1") return graph::kAllNeighbours;
+  if (to_lower(text) == "all" || text == "-1") return gnn::kAllNeighbours;
   std::size_t fanout = 0;
   const char* const last = text.data() + text.size();
   if (std::from_chars(text.data(), last, fanout).ptr == last && fanout > 0) return fanout;
@@ -93,9 +92,9 @@ void add_batch_flags(Command& command, GraphTraining& flags) {
   command.words("relation-fanouts", flags.relation_fanouts,
                 "Other fan-outs for some relations, as in clicks=10,5 follows=all,all");
   command.choice("sampler", batches.sampling,
-                 {{"uniform", graph::Sampling::uniform},
-                  {"labor", graph::Sampling::labor},
-                  {"expansion-aware", graph::Sampling::expansion_aware}},
+                 {{"uniform", gnn::Sampling::uniform},
+                  {"labor", gnn::Sampling::labor},
+                  {"expansion-aware", gnn::Sampling::expansion_aware}},
                  "labor makes blocks smaller; expansion-aware, an approximation, limits only edges "
                  "between hosts");
   command.toggle("block-degrees", batches.uses_block_degrees,
@@ -123,7 +122,7 @@ void check_training_budget(const Command& command, const gnn::TrainOptions& opti
 void add_partition_flags(Command& command, GraphTraining& flags) {
   using gnn::Exchange;
   gnn::ReplicaOptions& replicas = flags.options.replicas;
-  command.number("replication", replicas.replication, {0.0, double{graph::kMaxParts}},
+  command.number("replication", replicas.replication, {0.0, double{gnn::kMaxParts}},
                  "A host caches this share of its own features' size from other hosts");
   command.choice("cache-policy", replicas.policy, names_in(gnn::cache_policies()),
                  "What the cache ranks nodes by; vip is the chance of being sampled");
@@ -157,7 +156,7 @@ void check_partition_flags(const Command& command, const GraphTraining& flags,
                            "no-shuffle", "drop-last", "reuse-samples"}) {
     command.refuse_if(options.full_batch, name, "with --full-batch");
   }
-  const bool is_expansion_aware = options.batches.sampling == graph::Sampling::expansion_aware;
+  const bool is_expansion_aware = options.batches.sampling == gnn::Sampling::expansion_aware;
   if (is_expansion_aware && !is_partitioned)
     throw bad_input("--sampler expansion-aware has no effect on a graph that is not partitioned");
   command.refuse_if(is_expansion_aware, "replicate-topology", "with this --sampler");
@@ -190,20 +189,20 @@ void refuse_other_models_flags(const Command& command, const gnn::ModelSpec& spe
 }
 
 void refuse_futile_flags(const Command& command, const gnn::TrainOptions& options,
-                         const graph::Schema& schema) {
+                         const gnn::Schema& schema) {
   const gnn::ModelSpec& spec = options.model;
   command.refuse_if(spec.layers == 1 && !spec.projects_inputs, "hidden", "with one layer");
   command.refuse_if(spec.layers == 1 && options.dropouts.hidden > 0, "dropout", "with one layer");
   for (const char* name : {"heads", "layer-norm"}) {
     command.refuse_if(spec.layers == 1, name, "with one layer");
   }
-  const std::size_t bare = std::ranges::count(schema.types, 0, &graph::NodeType::features);
+  const std::size_t bare = std::ranges::count(schema.types, 0, &gnn::NodeType::features);
   command.refuse_if(bare == 0, "embedding-size", "where all nodes have features");
   command.refuse_if(bare == schema.types.size(), "normalize-features", "without features");
   const gnn::BatchOptions& batches = options.batches;
-  const bool takes_all = batches.relation_fanouts.empty() &&
-                         std::ranges::min(batches.fanouts) == graph::kAllNeighbours;
-  command.refuse_if(takes_all && batches.sampling == graph::Sampling::labor, "sampler",
+  const bool takes_all =
+      batches.relation_fanouts.empty() && std::ranges::min(batches.fanouts) == gnn::kAllNeighbours;
+  command.refuse_if(takes_all && batches.sampling == gnn::Sampling::labor, "sampler",
                     "when all neighbours are taken");
 }
 
@@ -224,7 +223,7 @@ void add_graph_train(Command& command) {
       std::ranges::fill(flags->fanouts, "all");
     parse_fanouts(*flags, flags->options.batches);
     if (flags->options.full_batch &&
-        std::ranges::min(flags->options.batches.fanouts) != graph::kAllNeighbours) {
+        std::ranges::min(flags->options.batches.fanouts) != gnn::kAllNeighbours) {
       throw bad_input("--full-batch takes all neighbours; give its depth as in --fanouts all,all");
     }
     if (flags->options.full_batch && !command.has("num-passes"))
@@ -236,15 +235,15 @@ void add_graph_train(Command& command) {
       throw bad_input("--full-batch and --dry-run are for one site");
     settle_training_flags(command, flags->options.loop);
   };
-  const auto settle = [&command, flags](const graph::GraphFile& file, gnn::TrainOptions& options) {
-    const graph::Schema& schema = file.schema();
+  const auto settle = [&command, flags](const gnn::GraphFile& file, gnn::TrainOptions& options) {
+    const gnn::Schema& schema = file.schema();
     check_partition_flags(command, *flags, file.placement().is_partitioned());
     gnn::ModelSpec& spec = options.model;
     if (spec.name.empty()) spec.name = gnn::default_model(schema).name;
     spec.norm = flags->norm.value_or(gnn::model_named(spec.name).default_norm);
     refuse_other_models_flags(command, spec);
     refuse_futile_flags(command, options, schema);
-    command.refuse_if(schema.size_of(graph::Split::valid) == 0, "patience",
+    command.refuse_if(schema.size_of(gnn::Split::valid) == 0, "patience",
                       "without validation nodes");
   };
   run_on_cluster(command, check, [flags, settle](const comm::Cluster& cluster) {

@@ -1,32 +1,31 @@
 // The commands that make a graph file or a partition.
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/error.hpp"
-#include "rondo/graph/import.hpp"
-#include "rondo/graph/partition.hpp"
-#include "rondo/graph/placement.hpp"
-#include "rondo/io/text_output.hpp"
-
-#include "common_flags.hpp"
+#include "cli/common_flags.hpp"
+#include "comm/collectives.hpp"
+#include "core/error.hpp"
+#include "gnn/graph/import/import.hpp"
+#include "gnn/graph/partition/partition.hpp"
+#include "gnn/graph/placement.hpp"
+#include "io/text_output.hpp"
 
 namespace rondo::cli {
 namespace {
 
-void add_writing_flags(Command& command, graph::WriteOptions& options) {
+void add_writing_flags(Command& command, gnn::WriteOptions& options) {
   command
       .output("output", options.output, io::FileKind::graph,
               "The graph file; it replaces only a graph file")
       .is_required = true;
   command.toggle("keep-duplicates", options.keeps_duplicates,
                  "Keep each copy of a repeated edge, as DGL does");
-  command.numbers("split", options.split, {0.0, double{graph::kMaxNodes}},
+  command.numbers("split", options.split, {0.0, double{gnn::kMaxNodes}},
                   "Draw a split: three shares or counts, for train, valid and test");
   command.number("seed", options.seed, {0, kMaxCount}, "Of what is drawn");
   command.path("scratch-dir", options.scratch_dir,
                "For temporary files, about as large as the graph (default: the output's folder)");
 }
 
-void check_split(const graph::WriteOptions& options) {
-  if (options.split.empty() || options.split.size() == graph::kSplits.size()) return;
+void check_split(const gnn::WriteOptions& options) {
+  if (options.split.empty() || options.split.size() == gnn::kSplits.size()) return;
   throw bad_input("--split takes three values, as in 0.6,0.2,0.2 or 1000,500,1000");
 }
 
@@ -36,8 +35,8 @@ void add_header_flag(Command& command, const std::string& table, std::optional<b
                  "Whether the table of " + table + " has a header");
 }
 
-void add_column_flags(Command& command, graph::ImportOptions& options) {
-  graph::NodeColumns& nodes = options.node_columns;
+void add_column_flags(Command& command, gnn::ImportOptions& options) {
+  gnn::NodeColumns& nodes = options.node_columns;
   command.text("id-column", nodes.id, "A column's name, its position from 1, or last");
   command.words("label-column", nodes.labels, "The labels; several columns of 0 and 1; or none");
   command.text("label-separator", nodes.label_separator, "Between several labels in one cell");
@@ -52,7 +51,7 @@ void add_column_flags(Command& command, graph::ImportOptions& options) {
   add_header_flag(command, "edges", options.edge_columns.has_header);
 }
 
-void check_import_flags(const Command& command, const graph::ImportOptions& options) {
+void check_import_flags(const Command& command, const gnn::ImportOptions& options) {
   check_split(options.write);
   if (options.source.empty() == options.edges.empty()) {
     throw bad_input("name either a source folder, or tables with --edges and --nodes");
@@ -90,7 +89,7 @@ void check_import_flags(const Command& command, const graph::ImportOptions& opti
 }
 
 void add_import(Command& command) {
-  const auto options = std::make_shared<graph::ImportOptions>();
+  const auto options = std::make_shared<gnn::ImportOptions>();
   command.path("source", options->source, "An OGB, NumPy, DGL CSVDataset or LINQS folder")
       .is_positional = true;
   command.path("edges", options->edges, "A table with two ids a row");
@@ -104,8 +103,8 @@ void add_import(Command& command) {
                  "Leave out edges to unknown nodes even if they are more than 5% of all");
   add_writing_flags(command, options->write);
   command.text("split-name", options->split_name, "Which of an OGB folder's splits to take");
-  for (std::size_t i = 0; i < graph::kSplits.size(); ++i) {
-    const std::string name(name_of(graph::kSplits[i]));
+  for (std::size_t i = 0; i < gnn::kSplits.size(); ++i) {
+    const std::string name(name_of(gnn::kSplits[i]));
     command.path(name + "-nodes", options->split_files[i], "The " + name + " split: one id a line");
   }
   add_column_flags(command, *options);
@@ -116,19 +115,19 @@ void add_import(Command& command) {
     if (*is_directed) options->write.undirected = false;
   };
   run_on_cluster(command, check, [options](const comm::Cluster& cluster) {
-    comm::on_root(cluster.world, [&] { io::write_text("-", graph::import_graph(*options)); });
+    comm::on_root(cluster.world, [&] { io::write_text("-", gnn::import_graph(*options)); });
   });
 }
 
 void add_generate_graph(Command& command) {
-  const auto shape = std::make_shared<graph::SyntheticGraph>();
-  const auto options = std::make_shared<graph::WriteOptions>();
+  const auto shape = std::make_shared<gnn::SyntheticGraph>();
+  const auto options = std::make_shared<gnn::WriteOptions>();
   command.toggle("heterogeneous", shape->is_heterogeneous,
                  "1,000 users who follow users, and click and dislike 500 items");
-  command.number("nodes", shape->nodes, {2, graph::kMaxNodes}, "How many to make");
+  command.number("nodes", shape->nodes, {2, gnn::kMaxNodes}, "How many to make");
   command.number("edges", shape->edges, {0, kMaxCount}, "Before the reverse ones are added");
-  command.number("features", shape->features, {0, graph::kMaxFeatures}, "For each node");
-  command.number("classes", shape->classes, {2, graph::kMaxClasses}, "Each node has one");
+  command.number("features", shape->features, {0, gnn::kMaxFeatures}, "For each node");
+  command.number("classes", shape->classes, {2, gnn::kMaxClasses}, "Each node has one");
   add_writing_flags(command, *options);
   const auto check = [&command, shape, options] {
     check_split(*options);
@@ -138,21 +137,21 @@ void add_generate_graph(Command& command) {
   };
   run_on_cluster(command, check, [shape, options](const comm::Cluster& cluster) {
     comm::on_root(cluster.world,
-                  [&] { io::write_text("-", graph::generate_graph(*shape, *options)); });
+                  [&] { io::write_text("-", gnn::generate_graph(*shape, *options)); });
   });
 }
 
 void add_partition(Command& command) {
-  using graph::Partitioner;
-  const auto options = std::make_shared<graph::PartitionOptions>();
+  using gnn::Partitioner;
+  const auto options = std::make_shared<gnn::PartitionOptions>();
   command.path("graph", options->graph_path, "A file from import").is_required = true;
   command
-      .number("parts", options->parts, {1, graph::kMaxParts},
+      .number("parts", options->parts, {1, gnn::kMaxParts},
               "How many; a job may have up to as many ranks")
       .is_required = true;
   command
       .output_folder(
-          "output", options->output, [options] { return graph::outputs_of(*options); },
+          "output", options->output, [options] { return gnn::outputs_of(*options); },
           "The folder to write")
       .is_required = true;
   command.choice("method", options->method,
@@ -166,7 +165,7 @@ void add_partition(Command& command) {
   run_on_cluster(command, {}, [options](const comm::Cluster& cluster) {
     const comm::Cluster alone = cluster.alone();
     comm::on_root(cluster.world,
-                  [&] { io::write_text("-", graph::partition_graph(alone, *options)); });
+                  [&] { io::write_text("-", gnn::partition_graph(alone, *options)); });
   });
 }
 

@@ -4,16 +4,15 @@
 
 #include <sys/resource.h>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/comm/session.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/machine.hpp"
-#include "rondo/core/stop.hpp"
-#include "rondo/core/timeline.hpp"
-#include "rondo/io/text_output.hpp"
-
-#include "command_line.hpp"
-#include "common_flags.hpp"
+#include "cli/command_line.hpp"
+#include "cli/common_flags.hpp"
+#include "comm/collectives.hpp"
+#include "comm/session.hpp"
+#include "core/log.hpp"
+#include "core/machine.hpp"
+#include "core/stop.hpp"
+#include "core/timeline.hpp"
+#include "io/text_output.hpp"
 
 namespace rondo::cli {
 namespace {

@@ -2,10 +2,9 @@
 #include <algorithm>
 #include <array>
 
-#include "rondo/core/error.hpp"
-#include "rondo/sync/codec.hpp"
-
-#include "common_flags.hpp"
+#include "cli/common_flags.hpp"
+#include "core/error.hpp"
+#include "sync/codec.hpp"
 
 namespace rondo::cli {
 

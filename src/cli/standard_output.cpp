@@ -4,11 +4,10 @@
 // on, and mpirun says nothing and exits with 0 if that fails, as on a full disk.
 #include <unistd.h>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/comm/session.hpp"
-#include "rondo/core/log.hpp"
-
-#include "common_flags.hpp"
+#include "cli/common_flags.hpp"
+#include "comm/collectives.hpp"
+#include "comm/session.hpp"
+#include "core/log.hpp"
 
 namespace rondo::cli {
 namespace {

@@ -1,11 +1,10 @@
-#include "rondo/bench/allreduce.hpp"
-#include "rondo/bench/matmul.hpp"
-#include "rondo/comm/collectives.hpp"
-#include "rondo/io/text_output.hpp"
-#include "rondo/report/report.hpp"
-#include "rondo/train/model_files.hpp"
-
-#include "common_flags.hpp"
+#include "bench/allreduce.hpp"
+#include "bench/matmul.hpp"
+#include "cli/common_flags.hpp"
+#include "comm/collectives.hpp"
+#include "io/text_output.hpp"
+#include "report/report.hpp"
+#include "train/model_files.hpp"
 
 namespace rondo::cli {
 namespace {

@@ -1,8 +1,8 @@
-#include "rondo/comm/cluster.hpp"
+#include "comm/cluster.hpp"
 
 #include <algorithm>
 
-#include "rondo/comm/collectives.hpp"
+#include "comm/collectives.hpp"
 
 namespace rondo::comm {
 

@@ -1,13 +1,13 @@
-#include "rondo/comm/collectives.hpp"
+#include "comm/collectives.hpp"
 
 #include <array>
 #include <exception>
 #include <optional>
 
-#include "rondo/core/buffer.hpp"
-#include "rondo/core/error.hpp"
-#include "rondo/core/machine.hpp"
-#include "rondo/core/stop.hpp"
+#include "core/buffer.hpp"
+#include "core/error.hpp"
+#include "core/machine.hpp"
+#include "core/stop.hpp"
 
 namespace rondo::comm {
 

@@ -1,11 +1,10 @@
-#include "rondo/comm/communicator.hpp"
+#include "comm/communicator.hpp"
 
 #include <chrono>
 #include <thread>
 
-#include "rondo/core/timeline.hpp"
-
-#include "group.hpp"
+#include "comm/group.hpp"
+#include "core/timeline.hpp"
 
 namespace rondo::comm {
 

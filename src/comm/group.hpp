@@ -8,7 +8,7 @@
 #include <memory>
 #include <span>
 
-#include "rondo/comm/communicator.hpp"
+#include "comm/communicator.hpp"
 
 namespace rondo::comm {
 

@@ -1,16 +1,16 @@
 // System V segments, not MPI's shared windows: those live in /dev/shm, which a container keeps to
 // 64 MiB, and freeing one is collective, which no destructor may be.
-#include "rondo/comm/host_memory.hpp"
+#include "comm/host_memory.hpp"
 
 #include <cerrno>
 
 #include <sys/mman.h>
 #include <sys/shm.h>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/comm/memory_limit.hpp"
-#include "rondo/core/buffer.hpp"
-#include "rondo/core/error.hpp"
+#include "comm/collectives.hpp"
+#include "comm/memory_limit.hpp"
+#include "core/buffer.hpp"
+#include "core/error.hpp"
 
 namespace rondo::comm {
 namespace {

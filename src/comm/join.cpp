@@ -3,15 +3,14 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "rondo/comm/cluster.hpp"
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/cgroup.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/machine.hpp"
-#include "rondo/core/parallel.hpp"
-#include "rondo/core/text.hpp"
-
-#include "watchdog.hpp"
+#include "comm/cluster.hpp"
+#include "comm/collectives.hpp"
+#include "comm/watchdog.hpp"
+#include "core/cgroup.hpp"
+#include "core/log.hpp"
+#include "core/machine.hpp"
+#include "core/parallel.hpp"
+#include "core/text.hpp"
 
 namespace rondo::comm {
 namespace {

@@ -1,7 +1,7 @@
 // Launchers describe a job in environment variables, which every descendant inherits. So a variable
 // alone does not make a process a rank: a command in a shell that srun started has srun's
 // variables, and so has a batch job that was submitted from that shell.
-#include "launch.hpp"
+#include "comm/launch.hpp"
 
 #include <charconv>
 #include <csignal>

@@ -1,10 +1,9 @@
-#include "rondo/comm/link.hpp"
+#include "comm/link.hpp"
 
 #include <array>
 
-#include "rondo/core/timer.hpp"
-
-#include "watchdog.hpp"
+#include "comm/watchdog.hpp"
+#include "core/timer.hpp"
 
 namespace rondo::comm {
 

@@ -1,11 +1,11 @@
-#include "rondo/comm/memory_limit.hpp"
+#include "comm/memory_limit.hpp"
 
 #include <algorithm>
 #include <vector>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/machine.hpp"
+#include "comm/collectives.hpp"
+#include "core/log.hpp"
+#include "core/machine.hpp"
 
 namespace rondo::comm {
 namespace {

@@ -1,4 +1,4 @@
-#include "mpi_group.hpp"
+#include "comm/mpi_group.hpp"
 
 #include <array>
 #include <exception>

@@ -6,7 +6,7 @@
 
 #include <mpi.h>
 
-#include "group.hpp"
+#include "comm/group.hpp"
 
 namespace rondo::comm {
 

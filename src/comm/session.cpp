@@ -1,14 +1,14 @@
-#include "rondo/comm/session.hpp"
+#include "comm/session.hpp"
 
 #include <algorithm>
 #include <csignal>
 
 #include <sys/prctl.h>
 
-#include "fuse.hpp"
-#include "launch.hpp"
-#include "mpi_group.hpp"
-#include "watchdog.hpp"
+#include "comm/deadline_timer.hpp"
+#include "comm/launch.hpp"
+#include "comm/mpi_group.hpp"
+#include "comm/watchdog.hpp"
 
 namespace rondo::comm {
 namespace {

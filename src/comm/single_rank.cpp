@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <list>
 
-#include "group.hpp"
+#include "comm/group.hpp"
 
 namespace rondo::comm {
 namespace {

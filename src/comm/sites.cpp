@@ -1,8 +1,8 @@
-#include "rondo/comm/sites.hpp"
+#include "comm/sites.hpp"
 
 #include <numeric>
 
-#include "rondo/core/text.hpp"
+#include "core/text.hpp"
 
 namespace rondo::comm {
 

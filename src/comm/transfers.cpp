@@ -1,9 +1,9 @@
-#include "rondo/comm/transfers.hpp"
+#include "comm/transfers.hpp"
 
 #include <chrono>
 #include <thread>
 
-#include "group.hpp"
+#include "comm/group.hpp"
 
 namespace rondo::comm {
 namespace {

@@ -1,4 +1,4 @@
-#include "watchdog.hpp"
+#include "comm/watchdog.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,13 +6,12 @@
 
 #include <fmt/ranges.h>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/core/timeline.hpp"
-#include "rondo/core/timer.hpp"
-
-#include "fuse.hpp"
+#include "comm/collectives.hpp"
+#include "comm/deadline_timer.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "core/timeline.hpp"
+#include "core/timer.hpp"
 
 namespace rondo::comm {
 namespace {

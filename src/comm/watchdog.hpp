@@ -15,9 +15,8 @@
 #include <thread>
 #include <vector>
 
-#include "rondo/comm/session.hpp"
-
-#include "intercom.hpp"
+#include "comm/control_channel.hpp"
+#include "comm/session.hpp"
 
 namespace rondo::comm {
 

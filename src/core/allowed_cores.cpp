@@ -7,8 +7,8 @@
 #include <omp.h>
 #include <sched.h>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/machine.hpp"
+#include "core/error.hpp"
+#include "core/machine.hpp"
 
 namespace rondo::machine {
 namespace {

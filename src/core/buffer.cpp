@@ -1,9 +1,9 @@
-#include "rondo/core/buffer.hpp"
+#include "core/buffer.hpp"
 
 #include <sys/mman.h>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/range.hpp"
+#include "core/error.hpp"
+#include "core/range.hpp"
 
 namespace rondo {
 

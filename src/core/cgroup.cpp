@@ -1,4 +1,4 @@
-#include "rondo/core/cgroup.hpp"
+#include "core/cgroup.hpp"
 
 #include <algorithm>
 #include <fstream>

@@ -1,4 +1,4 @@
-#include "rondo/core/error.hpp"
+#include "core/error.hpp"
 
 #include <new>
 #include <system_error>

@@ -1,4 +1,4 @@
-#include "rondo/core/hash.hpp"
+#include "core/hash.hpp"
 
 #include <fmt/format.h>
 #define XXH_INLINE_ALL

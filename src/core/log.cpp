@@ -1,4 +1,4 @@
-#include "rondo/core/log.hpp"
+#include "core/log.hpp"
 
 #include <cstdio>
 #include <fstream>

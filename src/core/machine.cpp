@@ -1,4 +1,4 @@
-#include "rondo/core/machine.hpp"
+#include "core/machine.hpp"
 
 #include <array>
 #include <cstdlib>
@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "rondo/core/cgroup.hpp"
+#include "core/cgroup.hpp"
 
 namespace rondo::machine {
 namespace {

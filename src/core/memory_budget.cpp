@@ -1,10 +1,10 @@
-#include "rondo/core/memory_budget.hpp"
+#include "core/memory_budget.hpp"
 
 #include <malloc.h>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/machine.hpp"
-#include "rondo/core/range.hpp"
+#include "core/error.hpp"
+#include "core/machine.hpp"
+#include "core/range.hpp"
 
 namespace rondo {
 

@@ -1,4 +1,4 @@
-#include "rondo/core/parallel.hpp"
+#include "core/parallel.hpp"
 
 #include <exception>
 

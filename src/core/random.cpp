@@ -1,9 +1,9 @@
-#include "rondo/core/random.hpp"
+#include "core/random.hpp"
 
 #include <cmath>
 #include <numbers>
 
-#include "rondo/core/hash.hpp"
+#include "core/hash.hpp"
 
 namespace rondo {
 

@@ -1,4 +1,4 @@
-#include "rondo/core/stop.hpp"
+#include "core/stop.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,9 +6,9 @@
 #include <csignal>
 #include <limits>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/termination.hpp"
-#include "rondo/core/timeline.hpp"
+#include "core/error.hpp"
+#include "core/termination.hpp"
+#include "core/timeline.hpp"
 
 namespace rondo::stop {
 namespace {

@@ -1,4 +1,4 @@
-#include "rondo/core/termination.hpp"
+#include "core/termination.hpp"
 
 #include <atomic>
 #include <csignal>

@@ -1,4 +1,4 @@
-#include "rondo/core/text.hpp"
+#include "core/text.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "rondo/core/timeline.hpp"
+#include "core/timeline.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
-#include "rondo/io/array_extent.hpp"
+#include "io/array_extent.hpp"
 
-#include "hdf5_file.hpp"
+#include "io/hdf5_file.hpp"
 
 namespace rondo::io {
 

@@ -1,12 +1,11 @@
-#include "rondo/io/array_file.hpp"
+#include "io/array_file.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/stop.hpp"
-#include "rondo/core/text.hpp"
-
-#include "hdf5_file.hpp"
+#include "core/error.hpp"
+#include "core/stop.hpp"
+#include "core/text.hpp"
+#include "io/hdf5_file.hpp"
 
 namespace rondo::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "rondo/io/arrays.hpp"
+#include "io/arrays.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include "rondo/core/error.hpp"
+#include "core/error.hpp"
 
 namespace rondo::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "rondo/io/atomic_path.hpp"
+#include "io/atomic_path.hpp"
 
 #include <cerrno>
 #include <random>

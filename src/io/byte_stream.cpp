@@ -1,6 +1,6 @@
 // libarchive reads the tar and zip formats. It gets its bytes from callbacks, so that `decompress`
 // does all the decompression, and errors of the file system keep their own exit code.
-#include "rondo/io/byte_stream.hpp"
+#include "io/byte_stream.hpp"
 
 #include <cerrno>
 #include <clocale>
@@ -10,9 +10,8 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "rondo/core/error.hpp"
-
-#include "decompress.hpp"
+#include "core/error.hpp"
+#include "io/decompress.hpp"
 
 namespace rondo::io {
 namespace {

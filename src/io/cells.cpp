@@ -1,4 +1,4 @@
-#include "rondo/io/cells.hpp"
+#include "io/cells.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/text.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

@@ -1,4 +1,4 @@
-#include "decoders.hpp"
+#include "io/decoders.hpp"
 
 #include <limits>
 #include <new>

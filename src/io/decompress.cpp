@@ -1,4 +1,4 @@
-#include "decompress.hpp"
+#include "io/decompress.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -7,10 +7,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/stop.hpp"
-
-#include "decoders.hpp"
+#include "core/error.hpp"
+#include "core/stop.hpp"
+#include "io/decoders.hpp"
 
 namespace rondo::io {
 namespace {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "rondo/io/file.hpp"
+#include "io/file.hpp"
 
 namespace rondo::io {
 

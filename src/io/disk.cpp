@@ -1,4 +1,4 @@
-#include "rondo/io/disk.hpp"
+#include "io/disk.hpp"
 
 #include <array>
 #include <cerrno>
@@ -9,10 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/timer.hpp"
-
-#include "io_queue.hpp"
+#include "core/error.hpp"
+#include "core/timer.hpp"
+#include "io/io_queue.hpp"
 
 namespace rondo::io {
 namespace {

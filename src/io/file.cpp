@@ -1,4 +1,4 @@
-#include "rondo/io/file.hpp"
+#include "io/file.hpp"
 
 #include <cerrno>
 #include <cstdlib>
@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/hash.hpp"
+#include "core/error.hpp"
+#include "core/hash.hpp"
 
 namespace rondo::io {
 namespace {

@@ -8,9 +8,9 @@
 #include <string>
 #include <utility>
 
-#include "rondo/core/error.hpp"
-#include "rondo/io/array_file.hpp"
-#include "rondo/io/file.hpp"
+#include "core/error.hpp"
+#include "io/array_file.hpp"
+#include "io/file.hpp"
 
 namespace rondo::io {
 

@@ -1,4 +1,4 @@
-#include "io_queue.hpp"
+#include "io/io_queue.hpp"
 
 #include <cerrno>
 #include <condition_variable>
@@ -8,7 +8,7 @@
 #include <liburing.h>
 #include <unistd.h>
 
-#include "rondo/core/error.hpp"
+#include "core/error.hpp"
 
 namespace rondo::io {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "rondo/io/disk.hpp"
+#include "io/disk.hpp"
 
 namespace rondo::io {
 

@@ -1,4 +1,4 @@
-#include "rondo/io/line_reader.hpp"
+#include "io/line_reader.hpp"
 
 #include <algorithm>
 

@@ -8,10 +8,10 @@
 #include <limits>
 #include <map>
 
-#include "rondo/core/text.hpp"
-#include "rondo/io/byte_stream.hpp"
-#include "rondo/io/number_rows.hpp"
-#include "rondo/io/spool.hpp"
+#include "core/text.hpp"
+#include "io/byte_stream.hpp"
+#include "io/number_rows.hpp"
+#include "io/spool.hpp"
 
 namespace rondo::io {
 namespace {

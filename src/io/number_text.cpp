@@ -1,8 +1,8 @@
 #include <limits>
 
-#include "rondo/core/text.hpp"
-#include "rondo/io/number_rows.hpp"
-#include "rondo/io/text_table.hpp"
+#include "core/text.hpp"
+#include "io/number_rows.hpp"
+#include "io/text_table.hpp"
 
 namespace rondo::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "rondo/io/outputs.hpp"
+#include "io/outputs.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,9 +7,9 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
-#include "rondo/io/array_file.hpp"
-#include "rondo/io/run_files.hpp"
-#include "rondo/io/text_output.hpp"
+#include "io/array_file.hpp"
+#include "io/run_files.hpp"
+#include "io/text_output.hpp"
 
 namespace rondo::io {
 namespace {

@@ -1,10 +1,10 @@
-#include "rondo/io/text_output.hpp"
+#include "io/text_output.hpp"
 
 #include <cerrno>
 
 #include <unistd.h>
 
-#include "rondo/core/error.hpp"
+#include "core/error.hpp"
 
 namespace rondo::io {
 

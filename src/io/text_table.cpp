@@ -1,11 +1,11 @@
-#include "rondo/io/text_table.hpp"
+#include "io/text_table.hpp"
 
 #include <algorithm>
 #include <map>
 
 #include <fmt/ranges.h>
 
-#include "rondo/core/text.hpp"
+#include "core/text.hpp"
 
 namespace rondo::io {
 namespace {

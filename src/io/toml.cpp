@@ -1,12 +1,12 @@
-#include "rondo/io/toml.hpp"
+#include "io/toml.hpp"
 
 #include <algorithm>
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/io/json.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/json.hpp"
 
 namespace rondo::io {
 namespace {

@@ -1,11 +1,11 @@
-#include "rondo/io/unpack.hpp"
+#include "io/unpack.hpp"
 
 #include <vector>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/stop.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/io/byte_stream.hpp"
+#include "core/error.hpp"
+#include "core/stop.hpp"
+#include "core/text.hpp"
+#include "io/byte_stream.hpp"
 
 namespace rondo::io {
 namespace {

@@ -1,12 +1,12 @@
-#include "rondo/nn/network.hpp"
+#include "nn/network.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/machine.hpp"
-#include "rondo/core/parallel.hpp"
-#include "rondo/core/text.hpp"
+#include "core/error.hpp"
+#include "core/machine.hpp"
+#include "core/parallel.hpp"
+#include "core/text.hpp"
 
 namespace rondo::nn {
 

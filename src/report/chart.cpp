@@ -1,10 +1,10 @@
-#include "chart.hpp"
+#include "report/chart.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "rondo/core/range.hpp"
+#include "core/range.hpp"
 
 namespace rondo::report {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "html.hpp"
-#include "run.hpp"
+#include "report/html.hpp"
+#include "report/run.hpp"
 
 namespace rondo::report {
 

@@ -9,9 +9,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/io/json.hpp"
-
-#include "run.hpp"
+#include "io/json.hpp"
+#include "report/run.hpp"
 
 namespace rondo::report {
 

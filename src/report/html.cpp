@@ -1,11 +1,11 @@
-#include "html.hpp"
+#include "report/html.hpp"
 
 #include <array>
 #include <cmath>
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/io/json.hpp"
+#include "io/json.hpp"
 
 namespace rondo::report {
 namespace {

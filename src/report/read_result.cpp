@@ -1,6 +1,6 @@
-#include "read_result.hpp"
+#include "report/read_result.hpp"
 
-#include "rondo/core/error.hpp"
+#include "core/error.hpp"
 
 namespace rondo::report {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fields.hpp"
-#include "run.hpp"
+#include "report/fields.hpp"
+#include "report/run.hpp"
 
 namespace rondo::report {
 

@@ -3,13 +3,12 @@
 
 #include <fmt/ranges.h>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/io/cells.hpp"
-#include "rondo/io/line_reader.hpp"
-#include "rondo/io/run_files.hpp"
-
-#include "read_result.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/cells.hpp"
+#include "io/line_reader.hpp"
+#include "io/run_files.hpp"
+#include "report/read_result.hpp"
 
 namespace rondo::report {
 namespace {

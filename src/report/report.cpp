@@ -1,9 +1,8 @@
-#include "rondo/report/report.hpp"
+#include "report/report.hpp"
 
-#include "rondo/core/log.hpp"
-#include "rondo/core/text.hpp"
-
-#include "sections.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "report/sections.hpp"
 
 namespace rondo::report {
 namespace {

@@ -3,8 +3,8 @@
 #include <array>
 #include <cmath>
 
-#include "chart.hpp"
-#include "sections.hpp"
+#include "report/chart.hpp"
+#include "report/sections.hpp"
 
 namespace rondo::report {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "rondo/io/file.hpp"
+#include "io/file.hpp"
 
 namespace rondo::report {
 

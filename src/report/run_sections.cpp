@@ -5,11 +5,10 @@
 #include <numeric>
 #include <set>
 
-#include "rondo/core/range.hpp"
-#include "rondo/core/text.hpp"
-
-#include "chart.hpp"
-#include "sections.hpp"
+#include "core/range.hpp"
+#include "core/text.hpp"
+#include "report/chart.hpp"
+#include "report/sections.hpp"
 
 namespace rondo::report {
 namespace {

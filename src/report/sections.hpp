@@ -1,8 +1,8 @@
 // The parts of the page, in its order. Each is empty if there is nothing to show in it.
 #pragma once
 
-#include "html.hpp"
-#include "run.hpp"
+#include "report/html.hpp"
+#include "report/run.hpp"
 
 namespace rondo::report {
 

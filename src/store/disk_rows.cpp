@@ -1,14 +1,13 @@
-#include "rondo/store/disk_rows.hpp"
+#include "store/disk_rows.hpp"
 
 #include <cstring>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/hash.hpp"
-#include "rondo/core/parallel.hpp"
-#include "rondo/core/timer.hpp"
-#include "rondo/kernels/elementwise.hpp"
-
-#include "pack.hpp"
+#include "core/error.hpp"
+#include "core/hash.hpp"
+#include "core/parallel.hpp"
+#include "core/timer.hpp"
+#include "kernels/elementwise.hpp"
+#include "store/pack.hpp"
 
 namespace rondo::store {
 

@@ -1,7 +1,7 @@
-#include "pack.hpp"
+#include "store/pack.hpp"
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/log.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
 
 namespace rondo::store {
 namespace {

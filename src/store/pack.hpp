@@ -2,9 +2,8 @@
 // table writes them all (DiskGNN's batched packing), and turns random reads into sequential ones.
 #pragma once
 
-#include "rondo/store/disk_rows.hpp"
-
-#include "read_plan.hpp"
+#include "store/disk_rows.hpp"
+#include "store/read_plan.hpp"
 
 namespace rondo::store {
 

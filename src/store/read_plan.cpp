@@ -1,8 +1,8 @@
-#include "read_plan.hpp"
+#include "store/read_plan.hpp"
 
 #include <array>
 
-#include "rondo/store/row_store.hpp"
+#include "store/row_store.hpp"
 
 namespace rondo::store {
 

@@ -2,9 +2,8 @@
 // window costs no memory.
 #pragma once
 
-#include "rondo/io/spool.hpp"
-
-#include "row_cache.hpp"
+#include "io/spool.hpp"
+#include "store/row_cache.hpp"
 
 namespace rondo::store {
 

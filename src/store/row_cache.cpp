@@ -1,8 +1,8 @@
-#include "row_cache.hpp"
+#include "store/row_cache.hpp"
 
 #include <array>
 
-#include "rondo/store/row_store.hpp"
+#include "store/row_store.hpp"
 
 namespace rondo::store {
 namespace {

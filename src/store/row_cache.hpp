@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "rondo/core/id_set.hpp"
+#include "core/id_set.hpp"
 
 namespace rondo::store {
 

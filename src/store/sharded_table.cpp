@@ -1,13 +1,13 @@
-#include "rondo/store/sharded_table.hpp"
+#include "store/sharded_table.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "rondo/comm/memory_limit.hpp"
-#include "rondo/core/error.hpp"
-#include "rondo/core/parallel.hpp"
-#include "rondo/kernels/elementwise.hpp"
-#include "rondo/kernels/rows.hpp"
+#include "comm/memory_limit.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/rows.hpp"
 
 namespace rondo::store {
 namespace {

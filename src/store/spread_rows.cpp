@@ -1,8 +1,8 @@
-#include "rondo/store/spread_rows.hpp"
+#include "store/spread_rows.hpp"
 
 #include <cstring>
 
-#include "rondo/core/parallel.hpp"
+#include "core/parallel.hpp"
 
 namespace rondo::store {
 namespace {

@@ -1,13 +1,12 @@
 // The list of codecs (docs/extending.md).
-#include "rondo/sync/codec.hpp"
+#include "sync/codec.hpp"
 
 #include <array>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/text.hpp"
-
-#include "codecs/eight_bits.hpp"
-#include "codecs/rounded.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "sync/codecs/eight_bits.hpp"
+#include "sync/codecs/rounded.hpp"
 
 namespace rondo::sync {
 

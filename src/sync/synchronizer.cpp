@@ -1,4 +1,4 @@
-#include "rondo/sync/synchronizer.hpp"
+#include "sync/synchronizer.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,8 +7,8 @@
 
 #include <fmt/ranges.h>
 
-#include "rondo/comm/memory_limit.hpp"
-#include "rondo/core/text.hpp"
+#include "comm/memory_limit.hpp"
+#include "core/text.hpp"
 
 namespace rondo::sync {
 

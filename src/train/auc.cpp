@@ -1,14 +1,13 @@
-#include "rondo/train/auc.hpp"
+#include "train/auc.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/error.hpp"
-#include "rondo/core/random.hpp"
-
-#include "ranking.hpp"
+#include "comm/collectives.hpp"
+#include "core/error.hpp"
+#include "core/random.hpp"
+#include "train/ranking.hpp"
 
 namespace rondo::train {
 namespace {

@@ -1,4 +1,4 @@
-#include "best_pass.hpp"
+#include "train/best_pass.hpp"
 
 #include <cmath>
 

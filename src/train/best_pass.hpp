@@ -5,7 +5,7 @@
 // a constant prediction, the validation loss has a say too.
 #pragma once
 
-#include "progress.hpp"
+#include "train/progress.hpp"
 
 namespace rondo::train {
 

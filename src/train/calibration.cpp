@@ -1,4 +1,4 @@
-#include "rondo/train/calibration.hpp"
+#include "train/calibration.hpp"
 
 #include <algorithm>
 #include <cmath>

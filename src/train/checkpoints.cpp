@@ -1,15 +1,14 @@
-#include "checkpoints.hpp"
+#include "train/checkpoints.hpp"
 
 #include <cstdlib>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/error.hpp"
-#include "rondo/core/hash.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/core/timeline.hpp"
-
-#include "site_checkpoints.hpp"
+#include "comm/collectives.hpp"
+#include "core/error.hpp"
+#include "core/hash.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "core/timeline.hpp"
+#include "train/site_checkpoints.hpp"
 
 namespace rondo::train {
 

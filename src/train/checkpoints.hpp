@@ -2,11 +2,10 @@
 
 #include <cstddef>
 
-#include "rondo/io/run_files.hpp"
-#include "rondo/train/run_folder.hpp"
-
-#include "progress.hpp"
-#include "trainer.hpp"
+#include "io/run_files.hpp"
+#include "train/progress.hpp"
+#include "train/run_folder.hpp"
+#include "train/trainer.hpp"
 
 namespace rondo::train {
 

@@ -1,4 +1,4 @@
-#include "rondo/train/diagnosis.hpp"
+#include "train/diagnosis.hpp"
 
 #include <cmath>
 

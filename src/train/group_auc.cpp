@@ -1,11 +1,10 @@
-#include "rondo/train/group_auc.hpp"
+#include "train/group_auc.hpp"
 
 #include <algorithm>
 #include <limits>
 
-#include "rondo/comm/collectives.hpp"
-
-#include "ranking.hpp"
+#include "comm/collectives.hpp"
+#include "train/ranking.hpp"
 
 namespace rondo::train {
 namespace {

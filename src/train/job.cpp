@@ -1,14 +1,13 @@
-#include "rondo/train/job.hpp"
+#include "train/job.hpp"
 
 #include <fmt/ranges.h>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/timeline.hpp"
-
-#include "loop.hpp"
-#include "site_checkpoints.hpp"
-#include "trace.hpp"
+#include "comm/collectives.hpp"
+#include "core/log.hpp"
+#include "core/timeline.hpp"
+#include "train/loop.hpp"
+#include "train/site_checkpoints.hpp"
+#include "train/trace.hpp"
 
 namespace rondo::train {
 

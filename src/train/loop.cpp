@@ -1,19 +1,18 @@
-#include "loop.hpp"
+#include "train/loop.hpp"
 
 #include <cmath>
 #include <limits>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/error.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/core/timeline.hpp"
-#include "rondo/train/progress_bar.hpp"
-
-#include "best_pass.hpp"
-#include "divergence.hpp"
-#include "run_log.hpp"
-#include "stragglers.hpp"
+#include "comm/collectives.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "core/timeline.hpp"
+#include "train/best_pass.hpp"
+#include "train/divergence.hpp"
+#include "train/progress_bar.hpp"
+#include "train/run_log.hpp"
+#include "train/stragglers.hpp"
 
 namespace rondo::train {
 namespace {

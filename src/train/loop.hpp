@@ -1,9 +1,8 @@
 // The one training loop: steps, validation, early stopping and when to save, for every task.
 #pragma once
 
-#include "rondo/train/job.hpp"
-
-#include "checkpoints.hpp"
+#include "train/checkpoints.hpp"
+#include "train/job.hpp"
 
 namespace rondo::train {
 

@@ -1,15 +1,14 @@
-#include "rondo/train/model_files.hpp"
+#include "train/model_files.hpp"
 
 #include <algorithm>
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/train/run_folder.hpp"
-
-#include "progress.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "train/progress.hpp"
+#include "train/run_folder.hpp"
 
 namespace rondo::train {
 namespace {

@@ -1,9 +1,9 @@
-#include "rondo/train/precision.hpp"
+#include "train/precision.hpp"
 
 #include <algorithm>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/log.hpp"
+#include "comm/collectives.hpp"
+#include "core/log.hpp"
 
 namespace rondo::train {
 

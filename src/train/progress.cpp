@@ -1,8 +1,8 @@
-#include "progress.hpp"
+#include "train/progress.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/io/array_file.hpp"
+#include "io/array_file.hpp"
 
 namespace rondo::train {
 

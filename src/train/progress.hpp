@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "rondo/io/arrays.hpp"
-#include "rondo/io/file.hpp"
-#include "rondo/train/task.hpp"
+#include "io/arrays.hpp"
+#include "io/file.hpp"
+#include "train/task.hpp"
 
 namespace rondo::train {
 

@@ -1,10 +1,10 @@
-#include "rondo/train/progress_bar.hpp"
+#include "train/progress_bar.hpp"
 
 #include <cmath>
 #include <string>
 
-#include "rondo/core/log.hpp"
-#include "rondo/core/machine.hpp"
+#include "core/log.hpp"
+#include "core/machine.hpp"
 
 namespace rondo::train {
 

@@ -1,11 +1,11 @@
-#include "rondo/train/root_file.hpp"
+#include "train/root_file.hpp"
 
 #include <cmath>
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/error.hpp"
+#include "comm/collectives.hpp"
+#include "core/error.hpp"
 
 namespace rondo::train {
 namespace {

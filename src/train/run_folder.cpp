@@ -1,4 +1,4 @@
-#include "rondo/train/run_folder.hpp"
+#include "train/run_folder.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,16 +9,15 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/machine.hpp"
-#include "rondo/core/stop.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/io/outputs.hpp"
-#include "rondo/io/run_files.hpp"
-#include "rondo/io/text_output.hpp"
-
-#include "progress.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/machine.hpp"
+#include "core/stop.hpp"
+#include "core/text.hpp"
+#include "io/outputs.hpp"
+#include "io/run_files.hpp"
+#include "io/text_output.hpp"
+#include "train/progress.hpp"
 
 namespace rondo::train {
 namespace {

@@ -1,4 +1,4 @@
-#include "run_log.hpp"
+#include "train/run_log.hpp"
 
 #include <cmath>
 #include <ctime>
@@ -7,10 +7,10 @@
 #include <fmt/chrono.h>
 #include <nlohmann/json.hpp>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/parallel.hpp"
-#include "rondo/io/run_files.hpp"
+#include "comm/collectives.hpp"
+#include "core/log.hpp"
+#include "core/parallel.hpp"
+#include "io/run_files.hpp"
 
 namespace rondo::train {
 namespace {

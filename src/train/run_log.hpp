@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
-#include "progress.hpp"
-#include "trainer.hpp"
+#include "train/progress.hpp"
+#include "train/trainer.hpp"
 
 namespace rondo::train {
 

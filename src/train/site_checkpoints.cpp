@@ -1,13 +1,13 @@
-#include "site_checkpoints.hpp"
+#include "train/site_checkpoints.hpp"
 
 #include <algorithm>
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/error.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/text.hpp"
+#include "comm/collectives.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
 
 namespace rondo::train {
 namespace {

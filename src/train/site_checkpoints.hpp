@@ -5,11 +5,10 @@
 #include <functional>
 #include <memory>
 
-#include "rondo/train/job.hpp"
-#include "rondo/train/root_file.hpp"
-#include "rondo/train/run_folder.hpp"
-
-#include "progress.hpp"
+#include "train/job.hpp"
+#include "train/progress.hpp"
+#include "train/root_file.hpp"
+#include "train/run_folder.hpp"
 
 namespace rondo::train {
 

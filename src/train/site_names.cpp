@@ -1,11 +1,11 @@
-#include "rondo/train/site_names.hpp"
+#include "train/site_names.hpp"
 
 #include <map>
 
-#include "rondo/core/log.hpp"
-#include "rondo/core/machine.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/io/text_table.hpp"
+#include "core/log.hpp"
+#include "core/machine.hpp"
+#include "core/text.hpp"
+#include "io/text_table.hpp"
 
 namespace rondo::train {
 namespace {

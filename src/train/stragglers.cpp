@@ -1,11 +1,11 @@
-#include "stragglers.hpp"
+#include "train/stragglers.hpp"
 
 #include <algorithm>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/core/timeline.hpp"
+#include "comm/collectives.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "core/timeline.hpp"
 
 namespace rondo::train {
 namespace {

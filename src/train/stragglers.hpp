@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "rondo/comm/communicator.hpp"
+#include "comm/communicator.hpp"
 
 namespace rondo::train {
 

@@ -1,10 +1,10 @@
-#include "rondo/train/summary.hpp"
+#include "train/summary.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/machine.hpp"
-#include "rondo/io/text_output.hpp"
+#include "comm/collectives.hpp"
+#include "core/machine.hpp"
+#include "io/text_output.hpp"
 
 namespace rondo::train {
 

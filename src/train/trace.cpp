@@ -1,4 +1,4 @@
-#include "trace.hpp"
+#include "train/trace.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,12 +6,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/core/log.hpp"
-#include "rondo/core/machine.hpp"
-#include "rondo/core/timeline.hpp"
-#include "rondo/io/json.hpp"
-#include "rondo/io/text_output.hpp"
+#include "comm/collectives.hpp"
+#include "core/log.hpp"
+#include "core/machine.hpp"
+#include "core/timeline.hpp"
+#include "io/json.hpp"
+#include "io/text_output.hpp"
 
 namespace rondo::train {
 namespace {

@@ -1,8 +1,8 @@
 // The timelines of all ranks, as a file in Chrome's trace event format, which Perfetto opens.
 #pragma once
 
-#include "rondo/comm/communicator.hpp"
-#include "rondo/io/file.hpp"
+#include "comm/communicator.hpp"
+#include "io/file.hpp"
 
 namespace rondo::train {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rondo/train/job.hpp"
+#include "train/job.hpp"
 
 namespace rondo::train {
 

@@ -13,14 +13,17 @@ TREE = {
 | `core` | | `<fmt/*>` | |
 | `comm` | | `core` | `<mpi.h>` |
 | `train` | | `comm` | |
+| `api` | | `core` | |
 """,
-    "CMakeLists.txt": "rondo_module(comm rondo::core)\nrondo_module(train rondo::comm)\n",
-    "include/rondo/core/error.hpp": "#include <fmt/format.h>\n#include <string>\n",
-    "include/rondo/comm/guest.hpp": "#include <mpi.h>\n",
-    "include/rondo/comm/link.hpp": '#include "rondo/core/error.hpp"\n',
+    "CMakeLists.txt": "rondo_module(comm rondo::core)\nrondo_module(train rondo::comm)\n"
+    "rondo_installed_library(scorer rondo::core)\n",
+    "include/rondo/scorer.hpp": "#include <string>\n",
+    "src/core/error.hpp": "#include <fmt/format.h>\n#include <string>\n",
+    "src/comm/borrowed.hpp": "#include <mpi.h>\n",
+    "src/comm/link.hpp": '#include "core/error.hpp"\n',
     "src/comm/handle.hpp": "#include <mpi.h>\n",
     "src/comm/link.cpp": '#include "handle.hpp"\n',
-    "src/train/loop.cpp": '#include "rondo/comm/link.hpp"\n#include <fmt/ranges.h>\n',
+    "src/train/loop.cpp": '#include "comm/link.hpp"\n#include <fmt/ranges.h>\n',
 }
 
 
@@ -40,13 +43,15 @@ def test_a_tree_that_obeys_passes(tmp_path):
 @pytest.mark.parametrize(
     ("name", "line", "fault"),
     [
-        ("src/core/a.cpp", '#include "rondo/comm/link.hpp"', "a.cpp:1: core may not use comm"),
-        ("src/core/a.cpp", "#  include <rondo/comm/link.hpp>", "core may not use comm"),
+        ("src/core/a.cpp", '#include "comm/link.hpp"', "a.cpp:1: core may not use comm"),
+        ("src/core/a.cpp", "#  include <comm/link.hpp>", "core may not use comm"),
         ("src/train/a.cpp", "#include <mpi.h>", "train may not include <mpi.h>"),
         ("src/train/a.cpp", '#include "mpi.h"', 'train may not include "mpi.h"'),
-        ("src/train/a.cpp", '#include "rondo/comm/guest.hpp"', "train may not include <mpi.h>"),
+        ("src/train/a.cpp", '#include "comm/borrowed.hpp"', "train may not include <mpi.h>"),
         ("src/train/a.cpp", "#include <Eigen/Core>", "train may not include <Eigen/Core>"),
-        ("src/train/a.cpp", '#include "../comm/handle.hpp"', "is private to src/comm"),
+        ("src/train/a.cpp", '#include "../comm/handle.hpp"', "train may not include <mpi.h>"),
+        ("include/rondo/a.hpp", '#include "core/error.hpp"', "is not installed"),
+        ("src/train/part/a.cpp", "#include <mpi.h>", "train may not include <mpi.h>"),
         ("src/new/a.cpp", "", "new has no row"),
         (TABLE, "| `core` | | `train` | |", "core uses itself"),
         ("CMakeLists.txt", "rondo_module(core rondo::train)", "core links ['train'], not []"),

@@ -1,7 +1,6 @@
-#include "rondo/comm/collectives.hpp"
+#include "comm/collectives.hpp"
 
-#include "rondo/core/timeline.hpp"
-
+#include "core/timeline.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "support/world.hpp"

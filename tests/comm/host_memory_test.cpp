@@ -1,4 +1,4 @@
-#include "rondo/comm/host_memory.hpp"
+#include "comm/host_memory.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,6 @@
-#include "rondo/comm/reduction.hpp"
+#include "comm/reduction.hpp"
 
-#include "rondo/comm/collectives.hpp"
-
+#include "comm/collectives.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "support/world.hpp"

@@ -1,5 +1,5 @@
 // Plays the schedules of all ranks in one process, so that any number of ranks can be tried.
-#include "../../src/comm/reduce/schedule.hpp"
+#include "comm/reduce/schedule.hpp"
 
 #include <deque>
 #include <map>

@@ -3,12 +3,11 @@
 #include <numeric>
 #include <set>
 
-#include "rondo/core/bfloat16.hpp"
-#include "rondo/core/id_set.hpp"
-#include "rondo/core/matrix_view.hpp"
-#include "rondo/core/parallel.hpp"
-#include "rondo/core/text.hpp"
-
+#include "core/bfloat16.hpp"
+#include "core/id_set.hpp"
+#include "core/matrix_view.hpp"
+#include "core/parallel.hpp"
+#include "core/text.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 

@@ -1,6 +1,5 @@
 // What libFuzzer calls. The variable FUZZ_TARGET names the target.
-#include "rondo/core/log.hpp"
-
+#include "core/log.hpp"
 #include "targets.hpp"
 
 namespace {

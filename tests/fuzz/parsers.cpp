@@ -1,39 +1,38 @@
 // Targets whose input is the bytes that a parser reads.
-#include "rondo/clicks/proposal.hpp"
-#include "rondo/clicks/row_parser.hpp"
-#include "rondo/clicks/row_writer.hpp"
-#include "rondo/clicks/transform.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/graph/graph.hpp"
-#include "rondo/graph/import.hpp"
-#include "rondo/io/number_rows.hpp"
-#include "rondo/report/report.hpp"
-
-#include "../../src/sync/sites/parcel.hpp"
+#include "core/text.hpp"
+#include "gnn/graph/graph.hpp"
+#include "gnn/graph/import/import.hpp"
+#include "io/number_rows.hpp"
+#include "report/report.hpp"
+#include "sync/sites/sparse_update.hpp"
+#include "table/proposal.hpp"
+#include "table/row_parser.hpp"
+#include "table/row_writer.hpp"
+#include "table/transform.hpp"
 #include "targets.hpp"
 
 namespace rondo::fuzz {
 namespace {
 
-void read_clicks(const Bundle& bundle, const clicks::SchemaFile& file) {
-  const clicks::Schema& schema = file.schema;
+void read_clicks(const Bundle& bundle, const table::SchemaFile& file) {
+  const table::Schema& schema = file.schema;
   const std::string text = bundle.text("input");
-  const clicks::Layout layout = clicks::detect_layout(
+  const table::Layout layout = table::detect_layout(
       "input", text, !bundle.has("--head"), schema,
       {!bundle.has("--no-label"), false, bundle.list("--ignore"), bundle.text("--carry")});
   layout.describe();
 
-  std::vector<clicks::NumberEncoding> numbers;
+  std::vector<table::NumberEncoding> numbers;
   for (const std::string& name : schema.numbers)
     numbers.push_back({file.rules_of(name).encoding, 0, 1, {0, 5}});
-  const auto transform = clicks::Transform::hashing(schema, numbers, 61);
+  const auto transform = table::Transform::hashing(schema, numbers, 61);
   std::vector<float> floats(transform.shape().floats());
   std::vector<RowId> ids(transform.shape().ids());
-  const clicks::RowWriter writer(schema);
+  const table::RowWriter writer(schema);
   std::string written = writer.header();
 
-  using Outcome = clicks::RowParser::Outcome;
-  clicks::RowParser parser(layout);
+  using Outcome = table::RowParser::Outcome;
+  table::RowParser parser(layout);
   const auto lines = split_at(std::string_view(text).substr(layout.leading_bytes), "\n");
   for (const std::string_view& line : lines) {
     // In memory of its own, so that a read past its end shows.
@@ -56,21 +55,21 @@ void drain(io::NumberRows& rows) {
 void run_clicks(std::string_view input) {
   const Bundle bundle(input);
   const auto read_by = [&](const std::string& schema) {
-    const auto file = clicks::SchemaFile::parse(schema, "schema.toml");
+    const auto file = table::SchemaFile::parse(schema, "schema.toml");
     file.to_text({});
     read_clicks(bundle, file);
   };
   if (bundle.has("schema.toml")) {
     accepts([&] { read_by(bundle.text("schema.toml")); });
     accepts([&] {
-      const auto file = clicks::SchemaFile::parse(bundle.text("schema.toml"), "schema.toml");
-      clicks::layout_of_header(file.schema, input.substr(0, input.find('\n')));
+      const auto file = table::SchemaFile::parse(bundle.text("schema.toml"), "schema.toml");
+      table::layout_of_header(file.schema, input.substr(0, input.find('\n')));
     });
     return;
   }
-  accepts([&] { read_clicks(bundle, {clicks::Schema::criteo(), {}}); });
+  accepts([&] { read_clicks(bundle, {table::Schema::criteo(), {}}); });
   accepts([&] {
-    read_by(clicks::propose_schema(
+    read_by(table::propose_schema(
         "input", io::File::open(bundle / "input"),
         {bundle.text("--label"), bundle.list("--ignore"), bundle.list("--missing"), 2, {}}));
   });
@@ -80,7 +79,7 @@ void run_clicks(std::string_view input) {
 void run_tables(std::string_view input) {
   const Bundle bundle(input);
   const test::TempFolder output;
-  graph::ImportOptions options;
+  gnn::ImportOptions options;
   if (bundle.has("edges")) {
     options.edges = bundle / "edges";
     if (bundle.has("nodes")) options.nodes = bundle / "nodes";
@@ -98,9 +97,9 @@ void run_tables(std::string_view input) {
   options.edge_columns = {{}, bundle.text("--source"), bundle.text("--target")};
   options.write.output = output.path() / "graph.h5";
   options.write.undirected = bundle.has("--undirected");
-  if (!accepts([&] { graph::import_graph(options); })) return;
-  graph::GraphFile file(cluster(), options.write.output);
-  graph::Graph::load(file);
+  if (!accepts([&] { gnn::import_graph(options); })) return;
+  gnn::GraphFile file(cluster(), options.write.output);
+  gnn::Graph::load(file);
 }
 
 /// An .npy file, an .npz file or numbers as text, any of which may be compressed.

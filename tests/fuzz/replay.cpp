@@ -2,8 +2,7 @@
 //
 //     fuzz_replay                   all of them
 //     fuzz_replay TARGET FILE...    these, with Rondo's messages
-#include "rondo/core/log.hpp"
-
+#include "core/log.hpp"
 #include "targets.hpp"
 
 int main(int argc, char** argv) try {

@@ -9,16 +9,15 @@
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/clicks/frozen_model.hpp"
-#include "rondo/clicks/onnx.hpp"
-#include "rondo/core/text.hpp"
-#include "rondo/ctr/commands.hpp"
-#include "rondo/gnn/commands.hpp"
-#include "rondo/graph/partition.hpp"
-#include "rondo/io/array_file.hpp"
-#include "rondo/train/model_files.hpp"
-
+#include "core/text.hpp"
+#include "ctr/model/frozen_model.hpp"
+#include "ctr/model/onnx.hpp"
+#include "ctr/train/commands.hpp"
+#include "gnn/graph/partition/partition.hpp"
+#include "gnn/train/commands.hpp"
+#include "io/array_file.hpp"
 #include "targets.hpp"
+#include "train/model_files.hpp"
 
 namespace rondo::fuzz {
 namespace {
@@ -168,8 +167,8 @@ void train_on_clicks(const io::Path& folder, const io::Path& transform) {
 void score_clicks(const io::Path& folder, const io::Path& model, const io::Path& rows) {
   accepts([&] {
     io::ArrayFileReader file(model);
-    const clicks::FrozenModel frozen(file);
-    clicks::export_onnx(file, folder / "model.onnx");
+    const ctr::FrozenModel frozen(file);
+    ctr::export_onnx(file, folder / "model.onnx");
   });
   accepts([&] {
     ctr::infer(cluster(),
@@ -222,7 +221,7 @@ void run_stored(std::string_view input) {
   } else if (contents.format == io::kGraphFormat.name) {
     train_on_graph(folder, file);
     score_graph(folder, model, file);
-    accepts([&] { graph::partition_graph(cluster(), {file, folder / "parts", 2, {}}); });
+    accepts([&] { gnn::partition_graph(cluster(), {file, folder / "parts", 2, {}}); });
   } else if (name.parent_path().filename() == "parts") {
     complete_partition(file, digest);
     train_on_graph(folder, file.parent_path());

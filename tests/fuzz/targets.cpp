@@ -3,8 +3,8 @@
 #include <array>
 #include <fstream>
 
-#include "rondo/core/log.hpp"
-#include "rondo/core/text.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
 
 namespace rondo::fuzz {
 namespace {

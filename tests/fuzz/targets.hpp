@@ -8,8 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "rondo/comm/cluster.hpp"
-
+#include "comm/cluster.hpp"
 #include "support/helpers.hpp"
 
 namespace rondo::fuzz {

@@ -1,4 +1,4 @@
-#include "rondo/io/array_file.hpp"
+#include "io/array_file.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,4 +1,4 @@
-#include "rondo/io/disk.hpp"
+#include "io/disk.hpp"
 
 #include <numeric>
 

@@ -1,11 +1,10 @@
-#include "rondo/core/text.hpp"
+#include "core/text.hpp"
 
 #include <fmt/ranges.h>
 
-#include "rondo/io/cells.hpp"
-#include "rondo/io/line_reader.hpp"
-#include "rondo/io/text_output.hpp"
-
+#include "io/cells.hpp"
+#include "io/line_reader.hpp"
+#include "io/text_output.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 

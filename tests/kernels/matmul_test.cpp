@@ -1,7 +1,6 @@
-#include "rondo/kernels/matmul.hpp"
+#include "kernels/matmul.hpp"
 
-#include "rondo/core/parallel.hpp"
-
+#include "core/parallel.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 

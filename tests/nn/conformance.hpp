@@ -8,9 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "rondo/core/parallel.hpp"
-#include "rondo/nn/network.hpp"
-
+#include "core/parallel.hpp"
+#include "nn/network.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 

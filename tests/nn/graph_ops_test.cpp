@@ -1,10 +1,9 @@
 #include <deque>
 
-#include "rondo/kernels/activation.hpp"
-#include "rondo/nn/attention.hpp"
-#include "rondo/nn/convolution.hpp"
-
 #include "conformance.hpp"
+#include "kernels/activation.hpp"
+#include "nn/graph/attention.hpp"
+#include "nn/graph/convolution.hpp"
 
 namespace rondo::test {
 namespace {

@@ -1,9 +1,8 @@
-#include "rondo/nn/batch_norm.hpp"
-#include "rondo/nn/binary_loss.hpp"
-#include "rondo/nn/embed.hpp"
-#include "rondo/nn/interactions.hpp"
-
 #include "conformance.hpp"
+#include "nn/dense/batch_norm.hpp"
+#include "nn/dense/embed.hpp"
+#include "nn/dense/interactions.hpp"
+#include "nn/objectives/binary_loss.hpp"
 
 namespace rondo::test {
 namespace {
@@ -164,7 +163,7 @@ TEST_CASE("embed and the first order conform", "[nn]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   const std::size_t count = GENERATE(0, 700);
   const std::size_t width = GENERATE(1, 10, 23);
-  const nn::InputShape shape = GENERATE(nn::InputShape{3, 2}, nn::InputShape{1, 2, {3}});
+  const InputShape shape = GENERATE(InputShape{3, 2}, InputShape{1, 2, {3}});
   CAPTURE(name_of(precision), count, width, shape.ids());
   set_thread_count(2);
   constexpr std::size_t table_rows = 2100;

@@ -3,8 +3,7 @@
 #include <fstream>
 #include <future>
 
-#include "rondo/core/text.hpp"
-
+#include "core/text.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 

@@ -1,4 +1,4 @@
-#include "rondo/store/disk_rows.hpp"
+#include "store/disk_rows.hpp"
 
 #include <set>
 

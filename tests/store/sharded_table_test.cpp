@@ -1,4 +1,4 @@
-#include "rondo/store/sharded_table.hpp"
+#include "store/sharded_table.hpp"
 
 #include "support/catch.hpp"
 #include "support/helpers.hpp"

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "rondo/core/error.hpp"
-#include "rondo/core/matrix_view.hpp"
-#include "rondo/core/random.hpp"
-#include "rondo/io/file.hpp"
+#include "core/error.hpp"
+#include "core/matrix_view.hpp"
+#include "core/random.hpp"
+#include "io/file.hpp"
 
 namespace rondo::test {
 

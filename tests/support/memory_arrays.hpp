@@ -7,8 +7,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/io/arrays.hpp"
+#include "comm/collectives.hpp"
+#include "io/arrays.hpp"
 
 namespace rondo::test {
 

@@ -1,7 +1,6 @@
 #define CATCH_CONFIG_RUNNER
-#include "rondo/comm/session.hpp"
-#include "rondo/core/log.hpp"
-
+#include "comm/session.hpp"
+#include "core/log.hpp"
 #include "support/catch.hpp"
 #include "support/world.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rondo/comm/cluster.hpp"
+#include "comm/cluster.hpp"
 
 namespace rondo::test {
 

@@ -1,4 +1,4 @@
-#include "../../src/sync/sites/choice.hpp"
+#include "sync/sites/choice.hpp"
 
 #include "support/catch.hpp"
 

@@ -1,4 +1,4 @@
-#include "rondo/sync/codec.hpp"
+#include "sync/codec.hpp"
 
 #include "support/catch.hpp"
 #include "support/helpers.hpp"

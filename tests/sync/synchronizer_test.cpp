@@ -1,7 +1,6 @@
-#include "rondo/sync/synchronizer.hpp"
+#include "sync/synchronizer.hpp"
 
-#include "rondo/nn/linear.hpp"
-
+#include "nn/dense/linear.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "support/memory_arrays.hpp"

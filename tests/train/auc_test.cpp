@@ -1,15 +1,14 @@
-#include "rondo/train/auc.hpp"
+#include "train/auc.hpp"
 
 #include <array>
 #include <cmath>
-
-#include "rondo/train/calibration.hpp"
-#include "rondo/train/group_auc.hpp"
 
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "support/memory_arrays.hpp"
 #include "support/world.hpp"
+#include "train/calibration.hpp"
+#include "train/group_auc.hpp"
 
 namespace rondo::test {
 namespace {

@@ -1,5 +1,5 @@
 // Two levels of ranks: sum inside, sum between, spread between, spread inside.
-#include "stages.hpp"
+#include "comm/reduce/stages.hpp"
 
 namespace rondo::comm {
 namespace {

@@ -2,11 +2,10 @@
 // one part of the buffer over its host, and then with the same rank of every other host.
 #include <algorithm>
 
-#include "rondo/comm/collectives.hpp"
-#include "rondo/comm/host_memory.hpp"
-#include "rondo/core/log.hpp"
-
-#include "stages.hpp"
+#include "comm/collectives.hpp"
+#include "comm/host_memory.hpp"
+#include "comm/reduce/stages.hpp"
+#include "core/log.hpp"
 
 namespace rondo::comm {
 namespace {

@@ -1,4 +1,4 @@
-#include "schedule.hpp"
+#include "comm/reduce/schedule.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "rondo/core/range.hpp"
+#include "core/range.hpp"
 
 namespace rondo::comm {
 

@@ -1,11 +1,10 @@
 // Runs a schedule on point-to-point messages.
 #include <vector>
 
-#include "rondo/comm/transfers.hpp"
-#include "rondo/core/buffer.hpp"
-#include "rondo/core/vectorize.hpp"
-
-#include "stages.hpp"
+#include "comm/reduce/stages.hpp"
+#include "comm/transfers.hpp"
+#include "core/buffer.hpp"
+#include "core/vectorize.hpp"
 
 namespace rondo::comm {
 namespace {

@@ -8,9 +8,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "rondo/comm/host_memory.hpp"
-
-#include "stages.hpp"
+#include "comm/host_memory.hpp"
+#include "comm/reduce/stages.hpp"
 
 namespace rondo::comm {
 namespace {

@@ -3,9 +3,8 @@
 
 #include <memory>
 
-#include "rondo/comm/reduction.hpp"
-
-#include "schedule.hpp"
+#include "comm/reduce/schedule.hpp"
+#include "comm/reduction.hpp"
 
 namespace rondo::comm {
 

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "rondo/core/bfloat16.hpp"
-#include "rondo/core/range.hpp"
-#include "rondo/sync/codec.hpp"
+#include "core/bfloat16.hpp"
+#include "core/range.hpp"
+#include "sync/codec.hpp"
 
 namespace rondo::sync {
 

@@ -3,8 +3,8 @@
 
 #include <cstring>
 
-#include "rondo/core/bfloat16.hpp"
-#include "rondo/sync/codec.hpp"
+#include "core/bfloat16.hpp"
+#include "sync/codec.hpp"
 
 namespace rondo::sync {
 

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "rondo/core/hash.hpp"
-
-#include "methods.hpp"
+#include "core/hash.hpp"
+#include "sync/sites/methods.hpp"
 
 namespace rondo::sync {
 

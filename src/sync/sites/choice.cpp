@@ -1,9 +1,9 @@
-#include "choice.hpp"
+#include "sync/sites/choice.hpp"
 
 #include <array>
 #include <cmath>
 
-#include "rondo/core/log.hpp"
+#include "core/log.hpp"
 
 namespace rondo::sync {
 namespace {

@@ -2,8 +2,8 @@
 // exchange lands before the next is due, and leaves most of the link to others.
 #pragma once
 
-#include "rondo/core/timer.hpp"
-#include "rondo/sync/across_sites.hpp"
+#include "core/timer.hpp"
+#include "sync/across_sites.hpp"
 
 namespace rondo::sync {
 

@@ -10,13 +10,12 @@
 // statistics, whose exact mean goes into the merged model.
 #include <nlohmann/json.hpp>
 
-#include "rondo/core/log.hpp"
-#include "rondo/core/ranked_set.hpp"
-#include "rondo/core/timer.hpp"
-#include "rondo/kernels/elementwise.hpp"
-
-#include "choice.hpp"
-#include "methods.hpp"
+#include "core/log.hpp"
+#include "core/ranked_set.hpp"
+#include "core/timer.hpp"
+#include "kernels/elementwise.hpp"
+#include "sync/sites/choice.hpp"
+#include "sync/sites/methods.hpp"
 
 namespace rondo::sync {
 namespace {

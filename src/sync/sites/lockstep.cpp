@@ -2,7 +2,7 @@
 // All sites then make the same update. What a codec loses is added to the next step's gradients.
 #include <numeric>
 
-#include "methods.hpp"
+#include "sync/sites/methods.hpp"
 
 namespace rondo::sync {
 namespace {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "rondo/sync/across_sites.hpp"
-
-#include "parcel.hpp"
+#include "sync/across_sites.hpp"
+#include "sync/sites/sparse_update.hpp"
 
 namespace rondo::sync {
 

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Measures every figure of docs/benchmarks.md that this machine and the given data allow, and prints them as
+# Markdown. It installs the peers once, with micromamba and pip, under build/peers.
+#
+#   all.sh [CLICKS [CORA [COMPUTERS]]]
+#
+# CLICKS is a folder with real train.txt, valid.txt and test.txt. The others are graphs for `gnn import`.
+set -euo pipefail
+clicks=${1:+$(realpath "$1")} cora=${2:+$(realpath "$2")} computers=${3:+$(realpath "$3")}
+cd "$(dirname "$0")/.."
+scripts/build.sh >&2
+
+# Makes an environment from conda-forge's packages, and then pip's after --, and prints its interpreter.
+peer() {
+  local prefix=$PWD/build/peers/$1 packages=()
+  shift
+  while (($# > 0)) && [[ $1 != -- ]]; do packages+=("$1") && shift; done
+  if [[ ! -e $prefix/ready ]]; then
+    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge pip "${packages[@]}" >&2 || exit
+    (($# == 0)) || "$prefix/bin/python" -m pip install --quiet "${@:2}" >&2 || exit
+    touch "$prefix/ready"
+  fi
+  echo "$prefix/bin/python"
+}
+
+torch=$(peer torch python=3.12 pytorch-cpu=2.13 pandas scikit-learn h5py -- \
+  fuxictr onnxruntime fbgemm-gpu-cpu==1.8.0)
+paddle=$(peer paddle python=3.12 setuptools -- paddlepaddle)
+dgl=$(peer dgl dgl=2.3.0 'pytorch=2.3.1=cpu_mkl*' 'torchdata<0.10' pandas)
+pyg=$(peer pyg python=3.12 pytorch-cpu pytorch_geometric pyg-lib)
+
+"$torch" benchmarks/clicks.py --paddle "$paddle" --fbgemm "$torch"
+"$torch" benchmarks/serving.py
+[[ -z $clicks ]] || "$torch" benchmarks/recipes.py "$clicks"
+"$torch" benchmarks/graphs.py --dgl "$dgl" --pyg "$pyg"
+"$torch" benchmarks/graphs.py --dgl "$dgl" --full-batch --steps 2
+"$torch" benchmarks/graph_models.py --dgl "$dgl" ${cora:+--cora "$cora"}
+[[ -z $computers ]] || "$torch" benchmarks/graph_models.py labor --dgl "$dgl" --labor-graph "$computers"

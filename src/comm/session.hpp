@@ -1,0 +1,28 @@
+// Runs a program's work on the ranks that a launcher has started, or alone if there is only one.
+#pragma once
+
+#include <functional>
+
+#include "comm/communicator.hpp"
+#include "core/error.hpp"
+
+namespace rondo::comm {
+
+inline constexpr double kDefaultWatchdogSeconds = 60;
+
+/// Shows the error that ends a job. It is called on one rank, by any thread.
+using Report = std::function<void(const Error&)>;
+using Work = std::function<void(const Communicator& world)>;
+
+/// Whether mpirun has started this process, or srun has as one of several ranks that MPI connects.
+bool is_launched();
+
+/// Collective, and called once in a process. Calls `work` with the group of all ranks. Several
+/// ranks run it with MPI and a watchdog; a single rank starts neither.
+///
+/// If `work` throws on all ranks, one reports the error and all return its code. If it throws only
+/// on some, the job is aborted within a few seconds. This function itself throws if the launcher
+/// has started several processes that cannot reach each other.
+ExitCode run_session(const Report& report, const Work& work);
+
+}  // namespace rondo::comm

@@ -1,0 +1,71 @@
+// Storage for numbers: aligned to cache lines, and on huge pages when large.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <type_traits>
+
+#include "core/matrix_view.hpp"
+
+namespace rondo {
+
+/// Uninitialised memory, to be released with `std::free`.
+void* allocate_aligned(std::size_t bytes);
+
+/// Leaves its elements uninitialised, so that the threads that fill it are the first to touch it.
+template <class T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  Buffer() = default;
+  explicit Buffer(std::size_t size) { reset(size); }
+
+  /// Sets the size and discards the contents. Allocates only to grow, so a step loop soon stops.
+  void reset(std::size_t size) {
+    if (size > capacity_) {
+      const std::size_t capacity = capacity_ == 0 ? size : size + size / 8;
+      data_.reset();
+      capacity_ = 0;
+      data_.reset(static_cast<T*>(allocate_aligned(capacity * sizeof(T))));
+      capacity_ = capacity;
+    }
+    size_ = size;
+  }
+
+  /// Keeps the first `size` elements.
+  void shrink(std::size_t size) { size_ = size; }
+
+  T* data() const { return data_.get(); }
+  std::size_t size() const { return size_; }
+  T& operator[](std::size_t index) const { return data()[index]; }
+  T* begin() const { return data(); }
+  T* end() const { return data() + size_; }
+  std::span<T> span() const { return {data(), size_}; }
+
+ private:
+  struct Free {
+    void operator()(T* data) const { std::free(data); }
+  };
+
+  std::unique_ptr<T, Free> data_;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+/// Resets `storage` to hold a matrix, and returns that.
+template <class T>
+MatrixView<T> matrix_in(Buffer<T>& storage, std::size_t rows, std::size_t columns) {
+  storage.reset(rows * columns);
+  return {storage.data(), rows, columns};
+}
+
+inline Tensor tensor_in(Buffer<std::byte>& storage, Precision precision, std::size_t rows,
+                        std::size_t columns) {
+  storage.reset(rows * columns * size_of(precision));
+  return {storage.data(), precision, rows, columns};
+}
+
+}  // namespace rondo

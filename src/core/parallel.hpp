@@ -1,0 +1,46 @@
+// Threads inside a rank. They are OpenMP's, the pool that oneDNN uses too.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+
+#include "core/range.hpp"
+
+namespace rondo {
+
+/// Asks OpenMP for so many threads. `thread_count` then returns how many it really gives, which may
+/// be fewer. A thread must call this, or hold a `OneThread`, before it multiplies matrices.
+///
+/// It also makes each thread flush denormal numbers to zero: Adam's moments decay into that range,
+/// where arithmetic is many times slower.
+void set_thread_count(int threads);
+std::size_t thread_count();
+/// From OMP_THREAD_LIMIT.
+int thread_limit();
+
+/// While it lives, what the calling thread does stays on that thread.
+class OneThread {
+ public:
+  OneThread();
+  OneThread(const OneThread&) = delete;
+  OneThread& operator=(const OneThread&) = delete;
+  ~OneThread();
+
+ private:
+  int before_;
+};
+
+/// Calls `body(thread)` for each thread in [0, threads), in parallel. Inside it,
+/// `thread_count` is 1. If several throw, the exception of the lowest reaches the caller.
+void on_threads(std::size_t threads, const std::function<void(std::size_t)>& body);
+
+/// Calls `body(share)` on even shares of [0, count), none much smaller than `grain`.
+template <class Body>
+void parallel_for(std::size_t count, std::size_t grain, const Body& body) {
+  const std::size_t threads = std::min(thread_count(), count / std::max<std::size_t>(grain, 1));
+  if (threads <= 1) return body(Range{0, count});
+  on_threads(threads, [&](std::size_t thread) { body(Range{0, count}.share(thread, threads)); });
+}
+
+}  // namespace rondo

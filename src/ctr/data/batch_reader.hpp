@@ -1,0 +1,86 @@
+// Batches in the order of data_order.hpp, a window at a time. Each rank parses an equal run of the
+// window's rows, and sends each example to the rank that will train on it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "comm/collectives.hpp"
+#include "core/buffer.hpp"
+#include "core/matrix_view.hpp"
+#include "ctr/data/click_log.hpp"
+#include "ctr/data/rest_of_pass.hpp"
+#include "table/transform.hpp"
+
+namespace rondo::ctr {
+
+/// One rank's share of a step, valid until the reader's next call.
+struct Batch {
+  std::span<const float> labels;  ///< NaN for a bad row that keeps its place.
+  // As `InputShape` says.
+  MatrixView<const float> floats;
+  std::span<const RowId> ids;
+  std::span<const float> weights{};  ///< Empty if the log has none.
+  std::size_t first_example = 0;     ///< The place of this share among the step's examples.
+  std::size_t examples_in_step = 0;  ///< Over all ranks.
+};
+
+class BatchReader {
+ public:
+  /// Collective. `log` and `transform` must outlive the reader. With `sites`, a step has examples
+  /// at all of them, and this reads those of one.
+  BatchReader(const ClickLog& log, const table::Transform& transform, const OrderOptions& options,
+              const comm::Sites* sites = nullptr);
+
+  std::size_t steps_per_pass() const { return order_.steps_per_pass(); }
+
+  /// Collective. Any step may be asked for; the one after the last is cheapest.
+  Batch read(std::size_t step);
+
+  /// How the log has been divided among groups of ranks, as far as later steps depend on it.
+  const std::vector<Division>& history() const { return history_; }
+  /// Prepares to read from `step` on, where an earlier reader with this history left off.
+  void resume(std::size_t step, std::vector<Division> history);
+
+ private:
+  /// Encoded rows. A row's floats are its label, any weight, and then those of its shape.
+  struct Examples {
+    Buffer<float> floats;
+    Buffer<RowId> ids;
+  };
+
+  /// The order that the current window follows.
+  DataOrder& order() { return is_in_rest_ ? rest_->order : order_; }
+  void resize(Examples& examples, std::size_t count) const;
+  void load_window(Range steps);
+  comm::Routes plan_deal();
+  void parse_own_rows();
+
+  const ClickLog& log_;
+  const table::Transform& transform_;
+  // How many a row has of each.
+  std::size_t targets_;  // The label, and any weight.
+  std::size_t floats_;   // With those.
+  std::size_t places_;   // For ids.
+  DataOrder order_;
+  std::vector<Division> history_;
+  std::optional<RestOfPass> rest_;
+  bool is_in_rest_ = false;
+  Portion portion_;  // Of each step, where all sites have the same rows.
+  comm::Transfers transfers_;
+
+  Range window_;                               // Steps of `order()`.
+  Examples outgoing_;                          // What this rank parsed, grouped by trainer.
+  Examples incoming_;                          // What it trains on, grouped by parser.
+  std::vector<std::uint32_t> outgoing_place_;  // For each row that it parses.
+  std::vector<std::uint32_t> incoming_place_;  // For each example that it trains on, step by step.
+  std::vector<std::size_t> step_starts_;       // Into that.
+
+  Buffer<float> labels_;
+  Buffer<float> weights_;
+  Buffer<float> numbers_;
+  Buffer<RowId> ids_;
+};
+
+}  // namespace rondo::ctr

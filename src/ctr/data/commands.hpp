@@ -1,0 +1,37 @@
+// The `rondo ctr` commands that prepare data, as functions. Both are collective.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ctr/data/click_log.hpp"
+#include "ctr/data/synthetic.hpp"
+#include "io/outputs.hpp"
+#include "table/number_encoding.hpp"
+
+namespace rondo::ctr {
+
+struct PreprocessOptions {
+  std::vector<std::string> data_paths;
+  ReadOptions read;
+  io::Path output_dir;
+  double valid_share = 0.1;
+  std::size_t shards = 0;
+  bool overwrite = false;
+
+  io::Path schema_path;
+  // Without one, for the schema that is proposed:
+  std::string label_column;
+  std::size_t min_count = 10;
+  std::optional<table::NumberEncoding::Rule> number_rule;
+};
+
+/// The files that `preprocess` would replace or remove. This one is not collective.
+std::vector<io::Output> outputs_of(const PreprocessOptions& options);
+void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options);
+
+void generate(const comm::Cluster& cluster, const SyntheticLog& log, std::size_t rows,
+              const io::Path& output_path);
+
+}  // namespace rondo::ctr

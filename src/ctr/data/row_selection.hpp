@@ -1,0 +1,57 @@
+// Some of a log's rows, chosen by their numbers alone. It takes no memory, and any rank can tell
+// whether it has a row.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "core/random.hpp"
+
+namespace rondo::ctr {
+
+class RowSelection {
+ public:
+  /// Every row.
+  RowSelection() = default;
+  /// The last `count` of `rows` rows.
+  static RowSelection last(std::size_t count, std::size_t rows);
+  /// Cuts the rows into `count` strata of equal length, and draws one row from each. So the sample
+  /// is spread evenly over a sorted log, and follows no period that the log may have.
+  static RowSelection stratified(std::size_t count, std::size_t rows, const Random& random);
+
+  /// The rows that this selection leaves out.
+  RowSelection complement() const;
+
+  /// How many of the rows before this one are selected.
+  std::size_t count_before(std::size_t row) const;
+  /// The number of the selected row that has `index` selected rows before it.
+  std::size_t nth(std::size_t index) const;
+
+  /// Answers faster than `count_before`, for rows in ascending order.
+  class Cursor {
+   public:
+    Cursor(const RowSelection& selection, std::size_t first_row);
+    bool is_selected(std::size_t row) {
+      while (next_drawn_ < row) next_drawn_ = selection_.drawn_row(++drawn_before_);
+      return (row == next_drawn_) != selection_.is_inverted_;
+    }
+
+   private:
+    const RowSelection& selection_;
+    std::size_t drawn_before_;
+    std::size_t next_drawn_;
+  };
+
+ private:
+  /// Past the last one, it is greater than any row's number.
+  std::size_t drawn_row(std::size_t index) const;
+  std::size_t drawn_before(std::size_t row) const;
+
+  // `count_` of `rows_` rows are drawn. The selection is those rows, or if inverted, all others.
+  std::size_t count_ = 0;
+  std::size_t rows_ = 0;
+  std::optional<Random> random_;
+  bool is_inverted_ = true;
+};
+
+}  // namespace rondo::ctr

@@ -1,0 +1,113 @@
+#include "ctr/data/token_counter.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "comm/collectives.hpp"
+#include "core/parallel.hpp"
+#include "core/random.hpp"
+
+namespace rondo::ctr {
+namespace {
+
+constexpr std::size_t kPageEntries = 1024;
+
+}  // namespace
+
+// A key's top bits choose its rank, what that leaves of them its partition, and its low bits a
+// slot.
+
+TokenCounter::TokenCounter(comm::Communicator comm, std::size_t tokens, io::File scratch,
+                           std::size_t partition_entries)
+    : comm_(std::move(comm)),
+      scratch_(std::move(scratch)),
+      caches_(thread_count()),
+      partitions_(1 + tokens / comm_.size() / partition_entries) {}
+
+void TokenCounter::spill() {
+  std::vector<Entry> entries;
+  for (Cache& cache : caches_) {
+    entries.insert(entries.end(), cache.evicted.begin(), cache.evicted.end());
+    cache.evicted.clear();
+  }
+  entries = comm::route(comm_, std::move(entries),
+                        [&](const Entry& entry) { return scale_below(entry.key, comm_.size()); });
+  comm::together(comm_, [&] {
+    for (const Entry& entry : entries) store(entry);
+  });
+}
+
+void TokenCounter::store(const Entry& entry) {
+  Partition& partition = partitions_[scale_below(entry.key * comm_.size(), partitions_.size())];
+  if (entry.field >= stored_.size()) stored_.resize(entry.field + 1);
+  stored_[entry.field] += entry.count;
+  partition.pending.push_back(entry);
+  if (partition.pending.size() < kPageEntries) return;
+  scratch_.write(scratch_bytes_, std::as_bytes(std::span(partition.pending)));
+  partition.page_offsets.push_back(scratch_bytes_);
+  scratch_bytes_ += kPageEntries * sizeof(Entry);
+  partition.pending.clear();
+}
+
+std::vector<TokenCounter::Entry> TokenCounter::frequent_in(
+    const Partition& partition, std::span<const std::size_t> min_counts) const {
+  const std::size_t most = (partition.page_offsets.size() + 1) * kPageEntries;
+  std::vector<Entry> totals(std::bit_ceil(most + most / 4));
+  const std::size_t mask = totals.size() - 1;
+  const auto add_up = [&](std::span<const Entry> entries) {
+    for (const Entry& entry : entries) {
+      std::size_t at = entry.key & mask;
+      while (totals[at].count > 0 && totals[at].key != entry.key) at = (at + 1) & mask;
+      totals[at] = {entry.key, entry.field, std::min(kMaxCount, totals[at].count + entry.count)};
+    }
+  };
+  add_up(partition.pending);
+  std::vector<Entry> page(kPageEntries);
+  for (const std::uint64_t offset : partition.page_offsets) {
+    scratch_.read(offset, std::as_writable_bytes(std::span(page)));
+    add_up(page);
+  }
+  std::erase_if(totals, [&](const Entry& entry) { return entry.count < min_counts[entry.field]; });
+  totals.shrink_to_fit();
+  return totals;
+}
+
+TokenCounter::Vocabularies TokenCounter::finish(std::span<const std::size_t> min_counts) && {
+  for (Cache& cache : caches_) {
+    std::ranges::copy_if(cache.slots, std::back_inserter(cache.evicted),
+                         [](const Entry& slot) { return slot.count > 0; });
+  }
+  spill();
+
+  std::vector<Entry> frequent;
+  comm::together(comm_, [&] {
+    std::vector<std::vector<Entry>> found(partitions_.size());
+    parallel_for(partitions_.size(), 1, [&](Range range) {
+      for (std::size_t i = range.begin; i < range.end; ++i) {
+        found[i] = frequent_in(partitions_[i], min_counts);
+      }
+    });
+    for (const auto& entries : found)
+      frequent.insert(frequent.end(), entries.begin(), entries.end());
+  });
+
+  const std::size_t fields = min_counts.size();
+  stored_.resize(fields);
+  comm_.sum(stored_);
+  std::vector<std::uint64_t> kept(fields);
+  Vocabularies vocabularies;
+  vocabularies.keys.resize(fields);
+  const auto to_root = [](const Entry&) { return std::size_t{0}; };
+  for (const Entry& entry : comm::route(comm_, std::move(frequent), to_root)) {
+    vocabularies.keys[entry.field].push_back(entry.key);
+    kept[entry.field] += entry.count;
+  }
+  for (std::size_t field = 0; field < fields; ++field) {
+    std::ranges::sort(vocabularies.keys[field]);
+    vocabularies.rare_shares.push_back(1 - static_cast<double>(kept[field]) /
+                                               std::max(1.0, static_cast<double>(stored_[field])));
+  }
+  return vocabularies;
+}
+
+}  // namespace rondo::ctr

@@ -1,0 +1,81 @@
+// Exact counts of any number of distinct tokens, in bounded memory.
+//
+// A small cache in each thread absorbs the frequent tokens. What falls out of it goes to the rank
+// that owns the token, and there into one of many partitions of a scratch file. At the end each
+// partition is small enough to be added up in memory.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "comm/communicator.hpp"
+#include "io/file.hpp"
+#include "table/transform.hpp"
+
+namespace rondo::ctr {
+
+class TokenCounter {
+ public:
+  static constexpr std::size_t kPartitionEntries = 1U << 20U;
+
+  /// `tokens` is the number of calls to `add` over all ranks, or more.
+  TokenCounter(comm::Communicator comm, std::size_t tokens, io::File scratch,
+               std::size_t partition_entries = kPartitionEntries);
+
+  /// Each of the rank's threads may call this at once, with its own number.
+  void add(std::size_t thread, std::size_t field, table::TokenKey key) {
+    Cache& cache = caches_[thread];
+    Entry& slot = cache.slots[key % kCacheSlots];
+    if (slot.key == key && slot.count < kMaxCount && slot.count > 0) {
+      ++slot.count;
+      return;
+    }
+    if (slot.count > 0) cache.evicted.push_back(slot);
+    slot = {key, static_cast<std::uint32_t>(field), 1};
+  }
+
+  /// Collective. Moves what left the caches to disk. Call it often enough to bound memory.
+  void spill();
+
+  struct Vocabularies {
+    std::vector<std::vector<table::TokenKey>> keys;  ///< Sorted.
+    std::vector<double> rare_shares;  ///< Of the tokens seen, those that are not among the keys; 1
+                                      ///< if none was seen.
+  };
+
+  /// Collective. On rank 0, for each field, the keys that were seen at least its `min_counts`
+  /// times.
+  Vocabularies finish(std::span<const std::size_t> min_counts) &&;
+
+ private:
+  static constexpr std::size_t kCacheSlots = 1U << 15U;
+  static constexpr std::uint32_t kMaxCount = 1U << 30U;
+
+  struct Entry {
+    table::TokenKey key = 0;
+    std::uint32_t field = 0;
+    std::uint32_t count = 0;
+  };
+  struct alignas(128) Cache {
+    std::vector<Entry> slots = std::vector<Entry>(kCacheSlots);
+    std::vector<Entry> evicted;
+  };
+  struct Partition {
+    std::vector<Entry> pending;
+    std::vector<std::uint64_t> page_offsets;
+  };
+
+  void store(const Entry& entry);
+  std::vector<Entry> frequent_in(const Partition& partition,
+                                 std::span<const std::size_t> min_counts) const;
+
+  comm::Communicator comm_;
+  io::File scratch_;
+  std::uint64_t scratch_bytes_ = 0;
+  std::vector<std::uint64_t> stored_;  // By field.
+  std::vector<Cache> caches_;
+  std::vector<Partition> partitions_;
+};
+
+}  // namespace rondo::ctr

@@ -1,0 +1,136 @@
+#include "ctr/model/onnx.hpp"
+
+#include <nlohmann/json.hpp>
+#include <onnx/onnx_pb.h>
+
+#include "core/error.hpp"
+#include "ctr/model/frozen_model.hpp"
+#include "io/text_output.hpp"
+#include "nn/onnx_builder.hpp"
+
+namespace rondo::ctr {
+namespace {
+
+using nn::Diagram;
+using onnx::TensorProto;
+
+constexpr int kIrVersion = 7;
+constexpr std::size_t kMostTableBytes = std::size_t{1} << 30U;
+constexpr std::size_t kMostLayerBytes = std::size_t{1} << 29U;
+
+void set_entry(onnx::StringStringEntryProto& entry, const std::string& key,
+               const std::string& value) {
+  entry.set_key(key);
+  entry.set_value(value);
+}
+
+void add_node(onnx::GraphProto& graph, const Diagram::Node& node) {
+  onnx::NodeProto& message = *graph.add_node();
+  // ONNX Runtime 1.19 names fused nodes after these, and refuses two of one name.
+  message.set_name(node.output);
+  message.set_op_type(node.type);
+  message.mutable_input()->Add(node.inputs.begin(), node.inputs.end());
+  message.add_output(node.output);
+  const auto add_attribute = [&](const std::string& name,
+                                 onnx::AttributeProto::AttributeType type) {
+    onnx::AttributeProto* attribute = message.add_attribute();
+    attribute->set_name(name);
+    attribute->set_type(type);
+    return attribute;
+  };
+  for (const auto& [name, value] : node.attributes)
+    add_attribute(name, onnx::AttributeProto::INT)->set_i(value);
+  if (node.permutation.empty()) return;
+  add_attribute("perm", onnx::AttributeProto::INTS)
+      ->mutable_ints()
+      ->Add(node.permutation.begin(), node.permutation.end());
+}
+
+TensorProto& add_tensor(onnx::GraphProto& graph, const std::string& name,
+                        TensorProto::DataType type, std::span<const std::size_t> dimensions) {
+  TensorProto& tensor = *graph.add_initializer();
+  tensor.set_name(name);
+  tensor.set_data_type(type);
+  for (const std::size_t size : dimensions) tensor.add_dims(static_cast<std::int64_t>(size));
+  return tensor;
+}
+
+void add_constant(onnx::GraphProto& graph, const Diagram::Constant& constant) {
+  const auto type = constant.floats.empty() ? TensorProto::INT64 : TensorProto::FLOAT;
+  TensorProto& tensor = add_tensor(graph, constant.name, type, constant.dimensions);
+  tensor.mutable_float_data()->Add(constant.floats.begin(), constant.floats.end());
+  tensor.mutable_int64_data()->Add(constant.integers.begin(), constant.integers.end());
+}
+
+/// A matrix with a row an example.
+void set_port(onnx::ValueInfoProto& port, const std::string& name, TensorProto::DataType type,
+              std::size_t columns) {
+  port.set_name(name);
+  onnx::TypeProto::Tensor& tensor = *port.mutable_type()->mutable_tensor_type();
+  tensor.set_elem_type(type);
+  tensor.mutable_shape()->add_dim()->set_dim_param("rows");
+  tensor.mutable_shape()->add_dim()->set_dim_value(static_cast<std::int64_t>(columns));
+}
+
+void add_network(onnx::GraphProto& graph, const ClickNetwork& net) {
+  Diagram diagram;
+  net.network.draw(diagram);
+  for (const Diagram::Node& node : diagram.nodes()) add_node(graph, node);
+  add_node(graph, {"Sigmoid", {diagram[net.logits]}, "probability", {}});
+  for (const Diagram::Constant& constant : diagram.constants()) add_constant(graph, constant);
+  const InputShape& shape = net.examples.shape;
+  set_port(*graph.add_input(), Diagram::kIds, TensorProto::INT64, shape.ids());
+  if (shape.floats() > 0)
+    set_port(*graph.add_input(), Diagram::kFloats, TensorProto::FLOAT, shape.floats());
+  set_port(*graph.add_output(), "probability", TensorProto::FLOAT, 1);
+}
+
+/// Into the graph, unless it is large: then `beside` gets it.
+void add_table(onnx::GraphProto& graph, io::ArraySource& source, const io::Path& data_path,
+               std::optional<io::TextOutput>& beside) {
+  const std::string array = io::weights_array(kTableName);
+  const io::ArrayShape& shape = source.shape_of(array);
+  TensorProto& tensor = add_tensor(graph, Diagram::kTable, TensorProto::FLOAT, shape.dimensions);
+  if (const std::size_t bytes = shape.rows() * shape.row_bytes(); bytes <= kMostTableBytes) {
+    tensor.mutable_raw_data()->resize(bytes);
+    return source.read_rows(array, 0,
+                            std::as_writable_bytes(std::span(*tensor.mutable_raw_data())));
+  }
+  io::TextOutput& file = beside.emplace(data_path);
+  source.for_each_chunk(array, [&](std::size_t, std::span<const std::byte> rows) {
+    file.write({reinterpret_cast<const char*>(rows.data()), rows.size()});
+  });
+  set_entry(*tensor.add_external_data(), "location", data_path.filename());
+  tensor.set_data_location(TensorProto::EXTERNAL);
+}
+
+}  // namespace
+
+void export_onnx(io::ArraySource& source, const io::Path& path) {
+  const DenseModel dense(source);
+  if (dense.net.network.weights().size_bytes() > kMostLayerBytes) {
+    throw bad_input("{}: its layers take more than 512 MiB, which is the limit for ONNX",
+                    source.origin());
+  }
+  onnx::ModelProto model;
+  model.set_ir_version(kIrVersion);
+  model.set_producer_name("rondo");
+  model.add_opset_import()->set_version(Diagram::kOpset);
+  set_entry(*model.add_metadata_props(), "transform_digest", dense.transform.digest());
+  set_entry(*model.add_metadata_props(), "fields", io::Json(dense.transform.field_names()).dump());
+  set_entry(*model.add_metadata_props(), "numbers",
+            io::Json(dense.transform.number_names()).dump());
+  onnx::GraphProto& graph = *model.mutable_graph();
+  graph.set_name(dense.spec.name);
+  add_network(graph, dense.net);
+  std::optional<io::TextOutput> beside;
+  add_table(graph, source, io::Path(path) += ".data", beside);
+
+  io::TextOutput file(path);
+  file.write(model.SerializeAsString());
+  file.close();
+  if (beside) beside->commit();
+  file.commit();
+}
+
+}  // namespace rondo::ctr

@@ -1,0 +1,150 @@
+#include "ctr/train/click_task.hpp"
+
+#include <cmath>
+
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "ctr/train/scoring.hpp"
+
+namespace rondo::ctr {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Division, first_step, group_rows)
+
+namespace {
+
+std::string identify(const RowCounts& counts) {
+  return fmt::format("{} rows with digest {:016x}", counts.rows, counts.digest);
+}
+
+/// Collective.
+RowCounts count_over_sites(const ClickLog& log, const comm::Sites& sites) {
+  const std::vector<RowCounts> by_site = sites.gather(log.counts());
+  RowCounts all;
+  for (std::size_t site = 0; site < by_site.size(); ++site) {
+    all += by_site[site];
+    if (!log.is_at_all_sites() || identify(by_site[site]) == identify(by_site.front())) continue;
+    throw bad_input(
+        "{}: site {} has other rows under this name than site {}; if each has its own, pass "
+        "--per-site-files",
+        log.name(), sites.names[site], sites.names.front());
+  }
+  return log.is_at_all_sites() ? log.counts() : all;
+}
+
+}  // namespace
+
+ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog* validation,
+                     const OrderOptions& order, const comm::Sites& sites,
+                     const Provenance& provenance)
+    : model_(model),
+      training_(training),
+      validation_(validation),
+      provenance_(provenance),
+      all_rows_(count_over_sites(training, sites)),
+      share_(training.is_at_all_sites() ? sites.portion().fraction()
+                                        : static_cast<double>(training.counts().rows) /
+                                              static_cast<double>(all_rows_.rows)),
+      skipped_rows_(training.is_at_all_sites() && sites.index > 0 ? 0 : training.counts().bad_rows),
+      order_(order),
+      reader_(training, model.transform(), order, &sites) {
+  if (all_rows_.has_one_class()) {
+    throw bad_input("{}: every label is {}, so there is nothing to learn", training.name(),
+                    all_rows_.clicks == 0 ? 0 : 1);
+  }
+  if (validation == nullptr) return;
+  const RowCounts& counts = validation->counts();
+  if (counts.has_one_class()) {
+    throw bad_input("{}: every label is {}, so there is no AUC to choose the best pass by",
+                    validation->name(), counts.clicks == 0 ? 0 : 1);
+  }
+}
+
+std::size_t ClickTask::load_batch(std::size_t step, PhaseTimer& timer) {
+  timer.enter("read");
+  batch_ = reader_.read(step);
+  timer.enter("gather_rows");
+  model_.feed(batch_);
+  return batch_.examples_in_step;
+}
+
+double ClickTask::start_backward(float scale) {
+  nn::BinaryLoss& loss = model_.loss();
+  auc_.add_step(loss.predict(), batch_.labels);
+  loss.start_backward(batch_.labels, scale, batch_.weights);
+  return loss.sum(batch_.labels, batch_.weights);
+}
+
+std::span<const sync::RowGradients> ClickTask::row_gradients() {
+  return {&model_.row_gradients(), 1};
+}
+
+train::RunningMetrics ClickTask::describe_metrics() {
+  const double overall = auc_.overall(training_.world());
+  const double recent = auc_.recent(training_.world());
+  return {{{"auc", overall}, {"batch_auc", recent}},
+          fmt::format("auc: {:.4f}, batch_auc: {:.4f}", overall, recent)};
+}
+
+std::string ClickTask::validation_digest() const {
+  if (validation_ == nullptr) return "";
+  const RowCounts& counts = validation_->counts();
+  return identify(counts) + (counts.columns_digest == 0
+                                 ? ""
+                                 : fmt::format(" and columns {:016x}", counts.columns_digest));
+}
+
+train::Validation ClickTask::validate() {
+  const Evaluation result = evaluate(
+      model_, *validation_, {.batch_size = order_.batch_size, .counts_unknown_tokens = false});
+  if (result.roc.empty()) {
+    throw bad_input(
+        "{}: all rows of one label have weight 0, so there is no AUC to choose the best pass by",
+        validation_->name());
+  }
+  const double rate = result.calibration.observed;
+  return {.loss = result.loss,
+          .metric = "auc",
+          .score = result.auc,
+          .diagnosis = result.diagnosis(),
+          .constant_loss = -rate * std::log(rate) - (1 - rate) * std::log1p(-rate)};
+}
+
+train::Settings ClickTask::fixed_settings() const {
+  const Regime& regime = model_.regime();
+  const table::Transform& transform = model_.transform();
+  train::Settings settings{
+      {"--dropout", fmt::to_string(regime.dropout)},
+      {"--embedding-l2", fmt::to_string(regime.table.decay)},
+      {"--table-update", regime.table.covers_all_rows ? "whole" : "touched"},
+      {"--shuffle-window", order_.random ? std::to_string(order_.window_rows) : "off"},
+      {"the table's size (--sparse-feature-dim or --transform)",
+       std::to_string(transform.table_rows())},
+      {"the transform", fmt::format("{} ({})", transform.digest(), transform.describe())},
+      {kHoldOutSetting, train::on_or_off(provenance_.holds_rows_out)},
+      {train::kTrainingData, identify(all_rows_)},
+      {train::kTrainingData + std::string("'s order of columns"),
+       all_rows_.columns_digest == 0
+           ? "the schema's"
+           : fmt::format("one with digest {:016x}", all_rows_.columns_digest)}};
+  for (const auto& [flag, value] : model_.spec().settings()) settings["--" + flag] = value;
+  return settings;
+}
+
+void ClickTask::save(io::ArraySink& sink) {
+  model_.spec().save(sink);
+  model_.transform().save(sink);
+  model_.table().save(sink);
+  auc_.save(training_.world(), sink);
+  sink.metadata()["training"]["divisions"] = reader_.history();
+}
+
+void ClickTask::load(io::ArraySource& source) {
+  model_.table().load(source);
+  auc_.load(training_.world(), source);
+  source.visit_section("training", [&](const io::Json& json) {
+    reader_.resume(json.at("step"), json.value("divisions", std::vector<Division>()));
+  });
+}
+
+}  // namespace rondo::ctr

@@ -1,0 +1,89 @@
+// Turns rows into the input of an ONNX model.
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "ctr/data/open_log.hpp"
+#include "ctr/data/unknown_tokens.hpp"
+#include "ctr/train/commands.hpp"
+#include "io/npy_output.hpp"
+#include "train/model_files.hpp"
+
+namespace rondo::ctr {
+namespace {
+
+constexpr std::size_t kEncodedRowsPerRank = 4096;
+constexpr std::string_view kIdsName = "ids.npy";
+constexpr std::string_view kFloatsName = "floats.npy";
+
+/// Collective. One of the files of `encode`, which rank 0 writes.
+template <class T>
+class EncodedFile {
+ public:
+  EncodedFile(const ClickLog& data, const io::Path& path, std::size_t columns)
+      : world_(data.world()) {
+    comm::on_root(world_, [&] {
+      if (columns == 0) return;
+      file_.emplace(path).write(io::npy_header<T>(data.rows(), columns));
+    });
+  }
+
+  void append(std::span<const T> mine) {
+    comm::stream_to_root(world_, {reinterpret_cast<const char*>(mine.data()), mine.size_bytes()},
+                         [&](std::string_view bytes) {
+                           if (file_) file_->write(bytes);
+                         });
+  }
+
+  // These two are for rank 0 alone.
+  void close() {
+    if (file_) file_->close();
+  }
+  void commit() {
+    if (file_) file_->commit();
+  }
+
+ private:
+  const comm::Communicator& world_;
+  std::optional<io::TextOutput> file_;
+};
+
+}  // namespace
+
+std::vector<io::Output> outputs_of(const EncodeOptions& options) {
+  return {{options.output_dir / kIdsName, io::FileKind::encoded_rows},
+          {options.output_dir / kFloatsName, io::FileKind::encoded_rows}};
+}
+
+void encode(const comm::Cluster& cluster, const EncodeOptions& options) {
+  const comm::Communicator& world = cluster.world;
+  const auto transform = table::Transform::load(*train::open_model(world, options.model_path));
+  const ClickLog data =
+      open_log_in_order("encode", cluster, options.data_paths, transform.schema(), options.read);
+
+  EncodedFile<std::int64_t> ids(data, options.output_dir / kIdsName, transform.shape().ids());
+  EncodedFile<float> floats(data, options.output_dir / kFloatsName, transform.shape().floats());
+  const std::size_t batch_size = kEncodedRowsPerRank * world.size();
+  BatchReader reader(data, transform, {batch_size, batch_size, std::nullopt});
+  UnknownTokens unknown(transform);
+  std::vector<float> packed;
+  for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
+    const Batch batch = reader.read(step);
+    ids.append(std::vector<std::int64_t>(batch.ids.begin(), batch.ids.end()));
+    unknown.add(batch);
+    packed.clear();
+    for (std::size_t i = 0; i < batch.floats.rows; ++i)
+      packed.insert(packed.end(), batch.floats.row(i), batch.floats.row(i) + batch.floats.columns);
+    floats.append(packed);
+  }
+  std::move(unknown).warn(data);
+  comm::on_root(world, [&] {
+    floats.close();
+    ids.close();
+    const termination::Postponement until_both_are_named;
+    floats.commit();
+    ids.commit();
+  });
+  log::info("wrote {} to {}", count_of(data.rows(), "row"), options.output_dir.string());
+}
+
+}  // namespace rondo::ctr

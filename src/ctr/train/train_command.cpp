@@ -1,0 +1,208 @@
+#include <fmt/ranges.h>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "ctr/data/hold_out.hpp"
+#include "ctr/data/synthetic.hpp"
+#include "ctr/train/click_task.hpp"
+#include "ctr/train/commands.hpp"
+#include "train/model_files.hpp"
+#include "train/precision.hpp"
+
+namespace rondo::ctr {
+namespace {
+
+// The built-in sample. datasets/make_sample.sh writes the same rows to files.
+constexpr std::size_t kSampleTokens = 50;
+constexpr std::size_t kSampleTrainRows = 30'000;
+constexpr std::size_t kSampleValidRows = 5'000;
+
+std::vector<table::NumberEncoding> number_encodings(const TrainOptions& options,
+                                                    std::size_t count) {
+  std::vector<table::NumberEncoding> encodings(count);
+  if (options.numeric_min.empty() && options.numeric_max.empty()) return encodings;
+  if (options.numeric_min.size() != count || options.numeric_max.size() != count) {
+    throw bad_input("--numeric-min and --numeric-max each need {} values", count);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    encodings[i] = {table::NumberEncoding::Rule::minmax, options.numeric_min[i],
+                    options.numeric_max[i]};
+    if (encodings[i].min >= encodings[i].max) {
+      throw bad_input("value {} of --numeric-max is not above that of --numeric-min", i + 1);
+    }
+  }
+  return encodings;
+}
+
+table::Transform load_transform(const comm::Communicator& world, const io::Path& path) {
+  train::RootReader file(world, std::filesystem::is_directory(path) ? path / "transform.h5" : path);
+  return table::Transform::load(file);
+}
+
+/// The model that a run starts from.
+struct WarmStart {
+  WarmStart(const comm::Communicator& world, const TrainOptions& options)
+      : file(train::open_model(world, options.warm_start_path)),
+        spec(ModelSpec::load(*file)),
+        transform(table::Transform::load(*file)) {
+    comm::on_root(world, [&] {
+      std::error_code missing;
+      if (!std::filesystem::equivalent(std::filesystem::canonical(file->origin()).parent_path(),
+                                       options.loop.output_dir, missing))
+        return;
+      throw bad_input(
+          "{}: the run would replace the model that it starts from; name another "
+          "--model-output-dir",
+          options.loop.output_dir.string());
+    });
+    const auto stored = spec.settings();
+    ModelSpec stated = options.model;
+    stated.name = spec.name;
+    const auto given = stated.settings();
+    for (const std::string& flag : options.stated_settings) {
+      if (stored.contains(flag) &&
+          stored.at(flag) == (flag == "model" ? options.model.name : given.at(flag)))
+        continue;
+      throw bad_input("{}: --{} does not fit this model, which is {}; leave the flag out",
+                      file->origin(), flag, stored);
+    }
+    if (options.regime.dropout > 0 && !spec.model().has(Model::hidden))
+      throw bad_input("--dropout has no effect on {}", spec.name);
+  }
+
+  std::unique_ptr<train::RootReader> file;
+  ModelSpec spec;
+  table::Transform transform;
+};
+
+table::Transform choose_transform(const comm::Communicator& world, const TrainOptions& options,
+                                  const std::optional<WarmStart>& start) {
+  if (!options.transform_path.empty()) {
+    table::Transform stored = load_transform(world, options.transform_path);
+    return start ? start->transform.extended_by(stored) : std::move(stored);
+  }
+  if (start) return start->transform;
+  const table::Schema schema = table::Schema::criteo();
+  return table::Transform::hashing(schema, number_encodings(options, schema.numbers.size()),
+                                   options.table_rows);
+}
+
+InputFiles sample(const comm::Cluster& cluster, const TrainOptions& options, std::string name,
+                  std::uint64_t seed, std::size_t rows) {
+  const SyntheticLog log{.seed = seed, .max_tokens = kSampleTokens};
+  return InputFiles::of_text(cluster, std::move(name), log.text({0, rows}), options.read.files);
+}
+
+InputFiles training_files(const comm::Sites& sites, const TrainOptions& options) {
+  if (!options.train_paths.empty()) {
+    return InputFiles::open(sites, options.train_paths, options.read.files);
+  }
+  log::warning("no --train-data-path was given, so this trains on a built-in synthetic log");
+  return sample(sites.here, options, "the synthetic training log", 0, kSampleTrainRows);
+}
+
+std::optional<InputFiles> validation_files(const comm::Sites& sites, const TrainOptions& options) {
+  if (options.loop.skips_validation) return std::nullopt;
+  if (options.train_paths.empty()) {
+    return sample(sites.here, options, "the synthetic validation log", 1, kSampleValidRows);
+  }
+  if (options.valid_paths.empty()) return std::nullopt;
+  return InputFiles::open(sites, options.valid_paths, options.read.files);
+}
+
+/// Collective. Without validation data, a run that has no set length validates on some of its
+/// training rows. A resumed run does as it did before, since its model has seen all the other rows.
+/// If the rows cannot be split, this shortens the run to the one pass that cannot overfit.
+std::optional<ClickLog::Split> hold_rows_out(const ClickLog& log, const train::Job& job,
+                                             bool has_validation_data, train::Options& loop) {
+  constexpr std::size_t most_rows = 1'000'000;
+  const bool is_wanted = loop.may_hold_out && !has_validation_data;
+  const bool is_resumed = loop.resume && job.earlier_run();
+  const bool was_held_out = is_resumed && job.earlier_run()->contains(kHoldOutSetting) &&
+                            job.earlier_run()->at(kHoldOutSetting) == train::on_or_off(true);
+  if (!is_wanted && !was_held_out) return std::nullopt;
+
+  std::optional<ClickLog::Split> split =
+      hold_out_sample(log, std::min<std::size_t>(log.counts().rows / 10, most_rows));
+  if (comm::max(job.sites().job.world, !split)) {
+    log::warning("{}: has too few rows of one label to hold any out for validation{}", log.name(),
+                 loop.has_set_length ? "" : ", so the run makes one pass");
+    if (!loop.has_set_length) loop.passes = 1;
+    return std::nullopt;
+  }
+  if (is_resumed && !was_held_out) {
+    log::warning(
+        "this run has trained on all of its rows, so none can be held out to stop on; pass "
+        "--valid-data-path, or it keeps its last pass");
+    return std::nullopt;
+  }
+  log::info("holding out {} for validation", count_of(split->validation.counts().rows, "row"));
+  return split;
+}
+
+/// A forgotten --train-data-path must not cost a real model.
+void refuse_to_replace_real_run(const train::Job& job, const ClickTask& task,
+                                const TrainOptions& options) {
+  if (!options.train_paths.empty() || !options.loop.overwrite || !job.earlier_run()) return;
+  const auto data = job.earlier_run()->find(train::kTrainingData);
+  if (data != job.earlier_run()->end() && data->second == task.fixed_settings().at(data->first))
+    return;
+  throw bad_input(
+      "{}: without --train-data-path, --overwrite would replace this run by one on synthetic rows",
+      options.loop.output_dir.string());
+}
+
+}  // namespace
+
+void train(const comm::Cluster& cluster, TrainOptions options) {
+  train::Job job(cluster, options.loop);
+  const comm::Sites& sites = job.sites();
+  const comm::Communicator& world = sites.here.world;
+
+  std::optional<WarmStart> start;
+  if (!options.warm_start_path.empty()) start.emplace(cluster.world, options);
+  table::Transform transform = choose_transform(cluster.world, options, start);
+  transform.add_missing_values(options.read.missing_values);
+
+  if (options.train_paths.empty() && !transform.schema().is_criteo())
+    throw bad_input("--train-data-path is missing");
+
+  PhaseTimer& timer = job.timer();
+  timer.enter("index");
+  InputFiles training_input = training_files(sites, options);
+  timer.stop();
+  // Both are opened before either is scanned, so that a mistyped name is reported at once.
+  std::optional<InputFiles> validation_input = validation_files(sites, options);
+  timer.enter("index");
+  ClickLog training(world, std::move(training_input), transform.schema(), options.read);
+  timer.stop();
+  std::optional<ClickLog> validation;
+  if (validation_input) {
+    validation.emplace(world, std::move(*validation_input), transform.schema(), options.read);
+  }
+  Provenance provenance{.is_warm_start = start.has_value()};
+  if (auto split = hold_rows_out(training, job, validation.has_value(), options.loop)) {
+    provenance.holds_rows_out = true;
+    training = std::move(split->training);
+    if (!validation && !options.loop.skips_validation) validation = std::move(split->validation);
+  }
+
+  timeline::enter("prepare");
+  const Precision precision = train::choose_precision(
+      cluster.world, options.loop.precision, train::size_of_click_job(training.counts().rows));
+  const Random random(options.loop.seed);
+  ClickModel model(world, start ? start->spec : options.model, std::move(transform), precision,
+                   options.loop.optimizer, random, options.regime);
+  if (start) model.adopt_weights(*start->file, start->transform);
+  start.reset();
+  if (sites.count() > 1 && !options.loop.link.has_local_steps())
+    model.share_batches_with(cluster.world);
+  OrderOptions order{options.loop.batch_size, options.shuffle_window, random};
+  if (options.keeps_order) order.random.reset();
+  ClickTask task(model, training, validation ? &*validation : nullptr, order, sites, provenance);
+  refuse_to_replace_real_run(job, task, options);
+  job.run(task, task.share());
+}
+
+}  // namespace rondo::ctr

@@ -1,0 +1,40 @@
+#include "gnn/graph/clusters.hpp"
+
+#include <numeric>
+
+namespace rondo::gnn {
+
+std::vector<std::uint32_t> find_clusters(std::size_t nodes, const ListSweep& sweep,
+                                         std::size_t most_nodes, const Random& random) {
+  constexpr std::size_t most_rounds = 8;
+  constexpr std::size_t settled_share =
+      50;  // A round that moves under one node in so many is the last.
+  std::vector<std::uint32_t> clusters(nodes);
+  std::iota(clusters.begin(), clusters.end(), 0);
+  std::vector<std::uint32_t> sizes(nodes, 1);
+  Tally tally(nodes);
+  for (std::size_t round = 0; round < most_rounds; ++round) {
+    std::size_t seen = 0;
+    std::size_t moved = 0;
+    sweep([&](NodeId node, std::span<const NodeId> neighbours) {
+      tally.count(node, neighbours, clusters);
+      const std::uint32_t own = clusters[node];
+      std::uint32_t best = own;
+      const Random lots = random.fork(round * nodes + node);
+      for (const std::uint32_t other : tally.found()) {
+        const bool wins_tie =
+            tally[other] == tally[best] && best != own && lots.bits(other) > lots.bits(best);
+        if ((tally[other] > tally[best] || wins_tie) && other != own && sizes[other] < most_nodes)
+          best = other;
+      }
+      --sizes[own];
+      ++sizes[clusters[node] = best];
+      ++seen;
+      moved += best != own ? 1 : 0;
+    });
+    if (moved * settled_share <= seen) break;
+  }
+  return clusters;
+}
+
+}  // namespace rondo::gnn

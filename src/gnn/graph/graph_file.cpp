@@ -1,0 +1,220 @@
+#include "gnn/graph/graph_file.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "comm/collectives.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/machine.hpp"
+#include "core/text.hpp"
+#include "gnn/graph/partition/folder.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+Error impossible_value(const std::string& file, const std::string& array) {
+  return bad_input("{}: its array {} holds an impossible value", file, array);
+}
+
+}  // namespace
+
+GraphFile::GraphFile(const comm::Cluster& cluster, const io::Path& path)
+    : cluster_(cluster), name_(path.string()) {
+  const bool is_folder = comm::broadcast(cluster.world, fs::is_directory(path));
+  std::string description;
+  comm::on_each_host(cluster, [&] {
+    open(path, is_folder);
+    description = Schema::load(*file_).to_json().dump();
+    digest_ = file_->digest();
+  });
+  comm::broadcast_all(cluster.world, description);
+  comm::broadcast_all(cluster.world, digest_);
+  schema_ = Schema::from_json(io::Json::parse(description));
+  comm::on_each_host(cluster, [&] {
+    if (file_->digest() != digest_) {
+      throw bad_input("{}: the file on {} is not the one that rank 0 has", file_->origin(),
+                      machine::host_name());
+    }
+    for (std::size_t type = 0; type < schema_.types.size(); ++type) {
+      file_->expect(node_array(type, "split"),
+                    {io::ElementType::uint8, {schema_.types[type].nodes}});
+    }
+    if (is_folder) return;
+    for (std::size_t r = 0; r < schema_.relations.size(); ++r) {
+      file_->expect(edge_array(r, "sources"),
+                    {io::ElementType::uint32, {schema_.relations[r].edges}});
+    }
+    stores_.push_back({std::nullopt, file_});
+  });
+  if (is_folder) open_parts(path);
+  comm::on_each_host(cluster, [&] {
+    for (const Store& store : stores_) {
+      for (std::size_t type = 0; type < schema_.types.size(); ++type) {
+        if (schema_.types[type].features == 0) continue;
+        store.file->expect(node_array(type, "features"),
+                           {io::ElementType::float32,
+                            {nodes_of(store, type).size(), schema_.types[type].features}});
+      }
+    }
+  });
+}
+
+void GraphFile::open(const io::Path& path, bool is_folder) {
+  if (is_folder && !fs::exists(index_path(path))) {
+    throw bad_input(
+        "{}: is no graph file, and holds no index.h5 as a partition would; make a graph file with "
+        "`rondo gnn import`",
+        name_);
+  }
+  if (!is_folder && fs::exists(path) && path.extension() != ".h5" &&
+      !io::has_format(path, io::kGraphFormat)) {
+    throw bad_input("{}: is no graph file; make one with `rondo gnn import`", name_);
+  }
+  file_ = std::make_shared<io::ArrayFileReader>(is_folder ? index_path(path) : path);
+  const std::string& format = file_->format();
+  if (format == (is_folder ? io::kPartitionFormat : io::kGraphFormat).name) return;
+  if (!is_folder && (format == io::kPartitionFormat.name || format == io::kPartFormat.name)) {
+    throw bad_input("{}: belongs to a partition; name its folder", name_);
+  }
+  throw bad_input("{}: is a {} file, not a graph", file_->origin(), format);
+}
+
+void GraphFile::open_parts(const io::Path& folder) {
+  const comm::Communicator& world = cluster_.world;
+  PartitionInfo info;
+  comm::on_each_host(cluster_, [&] { info = PartitionInfo::load(*file_); });
+  comm::broadcast_all(world, digest_ = info.graph_digest);
+  const std::size_t parts = comm::broadcast(world, info.part_digests.size());
+  const auto ranks = static_cast<std::size_t>(world.size());
+  placement_.ranks.resize(parts);
+  require_parts_for(ranks);
+  if (parts % ranks != 0 && parts < 8 * ranks) {
+    log::warning("{} parts do not divide evenly among {} ranks, so some will have more to do",
+                 parts, ranks);
+  }
+  placement_.host = cluster_.host_index;
+  placement_.assign(parts, comm::all_gather(world, cluster_.host_index));
+  for (std::size_t type = 0; type < schema_.types.size(); ++type) {
+    const auto of_nodes = share<PartId>(node_array(type, "part"), {schema_.types[type].nodes});
+    require(node_array(type, "part"), [&] {
+      return std::ranges::all_of(of_nodes, [&](PartId part) { return part < parts; });
+    });
+    placement_.parts.push_back(of_nodes);
+  }
+  comm::on_each_host(cluster_, [&] {
+    for (std::size_t part = 0; part < parts; ++part) {
+      if (placement_.hosts[part] == placement_.host)
+        stores_.push_back({part, info.open_part(folder, part)});
+    }
+  });
+}
+
+void GraphFile::require_parts_for(std::size_t ranks) const {
+  if (ranks <= placement_.ranks.size()) return;
+  throw bad_input("{}: has {}, too few for {} ranks; use fewer, or partition the graph again",
+                  name_, count_of(placement_.ranks.size(), "part"), ranks);
+}
+
+std::vector<NodeId> GraphFile::nodes_of(const Store& store, std::size_t type) const {
+  std::vector<NodeId> nodes;
+  for (NodeId node = 0; node < schema_.types[type].nodes; ++node) {
+    if (!store.part || placement_.parts[type][node] == store.part) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+const comm::HostMemory& GraphFile::load(const std::string& array, const io::ArrayShape& shape) {
+  comm::on_each_host(cluster_, [&] { file_->expect(array, shape); });
+  if (shared_.contains(array)) return shared_.at(array);
+  const comm::HostMemory& memory =
+      shared_.try_emplace(array, cluster_, shape.rows() * shape.row_bytes(), "the graph")
+          .first->second;
+  comm::on_each_host(cluster_, [&] { file_->read_rows(array, 0, memory.as()); });
+  return memory;
+}
+
+void GraphFile::read_features(
+    std::size_t type,
+    const std::function<void(std::span<const NodeId>, MatrixView<float>)>& visit) {
+  comm::on_each_host(cluster_, [&] {
+    const std::string array = node_array(type, "features");
+    Buffer<float> storage;
+    for (const Store& store : stores_) {
+      const std::vector<NodeId> nodes = nodes_of(store, type);
+      const std::size_t step = store.file->shape_of(array).rows_per_chunk();
+      for (std::size_t first = 0; first < nodes.size(); first += step) {
+        const auto rows =
+            matrix_in(storage, std::min(step, nodes.size() - first), schema_.types[type].features);
+        store.file->read_rows(array, first, std::as_writable_bytes(storage.span()));
+        visit(std::span(nodes).subspan(first, rows.rows), rows);
+      }
+    }
+  });
+}
+
+void GraphFile::read_lists(std::size_t relation, const Offsets& offsets, const ListVisitor& visit) {
+  constexpr std::size_t chunk_edges = 1U << 18U;
+  const std::string array = edge_array(relation, "sources");
+  const std::size_t bound = schema_.types[schema_.relations[relation].source].nodes;
+  const auto degree = [&](NodeId node) { return offsets.length(node); };
+  const auto read = [&](const Store& store) {
+    const std::vector<NodeId> nodes = nodes_of(store, schema_.relations[relation].target);
+    std::size_t total = 0;
+    for (const NodeId node : nodes) total += degree(node);
+    store.file->expect(array, {io::ElementType::uint32, {total}});
+
+    Buffer<NodeId> chunk;
+    std::span<const NodeId> unused;
+    for (std::size_t first = 0; const NodeId node : nodes) {
+      if (unused.size() < degree(node)) {
+        chunk.reset(std::min(total - first, std::max<std::size_t>(chunk_edges, degree(node))));
+        store.file->read_rows(array, first, std::as_writable_bytes(chunk.span()));
+        if (std::ranges::max(chunk) >= bound) throw impossible_value(store.file->origin(), array);
+        unused = chunk.span();
+      }
+      visit(node, unused.first(degree(node)));
+      unused = unused.subspan(degree(node));
+      first += degree(node);
+    }
+  };
+  comm::on_each_host(cluster_, [&] { std::ranges::for_each(stores_, read); });
+}
+
+void GraphFile::read_ids(std::size_t type, Range nodes, std::vector<std::uint64_t>& offsets,
+                         std::string& text) const {
+  const std::string offsets_array = node_array(type, "id_offsets");
+  const std::string text_array = node_array(type, "id_text");
+  const std::size_t text_bytes = file_->shape_of(text_array).rows();
+  file_->expect(offsets_array, {io::ElementType::uint64, {schema_.types[type].nodes + 1}});
+  file_->expect(text_array, {io::ElementType::uint8, {text_bytes}});
+  offsets.resize(nodes.size() + 1);
+  file_->read_rows(offsets_array, nodes.begin, std::as_writable_bytes(std::span(offsets)));
+  if (!std::ranges::is_sorted(offsets) || offsets.back() > text_bytes) {
+    throw impossible_value(file_->origin(), offsets_array);
+  }
+  text.resize(offsets.back() - offsets.front());
+  file_->read_rows(text_array, offsets.front(), std::as_writable_bytes(std::span(text)));
+}
+
+void GraphFile::edit_split(std::size_t type, const std::function<void(std::span<Split>)>& edit) {
+  const std::span<Split> splits =
+      load(node_array(type, "split"), {io::ElementType::uint8, {schema_.types[type].nodes}})
+          .as<Split>();
+  std::array<std::size_t, 3> sizes{};
+  comm::on_each_host(cluster_, [&] {
+    edit(splits);
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+      sizes[i] = std::ranges::count(splits, kSplits[i]);
+  });
+  schema_.types[type].split_sizes = comm::broadcast(cluster_.world, sizes);
+}
+
+void GraphFile::require(const std::string& array, const std::function<bool()>& holds) {
+  comm::on_each_host(cluster_, [&] {
+    if (!holds()) throw impossible_value(file_->origin(), array);
+  });
+}
+
+}  // namespace rondo::gnn

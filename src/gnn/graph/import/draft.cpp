@@ -1,0 +1,79 @@
+#include "gnn/graph/import/draft.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "core/machine.hpp"
+#include "core/text.hpp"
+
+namespace rondo::gnn {
+
+void NodeDraft::set_count(std::size_t count, const std::string& place) {
+  constexpr std::size_t bytes_a_node = 24;  // While its edges are sorted.
+  if (count > std::min(kMaxNodes, machine::memory_bytes() / bytes_a_node)) {
+    throw bad_input("{}: {} are more than {}", place, count_of(count, "node"),
+                    count > kMaxNodes ? "a type may have" : "this machine's memory can take");
+  }
+  type.nodes = count;
+}
+
+bool NodeDraft::is_labelled(NodeId node) const {
+  if (!type.has_labels()) return false;
+  return type.multi_label ? flags[node * type.classes.size()] != kNoFlag
+                          : classes[node] != kNoClass;
+}
+
+void NodeDraft::assign(NodeId node, Split to, bool has_label, const Place& place) {
+  const auto id = [&] { return ids ? quote((*ids)[node]) : std::to_string(node); };
+  if (to == Split::train && !has_label) {
+    throw bad_input("{}: training node {} has no label", place(), id());
+  }
+  if (split.size() <= node) split.resize(std::size_t{node} + 1);
+  if (split[node] != Split::none && split[node] != to) {
+    throw bad_input("{}: node {} is in both the {} and the {} split", place(), id(),
+                    name_of(split[node]), name_of(to));
+  }
+  split[node] = to;
+}
+
+NodeDraft& Draft::add_type(std::string_view name, const std::string& place) {
+  require_utf8(name, [&] { return place; });
+  if (types.size() == kMaxTypes) throw bad_input("{}: more than {} node types", place, kMaxTypes);
+  if (std::ranges::any_of(types, [&](const NodeDraft& other) { return other.type.name == name; })) {
+    throw bad_input("{}: node type {} is declared twice", place, quote(name));
+  }
+  return types.emplace_back(NodeDraft{{.name = std::string(name)}, io::Spool<float>(scratch_dir)});
+}
+
+NodeDraft& Draft::find_type(std::string_view name, const std::string& place) {
+  for (NodeDraft& nodes : types) {
+    if (nodes.type.name == name) return nodes;
+  }
+  throw bad_input("{}: there is no node type {}", place, quote(name));
+}
+
+EdgeDraft& Draft::add_relation(NodeDraft& source, std::string_view name, NodeDraft& target,
+                               const std::string& place) {
+  require_utf8(name, [&] { return place; });
+  if (2 * relations.size() == kMaxRelations) {
+    throw bad_input("{}: more than {} relations", place, kMaxRelations / 2);
+  }
+  for (const EdgeDraft& other : relations) {
+    if (other.source != &source || other.name != name || other.target != &target) continue;
+    throw bad_input("{}: relation {} is declared twice", place, quote(name));
+  }
+  return relations.emplace_back(
+      EdgeDraft{std::string(name), &source, &target, io::Spool<Edge>(scratch_dir)});
+}
+
+void require_utf8(std::string_view text, const Place& place) {
+  try {
+    io::Json(text).dump();
+  } catch (const io::Json::exception&) {
+    throw bad_input("{}: {} is not UTF-8; save the file as UTF-8 text", place(), quote(text));
+  }
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,75 @@
+// A graph between its source and its file. Every reader fills one of these, and one writer stores
+// it. Features and edges wait in scratch files, so memory follows the number of nodes.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "core/memory_budget.hpp"
+#include "gnn/graph/import/import.hpp"
+#include "io/spool.hpp"
+
+namespace rondo::gnn {
+
+/// Says where in a file the reader stands. It is called only for a message.
+using Place = std::function<std::string()>;
+
+struct NodeDraft {
+  NodeType type;
+  io::Spool<float> features;
+  std::optional<NameIndex> ids{};  ///< None if they are the nodes' numbers.
+  // As in `Labels`.
+  std::vector<std::uint32_t> classes{};
+  std::vector<std::uint8_t> flags{};
+  std::vector<Split> split{};  ///< May be shorter than there are nodes.
+
+  /// Throws if the machine could not hold so many.
+  void set_count(std::size_t count, const std::string& place);
+  bool is_labelled(NodeId node) const;
+  /// Throws if the node is in another split, or is to train without a label.
+  void assign(NodeId node, Split to, bool has_label, const Place& place);
+};
+
+struct Edge {
+  NodeId source;
+  NodeId target;
+};
+
+struct EdgeDraft {
+  std::string name;
+  NodeDraft* source;
+  NodeDraft* target;
+  io::Spool<Edge> edges;
+  std::size_t dangling = 0;  ///< Left out, since they name unknown nodes.
+};
+
+struct Draft {
+  io::Path scratch_dir;
+  std::optional<MemoryBudget> budget{};
+  std::deque<NodeDraft> types{};
+  std::deque<EdgeDraft> relations{};
+  bool has_drawn_split = false;
+
+  // `place` is where the name or the relation is declared.
+  NodeDraft& add_type(std::string_view name, const std::string& place);
+  NodeDraft& find_type(std::string_view name, const std::string& place);
+  EdgeDraft& add_relation(NodeDraft& source, std::string_view name, NodeDraft& target,
+                          const std::string& place);
+};
+
+/// Throws unless `text` is UTF-8, as a name in the file's metadata must be.
+void require_utf8(std::string_view text, const Place& place);
+
+// The readers.
+void read_ogb(const io::Path& folder, const ImportOptions& options, Draft& draft);
+void read_numpy_folder(const io::Path& folder, const ImportOptions& options, Draft& draft);
+void read_dgl_csv(const io::Path& folder, const ImportOptions& options, Draft& draft);
+
+/// Throws if the output's folder does not exist.
+void check_output(const WriteOptions& options);
+/// Draws a split if there is none or another is asked for, and takes unlabelled nodes out of it.
+void settle_split(Draft& draft, const WriteOptions& options);
+/// Returns the report.
+std::string write_graph(Draft& draft, const WriteOptions& options);
+
+}  // namespace rondo::gnn

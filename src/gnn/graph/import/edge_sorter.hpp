@@ -1,0 +1,35 @@
+// From a list of edges to each target's sorted sources: a counting sort, over as many targets at a
+// time as fit a fixed amount of memory.
+#pragma once
+
+#include "gnn/graph/import/draft.hpp"
+
+namespace rondo::gnn {
+
+enum class Direction { forward, reverse, both };
+
+struct SortOptions {
+  Direction direction = Direction::forward;
+  bool keeps_duplicates = false;
+  std::size_t window_edges = std::size_t{1} << 26U;
+};
+
+struct SortedEdges {
+  // As in `InEdges`.
+  std::vector<std::uint64_t> offsets;
+  io::Spool<NodeId> sources;
+  std::vector<std::uint32_t> out_degrees;
+
+  std::size_t duplicates = 0;        ///< Repeats of a listed edge.
+  std::size_t listed_both_ways = 0;  ///< Pairs; for `Direction::both`.
+  std::size_t self_loops = 0;
+};
+
+/// The most edges that the draft's budget lets `sort_edges` take at a time. Throws if that is too
+/// few.
+std::size_t fit_window(const Draft& draft);
+
+SortedEdges sort_edges(const EdgeDraft& relation, const SortOptions& options,
+                       const io::Path& scratch_dir);
+
+}  // namespace rondo::gnn

@@ -1,0 +1,246 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/ranges.h>
+
+#include "core/hash.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "gnn/graph/import/class_names.hpp"
+#include "gnn/graph/import/label_collector.hpp"
+#include "gnn/graph/import/node_layout.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+/// "a|b", or "['a', 'b']" as pandas writes a list.
+std::vector<std::string_view> split_labels(std::string_view text, std::string_view separator) {
+  const auto unwrap = [](std::string_view& part, char first, char last) {
+    const bool is_wrapped = part.size() > 1 && part.front() == first && part.back() == last;
+    if (is_wrapped) part = part.substr(1, part.size() - 2);
+    return is_wrapped;
+  };
+  const bool is_list = unwrap(text, '[', ']');
+  std::vector<std::string_view> names = split_at(text, separator);
+  for (std::string_view& name : names) {
+    name = io::trim(name);
+    if (is_list && !unwrap(name, '\'', '\'')) unwrap(name, '"', '"');
+  }
+  std::erase(names, "");
+  return names;
+}
+
+class NodeTableReader {
+ public:
+  NodeTableReader(io::TextTable& table, const NodeColumns& wanted, Dialect dialect,
+                  NodeDraft& nodes)
+      : table_(table),
+        wanted_(wanted),
+        dialect_(dialect),
+        nodes_(nodes),
+        ids_(nodes.ids.emplace()),
+        layout_(table, wanted, dialect),
+        place_([&table] { return table.place(); }),
+        labels_(place_) {}
+
+  void read(bool reads_split) && {
+    while (table_.next()) {
+      const NodeId node = read_id();
+      read_features();
+      const bool has_label = read_label();
+      if (reads_split) read_split(node, has_label);
+    }
+    if (ids_.size() == 0) throw bad_input("{}: the file holds no node", table_.name());
+    warn_of_empty_rows(table_);
+    nodes_.set_count(ids_.size(), table_.name());
+    std::vector<std::string> label_names;
+    for (const std::size_t column : layout_.labels) {
+      if (layout_.header.is_present()) label_names.push_back(layout_.header.name(column));
+    }
+    std::move(labels_).finish(nodes_, std::move(label_names));
+    if (layout_.labels.size() == 1) check_class_names(nodes_.type.classes, wanted_, table_.name());
+    name_features();
+  }
+
+ private:
+  std::string_view cell(std::size_t column) const { return table_.cells()[column]; }
+
+  Error cell_error(std::size_t column, std::string_view problem) const {
+    return table_.error("{}: {}", layout_.header.describe(column), problem);
+  }
+
+  NodeId read_id() {
+    const std::string_view id = cell(layout_.id);
+    if (id.empty()) throw cell_error(layout_.id, "the id is empty");
+    const std::size_t count = ids_.size();
+    if (count == kMaxNodes) nodes_.set_count(count + 1, table_.place());
+    if (ids_.add(id) != count) throw table_.error("node {} is listed twice", quote(id));
+    if (layout_.graph_id) {
+      if (count == 0) graph_id_ = cell(*layout_.graph_id);
+      if (graph_id_ != cell(*layout_.graph_id)) {
+        throw table_.error("there are several graphs, and Rondo takes one");
+      }
+    }
+    return static_cast<NodeId>(count);
+  }
+
+  bool is_vector(std::string_view text) const {
+    return text.starts_with('[') ||
+           (dialect_ == Dialect::dgl && text.find(',') != std::string_view::npos);
+  }
+
+  double number(std::size_t column, std::string_view text, char separator) const {
+    const io::Number number = io::parse_number(text, separator);
+    if (number.problem.empty()) return number.value;
+    const std::string word = to_lower(text);
+    if (word == "true" || word == "false") return word == "true" ? 1 : 0;
+    const bool is_feature = std::ranges::count(layout_.features, column) > 0;
+    throw cell_error(column, fmt::format("{} {}{}", quote(text), number.problem,
+                                         is_feature ? " (--ignore-columns leaves it out)" : ""));
+  }
+
+  /// Appends a cell's numbers to `values_`. A vector is "[1, 2]", or "[1 2]" as NumPy prints it.
+  void append_numbers(std::size_t column) {
+    std::string_view text = cell(column);
+    if (text.empty()) return;
+    if (!is_vector(text)) return values_.push_back(number(column, text, table_.separator()));
+    if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+    io::CellSplitter& splitter = text.find(',') != std::string_view::npos ? by_commas_ : by_spaces_;
+    if (const std::string_view problem = splitter.split(text); !problem.empty()) {
+      throw cell_error(column, problem);
+    }
+    for (const std::string_view part : splitter.cells()) {
+      if (part.empty()) throw cell_error(column, "a value of the vector is empty");
+      values_.push_back(number(column, part, ','));
+    }
+  }
+
+  /// The first row sets each column's width, which is 0 for a column that is empty throughout.
+  void read_features() {
+    values_.clear();
+    if (first_row_.empty()) first_row_ = table_.place();
+    for (std::size_t i = 0; i < layout_.features.size(); ++i) {
+      const std::size_t before = values_.size();
+      append_numbers(layout_.features[i]);
+      const std::size_t width = values_.size() - before;
+      if (widths_.size() == i) widths_.push_back(width);
+      if (width == widths_[i]) continue;
+      if (widths_[i] == 0) {
+        throw bad_input("{}: {} is empty, but not at {}; no feature may be missing", first_row_,
+                        layout_.header.describe(layout_.features[i]), table_.place());
+      }
+      throw cell_error(
+          layout_.features[i],
+          fmt::format("has {} here, but {} in the first row; no feature may be missing",
+                      count_of(width, "value"), widths_[i]));
+    }
+    if (values_.size() > kMaxFeatures) {
+      throw table_.error("there are more than {}", count_of(kMaxFeatures, "feature"));
+    }
+    nodes_.type.features = values_.size();
+    row_.assign(values_.begin(), values_.end());
+    nodes_.features.append(row_);
+  }
+
+  bool is_missing(std::string_view label) const {
+    return label.empty() || to_lower(label) == "nan" ||
+           std::ranges::count(wanted_.missing_values, label) > 0;
+  }
+
+  bool read_label() {
+    const auto is_missing_in = [&](std::size_t column) { return is_missing(cell(column)); };
+    if (std::ranges::all_of(layout_.labels, is_missing_in)) return labels_.add_none();
+    for (const std::size_t column : layout_.labels) {
+      if (is_missing_in(column)) throw cell_error(column, "of several labels, each must be 0 or 1");
+    }
+    const std::string_view text = cell(layout_.labels.front());
+    if (!wanted_.label_separator.empty() && layout_.labels.size() == 1) {
+      return labels_.add_names(split_labels(text, wanted_.label_separator));
+    }
+    const bool is_class_number = dialect_ == Dialect::dgl && is_number(text, ',');
+    if (layout_.labels.size() == 1 && !is_vector(text) && !is_class_number) {
+      const io::Number number = io::parse_number(text, table_.separator());
+      const bool is_whole = number.problem.empty() && number.value == std::floor(number.value);
+      const bool has_decimals = is_whole && text.find_first_of(".,") != std::string_view::npos;
+      // pandas writes class 3 as 3.0 if any label is missing.
+      const std::string name =
+          has_decimals ? fmt::format("{:.0f}", number.value) : std::string(text);
+      return labels_.add_names({{name}});
+    }
+    values_.clear();
+    for (const std::size_t column : layout_.labels) append_numbers(column);
+    return labels_.add_numbers(values_);
+  }
+
+  Split split_named(std::size_t column) const {
+    const std::string word = to_lower(cell(column));
+    if (word == "train" || word == "training") return Split::train;
+    if (word == "valid" || word == "val" || word == "validation") return Split::valid;
+    if (word == "test") return Split::test;
+    if (word == "none" || is_missing(cell(column))) return Split::none;
+    throw cell_error(column, quote(cell(column)) + " is none of train, valid, test and empty");
+  }
+
+  void read_split(NodeId node, bool has_label) {
+    if (const Split split = layout_.split ? split_named(*layout_.split) : Split::none;
+        split != Split::none) {
+      nodes_.assign(node, split, has_label, place_);
+    }
+    for (std::size_t i = 0; i < kSplits.size(); ++i) {
+      const std::optional<std::size_t> column = layout_.masks[i];
+      if (!column || cell(*column).empty()) continue;
+      const double flag = number(*column, cell(*column), table_.separator());
+      if (flag != 0 && flag != 1) throw cell_error(*column, "a mask is true or false");
+      if (flag == 1) nodes_.assign(node, kSplits[i], has_label, place_);
+    }
+  }
+
+  void name_features() {
+    constexpr std::size_t most_shown = 12;
+    Digest digest;
+    std::vector<std::string> shown;
+    for (std::size_t i = 0; i < widths_.size(); ++i) {
+      const std::size_t column = layout_.features[i];
+      if (widths_[i] == 0) {
+        log::info("{} is empty, and left out", layout_.header.describe(column));
+        continue;
+      }
+      digest.add(layout_.header.key(column) + '\n');
+      shown.push_back(quote(layout_.header.name(column)));
+    }
+    if (!layout_.header.is_present() || shown.empty()) return;
+    nodes_.type.columns_digest = digest.hex();
+    if (shown.size() > most_shown) {
+      shown.erase(shown.begin() + most_shown / 2, shown.end() - most_shown / 2);
+      shown.insert(shown.begin() + most_shown / 2, "...");
+    }
+    log::info("{}: the features are {}", table_.name(), fmt::join(shown, ", "));
+  }
+
+  io::TextTable& table_;
+  const NodeColumns& wanted_;
+  Dialect dialect_;
+  NodeDraft& nodes_;
+  NameIndex& ids_;
+  NodeLayout layout_;
+  Place place_;
+  LabelCollector labels_;
+  std::string graph_id_;
+  std::string first_row_;
+  std::vector<std::size_t> widths_;
+  std::vector<double> values_;
+  std::vector<float> row_;
+  io::CellSplitter by_commas_{','};
+  io::CellSplitter by_spaces_{' '};
+};
+
+}  // namespace
+
+void read_node_table(io::TextTable& table, const ImportOptions& options, const NodeColumns& columns,
+                     Dialect dialect, NodeDraft& nodes) {
+  if (table.width() == 0) throw bad_input("{}: the file holds no node", table.name());
+  const bool has_lists = !std::ranges::all_of(options.split_files, &io::Path::empty);
+  NodeTableReader(table, columns, dialect, nodes).read(options.write.split.empty() && !has_lists);
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,22 @@
+// The parts of a graph whose nodes are numbered from 0, as OGB and NumPy keep them.
+#pragma once
+
+#include "gnn/graph/import/draft.hpp"
+#include "io/number_rows.hpp"
+
+namespace rondo::gnn {
+
+/// The one whole number that `rows` holds.
+std::size_t read_count(io::NumberRows& rows);
+
+// These two return their number of rows, which `require_row_a_node` checks.
+std::size_t read_features(io::NumberRows& rows, NodeDraft& nodes);
+std::size_t read_labels(io::NumberRows& rows, NodeDraft& nodes);
+void require_row_a_node(const io::NumberRows& rows, std::size_t count, const NodeDraft& nodes);
+
+/// Call these once the nodes are counted, and labelled.
+void read_edges(io::NumberRows& rows, EdgeDraft& relation);
+/// Node numbers, or a 0 or 1 for each node.
+void read_split(io::NumberRows& rows, Split split, NodeDraft& nodes);
+
+}  // namespace rondo::gnn

@@ -1,0 +1,190 @@
+// The folders of the Open Graph Benchmark's node tasks (Hu et al., 2020): text or binary, with one
+// node type or several.
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include <fmt/ranges.h>
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "gnn/graph/import/numbered.hpp"
+#include "gnn/graph/import/ogb_files.hpp"
+#include "io/text_table.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Rows = OgbFiles::Rows;
+
+constexpr std::string_view kJoint = "___";  // In source___relation___target.
+
+void fill_nodes(NodeDraft& nodes, const Rows& features, const Rows& labels) {
+  if (features) require_row_a_node(*features, read_features(*features, nodes), nodes);
+  if (labels) require_row_a_node(*labels, read_labels(*labels, nodes), nodes);
+}
+
+void fill_edges(EdgeDraft& relation, const Rows& edges, const Rows& count) {
+  read_edges(*edges, relation);
+  if (const std::size_t declared = read_count(*count); declared != relation.edges.size()) {
+    throw bad_input("{}: has {}, but {} says {}; one of them is truncated or wrong", edges->name(),
+                    count_of(relation.edges.size(), "edge"), count->name(), declared);
+  }
+}
+
+class OgbReader {
+ public:
+  OgbReader(const io::Path& folder, Draft& draft)
+      : folder_(folder), raw_(folder / "raw"), draft_(draft), files_(draft.scratch_dir) {}
+
+  /// Returns whether the layout is one of those for several node types.
+  bool read_graph() {
+    const bool has_typed_text = OgbFiles::has_csv(raw_ / "triplet-type-list");
+    const bool has_typed_arrays = exists(raw_ / "edge_index_dict.npz");
+    if (has_typed_text) {
+      read_typed_text();
+    } else if (has_typed_arrays) {
+      read_typed_arrays();
+    } else if (exists(raw_ / "data.npz")) {
+      read_arrays();
+    } else {
+      read_text();
+    }
+    files_.check_unread(raw_);
+    return has_typed_text || has_typed_arrays;
+  }
+
+  void read_splits(const std::string& wanted, bool is_typed) {
+    const std::optional<io::Path> folder = choose_split(wanted);
+    if (!folder) {
+      if (is_directory(folder_ / "split")) files_.check_unread(folder_ / "split");
+      return;
+    }
+    bool has_any = false;
+    for (NodeDraft& nodes : draft_.types) {
+      for (const Split split : kSplits) {
+        const io::Path stem = (is_typed ? *folder / nodes.type.name : *folder) / name_of(split);
+        const Rows rows = optional_csv(stem);
+        if (rows) read_split(*rows, split, nodes);
+        has_any |= rows != nullptr;
+      }
+    }
+    files_.check_unread(*folder);
+    const io::Path pickle = *folder / "split_dict.pt";
+    if (!exists(pickle)) return;
+    if (!has_any) {
+      throw bad_input(
+          "{}: is a pickle, which Rondo does not run; save its lists as train.csv, valid.csv and "
+          "test.csv beside it, or draw a split with --split",
+          pickle.string());
+    }
+    log::warning("{} is a pickle, so the split comes from the text files", pickle.string());
+  }
+
+ private:
+  Rows csv(const io::Path& stem) { return files_.csv(stem); }
+  Rows optional_csv(const io::Path& stem) { return files_.optional_csv(stem); }
+  Rows npz(std::string_view file, const std::string& key, bool holds_pairs = false) {
+    return files_.npz(raw_ / file, key, holds_pairs);
+  }
+  Rows optional_npz(std::string_view file, const std::string& key) {
+    return files_.optional_npz(raw_ / file, key);
+  }
+
+  NodeDraft& add_counted(std::string_view name, const Rows& count) {
+    NodeDraft& nodes = draft_.add_type(name, count->name());
+    nodes.set_count(read_count(*count), count->name());
+    return nodes;
+  }
+
+  EdgeDraft& add_relation(std::span<const std::string_view> triple, const std::string& place) {
+    if (triple.size() != 3) throw bad_input("{}: expected a type, a relation and a type", place);
+    return draft_.add_relation(draft_.find_type(triple[0], place), triple[1],
+                               draft_.find_type(triple[2], place), place);
+  }
+
+  void read_text() {
+    NodeDraft& nodes = add_counted(kOnlyType, csv(raw_ / "num-node-list"));
+    fill_nodes(nodes, optional_csv(raw_ / "node-feat"), optional_csv(raw_ / "node-label"));
+    fill_edges(draft_.add_relation(nodes, kOnlyRelation, nodes, raw_), csv(raw_ / "edge"),
+               csv(raw_ / "num-edge-list"));
+  }
+
+  void read_arrays() {
+    NodeDraft& nodes = add_counted(kOnlyType, npz("data.npz", "num_nodes_list"));
+    fill_nodes(nodes, optional_npz("data.npz", "node_feat"),
+               optional_npz("node-label.npz", "node_label"));
+    fill_edges(draft_.add_relation(nodes, kOnlyRelation, nodes, raw_),
+               npz("data.npz", "edge_index", true), npz("data.npz", "num_edges_list"));
+  }
+
+  void read_typed_text() {
+    io::TextTable counts(files_.take_csv(raw_ / "num-node-dict"));
+    const std::vector<std::string> names = counts.peek();
+    counts.skip_header();
+    if (!counts.next()) throw counts.error("expected the types, and below them their counts");
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      NodeDraft& nodes = draft_.add_type(names[i], counts.name());
+      const double count = counts.number(i);
+      if (count < 0 || count > 1e15 || count != std::floor(count)) {
+        throw counts.error("{} is no count", count);
+      }
+      nodes.set_count(static_cast<std::size_t>(count), counts.place());
+      fill_nodes(nodes, optional_csv(raw_ / "node-feat" / names[i] / "node-feat"),
+                 optional_csv(raw_ / "node-label" / names[i] / "node-label"));
+    }
+    if (counts.next()) throw counts.error("there are several graphs, and Rondo takes one");
+
+    io::TextTable triples(files_.take_csv(raw_ / "triplet-type-list"));
+    while (triples.next()) {
+      EdgeDraft& relation = add_relation(triples.cells(), triples.place());
+      const io::Path folder =
+          raw_ / "relations" / fmt::to_string(fmt::join(triples.cells(), kJoint));
+      fill_edges(relation, csv(folder / "edge"), csv(folder / "num-edge-list"));
+    }
+  }
+
+  void read_typed_arrays() {
+    for (const std::string& name : io::npz_keys(raw_ / "num_nodes_dict.npz")) {
+      fill_nodes(add_counted(name, npz("num_nodes_dict.npz", name)),
+                 optional_npz("node_feat.npz", name), optional_npz("node-label.npz", name));
+    }
+    for (const std::string& key : io::npz_keys(raw_ / "edge_index_dict.npz")) {
+      const Rows edges = npz("edge_index_dict.npz", key, true);
+      fill_edges(add_relation(split_at(key, kJoint), edges->name()), edges,
+                 npz("num_edges_dict.npz", key));
+    }
+  }
+
+  std::optional<io::Path> choose_split(const std::string& wanted) const {
+    const io::Path parent = folder_ / "split";
+    std::vector<std::string> names;
+    if (is_directory(parent)) {
+      for (const fs::directory_entry& entry : fs::directory_iterator(parent)) {
+        if (entry.is_directory()) names.push_back(entry.path().filename());
+      }
+    }
+    std::ranges::sort(names);
+    if (wanted.empty() && names.empty()) return std::nullopt;
+    if (wanted.empty() && names.size() == 1) return parent / names.front();
+    if (std::ranges::count(names, wanted) > 0) return parent / wanted;
+    throw bad_input("{}: --split-name must be one of the splits here: {}", parent.string(), names);
+  }
+
+  io::Path folder_;
+  io::Path raw_;
+  Draft& draft_;
+  OgbFiles files_;
+};
+
+}  // namespace
+
+void read_ogb(const io::Path& folder, const ImportOptions& options, Draft& draft) {
+  OgbReader reader(folder, draft);
+  const bool is_typed = reader.read_graph();
+  if (options.write.split.empty()) reader.read_splits(options.split_name, is_typed);
+}
+
+}  // namespace rondo::gnn

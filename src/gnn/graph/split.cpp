@@ -1,0 +1,156 @@
+#include "gnn/graph/split.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/hash.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+constexpr std::size_t kIdsAtOnce = 1U << 14U;
+
+std::size_t index_of(Split split) { return static_cast<std::size_t>(split); }
+
+/// The training split takes the lowest draws, the test split the highest and the validation split
+/// those midway. Where counts leave nodes over, a node that other nodes push out of its split thus
+/// ends up in none.
+Split split_at(double position, double length, const std::array<double, 3>& sizes) {
+  const auto [train, valid, test] = sizes;
+  const double valid_begin = train + std::max(length - train - valid - test, 0.0) / 2;
+  if (position < train) return Split::train;
+  if (position >= valid_begin && position < valid_begin + valid) return Split::valid;
+  return position >= length - test ? Split::test : Split::none;
+}
+
+/// Moves single nodes so that each split has each class.
+class ClassFiller {
+ public:
+  /// `nodes` are sorted by their draws, which makes every choice independent of their numbers.
+  ClassFiller(std::span<const HashedNode> nodes, const NodeType& type, const Labels& labels,
+              const SplitSizes& sizes, std::span<Split> splits)
+      : nodes_(nodes),
+        labels_(labels),
+        sizes_(sizes),
+        splits_(splits),
+        counts_(type.classes.size()) {
+    for (const HashedNode& entry : nodes) {
+      for_each_class(entry.node,
+                     [&](std::size_t c) { ++counts_[c][index_of(splits[entry.node])]; });
+    }
+  }
+
+  void fill() {
+    std::map<std::size_t, std::vector<NodeId>> members;  // Of the classes that some split lacks.
+    for (std::size_t c = 0; c < counts_.size(); ++c) {
+      if (std::ranges::any_of(kSplits, [&](Split split) { return lacks(split, c); })) members[c];
+    }
+    if (members.empty()) return;
+    for (const HashedNode& entry : nodes_) {
+      for_each_class(entry.node, [&](std::size_t c) {
+        if (members.contains(c)) members[c].push_back(entry.node);
+      });
+    }
+    for (const Split split : kSplits) {
+      next_to_swap_ = 0;
+      for (const auto& [c, candidates] : members) {
+        if (lacks(split, c)) move_one_of(candidates, split);
+      }
+    }
+  }
+
+ private:
+  template <class Visit>
+  void for_each_class(NodeId node, const Visit& visit) const {
+    if (labels_.flags.empty()) return visit(labels_.classes[node]);
+    for (std::size_t c = 0; c < counts_.size(); ++c) {
+      if (labels_.flags[node * counts_.size() + c] == 1) visit(c);
+    }
+  }
+
+  bool lacks(Split split, std::size_t c) const {
+    return sizes_.values.at(index_of(split) - 1) > 0 && counts_[c][index_of(split)] == 0;
+  }
+
+  /// Whether the node's split would still have all of the node's classes without it.
+  bool is_spare(NodeId node) const {
+    bool has_others = true;
+    for_each_class(node,
+                   [&](std::size_t c) { has_others &= counts_[c][index_of(splits_[node])] > 1; });
+    return has_others || splits_[node] == Split::none;
+  }
+
+  void move_one_of(const std::vector<NodeId>& candidates, Split to) {
+    auto chosen = std::ranges::find_if(candidates, [&](NodeId node) { return is_spare(node); });
+    // A class that is too small for all splits must at least be trained on.
+    if (chosen == candidates.end() && to == Split::train) chosen = candidates.begin();
+    if (chosen == candidates.end()) return;
+    if (sizes_.are_counts) {
+      const auto can_leave = [&](NodeId node) { return splits_[node] == to && is_spare(node); };
+      while (next_to_swap_ < nodes_.size() && !can_leave(nodes_[next_to_swap_].node))
+        ++next_to_swap_;
+      if (next_to_swap_ == nodes_.size()) return;
+      move(nodes_[next_to_swap_].node, splits_[*chosen]);
+    }
+    move(*chosen, to);
+  }
+
+  void move(NodeId node, Split to) {
+    for_each_class(node, [&](std::size_t c) {
+      --counts_[c][index_of(splits_[node])];
+      ++counts_[c][index_of(to)];
+    });
+    splits_[node] = to;
+  }
+
+  std::span<const HashedNode> nodes_;
+  const Labels& labels_;
+  const SplitSizes& sizes_;
+  std::span<Split> splits_;
+  std::vector<std::array<std::size_t, 4>> counts_;  // By class, and then by `Split`.
+  std::size_t next_to_swap_ = 0;  // No node before this one can leave the split being filled.
+};
+
+}  // namespace
+
+std::uint64_t hash_id(std::string_view id) {
+  const bool is_whole_number =
+      id.ends_with(".0") && id.find_first_not_of("0123456789") == id.size() - 2;
+  return hash_text(is_whole_number ? id.substr(0, id.size() - 2) : id);
+}
+
+std::vector<HashedNode> hash_nodes_in(const GraphFile& file, std::size_t type, const Labels& labels,
+                                      Split split) {
+  const NodeType& kind = file.schema().types[type];
+  const bool has_ids = !kind.ids_digest.empty();
+  std::vector<HashedNode> nodes;
+  nodes.reserve(kind.size_of(split));
+  std::vector<std::uint64_t> offsets;
+  std::string text;
+  for (std::size_t first = 0; first < kind.nodes; first += kIdsAtOnce) {
+    const std::size_t count = std::min(kIdsAtOnce, kind.nodes - first);
+    if (has_ids) file.read_ids(type, {first, first + count}, offsets, text);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (Split{labels.split[first + i]} != split) continue;
+      const std::string id = has_ids
+                                 ? text.substr(offsets[i] - offsets[0], offsets[i + 1] - offsets[i])
+                                 : std::to_string(first + i);
+      nodes.push_back({hash_id(id), static_cast<NodeId>(first + i)});
+    }
+  }
+  return nodes;
+}
+
+void draw_split(std::vector<HashedNode> nodes, const NodeType& type, const Labels& labels,
+                const SplitSizes& sizes, const Random& random, std::span<Split> splits) {
+  for (HashedNode& entry : nodes) entry.hash = random.bits(entry.hash);
+  std::ranges::sort(nodes, {}, &HashedNode::hash);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    splits[nodes[i].node] = sizes.are_counts
+                                ? split_at(double(i), double(nodes.size()), sizes.values)
+                                : split_at(double(nodes[i].hash >> 11U) * 0x1p-53, 1, sizes.values);
+  }
+  ClassFiller(nodes, type, labels, sizes, splits).fill();
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,43 @@
+// Draws a split from the nodes' ids. A node's draw is a hash of its id and the seed, so it depends
+// neither on the order of the nodes nor on which other nodes there are.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/random.hpp"
+#include "gnn/graph/graph.hpp"
+
+namespace rondo::gnn {
+
+/// A node's number in this graph, with the hash of its id, which is the same in every graph.
+struct HashedNode {
+  std::uint64_t hash;
+  NodeId node;
+};
+
+/// Stored models depend on this value. The ids "12" and "12.0" have the same hash, and a node
+/// without an id has that of its number in decimal digits.
+std::uint64_t hash_id(std::string_view id);
+
+/// The nodes of one type that are in a split, in ascending order. Only the first rank of a host may
+/// call this, since it reads the ids from the file.
+std::vector<HashedNode> hash_nodes_in(const GraphFile& file, std::size_t type, const Labels& labels,
+                                      Split split);
+
+/// How large the training, validation and test splits are to be.
+struct SplitSizes {
+  std::array<double, 3> values{};
+  /// Counts of nodes are met exactly. Shares are each node's chance, so they are met on average.
+  bool are_counts = false;
+};
+
+/// Sets the entry of `splits` for each of `nodes`, which must have labels. Afterwards, if a split
+/// that is not to be empty lacks a class, one node of that class moves into it, provided that
+/// another split can spare one. With counts, some other node moves the opposite way.
+void draw_split(std::vector<HashedNode> nodes, const NodeType& type, const Labels& labels,
+                const SplitSizes& sizes, const Random& random, std::span<Split> splits);
+
+}  // namespace rondo::gnn

@@ -1,0 +1,80 @@
+#include "gnn/model/stage.hpp"
+
+#include <cmath>
+
+#include "core/parallel.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+/// Gives one relation's edges in a block their weights.
+struct Weigher {
+  Weighting weighting;
+  Block::Edges block;
+  std::span<const NodeId> sources;
+  std::span<const std::uint32_t> out_degrees;
+  bool is_global;
+
+  std::size_t loops() const { return weighting.adds_loops ? 1 : 0; }
+
+  float scale_by(std::size_t degree, Norm inverse_under) const {
+    const auto at_least_one = static_cast<float>(std::max<std::size_t>(degree, 1));
+    if (weighting.norm == Norm::both) return 1 / std::sqrt(at_least_one);
+    return weighting.norm == inverse_under ? 1 / at_least_one : 1;
+  }
+
+  float source_scale(std::uint32_t place) const {
+    return scale_by(out_degrees[sources[place]] + (is_global ? loops() : 0), Norm::left);
+  }
+
+  void fill_row(std::uint32_t target, nn::Edges& edges) const {
+    const Range sampled{block.starts[target], block.starts[target + 1]};
+    const std::size_t degree = is_global ? block.degrees[target] : sampled.size();
+    const float scale = scale_by(degree + loops(), Norm::right);
+    const Range all{sampled.begin + loops() * target, sampled.end + loops() * (target + 1)};
+    edges.starts[target + 1] = all.end;
+    if (weighting.adds_loops) {
+      edges.sources[all.begin] = target;
+      edges.weights[all.begin] = scale;
+    }
+    const float weight = sampled.empty() ? 0 : scale * (float(degree) / float(sampled.size()));
+    for (std::size_t i = 0; i < sampled.size(); ++i) {
+      edges.sources[all.begin + loops() + i] = block.sources[sampled.begin + i];
+      edges.weights[all.begin + loops() + i] = weight;
+    }
+    if (weighting.norm == Norm::right || weighting.norm == Norm::none) return;
+    for (std::size_t edge = all.begin; edge < all.end; ++edge) {
+      edges.weights[edge] *= source_scale(edges.sources[edge]);
+    }
+  }
+
+  void fill(nn::Edges& edges) const {
+    const std::size_t targets = block.degrees.size();
+    edges.reset(targets, block.sources.size() + loops() * targets);
+    edges.starts[0] = 0;
+    parallel_for(targets, 1024, [&](Range range) {
+      for (std::size_t target = range.begin; target < range.end; ++target) {
+        fill_row(static_cast<std::uint32_t>(target), edges);
+      }
+    });
+  }
+};
+
+}  // namespace
+
+void Stage::set_targets(const NodeLists& nodes) {
+  std::ranges::copy(nodes, targets.begin());  // The operations point at these.
+  for (auto& [type, edges] : own_rows) edges.assign_identity(nodes[type].size());
+}
+
+void Stage::set_edges(const Graph& graph, const Block& block, const BlockDegrees* block_degrees) {
+  const bool is_global = block_degrees == nullptr;
+  for (auto& [relation, edges] : neighbours) {
+    Weigher{weighting, block.edges(relation),
+            block.sources()[graph.schema.relations[relation].source],
+            is_global ? graph.edges[relation].out_degrees : (*block_degrees)[relation], is_global}
+        .fill(edges);
+  }
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,101 @@
+#include "gnn/model/wiring.hpp"
+
+#include <algorithm>
+
+#include "gnn/model/halo.hpp"
+
+namespace rondo::gnn {
+
+Wiring::Wiring(nn::Network& network, std::size_t types, bool has_halos)
+    : network_(network), has_halos_(has_halos) {
+  stages_.emplace_back().targets.resize(types);
+  stages_.back().row_bytes.resize(types);
+  stages_.back().sum_bytes.resize(types);
+}
+
+Signal* Wiring::input(std::size_t type, std::size_t columns, bool is_trained) {
+  return &signals_.emplace_back(
+      Signal{{columns, network_.precision(), is_trained}, type, {}, !is_trained});
+}
+
+void Wiring::begin_hop(Weighting weighting) {
+  Stage& stage = stages_.emplace_back();
+  stage.ops = {network_.op_count(), network_.op_count()};
+  stage.weighting = weighting;
+  stage.targets.resize(stages_.front().targets.size());
+  stage.row_bytes.resize(stage.targets.size());
+  stage.sum_bytes.resize(stage.targets.size());
+}
+
+nn::NodeValue* Wiring::use(Signal* signal) {
+  std::vector<Signal*>& inputs = stages_.back().inputs;
+  if (signal->stage != stages_.size() - 1 && std::ranges::count(inputs, signal) == 0) {
+    inputs.push_back(signal);
+  }
+  return &signal->value;
+}
+
+nn::NodeValue* Wiring::use_across_edges(Signal* signal) {
+  Stage& stage = stages_.back();
+  if (has_halos_ && !stage.halos.contains(signal->type)) {
+    auto halo = std::make_unique<Halo>(signal->value, signal->is_constant);
+    stage.halos[signal->type] = halo.get();
+    network_.add_op(std::move(halo));
+    ++stage.ops.end;
+  }
+  return use(signal);
+}
+
+nn::Term Wiring::own_row(Signal* input, std::string name) {
+  return {use(input), &stages_.back().own_rows[input->type], std::move(name)};
+}
+
+nn::Term Wiring::neighbours(std::size_t relation, Signal* input, std::string name) {
+  return {use_across_edges(input), &stages_.back().neighbours[relation], std::move(name)};
+}
+
+Signal* Wiring::add_signal(std::size_t type, std::size_t columns, bool is_wide,
+                           bool wants_gradient) {
+  ++stages_.back().ops.end;
+  const Precision precision = is_wide ? Precision::fp32 : network_.precision();
+  stages_.back().row_bytes[type] += columns * size_of(precision);
+  return &signals_.emplace_back(
+      Signal{{columns, precision, wants_gradient}, type, stages_.size() - 1});
+}
+
+Signal* Wiring::convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
+                         bool is_wide) {
+  const auto is_trained = [](const nn::Term& term) {
+    return !term.name.empty() || term.input->wants_gradient();
+  };
+  Signal* output = add_signal(type, columns, is_wide,
+                              layer.bias || std::ranges::any_of(layer.terms, is_trained));
+  output->is_constant = !output->value.wants_gradient() && layer.dropout == 0;
+  std::size_t bytes = 0;
+  for (const nn::Term& term : layer.terms) {
+    if (is_trained(term)) bytes += term.input->columns() * size_of(network_.precision());
+  }
+  stages_.back().sum_bytes[type] += bytes;
+  if (layer.layer_norm) bytes += columns * sizeof(float);
+  stages_.back().row_bytes[type] += bytes;
+  layer.has_constant_inputs = std::ranges::all_of(layer.terms, [&](const nn::Term& term) {
+    return std::ranges::find(signals_, term.input,
+                             [](const Signal& signal) { return &signal.value; })
+        ->is_constant;
+  });
+  layer.nodes = &stages_.back().targets[type];
+  nn::convolve(network_, std::move(layer), output->value);
+  return output;
+}
+
+Signal* Wiring::attend(std::size_t relation, Signal* input, nn::Attention layer) {
+  layer.input = use_across_edges(input);
+  stages_.back().attends = true;
+  Signal* output = add_signal(input->type, input->value.columns(), true, true);
+  layer.nodes = &stages_.back().targets[input->type];
+  layer.edges = &stages_.back().neighbours[relation];
+  nn::attend(network_, std::move(layer), output->value);
+  return output;
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,66 @@
+// Graph models, as operations in stages (gnn/stage.hpp).
+#pragma once
+
+#include <deque>
+
+#include "gnn/model/stage.hpp"
+#include "nn/graph/attention.hpp"
+#include "nn/graph/convolution.hpp"
+
+namespace rondo::gnn {
+
+/// A signal for each node type, or null where none is needed.
+using Signals = std::vector<Signal*>;
+
+/// Adds operations to a network, and notes which stage needs what.
+class Wiring {
+ public:
+  /// With `has_halos`, each signal that a hop reads gets a `Halo`.
+  Wiring(nn::Network& network, std::size_t types, bool has_halos);
+  Wiring(const Wiring&) = delete;
+  Wiring& operator=(const Wiring&) = delete;
+
+  std::deque<Stage>& stages() { return stages_; }
+  const std::deque<Stage>& stages() const { return stages_; }
+
+  bool has_halos() const { return has_halos_; }
+
+  Signal* input(std::size_t type, std::size_t columns, bool is_trained);
+  /// Ends a stage. Until the next call, `neighbours` and `attend` reach one hop.
+  void begin_hop(Weighting weighting);
+
+  // Terms of a convolution. Without a name they have no weight.
+  nn::Term own_row(Signal* input, std::string name = "");
+  nn::Term neighbours(std::size_t relation, Signal* input, std::string name);
+
+  /// `is_wide` keeps the output in fp32, whatever the network's precision.
+  Signal* convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
+                   bool is_wide = false);
+  Signal* attend(std::size_t relation, Signal* input, nn::Attention layer);
+
+ private:
+  nn::NodeValue* use(Signal* signal);
+  nn::NodeValue* use_across_edges(Signal* signal);
+  Signal* add_signal(std::size_t type, std::size_t columns, bool is_wide, bool wants_gradient);
+
+  nn::Network& network_;
+  bool has_halos_;
+  std::deque<Signal> signals_;
+  std::deque<Stage> stages_;
+};
+
+/// The ends of a wired model.
+struct Ports {
+  Signals inputs;
+  Signals hidden;  ///< The last layer's inputs.
+  Signals logits;  ///< For the types that have training nodes.
+};
+
+/// A type's features without their zeros, or null if they are better read whole.
+using FindSparse = std::function<std::unique_ptr<nn::SparseFeatures>(std::size_t type)>;
+
+/// Throws if the model does not suit the graph.
+Ports wire_model(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts,
+                 const Schema& schema, const FindSparse& find_sparse = {});
+
+}  // namespace rondo::gnn

@@ -1,0 +1,160 @@
+#include "gnn/sample/draw.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/parallel.hpp"
+#include "gnn/graph/disk_lists.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+constexpr std::size_t kTargetGrain = 256;
+/// Targets to look ahead. Each one's neighbours are a miss to memory.
+constexpr std::size_t kLookAhead = 16;
+
+/// Fills `chosen` with distinct numbers below `degree`, each set of them equally likely.
+void choose_places(const Random& random, std::size_t degree, std::span<NodeId> chosen) {
+  const std::size_t count = chosen.size();
+  if (count * count <= 16 * degree) {
+    // Floyd's method, whose time does not depend on the degree.
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto last = static_cast<NodeId>(degree - count + i);
+      const auto draw = static_cast<NodeId>(random.below(i, std::size_t{last} + 1));
+      bool is_taken = false;
+      for (std::size_t j = 0; j < i; ++j) is_taken |= chosen[j] == draw;
+      chosen[i] = is_taken ? last : draw;
+    }
+    return;
+  }
+  for (std::size_t place = 0, found = 0; found < count; ++place) {
+    chosen[found] = static_cast<NodeId>(place);
+    found += random.below(place, degree - place) < count - found ? 1 : 0;
+  }
+}
+
+/// Keeps the neighbours whose draws are the smallest.
+void choose_smallest(const Random& random, std::span<const NodeId> neighbours,
+                     std::span<NodeId> chosen, std::vector<std::uint64_t>& heap) {
+  const auto key = [&](NodeId node) { return random.bits(node) << 32U | node; };
+  heap.resize(chosen.size());
+  std::ranges::transform(neighbours.first(heap.size()), heap.begin(), key);
+  std::ranges::make_heap(heap);
+  for (const NodeId node : neighbours.subspan(heap.size())) {
+    if (key(node) >= heap.front()) continue;
+    std::ranges::pop_heap(heap);
+    heap.back() = key(node);
+    std::ranges::push_heap(heap);
+  }
+  std::ranges::sort(heap);
+  std::ranges::transform(heap, chosen.begin(),
+                         [](auto entry) { return static_cast<NodeId>(entry); });
+}
+
+}  // namespace
+
+template <class Visit>
+void Draw::for_each_list(bool also_in_memory, const Visit& visit) const {
+  parallel_for(also_in_memory ? targets_.size() : 0, kTargetGrain, [&](Range range) {
+    std::vector<std::uint64_t> scratch;
+    for (std::size_t i = range.begin; i < range.end; ++i) {
+      if (i + kLookAhead < range.end) __builtin_prefetch(lists_[i + kLookAhead]);
+      if (lists_[i] != nullptr) visit(i, List(lists_[i], degrees_[i]), scratch);
+    }
+  });
+  if (!graph_->disk_lists) return;
+  std::vector<std::uint64_t> scratch;
+  graph_->disk_lists->visit(*graph_, relation_, targets_,
+                            [&](std::size_t i, List list) { visit(i, list, scratch); });
+}
+
+std::size_t Draw::plan(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
+                       const Hop& hop) {
+  graph_ = &graph;
+  relation_ = relation;
+  sampling_ = hop.sampling;
+  targets_ = targets;
+  starts_.reset(targets.size() + 1);
+  lists_.reset(targets.size());
+  degrees_.reset(targets.size());
+  const InEdges& edges = graph.edges[relation];
+  const std::size_t fanout = hop.fanouts[relation];
+  starts_[0] = 0;
+  parallel_for(targets.size(), 8 * kTargetGrain, [&](Range range) {
+    for (std::size_t i = range.begin; i < range.end; ++i) {
+      if (i + kLookAhead < range.end) edges.prefetch(targets[i + kLookAhead]);
+      degrees_[i] = edges.degree(targets[i]);
+      lists_[i] = edges.has(targets[i]) ? edges.of(targets[i]).data() : nullptr;
+      starts_[i + 1] = sampling_ == Sampling::expansion_aware ? 0 : std::min(degrees_[i], fanout);
+    }
+  });
+  if (sampling_ == Sampling::expansion_aware) {
+    for_each_list(true, [&](std::size_t i, List list, auto&) {
+      if (!graph.placement.is_own(graph.schema.relations[relation].target, targets[i])) return;
+      const std::size_t own =
+          std::ranges::count_if(list, [&](NodeId node) { return is_own_source(node); });
+      starts_[i + 1] = own + std::min(list.size() - own, fanout);
+    });
+  }
+  std::inclusive_scan(starts_.begin(), starts_.end(), starts_.begin());
+  return starts_[targets.size()];
+}
+
+bool Draw::is_own_source(NodeId node) const {
+  return graph_->placement.is_own(graph_->schema.relations[relation_].source, node);
+}
+
+void Draw::run(const Random& random) const {
+  // Under LABOR, a node's draw serves all the relations that it is a source of.
+  const Random stream = random.fork(
+      sampling_ == Sampling::labor ? graph_->schema.relations[relation_].source : relation_);
+  if (sampling_ == Sampling::uniform) {
+    parallel_for(targets_.size(), kTargetGrain, [&](Range range) { run_uniform(stream, range); });
+  }
+  if (starts_[targets_.size()] == 0) return;
+  for_each_list(sampling_ != Sampling::uniform, [&](std::size_t i, List list, auto& scratch) {
+    if (chosen(i).empty()) return;
+    if (sampling_ == Sampling::expansion_aware) {
+      choose_expansion_aware(stream, i, list, scratch);
+    } else if (chosen(i).size() == list.size()) {
+      std::ranges::copy(list, chosen(i).begin());
+    } else if (sampling_ == Sampling::labor) {
+      choose_smallest(stream, list, chosen(i), scratch);
+    } else {
+      choose_places(stream.fork(targets_[i]), list.size(), chosen(i));
+      for (NodeId& entry : chosen(i)) entry = list[entry];
+    }
+  });
+}
+
+/// Draws a target's places, and fetches what they point to only some targets later.
+void Draw::run_uniform(const Random& random, Range range) const {
+  for (std::size_t i = range.begin; i < range.end + kLookAhead; ++i) {
+    if (i < range.end && lists_[i] != nullptr) {
+      const std::span<NodeId> places = chosen(i);
+      if (places.size() == degrees_[i]) {
+        std::iota(places.begin(), places.end(), 0);
+      } else {
+        choose_places(random.fork(targets_[i]), degrees_[i], places);
+      }
+      for (const NodeId place : places.first(std::min(places.size(), kLookAhead))) {
+        __builtin_prefetch(lists_[i] + place);
+      }
+    }
+    const NodeId* list = i < range.begin + kLookAhead ? nullptr : lists_[i - kLookAhead];
+    if (list == nullptr) continue;
+    for (NodeId& entry : chosen(i - kLookAhead)) entry = list[entry];
+  }
+}
+
+void Draw::choose_expansion_aware(const Random& random, std::size_t i, List list,
+                                  std::vector<std::uint64_t>& others) const {
+  others.clear();
+  const auto ends = std::ranges::partition_copy(list, chosen(i).begin(), std::back_inserter(others),
+                                                [&](NodeId node) { return is_own_source(node); });
+  const std::span<NodeId> rest(ends.out1, chosen(i).end());
+  choose_places(random.fork(targets_[i]), others.size(), rest);
+  for (NodeId& entry : rest) entry = static_cast<NodeId>(others[entry]);
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,313 @@
+#include "gnn/storage/memory_plan.hpp"
+
+#include <numeric>
+
+#include "comm/collectives.hpp"
+#include "core/log.hpp"
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+#include "gnn/graph/disk_lists.hpp"
+#include "gnn/storage/sweep_limits.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+constexpr std::size_t kProbedSteps = 6;
+/// On top of the largest of those.
+constexpr double kBatchMargin = 1.15;
+/// The libraries' code and buffers that the first step brings in, and more for each thread.
+constexpr double kLibraryBytes = 24 * kMebibyte;
+constexpr double kThreadBytes = 6 * kMebibyte;
+/// Two readers' staging, a pack's writer, and the ends of spools.
+constexpr double kDiskTierBytes = 56 * kMebibyte;
+
+double real(std::size_t count) { return static_cast<double>(count); }
+std::size_t rounded_down(double count) { return static_cast<std::size_t>(count); }
+std::string in_mebibytes(double bytes) {
+  return fmt::format("{} MiB", fmt::group_digits(ceil_div(rounded_down(bytes), kMebibyte)));
+}
+
+/// A type's features on one host.
+struct Table {
+  std::size_t type;
+  store::RowsShape shape;
+  double batch_rows = 0;  ///< Distinct ones.
+
+  double bytes() const { return real(shape.bytes()); }
+  /// In memory, when it is on disk with room for so many batches.
+  double buffer_bytes(double batches) const {
+    return real(store::DiskRows::index_bytes(shape)) +
+           batches * batch_rows * real(store::DiskRows::slot_bytes(shape));
+  }
+};
+
+/// What inference needs.
+struct SweepNeeds {
+  double work = 0;          ///< Lists of nodes, and a chunk's edges and results.
+  double in_memory = 0;     ///< Two layers.
+  double index = 0;         ///< Of a stage's inputs, if they are on disk.
+  double least_buffer = 0;  ///< For those.
+
+  double on_disk(double buffers) const { return work + index + buffers * least_buffer; }
+};
+
+/// Every figure in it is the largest over the ranks, so all decide alike.
+class Planner {
+ public:
+  Planner(const Storage& storage, const Graph& graph, const Footprint& footprint,
+          const Demands& demands)
+      : storage_(storage),
+        cluster_(storage.file().cluster()),
+        graph_(graph),
+        footprint_(footprint),
+        demands_(demands),
+        lists_(most(real(graph.disk_lists->bytes()))) {
+    find_tables();
+    const double thread_bytes =
+        kThreadBytes + footprint.workspace_bytes(demands.training != nullptr, demands.infers);
+    fixed_ = real(MemoryBudget::held()) + kLibraryBytes + thread_bytes * real(thread_count()) +
+             real(demands.other_bytes) +
+             footprint.model_bytes(cluster_.world.size(), demands.training != nullptr);
+    if (graph.placement.is_spread)
+      fixed_ += real(graph.schema.first_nodes().back()) / 4;  // Which rows a host holds.
+    if (demands.training != nullptr) fixed_ += probe_batches(*demands.training);
+    fixed_ = most(fixed_);
+    if (demands.infers) sweep_ = size_sweep();
+  }
+
+  MemoryPlan plan() && {
+    const MemoryBudget& budget = storage_.budget().value();
+    const bool may_hold_features = storage_.options().mode == store::DiskMode::automatic;
+    const double all = fixed_ + lists_ + sum_of(&Table::bytes) + sweep_.work + sweep_.in_memory;
+    if (may_hold_features) {
+      const auto is_small = [](const Table& table) {
+        return table.bytes() <= table.buffer_bytes(1);
+      };
+      for (const Table& table : tables_) fixed_ += is_small(table) ? table.bytes() : 0;
+      std::erase_if(tables_, is_small);
+    }
+    const double least = fixed_ + kDiskTierBytes + room_for(1);
+    budget.require(
+        rounded_down(std::max(most(real(MemoryBudget::peak())),
+                              may_hold_features ? std::min(all, least) : least)),
+        demands_.training != nullptr ? "this graph, model and batch" : "this graph and model");
+    if (may_hold_features && all <= real(budget.bytes())) return {};
+
+    MemoryPlan plan;
+    double room = real(budget.bytes()) - fixed_ - kDiskTierBytes;
+    // Inference goes through the lists in order, which a disk does well.
+    const double lists = demands_.training != nullptr ? lists_ : 0;
+    if (may_hold_features && sum_of(&Table::bytes) + lists + sweep_.on_disk(2) <= room) {
+      room -= sum_of(&Table::bytes);
+      tables_.clear();
+    }
+    const double held_lists = std::clamp(room - room_for(2), 0.0, lists);
+    plan.list_share = lists_ > 0 ? held_lists / lists_ : 1;
+    room -= held_lists;
+
+    const double batches = (room - buffers_for(0)) / std::max(buffers_for(1) - buffers_for(0), 1.0);
+    for (const Table& table : tables_)
+      plan.slots[table.type] = std::min(rounded_down(batches * table.batch_rows), table.shape.rows);
+    if (!demands_.infers) return plan;
+    plan.stage_bytes = rounded_down(room - sweep_.on_disk(0));
+    plan.layer_bytes = rounded_down(room - sweep_.on_disk(1)) / 2;
+    return plan;
+  }
+
+ private:
+  double most(double value) const { return comm::max(cluster_.world, value); }
+  std::size_t types() const { return graph_.schema.types.size(); }
+
+  template <class Measure>
+  double sum_of(const Measure& measure) const {
+    double sum = 0;
+    for (const Table& table : tables_) sum += std::invoke(measure, table);
+    return sum;
+  }
+  double buffers_for(double batches) const {
+    return sum_of([&](const Table& table) { return table.buffer_bytes(batches); });
+  }
+  /// Training and inference take turns in it.
+  double room_for(double buffers) const {
+    return std::max(buffers_for(buffers), sweep_.on_disk(buffers));
+  }
+
+  std::size_t count_own(std::size_t type) const {
+    std::size_t own = 0;
+    for (NodeId node = 0; node < graph_.schema.types[type].nodes; ++node)
+      own += graph_.placement.is_own(type, node) ? 1 : 0;
+    return own;
+  }
+
+  void find_tables() {
+    for (std::size_t type = 0; type < types(); ++type) {
+      own_.push_back(comm::max(cluster_.world, count_own(type)));
+      if (footprint_.feature_row(type) == 0) continue;
+      const std::size_t copied =
+          comm::max(cluster_.world, demands_.copied.empty() ? 0 : demands_.copied[type].size());
+      tables_.push_back(
+          {type,
+           {own_[type] + copied, graph_.schema.types[type].features, footprint_.precision()}});
+    }
+  }
+
+  /// Samples some batches, sets each table's rows, and returns what else a step takes.
+  double probe_batches(const Workload& workload) {
+    const bool is_spread = graph_.placement.is_spread;
+    BatchSampler sampler(cluster_, graph_, workload, !footprint_.stages().front().ops.empty());
+    // A window keeps a second copy of a sample, and its plan an index.
+    double edge_bytes = Footprint::sampler_bytes_an_edge(is_spread) + 16;
+    if (workload.batches.uses_block_degrees) edge_bytes += 20 * cluster_.world.size();
+    Sample sample;
+    double bytes = 0;
+    std::vector<double> distinct(types());
+    const std::size_t steps = sampler.steps_per_pass();
+    for (std::size_t step = 0; step < steps; step += ceil_div(steps, kProbedSteps)) {
+      comm::check_for_stop(cluster_.world);
+      sampler.sample_own_share(step, sample);
+      bytes = std::max(bytes, footprint_.network_bytes(shape_of(sample), edge_bytes));
+      for (std::size_t type = 0; type < types(); ++type) {
+        RankedSet nodes(graph_.schema.types[type].nodes);
+        nodes.insert(sample.inputs()[type]);
+        distinct[type] = std::max(distinct[type], real(nodes.number()));
+      }
+    }
+    cluster_.world.max(distinct);
+    for (Table& table : tables_)
+      table.batch_rows = std::min(kBatchMargin * distinct[table.type], real(table.shape.rows));
+    for (const Stage& stage : footprint_.stages()) {
+      for (const Signal* input : stage.inputs) {
+        if (input->stage) continue;
+        // Embeddings and their gradients travel, and two steps' remote features.
+        const double copies = input->value.wants_gradient() ? 8
+                              : is_spread                   ? 2.0 * (cluster_.host.size() + 1)
+                                                            : 0;
+        bytes += distinct[input->type] * (32 + copies * real(shape_of_rows(*input, 1).bytes()));
+      }
+    }
+    for (std::size_t r = 0; workload.batches.uses_block_degrees && r < graph_.edges.size(); ++r)
+      bytes += real(graph_.edges[r].out_degrees.size_bytes());
+    return kBatchMargin * bytes +
+           12 * real(graph_.schema.size_of(
+                    Split::train));  // The windows have a sampler of their own.
+  }
+
+  Shape shape_of(const Sample& sample) const {
+    const std::size_t hops = sample.blocks.size();
+    Shape shape{std::vector<std::vector<double>>(hops + 1),
+                std::vector<std::vector<double>>(hops + 1)};
+    for (std::size_t hop = 0; hop <= hops; ++hop) {
+      for (const auto nodes : sample.targets_of(hop))
+        shape.rows[hops - hop].push_back(real(nodes.size()));
+      for (std::size_t r = 0; hop < hops && r < graph_.edges.size(); ++r)
+        shape.edges[hops - hop].push_back(real(sample.blocks[hop].edges(r).sources.size()));
+    }
+    return shape;
+  }
+
+  /// Over all relations.
+  double largest_degree() const {
+    std::size_t largest = 0;
+    for (std::size_t type = 0; type < types(); ++type) {
+      const std::vector<const InEdges*> relations = graph_.relations_into(type);
+      for (NodeId node = 0; node < graph_.schema.types[type].nodes; ++node) {
+        std::size_t degree = 0;
+        for (const InEdges* edges : relations) degree += edges->degree(node);
+        largest = std::max(largest, degree);
+      }
+    }
+    return real(largest);
+  }
+
+  SweepNeeds size_sweep() const {
+    // A chunk shrinks to the room that there is. These keep it large enough to be efficient: so
+    // many rows, or fewer if they are wide.
+    constexpr double fewest_rows = 8192;
+    constexpr double fewest_bytes = 8 * kMebibyte;
+    constexpr double bytes_a_source = 56;  // The block's lists, and the stores' plans and indices.
+    const double nodes = real(graph_.schema.first_nodes().back());
+    const double threads = most(real(thread_count()));
+    const double hub = largest_degree();
+    const double chunk_nodes = std::min(kChunkNodes * threads, nodes);
+    const double chunk_edges =
+        std::min(std::max(kChunkEdges * threads, hub), lists_ / sizeof(NodeId));
+    const double own = real(std::reduce(own_.begin(), own_.end()));
+
+    SweepNeeds needs;
+    double chunk = 0;
+    double before = 0;
+    for (const Stage& stage : footprint_.stages()) {
+      double layer = 0;
+      double index = 0;
+      double buffered = 0;
+      double fetched = 0;
+      for (const Signal* input : stage.inputs) {
+        const store::RowsShape shape = shape_of_rows(*input, own_[input->type]);
+        layer += input->stage ? real(shape.bytes()) : 0;
+        index += real(store::DiskRows::index_bytes(shape));
+        buffered += real(bytes_a_chunk_row(*input, /*is_on_disk=*/true, cluster_, graph_));
+        fetched += real(bytes_a_chunk_row(*input, /*is_on_disk=*/false, cluster_, graph_));
+      }
+      needs.in_memory =
+          std::max(needs.in_memory, std::exchange(before, layer) + layer +
+                                        fetched * std::min(chunk_edges + chunk_nodes, nodes));
+      needs.index = std::max(needs.index, index);
+      // A node's edges are never divided among chunks.
+      const double least_chunk =
+          std::max(buffered * (hub + 1), std::min(buffered * fewest_rows, fewest_bytes));
+      needs.least_buffer = std::max(needs.least_buffer, std::min(least_chunk, buffered * nodes));
+      needs.work += 2 * chunk_nodes * Footprint::inference_row_bytes(stage);
+      chunk = std::max(chunk, chunk_edges * (bytes_a_source + footprint_.bytes_an_edge(stage)));
+    }
+    // Each stage has a list of its nodes, and a set.
+    needs.work += chunk + chunk_nodes * real(demands_.bytes_a_result) +
+                  real(footprint_.stages().size()) * (4 * own + nodes / 2);
+    return {most(needs.work), most(needs.in_memory), needs.index, most(needs.least_buffer)};
+  }
+
+  const Storage& storage_;
+  const comm::Cluster& cluster_;
+  const Graph& graph_;
+  const Footprint& footprint_;
+  const Demands& demands_;
+  double lists_;
+  std::vector<std::size_t> own_;  // Nodes, by type.
+  std::vector<Table> tables_;
+  double fixed_ = 0;  // What no plan changes.
+  SweepNeeds sweep_;
+};
+
+void log_plan(const Storage& storage, const Schema& schema, const Footprint& footprint) {
+  const MemoryPlan& plan = storage.plan();
+  log::info("within {} a rank:", in_mebibytes(real(storage.options().memory_budget)));
+  log::info("  edges: {}",
+            plan.list_share == 1 ? "in memory"
+            : plan.list_share < 0.01
+                ? "on disk"
+                : fmt::format("on disk, and {:.0f}% in memory", std::floor(100 * plan.list_share)));
+  for (std::size_t type = 0; type < schema.types.size(); ++type) {
+    if (footprint.feature_row(type) == 0) continue;
+    std::string place = plan.slots.contains(type)
+                            ? fmt::format("on disk in {}", name_of(footprint.precision()))
+                            : "in memory";
+    if (plan.slots.contains(type) && plan.slots.at(type) > 0) {
+      place += fmt::format(", behind a buffer of {} ({})", count_of(plan.slots.at(type), "row"),
+                           in_mebibytes(real(plan.slots.at(type)) * footprint.feature_row(type)));
+    }
+    log::info("  features{}: {}",
+              schema.types.size() > 1 ? " of " + quote(schema.types[type].name) : "", place);
+  }
+  if (plan.layer_bytes == MemoryPlan::kUnlimited) return;
+  log::info("  inference: a layer goes to disk if it takes over {}",
+            in_mebibytes(real(plan.layer_bytes)));
+}
+
+}  // namespace
+
+void plan_memory(Storage& storage, Graph& graph, const Footprint& footprint,
+                 const Demands& demands) {
+  storage.adopt(Planner(storage, graph, footprint, demands).plan(), graph);
+  log_plan(storage, graph.schema, footprint);
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,28 @@
+// What layer-wise inference takes at a time, which the plan for a memory budget must know too.
+#pragma once
+
+#include "gnn/model/stage.hpp"
+#include "store/disk_rows.hpp"
+
+namespace rondo::gnn {
+
+// A chunk, for each of a rank's threads. A node's edges are never divided.
+inline constexpr std::size_t kChunkNodes = 4096;
+inline constexpr std::size_t kChunkEdges = 256U << 10U;
+
+inline store::RowsShape shape_of_rows(const Signal& signal, std::size_t rows) {
+  return {rows, signal.value.columns(), signal.value.precision()};
+}
+
+/// The memory for each row that a chunk reads of an input: its slot if it is on disk, and the
+/// copies that travel if it is spread or sharded.
+inline std::size_t bytes_a_chunk_row(const Signal& input, bool is_on_disk,
+                                     const comm::Cluster& cluster, const Graph& graph) {
+  const store::RowsShape row = shape_of_rows(input, 1);
+  if (!input.stage && graph.schema.types[input.type].features == 0)
+    return 3 * sizeof(float) * row.columns;
+  return (is_on_disk ? store::DiskRows::slot_bytes(row) : 0) +
+         (graph.placement.is_spread ? (cluster.host.size() + 1) * row.bytes() : 0);
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,128 @@
+// One batch that never changes. Each rank computes its own nodes, and halos join the ranks' rows.
+#include "core/hash.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "gnn/train/batches.hpp"
+#include "gnn/train/full_batch/vertex_cut.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+constexpr const char* kLayoutArray = "training/halo/layout";
+
+std::string halo_array(std::size_t number) { return fmt::format("training/halo/{}", number); }
+
+class FullBatch final : public Batches {
+ public:
+  FullBatch(GraphModel& model, const Graph& graph, const FullBatchOptions& options)
+      : model_(model), graph_(graph), world_(model.cluster().world), options_(options) {
+    const std::size_t layers = model.stages().size() - 1;
+    const RowOrder order(model.cluster(), graph, layers);
+    for (std::size_t type = 0; type < graph.schema.types.size(); ++type)
+      nodes_.push_back(order.nodes(type));
+    for (std::size_t index = 0; index <= layers; ++index) {
+      comm::check_for_stop(world_);
+      NodeLists targets;
+      for (std::size_t type = 0; type < nodes_.size(); ++type)
+        targets.emplace_back(nodes_[type].data(), order.count(index, type));
+      model.stages()[index].set_targets(targets);
+      if (index > 0) set_edges(order, index);
+    }
+    for (const std::vector<NodeId>& nodes : nodes_) layout_.add(std::as_bytes(std::span(nodes)));
+    log_cut();
+  }
+
+  std::size_t steps_per_pass() const override { return 1; }
+
+  std::size_t load(std::size_t step, PhaseTimer& timer) override {
+    timer.enter("gather_rows");
+    for (const Signal* input : model_.ports().inputs) {
+      if (input != nullptr) model_.feed(input->type, nodes_[input->type]);
+    }
+    for (Halo* halo : halos_) halo->set_step(step);
+    return graph_.schema.size_of(Split::train);
+  }
+
+  /// The exchange may change, so that a run can end with exact steps.
+  train::Settings fixed_settings() const override {
+    const std::vector fanouts(model_.spec().layers, kAllNeighbours);
+    return {{"--fanouts", describe_fanouts(graph_.schema, {.fanouts = fanouts})}};
+  }
+
+  std::uint64_t remote_bytes() const override {
+    std::uint64_t bytes = 0;
+    for (const Halo* halo : halos_) bytes += halo->remote_bytes();
+    return bytes;
+  }
+
+  void save(io::ArraySink& sink) override {
+    if (!is_delayed() || !has_begun()) return;
+    sink.write(kLayoutArray, layouts());
+    for (std::size_t i = 0; i < halos_.size(); ++i) halos_[i]->save(sink, halo_array(i));
+  }
+
+  void restore(io::ArraySource& source) override {
+    if (!is_delayed() || !source.arrays().contains(kLayoutArray)) return;
+    if (source.read_vector<std::uint64_t>(kLayoutArray) != layouts()) {
+      return log::info("the nodes lie on other ranks now, so the delayed rows start afresh");
+    }
+    for (std::size_t i = 0; i < halos_.size(); ++i) halos_[i]->restore(source, halo_array(i));
+  }
+
+ private:
+  bool is_delayed() const { return options_.exchange == Exchange::delayed && !halos_.empty(); }
+  bool has_begun() const { return std::ranges::any_of(halos_, &Halo::holds_ghosts); }
+  /// Collective. Tells apart any two ways to deal the rows.
+  std::vector<std::uint64_t> layouts() const {
+    return comm::all_gather(world_, hash_text(layout_.hex()));
+  }
+
+  void set_edges(const RowOrder& order, std::size_t index) {
+    Stage& stage = model_.stages()[index];
+    Block block;
+    block.sample(graph_, stage.targets,
+                 {std::vector(graph_.edges.size(), kAllNeighbours), {}, /*merges_sources=*/false},
+                 Random(0));
+    stage.set_edges(graph_, block);
+    if (stage.halos.empty()) {
+      keep_own_edges(world_.rank(), graph_.schema, order, block, stage);
+    } else {
+      for (auto& [type, plan] : cut_vertices(world_, graph_.schema, order, index, block, stage)) {
+        plan.delay = options_.exchange == Exchange::delayed ? options_.delay : 0;
+        ghosts_ += plan.received.total();
+        edges_ += plan.ghosts.sources.size();
+        halos_.emplace_back(stage.halos.at(type))->connect(model_.cluster(), std::move(plan));
+      }
+    }
+    for (const auto& entry : stage.neighbours) edges_ += entry.second.sources.size();
+  }
+
+  void log_cut() const {
+    const auto edges = comm::sum<std::uint64_t>(world_, edges_);
+    const double most = comm::max(world_, static_cast<double>(edges_));
+    log::info(
+        "full batch over all layers: {}, {:.2f} times the mean on the busiest rank; {} between "
+        "ranks",
+        count_of(edges, "edge"), edges == 0 ? 1 : most * world_.size() / static_cast<double>(edges),
+        count_of(comm::sum<std::uint64_t>(world_, ghosts_), "row"));
+  }
+
+  GraphModel& model_;
+  const Graph& graph_;
+  const comm::Communicator& world_;
+  FullBatchOptions options_;
+  std::vector<std::vector<NodeId>> nodes_;  // By type, in the order of their rows.
+  std::vector<Halo*> halos_;
+  Digest layout_;
+  std::size_t edges_ = 0;
+  std::size_t ghosts_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Batches> full_batch(GraphModel& model, const Graph& graph,
+                                    const FullBatchOptions& options) {
+  return std::make_unique<FullBatch>(model, graph, options);
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,156 @@
+#include "gnn/train/graph_model.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/log.hpp"
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+#include "gnn/storage/features.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+constexpr float kInitialDeviation = 0.01F;
+
+}  // namespace
+
+GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
+                       const Training& training)
+    : storage_(storage),
+      cluster_(storage.file().cluster()),
+      spec_(std::move(spec)),
+      schema_(storage.file().schema()),
+      network_(precision),
+      wiring_(network_, schema_.types.size(), training.has_halos),
+      ports_(wire_model(wiring_, spec_, training.dropouts, schema_, [&](std::size_t type) {
+        return training.has_sites ? nullptr : find_sparse(type);
+      })) {
+  network_.initialize(training.random);
+  open_stores(training.optimizer, training.copied);
+  for (Embedding& embedding : embeddings_)
+    embedding.table->initialize(training.random, kInitialDeviation);
+  log_shape();
+}
+
+GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision precision)
+    : storage_(storage),
+      cluster_(storage.file().cluster()),
+      spec_(ModelSpec::load(source)),
+      schema_(Schema::load(source)),
+      network_(precision),
+      wiring_(network_, schema_.types.size(), /*has_halos=*/false),
+      ports_(wire_model(wiring_, spec_, {}, schema_,
+                        [&](std::size_t type) { return find_sparse(type); })) {
+  network_.initialize(Random(0));
+  network_.load_weights(source);
+  open_stores(std::nullopt, {});
+  load_embeddings(source);
+  log_shape();
+}
+
+std::unique_ptr<nn::SparseFeatures> GraphModel::find_sparse(std::size_t type) {
+  // Each rank holds its own copy, of a table that is whole in memory.
+  const GraphFile& file = storage_.file();
+  if (schema_.types[type].features == 0 || storage_.budget() || file.placement().is_spread)
+    return nullptr;
+  stores_[type] =
+      load_features(storage_, type, network_.precision(), spec_.normalizes_features, {});
+  return without_zeros(stores_[type]->gather({}).table, file.schema(), spec_.hidden);
+}
+
+void GraphModel::open_stores(std::optional<kernels::Optimizer> optimizer,
+                             const NodeVectors& copied) {
+  for (std::size_t type = 0; type < stores_.size(); ++type) {
+    if (ports_.inputs[type] == nullptr || stores_[type]) continue;
+    if (schema_.types[type].features > 0) {
+      stores_[type] = load_features(storage_, type, network_.precision(), spec_.normalizes_features,
+                                    copied.empty() ? std::span<const NodeId>() : copied[type]);
+      continue;
+    }
+    auto table = std::make_unique<store::ShardedTable>(
+        cluster_.world,
+        store::TableShape{fmt::format("embedding/type{}", type), schema_.types[type].nodes,
+                          spec_.embedding_size},
+        optimizer);
+    embeddings_.push_back({type, table.get()});
+    stores_[type] = std::move(table);
+  }
+}
+
+void GraphModel::log_shape() const {
+  std::size_t weights = 0;
+  for (const nn::Parameter* parameter : network_.parameters()) weights += parameter->slice.size();
+  log::info("model {}: {}{}, {}", spec_.name, count_of(spec_.layers, "layer"),
+            spec_.layers > 1 ? fmt::format(", {} wide", spec_.hidden) : "",
+            count_of(weights, "weight"));
+  for (const Signal* input : ports_.inputs) {
+    if (input == nullptr || input->value.sparse() == nullptr) continue;
+    log::info("  the features of type {} are multiplied without their zeros",
+              quote(schema_.types[input->type].name));
+  }
+  for (const Embedding& embedding : embeddings_) {
+    const NodeType& type = schema_.types[embedding.type];
+    log::info("  type {} has no features, so each of its {} has {} learned ones", quote(type.name),
+              count_of(type.nodes, "node"), spec_.embedding_size);
+  }
+}
+
+void GraphModel::release_rows() {
+  for (const auto& store : stores_) {
+    if (store) store->release();
+  }
+}
+
+void GraphModel::feed(std::size_t type, std::span<const NodeId> nodes) {
+  ports_.inputs[type]->value.borrow(stores_[type]->gather(nodes));
+}
+
+void GraphModel::prefetch(const NodeLists& nodes) {
+  for (std::size_t type = 0; type < stores_.size(); ++type) {
+    if (stores_[type]) stores_[type]->prefetch(nodes[type]);
+  }
+}
+
+void GraphModel::feed_prefetched(const NodeLists& nodes) {
+  for (std::size_t type = 0; type < stores_.size(); ++type) {
+    if (stores_[type])
+      ports_.inputs[type]->value.borrow(stores_[type]->gather_prefetched(nodes[type]));
+  }
+}
+
+std::uint64_t GraphModel::prefetched_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const auto& store : stores_) bytes += store ? store->prefetched_bytes() : 0;
+  return bytes;
+}
+
+std::vector<store::ShardedTable*> GraphModel::embedding_tables() const {
+  std::vector<store::ShardedTable*> tables(embeddings_.size());
+  std::ranges::transform(embeddings_, tables.begin(), &Embedding::table);
+  return tables;
+}
+
+std::span<const sync::RowGradients> GraphModel::embedding_gradients() {
+  row_gradients_.clear();
+  for (Embedding& embedding : embeddings_) {
+    const nn::NodeValue& value = ports_.inputs[embedding.type]->value;
+    const MatrixView<float> gradients =
+        matrix_in(embedding.gradients, value.rows().table.rows, value.columns());
+    parallel_for(gradients.rows, 256,
+                 [&](Range rows) { value.read_gradient(rows, gradients.slice_rows(rows)); });
+    row_gradients_.push_back({embedding.table, gradients});
+  }
+  return row_gradients_;
+}
+
+void GraphModel::save(io::ArraySink& sink) {
+  spec_.save(sink);
+  sink.metadata()["graph"] = schema_.to_json();
+  for (Embedding& embedding : embeddings_) embedding.table->save(sink);
+}
+
+void GraphModel::load_embeddings(io::ArraySource& source) {
+  for (Embedding& embedding : embeddings_) embedding.table->load(source);
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,123 @@
+#include "gnn/train/graph_task.hpp"
+
+#include <fmt/format.h>
+
+#include "gnn/train/hold_out.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+constexpr const char* kChoosingMetric = "balanced_score";
+
+}  // namespace
+
+GraphTask::GraphTask(GraphModel& model, const Dropouts& dropouts, const GraphFile& file,
+                     const Graph& graph, Batches& batches, const Splits& splits)
+    : model_(model),
+      dropouts_(dropouts),
+      file_(file),
+      graph_(graph),
+      batches_(batches),
+      splits_(splits),
+      scores_(model.schema(), graph, file.name()),
+      logit_gradients_(graph.schema.types.size()),
+      outside_steps_(model.storage().counts()) {
+  if (splits.validates && validation_.emplace(model, graph, Split::valid).size() == 0) {
+    validation_.reset();
+  }
+}
+
+double GraphTask::start_backward(float scale) {
+  scores_.clear();
+  double loss = 0;
+  for (Signal* output : model_.ports().logits) {
+    if (output == nullptr) continue;
+    const MatrixView<float> logits = output->value.rows().table.as<float>();
+    loss += scores_.add(output->type, model_.stages().back().targets[output->type], logits);
+    const MatrixView<float> gradient =
+        matrix_in(logit_gradients_[output->type], logits.rows, logits.columns);
+    scores_.differentiate(output->type, logits, scale, gradient);
+    identity_.assign_identity(logits.rows);
+    output->value.add_gradient(identity_, Tensor::of(gradient));
+  }
+  return loss;
+}
+
+train::RunningMetrics GraphTask::describe_metrics() {
+  const Metrics metrics = scores_.finish(model_.cluster().world);
+  model_.storage().check_peak();
+  const double score = metrics.scores.at(metrics.leading());
+  return {{{metrics.leading(), score}},
+          fmt::format("{}: {:.4f}{}", metrics.leading(), score,
+                      model_.storage().describe(disk_counts()))};
+}
+
+Storage::Counts GraphTask::disk_counts() {
+  Storage::Counts counts = model_.storage().counts();
+  for (auto& [key, count] : counts) count -= outside_steps_.at(key);
+  return counts;
+}
+
+std::string GraphTask::validation_digest() const {
+  // Scores in different measures can no more be compared than scores on different nodes.
+  return validation_ ? fmt::format("{} {}", file_.digest(), kChoosingMetric) : "";
+}
+
+train::Validation GraphTask::validate() {
+  const Storage::Counts before = disk_counts();
+  const Metrics metrics = evaluate(model_, graph_, validation_.value(), scores_);
+  for (const auto& [key, count] : disk_counts()) outside_steps_[key] += count - before.at(key);
+  model_.storage().check_peak();
+  train::Validation result{metrics.loss,
+                           kChoosingMetric,
+                           metrics.balanced_score,
+                           scores_.diagnose(model_.cluster().world),
+                           metrics.scores,
+                           metrics.flaw,
+                           metrics.has_unlearnt_class};
+  result.diagnosis.roc = metrics.roc;
+  // With one label a node, micro-F1 is the accuracy.
+  if (metrics.scores.contains("accuracy")) result.other_scores.erase("micro_f1");
+  return result;
+}
+
+std::map<std::string, std::size_t> GraphTask::counts() {
+  Storage::Counts counts = disk_counts();
+  counts["remote_feature_bytes"] = comm::sum(model_.cluster().world, batches_.remote_bytes());
+  return counts;
+}
+
+void GraphTask::save(io::ArraySink& sink) {
+  model_.save(sink);
+  splits_.training.save(sink);
+  batches_.save(sink);
+}
+
+void GraphTask::load(io::ArraySource& source) {
+  model_.load_embeddings(source);
+  batches_.restore(source);
+}
+
+train::Settings GraphTask::fixed_settings() const {
+  const ModelSpec& spec = model_.spec();
+  const auto toggle = train::on_or_off;
+  train::Settings settings{{"--model", spec.name},
+                           {"--hidden", std::to_string(spec.hidden)},
+                           {"--heads", std::to_string(spec.heads)},
+                           {"--embedding-size", std::to_string(spec.embedding_size)},
+                           {"--norm", name_of(spec.norm)},
+                           {"--no-self-loops", toggle(!spec.has_self)},
+                           {"--layer-norm", toggle(spec.layer_norm)},
+                           {"--residual", toggle(spec.residual)},
+                           {"--project-inputs", toggle(spec.projects_inputs)},
+                           {"--normalize-features", toggle(spec.normalizes_features)},
+                           {"--dropout", fmt::to_string(dropouts_.hidden)},
+                           {"--input-dropout", fmt::to_string(dropouts_.input)},
+                           {"--attention-dropout", fmt::to_string(dropouts_.attention)},
+                           {"the graph's digest", file_.digest()}};
+  if (splits_.held_out > 0) settings[kHeldOutSetting] = std::to_string(splits_.held_out);
+  settings.merge(batches_.fixed_settings());
+  return settings;
+}
+
+}  // namespace rondo::gnn

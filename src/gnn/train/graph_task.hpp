@@ -1,0 +1,61 @@
+#pragma once
+
+#include "gnn/train/batches.hpp"
+#include "gnn/train/layerwise.hpp"
+#include "gnn/train/training_nodes.hpp"
+
+namespace rondo::gnn {
+
+/// Node classification, for the training loop.
+class GraphTask final : public train::Task {
+ public:
+  /// What the task needs to know of the graph's split.
+  struct Splits {
+    const TrainingNodes& training;
+    bool validates = true;
+    std::size_t held_out = 0;  ///< Validation nodes that are training nodes in the file.
+  };
+
+  GraphTask(GraphModel& model, const Dropouts& dropouts, const GraphFile& file, const Graph& graph,
+            Batches& batches, const Splits& splits);
+
+  nn::Network& network() override { return model_.network(); }
+  std::vector<store::ShardedTable*> tables() override { return model_.embedding_tables(); }
+  std::size_t steps_per_pass() const override { return batches_.steps_per_pass(); }
+
+  std::size_t load_batch(std::size_t step, PhaseTimer& timer) override {
+    return batches_.load(step, timer);
+  }
+  double start_backward(float scale) override;
+  std::span<const sync::RowGradients> row_gradients() override {
+    return model_.embedding_gradients();
+  }
+  train::RunningMetrics describe_metrics() override;
+
+  std::string validation_digest() const override;
+  train::Validation validate() override;
+
+  std::map<std::string, std::size_t> counts() override;
+
+  train::Settings fixed_settings() const override;
+  void save(io::ArraySink& sink) override;
+  void load(io::ArraySource& source) override;
+
+ private:
+  /// What the steps have done on disk.
+  Storage::Counts disk_counts();
+
+  GraphModel& model_;
+  Dropouts dropouts_;
+  const GraphFile& file_;
+  const Graph& graph_;
+  Batches& batches_;
+  Splits splits_;
+  std::optional<SplitNodes> validation_;
+  Scores scores_;  // Of the last step, until validation takes them over.
+  std::vector<Buffer<float>> logit_gradients_;
+  nn::Edges identity_;
+  Storage::Counts outside_steps_;
+};
+
+}  // namespace rondo::gnn

@@ -1,0 +1,71 @@
+#include "gnn/train/precision.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "comm/collectives.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "train/precision.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+/// With a range of this share of the largest value, a feature keeps only a few levels in bf16.
+constexpr double kLeastRange = 1.0 / 64;
+
+/// Collective. Whether some feature of a type varies, but too little.
+bool has_faint_feature(GraphFile& file, std::size_t type) {
+  const std::size_t width = file.schema().types[type].features;
+  if (width == 0) return false;
+  // The highest value of each, and then the negative of the lowest.
+  std::vector<double> bounds(2 * width, -std::numeric_limits<double>::infinity());
+  file.read_features(type, [&](std::span<const NodeId>, MatrixView<float> values) {
+    for (std::size_t row = 0; row < values.rows; ++row) {
+      for (std::size_t j = 0; j < width; ++j) {
+        bounds[j] = std::max<double>(bounds[j], values(row, j));
+        bounds[width + j] = std::max<double>(bounds[width + j], -values(row, j));
+      }
+    }
+  });
+  file.cluster().world.max(bounds);
+  const double largest = std::ranges::max(bounds);
+  for (std::size_t j = 0; j < width; ++j) {
+    const double range = bounds[j] + bounds[width + j];
+    if (range > 0 && range < kLeastRange * largest) return true;
+  }
+  return false;
+}
+
+/// The limit on features matters under a memory budget, which gains from bf16's halving them. The
+/// budget itself plays no part, so that a run gives the same model with it and without.
+train::JobSize size_of_job(const Schema& schema) {
+  constexpr std::size_t many_nodes = 100'000;
+  constexpr std::size_t many_edges = 1'000'000;
+  constexpr std::size_t many_feature_bytes = std::size_t{64} << 20U;
+  std::size_t feature_bytes = 0;
+  std::size_t edges = 0;
+  for (const NodeType& type : schema.types)
+    feature_bytes += type.nodes * type.features * sizeof(float);
+  for (const Relation& relation : schema.relations) edges += relation.edges;
+  const bool is_small = schema.first_nodes().back() < many_nodes && edges < many_edges &&
+                        feature_bytes < many_feature_bytes;
+  return is_small ? train::JobSize::small : train::JobSize::large;
+}
+
+}  // namespace
+
+Precision choose_precision(GraphFile& file, std::optional<Precision> wanted) {
+  const std::vector<NodeType>& types = file.schema().types;
+  const train::JobSize size = size_of_job(file.schema());
+  for (std::size_t type = 0; type < types.size() && wanted != Precision::fp32; ++type) {
+    if (!has_faint_feature(file, type)) continue;
+    log::warning("the features of type {} differ so much in scale that {}; standardise them",
+                 quote(types[type].name), wanted ? "bf16 blurs some" : "this uses fp32");
+    wanted = wanted.value_or(Precision::fp32);
+  }
+  return train::choose_precision(file.cluster().world, wanted, size,
+                                 kernels::Bf16Support::fixed_point);
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,114 @@
+#include <array>
+
+#include "gnn/train/batches.hpp"
+#include "gnn/train/sample_windows.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+class SampledBatches final : public Batches {
+ public:
+  SampledBatches(GraphModel& model, const Graph& graph, const Workload& workload)
+      : model_(model),
+        graph_(graph),
+        options_(workload.batches),
+        // If nothing is computed for an input node, its row is summed straight from the store.
+        sampler_(model.cluster(), graph, workload,
+                 /*merges_inputs=*/!model.stages().front().ops.empty()) {
+    const MemoryPlan& plan = model.storage().plan();
+    if (!plan.slots.empty() || plan.list_share < 1)
+      windows_.emplace(model, graph, sampler_, workload);
+    if (!options_.uses_block_degrees) return;
+    for (const InEdges& edges : graph.edges) degrees_.emplace_back(edges.out_degrees.size());
+  }
+
+  std::size_t steps_per_pass() const override { return sampler_.steps_per_pass(); }
+
+  std::size_t load(std::size_t step, PhaseTimer& timer) override {
+    const bool looks_ahead = graph_.placement.is_spread && !windows_;
+    if (begun_step_ != step) begin(step, timer);
+    const Sample& sample = *begun_;
+    timer.enter("gather_rows");
+    model_.feed_prefetched(sample.inputs());
+    if (looks_ahead) begin(step + 1, timer);
+    timer.enter("sample");
+    point_stages_at(sample, step);
+    return sampler_.size_of(step);
+  }
+
+  train::Settings fixed_settings() const override {
+    constexpr std::array samplers{"uniform", "labor", "expansion-aware"};
+    return {{"--fanouts", describe_fanouts(graph_.schema, options_)},
+            {"--sampler", samplers.at(static_cast<std::size_t>(options_.sampling))},
+            {"--block-degrees", train::on_or_off(options_.uses_block_degrees)},
+            {"--no-shuffle", train::on_or_off(options_.keeps_order)},
+            {"--drop-last", train::on_or_off(options_.drops_last)},
+            {"--reuse-samples", train::on_or_off(options_.reuses_samples)}};
+  }
+
+  std::uint64_t remote_bytes() const override { return model_.prefetched_bytes(); }
+
+ private:
+  const Sample& draw(std::size_t step, PhaseTimer& timer) {
+    Sample& sample = samples_[graph_.placement.is_spread ? step % 2 : 0];
+    timer.enter("sample");
+    sampler_.sample_own_share(step, sample);
+    return sample;
+  }
+
+  void begin(std::size_t step, PhaseTimer& timer) {
+    begun_ = windows_ ? &windows_->sample_of(step, timer) : &draw(step, timer);
+    begun_step_ = step;
+    timer.enter("gather_rows");
+    model_.prefetch(begun_->inputs());
+  }
+
+  void point_stages_at(const Sample& sample, std::size_t step) {
+    if (options_.uses_block_degrees) sampler_.sample_whole(step, whole_);
+    const std::size_t hops = sample.blocks.size();
+    for (std::size_t hop = 0; hop < hops; ++hop) {
+      Stage& stage = model_.stages()[hops - hop];
+      stage.set_targets(sample.targets_of(hop));
+      if (options_.uses_block_degrees) {
+        count_out_degrees(stage, hop, /*clears=*/false);
+        stage.set_edges(graph_, sample.blocks[hop], &degrees_);
+        count_out_degrees(stage, hop, /*clears=*/true);
+      } else {
+        stage.set_edges(graph_, sample.blocks[hop]);
+      }
+    }
+    model_.stages().front().set_targets(sample.inputs());
+  }
+
+  void count_out_degrees(const Stage& stage, std::size_t hop, bool clears) {
+    const Block& block = whole_.blocks[hop];
+    for (std::size_t r = 0; r < degrees_.size(); ++r) {
+      const std::size_t type = graph_.schema.relations[r].source;
+      const auto count = [&](NodeId node) {
+        degrees_[r][node] = clears ? 0 : degrees_[r][node] + 1;
+      };
+      for (const std::uint32_t place : block.edges(r).sources) count(block.sources()[type][place]);
+      if (stage.weighting.adds_loops) std::ranges::for_each(whole_.targets_of(hop)[type], count);
+    }
+  }
+
+  GraphModel& model_;
+  const Graph& graph_;
+  BatchOptions options_;
+  BatchSampler sampler_;
+  std::array<Sample, 2> samples_;
+  std::optional<SampleWindows> windows_;
+  const Sample* begun_ = nullptr;
+  std::optional<std::size_t> begun_step_;
+  Sample whole_;  // For block degrees, which must not depend on the number of ranks.
+  BlockDegrees degrees_;
+};
+
+}  // namespace
+
+std::unique_ptr<Batches> sampled_batches(GraphModel& model, const Graph& graph,
+                                         const Workload& workload) {
+  return std::make_unique<SampledBatches>(model, graph, workload);
+}
+
+}  // namespace rondo::gnn

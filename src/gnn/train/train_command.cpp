@@ -1,0 +1,150 @@
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "gnn/storage/memory_plan.hpp"
+#include "gnn/train/commands.hpp"
+#include "gnn/train/dry_run.hpp"
+#include "gnn/train/graph_task.hpp"
+#include "gnn/train/hold_out.hpp"
+#include "gnn/train/precision.hpp"
+#include "io/text_output.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+void require_something_to_learn(const GraphFile& file) {
+  const Schema& schema = file.schema();
+  if (schema.size_of(Split::train) == 0) {
+    throw bad_input("{}: has no training node; import it with labels", file.name());
+  }
+  for (const NodeType& type : schema.types) {
+    if (type.size_of(Split::train) == 0 || type.multi_label || type.classes.size() > 1) continue;
+    throw bad_input("{}: type {} has one class only, so there is nothing to learn", file.name(),
+                    quote(type.name));
+  }
+}
+
+void log_graph(const GraphFile& file, const Graph& graph) {
+  const Schema& schema = graph.schema;
+  std::size_t nodes = 0;
+  std::size_t edges = 0;
+  std::size_t unreached = 0;
+  for (const Relation& relation : schema.relations) edges += relation.edges;
+  for (std::size_t type = 0; type < schema.types.size(); ++type) {
+    nodes += schema.types[type].nodes;
+    std::vector<NodeId> targets = graph.nodes_in(Split::train, type);
+    for (std::size_t r = 0; r < schema.relations.size(); ++r) {
+      if (schema.relations[r].target != type) continue;
+      std::erase_if(targets, [&](NodeId node) { return graph.edges[r].degree(node) > 0; });
+    }
+    unreached += targets.size();
+  }
+  const std::size_t training = schema.size_of(Split::train);
+  log::info("{}: {}, {}; {} to train on", file.name(), count_of(nodes, "node"),
+            count_of(edges, "edge"), fmt::group_digits(training));
+  warn_of_unreached(schema, unreached, training, "training nodes");
+}
+
+void log_placement(const Placement& placement, int hosts) {
+  if (!placement.is_partitioned()) return;
+  log::info("{} on {}{}", count_of(placement.ranks.size(), "part"), count_of(hosts, "host"),
+            placement.is_spread ? "" : ", which holds the whole graph");
+}
+
+void log_sampling(const TrainOptions& options, const Graph& graph) {
+  log::info("fan-outs {}", describe_fanouts(graph.schema, options.batches));
+  const bool is_expansion_aware = options.batches.sampling == Sampling::expansion_aware;
+  if (is_expansion_aware || options.full.exchange != Exchange::exact)
+    log::info("this mode is an approximation: the model depends on the partition and the ranks");
+  if (options.batches.reuses_samples)
+    log::info("this mode is an approximation: every pass repeats the samples of the first");
+  if (is_expansion_aware && !graph.placement.is_spread)
+    log::warning(
+        "on one host, expansion-aware sampling takes all neighbours, whatever --fanouts says");
+}
+
+void settle_options(const GraphFile& file, TrainOptions& options, const Settle& settle) {
+  settle(file, options);
+  plan_hops(file.schema(), options.batches);  // All ranks see a fault in the fan-outs here.
+  if (options.full_batch) options.loop.batch_size = file.schema().size_of(Split::train);
+}
+
+/// The steps from the start of the run to its latest end.
+std::size_t planned_steps(const Schema& schema, const TrainOptions& options) {
+  const std::size_t steps =
+      options.loop.passes * ceil_div(schema.size_of(Split::train), options.loop.batch_size);
+  return steps == 0 || options.loop.max_steps == 0 ? steps + options.loop.max_steps
+                                                   : std::min(steps, options.loop.max_steps);
+}
+
+}  // namespace
+
+void train(const comm::Cluster& cluster, TrainOptions options, const Settle& settle) {
+  train::Job job(cluster, options.loop);
+  const comm::Sites& sites = job.sites();
+  GraphFile file(sites.here, options.graph_path);
+  require_something_to_learn(file);
+  const std::size_t held_out = hold_out_if_needed(file, options, job.earlier_run());
+  settle_options(file, options, settle);
+  const TrainingNodes training_nodes(file);
+  Storage storage(file, options.storage);
+  Graph graph = storage.load_graph();
+  log_graph(file, graph);
+  log_placement(graph.placement, sites.here.hosts);
+
+  const Precision precision = choose_precision(file, options.loop.precision);
+  Training training{options.dropouts, options.loop.optimizer, Random(options.loop.seed)};
+  training.has_halos =
+      options.full_batch && options.full.exchange != Exchange::none && cluster.world.size() > 1;
+  training.has_sites = sites.count() > 1;
+  const Workload workload{options.batches, options.loop.batch_size,
+                          planned_steps(graph.schema, options), training.random, sites.portion()};
+  if (graph.placement.is_spread && !options.full_batch) {
+    training.copied = replicate(file, graph, workload, options.replicas);
+  }
+  if (storage.budget()) {
+    const bool validates = !options.loop.skips_validation && graph.schema.size_of(Split::valid) > 0;
+    const Footprint footprint(options.model, options.dropouts, graph.schema, precision);
+    Demands demands{&workload, validates, training.copied};
+    if (sites.count() > 1)
+      demands.other_bytes = static_cast<std::size_t>(footprint.exchange_bytes(
+          sites.count(), sites.here.world.size(), !options.loop.link.is_exact()));
+    plan_memory(storage, graph, footprint, demands);
+  }
+  GraphModel model(storage, options.model, precision, training);
+  log_sampling(options, graph);
+  const std::unique_ptr<Batches> batches = options.full_batch
+                                               ? full_batch(model, graph, options.full)
+                                               : sampled_batches(model, graph, workload);
+  GraphTask task(model, options.dropouts, file, graph, *batches,
+                 {training_nodes, !options.loop.skips_validation, held_out});
+  job.run(task, sites.portion().fraction());
+}
+
+void dry_run(const comm::Cluster& cluster, TrainOptions options, const Settle& settle,
+             std::size_t ranks) {
+  std::vector<int> rank_hosts = comm::all_gather(cluster.world, cluster.host_index);
+  const comm::Cluster alone = cluster.alone();
+  comm::on_root(cluster.world, [&] {
+    GraphFile file(alone, options.graph_path);
+    require_something_to_learn(file);
+    hold_out_if_needed(file, options, std::nullopt);
+    settle_options(file, options, settle);
+    const std::size_t parts = file.placement().ranks.size();
+    if (ranks > 0 || (rank_hosts.size() == 1 && parts > 0)) {
+      rank_hosts.resize(ranks > 0 ? ranks : parts);
+      for (int rank = 0; int& host : rank_hosts)
+        host = rank++ / std::max(cluster.ranks_per_host, 1);
+    }
+    if (parts > 0) file.require_parts_for(rank_hosts.size());
+    if (parts == 0 && options.full_batch && rank_hosts.size() > 1) {
+      throw bad_input("--dry-run needs a partition to forecast a full batch on several ranks");
+    }
+    io::write_text(
+        "-", forecast(file, options, choose_precision(file, options.loop.precision), rank_hosts));
+  });
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,83 @@
+#include "kernels/aggregate.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/vectorize.hpp"
+#include "kernels/cpu/short_row.hpp"
+
+namespace rondo::kernels {
+namespace {
+
+/// Rows that are summed in one sweep over the result's.
+constexpr std::size_t kGroupRows = 6;
+/// In a longer row, the processor's own prefetcher takes over.
+constexpr std::size_t kPrefetchBytes = 1024;
+
+template <class T>
+using Rows = std::array<const T*, kGroupRows>;
+
+/// With the count known, a row costs one unpredictable branch, however wide it is.
+template <std::size_t Count, bool Adds, class T>
+[[gnu::always_inline]] inline void sum_group(const Rows<T> rows, const float* weights,
+                                             std::size_t columns, float* __restrict result) {
+  std::array<float, Count> w;
+  std::copy_n(weights, Count, w.begin());
+  const auto sum_column = [&](std::size_t j) __attribute__((always_inline)) {
+    float sum = Adds ? result[j] + w[0] * float(rows[0][j]) : w[0] * float(rows[0][j]);
+#pragma GCC unroll 8
+    for (std::size_t k = 1; k < Count; ++k) sum += w[k] * float(rows[k][j]);
+    result[j] = sum;
+  };
+  std::size_t j = 0;
+  while (j + 32 <= columns) for_lanes<32>(j, sum_column);
+  while (j + 4 <= columns) for_lanes<4>(j, sum_column);
+  while (j < columns) sum_column(j++);
+}
+
+template <bool Adds, class T, std::size_t... Less>
+[[gnu::always_inline]] inline void sum_any_group(std::index_sequence<Less...>, std::size_t count,
+                                                 const Rows<T>& rows, const float* weights,
+                                                 std::size_t columns, float* result) {
+  ((count == Less + 1 ? sum_group<Less + 1, Adds>(rows, weights, columns, result) : void()), ...);
+}
+
+template <class T>
+RONDO_VECTORIZED void aggregate_rows(const Adjacency adjacency, Range rows, const IndexedRows input,
+                                     MatrixView<T> /*table*/, MatrixView<float> result,
+                                     Store store) {
+  const auto source = [&](std::size_t edge) { return input.row<T>(adjacency.sources[edge]); };
+  constexpr auto counts = std::make_index_sequence<kGroupRows>();
+  const std::size_t columns = result.columns;
+  const std::size_t prefetched = std::min(columns, kPrefetchBytes / sizeof(T));
+  Rows<T> group{};
+  for (std::size_t row = rows.begin; row < rows.end; ++row) {
+    float* sums = result.row(row - rows.begin);
+    const Range edges = adjacency.edges_of(row);
+    if (edges.empty() && store == Store::overwrite) std::fill_n(sums, columns, 0.0F);
+    for (std::size_t edge = edges.begin; edge < edges.end; edge += kGroupRows) {
+      const std::size_t count = std::min(kGroupRows, edges.end - edge);
+      for (std::size_t k = 0; k < count; ++k) {
+        group[k] = source(edge + k);
+        const T* ahead = source(std::min(edge + k + kPrefetchDistance, adjacency.edges - 1));
+        prefetch_long_row(ahead, prefetched);
+      }
+      if (store == Store::add || edge > edges.begin) {
+        sum_any_group<true>(counts, count, group, adjacency.weights + edge, columns, sums);
+      } else {
+        sum_any_group<false>(counts, count, group, adjacency.weights + edge, columns, sums);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void aggregate(const Adjacency& adjacency, Range rows, const IndexedRows& input,
+               MatrixView<float> result, Store store) {
+  input.table.visit(
+      [&](auto table) { aggregate_rows(adjacency, rows, input, table, result, store); });
+}
+
+}  // namespace rondo::kernels

@@ -1,0 +1,216 @@
+#include "kernels/attention.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/buffer.hpp"
+#include "core/vectorize.hpp"
+#include "kernels/cpu/dropout_mask.hpp"
+#include "kernels/cpu/short_row.hpp"
+#include "kernels/logistic.hpp"
+
+namespace rondo::kernels {
+namespace {
+
+template <class A, class T>
+[[gnu::always_inline]] inline float head_dot(const A* a, const T* b, std::size_t width) {
+  float sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::size_t j = 0; j < width; ++j) sum += float(a[j]) * float(b[j]);
+  return sum;
+}
+
+template <class T>
+[[gnu::always_inline]] inline void add_scaled(float scale, const T* from, float* to,
+                                              std::size_t width) {
+  for_long_row(width, [&](std::size_t j) { to[j] += scale * float(from[j]); });
+}
+
+float raw_score(const Attention& a, std::size_t target, std::size_t edge, std::size_t head) {
+  return a.source_scores(a.edges.sources[edge], head) + a.target_scores(target, head);
+}
+
+constexpr float kLeak = 0.2F;
+
+/// Without a branch, which the sign would defeat.
+float leaky_slope(float score) { return kLeak + (1 - kLeak) * static_cast<float>(score > 0); }
+
+/// The softmax of each target's scores, and its dropout.
+void share_out(const Attention& a, Range targets) {
+  const std::size_t heads = a.shares.columns;
+  for (std::size_t target = targets.begin; target < targets.end; ++target) {
+    const Range edges = a.edges.edges_of(target);
+    for (std::size_t edge = edges.begin + kPrefetchDistance;
+         edge < std::min(edges.end + kPrefetchDistance, a.edges.edges); ++edge) {
+      __builtin_prefetch(a.source_scores.row(a.edges.sources[edge]));
+    }
+    for (std::size_t head = 0; head < heads; ++head) {
+      float largest = -std::numeric_limits<float>::infinity();
+      for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
+        const float score = raw_score(a, target, edge, head);
+        largest = std::max(largest, a.shares(edge, head) = std::max(score, kLeak * score));
+      }
+      for (std::size_t edge = edges.begin; edge < edges.end; ++edge)
+        a.shares(edge, head) -= largest;
+    }
+  }
+  exponentiate(
+      {a.shares.row(a.edges.starts[targets.begin]), a.shares.row(a.edges.starts[targets.end])});
+  for (std::size_t target = targets.begin; target < targets.end; ++target) {
+    const Range edges = a.edges.edges_of(target);
+    const DropoutMask mask(a.dropout, target);
+    for (std::size_t head = 0; head < heads; ++head) {
+      float sum = 0;
+      for (std::size_t edge = edges.begin; edge < edges.end; ++edge) sum += a.shares(edge, head);
+      for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
+        const auto draw = static_cast<std::uint32_t>((edge - edges.begin) * heads + head);
+        a.kept_shares(edge, head) =
+            (a.shares(edge, head) /= sum) * (a.dropout.rate > 0 ? mask[draw] : 1);
+      }
+    }
+  }
+}
+
+template <class T>
+RONDO_VECTORIZED void score(const Attention& a, MatrixView<T> z, Range rows,
+                            MatrixView<const float> vectors, MatrixView<float> scores) {
+  for (std::size_t i = rows.begin; i < rows.end; ++i) {
+    if (i + kPrefetchDistance < rows.end) {
+      prefetch_long_row(a.z.row<T>(i + kPrefetchDistance), z.columns);
+    }
+    const T* row = a.z.row<T>(i);
+    for (std::size_t head = 0; head < vectors.rows; ++head) {
+      scores(i, head) = head_dot(vectors.row(head), row + head * vectors.columns, vectors.columns);
+    }
+  }
+}
+
+/// The row that `edge` comes from. Asks for a later one.
+template <class T>
+[[gnu::always_inline]] inline const T* source_row(const Attention& a, MatrixView<T> z,
+                                                  std::size_t edge) {
+  if (const std::size_t ahead = edge + kPrefetchDistance; ahead < a.edges.edges) {
+    prefetch_long_row(a.z.row<T>(a.edges.sources[ahead]), z.columns);
+  }
+  return a.z.row<T>(a.edges.sources[edge]);
+}
+
+template <class T>
+RONDO_VECTORIZED void attend_rows(const Attention& a, MatrixView<T> z, Range targets,
+                                  MatrixView<float> output) {
+  const std::size_t heads = a.source_vectors.rows;
+  const std::size_t width = a.source_vectors.columns;
+  for (std::size_t target = targets.begin; target < targets.end; ++target) {
+    float* sums = output.row(target);
+    std::fill_n(sums, output.columns, 0.0F);
+    const Range edges = a.edges.edges_of(target);
+    for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
+      const T* row = source_row(a, z, edge);
+      for (std::size_t head = 0; head < heads; ++head) {
+        add_scaled(a.kept_shares(edge, head), row + head * width, sums + head * width, width);
+      }
+    }
+  }
+}
+
+template <class T>
+RONDO_VECTORIZED void differentiate_scores(const Attention& a, MatrixView<T> z, Range targets,
+                                           MatrixView<T> output_gradient) {
+  const std::size_t heads = a.source_vectors.rows;
+  const std::size_t width = a.source_vectors.columns;
+  for (std::size_t target = targets.begin; target < targets.end; ++target) {
+    const Range edges = a.edges.edges_of(target);
+    for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
+      const T* row = source_row(a, z, edge);
+      for (std::size_t head = 0; head < heads; ++head) {
+        const T* dy = output_gradient.row(target) + head * width;
+        a.edge_gradients(edge, head) =
+            a.kept_shares(edge, head) * head_dot(dy, row + head * width, width);
+      }
+    }
+    for (std::size_t head = 0; head < heads; ++head) {
+      float total = 0;
+      for (std::size_t e = edges.begin; e < edges.end; ++e) total += a.edge_gradients(e, head);
+      float sum = 0;
+      for (std::size_t e = edges.begin; e < edges.end; ++e) {
+        float& gradient = a.edge_gradients(e, head);
+        gradient -= a.shares(e, head) * total;
+        gradient *= leaky_slope(raw_score(a, target, e, head));
+        sum += gradient;
+      }
+      a.target_gradients(target, head) = sum;
+    }
+  }
+}
+
+template <class T>
+RONDO_VECTORIZED void differentiate_rows(const Attention& a, MatrixView<T> z, Range sources,
+                                         const Adjacency& reversed, const std::size_t* origins,
+                                         MatrixView<T> output_gradient, MatrixView<T> z_gradient,
+                                         float* vector_gradients) {
+  const std::size_t width = a.source_vectors.columns;
+  Buffer<float> sums(z.columns);
+  for (std::size_t source = sources.begin; source < sources.end; ++source) {
+    const Range entries = reversed.edges_of(source);
+    for (std::size_t ahead = entries.begin + kPrefetchDistance;
+         ahead < std::min(entries.end + kPrefetchDistance, reversed.edges); ++ahead) {
+      prefetch_long_row(output_gradient.row(reversed.sources[ahead]), z.columns);
+      __builtin_prefetch(a.kept_shares.row(origins[ahead]));
+      __builtin_prefetch(a.edge_gradients.row(origins[ahead]));
+    }
+    for (std::size_t head = 0; head < a.source_vectors.rows; ++head) {
+      const std::size_t first = head * width;
+      const T* row = z.row(source) + first;
+      float* dz = &sums[first];
+      float as_source = 0;
+      for (std::size_t entry = entries.begin; entry < entries.end; ++entry)
+        as_source += a.edge_gradients(origins[entry], head);
+      const float* vector = a.source_vectors.row(head);
+      for_long_row(width, [&](std::size_t j) { dz[j] = as_source * vector[j]; });
+      for (std::size_t entry = entries.begin; entry < entries.end; ++entry) {
+        add_scaled(a.kept_shares(origins[entry], head),
+                   output_gradient.row(reversed.sources[entry]) + first, dz, width);
+      }
+      add_scaled(as_source, row, vector_gradients + first, width);
+      if (source >= a.target_gradients.rows) continue;
+      const float as_target = a.target_gradients(source, head);
+      add_scaled(as_target, a.target_vectors.row(head), dz, width);
+      add_scaled(as_target, row, vector_gradients + z.columns + first, width);
+    }
+    T* result = z_gradient.row(source);
+    for_long_row(z.columns, [&](std::size_t j) { result[j] = T(sums[j]); });
+  }
+}
+
+}  // namespace
+
+void Attention::score_sources(Range sources) const {
+  z.table.visit([&](auto table) { score(*this, table, sources, source_vectors, source_scores); });
+}
+
+void Attention::attend(Range targets, MatrixView<float> output) const {
+  z.table.visit([&](auto table) {
+    score(*this, table, targets, target_vectors, target_scores);
+    share_out(*this, targets);
+    attend_rows(*this, table, targets, output);
+  });
+}
+
+void Attention::backward_targets(Range targets, const Tensor& output_gradient) const {
+  z.table.visit([&]<class T>(MatrixView<T> table) {
+    differentiate_scores(*this, table, targets, output_gradient.as<T>());
+  });
+}
+
+void Attention::backward_sources(Range sources, const Adjacency& reversed,
+                                 std::span<const std::size_t> origins,
+                                 const Tensor& output_gradient, const Tensor& z_gradient,
+                                 std::span<float> vector_gradients) const {
+  z.table.visit([&]<class T>(MatrixView<T> table) {
+    differentiate_rows(*this, table, sources, reversed, origins.data(), output_gradient.as<T>(),
+                       z_gradient.as<T>(), vector_gradients.data());
+  });
+}
+
+}  // namespace rondo::kernels

@@ -1,0 +1,77 @@
+#include "kernels/logistic.hpp"
+
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include <Eigen/Core>
+
+namespace rondo::kernels {
+namespace {
+
+template <class T>
+auto array(std::span<T> values) {
+  using Array = std::conditional_t<std::is_const_v<T>, const Eigen::ArrayXf, Eigen::ArrayXf>;
+  return Eigen::Map<Array>(values.data(), static_cast<Eigen::Index>(values.size()));
+}
+
+template <class T>
+auto row_of(MatrixView<T> matrix, std::size_t row) {
+  return array(std::span(matrix.row(row), matrix.columns));
+}
+
+}  // namespace
+
+void exponentiate(std::span<float> values) { array(values) = array(values).exp(); }
+
+void sigmoid(std::span<const float> logits, std::span<float> probabilities) {
+  // In double, so that equal logits tie wherever they stand: Eigen's vector and scalar exponentials
+  // differ in the last bit.
+  array(probabilities) = (1 + (-array(logits).cast<double>()).exp()).inverse().cast<float>();
+}
+
+double logistic_loss(std::span<const float> logits, std::span<const float> labels,
+                     std::span<const float> weights) {
+  const auto z = array(logits);
+  // -y log σ(z) - (1 - y) log(1 - σ(z)), in the form that cannot overflow.
+  const auto losses = (z.max(0.0F) - z * array(labels) + (-z.abs()).exp().log1p()).cast<double>();
+  return weights.empty() ? losses.sum() : (losses * array(weights).cast<double>()).sum();
+}
+
+void logistic_loss_gradient(std::span<const float> probabilities, std::span<const float> labels,
+                            float scale, std::span<float> gradient,
+                            std::span<const float> weights) {
+  array(gradient) = scale * (array(probabilities) - array(labels));
+  if (!weights.empty()) array(gradient) *= array(weights);
+}
+
+void softmax(MatrixView<const float> logits, MatrixView<float> probabilities) {
+  for (std::size_t i = 0; i < logits.rows; ++i) {
+    const auto z = row_of(logits, i);
+    auto p = row_of(probabilities, i);
+    p = (z - z.maxCoeff()).exp();
+    p /= p.sum();
+  }
+}
+
+double softmax_loss(MatrixView<const float> logits, std::span<const std::uint32_t> classes) {
+  double sum = 0;
+  for (std::size_t i = 0; i < logits.rows; ++i) {
+    const auto z = row_of(logits, i);
+    if (!z.allFinite()) return std::numeric_limits<double>::quiet_NaN();
+    const float largest = z.maxCoeff();
+    sum += std::log(double{(z - largest).exp().sum()}) + largest - logits(i, classes[i]);
+  }
+  return sum;
+}
+
+void softmax_loss_gradient(MatrixView<const float> logits, std::span<const std::uint32_t> classes,
+                           float scale, MatrixView<float> gradient) {
+  softmax(logits, gradient);
+  for (std::size_t i = 0; i < logits.rows; ++i) {
+    gradient(i, classes[i]) -= 1;
+    row_of(gradient, i) *= scale;
+  }
+}
+
+}  // namespace rondo::kernels

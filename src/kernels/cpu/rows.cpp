@@ -1,0 +1,114 @@
+#include "kernels/rows.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/parallel.hpp"
+#include "core/vectorize.hpp"
+#include "kernels/cpu/short_row.hpp"
+
+namespace rondo::kernels {
+namespace {
+
+constexpr std::size_t kLookUpGrain = 1024;
+
+template <class T>
+RONDO_VECTORIZED void gather(MatrixView<const float> table, std::span<const std::uint32_t> index,
+                             std::size_t per_row, MatrixView<T> target) {
+  const std::size_t width = table.columns;
+  for (std::size_t i = 0; i < target.rows; ++i) {
+    std::size_t next = i * per_row;
+    for (std::size_t column = 0; column < target.columns; column += width, ++next) {
+      if (next + kPrefetchDistance < index.size()) {
+        prefetch_row(table.row(index[next + kPrefetchDistance]), width);
+      }
+      const float* from = table.row(index[next]);
+      T* to = target.row(i) + column;
+      for_short_row(width, [&](std::size_t j) { to[j] = T(from[j]); });
+    }
+  }
+}
+
+/// Does the rows of `sums` in `owned`. Threads own rows, so none needs an atomic.
+template <class T>
+RONDO_VECTORIZED void scatter_add(MatrixView<T> source, const std::uint32_t* all,
+                                  std::size_t per_row, MatrixView<float> sums, Range owned) {
+  const std::size_t width = sums.columns;
+  for (std::size_t row = owned.begin; row < owned.end; ++row) {
+    float* to = sums.row(row);
+    for_short_row(width, [&](std::size_t j) { to[j] = 0; });
+  }
+  for (std::size_t i = 0; i < source.rows; ++i) {
+    const std::uint32_t* index = all + i * per_row;
+    for (std::size_t column = 0; column < source.columns; column += width, ++index) {
+      if (!owned.contains(*index)) continue;
+      const T* from = source.row(i) + column;
+      float* to = sums.row(*index);
+      for_short_row(width, [&](std::size_t j) { to[j] += float(from[j]); });
+    }
+  }
+}
+
+template <class T>
+RONDO_VECTORIZED void pool(MatrixView<const float> table, const Bags& bags, Range rows,
+                           MatrixView<T> target) {
+  std::vector<float> storage(table.columns);
+  float* const sum = storage.data();
+  for (std::size_t i = rows.begin; i < rows.end; ++i) {
+    std::ranges::fill(storage, 0.0F);
+    for (std::size_t place = 0; place < bags.index.columns; ++place) {
+      const float share = bags.shares(i, place);
+      if (share == 0) continue;
+      const float* from = table.row(bags.index(i, place));
+      for_short_row(table.columns, [&](std::size_t j) { sum[j] += share * from[j]; });
+    }
+    T* to = target.row(i);
+    for_short_row(table.columns, [&](std::size_t j) { to[j] = T(sum[j]); });
+  }
+}
+
+template <class T>
+RONDO_VECTORIZED void unpool(MatrixView<T> source, const Bags& bags, MatrixView<float> sums,
+                             Range owned) {
+  for (std::size_t i = 0; i < source.rows; ++i) {
+    const T* from = source.row(i);
+    for (std::size_t place = 0; place < bags.index.columns; ++place) {
+      const float share = bags.shares(i, place);
+      if (share == 0 || !owned.contains(bags.index(i, place))) continue;
+      float* to = sums.row(bags.index(i, place));
+      for_short_row(sums.columns, [&](std::size_t j) { to[j] += share * float(from[j]); });
+    }
+  }
+}
+
+}  // namespace
+
+void gather_rows(MatrixView<const float> table, std::span<const std::uint32_t> index,
+                 const Tensor& target) {
+  if (index.empty()) return;
+  const std::size_t per_row = index.size() / target.rows;
+  parallel_for(target.rows, ceil_div(kLookUpGrain, per_row), [&](Range rows) {
+    const auto share = index.subspan(rows.begin * per_row, rows.size() * per_row);
+    target.slice_rows(rows).visit([&](auto to) { gather(table, share, per_row, to); });
+  });
+}
+
+void sum_rows(const Tensor& source, std::span<const std::uint32_t> index, MatrixView<float> sums) {
+  const std::size_t per_row = index.empty() ? 0 : index.size() / source.rows;
+  parallel_for(sums.rows, kLookUpGrain, [&](Range owned) {
+    source.visit([&](auto from) { scatter_add(from, index.data(), per_row, sums, owned); });
+  });
+}
+
+void pool_rows(MatrixView<const float> table, const Bags& bags, const Tensor& target) {
+  parallel_for(target.rows, ceil_div(kLookUpGrain, bags.index.columns),
+               [&](Range rows) { target.visit([&](auto to) { pool(table, bags, rows, to); }); });
+}
+
+void unpool_rows(const Tensor& source, const Bags& bags, MatrixView<float> sums) {
+  parallel_for(sums.rows, kLookUpGrain, [&](Range owned) {
+    source.visit([&](auto from) { unpool(from, bags, sums, owned); });
+  });
+}
+
+}  // namespace rondo::kernels

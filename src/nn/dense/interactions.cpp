@@ -1,0 +1,202 @@
+#include "nn/dense/interactions.hpp"
+
+#include <fmt/format.h>
+
+#include "kernels/interactions.hpp"
+#include "nn/dense/linear.hpp"
+#include "nn/onnx_builder.hpp"
+
+namespace rondo::nn {
+namespace {
+
+/// From rows of vectors to [examples × vectors × width].
+Diagram::Name as_vectors(Diagram& diagram, const Diagram::Name& rows, std::size_t columns,
+                         std::size_t width) {
+  return diagram.node("Reshape", {rows, diagram.integers({0, columns / width, width})});
+}
+
+class SecondOrder final : public Op {
+ public:
+  SecondOrder(Value& input, Value& output, std::size_t fields, std::size_t width)
+      : input_(input), output_(output), vectors_{0, fields * width}, width_(width) {}
+
+  void forward(Context&) override {
+    output_.set_rows(input_->rows());
+    kernels::sum_pair_dots(input_->data().slice_columns(vectors_), width_, output_.data().floats());
+  }
+
+  void backward(Context&) override {
+    input_.pass_gradient([&](const Tensor& dx) {
+      kernels::sum_pair_dots_backward(input_->data().slice_columns(vectors_), width_,
+                                      output_.gradient().floats(), dx.slice_columns(vectors_));
+      kernels::fill_zero(dx.slice_columns({vectors_.end, dx.columns}));
+    });
+  }
+
+  void draw(Diagram& diagram) const override {
+    const auto squares_of = [&](const Diagram::Name& x) {
+      return diagram.sum(diagram.node("Mul", {x, x}), 1);
+    };
+    const auto x = diagram.slice(diagram[*input_], 1, vectors_, input_->columns());
+    const auto total =
+        diagram.node("Flatten", {diagram.sum(as_vectors(diagram, x, vectors_.size(), width_), 1)});
+    diagram[output_] = diagram.node(
+        "Mul", {diagram.node("Sub", {squares_of(total), squares_of(x)}), diagram.floats({0.5F})});
+  }
+
+ private:
+  Inlet input_;
+  Value& output_;
+  Range vectors_;
+  std::size_t width_;
+};
+
+class PairDots final : public Op {
+ public:
+  PairDots(Value& lead, Value& fields, Value& output)
+      : lead_(lead), fields_(fields), output_(output) {}
+
+  void forward(Context&) override {
+    output_.set_rows(lead_->rows());
+    joined_.set_rows(lead_->rows());
+    kernels::convert(lead_->data(), head(joined_.data()));
+    kernels::convert(fields_->data(), tail(joined_.data()));
+    kernels::convert(lead_->data(), head(output_.data()));
+    kernels::pair_dots(joined_.data(), width_, tail(output_.data()));
+  }
+
+  void backward(Context&) override {
+    kernels::pair_dots_backward(joined_.data(), width_, tail(output_.gradient()),
+                                joined_.gradient());
+    kernels::add(head(output_.gradient()), head(joined_.gradient()));
+    fields_.pass_gradient(
+        [&](const Tensor& dx) { kernels::convert(tail(joined_.gradient()), dx); });
+    lead_.pass_gradient([&](const Tensor& dx) { kernels::convert(head(joined_.gradient()), dx); });
+  }
+
+  void draw(Diagram& diagram) const override {
+    const std::size_t count = joined_.columns() / width_;
+    std::vector<std::size_t> pairs;
+    for (std::size_t a = 1; a < count; ++a) {
+      for (std::size_t b = 0; b < a; ++b) pairs.push_back(a * count + b);
+    }
+    const auto joined = diagram.concatenate({diagram[*lead_], diagram[*fields_]});
+    const auto vectors = as_vectors(diagram, joined, joined_.columns(), width_);
+    const auto dots =
+        diagram.node("Flatten", {diagram.node("MatMul", {vectors, diagram.transpose(vectors)})});
+    diagram[output_] = diagram.concatenate(
+        {diagram[*lead_], diagram.node("Gather", {dots, diagram.integers(pairs)}, {{"axis", 1}})});
+  }
+
+ private:
+  Tensor head(const Tensor& tensor) const { return tensor.slice_columns({0, width_}); }
+  Tensor tail(const Tensor& tensor) const { return tensor.slice_columns({width_, tensor.columns}); }
+
+  Inlet lead_;
+  Inlet fields_;
+  Value& output_;
+  std::size_t width_ = lead_->columns();
+  Value joined_{width_ + fields_->columns(), lead_->precision()};
+};
+
+/// All layers are one operation, since each of them adds to the input's gradient.
+class Cross final : public Op {
+ public:
+  Cross(const std::string& name, Value& input, Value& output, std::size_t layers)
+      : input_(input), output_(output) {
+    const std::size_t width = input.columns();
+    for (std::size_t layer = 1; layer <= layers; ++layer) {
+      layers_.push_back({Affine(fmt::format("{}{}", name, layer), width, width),
+                         Value(width, input.precision()), Value(width, input.precision())});
+    }
+  }
+
+  std::vector<Parameter*> parameters() override {
+    std::vector<Parameter*> all;
+    for (Layer& layer : layers_) all.insert(all.end(), {&layer.affine.weight, &layer.affine.bias});
+    return all;
+  }
+
+  void forward(Context& context) override {
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      Layer& layer = layers_[i];
+      layer.gate.set_rows(input_->rows());
+      after(i + 1).set_rows(input_->rows());
+      context.multiplier().run({.a = after(i).data(),
+                                .b = layer.affine.weight.weights,
+                                .c = layer.gate.data(),
+                                .bias = layer.affine.bias.weights});
+      kernels::cross(input_->data(), layer.gate.data(), after(i).data(), after(i + 1).data());
+    }
+  }
+
+  void backward(Context& context) override {
+    const Tensor dy = output_.gradient();  // Of each layer's output in turn.
+    const Tensor through_gate = layers_.front().gate.gradient();
+    input_.pass_gradient([&](const Tensor& dx) {
+      for (std::size_t i = layers_.size(); i-- > 0;) {
+        Affine& affine = layers_[i].affine;
+        const Tensor gate = layers_[i].gate.data();
+        kernels::cross_backward(input_->data(), gate, dy, dx, /*adds=*/i + 1 < layers_.size(),
+                                affine.bias.flat_gradient());
+        context.multiplier().run({.a = after(i).data(),
+                                  .b = gate,
+                                  .c = Tensor::of(affine.weight.gradient),
+                                  .transpose_a = true});
+        context.multiplier().run(
+            {.a = gate, .b = affine.weight.weights, .c = through_gate, .transpose_b = true});
+        kernels::add(through_gate, dy);
+      }
+      kernels::add(dy, dx);
+    });
+  }
+
+  void draw(Diagram& diagram) const override {
+    Diagram::Name x = diagram[*input_];
+    for (const Layer& layer : layers_) {
+      x = diagram.node("Add",
+                       {diagram.node("Mul", {diagram[*input_], layer.affine.draw(diagram, x)}), x});
+    }
+    diagram[output_] = x;
+  }
+
+ private:
+  struct Layer {
+    Affine affine;
+    Value gate;
+    Value output;  // Unless it is the last.
+  };
+
+  /// x after so many layers.
+  Value& after(std::size_t layers) {
+    if (layers == 0) return *input_;
+    return layers == layers_.size() ? output_ : layers_[layers - 1].output;
+  }
+
+  Inlet input_;
+  Value& output_;
+  std::vector<Layer> layers_;
+};
+
+}  // namespace
+
+Value& second_order(Network& network, Value& input, std::size_t fields, std::size_t width) {
+  Value& output = network.add_value(1, Precision::fp32);
+  network.add_op(std::make_unique<SecondOrder>(input, output, fields, width));
+  return output;
+}
+
+Value& pair_dots(Network& network, Value& lead, Value& fields) {
+  const std::size_t count = fields.columns() / lead.columns();
+  Value& output = network.add_value(lead.columns() + count * (count + 1) / 2, network.precision());
+  network.add_op(std::make_unique<PairDots>(lead, fields, output));
+  return output;
+}
+
+Value& cross(Network& network, const std::string& name, Value& input, std::size_t layers) {
+  Value& output = network.add_value(input.columns(), network.precision());
+  network.add_op(std::make_unique<Cross>(name, input, output, layers));
+  return output;
+}
+
+}  // namespace rondo::nn

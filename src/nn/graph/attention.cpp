@@ -1,0 +1,98 @@
+#include "nn/graph/attention.hpp"
+
+#include <cmath>
+
+#include "kernels/attention.hpp"
+#include "nn/graph/tiles.hpp"
+
+namespace rondo::nn {
+namespace {
+
+class AttentionOp final : public Op {
+ public:
+  AttentionOp(Attention layer, NodeValue& output)
+      : layer_(std::move(layer)),
+        output_(output),
+        source_(vectors("source")),
+        target_(vectors("target")) {
+    target_.is_stacked = true;
+  }
+
+  std::vector<Parameter*> parameters() override { return {&source_, &target_}; }
+
+  void forward(Context& context) override {
+    const std::size_t targets = layer_.nodes->size();
+    const std::size_t edges = layer_.edges->sources.size();
+    kernel_.edges = layer_.edges->view();
+    kernel_.z = layer_.input->rows();
+    kernel_.source_vectors = widen(source_, source_vectors_);
+    kernel_.target_vectors = widen(target_, target_vectors_);
+    kernel_.dropout = {.keys = *layer_.nodes};
+    if (context.noise) {
+      kernel_.dropout = {layer_.dropout, context.noise->fork(source_.name), *layer_.nodes};
+    }
+    kernel_.source_scores = matrix_in(source_scores_, kernel_.z.count, layer_.heads);
+    kernel_.target_scores = matrix_in(target_scores_, targets, layer_.heads);
+    kernel_.shares = matrix_in(shares_, edges, layer_.heads);
+    kernel_.kept_shares = matrix_in(kept_shares_, edges, layer_.heads);
+
+    const MatrixView<float> output = output_.allocate(targets).as<float>();
+    Tiles(kernel_.z.count).for_each(context, [&](Workspace&, Range tile) {
+      kernel_.score_sources(tile);
+    });
+    Tiles(targets).for_each(context, [&](Workspace&, Range tile) { kernel_.attend(tile, output); });
+  }
+
+  void backward(Context& context) override {
+    const std::size_t targets = layer_.nodes->size();
+    const std::size_t sources = kernel_.z.count;
+    kernel_.edge_gradients = matrix_in(edge_gradients_, kernel_.shares.rows, layer_.heads);
+    kernel_.target_gradients = matrix_in(target_gradients_, targets, layer_.heads);
+    const Precision precision = layer_.input->precision();
+    const Tensor dy = tensor_in(output_gradient_, precision, targets, output_.columns());
+    Tiles(targets).for_each(context, [&](Workspace& space, Range tile) {
+      const MatrixView<float> wide = matrix_in(space.product, tile.size(), dy.columns);
+      output_.read_gradient(tile, wide);
+      kernels::convert(Tensor::of(wide), dy.slice_rows(tile));
+      kernel_.backward_targets(tile, dy);
+    });
+
+    reversed_.assign_reverse(*layer_.edges, kernel_.z, /*wants_origins=*/true);
+    const Tensor dz = tensor_in(input_gradient_, precision, sources, output_.columns());
+    const std::span both(source_.gradient.data, 2 * output_.columns());
+    Tiles(sources).sum(context, both, [&](Workspace& space, Range tile) {
+      kernel_.backward_sources(tile, reversed_.view(), reversed_.origins.span(), dy, dz,
+                               space.gradients);
+    });
+    identity_.assign_identity(sources);
+    layer_.input->add_gradient(identity_, dz);
+  }
+
+ private:
+  /// They start with the variance of DGL's.
+  Parameter vectors(const std::string& role) const {
+    const std::size_t width = output_.columns() / layer_.heads;
+    const float bound = std::sqrt(12 / static_cast<float>(output_.columns() + width));
+    return {layer_.name + "/attention/" + role, {layer_.heads, width}, bound};
+  }
+
+  Attention layer_;
+  NodeValue& output_;
+  Parameter source_;
+  Parameter target_;
+  kernels::Attention kernel_;
+  Edges reversed_;
+  Edges identity_;
+  Buffer<float> source_vectors_, target_vectors_;
+  Buffer<float> source_scores_, target_scores_, shares_, kept_shares_;
+  Buffer<float> edge_gradients_, target_gradients_;
+  Buffer<std::byte> output_gradient_, input_gradient_;
+};
+
+}  // namespace
+
+void attend(Network& network, Attention layer, NodeValue& output) {
+  network.add_op(std::make_unique<AttentionOp>(std::move(layer), output));
+}
+
+}  // namespace rondo::nn

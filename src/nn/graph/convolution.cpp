@@ -1,0 +1,293 @@
+// The sums of all weighted terms lie side by side, and their weights one above the other, so that a
+// tile takes one product forward and at most two back. Summing comes first because a block has
+// several times more sources than targets.
+#include "nn/graph/convolution.hpp"
+
+#include <cmath>
+#include <deque>
+#include <utility>
+
+#include "kernels/activation.hpp"
+#include "nn/graph/tiles.hpp"
+
+namespace rondo::nn {
+namespace {
+
+using kernels::Store;
+
+Range padded(Range rows) { return {rows.begin, round_up(rows.end, Tiles::kQuantum)}; }
+
+class ConvolutionOp final : public Op {
+ public:
+  ConvolutionOp(Convolution layer, NodeValue& output, Precision precision)
+      : layer_(std::move(layer)), output_(output), precision_(precision) {
+    const std::size_t outputs = output.columns();
+    for (const Term& term : layer_.terms) {
+      if (term.name.empty()) {
+        plain_.push_back(&term);
+        keeps_gradient_ |= term.input->wants_gradient();
+        continue;
+      }
+      if (term.input->sparse() != nullptr) continue;
+      const std::size_t inputs = term.input->columns();
+      const Range columns{depth_, depth_ + inputs};
+      weighted_.push_back({&term, columns});
+      depth_ = columns.end;
+      if (term.input->wants_gradient()) {
+        wanted_ = {wanted_.empty() ? columns.begin : wanted_.begin, columns.end};
+      }
+      add_weight(term);
+    }
+    for (const Term& term : layer_.terms) {
+      if (term.input->sparse() != nullptr) sparse_.push_back({&term, &add_weight(term)});
+    }
+    if (layer_.bias) bias_ = &add_parameter("bias", {outputs});
+    if (layer_.layer_norm) {
+      gain_ = &add_parameter("norm/gain", {outputs});
+      gain_->initial_mean = 1;
+      shift_ = &add_parameter("norm/shift", {outputs});
+    }
+  }
+
+  std::vector<Parameter*> parameters() override {
+    std::vector<Parameter*> all;
+    for (Parameter& parameter : parameters_) all.push_back(&parameter);
+    return all;
+  }
+
+  void forward(Context& context) override {
+    const std::size_t rows = layer_.nodes->size();
+    output_.allocate(rows, Tiles::kQuantum);
+    noise_ = context.noise;
+    dropout_ = {};
+    if (context.noise) {
+      dropout_ = {layer_.dropout, context.noise->fork(layer_.name)};
+      sums_ = tensor_in(sums_storage_, precision_, padded({0, rows}).size(), depth_);
+      has_sums_ = layer_.has_constant_inputs;
+      summed_stamps_.resize(weighted_.size());
+      for (std::size_t i = 0; i < weighted_.size(); ++i) {
+        const std::uint64_t stamp = weighted_[i].term->edges->stamp;
+        has_sums_ &= std::exchange(summed_stamps_[i], stamp) == stamp;
+      }
+    }
+    if (layer_.layer_norm) {
+      widen(*gain_, wide_gain_);
+      widen(*shift_, wide_shift_);
+      normalized_ = matrix_in(normalized_storage_, rows, output_.columns());
+      inverse_deviations_.reset(rows);
+    }
+    tiles_of(rows).for_each(context, [&](Workspace& space, Range tile) {
+      forward_tile(space, tile, context.noise.has_value());
+    });
+  }
+
+  void backward(Context& context) override {
+    const std::size_t rows = layer_.nodes->size();
+    kept_gradient_ = tensor_in(kept_storage_, precision_,
+                               keeps_gradient_ ? padded({0, rows}).size() : 0, output_.columns());
+    std::span<float> all_gradients;
+    if (!parameters_.empty()) {
+      all_gradients = {parameters_.front().gradient.data, place_of(parameters_.back()).end};
+    } else if (!keeps_gradient_) {
+      return;
+    }
+    tiles_of(rows).sum(context, all_gradients,
+                       [&](Workspace& space, Range tile) { backward_tile(space, tile); });
+    // The last term comes first, since it usually reaches the most rows.
+    for (std::size_t i = weighted_.size(); i-- > 0;) {
+      const auto& [term, columns] = weighted_[i];
+      term->input->add_gradient(*term->edges, sums_.slice_columns(columns));
+    }
+    for (const Term* term : plain_) term->input->add_gradient(*term->edges, kept_gradient_);
+  }
+
+ private:
+  struct Weighted {
+    const Term* term;
+    Range columns;  // Of the sums.
+  };
+
+  struct Sparse {
+    const Term* term;
+    const Parameter* weight;
+  };
+
+  Parameter& add_weight(const Term& term) {
+    const std::size_t inputs = term.input->columns();
+    Parameter& weight = add_parameter(term.name + "/weight", {inputs, output_.columns()});
+    weight.initial_bound = std::sqrt(6 / static_cast<float>(inputs + output_.columns()));
+    return weight;
+  }
+
+  Parameter& add_parameter(const std::string& name, std::vector<std::size_t> dimensions) {
+    return parameters_.emplace_back(Parameter{.name = layer_.name + "/" + name,
+                                              .dimensions = std::move(dimensions),
+                                              .is_stacked = !parameters_.empty()});
+  }
+
+  /// Among this operation's parameters.
+  Range place_of(const Parameter& parameter) const {
+    const std::size_t first = parameters_.front().slice.begin;
+    return {parameter.slice.begin - first, parameter.slice.end - first};
+  }
+
+  /// Only a product gains from large ones. Small ones even out the threads' work.
+  Tiles tiles_of(std::size_t rows) const {
+    return Tiles(rows, depth_ > 0 ? Tiles::kMaxRows : Tiles::kQuantum);
+  }
+
+  Tensor stacked_weights() const {
+    return {parameters_.front().weights.data, precision_, depth_, output_.columns()};
+  }
+
+  kernels::Dropout dropout_of(Range tile) const {
+    return {dropout_.rate, dropout_.random, tile.of(*layer_.nodes)};
+  }
+
+  kernels::SparseSums sums_of(const Term& term) const {
+    const SparseFeatures& features = *term.input->sparse();
+    return {features.table, noise_ ? features.dropout : 0,
+            noise_.value_or(Random(0)).fork(features.name), term.edges->view(), term.input->rows()};
+  }
+
+  kernels::LayerNorm norm_of(Range tile) const {
+    return {wide_gain_.span(), wide_shift_.span(), normalized_.slice_rows(tile),
+            tile.of(inverse_deviations_.span())};
+  }
+
+  /// Calls `fill(rows, values)` on strips of a tile, to make the rows of `factor`, and zeroes its
+  /// padding. A strip stays in the L1 cache until it is rounded.
+  template <class Fill>
+  void make_factor(Workspace& space, Range tile, const Tensor& factor, const Fill& fill) const {
+    constexpr std::size_t strip_rows = 16;
+    for (std::size_t first = 0; first < tile.size(); first += strip_rows) {
+      const Range strip{first, std::min(tile.size(), first + strip_rows)};
+      const Range rows{tile.begin + strip.begin, tile.begin + strip.end};
+      if (precision_ == Precision::fp32) {
+        fill(rows, factor.as<float>().slice_rows(strip));
+      } else {
+        const MatrixView<float> values = matrix_in(space.strip, strip.size(), factor.columns);
+        fill(rows, values);
+        kernels::convert(Tensor::of(values), factor.slice_rows(strip));
+      }
+    }
+    kernels::fill_zero(factor.slice_rows({tile.size(), factor.rows}));
+  }
+
+  void sum_terms(Range rows, MatrixView<float> sums) const {
+    for (const auto& [term, columns] : weighted_) {
+      kernels::aggregate(term->edges->view(), rows, term->input->rows(),
+                         sums.slice_columns(columns), Store::overwrite);
+    }
+  }
+
+  void forward_tile(Workspace& space, Range tile, bool keeps_sums) const {
+    const std::size_t height = padded(tile).size();
+    const MatrixView<float> all = matrix_in(space.product, height, output_.columns());
+    const MatrixView<float> values = all.slice_rows({0, tile.size()});
+    const Tensor output = output_.rows().table;
+    if (depth_ > 0) {
+      const Tensor sums = keeps_sums ? sums_.slice_rows(padded(tile))
+                                     : tensor_in(space.factor, precision_, height, depth_);
+      if (!keeps_sums || !has_sums_)
+        make_factor(space, tile, sums, [&](Range rows, auto strip) { sum_terms(rows, strip); });
+      // If nothing joins the product, it goes straight to the output.
+      const bool is_whole = weighted_.size() == layer_.terms.size() && !layer_.layer_norm;
+      space.multiplier.run({.a = sums,
+                            .b = stacked_weights(),
+                            .c = is_whole ? output.slice_rows(padded(tile)) : Tensor::of(all),
+                            .bias = bias_ != nullptr ? bias_->weights : Tensor{},
+                            .relu = is_whole && layer_.relu});
+      if (is_whole) return kernels::drop(dropout_of(tile), output.slice_rows(tile));
+    } else if (bias_ != nullptr) {
+      kernels::convert({bias_->weights.data, precision_, values.rows, values.columns, /*stride=*/0},
+                       Tensor::of(values));
+    } else {
+      kernels::fill_zero(Tensor::of(values));
+    }
+    for (const Term* term : plain_) {
+      kernels::aggregate(term->edges->view(), tile, term->input->rows(), values, Store::add);
+    }
+    for (const auto& [term, weight] : sparse_)
+      sums_of(*term).multiply(tile, weight->weights, values);
+    if (layer_.layer_norm) norm_of(tile).forward(values);
+    kernels::activate(values, layer_.relu, dropout_of(tile), output.slice_rows(tile));
+  }
+
+  /// Sets `dy` to the gradient of what the layer norm takes, and adds to the vectors' `gradients`.
+  void pull_gradient(Range rows, MatrixView<float> dy, std::span<float> gradients) const {
+    output_.read_gradient(rows, dy);
+    kernels::activate_backward(output_.rows().table.slice_rows(rows), layer_.relu, dropout_of(rows),
+                               dy);
+    if (layer_.layer_norm) {
+      norm_of(rows).backward(dy, place_of(*gain_).of(gradients), place_of(*shift_).of(gradients));
+    }
+    if (bias_ != nullptr) kernels::add_columns(dy, place_of(*bias_).of(gradients));
+    for (const auto& [term, weight] : sparse_) {
+      sums_of(*term).multiply_backward(
+          rows, dy, {place_of(*weight).of(gradients).data(), weight->weights.rows, dy.columns});
+    }
+  }
+
+  void backward_tile(Workspace& space, Range tile) const {
+    const Tensor factor = keeps_gradient_ ? kept_gradient_.slice_rows(padded(tile))
+                                          : tensor_in(space.factor, precision_, padded(tile).size(),
+                                                      output_.columns());
+    make_factor(space, tile, factor, [&](Range rows, MatrixView<float> dy) {
+      pull_gradient(rows, dy, space.gradients);
+    });
+    if (depth_ == 0) return;
+
+    const Tensor sums = sums_.slice_rows(padded(tile));
+    space.multiplier.run({.a = sums,
+                          .b = factor,
+                          .c = Tensor::of({space.gradients.data(), depth_, factor.columns}),
+                          .transpose_a = true,
+                          .adds = true});
+    if (wanted_.empty()) return;
+    // The sums have served, so their gradient takes their place.
+    space.multiplier.run({.a = factor,
+                          .b = stacked_weights().slice_rows(wanted_),
+                          .c = sums.slice_columns(wanted_),
+                          .transpose_b = true});
+  }
+
+  Convolution layer_;
+  NodeValue& output_;
+  Precision precision_;
+  std::vector<Weighted> weighted_;
+  std::vector<Sparse> sparse_;
+  std::vector<const Term*> plain_;
+  std::size_t depth_ = 0;        // The columns of the sums,
+  Range wanted_;                 // and those that need a gradient.
+  bool keeps_gradient_ = false;  // For a plain term.
+
+  std::deque<Parameter> parameters_;  // Stacked, the weights first.
+  Parameter* bias_ = nullptr;
+  Parameter* gain_ = nullptr;
+  Parameter* shift_ = nullptr;
+  Buffer<float> wide_gain_;
+  Buffer<float> wide_shift_;
+
+  // From the forward pass.
+  std::optional<Random> noise_;
+  kernels::Dropout dropout_;
+  bool has_sums_ = false;  // Those of the step before still hold.
+  std::vector<std::uint64_t> summed_stamps_;
+  Tensor sums_;
+  Buffer<std::byte> sums_storage_;
+  MatrixView<float> normalized_;
+  Buffer<float> normalized_storage_;
+  Buffer<float> inverse_deviations_;
+
+  Tensor kept_gradient_;
+  Buffer<std::byte> kept_storage_;
+};
+
+}  // namespace
+
+void convolve(Network& network, Convolution layer, NodeValue& output) {
+  network.add_op(std::make_unique<ConvolutionOp>(std::move(layer), output, network.precision()));
+}
+
+}  // namespace rondo::nn

@@ -1,0 +1,137 @@
+// The parts of a network: values, parameters, and the operations between them.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "core/matrix_view.hpp"
+#include "core/random.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/matmul.hpp"
+
+namespace rondo::nn {
+
+/// A matrix with a row an example, and its gradient. The operation that makes it sets its rows.
+class Value {
+ public:
+  Value(std::size_t columns, Precision precision) : columns_(columns), precision_(precision) {}
+
+  std::size_t rows() const { return rows_; }
+  std::size_t columns() const { return columns_; }
+  Precision precision() const { return precision_; }
+  void set_rows(std::size_t rows) { rows_ = rows; }
+
+  /// Whether a ReLU makes it, so that its gradient counts only where it is not zero.
+  bool is_rectified() const { return is_rectified_; }
+  void set_rectified(bool is_rectified) { is_rectified_ = is_rectified; }
+
+  // Storage comes with first use, so a network that only predicts holds no gradients.
+  Tensor data() { return view(data_); }
+  Tensor gradient() { return view(gradient_); }
+
+ private:
+  friend class Inlet;
+
+  Tensor view(Buffer<std::byte>& storage) const {
+    return tensor_in(storage, precision_, rows_, columns_);
+  }
+
+  std::size_t rows_ = 0;
+  std::size_t columns_;
+  Precision precision_;
+  bool is_rectified_ = false;
+  std::size_t inlets_ = 0;
+  Buffer<std::byte> data_;
+  Buffer<std::byte> gradient_;
+};
+
+/// An operation's input. A value may feed several, whose gradients add up.
+class Inlet {
+ public:
+  explicit Inlet(Value& value) : value_(value), number_(++value.inlets_) {}
+
+  Value& operator*() const { return value_; }
+  Value* operator->() const { return &value_; }
+
+  /// Calls `write(gradient)`, which overwrites that with this operation's part.
+  template <class Write>
+  void pass_gradient(const Write& write) {
+    // The last to be wired is the first in the backward pass.
+    if (number_ == value_.inlets_) return write(value_.gradient());
+    const Tensor part = value_.view(part_);
+    write(part);
+    kernels::add(part, value_.gradient());
+  }
+
+ private:
+  Value& value_;
+  std::size_t number_;
+  Buffer<std::byte> part_;
+};
+
+/// A trained vector or matrix. Its storage is a slice of the network's flat buffers.
+struct Parameter {
+  std::string name;
+  std::vector<std::size_t> dimensions;
+  float initial_bound = 0;  ///< It starts uniform in `initial_mean` ± this.
+  float initial_mean = 0;
+  /// Whether it starts right where the one before it ends, so that one product can use both.
+  bool is_stacked = false;
+
+  /// Whether it is measured and not trained. Its gradient stays zero.
+  bool is_statistic = false;
+
+  // Set by the network. A vector is seen as one row.
+  Range slice{};
+  Tensor weights{};           ///< In the network's precision.
+  std::span<float> master{};  ///< In fp32. In a step of bf16, a rank updates only its own part.
+  MatrixView<float> gradient{};
+
+  std::span<float> flat_gradient() const { return {gradient.data, slice.size()}; }
+};
+
+/// What one thread reuses from one operation to the next.
+struct Workspace {
+  kernels::Multiplier multiplier;
+  Buffer<float> strip;
+  Buffer<float> product;
+  Buffer<std::byte> factor;    ///< In the network's precision.
+  std::span<float> gradients;  ///< Where the thread adds to an operation's.
+};
+
+/// What the network lends to its operations.
+struct Context {
+  /// The step's draws for dropout. Without them the network only predicts, and keeps nothing for a
+  /// backward pass.
+  std::optional<Random> noise;
+  std::vector<Workspace> workspaces;  ///< One a thread.
+  Buffer<float> partial_sums;
+
+  /// For products that run on all threads.
+  kernels::Multiplier& multiplier() { return workspaces.front().multiplier; }
+};
+
+class Diagram;
+
+/// A coarse operation with a hand-written backward pass. It holds references to its values.
+class Op {
+ public:
+  virtual ~Op() = default;
+
+  virtual std::vector<Parameter*> parameters() { return {}; }
+
+  virtual void forward(Context& context) = 0;
+
+  /// From the output's gradient, which it may change, overwrites the gradients of its parameters,
+  /// and passes one to each input.
+  virtual void backward(Context& context) = 0;
+
+  /// Adds its prediction to a diagram, or throws if it has none there.
+  virtual void draw(Diagram& diagram) const;
+};
+
+}  // namespace rondo::nn

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "comm/host_memory.hpp"
+#include "kernels/elementwise.hpp"
+#include "store/row_store.hpp"
+
+namespace rondo::store {
+
+/// A whole table in memory, once a host. Gathering copies nothing.
+class HostRows final : public LocalRows {
+ public:
+  /// Collective.
+  HostRows(const comm::Cluster& cluster, const RowsShape& shape, std::string_view purpose)
+      : host_(cluster.host),
+        memory_(cluster, shape.bytes(), purpose),
+        table_(shape.at(memory_.as().data(), shape.rows)) {}
+
+  bool is_on_disk() const override { return false; }
+  void write(std::size_t first, const Tensor& rows) override {
+    kernels::convert(rows, table_.slice_rows({first, first + rows.rows}));
+  }
+  void read(std::size_t first, const Tensor& rows) override {
+    kernels::convert(table_.slice_rows({first, first + rows.rows}), rows);
+  }
+  void publish() override { host_.barrier(); }
+
+  IndexedRows gather(std::span<const RowId> ids) override {
+    return {table_, ids.data(), ids.size()};
+  }
+
+ private:
+  const comm::Communicator& host_;
+  comm::HostMemory memory_;
+  Tensor table_;
+};
+
+}  // namespace rondo::store

@@ -1,0 +1,75 @@
+#include "table/row_writer.hpp"
+
+#include <cmath>
+#include <iterator>
+
+#include <fmt/compile.h>
+#include <fmt/ranges.h>
+
+#include "core/text.hpp"
+
+namespace rondo::table {
+namespace {
+
+void append_text(std::string& text, std::string_view cell) {
+  if (cell.starts_with('"') || cell.find('\t') != std::string_view::npos) {
+    text += fmt::format("\"{}\"", replace_all(std::string(cell), "\"", "\"\""));
+  } else {
+    text += cell;
+  }
+}
+
+template <class T>
+void append_number(std::string& text, T number) {
+  if (!std::isnan(number)) fmt::format_to(std::back_inserter(text), FMT_COMPILE("{}"), number);
+}
+
+}  // namespace
+
+RowWriter::RowWriter(Schema schema, bool with_label)
+    : schema_(std::move(schema)), columns_(schema_.columns(with_label)), with_label_(with_label) {
+  if (!schema_.label_values.are_listed()) schema_.label_values = {{"1"}, {"0"}};
+}
+
+std::string RowWriter::header() const {
+  std::string text;
+  if (schema_.is_criteo()) return text;
+  for (const Column& column : columns_) {
+    append_text(text, column.name);
+    text += '\t';
+  }
+  text.back() = '\n';
+  return text;
+}
+
+inline void RowWriter::append_cell(std::string& text, const Column& column, const Row& row) const {
+  if (column.kind == Kind::token) {
+    append_text(text, row.tokens[column.slot]);
+  } else if (column.kind == Kind::number) {
+    append_number(text, row.numbers[column.slot]);
+  } else if (column.kind == Kind::label) {
+    const LabelValues& values = schema_.label_values;
+    append_text(text, (row.label > 0 ? values.positive : values.negative).front());
+  } else if (column.kind == Kind::bag) {
+    const std::string_view separator(&schema_.bags[column.slot].separator, 1);
+    append_text(text, fmt::to_string(fmt::join(row.bags[column.slot], separator)));
+  } else if (column.kind == Kind::weight) {
+    append_number(text, row.weight);
+  } else {
+    append_text(text, column.kind == Kind::id ? row.id : row.ignored[column.slot]);
+  }
+}
+
+void RowWriter::append(std::string& text, const Row& row) const {
+  if (with_label_ && !row.standard_text.empty()) {
+    text.append(row.standard_text).push_back('\n');
+    return;
+  }
+  for (const Column& column : columns_) {
+    append_cell(text, column, row);
+    text += '\t';
+  }
+  text.back() = '\n';
+}
+
+}  // namespace rondo::table

@@ -1,0 +1,315 @@
+#include "table/schema_file.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include <fmt/ranges.h>
+#include <toml++/toml.h>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/cells.hpp"
+#include "io/toml.hpp"
+#include "table/head.hpp"
+
+namespace rondo::table {
+namespace {
+
+constexpr std::string_view kExplanation =
+    R"(# What each column of the log is. Edit this file, and pass it to `rondo ctr preprocess --schema`.
+#
+#   kind          may also have
+#   label         positive = ["yes"], negative = ["no"]; without them, it is 1 or 0
+#   numeric       encoding = "quantiles", "log-square", "log1p" or "minmax"; buckets; min-count
+#   categorical   codes = true (whole numbers, so 7.0 is 7); min-count
+#   multi-valued  separator = "|"; max-values (default: as many as the log has); min-count
+#   weight        (of the row, in the loss)
+#   id            (of the row, for `infer` to print)
+#   ignored
+)";
+
+/// A table of the file. Each key is taken once, so that those left over can be refused.
+class Keys {
+ public:
+  Keys(const toml::table& table, const std::string& origin) : table_(table), origin_(origin) {
+    for (const auto& [key, node] : table) {
+      if (!unread_.emplace(replace_all(to_lower(key.str()), "_", "-"), &node).second) {
+        throw error_at(node, fmt::format("{} is set twice", quote(key.str())));
+      }
+    }
+  }
+
+  /// Later messages name this column.
+  void belong_to(const std::string& column) {
+    subject_ = fmt::format("column {}: ", quote(column));
+  }
+  Error error(const std::string& what) const { return error_at(table_, what); }
+  Error error_at(const toml::node& node, const std::string& what) const {
+    return bad_input("{}:{}: {}{}", origin_, node.source().begin.line, subject_, what);
+  }
+
+  /// Null if it is absent.
+  const toml::node* take(const std::string& key) {
+    const auto entry = unread_.extract(key);
+    return entry ? entry.mapped() : nullptr;
+  }
+
+  std::string text(const std::string& key) {
+    const toml::node* const node = take(key);
+    if (node == nullptr) throw error(key + " is missing");
+    return text_of(*node, key);
+  }
+
+  std::vector<std::string> texts(const std::string& key) {
+    const toml::node* const node = take(key);
+    if (node == nullptr) return {};
+    if (!node->is_array()) return {text_of(*node, key)};
+    std::vector<std::string> values;
+    for (const toml::node& element : *node->as_array()) values.push_back(text_of(element, key));
+    return values;
+  }
+
+  bool is_true(const std::string& key) {
+    const toml::node* const node = take(key);
+    if (node != nullptr && !node->is_boolean()) throw error_at(*node, key + " is true or false");
+    return node != nullptr && node->value_or(false);
+  }
+
+  // These leave the variable as it is if the key is absent.
+
+  /// Returns whether the key is there.
+  bool read_count(const std::string& key, std::size_t most, std::size_t& count) {
+    const toml::node* const node = take(key);
+    if (node == nullptr) return false;
+    count = node->is_boolean() ? 0 : node->value_or<std::size_t>(0);
+    if (count >= 1 && count <= most) return true;
+    throw error_at(*node, fmt::format("{} must be a whole number from 1 to {}", key, most));
+  }
+
+  template <class T>
+  void read_choice(const std::string& key, const std::map<std::string, T>& meanings, T& choice) {
+    const toml::node* const node = take(key);
+    if (node == nullptr) return;
+    const auto found = meanings.find(node->value_or<std::string>(""));
+    if (found == meanings.end()) {
+      std::vector<std::string> names;
+      names.reserve(meanings.size());
+      for (const auto& meaning : meanings) names.push_back(meaning.first);
+      throw error_at(*node, fmt::format("{} must be one of {}", key, names));
+    }
+    choice = found->second;
+  }
+
+  void refuse_others(std::string_view verdict) const {
+    if (unread_.empty()) return;
+    const auto& [key, node] = *unread_.begin();
+    throw error_at(*node, fmt::format("{} {}", quote(key), verdict));
+  }
+
+ private:
+  /// As a cell would have it: without spaces around it.
+  std::string text_of(const toml::node& node, const std::string& key) const {
+    if (const auto* integer = node.as_integer()) return fmt::to_string(integer->get());
+    const std::string written = node.value_or<std::string>("");
+    const std::string_view text = io::trim(written);
+    if (!text.empty() && text.find_first_of({"\n\r\0", 3}) == std::string::npos) {
+      return std::string(text);
+    }
+    throw error_at(node, key + " takes text in quotes, on one line and not empty");
+  }
+
+  const toml::table& table_;
+  const std::string& origin_;
+  std::string subject_;
+  std::map<std::string, const toml::node*> unread_;
+};
+
+std::map<std::string, char> characters(std::string_view all) {
+  std::map<std::string, char> meanings;
+  for (const char c : all) meanings[{c}] = c;
+  return meanings;
+}
+
+LabelValues read_label_values(Keys& keys) {
+  LabelValues values{keys.texts("positive"), keys.texts("negative")};
+  if (values.positive.empty() != values.negative.empty()) {
+    throw keys.error("list the label's values under both positive and negative");
+  }
+  for (const std::string& value : values.negative) {
+    if (LabelValues{values.positive, {}}.parse(value, '\t')) {
+      throw keys.error(fmt::format("{} is both positive and negative", quote(value)));
+    }
+  }
+  return values;
+}
+
+FitRules read_rules(Keys& keys, Kind kind, FitRules rules) {
+  if (kind == Kind::number) keys.read_choice("encoding", NumberEncoding::rules(), rules.encoding);
+  const bool has_buckets = kind == Kind::number && NumberEncoding{rules.encoding}.has_buckets();
+  if (has_buckets && rules.encoding == NumberEncoding::Rule::quantiles) {
+    keys.read_count("buckets", kMaxBuckets, rules.buckets);
+  }
+  if (has_buckets || kind == Kind::token || kind == Kind::bag) {
+    keys.read_count("min-count", kMaxMinCount, rules.min_count);
+  }
+  return rules;
+}
+
+void read_column(Keys keys, SchemaFile& file) {
+  Schema& schema = file.schema;
+  const std::string name = keys.text("name");
+  keys.belong_to(name);
+  if (file.own_rules.contains(name)) throw keys.error("is listed twice");
+  const std::string kind_name = keys.text("kind");
+  const std::optional<Kind> kind = kind_named(kind_name);
+  if (!kind) {
+    throw keys.error(fmt::format(
+        "{} is none of label, numeric, categorical, multi-valued, weight, id and ignored",
+        quote(kind_name)));
+  }
+  const bool is_single = kind == Kind::label || kind == Kind::weight || kind == Kind::id;
+  if (is_single && std::ranges::count(schema.order, *kind) > 0) {
+    throw keys.error(fmt::format("an earlier column is the {} already", kind_name));
+  }
+  schema.add(*kind, name);
+  if (kind == Kind::label) schema.label_values = read_label_values(keys);
+  if (kind == Kind::token && keys.is_true("codes"))
+    schema.codes.push_back(schema.tokens.size() - 1);
+  FitRules& rules = file.own_rules[name] = read_rules(keys, *kind, file.defaults);
+  if (kind == Kind::bag) {
+    Bag& bag = schema.bags.back();
+    keys.read_choice("separator", characters("|,;: ^/+&#~"), bag.separator);
+    rules.has_max_values = keys.read_count("max-values", kMaxBagValues, bag.max_values);
+  }
+  keys.refuse_others(kind == Kind::number ? "does not go with the encoding " +
+                                                NumberEncoding::name_of(rules.encoding)
+                                          : "does not go with the kind " + kind_name);
+}
+
+void refuse_useless(const SchemaFile& file, const std::string& origin) {
+  const Schema& schema = file.schema;
+  if (schema.label.empty()) throw bad_input("{}: no column is the label", origin);
+  for (const auto* values : {&schema.label_values.positive, &schema.label_values.negative}) {
+    const auto both = std::ranges::find_first_of(*values, schema.missing_values);
+    if (both == values->end()) continue;
+    throw bad_input("{}: {} is both a missing value and one of column {}", origin, quote(*both),
+                    quote(schema.label));
+  }
+  const auto has_buckets = [&](const std::string& name) {
+    return NumberEncoding{file.rules_of(name).encoding}.has_buckets();
+  };
+  if (schema.tokens.empty() && schema.bags.empty() &&
+      std::ranges::none_of(schema.numbers, has_buckets)) {
+    throw bad_input(
+        "{}: no field is left to embed; a model needs a column that is categorical, multi-valued, "
+        "or numeric with the encoding quantiles or log-square",
+        origin);
+  }
+}
+
+std::string literal(const std::string& text) {
+  if (io::is_utf8(text)) return io::toml_string(text);
+  throw bad_input("{} is not UTF-8; save the log as UTF-8 text", quote(text));
+}
+
+std::string literal(const std::vector<std::string>& texts) {
+  std::vector<std::string> literals;
+  literals.reserve(texts.size());
+  for (const std::string& text : texts) literals.push_back(literal(text));
+  return fmt::format("[{}]", fmt::join(literals, ", "));
+}
+
+std::string entry_of(const Column& column, const Schema& schema, std::size_t name_width) {
+  std::string text = fmt::format("{{ name = {:{}} kind = \"{}\"", literal(column.name) + ',',
+                                 name_width + 3, name_of(column.kind));
+  if (const LabelValues& values = schema.label_values;
+      column.kind == Kind::label && values.are_listed()) {
+    text += fmt::format(", positive = {}, negative = {}", literal(values.positive),
+                        literal(values.negative));
+  }
+  if (schema.holds_codes(column)) text += ", codes = true";
+  if (column.kind == Kind::bag) {
+    text += ", separator = " + literal(std::string(1, schema.bags[column.slot].separator));
+  }
+  return text + " },";
+}
+
+}  // namespace
+
+std::string SchemaFile::read(const io::Path& path) {
+  const io::File file = io::File::open(path);
+  if (!file.is_regular() || file.size() > kMaxSchemaBytes) {
+    throw bad_input("{}: a schema must be a plain file of at most 1 MiB", path.string());
+  }
+  return file.read_text(0, file.size());
+}
+
+SchemaFile SchemaFile::parse(std::string_view text, const std::string& origin) {
+  io::check_toml_keys(text, origin);
+  toml::table table;
+  try {
+    table = toml::parse(text.substr(io::start_of_text(text, origin)));
+  } catch (const toml::parse_error& error) {
+    throw bad_input("{}:{}: {}", origin, error.source().begin.line, error.description());
+  }
+  SchemaFile file;
+  Keys keys(table, origin);
+  std::string separators;
+  for (const Separator& separator : kSeparators) separators += separator.mark;
+  keys.read_choice("separator", characters(separators), file.schema.separator);
+  file.schema.add_missing_values(keys.texts("missing-values"));
+  file.schema.add_missing_numbers(keys.texts("missing-numbers"));
+  keys.read_choice("numeric-encoding", NumberEncoding::rules(), file.defaults.encoding);
+  keys.read_count("buckets", kMaxBuckets, file.defaults.buckets);
+  keys.read_count("min-count", kMaxMinCount, file.defaults.min_count);
+
+  const toml::node* const columns = keys.take("columns");
+  keys.refuse_others("is no key of a schema");
+  if (columns == nullptr || !columns->is_array_of_tables()) {
+    throw bad_input(R"({}: needs a list such as columns = [{{ name = "y", kind = "label" }}, ...])",
+                    origin);
+  }
+  if (columns->as_array()->size() > kMaxColumns) {
+    throw bad_input("{}: has more than {}", origin, count_of(kMaxColumns, "column"));
+  }
+  for (const toml::node& column : *columns->as_array()) {
+    read_column({*column.as_table(), origin}, file);
+  }
+  refuse_useless(file, origin);
+  return file;
+}
+
+std::string SchemaFile::to_text(const std::map<std::string, std::string>& notes) const {
+  std::string text = fmt::format(
+      "{}\nseparator = {}\n"
+      "missing-values = {}  # Cells that count as empty\n"
+      "missing-numbers = {}  # The same in numeric columns alone\n\n"
+      "# For columns that do not say otherwise\n"
+      "numeric-encoding = \"{}\"\n"
+      "buckets = {}  # For quantiles, at most\n"
+      "min-count = {}  # Rarer tokens share one embedding a column\n\n"
+      "# Under a header they go by name, and without one by this order.\n"
+      "columns = [\n",
+      kExplanation, literal(std::string(1, schema.separator)), literal(schema.missing_values),
+      literal(schema.missing_numbers), NumberEncoding::name_of(defaults.encoding), defaults.buckets,
+      defaults.min_count);
+  const Columns columns = schema.columns();
+  std::size_t width = 0;
+  for (const Column& column : columns) width = std::max(width, column.name.size());
+  width = std::min<std::size_t>(width, 24);
+  for (const Column& column : columns) {
+    const std::string entry = entry_of(column, schema, width);
+    const auto note = notes.find(column.name);
+    text += note == notes.end() ? fmt::format("  {}\n", entry)
+                                : fmt::format("  {:{}}  # {}\n", entry, width + 36, note->second);
+  }
+  return text + "]\n";
+}
+
+const FitRules& SchemaFile::rules_of(const std::string& column) const {
+  const auto own = own_rules.find(column);
+  return own == own_rules.end() ? defaults : own->second;
+}
+
+}  // namespace rondo::table

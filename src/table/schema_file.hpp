@@ -1,0 +1,44 @@
+// The file in which a user says what each column of a log is, and how to encode it
+// (docs/schema.md).
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "io/file.hpp"
+#include "table/number_encoding.hpp"
+#include "table/schema.hpp"
+
+namespace rondo::table {
+
+inline constexpr std::size_t kMaxSchemaBytes = 1U << 20U;
+inline constexpr std::size_t kMaxMinCount = 1'000'000'000;
+
+/// How a column is fitted.
+struct FitRules {
+  NumberEncoding::Rule encoding = NumberEncoding::Rule::quantiles;
+  std::size_t buckets = 64;  ///< At most, for quantiles.
+  /// For a token to get its own row, and for a bucket of quantiles.
+  std::size_t min_count = 10;
+  bool has_max_values = false;  ///< Otherwise a bag is as long as its longest cell.
+};
+
+struct SchemaFile {
+  /// The text of a file. Throws unless it is a plain one within the limit.
+  static std::string read(const io::Path& path);
+  /// Throws, naming `origin`, the line and the column, unless a model could be trained by it.
+  static SchemaFile parse(std::string_view text, const std::string& origin);
+
+  /// With an explanation, and a comment beside each column that has one in `notes`.
+  std::string to_text(const std::map<std::string, std::string>& notes) const;
+
+  const FitRules& rules_of(const std::string& column) const;
+
+  Schema schema;
+  FitRules defaults;
+  std::map<std::string, FitRules> own_rules{};  ///< By column.
+};
+
+}  // namespace rondo::table

@@ -1,0 +1,180 @@
+#include <fstream>
+
+#include "ctr/model/models.hpp"
+#include "nn/objectives/binary_loss.hpp"
+#include "support/catch.hpp"
+#include "support/helpers.hpp"
+#include "support/memory_arrays.hpp"
+#include "support/world.hpp"
+#include "sync/synchronizer.hpp"
+
+namespace rondo::test {
+namespace {
+
+using Floats = std::vector<float>;
+
+// The sizes in fixtures/make_pytorch_models.py.
+constexpr std::size_t kRows = 23;
+constexpr std::size_t kExamples = 9;
+
+/// One of that script's cases, on all ranks.
+class PytorchCase {
+ public:
+  PytorchCase(const io::Json& given, comm::Algorithm algorithm)
+      : given_(given),
+        synchronizer_(comm::Reducer(cluster(), {algorithm}), initialized(), optimizer_,
+                      /*bucket_bytes=*/1) {
+    net_.examples.sum_over_batch = [](std::span<double> values) { world().sum(values); };
+    if (given.contains("clip_norm")) synchronizer_.clip_at(given.at("clip_norm"));
+    table_.initialize(Random(0), 1);
+    MemoryArrays start = state();
+    for (const auto& entry : given.at("weights").items()) {
+      const std::string name = io::weights_array(entry.key());
+      const auto values = entry.value().get<Floats>();
+      start.write(name, std::span(values), start.shape_of(name).dimensions);
+    }
+    table_.load(start);
+    synchronizer_.load(start);
+  }
+
+  void check_step(std::size_t step, float rate) {
+    const io::Json& batch = given_.at("batches").at(step);
+    const Floats labels = share_of(batch.at("labels"));
+    const Floats weights = share_of(batch.at("weights"));
+    feed(batch);
+    net_.network.forward_to_train(Random(0));
+    const std::span<const float> probabilities = loss_.predict();
+    const double loss = comm::sum(world(), loss_.sum(labels, weights)) / kExamples;
+    CHECK(std::abs(loss - given_.at("losses").at(step).get<double>()) < 1e-5);
+    loss_.start_backward(labels, 1.0F / kExamples, weights);
+    net_.network.backward([](std::size_t) {});
+    if (step == 0) {
+      CHECK(relative_error(probabilities, share_of(given_.at("first_probabilities"))) < 1e-5);
+      check_gradients();
+    }
+    const sync::RowGradients rows{&table_, net_.examples.row_gradients};
+    synchronizer_.begin_step({optimizer_, rate, step + 1});
+    synchronizer_.gradients_ready(net_.network.gradients().size());
+    synchronizer_.update_rows({&rows, 1});
+    synchronizer_.finish_step({});
+  }
+
+  void check_end() {
+    MemoryArrays end = state();
+    for (const auto& entry : given_.at("last_weights").items()) {
+      CAPTURE(entry.key());
+      CHECK(relative_error(end.floats(io::weights_array(entry.key())),
+                           entry.value().get<Floats>()) < 1e-4);
+    }
+    feed(given_.at("batches").front());
+    net_.network.forward();
+    CHECK(relative_error(loss_.predict(), share_of(given_.at("last_probabilities"))) < 1e-4);
+  }
+
+ private:
+  static Floats share_of(const io::Json& values) {
+    const auto all = values.get<Floats>();
+    const Range mine = Range{0, kExamples}.share(world().rank(), world().size());
+    const std::size_t width = all.size() / kExamples;
+    const auto share = std::span(all).subspan(mine.begin * width, mine.size() * width);
+    return {share.begin(), share.end()};
+  }
+
+  kernels::Optimizer find_optimizer() const {
+    using enum kernels::Optimizer;
+    return given_.at("optimizer") == "adam"  ? adam
+           : given_.at("optimizer") == "sgd" ? sgd
+                                             : adagrad;
+  }
+
+  InputShape shape() const {
+    const io::Json& shape = given_.at("shape");
+    return {shape.at("singles"), shape.at("numbers"),
+            shape.at("bags").get<std::vector<std::size_t>>()};
+  }
+
+  nn::Network& initialized() {
+    net_.network.initialize(Random(0));
+    return net_.network;
+  }
+
+  MemoryArrays state() {
+    MemoryArrays arrays;
+    table_.save(arrays);
+    synchronizer_.save(arrays);
+    arrays.share(world());
+    return arrays;
+  }
+
+  void feed(const io::Json& batch) {
+    const Floats ids = share_of(batch.at("ids"));
+    ids_.assign(ids.begin(), ids.end());
+    floats_ = share_of(batch.at("floats"));
+    const IndexedRows rows = table_.gather(ids_);
+    nn::Examples& examples = net_.examples;
+    examples.rows = rows.table.as<const float>();
+    examples.index = {rows.index, rows.count};
+    examples.floats = {floats_.data(), ids_.size() / shape().ids(), shape().floats()};
+    examples.row_gradients = matrix_in(row_gradients_, rows.table.rows, rows.table.columns);
+  }
+
+  void check_gradients() {
+    const std::size_t width = spec_.table_width();
+    std::map<std::string, Floats> mine{{ctr::kTableName, Floats(kRows * width)}};
+    for (std::size_t i = 0; i < ids_.size(); ++i) {
+      std::copy_n(net_.examples.row_gradients.row(net_.examples.index[i]), width,
+                  &mine[ctr::kTableName][ids_[i] * width]);
+    }
+    for (const nn::Parameter* parameter : net_.network.parameters()) {
+      mine[parameter->name] = {parameter->flat_gradient().begin(),
+                               parameter->flat_gradient().end()};
+    }
+    for (auto& entry : mine) {
+      CAPTURE(entry.first);
+      world().blocking_sum(entry.second);
+      const Floats none(entry.second.size());  // Running statistics have no gradient.
+      CHECK(relative_error(entry.second, given_.at("first_gradients").value(entry.first, none)) <
+            2e-5);
+    }
+  }
+
+  const io::Json& given_;
+  ctr::ModelSpec spec_{given_.at("model"), 3, {7, 5}, given_.value("batch_norm", false), 2, {4}};
+  kernels::Optimizer optimizer_ = find_optimizer();
+  ctr::ClickNetwork net_{spec_, shape(), Precision::fp32};
+  nn::BinaryLoss loss_{net_.logits};
+  store::ShardedTable table_{
+      world(),
+      {ctr::kTableName, kRows, spec_.table_width()},
+      optimizer_,
+      {given_.value("whole_table_l2", 0.0), given_.contains("whole_table_l2")}};
+  sync::Synchronizer synchronizer_;
+  std::vector<RowId> ids_;
+  Floats floats_;
+  Buffer<float> row_gradients_;
+};
+
+}  // namespace
+
+TEST_CASE("each model's predictions, gradients and four updates match PyTorch's", "[ctr]") {
+  using enum comm::Algorithm;
+  const io::Json fixture = io::Json::parse(std::ifstream(RONDO_FIXTURES "/pytorch_models.json"));
+  for (const ctr::Model& model : ctr::models()) {
+    CHECK(std::ranges::any_of(fixture.at("cases"), [&](const io::Json& given) {
+      return given.at("model") == model.name;
+    }));
+  }
+  for (const io::Json& given : fixture.at("cases")) {
+    // They differ in how many ranks hold a sum, which the clipped norm must not show.
+    for (const comm::Algorithm algorithm : {automatic, ring, halving, doubling, library}) {
+      if (algorithm != automatic && !given.contains("clip_norm")) continue;
+      CAPTURE(given.at("model"), given.at("optimizer"), algorithm);
+      PytorchCase trial(given, algorithm);
+      for (std::size_t step = 0; step < given.at("batches").size(); ++step)
+        trial.check_step(step, fixture.at("rate"));
+      trial.check_end();
+    }
+  }
+}
+
+}  // namespace rondo::test

@@ -23,7 +23,7 @@ rondo_test_program(local_tests MAIN support/local_main.cpp
 rondo_test_program(mpi_tests MAIN support/mpi_main.cpp
                    MODULES comm store sync train ctr/data ctr/train gnn/graph gnn/sample gnn/train)
 target_link_libraries(local_tests PRIVATE rondo::ctr_data)  # For its synthetic log.
-rondo_test_program(all_reduce_tests MAIN support/guest_main.cpp MODULES all_reduce)
+rondo_test_program(all_reduce_tests MAIN support/host_program_main.cpp MODULES all_reduce)
 
 # Suites may run side by side. So their threads sleep when idle, and each has its own folder for Open MPI,
 # whose jobs would otherwise race to make and remove the same one.

@@ -85,7 +85,7 @@ AllReduce::AllReduce(MPI_Comm comm, Route route, double timeout_seconds)
     : impl_(for_caller([&] {
         if (!(timeout_seconds > 0)) throw bad_input("the timeout must be positive");
         log::set_enabled(false);  // This library has a log of its own.
-        return std::make_unique<Impl>(comm::Guest::join(comm, {timeout_seconds}), route);
+        return std::make_unique<Impl>(comm::borrow_communicator(comm, {timeout_seconds}), route);
       })) {}
 
 AllReduce::AllReduce(AllReduce&& other) noexcept = default;

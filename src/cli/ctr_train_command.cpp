@@ -33,13 +33,14 @@ void add_model_flags(Command& command, ctr::TrainOptions& options) {
   command.numbers("numeric-max", options.numeric_max, {-largest, largest}, "See --numeric-min");
 }
 
-void add_regime_flags(Command& command, ctr::Regime& regime) {
-  command.number("dropout", regime.dropout, {0.0, 0.99}, "The share of each hidden layer to drop");
-  command.number("embedding-deviation", regime.embedding_deviation, {0.0, 1e3},
+void add_click_training_flags(Command& command, ctr::TrainingOptions& training) {
+  command.number("dropout", training.dropout, {0.0, 0.99},
+                 "The share of each hidden layer to drop");
+  command.number("embedding-deviation", training.embedding_deviation, {0.0, 1e3},
                  "The standard deviation of the table's first values");
-  command.number("embedding-l2", regime.table.decay, {0.0, 1e6},
+  command.number("embedding-l2", training.table.decay, {0.0, 1e6},
                  "So much of each updated row is added to its gradient");
-  command.choice("table-update", regime.table.covers_all_rows,
+  command.choice("table-update", training.table.covers_all_rows,
                  {{"touched", false}, {"whole", true}},
                  "The rows that a step updates: those that it uses, or all");
 }
@@ -62,7 +63,7 @@ void check_model_flags(const Command& command, ctr::TrainOptions& options) {
     command.refuse_if(is_warm, name, "with --warm-start, whose model has its encoding");
   }
   command.refuse_if(is_warm, "embedding-deviation", "with --warm-start");
-  if (options.regime.table.covers_all_rows && options.loop.link.has_local_steps()) {
+  if (options.training.table.covers_all_rows && options.loop.link.has_local_steps()) {
     throw bad_input(
         "--table-update whole changes every row, which --sync-every and --wan auto do not "
         "exchange");
@@ -96,7 +97,7 @@ void add_ctr_train(Command& command) {
                 "Rows to choose the best pass by (default: a tenth of the training rows, unless "
                 "the run has a set length)");
   add_model_flags(command, *options);
-  add_regime_flags(command, options->regime);
+  add_click_training_flags(command, options->training);
   add_training_flags(command, options->loop);
   command.number("shuffle-window", options->shuffle_window, {1, 1U << 30U},
                  "Rows shuffled in memory at a time, over all ranks");

@@ -4,7 +4,7 @@
 
 namespace rondo::comm {
 
-Communicator Guest::join(MPI_Comm theirs, const Limits& limits) {
+Communicator borrow_communicator(MPI_Comm theirs, const Limits& limits) {
   if (!is_mpi_running()) throw bad_input("MPI has not been started, or has ended");
   if (theirs == MPI_COMM_NULL) throw bad_input("the communicator is MPI_COMM_NULL");
   int joins_two_groups = 0;

@@ -7,11 +7,8 @@
 
 namespace rondo::comm {
 
-class Guest {
- public:
-  /// Collective. A group of the same ranks, which leaves `theirs` as it is. It and those made from
-  /// it are freed with their last handle.
-  static Communicator join(MPI_Comm theirs, const Limits& limits);
-};
+/// Collective. Returns a duplicate of `theirs`, which stays as it is. The duplicate, and any group
+/// split from it, is freed with its last handle.
+Communicator borrow_communicator(MPI_Comm theirs, const Limits& limits);
 
 }  // namespace rondo::comm

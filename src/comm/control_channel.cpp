@@ -4,7 +4,7 @@
 
 namespace rondo::comm {
 
-std::optional<std::vector<Note>> Intercom::exchange() {
+std::optional<std::vector<Note>> ControlChannel::exchange() {
   const std::unique_lock turn(mpi_turn, std::chrono::milliseconds(100));
   if (!turn) return std::nullopt;
   outbox_.remove_if([&](Letter& letter) {

@@ -22,10 +22,10 @@ struct Note {
   std::array<char, 32> phase;
 };
 
-class Intercom {
+class ControlChannel {
  public:
   /// Nothing else may use `group`.
-  explicit Intercom(MPI_Comm group) : group_(group) {}
+  explicit ControlChannel(MPI_Comm group) : group_(group) {}
 
   void post(const Note& note, int to) { outbox_.push_back({note, to}); }
   /// Sends what was posted, and returns what has come; or nothing, while the main thread is in a

@@ -21,9 +21,9 @@ inline void nap(double seconds, const std::stop_token& token = {}) {
 
 /// Unless it is destroyed within `seconds`, calls `last_words` and ends the process. It guards the
 /// MPI calls that cannot be polled.
-class Fuse {
+class DeadlineTimer {
  public:
-  Fuse(double seconds, ExitCode code, const std::function<void()>& last_words)
+  DeadlineTimer(double seconds, ExitCode code, const std::function<void()>& last_words)
       : thread_([=](const std::stop_token& defused) {
           // Naps are counted, not the time, so that a job that was suspended has missed no
           // deadline.

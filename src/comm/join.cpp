@@ -1,4 +1,4 @@
-// A job's start. It is apart from cluster.cpp so that a guest links no OpenMP.
+// A job's start. It is apart from cluster.cpp so that the all-reduce library links no OpenMP.
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>

@@ -22,7 +22,7 @@ constexpr double kStartSeconds = 600;
 class MpiSession {
  public:
   explicit MpiSession(const Report& report) : report_(report) {
-    const Fuse fuse = guard(kStartSeconds, "start");
+    const DeadlineTimer timer = guard(kStartSeconds, "start");
     // Threads take turns in MPI, for which MPI_THREAD_SERIALIZED should be enough. But at that
     // level, older versions of Open MPI tell UCX that there is only one thread, and UCX then leaves
     // out the memory barriers without which InfiniBand messages can be corrupted.
@@ -37,7 +37,7 @@ class MpiSession {
   MpiSession(const MpiSession&) = delete;
   MpiSession& operator=(const MpiSession&) = delete;
   ~MpiSession() {
-    const Fuse fuse = guard(std::max(Watchdog::deadline_seconds.load(), 10.0), "leave");
+    const DeadlineTimer timer = guard(std::max(Watchdog::deadline_seconds.load(), 10.0), "leave");
     watchdog_.reset();
     MPI_Finalize();
   }
@@ -62,7 +62,7 @@ class MpiSession {
   }
 
  private:
-  Fuse guard(double seconds, const char* event) const {
+  DeadlineTimer guard(double seconds, const char* event) const {
     return {seconds, ExitCode::failed, [this, seconds, event] {
               report_(failure("waited {} s for all ranks to {} MPI", seconds, event));
             }};

@@ -27,7 +27,7 @@ Watchdog::Watchdog(const Communicator& comm, MPI_Comm channel, Report report)
       size_(comm.size()),
       report_(std::move(report)),
       hosts_(host_names(comm)),
-      intercom_(channel),
+      channel_(channel),
       thread_([this](const std::stop_token& dismissed) { watch(dismissed); }) {}
 
 void Watchdog::abort(const Error& error, bool names_busy_ranks) {
@@ -41,7 +41,7 @@ void Watchdog::watch(const std::stop_token& dismissed) {
   constexpr double suspicious_seconds = 0.6;
   bool has_warned = false;
   while (!dismissed.stop_requested()) {
-    if (intercom_.has_sent_all()) post(Note::Kind::heartbeat, next());
+    if (channel_.has_sent_all()) post(Note::Kind::heartbeat, next());
     silence_ += tick(kTickSeconds, dismissed);
     is_alarmed = silence_ > deadline_seconds / 3;
     if (has_given_up_) end_job(verdict_.value());
@@ -58,13 +58,13 @@ void Watchdog::watch(const std::stop_token& dismissed) {
   }
   // MPI must not end with notes on their way.
   post(Note::Kind::farewell, next());
-  while (!has_heard_farewell_ || !intercom_.has_sent_all()) tick(1e-3);
+  while (!has_heard_farewell_ || !channel_.has_sent_all()) tick(1e-3);
 }
 
 void Watchdog::post(Note::Kind kind, int to) {
   Note note{kind, rank_, stop::requested(), !timeline::is_waiting() && !has_given_up_, {}};
   std::string_view(timeline::phase()).copy(note.phase.data(), note.phase.size() - 1);
-  intercom_.post(note, to);
+  channel_.post(note, to);
 }
 
 /// Naps, and then exchanges notes. Returns the time that has passed, less any for which the process
@@ -72,7 +72,7 @@ void Watchdog::post(Note::Kind kind, int to) {
 double Watchdog::tick(double seconds, const std::stop_token& dismissed) {
   const Stopwatch watch;
   nap(seconds, dismissed);
-  const std::optional<std::vector<Note>> notes = intercom_.exchange();
+  const std::optional<std::vector<Note>> notes = channel_.exchange();
   is_mute_ = !notes;
   if (notes) std::ranges::for_each(*notes, [&](const Note& note) { take(note); });
   return std::min(watch.seconds(), 3 * kTickSeconds);
@@ -117,7 +117,7 @@ void Watchdog::end_job(const Verdict& verdict) {
     if (misses_previous) answers_[previous()].reset();
     report_({verdict.error.code(), verdict.error.what() + describe_roll(verdict.names_busy_ranks)});
   }
-  const Fuse fuse(kAbortSeconds, verdict.error.code(), [] {});
+  const DeadlineTimer deadline(kAbortSeconds, verdict.error.code(), [] {});
   if (mpi_turn.try_lock_for(std::chrono::milliseconds(500))) {
     MPI_Abort(MPI_COMM_WORLD, static_cast<int>(verdict.error.code()));
   }

@@ -62,7 +62,7 @@ class Watchdog {
   std::atomic<bool> has_given_up_ = false;
 
   // The thread's own.
-  Intercom intercom_;
+  ControlChannel channel_;
   double silence_ = 0;    // Of the previous rank.
   bool is_mute_ = false;  // The main thread is blocked inside MPI.
   bool has_heard_farewell_ = false;

@@ -10,7 +10,7 @@
 
 namespace rondo::nn {
 
-void Op::draw(Diagram&) const { throw bad_input("this model cannot be exported"); }
+void Op::export_to_onnx(OnnxBuilder&) const { throw bad_input("this model cannot be exported"); }
 
 std::size_t Network::lay_out() {
   constexpr std::size_t alignment = 32;  // Elements: a cache line even in bf16.
@@ -74,8 +74,8 @@ void Network::share_weights(const Network& owner) {
   bind_weights(owner);
 }
 
-void Network::draw(Diagram& diagram) const {
-  for (const auto& op : ops_) op->draw(diagram);
+void Network::export_to_onnx(OnnxBuilder& onnx) const {
+  for (const auto& op : ops_) op->export_to_onnx(onnx);
 }
 
 void Network::round_weights() {

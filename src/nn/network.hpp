@@ -39,7 +39,7 @@ class Network {
       source.read_weights(parameter->name, parameter->master, parameter->dimensions);
     round_weights();
   }
-  void draw(Diagram& diagram) const;
+  void export_to_onnx(OnnxBuilder& onnx) const;
 
   std::size_t op_count() const { return ops_.size(); }
 

@@ -4,13 +4,14 @@
 
 namespace rondo::nn {
 
-Diagram::Name Diagram::node(std::string type, std::vector<Name> inputs, Attributes attributes) {
+OnnxBuilder::Name OnnxBuilder::node(std::string type, std::vector<Name> inputs,
+                                    Attributes attributes) {
   Name output = fmt::format("{}_{}", type, nodes_.size());
   nodes_.push_back({std::move(type), std::move(inputs), output, std::move(attributes)});
   return output;
 }
 
-Diagram::Name Diagram::constant(const Parameter& parameter) {
+OnnxBuilder::Name OnnxBuilder::constant(const Parameter& parameter) {
   constants_.push_back({parameter.name,
                         parameter.dimensions,
                         {parameter.master.begin(), parameter.master.end()},
@@ -18,13 +19,13 @@ Diagram::Name Diagram::constant(const Parameter& parameter) {
   return parameter.name;
 }
 
-Diagram::Name Diagram::floats(std::vector<float> values) {
+OnnxBuilder::Name OnnxBuilder::floats(std::vector<float> values) {
   constants_.push_back(
       {fmt::format("floats_{}", constants_.size()), {values.size()}, std::move(values), {}});
   return constants_.back().name;
 }
 
-Diagram::Name Diagram::integers(const std::vector<std::size_t>& values) {
+OnnxBuilder::Name OnnxBuilder::integers(const std::vector<std::size_t>& values) {
   constants_.push_back({fmt::format("integers_{}", constants_.size()),
                         {values.size()},
                         {},
@@ -32,22 +33,23 @@ Diagram::Name Diagram::integers(const std::vector<std::size_t>& values) {
   return constants_.back().name;
 }
 
-Diagram::Name Diagram::slice(const Name& input, std::size_t axis, Range range, std::size_t size) {
+OnnxBuilder::Name OnnxBuilder::slice(const Name& input, std::size_t axis, Range range,
+                                     std::size_t size) {
   if (range.size() == size) return input;
   return node("Slice", {input, integers({range.begin}), integers({range.end}), integers({axis})});
 }
 
-Diagram::Name Diagram::concatenate(const std::vector<Name>& inputs) {
+OnnxBuilder::Name OnnxBuilder::concatenate(const std::vector<Name>& inputs) {
   return inputs.size() == 1 ? inputs.front() : node("Concat", inputs, {{"axis", 1}});
 }
 
-Diagram::Name Diagram::transpose(const Name& input) {
+OnnxBuilder::Name OnnxBuilder::transpose(const Name& input) {
   Name output = node("Transpose", {input});
   nodes_.back().permutation = {0, 2, 1};
   return output;
 }
 
-Diagram::Name Diagram::sum(const Name& input, std::size_t axis) {
+OnnxBuilder::Name OnnxBuilder::sum(const Name& input, std::size_t axis) {
   return node("ReduceSum", {input, integers({axis})});
 }
 

@@ -11,7 +11,7 @@
 
 namespace rondo::nn {
 
-class Diagram {
+class OnnxBuilder {
  public:
   using Name = std::string;
   using Attributes = std::map<std::string, std::int64_t>;

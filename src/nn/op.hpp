@@ -34,7 +34,7 @@ class Value {
   Tensor gradient() { return view(gradient_); }
 
  private:
-  friend class Inlet;
+  friend class Input;
 
   Tensor view(Buffer<std::byte>& storage) const {
     return tensor_in(storage, precision_, rows_, columns_);
@@ -44,15 +44,15 @@ class Value {
   std::size_t columns_;
   Precision precision_;
   bool is_rectified_ = false;
-  std::size_t inlets_ = 0;
+  std::size_t consumers_ = 0;
   Buffer<std::byte> data_;
   Buffer<std::byte> gradient_;
 };
 
 /// An operation's input. A value may feed several, whose gradients add up.
-class Inlet {
+class Input {
  public:
-  explicit Inlet(Value& value) : value_(value), number_(++value.inlets_) {}
+  explicit Input(Value& value) : value_(value), number_(++value.consumers_) {}
 
   Value& operator*() const { return value_; }
   Value* operator->() const { return &value_; }
@@ -61,7 +61,7 @@ class Inlet {
   template <class Write>
   void pass_gradient(const Write& write) {
     // The last to be wired is the first in the backward pass.
-    if (number_ == value_.inlets_) return write(value_.gradient());
+    if (number_ == value_.consumers_) return write(value_.gradient());
     const Tensor part = value_.view(part_);
     write(part);
     kernels::add(part, value_.gradient());
@@ -115,7 +115,7 @@ struct Context {
   kernels::Multiplier& multiplier() { return workspaces.front().multiplier; }
 };
 
-class Diagram;
+class OnnxBuilder;
 
 /// A coarse operation with a hand-written backward pass. It holds references to its values.
 class Op {
@@ -130,8 +130,8 @@ class Op {
   /// and passes one to each input.
   virtual void backward(Context& context) = 0;
 
-  /// Adds its prediction to a diagram, or throws if it has none there.
-  virtual void draw(Diagram& diagram) const;
+  /// Adds its prediction to a onnx, or throws if it has none there.
+  virtual void export_to_onnx(OnnxBuilder& onnx) const;
 };
 
 }  // namespace rondo::nn

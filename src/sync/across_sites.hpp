@@ -72,14 +72,14 @@ class AcrossSites : public Synchronizer {
  protected:
   struct Delivery {
     std::vector<comm::Message> messages;  ///< By site.
-    Tally tally;                          ///< Over all sites.
+    StepTotals totals;                    ///< Over all sites.
   };
 
   explicit AcrossSites(const SiteParts& parts);
 
   const comm::Sites& sites() const { return sites_; }
   comm::Link& link() { return link_; }
-  void post(const comm::Message& mine, const Tally& site_tally);
+  void post(const comm::Message& mine, const StepTotals& site_totals);
   Delivery collect(std::size_t steps_taken);
   void rescue(std::size_t steps_taken) const;
   void extend_lineage(std::span<const comm::Message> messages);

@@ -12,7 +12,7 @@
 
 namespace rondo::sync {
 
-Tally Tally::summed_over(const comm::Communicator& comm) const {
+StepTotals StepTotals::summed_over(const comm::Communicator& comm) const {
   std::array sums{loss, stops, seconds};
   comm.sum(sums);
   return {sums[0], sums[1], sums[2]};
@@ -83,7 +83,7 @@ void Synchronizer::take_rows(store::ShardedTable& table, const store::OwnRows& g
   held_rows_.emplace_back(&table, gradients);
 }
 
-Tally Synchronizer::finish_step(const Tally& mine) {
+StepTotals Synchronizer::finish_step(const StepTotals& mine) {
   wait_for_buckets();
   if (holds_updates_) update_held();
   return mine.summed_over(reducer_.comm());

@@ -25,13 +25,13 @@ struct RowGradients {
 };
 
 /// What ranks cannot know alike, and agree on by summing it with a step.
-struct Tally {
+struct StepTotals {
   double loss = 0;
   double stops = 0;    ///< Ranks that have been asked to stop.
   double seconds = 0;  ///< On rank 0's clock.
 
   /// Collective.
-  Tally summed_over(const comm::Communicator& comm) const;
+  StepTotals summed_over(const comm::Communicator& comm) const;
 };
 
 /// For the ranks of one site. sync/across_sites.hpp extends it. Every member function is
@@ -62,8 +62,8 @@ class Synchronizer {
   /// Updates the rows, while the last buckets travel.
   void update_rows(std::span<const RowGradients> rows);
 
-  /// Returns once the network holds the new weights, with the sum of the ranks' tallies.
-  virtual Tally finish_step(const Tally& mine);
+  /// Returns once the network holds the new weights, with the sum of the ranks' totals.
+  virtual StepTotals finish_step(const StepTotals& mine);
 
   /// The network's weights and the optimiser's state, by parameter name.
   void save(io::ArraySink& sink);

@@ -103,9 +103,9 @@ class Loop : LoopParts {
     synchronizer.update_rows(task.row_gradients());
 
     timer.enter("all_reduce");
-    const sync::Tally tally = synchronizer.finish_step(own_tally(loss));
-    heed(tally);
-    progress.loss = tally.loss * scale;
+    const sync::StepTotals totals = synchronizer.finish_step(own_totals(loss));
+    heed(totals);
+    progress.loss = totals.loss * scale;
     require_finite(progress.loss, "the loss");
     divergence_.add_step(progress.loss);
     ++summary.steps;
@@ -116,12 +116,12 @@ class Loop : LoopParts {
     stragglers_.end_step(loop_seconds_);
   }
 
-  sync::Tally own_tally(double loss = 0) const {
+  sync::StepTotals own_totals(double loss = 0) const {
     return {loss, stop::requested() != stop::Cause::none ? 1.0 : 0.0,
             comm_.is_root() ? watch_.seconds() : 0};
   }
 
-  void heed(const sync::Tally& agreed) {
+  void heed(const sync::StepTotals& agreed) {
     is_stopping_ = agreed.stops > 0;
     loop_seconds_ = std::max(loop_seconds_, agreed.seconds);
   }
@@ -196,7 +196,7 @@ class Loop : LoopParts {
     const Stopwatch watch;
     work();
     summary.figures[figure] += watch.seconds();
-    heed(own_tally().summed_over(comm_));
+    heed(own_totals().summed_over(comm_));
   }
 
   /// None if a rank is asked to stop meanwhile.

@@ -11,7 +11,7 @@
 namespace rondo::ctr {
 namespace {
 
-using nn::Diagram;
+using nn::OnnxBuilder;
 using onnx::TensorProto;
 
 constexpr int kIrVersion = 7;
@@ -24,7 +24,7 @@ void set_entry(onnx::StringStringEntryProto& entry, const std::string& key,
   entry.set_value(value);
 }
 
-void add_node(onnx::GraphProto& graph, const Diagram::Node& node) {
+void add_node(onnx::GraphProto& graph, const OnnxBuilder::Node& node) {
   onnx::NodeProto& message = *graph.add_node();
   // ONNX Runtime 1.19 names fused nodes after these, and refuses two of one name.
   message.set_name(node.output);
@@ -55,7 +55,7 @@ TensorProto& add_tensor(onnx::GraphProto& graph, const std::string& name,
   return tensor;
 }
 
-void add_constant(onnx::GraphProto& graph, const Diagram::Constant& constant) {
+void add_constant(onnx::GraphProto& graph, const OnnxBuilder::Constant& constant) {
   const auto type = constant.floats.empty() ? TensorProto::INT64 : TensorProto::FLOAT;
   TensorProto& tensor = add_tensor(graph, constant.name, type, constant.dimensions);
   tensor.mutable_float_data()->Add(constant.floats.begin(), constant.floats.end());
@@ -73,15 +73,15 @@ void set_port(onnx::ValueInfoProto& port, const std::string& name, TensorProto::
 }
 
 void add_network(onnx::GraphProto& graph, const ClickNetwork& net) {
-  Diagram diagram;
-  net.network.draw(diagram);
-  for (const Diagram::Node& node : diagram.nodes()) add_node(graph, node);
-  add_node(graph, {"Sigmoid", {diagram[net.logits]}, "probability", {}});
-  for (const Diagram::Constant& constant : diagram.constants()) add_constant(graph, constant);
+  OnnxBuilder builder;
+  net.network.export_to_onnx(builder);
+  for (const OnnxBuilder::Node& node : builder.nodes()) add_node(graph, node);
+  add_node(graph, {"Sigmoid", {builder[net.logits]}, "probability", {}});
+  for (const OnnxBuilder::Constant& constant : builder.constants()) add_constant(graph, constant);
   const InputShape& shape = net.examples.shape;
-  set_port(*graph.add_input(), Diagram::kIds, TensorProto::INT64, shape.ids());
+  set_port(*graph.add_input(), OnnxBuilder::kIds, TensorProto::INT64, shape.ids());
   if (shape.floats() > 0)
-    set_port(*graph.add_input(), Diagram::kFloats, TensorProto::FLOAT, shape.floats());
+    set_port(*graph.add_input(), OnnxBuilder::kFloats, TensorProto::FLOAT, shape.floats());
   set_port(*graph.add_output(), "probability", TensorProto::FLOAT, 1);
 }
 
@@ -90,7 +90,8 @@ void add_table(onnx::GraphProto& graph, io::ArraySource& source, const io::Path&
                std::optional<io::TextOutput>& beside) {
   const std::string array = io::weights_array(kTableName);
   const io::ArrayShape& shape = source.shape_of(array);
-  TensorProto& tensor = add_tensor(graph, Diagram::kTable, TensorProto::FLOAT, shape.dimensions);
+  TensorProto& tensor =
+      add_tensor(graph, OnnxBuilder::kTable, TensorProto::FLOAT, shape.dimensions);
   if (const std::size_t bytes = shape.rows() * shape.row_bytes(); bytes <= kMostTableBytes) {
     tensor.mutable_raw_data()->resize(bytes);
     return source.read_rows(array, 0,
@@ -115,7 +116,7 @@ void export_onnx(io::ArraySource& source, const io::Path& path) {
   onnx::ModelProto model;
   model.set_ir_version(kIrVersion);
   model.set_producer_name("rondo");
-  model.add_opset_import()->set_version(Diagram::kOpset);
+  model.add_opset_import()->set_version(OnnxBuilder::kOpset);
   set_entry(*model.add_metadata_props(), "transform_digest", dense.transform.digest());
   set_entry(*model.add_metadata_props(), "fields", io::Json(dense.transform.field_names()).dump());
   set_entry(*model.add_metadata_props(), "numbers",

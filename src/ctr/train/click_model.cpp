@@ -15,14 +15,14 @@ store::TableShape table_shape(const ModelSpec& spec, const table::Transform& tra
 
 ClickModel::ClickModel(const comm::Communicator& comm, ModelSpec spec, table::Transform transform,
                        Precision precision, kernels::Optimizer optimizer, const Random& random,
-                       const Regime& regime)
+                       const TrainingOptions& training)
     : spec_(std::move(spec)),
       transform_(std::move(transform)),
-      regime_(regime),
-      table_(comm, table_shape(spec_, transform_), optimizer, regime.table),
-      net_(spec_, transform_.shape(), precision, regime.dropout) {
+      training_(training),
+      table_(comm, table_shape(spec_, transform_), optimizer, training.table),
+      net_(spec_, transform_.shape(), precision, training.dropout) {
   net_.network.initialize(random);
-  table_.initialize(random, static_cast<float>(regime.embedding_deviation));
+  table_.initialize(random, static_cast<float>(training.embedding_deviation));
   share_batches_with(comm);
   log_shape();
 }

@@ -11,7 +11,7 @@
 namespace rondo::ctr {
 
 /// What shapes a model's training, and leaves no mark on its form.
-struct Regime {
+struct TrainingOptions {
   double embedding_deviation = 0.01;  ///< Of the first values.
   store::TableUpdates table{};
   double dropout = 0;
@@ -22,13 +22,13 @@ class ClickModel {
   /// Collective. New weights, ready to be trained.
   ClickModel(const comm::Communicator& comm, ModelSpec spec, table::Transform transform,
              Precision precision, kernels::Optimizer optimizer, const Random& random,
-             const Regime& regime = {});
+             const TrainingOptions& training = {});
   /// Collective. A stored model, which only predicts.
   ClickModel(const comm::Communicator& comm, io::ArraySource& source, Precision precision);
 
   const ModelSpec& spec() const { return spec_; }
   const table::Transform& transform() const { return transform_; }
-  const Regime& regime() const { return regime_; }
+  const TrainingOptions& training() const { return training_; }
   nn::Network& network() { return net_.network; }
   nn::BinaryLoss& loss() { return loss_; }
   store::ShardedTable& table() { return table_; }
@@ -51,7 +51,7 @@ class ClickModel {
 
   ModelSpec spec_;
   table::Transform transform_;
-  Regime regime_;
+  TrainingOptions training_;
   store::ShardedTable table_;
   ClickNetwork net_;
   nn::BinaryLoss loss_{net_.logits};

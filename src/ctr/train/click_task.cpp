@@ -111,12 +111,12 @@ train::Validation ClickTask::validate() {
 }
 
 train::Settings ClickTask::fixed_settings() const {
-  const Regime& regime = model_.regime();
+  const TrainingOptions& training = model_.training();
   const table::Transform& transform = model_.transform();
   train::Settings settings{
-      {"--dropout", fmt::to_string(regime.dropout)},
-      {"--embedding-l2", fmt::to_string(regime.table.decay)},
-      {"--table-update", regime.table.covers_all_rows ? "whole" : "touched"},
+      {"--dropout", fmt::to_string(training.dropout)},
+      {"--embedding-l2", fmt::to_string(training.table.decay)},
+      {"--table-update", training.table.covers_all_rows ? "whole" : "touched"},
       {"--shuffle-window", order_.random ? std::to_string(order_.window_rows) : "off"},
       {"the table's size (--sparse-feature-dim or --transform)",
        std::to_string(transform.table_rows())},

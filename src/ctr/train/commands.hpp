@@ -34,7 +34,7 @@ struct TrainOptions {
   std::vector<std::string> stated_settings;
 
   ModelSpec model;
-  Regime regime;
+  TrainingOptions training;
   train::Options loop{.patience = 2};
 };
 

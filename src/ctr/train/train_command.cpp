@@ -67,7 +67,7 @@ struct WarmStart {
       throw bad_input("{}: --{} does not fit this model, which is {}; leave the flag out",
                       file->origin(), flag, stored);
     }
-    if (options.regime.dropout > 0 && !spec.model().has(Model::hidden))
+    if (options.training.dropout > 0 && !spec.model().has(Model::hidden))
       throw bad_input("--dropout has no effect on {}", spec.name);
   }
 
@@ -193,7 +193,7 @@ void train(const comm::Cluster& cluster, TrainOptions options) {
       cluster.world, options.loop.precision, train::size_of_click_job(training.counts().rows));
   const Random random(options.loop.seed);
   ClickModel model(world, start ? start->spec : options.model, std::move(transform), precision,
-                   options.loop.optimizer, random, options.regime);
+                   options.loop.optimizer, random, options.training);
   if (start) model.adopt_weights(*start->file, start->transform);
   start.reset();
   if (sites.count() > 1 && !options.loop.link.has_local_steps())

@@ -12,19 +12,20 @@ std::vector<std::uint32_t> find_clusters(std::size_t nodes, const ListSweep& swe
   std::vector<std::uint32_t> clusters(nodes);
   std::iota(clusters.begin(), clusters.end(), 0);
   std::vector<std::uint32_t> sizes(nodes, 1);
-  Tally tally(nodes);
+  LabelCounts label_counts(nodes);
   for (std::size_t round = 0; round < most_rounds; ++round) {
     std::size_t seen = 0;
     std::size_t moved = 0;
     sweep([&](NodeId node, std::span<const NodeId> neighbours) {
-      tally.count(node, neighbours, clusters);
+      label_counts.count(node, neighbours, clusters);
       const std::uint32_t own = clusters[node];
       std::uint32_t best = own;
       const Random lots = random.fork(round * nodes + node);
-      for (const std::uint32_t other : tally.found()) {
-        const bool wins_tie =
-            tally[other] == tally[best] && best != own && lots.bits(other) > lots.bits(best);
-        if ((tally[other] > tally[best] || wins_tie) && other != own && sizes[other] < most_nodes)
+      for (const std::uint32_t other : label_counts.found()) {
+        const bool wins_tie = label_counts[other] == label_counts[best] && best != own &&
+                              lots.bits(other) > lots.bits(best);
+        if ((label_counts[other] > label_counts[best] || wins_tie) && other != own &&
+            sizes[other] < most_nodes)
           best = other;
       }
       --sizes[own];

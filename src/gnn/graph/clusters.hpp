@@ -22,9 +22,9 @@ std::vector<std::uint32_t> find_clusters(std::size_t nodes, const ListSweep& swe
                                          std::size_t most_nodes, const Random& random);
 
 /// Counts the labels of a node's neighbours.
-class Tally {
+class LabelCounts {
  public:
-  explicit Tally(std::size_t labels) : counts_(labels) {}
+  explicit LabelCounts(std::size_t labels) : counts_(labels) {}
 
   template <class Label>
   void count(NodeId node, std::span<const NodeId> neighbours, const std::vector<Label>& labels) {

@@ -12,7 +12,7 @@
 namespace rondo::gnn {
 
 /// Rows for nodes of one type.
-struct Signal {
+struct Activation {
   nn::NodeValue value;
   std::size_t type;
   std::optional<std::size_t> stage;  ///< That makes it. None for features and embeddings.
@@ -29,7 +29,7 @@ using BlockDegrees = std::vector<std::vector<std::uint32_t>>;
 
 struct Stage {
   Range ops;
-  std::vector<Signal*> inputs;  ///< From earlier stages.
+  std::vector<Activation*> inputs;  ///< From earlier stages.
   Weighting weighting;
   bool attends = false;
   /// By type. Only a full batch on several ranks has any.

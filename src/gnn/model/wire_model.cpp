@@ -12,8 +12,8 @@ std::string name_for(const Schema& schema, const std::string& layer, std::size_t
 }
 
 /// Adds any residual, and makes the layer's output for one type.
-Signal* finish(const Layer& layer, std::size_t type, std::vector<nn::Term> terms) {
-  Signal* input = layer.inputs[type];
+Activation* finish(const Layer& layer, std::size_t type, std::vector<nn::Term> terms) {
+  Activation* input = layer.inputs[type];
   if (layer.spec.residual && input->value.columns() == layer.widths[type]) {
     terms.push_back(layer.wiring.own_row(input));
   } else if (layer.spec.residual && std::ranges::count(terms, "self", &nn::Term::name) == 0) {
@@ -45,8 +45,9 @@ std::vector<std::vector<bool>> needed_types(const Schema& schema, std::size_t la
   return needed;
 }
 
-Signal* prepare_input(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts,
-                      const std::string& name, Signal* input, const FindSparse& find_sparse) {
+Activation* prepare_input(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts,
+                          const std::string& name, Activation* input,
+                          const FindSparse& find_sparse) {
   // A halo appends to rows, so those of a store are copied first.
   const bool meets_halo =
       wiring.has_halos() && !spec.projects_inputs && !model_named(spec.name).has(Model::projection);

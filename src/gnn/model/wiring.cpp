@@ -13,9 +13,9 @@ Wiring::Wiring(nn::Network& network, std::size_t types, bool has_halos)
   stages_.back().sum_bytes.resize(types);
 }
 
-Signal* Wiring::input(std::size_t type, std::size_t columns, bool is_trained) {
-  return &signals_.emplace_back(
-      Signal{{columns, network_.precision(), is_trained}, type, {}, !is_trained});
+Activation* Wiring::input(std::size_t type, std::size_t columns, bool is_trained) {
+  return &activations_.emplace_back(
+      Activation{{columns, network_.precision(), is_trained}, type, {}, !is_trained});
 }
 
 void Wiring::begin_hop(Weighting weighting) {
@@ -27,49 +27,49 @@ void Wiring::begin_hop(Weighting weighting) {
   stage.sum_bytes.resize(stage.targets.size());
 }
 
-nn::NodeValue* Wiring::use(Signal* signal) {
-  std::vector<Signal*>& inputs = stages_.back().inputs;
-  if (signal->stage != stages_.size() - 1 && std::ranges::count(inputs, signal) == 0) {
-    inputs.push_back(signal);
+nn::NodeValue* Wiring::use(Activation* activation) {
+  std::vector<Activation*>& inputs = stages_.back().inputs;
+  if (activation->stage != stages_.size() - 1 && std::ranges::count(inputs, activation) == 0) {
+    inputs.push_back(activation);
   }
-  return &signal->value;
+  return &activation->value;
 }
 
-nn::NodeValue* Wiring::use_across_edges(Signal* signal) {
+nn::NodeValue* Wiring::use_across_edges(Activation* activation) {
   Stage& stage = stages_.back();
-  if (has_halos_ && !stage.halos.contains(signal->type)) {
-    auto halo = std::make_unique<Halo>(signal->value, signal->is_constant);
-    stage.halos[signal->type] = halo.get();
+  if (has_halos_ && !stage.halos.contains(activation->type)) {
+    auto halo = std::make_unique<Halo>(activation->value, activation->is_constant);
+    stage.halos[activation->type] = halo.get();
     network_.add_op(std::move(halo));
     ++stage.ops.end;
   }
-  return use(signal);
+  return use(activation);
 }
 
-nn::Term Wiring::own_row(Signal* input, std::string name) {
+nn::Term Wiring::own_row(Activation* input, std::string name) {
   return {use(input), &stages_.back().own_rows[input->type], std::move(name)};
 }
 
-nn::Term Wiring::neighbours(std::size_t relation, Signal* input, std::string name) {
+nn::Term Wiring::neighbours(std::size_t relation, Activation* input, std::string name) {
   return {use_across_edges(input), &stages_.back().neighbours[relation], std::move(name)};
 }
 
-Signal* Wiring::add_signal(std::size_t type, std::size_t columns, bool is_wide,
-                           bool wants_gradient) {
+Activation* Wiring::add_signal(std::size_t type, std::size_t columns, bool is_wide,
+                               bool wants_gradient) {
   ++stages_.back().ops.end;
   const Precision precision = is_wide ? Precision::fp32 : network_.precision();
   stages_.back().row_bytes[type] += columns * size_of(precision);
-  return &signals_.emplace_back(
-      Signal{{columns, precision, wants_gradient}, type, stages_.size() - 1});
+  return &activations_.emplace_back(
+      Activation{{columns, precision, wants_gradient}, type, stages_.size() - 1});
 }
 
-Signal* Wiring::convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
-                         bool is_wide) {
+Activation* Wiring::convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
+                             bool is_wide) {
   const auto is_trained = [](const nn::Term& term) {
     return !term.name.empty() || term.input->wants_gradient();
   };
-  Signal* output = add_signal(type, columns, is_wide,
-                              layer.bias || std::ranges::any_of(layer.terms, is_trained));
+  Activation* output = add_signal(type, columns, is_wide,
+                                  layer.bias || std::ranges::any_of(layer.terms, is_trained));
   output->is_constant = !output->value.wants_gradient() && layer.dropout == 0;
   std::size_t bytes = 0;
   for (const nn::Term& term : layer.terms) {
@@ -79,8 +79,8 @@ Signal* Wiring::convolve(std::size_t type, std::size_t columns, nn::Convolution 
   if (layer.layer_norm) bytes += columns * sizeof(float);
   stages_.back().row_bytes[type] += bytes;
   layer.has_constant_inputs = std::ranges::all_of(layer.terms, [&](const nn::Term& term) {
-    return std::ranges::find(signals_, term.input,
-                             [](const Signal& signal) { return &signal.value; })
+    return std::ranges::find(activations_, term.input,
+                             [](const Activation& activation) { return &activation.value; })
         ->is_constant;
   });
   layer.nodes = &stages_.back().targets[type];
@@ -88,10 +88,10 @@ Signal* Wiring::convolve(std::size_t type, std::size_t columns, nn::Convolution 
   return output;
 }
 
-Signal* Wiring::attend(std::size_t relation, Signal* input, nn::Attention layer) {
+Activation* Wiring::attend(std::size_t relation, Activation* input, nn::Attention layer) {
   layer.input = use_across_edges(input);
   stages_.back().attends = true;
-  Signal* output = add_signal(input->type, input->value.columns(), true, true);
+  Activation* output = add_signal(input->type, input->value.columns(), true, true);
   layer.nodes = &stages_.back().targets[input->type];
   layer.edges = &stages_.back().neighbours[relation];
   nn::attend(network_, std::move(layer), output->value);

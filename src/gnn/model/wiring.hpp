@@ -9,13 +9,13 @@
 
 namespace rondo::gnn {
 
-/// A signal for each node type, or null where none is needed.
-using Signals = std::vector<Signal*>;
+/// A activation for each node type, or null where none is needed.
+using Signals = std::vector<Activation*>;
 
 /// Adds operations to a network, and notes which stage needs what.
 class Wiring {
  public:
-  /// With `has_halos`, each signal that a hop reads gets a `Halo`.
+  /// With `has_halos`, each activation that a hop reads gets a `Halo`.
   Wiring(nn::Network& network, std::size_t types, bool has_halos);
   Wiring(const Wiring&) = delete;
   Wiring& operator=(const Wiring&) = delete;
@@ -25,27 +25,27 @@ class Wiring {
 
   bool has_halos() const { return has_halos_; }
 
-  Signal* input(std::size_t type, std::size_t columns, bool is_trained);
+  Activation* input(std::size_t type, std::size_t columns, bool is_trained);
   /// Ends a stage. Until the next call, `neighbours` and `attend` reach one hop.
   void begin_hop(Weighting weighting);
 
   // Terms of a convolution. Without a name they have no weight.
-  nn::Term own_row(Signal* input, std::string name = "");
-  nn::Term neighbours(std::size_t relation, Signal* input, std::string name);
+  nn::Term own_row(Activation* input, std::string name = "");
+  nn::Term neighbours(std::size_t relation, Activation* input, std::string name);
 
   /// `is_wide` keeps the output in fp32, whatever the network's precision.
-  Signal* convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
-                   bool is_wide = false);
-  Signal* attend(std::size_t relation, Signal* input, nn::Attention layer);
+  Activation* convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
+                       bool is_wide = false);
+  Activation* attend(std::size_t relation, Activation* input, nn::Attention layer);
 
  private:
-  nn::NodeValue* use(Signal* signal);
-  nn::NodeValue* use_across_edges(Signal* signal);
-  Signal* add_signal(std::size_t type, std::size_t columns, bool is_wide, bool wants_gradient);
+  nn::NodeValue* use(Activation* activation);
+  nn::NodeValue* use_across_edges(Activation* activation);
+  Activation* add_signal(std::size_t type, std::size_t columns, bool is_wide, bool wants_gradient);
 
   nn::Network& network_;
   bool has_halos_;
-  std::deque<Signal> signals_;
+  std::deque<Activation> activations_;
   std::deque<Stage> stages_;
 };
 

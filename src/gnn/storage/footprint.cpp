@@ -69,7 +69,7 @@ double Footprint::workspace_bytes(bool trains, bool infers) const {
 
 double Footprint::bytes_an_edge(const Stage& stage) const {
   const bool is_reversed = std::ranges::any_of(
-      stage.inputs, [](const Signal* input) { return input->value.wants_gradient(); });
+      stage.inputs, [](const Activation* input) { return input->value.wants_gradient(); });
   return static_cast<double>((is_reversed ? 16 : 8) + (stage.attends ? 8 + 12 * spec_.heads : 0));
 }
 

@@ -176,7 +176,7 @@ class Planner {
     for (Table& table : tables_)
       table.batch_rows = std::min(kBatchMargin * distinct[table.type], real(table.shape.rows));
     for (const Stage& stage : footprint_.stages()) {
-      for (const Signal* input : stage.inputs) {
+      for (const Activation* input : stage.inputs) {
         if (input->stage) continue;
         // Embeddings and their gradients travel, and two steps' remote features.
         const double copies = input->value.wants_gradient() ? 8
@@ -241,7 +241,7 @@ class Planner {
       double index = 0;
       double buffered = 0;
       double fetched = 0;
-      for (const Signal* input : stage.inputs) {
+      for (const Activation* input : stage.inputs) {
         const store::RowsShape shape = shape_of_rows(*input, own_[input->type]);
         layer += input->stage ? real(shape.bytes()) : 0;
         index += real(store::DiskRows::index_bytes(shape));

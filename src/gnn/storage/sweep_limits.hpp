@@ -10,13 +10,13 @@ namespace rondo::gnn {
 inline constexpr std::size_t kChunkNodes = 4096;
 inline constexpr std::size_t kChunkEdges = 256U << 10U;
 
-inline store::RowsShape shape_of_rows(const Signal& signal, std::size_t rows) {
-  return {rows, signal.value.columns(), signal.value.precision()};
+inline store::RowsShape shape_of_rows(const Activation& activation, std::size_t rows) {
+  return {rows, activation.value.columns(), activation.value.precision()};
 }
 
 /// The memory for each row that a chunk reads of an input: its slot if it is on disk, and the
 /// copies that travel if it is spread or sharded.
-inline std::size_t bytes_a_chunk_row(const Signal& input, bool is_on_disk,
+inline std::size_t bytes_a_chunk_row(const Activation& input, bool is_on_disk,
                                      const comm::Cluster& cluster, const Graph& graph) {
   const store::RowsShape row = shape_of_rows(input, 1);
   if (!input.stage && graph.schema.types[input.type].features == 0)

@@ -228,7 +228,7 @@ class Forecast {
     double most = 0;
     for (std::size_t stage = 0, before = 0; stage + 1 < shape.rows.size(); ++stage) {
       double bytes = 0;
-      for (const Signal* kept : footprint_.stages()[stage + 1].inputs) {
+      for (const Activation* kept : footprint_.stages()[stage + 1].inputs) {
         if (kept->stage)
           bytes += shape.rows[stage][kept->type] *
                    static_cast<double>(kept->value.columns() * size_of(kept->value.precision()));

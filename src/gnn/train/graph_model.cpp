@@ -83,7 +83,7 @@ void GraphModel::log_shape() const {
   log::info("model {}: {}{}, {}", spec_.name, count_of(spec_.layers, "layer"),
             spec_.layers > 1 ? fmt::format(", {} wide", spec_.hidden) : "",
             count_of(weights, "weight"));
-  for (const Signal* input : ports_.inputs) {
+  for (const Activation* input : ports_.inputs) {
     if (input == nullptr || input->value.sparse() == nullptr) continue;
     log::info("  the features of type {} are multiplied without their zeros",
               quote(schema_.types[input->type].name));

@@ -30,7 +30,7 @@ GraphTask::GraphTask(GraphModel& model, const Dropouts& dropouts, const GraphFil
 double GraphTask::start_backward(float scale) {
   scores_.clear();
   double loss = 0;
-  for (Signal* output : model_.ports().logits) {
+  for (Activation* output : model_.ports().logits) {
     if (output == nullptr) continue;
     const MatrixView<float> logits = output->value.rows().table.as<float>();
     loss += scores_.add(output->type, model_.stages().back().targets[output->type], logits);

@@ -14,7 +14,7 @@
 namespace rondo::gnn {
 namespace {
 
-/// The signals to write, for the wanted types alone.
+/// The activations to write, for the wanted types alone.
 Signals choose_outputs(const Trained& trained, const InferOptions& wanted) {
   const Ports& ports = trained.model.ports();
   const bool wants_embeddings = wanted.output == Output::embeddings;

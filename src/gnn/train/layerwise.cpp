@@ -44,7 +44,7 @@ struct Chunk {
   Range nodes;
 };
 
-/// A stage's rows of one signal, until the next stage is done.
+/// A stage's rows of one activation, until the next stage is done.
 struct Kept {
   std::unique_ptr<store::RowStore> store;
   store::LocalRows* local;
@@ -79,8 +79,8 @@ class Sweep {
   }
 
  private:
-  static std::size_t stage_of(const Signal* signal) {
-    return signal != nullptr ? signal->stage.value() + 1 : 0;
+  static std::size_t stage_of(const Activation* activation) {
+    return activation != nullptr ? activation->stage.value() + 1 : 0;
   }
   static NodeLists lists_of(const Needed& needed) {
     return {needed.nodes.begin(), needed.nodes.end()};
@@ -102,11 +102,11 @@ class Sweep {
 
   bool is_spread() const { return graph_.placement.is_spread; }
 
-  bool is_on_disk(const Signal& input) const {
+  bool is_on_disk(const Activation& input) const {
     return input.stage ? kept_.at(&input).local->is_on_disk()
                        : storage_.plan().slots.contains(input.type);
   }
-  store::RowStore& store_of(const Signal& input) const {
+  store::RowStore& store_of(const Activation& input) const {
     return input.stage ? *kept_.at(&input).store : model_.rows_of(input.type);
   }
 
@@ -114,7 +114,7 @@ class Sweep {
   store::Window size_window(const Stage& stage) const {
     std::size_t row_bytes = 0;
     std::size_t tables = 0;
-    for (const Signal* input : stage.inputs) {
+    for (const Activation* input : stage.inputs) {
       row_bytes += bytes_a_chunk_row(*input, is_on_disk(*input), cluster_, graph_);
       tables += is_on_disk(*input) ? 1 : 0;
     }
@@ -183,7 +183,7 @@ class Sweep {
       }
       const NodeLists nodes = reach(turn);
       if (index > 0) stage.set_edges(graph_, block_);
-      for (Signal* input : stage.inputs)
+      for (Activation* input : stage.inputs)
         input->value.borrow(store_of(*input).gather(ids_in(*input, nodes)));
       model_.network().forward(stage.ops);
       visit(chunk_of(turn));
@@ -196,18 +196,18 @@ class Sweep {
   template <class Reach>
   void look_ahead(const Stage& stage, const store::Window& window, Range turns,
                   const Reach& reach) {
-    std::vector<const Signal*> planning;
-    for (const Signal* input : stage.inputs) {
+    std::vector<const Activation*> planning;
+    for (const Activation* input : stage.inputs) {
       if (store_of(*input).open_window(window)) planning.push_back(input);
     }
     for (std::size_t turn = turns.begin; turn < turns.end && !planning.empty(); ++turn) {
       const NodeLists nodes = reach(turn);
-      for (const Signal* input : planning) store_of(*input).foresee(ids_in(*input, nodes));
+      for (const Activation* input : planning) store_of(*input).foresee(ids_in(*input, nodes));
     }
   }
 
   /// What an input's store calls its rows of these nodes.
-  std::span<const RowId> ids_in(const Signal& input, const NodeLists& lists) {
+  std::span<const RowId> ids_in(const Activation& input, const NodeLists& lists) {
     const std::span<const NodeId> nodes = lists[input.type];
     if (!input.stage || is_spread()) return nodes;
     Buffer<std::uint32_t>& places = places_[&input];
@@ -220,26 +220,26 @@ class Sweep {
   }
 
   /// Room for those of a stage's outputs that the next one reads.
-  std::map<const Signal*, Kept> make_room(const std::vector<Signal*>& outputs,
-                                          const Needed& needed) {
-    const auto shape_of = [&](const Signal* signal) {
-      return shape_of_rows(*signal, needed.nodes[signal->type].size());
+  std::map<const Activation*, Kept> make_room(const std::vector<Activation*>& outputs,
+                                              const Needed& needed) {
+    const auto shape_of = [&](const Activation* activation) {
+      return shape_of_rows(*activation, needed.nodes[activation->type].size());
     };
     std::size_t bytes = 0;
-    for (const Signal* signal : outputs) bytes += shape_of(signal).bytes();
+    for (const Activation* activation : outputs) bytes += shape_of(activation).bytes();
     bytes = comm::max(cluster_.world, bytes);
     const bool spills = bytes > storage_.plan().layer_bytes;
     output_bytes_ = spills ? 0 : bytes;
 
-    std::map<const Signal*, Kept> rows;
-    for (const Signal* signal : outputs) {
+    std::map<const Activation*, Kept> rows;
+    for (const Activation* activation : outputs) {
       std::unique_ptr<store::LocalRows> local =
-          storage_.make_rows(shape_of(signal), spills, "a layer's rows");
-      Kept& kept = rows[signal] = {nullptr, local.get()};
+          storage_.make_rows(shape_of(activation), spills, "a layer's rows");
+      Kept& kept = rows[activation] = {nullptr, local.get()};
       if (is_spread()) {
-        kept.store = std::make_unique<store::SpreadRows>(cluster_, needed.sets[signal->type],
-                                                         owners_in(graph_.placement, signal->type),
-                                                         std::move(local), shape_of(signal));
+        kept.store = std::make_unique<store::SpreadRows>(
+            cluster_, needed.sets[activation->type], owners_in(graph_.placement, activation->type),
+            std::move(local), shape_of(activation));
       } else {
         kept.store = std::move(local);
       }
@@ -249,36 +249,36 @@ class Sweep {
 
   /// Runs a stage, and keeps its outputs in place of its inputs.
   void keep_stage(std::size_t stage, Needed needed) {
-    std::vector<Signal*> outputs = model_.stages()[stage + 1].inputs;
-    std::erase_if(outputs, [](const Signal* signal) { return !signal->stage; });
-    std::map<const Signal*, Kept> rows = make_room(outputs, needed);
+    std::vector<Activation*> outputs = model_.stages()[stage + 1].inputs;
+    std::erase_if(outputs, [](const Activation* activation) { return !activation->stage; });
+    std::map<const Activation*, Kept> rows = make_room(outputs, needed);
     const std::vector<Chunk> chunks = for_each_chunk(
         stage, lists_of(needed), is_spread() ? cluster_.host : cluster_.world,
         [&](const Chunk& chunk) {
-          for (const Signal* signal : outputs) {
-            if (signal->type == chunk.type)
-              rows.at(signal).local->write(chunk.nodes.begin, signal->value.rows().table);
+          for (const Activation* activation : outputs) {
+            if (activation->type == chunk.type)
+              rows.at(activation).local->write(chunk.nodes.begin, activation->value.rows().table);
           }
         });
     kept_ = std::move(rows);
     kept_bytes_ = std::exchange(output_bytes_, 0);
     kept_nodes_ = std::move(needed.sets);
-    for (const Signal* signal : outputs) {
-      if (!is_spread() && cluster_.hosts > 1) pass_between_hosts(*signal, chunks);
-      kept_.at(signal).local->publish();
+    for (const Activation* activation : outputs) {
+      if (!is_spread() && cluster_.hosts > 1) pass_between_hosts(*activation, chunks);
+      kept_.at(activation).local->publish();
     }
   }
 
   /// Of a whole graph, each host has computed its own ranks' chunks.
-  void pass_between_hosts(const Signal& signal, const std::vector<Chunk>& chunks) {
+  void pass_between_hosts(const Activation& activation, const std::vector<Chunk>& chunks) {
     const std::vector<int> host_of = comm::all_gather(cluster_.world, cluster_.host_index);
-    store::LocalRows& local = *kept_.at(&signal).local;
+    store::LocalRows& local = *kept_.at(&activation).local;
     Buffer<std::byte> storage;
     for (std::size_t i = 0; cluster_.host.is_root() && i < chunks.size(); ++i) {
-      if (chunks[i].type != signal.type) continue;
+      if (chunks[i].type != activation.type) continue;
       const Range nodes = chunks[i].nodes;
-      const Tensor rows =
-          tensor_in(storage, signal.value.precision(), nodes.size(), signal.value.columns());
+      const Tensor rows = tensor_in(storage, activation.value.precision(), nodes.size(),
+                                    activation.value.columns());
       const int source = host_of[i % host_of.size()];
       if (source == cluster_.host_index) local.read(nodes.begin, rows);
       cluster_.lane.broadcast(rows.bytes(), source);
@@ -294,9 +294,9 @@ class Sweep {
   Hop hop_;
   Block block_;
   // From the stage before.
-  std::map<const Signal*, Kept> kept_;
+  std::map<const Activation*, Kept> kept_;
   std::vector<RankedSet> kept_nodes_;
-  std::map<const Signal*, Buffer<std::uint32_t>> places_;
+  std::map<const Activation*, Buffer<std::uint32_t>> places_;
   // In memory.
   std::size_t kept_bytes_ = 0;
   std::size_t output_bytes_ = 0;

@@ -57,13 +57,12 @@ class BatchNorm final : public Op {
     });
   }
 
-  void draw(Diagram& diagram) const override {
+  void export_to_onnx(OnnxBuilder& onnx) const override {
     std::vector<float> slopes(gain_.master.begin(), gain_.master.end());
     std::vector<float> offsets(shift_.master.begin(), shift_.master.end());
     fold(running_columns(), slopes, offsets);
-    const auto scaled = diagram.node("Mul", {diagram[*input_], diagram.floats(slopes)});
-    diagram[output_] =
-        diagram.node("Relu", {diagram.node("Add", {scaled, diagram.floats(offsets)})});
+    const auto scaled = onnx.node("Mul", {onnx[*input_], onnx.floats(slopes)});
+    onnx[output_] = onnx.node("Relu", {onnx.node("Add", {scaled, onnx.floats(offsets)})});
   }
 
  private:
@@ -112,7 +111,7 @@ class BatchNorm final : public Op {
   }
 
   std::string name_;
-  Inlet input_;
+  Input input_;
   Value& output_;
   LayerDropout dropout_;
   std::size_t width_;

@@ -40,25 +40,25 @@ class LookUp {
     });
   }
 
-  Diagram::Name draw(Diagram& diagram) const {
-    const auto rows = diagram.slice(diagram.node("Gather", {Diagram::kTable, Diagram::kIds}), 2,
-                                    columns_, examples_.rows.columns);
+  OnnxBuilder::Name export_to_onnx(OnnxBuilder& onnx) const {
+    const auto rows = onnx.slice(onnx.node("Gather", {OnnxBuilder::kTable, OnnxBuilder::kIds}), 2,
+                                 columns_, examples_.rows.columns);
     const auto floats_at = [&](Range range) {
-      return diagram.slice(Diagram::kFloats, 1, range, shape_.floats());
+      return onnx.slice(OnnxBuilder::kFloats, 1, range, shape_.floats());
     };
-    std::vector<Diagram::Name> parts;
-    const auto append = [&](const Diagram::Name& fields) {
-      parts.push_back(diagram.node("Flatten", {fields}));
+    std::vector<OnnxBuilder::Name> parts;
+    const auto append = [&](const OnnxBuilder::Name& fields) {
+      parts.push_back(onnx.node("Flatten", {fields}));
     };
-    if (shape_.singles > 0) append(diagram.slice(rows, 1, {0, shape_.singles}, shape_.ids()));
+    if (shape_.singles > 0) append(onnx.slice(rows, 1, {0, shape_.singles}, shape_.ids()));
     for_each_bag([&](Range, Range places) {
-      const auto shares = diagram.node(
-          "Unsqueeze", {floats_at(places.moved_by(shape_.numbers)), diagram.integers({1})});
-      append(diagram.node("MatMul", {shares, diagram.slice(rows, 1, places.moved_by(shape_.singles),
-                                                           shape_.ids())}));
+      const auto shares =
+          onnx.node("Unsqueeze", {floats_at(places.moved_by(shape_.numbers)), onnx.integers({1})});
+      append(onnx.node(
+          "MatMul", {shares, onnx.slice(rows, 1, places.moved_by(shape_.singles), shape_.ids())}));
     });
     if (numbers_ > 0) parts.push_back(floats_at({0, numbers_}));
-    return diagram.concatenate(parts);
+    return onnx.concatenate(parts);
   }
 
  private:
@@ -100,7 +100,9 @@ class Embed final : public Op {
     look_up_.forward(output_.data());
   }
   void backward(Context&) override { look_up_.backward(output_.gradient()); }
-  void draw(Diagram& diagram) const override { diagram[output_] = look_up_.draw(diagram); }
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    onnx[output_] = look_up_.export_to_onnx(onnx);
+  }
 
  private:
   LookUp look_up_;
@@ -121,15 +123,15 @@ class NumbersOf final : public Op {
 
   void backward(Context&) override {}
 
-  void draw(Diagram& diagram) const override {
+  void export_to_onnx(OnnxBuilder& onnx) const override {
     const InputShape& shape = examples_.shape;
     if (shape.numbers > 0) {
-      diagram[output_] = diagram.slice(Diagram::kFloats, 1, {0, shape.numbers}, shape.floats());
+      onnx[output_] = onnx.slice(OnnxBuilder::kFloats, 1, {0, shape.numbers}, shape.floats());
       return;
     }
-    const auto id = diagram.slice(Diagram::kIds, 1, {0, 1}, shape.ids());
+    const auto id = onnx.slice(OnnxBuilder::kIds, 1, {0, 1}, shape.ids());
     constexpr std::int64_t to_float = 1;
-    diagram[output_] = diagram.node("Cast", {diagram.node("Equal", {id, id})}, {{"to", to_float}});
+    onnx[output_] = onnx.node("Cast", {onnx.node("Equal", {id, id})}, {{"to", to_float}});
   }
 
  private:
@@ -172,11 +174,11 @@ class FirstOrder final : public Op {
     look_up_.backward(input_.gradient());
   }
 
-  void draw(Diagram& diagram) const override {
+  void export_to_onnx(OnnxBuilder& onnx) const override {
     std::vector<float> values(fields_, 1.0F);
     values.insert(values.end(), weight_.master.begin(), weight_.master.end());
-    const auto terms = diagram.node("Mul", {look_up_.draw(diagram), diagram.floats(values)});
-    diagram[output_] = diagram.node("Add", {diagram.sum(terms, 1), diagram.constant(bias_)});
+    const auto terms = onnx.node("Mul", {look_up_.export_to_onnx(onnx), onnx.floats(values)});
+    onnx[output_] = onnx.node("Add", {onnx.sum(terms, 1), onnx.constant(bias_)});
   }
 
  private:

@@ -10,9 +10,9 @@ namespace rondo::nn {
 namespace {
 
 /// From rows of vectors to [examples × vectors × width].
-Diagram::Name as_vectors(Diagram& diagram, const Diagram::Name& rows, std::size_t columns,
-                         std::size_t width) {
-  return diagram.node("Reshape", {rows, diagram.integers({0, columns / width, width})});
+OnnxBuilder::Name as_vectors(OnnxBuilder& onnx, const OnnxBuilder::Name& rows, std::size_t columns,
+                             std::size_t width) {
+  return onnx.node("Reshape", {rows, onnx.integers({0, columns / width, width})});
 }
 
 class SecondOrder final : public Op {
@@ -33,19 +33,19 @@ class SecondOrder final : public Op {
     });
   }
 
-  void draw(Diagram& diagram) const override {
-    const auto squares_of = [&](const Diagram::Name& x) {
-      return diagram.sum(diagram.node("Mul", {x, x}), 1);
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    const auto squares_of = [&](const OnnxBuilder::Name& x) {
+      return onnx.sum(onnx.node("Mul", {x, x}), 1);
     };
-    const auto x = diagram.slice(diagram[*input_], 1, vectors_, input_->columns());
+    const auto x = onnx.slice(onnx[*input_], 1, vectors_, input_->columns());
     const auto total =
-        diagram.node("Flatten", {diagram.sum(as_vectors(diagram, x, vectors_.size(), width_), 1)});
-    diagram[output_] = diagram.node(
-        "Mul", {diagram.node("Sub", {squares_of(total), squares_of(x)}), diagram.floats({0.5F})});
+        onnx.node("Flatten", {onnx.sum(as_vectors(onnx, x, vectors_.size(), width_), 1)});
+    onnx[output_] = onnx.node(
+        "Mul", {onnx.node("Sub", {squares_of(total), squares_of(x)}), onnx.floats({0.5F})});
   }
 
  private:
-  Inlet input_;
+  Input input_;
   Value& output_;
   Range vectors_;
   std::size_t width_;
@@ -74,26 +74,26 @@ class PairDots final : public Op {
     lead_.pass_gradient([&](const Tensor& dx) { kernels::convert(head(joined_.gradient()), dx); });
   }
 
-  void draw(Diagram& diagram) const override {
+  void export_to_onnx(OnnxBuilder& onnx) const override {
     const std::size_t count = joined_.columns() / width_;
     std::vector<std::size_t> pairs;
     for (std::size_t a = 1; a < count; ++a) {
       for (std::size_t b = 0; b < a; ++b) pairs.push_back(a * count + b);
     }
-    const auto joined = diagram.concatenate({diagram[*lead_], diagram[*fields_]});
-    const auto vectors = as_vectors(diagram, joined, joined_.columns(), width_);
+    const auto joined = onnx.concatenate({onnx[*lead_], onnx[*fields_]});
+    const auto vectors = as_vectors(onnx, joined, joined_.columns(), width_);
     const auto dots =
-        diagram.node("Flatten", {diagram.node("MatMul", {vectors, diagram.transpose(vectors)})});
-    diagram[output_] = diagram.concatenate(
-        {diagram[*lead_], diagram.node("Gather", {dots, diagram.integers(pairs)}, {{"axis", 1}})});
+        onnx.node("Flatten", {onnx.node("MatMul", {vectors, onnx.transpose(vectors)})});
+    onnx[output_] = onnx.concatenate(
+        {onnx[*lead_], onnx.node("Gather", {dots, onnx.integers(pairs)}, {{"axis", 1}})});
   }
 
  private:
   Tensor head(const Tensor& tensor) const { return tensor.slice_columns({0, width_}); }
   Tensor tail(const Tensor& tensor) const { return tensor.slice_columns({width_, tensor.columns}); }
 
-  Inlet lead_;
-  Inlet fields_;
+  Input lead_;
+  Input fields_;
   Value& output_;
   std::size_t width_ = lead_->columns();
   Value joined_{width_ + fields_->columns(), lead_->precision()};
@@ -151,13 +151,13 @@ class Cross final : public Op {
     });
   }
 
-  void draw(Diagram& diagram) const override {
-    Diagram::Name x = diagram[*input_];
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    OnnxBuilder::Name x = onnx[*input_];
     for (const Layer& layer : layers_) {
-      x = diagram.node("Add",
-                       {diagram.node("Mul", {diagram[*input_], layer.affine.draw(diagram, x)}), x});
+      x = onnx.node("Add",
+                    {onnx.node("Mul", {onnx[*input_], layer.affine.export_to_onnx(onnx, x)}), x});
     }
-    diagram[output_] = x;
+    onnx[output_] = x;
   }
 
  private:
@@ -173,7 +173,7 @@ class Cross final : public Op {
     return layers == layers_.size() ? output_ : layers_[layers - 1].output;
   }
 
-  Inlet input_;
+  Input input_;
   Value& output_;
   std::vector<Layer> layers_;
 };

@@ -53,15 +53,15 @@ class Linear final : public Op {
     });
   }
 
-  void draw(Diagram& diagram) const override {
-    const Diagram::Name& x = diagram[*input_];
-    diagram[output_] = is_dense_ ? diagram.node("Relu", {layer_.draw(diagram, x)})
-                                 : diagram.node("MatMul", {x, diagram.constant(layer_.weight)});
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    const OnnxBuilder::Name& x = onnx[*input_];
+    onnx[output_] = is_dense_ ? onnx.node("Relu", {layer_.export_to_onnx(onnx, x)})
+                              : onnx.node("MatMul", {x, onnx.constant(layer_.weight)});
   }
 
  private:
   std::string name_;
-  Inlet input_;
+  Input input_;
   Value& output_;
   Affine layer_;
   bool is_dense_;
@@ -88,12 +88,12 @@ class Logit final : public Op {
     });
   }
 
-  void draw(Diagram& diagram) const override {
-    diagram[output_] = layer_.draw(diagram, diagram[*input_]);
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    onnx[output_] = layer_.export_to_onnx(onnx, onnx[*input_]);
   }
 
  private:
-  Inlet input_;
+  Input input_;
   Value& output_;
   Affine layer_;
 };
@@ -110,20 +110,20 @@ class Add final : public Op {
   }
 
   void backward(Context&) override {
-    for (Inlet* input : {&second_, &first_}) {
+    for (Input* input : {&second_, &first_}) {
       input->pass_gradient([&](const Tensor& dx) {
         std::ranges::copy(output_.gradient().floats(), dx.floats().begin());
       });
     }
   }
 
-  void draw(Diagram& diagram) const override {
-    diagram[output_] = diagram.node("Add", {diagram[*first_], diagram[*second_]});
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    onnx[output_] = onnx.node("Add", {onnx[*first_], onnx[*second_]});
   }
 
  private:
-  Inlet first_;
-  Inlet second_;
+  Input first_;
+  Input second_;
   Value& output_;
 };
 
@@ -133,8 +133,8 @@ Affine::Affine(const std::string& name, std::size_t inputs, std::size_t outputs)
     : weight{name + "/weight", {inputs, outputs}, 1 / std::sqrt(static_cast<float>(inputs))},
       bias{name + "/bias", {outputs}, weight.initial_bound} {}
 
-std::string Affine::draw(Diagram& diagram, const std::string& input) const {
-  return diagram.node("Gemm", {input, diagram.constant(weight), diagram.constant(bias)});
+std::string Affine::export_to_onnx(OnnxBuilder& onnx, const std::string& input) const {
+  return onnx.node("Gemm", {input, onnx.constant(weight), onnx.constant(bias)});
 }
 
 kernels::Dropout LayerDropout::in(const Context& context, const std::string& name) const {

@@ -13,7 +13,7 @@ namespace rondo::nn {
 struct Affine {
   Affine(const std::string& name, std::size_t inputs, std::size_t outputs);
 
-  std::string draw(Diagram& diagram, const std::string& input) const;
+  std::string export_to_onnx(OnnxBuilder& onnx, const std::string& input) const;
 
   Parameter weight;
   Parameter bias;

@@ -27,8 +27,8 @@ AcrossSites::AcrossSites(const SiteParts& parts)
       sites_(parts.sites),
       link_(parts.sites) {}
 
-void AcrossSites::post(const comm::Message& mine, const Tally& site_tally) {
-  const auto head = std::as_bytes(std::span(&site_tally, sites_.here.world.is_root() ? 1 : 0));
+void AcrossSites::post(const comm::Message& mine, const StepTotals& site_totals) {
+  const auto head = std::as_bytes(std::span(&site_totals, sites_.here.world.is_root() ? 1 : 0));
   comm::Message message(head.size() + mine.size());
   std::ranges::copy(mine, std::ranges::copy(head, message.begin()).out);
   link_.post(message);
@@ -37,11 +37,11 @@ void AcrossSites::post(const comm::Message& mine, const Tally& site_tally) {
 AcrossSites::Delivery AcrossSites::collect(std::size_t steps_taken) {
   Delivery delivery{link_.collect([&] { rescue(steps_taken); }), {}};
   for (comm::Message& message : delivery.messages) {
-    Tally tally;
-    std::memcpy(&tally, message.data(), sizeof tally);
-    message.erase(message.begin(), message.begin() + sizeof tally);
-    delivery.tally = {delivery.tally.loss + tally.loss, delivery.tally.stops + tally.stops,
-                      delivery.tally.seconds + tally.seconds};
+    StepTotals totals;
+    std::memcpy(&totals, message.data(), sizeof totals);
+    message.erase(message.begin(), message.begin() + sizeof totals);
+    delivery.totals = {delivery.totals.loss + totals.loss, delivery.totals.stops + totals.stops,
+                       delivery.totals.seconds + totals.seconds};
   }
   return delivery;
 }

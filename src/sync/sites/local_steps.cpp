@@ -33,19 +33,19 @@ struct Tracked {
       table.own_weights().rows};  ///< Touched, and in no exchange that has landed since.
 
   /// The weights, less those of `less` if there is one.
-  Parcel parcel_of(std::size_t index, std::span<const std::uint32_t> slots,
-                   const store::ShardedTable* less) const {
+  SparseUpdate update_of(std::size_t index, std::span<const std::uint32_t> slots,
+                         const store::ShardedTable* less) const {
     const MatrixView<float> own = table.own_weights();
     const MatrixView<float> other = less != nullptr ? less->own_weights() : own;
-    Parcel parcel{index + 1, own.columns, std::vector<RowId>(slots.size()),
-                  std::vector<float>(slots.size() * own.columns)};
+    SparseUpdate update{index + 1, own.columns, std::vector<RowId>(slots.size()),
+                        std::vector<float>(slots.size() * own.columns)};
     for (std::size_t i = 0; i < slots.size(); ++i) {
-      parcel.ids[i] = table.id_in(slots[i]);
+      update.ids[i] = table.id_in(slots[i]);
       for (std::size_t j = 0; j < own.columns; ++j)
-        parcel.values[i * own.columns + j] =
+        update.values[i * own.columns + j] =
             own(slots[i], j) - (less != nullptr ? other(slots[i], j) : 0);
     }
-    return parcel;
+    return update;
   }
 
   void copy_rows(std::span<const std::uint32_t> slots, const auto& row_of) const {
@@ -84,24 +84,24 @@ class LocalSteps final : public AcrossSites {
   }
 
   /// The loss is the site's. The rest is that of all sites, when an exchange lands.
-  Tally finish_step(const Tally& mine) override {
-    const Tally site_tally = Synchronizer::finish_step(mine);
+  StepTotals finish_step(const StepTotals& mine) override {
+    const StepTotals site_totals = Synchronizer::finish_step(mine);
     step_ = update().number;
-    if (site_tally.stops > 0 && !asked_to_stop_) asked_to_stop_.emplace();
+    if (site_totals.stops > 0 && !asked_to_stop_) asked_to_stop_.emplace();
     const bool is_overdue = asked_to_stop_ && asked_to_stop_->seconds() > kSecondsToAgreeOnAStop;
     if (comm::max(sites().here.world, is_overdue || comm::is_silent())) rescue(step_);
-    Tally agreed;
+    StepTotals agreed;
     if (chooser_ && chooser_->end_step(options_)) chooser_.reset();
     if (!options_.is_automatic && step_ == lands_at_) agreed = land();
     if (!options_.is_automatic && step_ % options_.interval == 0) {
-      post(differences(&Tracked::touched, codec()), site_tally);
+      post(differences(&Tracked::touched, codec()), site_totals);
       for (Tracked& tracked : tables_) tracked.touched.clear();
       is_in_flight_ = true;
       lands_at_ = step_ + options_.overlap;
       if (options_.overlap == 0) agreed = land();
     }
     link().poll();
-    return {site_tally.loss, agreed.stops, agreed.seconds};
+    return {site_totals.loss, agreed.stops, agreed.seconds};
   }
 
   void settle() override {
@@ -118,7 +118,8 @@ class LocalSteps final : public AcrossSites {
     const Blend mean = layout_.blend(collect(step_).messages, whole, shares_);
 
     const std::span<float> weights = network().weights();
-    Parcel{.values = {weights.begin(), weights.end()}}.append_to(set_aside_.emplace(), exact());
+    SparseUpdate{.values = {weights.begin(), weights.end()}}.append_to(set_aside_.emplace(),
+                                                                       exact());
     for (const nn::Parameter* parameter : network().parameters()) {
       if (parameter->is_statistic) {
         average_over_sites(parameter->master);
@@ -132,7 +133,7 @@ class LocalSteps final : public AcrossSites {
     for (std::size_t t = 0; t < tables_.size(); ++t) {
       std::vector<std::uint32_t> slots = mean.tables[t].slots;
       std::ranges::sort(slots);
-      tables_[t].parcel_of(t, slots, nullptr).append_to(*set_aside_, exact());
+      tables_[t].update_of(t, slots, nullptr).append_to(*set_aside_, exact());
       const MatrixView<float> base = tables_[t].base->own_weights();
       tables_[t].copy_rows(slots, [&](std::size_t i) { return base.row(slots[i]); });
       mean.tables[t].add_to(tables_[t].table, 1);
@@ -245,7 +246,7 @@ class LocalSteps final : public AcrossSites {
     complete_weights();
     comm::Message message;
     if (sites().here.world.is_root()) {
-      Parcel dense{.values = std::vector<float>(layout_.dense)};
+      SparseUpdate dense{.values = std::vector<float>(layout_.dense)};
       std::ranges::transform(network().weights(), base_, dense.values.begin(), std::minus());
       for (const nn::Parameter* parameter : network().parameters()) {
         if (parameter->is_statistic)
@@ -254,13 +255,13 @@ class LocalSteps final : public AcrossSites {
       pack(std::move(dense), codec, options_.top_share, message);
     }
     for (std::size_t t = 0; t < tables_.size(); ++t) {
-      pack(tables_[t].parcel_of(t, (tables_[t].*rows).list(), tables_[t].base.get()), codec,
+      pack(tables_[t].update_of(t, (tables_[t].*rows).list(), tables_[t].base.get()), codec,
            options_.top_share, message);
     }
     return message;
   }
 
-  Tally land() {
+  StepTotals land() {
     settle();
     const Delivery delivery = std::exchange(arrived_, std::nullopt).value();
     extend_lineage(delivery.messages);
@@ -288,7 +289,7 @@ class LocalSteps final : public AcrossSites {
         if (!tracked.touched.contains(slot)) tracked.unshared.erase(slot);
       }
     }
-    return delivery.tally;
+    return delivery.totals;
   }
 
   void keep_choice(const io::Json& chosen) {

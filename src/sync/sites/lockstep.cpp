@@ -24,7 +24,7 @@ class Lockstep final : public AcrossSites {
   double batch_share() const override { return 1; }
   void start() override {}
 
-  Tally finish_step(const Tally& mine) override {
+  StepTotals finish_step(const StepTotals& mine) override {
     const std::span<float> gradients = network().gradients();
     wait_for_buckets();
     spread(gradients);
@@ -43,7 +43,7 @@ class Lockstep final : public AcrossSites {
     for (std::size_t t = 0; t < sums.tables.size(); ++t)
       Synchronizer::take_rows(*layout_.tables[t], sums.tables[t].view());
     update_held();
-    return delivery.tally;
+    return delivery.totals;
   }
 
   void save_site(io::ArraySink& sink) override {
@@ -63,18 +63,18 @@ class Lockstep final : public AcrossSites {
     std::vector<std::size_t> order(gradients.slots.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, [&](std::size_t i) { return gradients.slots[i]; });
-    Parcel parcel{index + 1, table.shape().width};
+    SparseUpdate update{index + 1, table.shape().width};
     for (const std::size_t i : order) {
       const float* row = gradients.values.row(i);
       if (!codec_.is_exact) {
         float* const residual = residuals_[index]->own_weights().row(gradients.slots[i]);
-        std::transform(row, row + parcel.width, residual, residual, std::plus());
+        std::transform(row, row + update.width, residual, residual, std::plus());
         row = residual;
       }
-      parcel.ids.push_back(table.id_in(gradients.slots[i]));
-      parcel.values.insert(parcel.values.end(), row, row + parcel.width);
+      update.ids.push_back(table.id_in(gradients.slots[i]));
+      update.values.insert(update.values.end(), row, row + update.width);
     }
-    pack(std::move(parcel), codec_, top_share_, outgoing_);
+    pack(std::move(update), codec_, top_share_, outgoing_);
   }
 
   void take_from_residuals(const Blend& sent) {

@@ -15,25 +15,25 @@ void append_number(comm::Message& message, std::size_t number) {
 }
 
 /// A message may come from a checkpoint, so nothing in it is trusted.
-class ParcelReader {
+class UpdateReader {
  public:
-  ParcelReader(const Layout& layout, std::span<const std::byte> bytes)
+  UpdateReader(const Layout& layout, std::span<const std::byte> bytes)
       : layout_(layout), rest_(bytes) {}
 
-  bool next(const Codec& codec, Parcel& parcel) {
+  bool next(const Codec& codec, SparseUpdate& update) {
     if (rest_.empty()) return false;
-    parcel.part = number_below(layout_.tables.size() + 1);
-    const store::TableShape shape = parcel.part == Parcel::kDense
+    update.part = number_below(layout_.tables.size() + 1);
+    const store::TableShape shape = update.part == SparseUpdate::kDense
                                         ? store::TableShape{"", layout_.dense, 1}
-                                        : layout_.tables[parcel.part - 1]->shape();
-    parcel.width = shape.width;
+                                        : layout_.tables[update.part - 1]->shape();
+    update.width = shape.width;
     const std::size_t rows = number_below(shape.rows + 1);
     const std::byte* const values = take(codec.bytes_for(rows * shape.width));
-    parcel.values.resize(rows * shape.width);
-    codec.decode(values, parcel.values);
-    parcel.ids.resize(number_below(rows + 1));
-    require(parcel.ids.empty() || parcel.ids.size() == rows);
-    for (std::size_t least = 0; RowId & id : parcel.ids) {
+    update.values.resize(rows * shape.width);
+    codec.decode(values, update.values);
+    update.ids.resize(number_below(rows + 1));
+    require(update.ids.empty() || update.ids.size() == rows);
+    for (std::size_t least = 0; RowId & id : update.ids) {
       id = static_cast<RowId>(least + number_below(shape.rows - least));
       least = std::size_t{id} + 1;
     }
@@ -71,13 +71,13 @@ struct Arrivals {
   std::vector<float> weights;
   std::vector<float> values;
 
-  void add(const Parcel& parcel, const store::ShardedTable& table, float weight) {
-    for (std::size_t row = 0; row < parcel.rows(); ++row) {
-      if (!table.owns(parcel.id(row))) continue;
-      slots.push_back(table.slot_of(parcel.id(row)));
+  void add(const SparseUpdate& update, const store::ShardedTable& table, float weight) {
+    for (std::size_t row = 0; row < update.rows(); ++row) {
+      if (!table.owns(update.id(row))) continue;
+      slots.push_back(table.slot_of(update.id(row)));
       weights.push_back(weight);
-      const float* const first = &parcel.values[row * parcel.width];
-      values.insert(values.end(), first, first + parcel.width);
+      const float* const first = &update.values[row * update.width];
+      values.insert(values.end(), first, first + update.width);
     }
   }
 
@@ -100,7 +100,7 @@ struct Arrivals {
 
 }  // namespace
 
-void Parcel::keep_largest(double share) {
+void SparseUpdate::keep_largest(double share) {
   const auto count = static_cast<std::size_t>(std::ceil(share * static_cast<double>(rows())));
   if (count >= rows()) return;
   // A squared norm compares as its bits do. The row below them breaks ties.
@@ -125,7 +125,7 @@ void Parcel::keep_largest(double share) {
   values.resize(count * width);
 }
 
-void Parcel::append_to(comm::Message& message, const Codec& codec) const {
+void SparseUpdate::append_to(comm::Message& message, const Codec& codec) const {
   if (values.empty()) return;
   append_number(message, part);
   append_number(message, rows());
@@ -137,9 +137,9 @@ void Parcel::append_to(comm::Message& message, const Codec& codec) const {
     append_number(message, id - std::exchange(least, std::size_t{id} + 1));
 }
 
-void pack(Parcel parcel, const Codec& codec, double top_share, comm::Message& message) {
-  if (codec.keeps_largest) parcel.keep_largest(top_share);
-  parcel.append_to(message, codec);
+void pack(SparseUpdate update, const Codec& codec, double top_share, comm::Message& message) {
+  if (codec.keeps_largest) update.keep_largest(top_share);
+  update.append_to(message, codec);
 }
 
 void Blend::Rows::add_to(store::ShardedTable& table, float factor) const {
@@ -155,16 +155,16 @@ Blend Layout::blend(std::span<const comm::Message> messages, const Codec& codec,
                     std::span<const double> weights) const {
   Blend result{std::vector<float>(dense), {}};
   std::vector<Arrivals> arrivals(tables.size());
-  Parcel parcel;
+  SparseUpdate update;
   for (std::size_t i = 0; i < messages.size(); ++i) {
     const float weight = weights.empty() ? 1 : static_cast<float>(weights[i]);
-    for (ParcelReader reader(*this, messages[i]); reader.next(codec, parcel);) {
-      if (parcel.part != Parcel::kDense) {
-        arrivals[parcel.part - 1].add(parcel, *tables[parcel.part - 1], weight);
+    for (UpdateReader reader(*this, messages[i]); reader.next(codec, update);) {
+      if (update.part != SparseUpdate::kDense) {
+        arrivals[update.part - 1].add(update, *tables[update.part - 1], weight);
         continue;
       }
-      for (std::size_t row = 0; row < parcel.values.size(); ++row)
-        result.dense[parcel.id(row)] += weight * parcel.values[row];
+      for (std::size_t row = 0; row < update.values.size(); ++row)
+        result.dense[update.id(row)] += weight * update.values[row];
     }
   }
   for (std::size_t t = 0; t < tables.size(); ++t)

@@ -1,4 +1,4 @@
-// Values for some of a model's weights, and their form on the link. A message is a row of parcels.
+// Values for some of a model's weights, and their form on the link. A message is a row of updates.
 #pragma once
 
 #include "comm/link.hpp"
@@ -8,7 +8,7 @@
 namespace rondo::sync {
 
 /// For the dense weights, which count as a table that is one value wide, or for a table.
-struct Parcel {
+struct SparseUpdate {
   static constexpr std::size_t kDense = 0;
 
   std::size_t part = kDense;  ///< Tables count from 1.
@@ -24,8 +24,8 @@ struct Parcel {
   void append_to(comm::Message& message, const Codec& codec) const;
 };
 
-/// Adds a parcel to a message, less what the codec leaves out.
-void pack(Parcel parcel, const Codec& codec, double top_share, comm::Message& message);
+/// Adds a update to a message, less what the codec leaves out.
+void pack(SparseUpdate update, const Codec& codec, double top_share, comm::Message& message);
 
 /// A rank's part of some messages' weighted sum: all dense weights, and its own rows.
 struct Blend {
@@ -42,7 +42,7 @@ struct Blend {
   std::vector<Rows> tables;
 };
 
-/// The shapes that parcels must fit.
+/// The shapes that updates must fit.
 struct Layout {
   std::size_t dense = 0;
   std::vector<store::ShardedTable*> tables;

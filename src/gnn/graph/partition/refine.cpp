@@ -9,7 +9,7 @@ namespace {
 class Refiner {
  public:
   Refiner(const FlatGraph& graph, std::size_t parts, std::vector<PartId>& assignment)
-      : graph_(graph), assignment_(assignment), loads_(parts), tally_(parts) {
+      : graph_(graph), assignment_(assignment), loads_(parts), label_counts_(parts) {
     for (NodeId node = 0; node < graph.nodes(); ++node)
       loads_[assignment[node]] += graph.load_of(node);
     for (std::size_t kind = 0; kind < limits_.size(); ++kind) {
@@ -32,7 +32,7 @@ class Refiner {
       const Load load = graph_.load_of(node);
       const double relief = excess(loads_[own], load, 0) - excess(loads_[own], load, -1);
       if (relief == 0 && !lowers_cut) return;
-      tally_.count(node, neighbours, assignment_);
+      label_counts_.count(node, neighbours, assignment_);
       const std::size_t part = choose(own, load, relief, loyalty);
       if (part == own) return;
       for (std::size_t kind = 0; kind < load.size(); ++kind) loads_[own][kind] -= load[kind];
@@ -59,13 +59,13 @@ class Refiner {
   std::size_t choose(std::size_t own, const Load& load, double relief, double loyalty) const {
     std::size_t best = own;
     const auto consider = [&](std::size_t part) {
-      if (part == own || (best != own && tally_[part] <= tally_[best])) return;
+      if (part == own || (best != own && label_counts_[part] <= label_counts_[best])) return;
       const double burden = excess(loads_[part], load, 1) - excess(loads_[part], load, 0);
-      const bool lowers_cut = burden <= relief && tally_[part] > tally_[own];
-      const bool balances = burden < relief && tally_[part] >= loyalty * tally_[own];
+      const bool lowers_cut = burden <= relief && label_counts_[part] > label_counts_[own];
+      const bool balances = burden < relief && label_counts_[part] >= loyalty * label_counts_[own];
       if (lowers_cut || balances) best = part;
     };
-    std::ranges::for_each(tally_.found(), consider);
+    std::ranges::for_each(label_counts_.found(), consider);
     for (std::size_t part = 0; relief > 0 && best == own && part < loads_.size(); ++part)
       consider(part);
     return best;
@@ -75,7 +75,7 @@ class Refiner {
   std::vector<PartId>& assignment_;
   std::vector<Load> loads_;
   std::array<double, 3> limits_{};
-  Tally tally_;
+  LabelCounts label_counts_;
 };
 
 }  // namespace

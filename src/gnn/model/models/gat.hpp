@@ -12,14 +12,15 @@ inline Terms gat(const Layer& layer) {
   if (layer.widths[0] % heads != 0) {
     throw bad_input("{} heads cannot share --hidden {} evenly", heads, layer.spec.hidden);
   }
-  Signal* projected = wiring.convolve(0, layer.widths[0],
-                                      {.name = layer.name + "/attention",
-                                       .terms = {wiring.own_row(layer.inputs[0], "projection")}});
+  Activation* projected =
+      wiring.convolve(0, layer.widths[0],
+                      {.name = layer.name + "/attention",
+                       .terms = {wiring.own_row(layer.inputs[0], "projection")}});
   wiring.begin_hop({Norm::none, layer.spec.has_self});
-  Signal* sums = wiring.attend(0, projected,
-                               {.name = layer.name,
-                                .heads = heads,
-                                .dropout = static_cast<float>(layer.dropouts.attention)});
+  Activation* sums = wiring.attend(0, projected,
+                                   {.name = layer.name,
+                                    .heads = heads,
+                                    .dropout = static_cast<float>(layer.dropouts.attention)});
   return {{wiring.own_row(sums)}};
 }
 

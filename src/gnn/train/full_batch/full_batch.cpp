@@ -36,7 +36,7 @@ class FullBatch final : public Batches {
 
   std::size_t load(std::size_t step, PhaseTimer& timer) override {
     timer.enter("gather_rows");
-    for (const Signal* input : model_.ports().inputs) {
+    for (const Activation* input : model_.ports().inputs) {
       if (input != nullptr) model_.feed(input->type, nodes_[input->type]);
     }
     for (Halo* halo : halos_) halo->set_step(step);

@@ -9,6 +9,9 @@ function(rondo_test_program name)
   add_executable(${name} ${arg_MAIN})
   foreach(module IN LISTS arg_MODULES)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${module}/*.cpp)
+    if(module STREQUAL nn)
+      list(FILTER sources EXCLUDE REGEX /objectives/)  # They need ranks.
+    endif()
     target_sources(${name} PRIVATE ${sources})
     string(REPLACE / _ library ${module})
     target_link_libraries(${name} PRIVATE rondo::${library})
@@ -21,7 +24,7 @@ endfunction()
 rondo_test_program(local_tests MAIN support/local_main.cpp
                    MODULES core io kernels nn table ctr/model scorer)
 rondo_test_program(mpi_tests MAIN support/mpi_main.cpp
-                   MODULES comm store sync train ctr/data ctr/train gnn/graph gnn/sample gnn/train)
+                   MODULES comm nn/objectives store sync train ctr/data ctr/train gnn/graph gnn/sample gnn/train)
 target_link_libraries(local_tests PRIVATE rondo::ctr_data)  # For its synthetic log.
 rondo_test_program(all_reduce_tests MAIN support/host_program_main.cpp MODULES all_reduce)
 

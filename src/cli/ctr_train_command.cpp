@@ -11,16 +11,16 @@ namespace {
 void add_model_flags(Command& command, ctr::TrainOptions& options) {
   constexpr double largest = std::numeric_limits<float>::max();
   command.choice("model", options.model.name, names_in(ctr::models()), "The network");
-  command.number("embedding-size", options.model.embedding_size, {1, ctr::kMaxEmbeddingSize},
+  command.number("embedding-size", options.model.embedding_size, {1, nn::kMaxEmbeddingSize},
                  "The width of a token's embedding");
-  command.numbers("hidden", options.model.hidden, {1, ctr::kMaxLayerWidth},
+  command.numbers("hidden", options.model.hidden, {1, nn::kMaxLayerWidth},
                   "The widths of the hidden layers");
   command.toggle("batch-norm", options.model.batch_norm,
                  "Normalise each hidden layer over the whole batch");
-  command.number("cross-layers", options.model.cross_layers, {1, ctr::kMaxLayers},
+  command.number("cross-layers", options.model.cross_layers, {1, nn::kMaxLayers},
                  "dcnv2: the number of cross layers");
   command.numbers(
-      "bottom", options.model.bottom, {1, ctr::kMaxLayerWidth},
+      "bottom", options.model.bottom, {1, nn::kMaxLayerWidth},
       "dlrm: the widths of the layers for the numbers, before one as wide as an embedding");
   command.path("warm-start", options.warm_start_path,
                "Start from this model's weights; --transform then adds its new tokens");
@@ -54,8 +54,8 @@ void check_model_flags(const Command& command, ctr::TrainOptions& options) {
     command.refuse_if(!is_warm && !settings.contains(name), name, with_model);
     if (command.has(name)) options.stated_settings.emplace_back(name);
   }
-  if (std::max(options.model.hidden.size(), options.model.bottom.size()) > ctr::kMaxLayers) {
-    throw bad_input("--hidden and --bottom take at most {} layers", ctr::kMaxLayers);
+  if (std::max(options.model.hidden.size(), options.model.bottom.size()) > nn::kMaxLayers) {
+    throw bad_input("--hidden and --bottom take at most {} layers", nn::kMaxLayers);
   }
   command.refuse_if(!settings.contains("hidden"), "dropout", with_model);
   for (const char* name : {"sparse-feature-dim", "numeric-min", "numeric-max"}) {

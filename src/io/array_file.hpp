@@ -20,8 +20,8 @@ struct Format {
   int version;  ///< The version that is written, and the newest that is read.
 };
 
-inline constexpr Format kCheckpointFormat{"rondo-checkpoint", 2};
-inline constexpr Format kModelFormat{"rondo-model", 2};
+inline constexpr Format kCheckpointFormat{"rondo-checkpoint", 3};
+inline constexpr Format kModelFormat{"rondo-model", 3};
 inline constexpr Format kTransformFormat{"rondo-transform", 2};
 inline constexpr Format kGraphFormat{"rondo-graph", 1};
 inline constexpr Format kPartitionFormat{"rondo-partition", 1};

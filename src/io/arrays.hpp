@@ -114,11 +114,6 @@ class ArraySource {
     read_rows(name, 0, std::as_writable_bytes(values));
   }
 
-  void read_weights(std::string_view parameter, std::span<float> values,
-                    std::vector<std::size_t> dimensions) {
-    read(weights_array(parameter), values, std::move(dimensions));
-  }
-
   template <class T>
   std::vector<T> read_vector(const std::string& name) {
     std::vector<T> values(shape_of(name).rows());

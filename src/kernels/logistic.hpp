@@ -1,7 +1,6 @@
 // The logistic and softmax functions, and their losses. Small work, left to Eigen.
 #pragma once
 
-#include <cstdint>
 #include <span>
 
 #include "core/matrix_view.hpp"
@@ -27,10 +26,10 @@ void softmax(MatrixView<const float> logits, MatrixView<float> probabilities);
 
 /// The cross-entropy of each row's softmax and its class, summed. It is not finite if any logit is
 /// not.
-double softmax_loss(MatrixView<const float> logits, std::span<const std::uint32_t> classes);
+double softmax_loss(MatrixView<const float> logits, std::span<const float> classes);
 
 /// The gradient of `scale` times that loss with respect to the logits.
-void softmax_loss_gradient(MatrixView<const float> logits, std::span<const std::uint32_t> classes,
+void softmax_loss_gradient(MatrixView<const float> probabilities, std::span<const float> classes,
                            float scale, MatrixView<float> gradient);
 
 }  // namespace rondo::kernels

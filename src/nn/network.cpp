@@ -12,7 +12,7 @@ namespace rondo::nn {
 
 void Op::export_to_onnx(OnnxBuilder&) const { throw bad_input("this model cannot be exported"); }
 
-std::size_t Network::lay_out() {
+void Network::lay_out() {
   constexpr std::size_t alignment = 32;  // Elements: a cache line even in bf16.
   std::size_t size = 0;
   for (std::size_t op = ops_.size(); op-- > 0;) {
@@ -28,7 +28,6 @@ std::size_t Network::lay_out() {
     size = round_up(size, alignment);
     op_boundaries_.push_back(size);
   }
-  return size;
 }
 
 void Network::bind_weights(const Network& owner) {
@@ -42,9 +41,8 @@ void Network::bind_weights(const Network& owner) {
   }
 }
 
-void Network::initialize(const Random& random) {
-  const std::size_t size = lay_out();
-
+void Network::allocate() {
+  const std::size_t size = op_boundaries_.empty() ? 0 : op_boundaries_.back();
   // A weight comes with its gradient. The optimiser's state is checked where it is allocated.
   if (size > machine::memory_bytes() / (2 * sizeof(float))) {
     throw bad_input("a network of {} does not fit, since {}; make it smaller",
@@ -60,12 +58,35 @@ void Network::initialize(const Random& random) {
   for (Parameter* parameter : parameters_) {
     parameter->gradient = {&gradients_[parameter->slice.begin], parameter->weights.rows,
                            parameter->weights.columns};
+  }
+}
+
+void Network::initialize(const Random& random) {
+  lay_out();
+  allocate();
+  for (Parameter* parameter : parameters_) {
     const Random stream = random.fork(parameter->name);
     for (std::size_t i = 0; i < parameter->master.size(); ++i) {
       parameter->master[i] =
           parameter->initial_mean + parameter->initial_bound * (2 * stream.uniform(i) - 1);
     }
   }
+  round_weights();
+}
+
+void Network::load(io::ArraySource& source) {
+  lay_out();
+  for (const Parameter* parameter : parameters_) {
+    source.expect(io::weights_array(parameter->name),
+                  {io::ElementType::float32, parameter->dimensions});
+  }
+  allocate();
+  reload(source);
+}
+
+void Network::reload(io::ArraySource& source) {
+  for (const Parameter* parameter : parameters_)
+    source.read(io::weights_array(parameter->name), parameter->master, parameter->dimensions);
   round_weights();
 }
 
@@ -82,17 +103,18 @@ void Network::round_weights() {
   for (std::size_t i = 0; i < rounded_.size(); ++i) rounded_[i] = BFloat16(weights_[i]);
 }
 
-void Network::forward(Range ops) {
+void Network::forward(const Batch& batch, Range ops) {
   context_.noise.reset();
-  run(ops);
+  run(batch, ops);
 }
 
-void Network::forward_to_train(const Random& noise) {
+void Network::forward_to_train(const Batch& batch, const Random& noise) {
   context_.noise = noise;
-  run({0, op_count()});
+  run(batch, {0, op_count()});
 }
 
-void Network::run(Range ops) {
+void Network::run(const Batch& batch, Range ops) {
+  context_.input = &batch;
   context_.workspaces.resize(thread_count());
   for (std::size_t op = ops.begin; op < ops.end; ++op) ops_[op]->forward(context_);
 }

@@ -1,13 +1,13 @@
 // Operations in a fixed order. The graph never changes, so there is no tape.
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "core/random.hpp"
+#include "io/arrays.hpp"
 #include "nn/op.hpp"
 
 namespace rondo::nn {
@@ -20,34 +20,34 @@ class Network {
 
   Precision precision() const { return precision_; }
 
-  // Wiring: add values and operations in forward order, then call `initialize` once.
+  // To build a network, add its operations in forward order, and then give it weights with one of
+  // `initialize`, `load` and `share_weights`.
 
-  Value& add_value(std::size_t columns, Precision precision) {
-    return values_.emplace_back(columns, precision);
-  }
   void add_op(std::unique_ptr<Op> op) { ops_.push_back(std::move(op)); }
+  std::size_t op_count() const { return ops_.size(); }
 
-  /// Lays out the parameters and draws each from the stream of its name.
+  /// Draws each parameter from the random stream of its name.
   void initialize(const Random& random);
-
-  /// Or instead: for a network that is wired like `owner`, and predicts with its weights.
+  /// Takes stored weights. Their shapes are checked first, so a damaged file cannot make it
+  /// allocate more than the file holds.
+  void load(io::ArraySource& source);
+  /// Predicts with the weights of `owner`, which has the same operations and must outlive it.
   void share_weights(const Network& owner);
-  /// Reads each parameter with `source.read_weights(name, values, dimensions)`.
-  template <class Source>
-  void load_weights(Source& source) {
-    for (const Parameter* parameter : parameters_)
-      source.read_weights(parameter->name, parameter->master, parameter->dimensions);
-    round_weights();
+  /// Replaces the weights of a network that has some already.
+  void reload(io::ArraySource& source);
+
+  /// Sets the collective sum with which batch norm takes its statistics over several ranks.
+  void sum_over_batch_with(std::function<void(std::span<double>)> sum) {
+    context_.sum_over_batch = std::move(sum);
   }
   void export_to_onnx(OnnxBuilder& onnx) const;
 
-  std::size_t op_count() const { return ops_.size(); }
-
-  /// Predicts with all operations, or with some.
-  void forward() { forward({0, op_count()}); }
-  void forward(Range ops);
-  /// The pass before `backward`. Dropout draws from `noise`.
-  void forward_to_train(const Random& noise);
+  /// Predicts with all operations, or with a range of them.
+  void forward(const Batch& batch) { forward(batch, {0, op_count()}); }
+  void forward(const Batch& batch, Range ops);
+  /// Runs the forward pass of a training step, whose dropout draws from `noise`. The batch must
+  /// stay as it is until `backward` has returned.
+  void forward_to_train(const Batch& batch, const Random& noise);
 
   /// Starts from the gradient of the last value. After each operation it calls `finished(count)`:
   /// the first `count` gradients are final, and their weights are no longer read.
@@ -64,13 +64,13 @@ class Network {
   void round_weights();
 
  private:
-  /// Returns the size of the flat buffers.
-  std::size_t lay_out();
+  /// Gives each parameter its slice of the flat buffers.
+  void lay_out();
+  void allocate();
   void bind_weights(const Network& owner);
-  void run(Range ops);
+  void run(const Batch& batch, Range ops);
 
   Precision precision_;
-  std::deque<Value> values_;
   std::vector<std::unique_ptr<Op>> ops_;
   std::vector<std::size_t> op_boundaries_;
   std::vector<Parameter*> parameters_;

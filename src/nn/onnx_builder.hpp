@@ -16,6 +16,9 @@ class OnnxBuilder {
   using Name = std::string;
   using Attributes = std::map<std::string, std::int64_t>;
 
+  /// `table_width` is the width of a row of the embedding table.
+  explicit OnnxBuilder(std::size_t table_width) : table_width_(table_width) {}
+
   static constexpr int kOpset = 13;
   // What the operations take as given.
   static constexpr const char* kIds = "ids";
@@ -53,10 +56,12 @@ class OnnxBuilder {
 
   Name& operator[](const Value& value) { return values_[&value]; }
 
+  std::size_t table_width() const { return table_width_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<Constant>& constants() const { return constants_; }
 
  private:
+  std::size_t table_width_;
   std::vector<Node> nodes_;
   std::vector<Constant> constants_;
   std::map<const Value*, Name> values_;

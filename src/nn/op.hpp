@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -103,12 +104,27 @@ struct Workspace {
   std::span<float> gradients;  ///< Where the thread adds to an operation's.
 };
 
-/// What the network lends to its operations.
+/// The input of one forward pass. It is a value apart from the network, so a task may prepare one
+/// batch while the network reads another. Each kind of network has its own kind of batch.
+struct Batch {
+  virtual ~Batch() = default;
+};
+
+/// What the network provides to its operations during a forward or a backward pass.
 struct Context {
-  /// The step's draws for dropout. Without them the network only predicts, and keeps nothing for a
-  /// backward pass.
+  /// Returns the batch of the latest forward pass. It throws if that is not a `Kind`.
+  template <class Kind>
+  const Kind& batch() const {
+    return dynamic_cast<const Kind&>(*input);
+  }
+
+  const Batch* input = nullptr;
+  /// The random stream for this step's dropout. Without one, the network only predicts, and keeps
+  /// nothing for a backward pass.
   std::optional<Random> noise;
-  std::vector<Workspace> workspaces;  ///< One a thread.
+  /// Collective. Sums values in place over all ranks that have a share of the batch.
+  std::function<void(std::span<double>)> sum_over_batch = [](std::span<double>) {};
+  std::vector<Workspace> workspaces;  ///< There is one for each thread.
   Buffer<float> partial_sums;
 
   /// For products that run on all threads.
@@ -130,7 +146,7 @@ class Op {
   /// and passes one to each input.
   virtual void backward(Context& context) = 0;
 
-  /// Adds its prediction to a onnx, or throws if it has none there.
+  /// Adds the ONNX operators that compute its prediction, or throws if it cannot be exported.
   virtual void export_to_onnx(OnnxBuilder& onnx) const;
 };
 

@@ -172,7 +172,7 @@ void Synchronizer::save(io::ArraySink& sink) {
 }
 
 void Synchronizer::load(io::ArraySource& source) {
-  network_.load_weights(source);
+  network_.reload(source);
   for_each_state_array([&](const auto&... array) { source.read(array...); });
 }
 

@@ -4,17 +4,17 @@
 
 namespace rondo::train {
 
-bool beats_best_pass(const Validation& result, const Progress& progress) {
-  if (!progress.best_step || result.score > progress.best_score) return true;
+bool beats_best_pass(const nn::Evaluation& result, const Progress& progress) {
+  if (!progress.best_step || result.merit() > progress.best_score) return true;
   return progress.best_loss > result.constant_loss && result.loss < progress.best_loss;
 }
 
-bool record_pass(const Validation& result, bool is_best, Progress& progress) {
+bool record_pass(const nn::Evaluation& result, bool is_best, Progress& progress) {
   const bool is_loss_falling = progress.best_step && result.loss < progress.lowest_loss;
   if (is_loss_falling || !progress.best_step) progress.lowest_loss = result.loss;
   if (is_best) {
     progress.best_step = progress.step;
-    progress.best_score = result.score;
+    progress.best_score = result.merit();
     progress.best_loss = result.loss;
   }
   const bool is_plateau = !is_best && !progress.repeats_validation;
@@ -24,7 +24,7 @@ bool record_pass(const Validation& result, bool is_best, Progress& progress) {
   return is_plateau;
 }
 
-std::string flaw_of(const Validation& result) {
+std::string flaw_of(const nn::Evaluation& result) {
   return result.loss > result.constant_loss ? "has a higher loss than a constant prediction would"
                                             : result.flaw;
 }

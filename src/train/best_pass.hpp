@@ -10,13 +10,13 @@
 namespace rondo::train {
 
 /// Whether a model with this result should take the place of the best pass so far.
-bool beats_best_pass(const Validation& result, const Progress& progress);
+bool beats_best_pass(const nn::Evaluation& result, const Progress& progress);
 
 /// Records the result of the pass that has just ended. Returns whether the pass is a plateau, after
 /// which the rate may drop.
-bool record_pass(const Validation& result, bool is_best, Progress& progress);
+bool record_pass(const nn::Evaluation& result, bool is_best, Progress& progress);
 
 /// Words that complete "that model ...", if the result shows it to be useless. Otherwise empty.
-std::string flaw_of(const Validation& result);
+std::string flaw_of(const nn::Evaluation& result);
 
 }  // namespace rondo::train

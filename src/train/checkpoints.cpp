@@ -66,14 +66,15 @@ void Checkpoints::score_best_again(Progress& stored) {
 
   RootReader best(job_, path_of(*stored.best_step));
   task.load(best);
-  task.network().load_weights(best);
-  const Validation result = task.validate();
-  stored.best_score = mean_over_sites(result.score);
+  task.network().reload(best);
+  const nn::Evaluation result = task.validate();
+  stored.best_score = mean_over_sites(result.merit());
   stored.best_loss = stored.lowest_loss = mean_over_sites(result.loss);
   log::info(
       "the validation data or its measure has changed; the best pass so far, pass {}, now has {}: "
       "{:.4f}",
-      ceil_div(*stored.best_step, task.steps_per_pass()), result.metric, stored.best_score);
+      ceil_div(*stored.best_step, task.steps_per_pass()), result.metric,
+      result.lower_is_better ? -stored.best_score : stored.best_score);
 }
 
 std::optional<Progress> Checkpoints::load_newest(const std::string& digest) {

@@ -86,18 +86,17 @@ class Loop : LoopParts {
     const std::size_t examples = task.load_batch(progress.step, timer);
     const double share = across != nullptr ? across->batch_share() : 1;
     const double scale = 1 / (share * static_cast<double>(examples));
-    nn::Network& network = task.network();
 
     timer.enter("forward");
-    network.forward_to_train(Random(options.seed).fork("dropout").fork(progress.step));
-    const double loss = task.start_backward(static_cast<float>(scale));
+    const Random noise = Random(options.seed).fork("dropout").fork(progress.step);
+    const double loss = task.forward(noise, static_cast<float>(scale));
 
     timer.enter("backward");
     ++progress.step;
     progress.repeats_validation = false;
     synchronizer.begin_step({options.optimizer, static_cast<float>(rate_at(progress.step)),
                              progress.step, static_cast<float>(options.weight_decay)});
-    network.backward([&](std::size_t count) { synchronizer.gradients_ready(count); });
+    task.network().backward([&](std::size_t count) { synchronizer.gradients_ready(count); });
 
     timer.enter("update_rows");
     synchronizer.update_rows(task.row_gradients());
@@ -148,10 +147,17 @@ class Loop : LoopParts {
   }
 
   void log_step() {
-    const RunningMetrics metrics = task.describe_metrics();
-    log::info("TRAIN --> pass: {} batch: {} loss: {:.4f} {}", pass_of(progress.step),
-              (progress.step - 1) % task.steps_per_pass() + 1, progress.loss, metrics.text);
-    run_log_.add_step(rate_at(progress.step), metrics.values);
+    const nn::Evaluation metrics = task.training_metrics();
+    std::map<std::string, double> scores;
+    std::string text;
+    for (const std::string& key : metrics.logged) {
+      scores[key] = metrics.scores.at(key);
+      text += (text.empty() ? "" : ",") + metrics.format({key});
+    }
+    log::info("TRAIN --> pass: {} batch: {} loss: {:.4f}{}{}", pass_of(progress.step),
+              (progress.step - 1) % task.steps_per_pass() + 1, progress.loss, text,
+              metrics.details);
+    run_log_.add_step(rate_at(progress.step), scores);
   }
 
   void conclude_step() {
@@ -200,7 +206,7 @@ class Loop : LoopParts {
   }
 
   /// None if a rank is asked to stop meanwhile.
-  std::optional<Validation> sweep_validation_data() {
+  std::optional<nn::Evaluation> sweep_validation_data() {
     try {
       const stop::Abandonable sweep("during validation");
       return task.validate();
@@ -213,7 +219,7 @@ class Loop : LoopParts {
   /// Returns whether the model is the best so far. The unfinished pass that ends a run competes,
   /// but leaves no trace that would set a resumed run apart from one that never stopped.
   bool validate() {
-    std::optional<Validation> result;
+    std::optional<nn::Evaluation> result;
     pause_for("validate", "validation_seconds", [&] {
       result = sweep_validation_data();
       if (across != nullptr) across->meet(progress.step);
@@ -235,24 +241,21 @@ class Loop : LoopParts {
   }
 
   /// Collective. Turns this site's result into that of the whole job, which all ranks then share.
-  void combine_sites(Validation& result) const {
+  void combine_sites(nn::Evaluation& result) const {
     result.loss = mean_over_sites(result.loss);
-    result.score = mean_over_sites(result.score);
-    for (auto& other : result.other_scores) other.second = mean_over_sites(other.second);
+    for (const std::string& key : result.logged)
+      result.scores[key] = mean_over_sites(result.scores[key]);
     result.constant_loss = comm::max(comm_, result.constant_loss);
     result.has_unlearnt_class = comm::max(comm_, result.has_unlearnt_class);
   }
 
-  void report(const Validation& result, bool is_best) {
-    std::string scores;
-    const auto add = [&](const std::string& metric, double score) {
-      scores += fmt::format(" {}: {:.4f}", metric, score);
-      if (is_best) summary.figures["validation_" + metric] = score;
-    };
-    for (const auto& [metric, score] : result.other_scores) add(metric, score);
-    add(result.metric, result.score);
-    log::info("VALID --> pass: {} loss: {:.4f}{}{}{}", pass_of(progress.step), result.loss, scores,
-              result.flaw.empty() ? "" : " (" + result.flaw + ")", is_best ? " (best so far)" : "");
+  void report(const nn::Evaluation& result, bool is_best) {
+    for (const std::string& key : result.logged) {
+      if (is_best) summary.figures["validation_" + key] = result.scores.at(key);
+    }
+    log::info("VALID --> pass: {} loss: {:.4f}{}{}{}", pass_of(progress.step), result.loss,
+              result.format(result.logged), result.flaw.empty() ? "" : " (" + result.flaw + ")",
+              is_best ? " (best so far)" : "");
     run_log_.add_validation(result, is_best);
     if (is_best) flaw_of_best_ = flaw_of(result);
   }

@@ -73,13 +73,15 @@ void RunLog::add_step(double rate, const std::map<std::string, double>& metrics)
                   {"examples_per_second", examples / (interval_.began_at - past.began_at)}});
 }
 
-void RunLog::add_validation(const Validation& result, bool is_best) {
+void RunLog::add_validation(const nn::Evaluation& result, bool is_best) {
   if (!file_) return;
   io::Json fields{{"loss", result.loss},
                   {"metric", result.metric},
-                  {"score", result.score},
+                  {"score", result.scores.at(result.metric)},
                   {"is_best", is_best}};
-  if (!result.other_scores.empty()) fields["other_scores"] = result.other_scores;
+  for (const std::string& key : result.logged) {
+    if (key != result.metric) fields["other_scores"][key] = result.scores.at(key);
+  }
   if (!result.flaw.empty()) fields["flaw"] = result.flaw;
   result.diagnosis.add_to(fields);
   append("validation", fields);

@@ -22,7 +22,7 @@ class RunLog {
   void count_step(std::size_t examples);
   /// The latest step, with means over those since the last such line.
   void add_step(double rate, const std::map<std::string, double>& metrics);
-  void add_validation(const Validation& result, bool is_best);
+  void add_validation(const nn::Evaluation& result, bool is_best);
   void add_checkpoint();
   /// Collective, over all sites. Each rank's time in this command so far.
   void add_phases();

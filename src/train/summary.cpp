@@ -1,5 +1,7 @@
 #include "train/summary.hpp"
 
+#include <cmath>
+
 #include <nlohmann/json.hpp>
 
 #include "comm/collectives.hpp"
@@ -7,6 +9,17 @@
 #include "io/text_output.hpp"
 
 namespace rondo::train {
+
+void Summary::add(const nn::Evaluation& evaluation) {
+  figures["loss"] = evaluation.loss;
+  for (const auto& [key, score] : evaluation.scores) {
+    if (std::isfinite(score)) figures[key] = score;
+  }
+  counts.insert(evaluation.counts.begin(), evaluation.counts.end());
+  names.insert(evaluation.names.begin(), evaluation.names.end());
+  if (!evaluation.flaw.empty()) names["flaw"] = evaluation.flaw;
+  diagnosis = evaluation.diagnosis;
+}
 
 double Summary::examples_per_second() const {
   double seconds = 0;

@@ -8,7 +8,7 @@
 #include "comm/communicator.hpp"
 #include "core/timer.hpp"
 #include "io/file.hpp"
-#include "train/diagnosis.hpp"
+#include "nn/objectives/evaluation.hpp"
 
 namespace rondo::train {
 
@@ -20,8 +20,10 @@ struct Summary {
   std::map<std::string, double> figures;
   std::map<std::string, std::size_t> counts;
   std::map<std::string, std::string> names;
-  Diagnosis diagnosis;
+  nn::Diagnosis diagnosis;
 
+  /// Adds the loss, the scores that are defined, and all else that a test has found.
+  void add(const nn::Evaluation& evaluation);
   double examples_per_second() const;
 
   /// Collective. Writes JSON, with the command's `seconds` and peak memory. No path, no file.

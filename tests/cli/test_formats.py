@@ -136,7 +136,7 @@ def test_other_tools_read_the_documented_layout(rondo, data, model):
     assert all(np.array_equal(frozen[name], full[name]) for name in frozen)
 
     shown = rondo(f"inspect {model}").stdout
-    assert "rondo-model, format version 2" in shown and "float32[273,96]" in shown
+    assert "rondo-model, format version 3" in shown and "float32[273,96]" in shown
 
 
 def test_numpy_computes_the_same_from_the_stored_weights(rondo, data):

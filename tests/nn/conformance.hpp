@@ -39,7 +39,7 @@ inline Outlet outlet_of(nn::Value& value) {
 }
 
 /// `network` is wired but not initialised. Its inputs are given random values here.
-inline void check_conformance(nn::Network& network, const Outlet& output,
+inline void check_conformance(nn::Network& network, const nn::Batch& batch, const Outlet& output,
                               std::vector<Differentiable> variables, const Reference& reference) {
   Dice dice(7);
   for (const Differentiable& input : variables) {
@@ -56,7 +56,7 @@ inline void check_conformance(nn::Network& network, const Outlet& output,
   // Twice, since a backward pass must overwrite the gradients of the last.
   std::vector<double> upstream;
   for (int pass = 0; pass < 2; ++pass) {
-    network.forward_to_train(Random(kNoiseSeed));
+    network.forward_to_train(batch, Random(kNoiseSeed));
     REQUIRE(relative_error(values_of(output.data()), reference(point)) < tolerance);
     const Tensor gradient = output.gradient();
     assign(gradient, dice.normal(gradient.rows * gradient.columns));

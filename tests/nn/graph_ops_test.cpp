@@ -97,7 +97,7 @@ class Bench {
         value.borrow(value.rows());
       }
     };
-    check_conformance(network,
+    check_conformance(network, nn::Batch(),
                       {[&] { return output.rows().table; }, attach_gradient, collect_gradients},
                       variables, reference);
   }

@@ -1,8 +1,5 @@
 #include "conformance.hpp"
-#include "nn/dense/batch_norm.hpp"
-#include "nn/dense/embed.hpp"
-#include "nn/dense/interactions.hpp"
-#include "nn/objectives/binary_loss.hpp"
+#include "support/operations.hpp"
 
 namespace rondo::test {
 namespace {
@@ -38,17 +35,18 @@ Doubles naive_pair_dots(const double* vectors, std::size_t count, std::size_t wi
 }
 
 /// A network with an input "x", in each precision and with several numbers of rows.
-struct Rig {
+struct Rig : OpChain {
   Rig(Precision precision, std::size_t count, std::size_t columns)
-      : rows(count), network(precision), x(network.add_value(columns, precision)), keys(count) {
+      : OpChain(precision, columns), rows(count), keys(count) {
     set_thread_count(2);
     x.set_rows(rows);
     std::iota(keys.begin(), keys.end(), 5);
-    examples.keys = keys;
+    examples.positions = keys;
   }
 
-  void check(nn::Value& y, const Reference& reference) {
-    check_conformance(network, outlet_of(y), {{"x", x.data(), x.gradient()}}, reference);
+  void check(const nn::OpSpec& last, const Reference& reference) {
+    check_conformance(network, examples, outlet_of(add(last)), {{"x", x.data(), x.gradient()}},
+                      reference);
   }
 
   /// dropout(relu(y)) for the layer of that name.
@@ -61,8 +59,6 @@ struct Rig {
   }
 
   std::size_t rows;
-  nn::Network network;
-  nn::Value& x;
   std::vector<std::uint32_t> keys;
   nn::Examples examples;
 };
@@ -76,43 +72,42 @@ TEST_CASE("layers conform", "[nn]") {
   Rig rig(precision, GENERATE(0, 1, 131), inputs);
   CAPTURE(name_of(precision), rig.rows);
   const auto plain = [](const Variables& at) { return affine(at, "layer", at.at("x"), inputs); };
-  SECTION("project") { rig.check(nn::project(rig.network, "layer", rig.x, outputs), plain); }
-  SECTION("logit") { rig.check(nn::logit(rig.network, "layer", rig.x), plain); }
+  SECTION("project") { rig.check({"project", "layer", {"x"}, {{"width", outputs}}}, plain); }
+  SECTION("logit") { rig.check({"logit", "layer", {"x"}}, plain); }
   SECTION("dense") {
-    const float rate = GENERATE(0.0F, 0.3F);
-    rig.check(nn::dense(rig.network, "layer", rig.x, outputs, {rate, &rig.examples}),
+    const float rate = rig.state.dropout = GENERATE(0.0F, 0.3F);
+    rig.check({"dense", "layer", {"x"}, {{"width", outputs}, {"dropout", 1}}},
               [&](const Variables& at) { return rig.activate(plain(at), outputs, rate); });
   }
   SECTION("two logits of one input") {
-    nn::Value& first = nn::logit(rig.network, "other", rig.x);
-    rig.check(nn::add(rig.network, first, nn::logit(rig.network, "layer", rig.x)),
-              [&](const Variables& at) {
-                Doubles y = affine(at, "other", at.at("x"), inputs);
-                std::ranges::transform(y, plain(at), y.begin(), std::plus());
-                return y;
-              });
+    rig.add({"logit", "other", {"x"}});
+    rig.add({"logit", "layer", {"x"}});
+    rig.check({"add", "sum", {"other", "layer"}}, [&](const Variables& at) {
+      Doubles y = affine(at, "other", at.at("x"), inputs);
+      std::ranges::transform(y, plain(at), y.begin(), std::plus());
+      return y;
+    });
   }
 }
 
 TEST_CASE("batch norm conforms", "[nn]") {
   constexpr std::size_t width = 37;
   Rig rig(GENERATE(Precision::fp32, Precision::bf16), GENERATE(0, 131), width);
-  const float rate = GENERATE(0.0F, 0.3F);
-  rig.check(nn::batch_norm(rig.network, "layer", rig.x, rig.examples, rate),
-            [&](const Variables& at) {
-              Doubles y = at.at("x");
-              for (std::size_t j = 0; j < width; ++j) {
-                double mean = 0;
-                double variance = 0;
-                for (std::size_t i = j; i < y.size(); i += width) mean += y[i] / double(rig.rows);
-                for (std::size_t i = j; i < y.size(); i += width)
-                  variance += std::pow(y[i] - mean, 2) / double(rig.rows);
-                for (std::size_t i = j; i < y.size(); i += width)
-                  y[i] = (y[i] - mean) / std::sqrt(variance + 1e-5) * at.at("layer/gain")[j] +
-                         at.at("layer/shift")[j];
-              }
-              return rig.activate(y, width, rate);
-            });
+  const float rate = rig.state.dropout = GENERATE(0.0F, 0.3F);
+  rig.check({"batch_norm", "layer", {"x"}, {{"dropout", 1}}}, [&](const Variables& at) {
+    Doubles y = at.at("x");
+    for (std::size_t j = 0; j < width; ++j) {
+      double mean = 0;
+      double variance = 0;
+      for (std::size_t i = j; i < y.size(); i += width) mean += y[i] / double(rig.rows);
+      for (std::size_t i = j; i < y.size(); i += width)
+        variance += std::pow(y[i] - mean, 2) / double(rig.rows);
+      for (std::size_t i = j; i < y.size(); i += width)
+        y[i] = (y[i] - mean) / std::sqrt(variance + 1e-5) * at.at("layer/gain")[j] +
+               at.at("layer/shift")[j];
+    }
+    return rig.activate(y, width, rate);
+  });
 }
 
 TEST_CASE("interactions conform", "[nn]") {
@@ -123,7 +118,8 @@ TEST_CASE("interactions conform", "[nn]") {
   Rig rig(precision, GENERATE(0, 70), columns);
   CAPTURE(name_of(precision), width, rig.rows);
   SECTION("second order, which leaves the last columns alone") {
-    rig.check(nn::second_order(rig.network, rig.x, fields - 1, width), [&](const Variables& at) {
+    rig.state.shape.singles = fields - 1;
+    rig.check({"second_order", "sum", {"x"}, {{"width", width}}}, [&](const Variables& at) {
       Doubles y;
       for (std::size_t i = 0; i < rig.rows; ++i) {
         const Doubles dots = naive_pair_dots(&at.at("x")[i * columns], fields - 1, width);
@@ -133,22 +129,22 @@ TEST_CASE("interactions conform", "[nn]") {
     });
   }
   SECTION("pair dots") {
-    rig.check(nn::pair_dots(rig.network, nn::project(rig.network, "lead", rig.x, width), rig.x),
-              [&](const Variables& at) {
-                const Doubles leads = affine(at, "lead", at.at("x"), columns);
-                Doubles y;
-                for (std::size_t i = 0; i < rig.rows; ++i) {
-                  Doubles vectors(&leads[i * width], &leads[i * width] + width);
-                  std::ranges::copy(vectors, std::back_inserter(y));
-                  std::copy_n(&at.at("x")[i * columns], columns, std::back_inserter(vectors));
-                  std::ranges::copy(naive_pair_dots(vectors.data(), fields + 1, width),
-                                    std::back_inserter(y));
-                }
-                return y;
-              });
+    rig.add({"project", "lead", {"x"}, {{"width", width}}});
+    rig.check({"pair_dots", "pairs", {"lead", "x"}}, [&](const Variables& at) {
+      const Doubles leads = affine(at, "lead", at.at("x"), columns);
+      Doubles y;
+      for (std::size_t i = 0; i < rig.rows; ++i) {
+        Doubles vectors(&leads[i * width], &leads[i * width] + width);
+        std::ranges::copy(vectors, std::back_inserter(y));
+        std::copy_n(&at.at("x")[i * columns], columns, std::back_inserter(vectors));
+        std::ranges::copy(naive_pair_dots(vectors.data(), fields + 1, width),
+                          std::back_inserter(y));
+      }
+      return y;
+    });
   }
   SECTION("cross") {
-    rig.check(nn::cross(rig.network, "layer", rig.x, 2), [&](const Variables& at) {
+    rig.check({"cross", "layer", {"x"}, {{"layers", 2}}}, [&](const Variables& at) {
       Doubles y = at.at("x");
       for (const char* layer : {"layer1", "layer2"}) {
         const Doubles gate = affine(at, layer, y, columns);
@@ -173,15 +169,15 @@ TEST_CASE("embed and the first order conform", "[nn]") {
   const std::vector<float> floats = dice.normal(count * shape.floats());
   std::vector<float> rows(table_rows * width);
   std::vector<float> gradients(rows.size());
-  const nn::Examples examples{shape,
-                              {rows.data(), table_rows, width},
-                              index,
-                              {floats.data(), count, shape.floats()},
-                              {gradients.data(), table_rows, width}};
-  nn::Network network(precision);
+  nn::Examples examples;
+  examples.floats = {floats.data(), count, shape.floats()};
+  examples.rows = {rows.data(), table_rows, width};
+  examples.index = index;
+  examples.row_gradients = {gradients.data(), table_rows, width};
   const bool is_first_order = width == 1;
-  nn::Value& y = is_first_order ? nn::first_order(network, "layer", examples, 0)
-                                : nn::embed(network, examples, width);
+  const nn::OpSpec embed{"embed", "layer", {}, {{"width", width}, {"numbers", 1}}};
+  nn::DenseNetwork network({is_first_order ? nn::OpSpec{"first_order", "layer"} : embed}, shape,
+                           precision);
 
   const auto reference = [&](const Variables& at) {
     Doubles values;
@@ -204,36 +200,9 @@ TEST_CASE("embed and the first order conform", "[nn]") {
     }
     return values;
   };
-  check_conformance(network, outlet_of(y),
+  check_conformance(network, examples, outlet_of(network.output()),
                     {{"rows", Tensor::of(examples.rows), Tensor::of(examples.row_gradients)}},
                     reference);
-}
-
-TEST_CASE("the binary loss and its gradient match their definition, at extreme logits too",
-          "[nn]") {
-  const std::vector<double> z{-200, -3, -0.5, 0, 0.25, 4, 200, 200, -200};
-  const std::vector<float> labels{0, 1, 0, 1, 1, 0, 1, 0, 1};
-  const auto loss_of = [&](std::size_t i, double logit) {
-    return std::log1p(std::exp(labels[i] > 0 ? -logit : logit));
-  };
-  nn::Value logits(1, Precision::fp32);
-  logits.set_rows(z.size());
-  assign(logits.data(), z);
-  nn::BinaryLoss loss(logits);
-  const std::span<const float> predicted = loss.predict();
-  loss.start_backward(labels, 0.5);
-
-  double sum = 0;
-  std::vector<double> probabilities;
-  std::vector<double> gradient;
-  for (std::size_t i = 0; i < z.size(); ++i) {
-    sum += loss_of(i, z[i]);
-    probabilities.push_back(1 / (1 + std::exp(-z[i])));
-    gradient.push_back(0.5 * (loss_of(i, z[i] + 1e-5) - loss_of(i, z[i] - 1e-5)) / 2e-5);
-  }
-  CHECK(std::abs(loss.sum(labels) - sum) < 1e-5);
-  CHECK(relative_error(predicted, probabilities) < 1e-6);
-  CHECK(relative_error(values_of(logits.gradient()), gradient) < 1e-6);
 }
 
 }  // namespace rondo::test

@@ -1,9 +1,9 @@
 #include "sync/synchronizer.hpp"
 
-#include "nn/dense/linear.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "support/memory_arrays.hpp"
+#include "support/operations.hpp"
 #include "support/world.hpp"
 
 namespace rondo::test {
@@ -12,10 +12,11 @@ namespace {
 /// Three steps on gradients that add up to the same whole numbers on any number of ranks.
 MemoryArrays train(const comm::Reducer& reducer, Precision precision, std::size_t bucket_bytes) {
   const comm::Communicator& comm = reducer.comm();
-  nn::Network network(precision);
-  nn::Value& x = network.add_value(30, precision);
-  nn::Value& hidden = nn::dense(network, "a", x, 300);
-  nn::logit(network, "c", nn::dense(network, "b", hidden, 1));
+  OpChain chain(precision, 30);
+  chain.add({"dense", "a", {"x"}, {{"width", 300}}});
+  chain.add({"dense", "b", {"a"}, {{"width", 1}}});
+  chain.add({"logit", "c", {"b"}});
+  nn::Network& network = chain.network;
   network.initialize(Random(0));
   sync::Synchronizer synchronizer(reducer, network, kernels::Optimizer::adam, bucket_bytes);
   for (std::uint64_t step = 1; step <= 3; ++step) {

@@ -1,7 +1,6 @@
 #include "ctr/data/batch_reader.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -35,7 +34,9 @@ BatchReader::BatchReader(const ClickLog& log, const table::Transform& transform,
                          const OrderOptions& options, const comm::Sites* sites)
     : log_(log),
       transform_(transform),
-      targets_(transform.schema().weight.empty() ? 1 : 2),
+      has_weights_(!transform.schema().weight.empty()),
+      marks_bad_rows_(log.counts().bad_rows > 0),
+      targets_(1 + (has_weights_ ? 1 : 0) + (marks_bad_rows_ ? 1 : 0)),
       floats_(targets_ + transform.shape().floats()),
       places_(transform.shape().ids()),
       order_(order_of(log, options, sites)),
@@ -63,37 +64,36 @@ void BatchReader::resume(std::size_t step, std::vector<Division> history) {
   if (history_.size() > 1) rest_ = RestOfPass::plan(history_, order_.group(), order_.options());
 }
 
-Batch BatchReader::read(std::size_t step) {
+void BatchReader::read(std::size_t step, Batch& batch) {
   const bool is_in_rest = rest_ && rest_->steps.contains(step);
   if (std::exchange(is_in_rest_, is_in_rest) != is_in_rest) window_ = {};
   if (is_in_rest) step -= rest_->steps.begin;
   if (!window_.contains(step)) load_window(order().window_of(step));
   const std::size_t first = step_starts_[step - window_.begin];
   const std::size_t count = step_starts_[step - window_.begin + 1] - first;
-  const std::size_t numbers = floats_ - targets_;
-  const bool has_weights = targets_ > 1;
-  labels_.reset(count);
-  weights_.reset(has_weights ? count : 0);
-  numbers_.reset(count * numbers);
-  ids_.reset(count * places_);
+  const std::size_t numbers = batch.floats_per_row = floats_ - targets_;
+  batch.labels.reset(count);
+  batch.weights.reset(has_weights_ ? count : 0);
+  batch.bad_rows.resize(marks_bad_rows_ ? count : 0);
+  batch.floats.reset(count * numbers);
+  batch.ids.reset(count * places_);
   parallel_for(count, 256, [&](Range range) {
     for (std::size_t i = range.begin; i < range.end; ++i) {
       const std::size_t place = incoming_place_[first + i];
       const float* const floats = &incoming_.floats[place * floats_];
-      labels_[i] = floats[0];
-      if (has_weights) weights_[i] = floats[1];
-      std::copy_n(floats + targets_, numbers, numbers_.data() + i * numbers);
-      std::copy_n(&incoming_.ids[place * places_], places_, &ids_[i * places_]);
+      batch.labels[i] = floats[0];
+      if (has_weights_) batch.weights[i] = floats[1];
+      if (marks_bad_rows_) batch.bad_rows[i] = floats[targets_ - 1] != 0 ? 1 : 0;
+      std::copy_n(floats + targets_, numbers, batch.floats.data() + i * numbers);
+      std::copy_n(&incoming_.ids[place * places_], places_, &batch.ids[i * places_]);
     }
   });
   const Range share = portion_.of({0, order().positions({step, step + 1}).size()})
                           .share(log_.readers().rank(), log_.readers().size());
-  return {.labels = labels_.span(),
-          .floats = {numbers_.data(), count, numbers},
-          .ids = ids_.span(),
-          .weights = weights_.span(),
-          .first_example = order().examples_before(step) + share.begin,
-          .examples_in_step = order().examples(step)};
+  batch.positions.resize(count);
+  std::iota(batch.positions.begin(), batch.positions.end(),
+            static_cast<std::uint32_t>(order().examples_before(step) + share.begin));
+  batch.examples_in_step = order().examples(step);
 }
 
 void BatchReader::resize(Examples& examples, std::size_t count) const {
@@ -179,13 +179,13 @@ void BatchReader::parse_own_rows() {
       const auto ids = outgoing_.ids.span().subspan(place * places_, places_);
       if (row != nullptr) {
         floats[0] = row->label;
-        if (targets_ > 1) floats[1] = row->weight;
+        if (has_weights_) floats[1] = row->weight;
         transform_.encode(*row, floats.subspan(targets_), ids);
       } else {
         std::ranges::fill(floats, 0.0F);
         std::ranges::fill(ids, 0);
-        floats[0] = std::numeric_limits<float>::quiet_NaN();
       }
+      if (marks_bad_rows_) floats[targets_ - 1] = row == nullptr ? 1 : 0;
     };
     for (const Range rows : runs[thread]) log_.read(rows, encode);
   });

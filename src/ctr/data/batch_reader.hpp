@@ -15,15 +15,22 @@
 
 namespace rondo::ctr {
 
-/// One rank's share of a step, valid until the reader's next call.
+/// One rank's share of a step. It owns its arrays, so it stays valid while later batches are read.
 struct Batch {
-  std::span<const float> labels;  ///< NaN for a bad row that keeps its place.
-  // As `InputShape` says.
-  MatrixView<const float> floats;
-  std::span<const RowId> ids;
-  std::span<const float> weights{};  ///< Empty if the log has none.
-  std::size_t first_example = 0;     ///< The place of this share among the step's examples.
-  std::size_t examples_in_step = 0;  ///< Over all ranks.
+  std::size_t size() const { return labels.size(); }
+  MatrixView<const float> float_rows() const { return {floats.data(), size(), floats_per_row}; }
+  /// Whether an example only holds the place of a row that could not be read. Its values are zeros.
+  bool is_bad(std::size_t example) const { return !bad_rows.empty() && bad_rows[example] != 0; }
+
+  Buffer<float> labels;
+  Buffer<float> weights;  ///< It is empty if the log has no weights.
+  // `InputShape` describes the floats and the ids of an example.
+  Buffer<float> floats;
+  Buffer<RowId> ids;
+  std::size_t floats_per_row = 0;
+  std::vector<std::uint8_t> bad_rows;    ///< It is empty if the log has no bad rows.
+  std::vector<std::uint32_t> positions;  ///< Each example's place among all those of the step.
+  std::size_t examples_in_step = 0;      ///< This counts over all ranks.
 };
 
 class BatchReader {
@@ -35,8 +42,9 @@ class BatchReader {
 
   std::size_t steps_per_pass() const { return order_.steps_per_pass(); }
 
-  /// Collective. Any step may be asked for; the one after the last is cheapest.
-  Batch read(std::size_t step);
+  /// Collective. Fills `batch`, and reuses its storage. Any step may be asked for, but the one
+  /// after the last is cheapest.
+  void read(std::size_t step, Batch& batch);
 
   /// How the log has been divided among groups of ranks, as far as later steps depend on it.
   const std::vector<Division>& history() const { return history_; }
@@ -44,7 +52,8 @@ class BatchReader {
   void resume(std::size_t step, std::vector<Division> history);
 
  private:
-  /// Encoded rows. A row's floats are its label, any weight, and then those of its shape.
+  /// Encoded rows. A row's floats are its label, any weight, any mark of a bad row, and then those
+  /// of its shape.
   struct Examples {
     Buffer<float> floats;
     Buffer<RowId> ids;
@@ -59,8 +68,10 @@ class BatchReader {
 
   const ClickLog& log_;
   const table::Transform& transform_;
+  bool has_weights_;
+  bool marks_bad_rows_;
   // How many a row has of each.
-  std::size_t targets_;  // The label, and any weight.
+  std::size_t targets_;  // The label, any weight and any mark.
   std::size_t floats_;   // With those.
   std::size_t places_;   // For ids.
   DataOrder order_;
@@ -76,11 +87,6 @@ class BatchReader {
   std::vector<std::uint32_t> outgoing_place_;  // For each row that it parses.
   std::vector<std::uint32_t> incoming_place_;  // For each example that it trains on, step by step.
   std::vector<std::size_t> step_starts_;       // Into that.
-
-  Buffer<float> labels_;
-  Buffer<float> weights_;
-  Buffer<float> numbers_;
-  Buffer<RowId> ids_;
 };
 
 }  // namespace rondo::ctr

@@ -1,7 +1,5 @@
 #include "ctr/data/unknown_tokens.hpp"
 
-#include <cmath>
-
 #include "core/log.hpp"
 #include "core/text.hpp"
 
@@ -9,10 +7,10 @@ namespace rondo::ctr {
 
 void UnknownTokens::add(const Batch& batch) {
   const InputShape& shape = transform_.shape();
-  for (std::size_t i = 0; i < batch.labels.size() && !counts_.empty(); ++i) {
-    if (std::isnan(batch.labels[i])) continue;
+  for (std::size_t i = 0; i < batch.size() && !counts_.empty(); ++i) {
+    if (batch.is_bad(i)) continue;
     const RowId* id = &batch.ids[i * shape.ids()];
-    const float* share = batch.floats.row(i) + shape.numbers;
+    const float* share = batch.float_rows().row(i) + shape.numbers;
     for (std::size_t field = 0; field < shape.fields(); ++field) {
       const bool is_bag = field >= shape.singles;
       for (std::size_t left = is_bag ? shape.bags[field - shape.singles] : 1; left > 0;

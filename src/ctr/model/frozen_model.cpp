@@ -1,41 +1,62 @@
 #include "ctr/model/frozen_model.hpp"
 
-namespace rondo::ctr {
+#include "nn/objectives/evaluator.hpp"
 
-DenseModel::DenseModel(io::ArraySource& source)
-    : spec(ModelSpec::load(source)),
-      transform(table::Transform::load(source)),
-      net(spec, transform.shape(), Precision::fp32) {
+namespace rondo::ctr {
+namespace {
+
+DenseModel without_weights(io::ArraySource& source, Precision precision) {
+  ModelSpec spec = ModelSpec::load(source);
+  table::Transform transform = table::Transform::load(source);
+  try {
+    return {std::move(spec), std::move(transform), precision, /*dropout=*/0};
+  } catch (const Error& error) {
+    throw bad_input("{}: its model is invalid: {}", source.origin(), error.what());
+  }
+}
+
+}  // namespace
+
+DenseModel::DenseModel(ModelSpec model_spec, table::Transform model_transform, Precision precision,
+                       double dropout)
+    : spec(std::move(model_spec)),
+      transform(std::move(model_transform)),
+      objective(nn::make_objective(spec.objective, {})),
+      network(spec.operations, transform.shape(), precision, dropout) {
+  const nn::Value& output = network.output();
+  if (output.columns() != objective->outputs() || output.precision() != Precision::fp32)
+    throw bad_input("the last operation must give {}", count_of(objective->outputs(), "logit"));
+}
+
+DenseModel::DenseModel(io::ArraySource& source, Precision precision)
+    : DenseModel(without_weights(source, precision)) {
   source.expect(io::weights_array(kTableName),
-                {io::ElementType::float32, {transform.table_rows(), spec.table_width()}});
-  net.network.initialize(Random(0));
-  net.network.load_weights(source);
+                {io::ElementType::float32, {transform.table_rows(), network.table_width()}});
+  network.load(source);
 }
 
 FrozenModel::FrozenModel(io::ArraySource& source)
-    : DenseModel(source), table_(transform.table_rows() * spec.table_width()) {
+    : DenseModel(source, Precision::fp32), table_(transform.table_rows() * network.table_width()) {
   source.read_rows(io::weights_array(kTableName), 0, std::as_writable_bytes(table_.span()));
 }
 
 Predictor::Predictor(const FrozenModel& model)
-    : model_(model),
-      net_(model.spec, model.transform.shape(), Precision::fp32),
-      floats_(net_.examples.shape.floats()),
-      ids_(net_.examples.shape.ids()) {
-  net_.network.share_weights(model.net.network);
-  net_.examples.rows = model.table();
+    : model_(model), network_(model.spec.operations, model.transform.shape(), Precision::fp32) {
+  network_.share_weights(model.network);
 }
 
 void Predictor::set(std::size_t place, const table::Row& row) {
-  model_.transform.encode(row, all_floats_.span().subspan(place * floats_, floats_),
-                          all_ids_.span().subspan(place * ids_, ids_));
+  model_.transform.encode(row, floats_.span().subspan(place * floats_per_row_, floats_per_row_),
+                          ids_.span().subspan(place * ids_per_row_, ids_per_row_));
 }
 
 std::span<const float> Predictor::predict(std::size_t count) {
-  net_.examples.index = all_ids_.span().first(count * ids_);
-  net_.examples.floats = {all_floats_.data(), count, floats_};
-  net_.network.forward();
-  return output_.predict();
+  nn::Examples examples;
+  examples.floats = {floats_.data(), count, floats_per_row_};
+  examples.rows = model_.table();
+  examples.index = ids_.span().first(count * ids_per_row_);
+  network_.forward(examples);
+  return nn::flat(nn::predict(*model_.objective, network_.logits(), predictions_).predictions);
 }
 
 }  // namespace rondo::ctr

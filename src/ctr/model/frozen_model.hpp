@@ -1,28 +1,33 @@
-// A stored click model, whole in one process.
+// A stored click model that lives whole in one process, for the scorer library and for export.
 #pragma once
 
-#include "ctr/model/models.hpp"
-#include "nn/objectives/binary_loss.hpp"
+#include "ctr/model/model_spec.hpp"
+#include "nn/objectives/objective.hpp"
 #include "table/transform.hpp"
 
 namespace rondo::ctr {
 
-/// Everything but the table.
+/// All of a stored model but its embedding table.
 struct DenseModel {
-  explicit DenseModel(io::ArraySource& source);
+  /// Throws, and names the file, unless its operations and arrays fit together.
+  DenseModel(io::ArraySource& source, Precision precision);
+  /// Makes a model without weights as yet, which will train with this dropout.
+  DenseModel(ModelSpec model_spec, table::Transform model_transform, Precision precision,
+             double dropout);
 
   ModelSpec spec;
   table::Transform transform;
-  ClickNetwork net;
+  std::unique_ptr<nn::Objective> objective;
+  nn::DenseNetwork network;
 };
 
-/// Constant once it is loaded, so threads may share it.
+/// It does not change once it is loaded, so threads may share it.
 class FrozenModel : public DenseModel {
  public:
   explicit FrozenModel(io::ArraySource& source);
 
   MatrixView<const float> table() const {
-    return {table_.data(), transform.table_rows(), spec.table_width()};
+    return {table_.data(), transform.table_rows(), network.table_width()};
   }
 
  private:
@@ -32,24 +37,24 @@ class FrozenModel : public DenseModel {
 /// What one thread needs to predict with a model, which must outlive it.
 class Predictor {
  public:
-  /// The values of a larger batch would leave the cache.
+  /// The activations of a larger batch would not fit in the cache.
   static constexpr std::size_t kMaxRows = 256;
 
   explicit Predictor(const FrozenModel& model);
 
-  /// Makes `row` the example at this place, which is below `kMaxRows`.
+  /// Encodes `row` as the example at this place, which is below `kMaxRows`.
   void set(std::size_t place, const table::Row& row);
-  /// P(click) for the first `count` examples, valid until the next call.
+  /// Returns the predictions for the first `count` examples, valid until the next call.
   std::span<const float> predict(std::size_t count);
 
  private:
   const FrozenModel& model_;
-  ClickNetwork net_;
-  nn::BinaryLoss output_{net_.logits};
-  std::size_t floats_;  // An example.
-  std::size_t ids_;
-  Buffer<float> all_floats_{kMaxRows * floats_};
-  Buffer<RowId> all_ids_{kMaxRows * ids_};
+  nn::DenseNetwork network_;
+  std::size_t floats_per_row_ = network_.shape().floats();
+  std::size_t ids_per_row_ = network_.shape().ids();
+  Buffer<float> floats_{kMaxRows * floats_per_row_};
+  Buffer<RowId> ids_{kMaxRows * ids_per_row_};
+  Buffer<float> predictions_;
 };
 
 }  // namespace rondo::ctr

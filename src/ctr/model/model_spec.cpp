@@ -1,86 +1,66 @@
-#include <algorithm>
+#include "ctr/model/model_spec.hpp"
 
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "ctr/model/models.hpp"
+namespace rondo::nn {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpSpec, op, name, inputs, attributes)
+
+}  // namespace rondo::nn
 
 namespace rondo::ctr {
-namespace {
 
-/// Before a network of these widths takes any memory.
-void require_layers(const io::ArraySource& source, std::string_view stem,
-                    std::span<const std::size_t> widths) {
-  for (std::size_t i = 0; i < widths.size(); ++i) {
-    const std::string name = io::weights_array(fmt::format("{}{}/weight", stem, i + 1));
-    const std::size_t inputs = i == 0 ? source.shape_of(name).rows() : widths[i - 1];
-    source.expect(name, {io::ElementType::float32, {inputs, widths[i]}});
-  }
-}
-
-}  // namespace
-
-const Model& ModelSpec::model() const {
+bool ModelOptions::has(Part part) const {
   const auto found = std::ranges::find(models(), name, &Model::name);
-  if (found == models().end()) throw bad_input("this Rondo has no model {}", quote(name));
-  return *found;
+  return found != models().end() && (found->parts & part) != 0;
 }
 
-std::size_t ModelSpec::table_width() const {
-  return (model().has(Model::embeddings) ? embedding_size : 0) +
-         (model().has(Model::first_order) ? 1 : 0);
-}
-
-std::map<std::string, std::string> ModelSpec::settings() const {
+std::map<std::string, std::string> ModelOptions::settings() const {
   std::map<std::string, std::string> settings{{"model", name}};
-  const auto add = [&](Model::Part part, const char* flag, const auto& value) {
-    if (model().has(part)) settings[flag] = fmt::to_string(value);
+  const auto add = [&](Part part, const char* flag, const auto& value) {
+    if (has(part)) settings[flag] = fmt::to_string(value);
   };
-  add(Model::embeddings, "embedding-size", embedding_size);
-  add(Model::hidden, "hidden", fmt::join(hidden, ","));
-  add(Model::hidden, "batch-norm", batch_norm ? "on" : "off");
-  add(Model::cross, "cross-layers", cross_layers);
-  add(Model::bottom, "bottom", fmt::join(bottom, ","));
+  add(embeddings, "embedding-size", embedding_size);
+  add(hidden_layers, "hidden", fmt::join(hidden, ","));
+  add(hidden_layers, "batch-norm", batch_norm ? "on" : "off");
+  add(cross, "cross-layers", cross_layers);
+  add(bottom_layers, "bottom", fmt::join(bottom, ","));
   return settings;
 }
 
+ModelSpec ModelSpec::of(const ModelOptions& options) {
+  ModelBuilder builder(options);
+  find_named(models(), options.name, "model").build(builder);
+  return {options, std::move(builder.operations)};
+}
+
 void ModelSpec::save(io::ArraySink& sink) const {
-  io::Json& stored = sink.metadata()["model"] = {{"task", "ctr"}, {"name", name}};
-  if (model().has(Model::embeddings)) stored["embedding_size"] = embedding_size;
-  if (model().has(Model::hidden)) stored.update({{"hidden", hidden}, {"batch_norm", batch_norm}});
-  if (model().has(Model::cross)) stored["cross_layers"] = cross_layers;
-  if (model().has(Model::bottom)) stored["bottom"] = bottom;
+  using enum ModelOptions::Part;
+  io::Json& stored = sink.metadata()["model"] = {{"task", "ctr"},
+                                                 {"name", options.name},
+                                                 {"operations", operations},
+                                                 {"objective", objective}};
+  if (options.has(embeddings)) stored["embedding_size"] = options.embedding_size;
+  if (options.has(hidden_layers))
+    stored.update({{"hidden", options.hidden}, {"batch_norm", options.batch_norm}});
+  if (options.has(cross)) stored["cross_layers"] = options.cross_layers;
+  if (options.has(bottom_layers)) stored["bottom"] = options.bottom;
 }
 
 ModelSpec ModelSpec::load(const io::ArraySource& source) {
   return source.interpret("model", [&](const io::Json& stored) {
     if (stored.at("task") != "ctr") throw bad_input("{}: is no click model", source.origin());
-    ModelSpec spec{stored.at("name")};
-    const Model& model = spec.model();
-    if (model.has(Model::embeddings)) stored.at("embedding_size").get_to(spec.embedding_size);
-    if (model.has(Model::hidden)) stored.at("hidden").get_to(spec.hidden);
-    if (model.has(Model::cross)) stored.at("cross_layers").get_to(spec.cross_layers);
-    if (model.has(Model::bottom)) stored.at("bottom").get_to(spec.bottom);
-    spec.batch_norm = stored.value("batch_norm", false);
-
-    const auto is_within = [](std::size_t size, std::size_t most) {
-      return size >= 1 && size <= most;
-    };
-    const auto are_layers = [&](const std::vector<std::size_t>& widths) {
-      return widths.size() <= kMaxLayers && std::ranges::all_of(widths, [&](std::size_t width) {
-               return is_within(width, kMaxLayerWidth);
-             });
-    };
-    if (!is_within(spec.embedding_size, kMaxEmbeddingSize) ||
-        !is_within(spec.cross_layers, kMaxLayers) || !are_layers(spec.hidden) ||
-        !are_layers(spec.bottom)) {
-      throw bad_input("{}: its model has an impossible size", source.origin());
-    }
-    if (model.has(Model::hidden)) require_layers(source, "hidden", spec.hidden);
-    if (model.has(Model::bottom)) require_layers(source, "bottom", spec.bottom);
-    return spec;
+    const ModelOptions defaults;
+    const ModelOptions sizes{stored.at("name"),
+                             stored.value("embedding_size", defaults.embedding_size),
+                             stored.value("hidden", defaults.hidden),
+                             stored.value("batch_norm", defaults.batch_norm),
+                             stored.value("cross_layers", defaults.cross_layers),
+                             stored.value("bottom", defaults.bottom)};
+    // Formats 1 and 2 have no list, and name a built-in model instead.
+    if (!stored.contains("operations")) return of(sizes);
+    return ModelSpec{sizes, stored.at("operations"), stored.at("objective")};
   });
 }
 

@@ -72,17 +72,19 @@ void set_port(onnx::ValueInfoProto& port, const std::string& name, TensorProto::
   tensor.mutable_shape()->add_dim()->set_dim_value(static_cast<std::int64_t>(columns));
 }
 
-void add_network(onnx::GraphProto& graph, const ClickNetwork& net) {
-  OnnxBuilder builder;
-  net.network.export_to_onnx(builder);
+void add_network(onnx::GraphProto& graph, const DenseModel& model) {
+  const nn::DenseNetwork& network = model.network;
+  OnnxBuilder builder(network.table_width());
+  network.export_to_onnx(builder);
   for (const OnnxBuilder::Node& node : builder.nodes()) add_node(graph, node);
-  add_node(graph, {"Sigmoid", {builder[net.logits]}, "probability", {}});
+  add_node(graph,
+           {model.objective->onnx_operator(), {builder[network.output()]}, "probability", {}});
   for (const OnnxBuilder::Constant& constant : builder.constants()) add_constant(graph, constant);
-  const InputShape& shape = net.examples.shape;
+  const InputShape& shape = network.shape();
   set_port(*graph.add_input(), OnnxBuilder::kIds, TensorProto::INT64, shape.ids());
   if (shape.floats() > 0)
     set_port(*graph.add_input(), OnnxBuilder::kFloats, TensorProto::FLOAT, shape.floats());
-  set_port(*graph.add_output(), "probability", TensorProto::FLOAT, 1);
+  set_port(*graph.add_output(), "probability", TensorProto::FLOAT, model.objective->outputs());
 }
 
 /// Into the graph, unless it is large: then `beside` gets it.
@@ -108,8 +110,8 @@ void add_table(onnx::GraphProto& graph, io::ArraySource& source, const io::Path&
 }  // namespace
 
 void export_onnx(io::ArraySource& source, const io::Path& path) {
-  const DenseModel dense(source);
-  if (dense.net.network.weights().size_bytes() > kMostLayerBytes) {
+  const DenseModel dense(source, Precision::fp32);
+  if (dense.network.weights().size_bytes() > kMostLayerBytes) {
     throw bad_input("{}: its layers take more than 512 MiB, which is the limit for ONNX",
                     source.origin());
   }
@@ -122,8 +124,8 @@ void export_onnx(io::ArraySource& source, const io::Path& path) {
   set_entry(*model.add_metadata_props(), "numbers",
             io::Json(dense.transform.number_names()).dump());
   onnx::GraphProto& graph = *model.mutable_graph();
-  graph.set_name(dense.spec.name);
-  add_network(graph, dense.net);
+  graph.set_name(dense.spec.options.name);
+  add_network(graph, dense);
   std::optional<io::TextOutput> beside;
   add_table(graph, source, io::Path(path) += ".data", beside);
 

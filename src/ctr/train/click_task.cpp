@@ -47,7 +47,7 @@ ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog
                                               static_cast<double>(all_rows_.rows)),
       skipped_rows_(training.is_at_all_sites() && sites.index > 0 ? 0 : training.counts().bad_rows),
       order_(order),
-      reader_(training, model.transform(), order, &sites) {
+      reader_(training, model.transform, order, &sites) {
   if (all_rows_.has_one_class()) {
     throw bad_input("{}: every label is {}, so there is nothing to learn", training.name(),
                     all_rows_.clicks == 0 ? 0 : 1);
@@ -62,28 +62,19 @@ ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog
 
 std::size_t ClickTask::load_batch(std::size_t step, PhaseTimer& timer) {
   timer.enter("read");
-  batch_ = reader_.read(step);
+  reader_.read(step, batch_);
   timer.enter("gather_rows");
-  model_.feed(batch_);
+  examples_ = model_.gather(batch_);
+  examples_.row_gradients =
+      matrix_in(gradient_storage_, examples_.rows.rows, examples_.rows.columns);
+  row_gradients_.gradients = examples_.row_gradients;
   return batch_.examples_in_step;
 }
 
-double ClickTask::start_backward(float scale) {
-  nn::BinaryLoss& loss = model_.loss();
-  auc_.add_step(loss.predict(), batch_.labels);
-  loss.start_backward(batch_.labels, scale, batch_.weights);
-  return loss.sum(batch_.labels, batch_.weights);
-}
-
-std::span<const sync::RowGradients> ClickTask::row_gradients() {
-  return {&model_.row_gradients(), 1};
-}
-
-train::RunningMetrics ClickTask::describe_metrics() {
-  const double overall = auc_.overall(training_.world());
-  const double recent = auc_.recent(training_.world());
-  return {{{"auc", overall}, {"batch_auc", recent}},
-          fmt::format("auc: {:.4f}, batch_auc: {:.4f}", overall, recent)};
+double ClickTask::forward(const Random& noise, float scale) {
+  model_.network.forward_to_train(examples_, noise);
+  return evaluator_.add(model_.network.logits(), labels_of(batch_),
+                        model_.network.output().gradient().as<float>(), scale);
 }
 
 std::string ClickTask::validation_digest() const {
@@ -94,25 +85,20 @@ std::string ClickTask::validation_digest() const {
                                  : fmt::format(" and columns {:016x}", counts.columns_digest));
 }
 
-train::Validation ClickTask::validate() {
-  const Evaluation result = evaluate(
-      model_, *validation_, {.batch_size = order_.batch_size, .counts_unknown_tokens = false});
-  if (result.roc.empty()) {
+nn::Evaluation ClickTask::validate() {
+  nn::Evaluation result = evaluate(
+      model_, *validation_, {.batch_size = order_.batch_size, .warns_of_unknown_tokens = false});
+  if (std::isnan(result.merit())) {
     throw bad_input(
         "{}: all rows of one label have weight 0, so there is no AUC to choose the best pass by",
         validation_->name());
   }
-  const double rate = result.calibration.observed;
-  return {.loss = result.loss,
-          .metric = "auc",
-          .score = result.auc,
-          .diagnosis = result.diagnosis(),
-          .constant_loss = -rate * std::log(rate) - (1 - rate) * std::log1p(-rate)};
+  return result;
 }
 
 train::Settings ClickTask::fixed_settings() const {
   const TrainingOptions& training = model_.training();
-  const table::Transform& transform = model_.transform();
+  const table::Transform& transform = model_.transform;
   train::Settings settings{
       {"--dropout", fmt::to_string(training.dropout)},
       {"--embedding-l2", fmt::to_string(training.table.decay)},
@@ -127,21 +113,21 @@ train::Settings ClickTask::fixed_settings() const {
        all_rows_.columns_digest == 0
            ? "the schema's"
            : fmt::format("one with digest {:016x}", all_rows_.columns_digest)}};
-  for (const auto& [flag, value] : model_.spec().settings()) settings["--" + flag] = value;
+  for (const auto& [flag, value] : model_.spec.options.settings()) settings["--" + flag] = value;
   return settings;
 }
 
 void ClickTask::save(io::ArraySink& sink) {
-  model_.spec().save(sink);
-  model_.transform().save(sink);
-  model_.table().save(sink);
-  auc_.save(training_.world(), sink);
+  model_.spec.save(sink);
+  model_.transform.save(sink);
+  model_.table.save(sink);
+  evaluator_.metrics().save(training_.world(), sink);
   sink.metadata()["training"]["divisions"] = reader_.history();
 }
 
 void ClickTask::load(io::ArraySource& source) {
-  model_.table().load(source);
-  auc_.load(training_.world(), source);
+  model_.table.load(source);
+  evaluator_.metrics().load(training_.world(), source);
   source.visit_section("training", [&](const io::Json& json) {
     reader_.resume(json.at("step"), json.value("divisions", std::vector<Division>()));
   });

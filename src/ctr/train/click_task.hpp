@@ -2,7 +2,7 @@
 
 #include "ctr/data/batch_reader.hpp"
 #include "ctr/train/click_model.hpp"
-#include "train/auc.hpp"
+#include "nn/objectives/evaluator.hpp"
 #include "train/task.hpp"
 
 namespace rondo::ctr {
@@ -26,17 +26,17 @@ class ClickTask final : public train::Task {
   /// This site's, of the examples.
   double share() const { return share_; }
 
-  nn::Network& network() override { return model_.network(); }
-  std::vector<store::ShardedTable*> tables() override { return {&model_.table()}; }
+  nn::Network& network() override { return model_.network; }
+  std::vector<store::ShardedTable*> tables() override { return {&model_.table}; }
   std::size_t steps_per_pass() const override { return reader_.steps_per_pass(); }
 
   std::size_t load_batch(std::size_t step, PhaseTimer& timer) override;
-  double start_backward(float scale) override;
-  std::span<const sync::RowGradients> row_gradients() override;
-  train::RunningMetrics describe_metrics() override;
+  double forward(const Random& noise, float scale) override;
+  std::span<const sync::RowGradients> row_gradients() override { return {&row_gradients_, 1}; }
+  nn::Evaluation training_metrics() override { return evaluator_.finish(training_.world()); }
 
   std::string validation_digest() const override;
-  train::Validation validate() override;
+  nn::Evaluation validate() override;
   bool is_warm_start() const override { return provenance_.is_warm_start; }
 
   std::map<std::string, std::size_t> counts() override { return {{"skipped_rows", skipped_rows_}}; }
@@ -56,7 +56,10 @@ class ClickTask final : public train::Task {
   OrderOptions order_;
   BatchReader reader_;
   Batch batch_;
-  train::RunningAuc auc_;
+  nn::Examples examples_;  // The batch with its embeddings.
+  Buffer<float> gradient_storage_;
+  sync::RowGradients row_gradients_{&model_.table, {}};
+  nn::Evaluator evaluator_{*model_.objective, nn::Stage::training};
 };
 
 }  // namespace rondo::ctr

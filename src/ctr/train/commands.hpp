@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ctr/data/click_log.hpp"
-#include "ctr/model/models.hpp"
+#include "ctr/model/model_spec.hpp"
 #include "ctr/train/click_model.hpp"
 #include "io/outputs.hpp"
 #include "table/transform.hpp"
@@ -33,7 +33,7 @@ struct TrainOptions {
   /// The names, among those of `model.settings()`, that a warm start must agree with.
   std::vector<std::string> stated_settings;
 
-  ModelSpec model;
+  ModelOptions model;
   TrainingOptions training;
   train::Options loop{.patience = 2};
 };

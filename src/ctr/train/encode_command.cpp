@@ -65,15 +65,12 @@ void encode(const comm::Cluster& cluster, const EncodeOptions& options) {
   const std::size_t batch_size = kEncodedRowsPerRank * world.size();
   BatchReader reader(data, transform, {batch_size, batch_size, std::nullopt});
   UnknownTokens unknown(transform);
-  std::vector<float> packed;
+  Batch batch;
   for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
-    const Batch batch = reader.read(step);
+    reader.read(step, batch);
     ids.append(std::vector<std::int64_t>(batch.ids.begin(), batch.ids.end()));
+    floats.append(batch.floats.span());
     unknown.add(batch);
-    packed.clear();
-    for (std::size_t i = 0; i < batch.floats.rows; ++i)
-      packed.insert(packed.end(), batch.floats.row(i), batch.floats.row(i) + batch.floats.columns);
-    floats.append(packed);
   }
   std::move(unknown).warn(data);
   comm::on_root(world, [&] {

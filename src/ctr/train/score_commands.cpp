@@ -29,51 +29,14 @@ std::string id_column_of(const ScoreOptions& options, const table::Schema& schem
   return schema.id;
 }
 
-train::Summary summarize(const Evaluation& result, const ClickLog& data) {
-  const train::Calibration& calibration = result.calibration;
-  train::Summary summary{.steps = result.steps,
-                         .examples = data.counts().rows,
-                         .figures = {{"loss", result.loss},
-                                     {"auc", result.auc},
-                                     {"average_precision", result.average_precision},
-                                     {"predicted_rate", calibration.predicted},
-                                     {"observed_rate", calibration.observed},
-                                     {"calibration_ratio", calibration.ratio()},
-                                     {"expected_calibration_error", calibration.error}},
-                         .counts = {{"skipped_rows", data.counts().bad_rows}},
-                         .names = {{"data", data.name()}},
-                         .diagnosis = result.diagnosis()};
-  if (result.by_group) {
-    summary.figures["group_auc"] = result.by_group->auc;
-    summary.counts["groups"] = result.by_group->groups;
-    summary.counts["scored_groups"] = result.by_group->scored_groups;
-  }
-  std::erase_if(summary.figures, [](const auto& figure) { return !std::isfinite(figure.second); });
-  return summary;
-}
-
-std::string calibration_lines(const train::Calibration& calibration) {
-  std::string text =
-      fmt::format("{:<16}{:>8}{:>11}{:>10}\n", "P(click)", "share", "predicted", "observed");
-  for (const train::CalibrationBin& bin : calibration.bins) {
-    text += fmt::format("{:<16}{:>7.2f}%{:>11.4f}{:>10.4f}\n",
-                        fmt::format("{} to {}", bin.from, bin.to),
-                        100 * bin.weight / calibration.weight, bin.predicted, bin.observed);
-  }
-  return text +
-         fmt::format("CALIBRATION --> predicted: {:.4f} observed: {:.4f} ratio: {:.4f} ece: {:.4f}",
-                     calibration.predicted, calibration.observed, calibration.ratio(),
-                     calibration.error);
-}
-
-/// The `TEST` line comes last, and no other has its words, since scripts look for those.
-std::string result_lines(const Evaluation& result) {
+/// The TEST line comes last, and no other line has its words, since scripts look for those.
+std::string result_lines(std::size_t steps, const nn::Evaluation& result) {
   std::string text;
-  if (result.by_group) {
-    text += fmt::format("GROUPS --> count: {} scored: {} AUC: {:.4f}\n", result.by_group->groups,
-                        result.by_group->scored_groups, result.by_group->auc);
+  if (result.counts.contains("groups")) {
+    text += fmt::format("GROUPS --> count: {} scored: {} AUC: {:.4f}\n", result.counts.at("groups"),
+                        result.counts.at("scored_groups"), result.scores.at("group_auc"));
   }
-  return text + test_line(result) + '\n';
+  return text + test_line(steps, result) + '\n';
 }
 
 }  // namespace
@@ -86,25 +49,28 @@ void test(const comm::Cluster& cluster, const ScoreOptions& options) {
   read.layout.carried_column = options.group_column;
   PhaseTimer timer;
   timer.enter("index");
-  const ClickLog data = open_log(cluster, options.data_paths, model.transform().schema(), read);
+  const ClickLog data = open_log(cluster, options.data_paths, model.transform.schema(), read);
   timer.enter("score");
-  const Evaluation result =
-      evaluate(model, data, {options.batch_size, kTestLogEvery, !options.group_column.empty()});
+  train::Summary summary{.examples = data.counts().rows};
+  const nn::Evaluation result =
+      evaluate(model, data, {options.batch_size, kTestLogEvery, !options.group_column.empty()},
+               &summary.steps);
   timer.stop();
-  if (result.calibration.weight == 0) throw bad_input("{}: every weight is 0", data.name());
+  if (result.weight == 0) throw bad_input("{}: every weight is 0", data.name());
   if (!std::isfinite(result.loss)) throw failure("{}: the loss is not finite", data.name());
-  if (std::isnan(result.auc)) {
+  if (std::isnan(result.merit())) {
     log::warning("{}: all labels are alike, so there is no AUC", data.name());
-  } else if (result.by_group && result.by_group->scored_groups == 0) {
+  } else if (result.counts.contains("groups") && result.counts.at("scored_groups") == 0) {
     log::warning("{}: no group in column {} has both labels, so there is no AUC by group",
                  data.name(), quote(options.group_column));
   }
 
-  log::line(calibration_lines(result.calibration));
-  comm::on_root(world, [&] { io::write_text("-", result_lines(result)); });
-  train::Summary summary = summarize(result, data);
+  if (!result.details.empty()) log::line(result.details);
+  comm::on_root(world, [&] { io::write_text("-", result_lines(summary.steps, result)); });
   summary.phase_seconds = timer.totals();
-  summary.names["model"] = options.model_path;
+  summary.counts = {{"skipped_rows", data.counts().bad_rows}};
+  summary.names = {{"model", options.model_path}, {"data", data.name()}};
+  summary.add(result);
   summary.write(world, options.output_path, watch.seconds());
 }
 
@@ -113,10 +79,10 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options) {
   ClickModel model = load_model(world, options);
   timeline::enter("score");
   ReadOptions read = options.read;
-  read.layout.carried_column = id_column_of(options, model.transform().schema());
+  read.layout.carried_column = id_column_of(options, model.transform.schema());
   read.numbers_bad_rows = true;
   const ClickLog data =
-      open_log_in_order("infer", cluster, options.data_paths, model.transform().schema(), read);
+      open_log_in_order("infer", cluster, options.data_paths, model.transform.schema(), read);
   if (data.counts().blank_lines > 0) log::warning("empty lines get no line of output");
 
   std::optional<io::TextOutput> output;

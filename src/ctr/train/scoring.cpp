@@ -1,10 +1,7 @@
 #include "ctr/train/scoring.hpp"
 
 #include <cmath>
-#include <iterator>
 #include <numeric>
-
-#include <fmt/compile.h>
 
 #include "core/error.hpp"
 #include "core/hash.hpp"
@@ -12,7 +9,7 @@
 #include "core/parallel.hpp"
 #include "ctr/data/unknown_tokens.hpp"
 #include "io/cells.hpp"
-#include "train/auc.hpp"
+#include "nn/objectives/evaluator.hpp"
 #include "train/progress_bar.hpp"
 
 namespace rondo::ctr {
@@ -50,96 +47,83 @@ class CarriedCells {
   std::vector<std::string> cells_;
 };
 
-/// Calls `visit(steps_done, batch, probabilities, carried_cells)` for each step.
+/// Calls `visit(steps_done, batch, logits, carried_cells)` for each step.
 template <class Visit>
 void sweep(ClickModel& model, const ClickLog& log, const SweepOptions& options,
            const Visit& visit) {
-  BatchReader reader(log, model.transform(),
+  BatchReader reader(log, model.transform,
                      {options.batch_size, kWindowRowsPerRank * log.world().size(), std::nullopt});
   CarriedCells carried(log);
-  UnknownTokens unknown(model.transform());
+  UnknownTokens unknown(model.transform);
   std::optional<train::ProgressBar> bar;
   if (options.log_every > 0) bar.emplace(Range{0, reader.steps_per_pass()});
+  Batch batch;
   for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
-    const Batch batch = reader.read(step);
+    reader.read(step, batch);
     std::span<const std::string> cells;
-    if (options.has_carried_cells) cells = carried.next(batch.labels.size());
-    visit(step + 1, batch, model.predict(batch), cells);
-    if (options.counts_unknown_tokens) unknown.add(batch);
+    if (options.has_carried_cells) cells = carried.next(batch.size());
+    visit(step + 1, batch, model.logits_of(batch), cells);
+    if (options.warns_of_unknown_tokens) unknown.add(batch);
     if (bar) bar->update(step + 1);
   }
-  if (options.counts_unknown_tokens) std::move(unknown).warn(log);
+  if (options.warns_of_unknown_tokens) std::move(unknown).warn(log);
 }
 
 }  // namespace
 
-Evaluation evaluate(ClickModel& model, const ClickLog& log, const SweepOptions& options) {
-  const comm::Communicator& world = log.world();
-  train::ExactAuc exact;
-  train::RunningAuc running;
-  train::CalibrationSums calibration;
-  train::GroupAuc by_group;
+nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const SweepOptions& options,
+                        std::size_t* steps) {
+  nn::Evaluator exact(*model.objective, nn::Stage::evaluation);
+  nn::Evaluator running(*model.objective, nn::Stage::training);
   std::vector<std::uint64_t> groups;
-  std::size_t steps = 0;
   std::size_t examples = 0;
-  double loss = 0;
-  const auto mean_loss = [&] {
-    const double weight = calibration.finish(world).weight;
-    return comm::sum(world, loss) / weight;
-  };
-  const auto add = [&](std::size_t done, const Batch& batch, auto probabilities, auto cells) {
-    steps = done;
+  sweep(model, log, options, [&](std::size_t done, const Batch& batch, auto logits, auto cells) {
+    if (steps != nullptr) *steps = done;
     examples += batch.examples_in_step;
-    loss += model.loss().sum(batch.labels, batch.weights);
-    exact.add(probabilities, batch.labels, batch.weights);
-    calibration.add(probabilities, batch.labels, batch.weights);
-    if (options.has_carried_cells) {
-      groups.clear();
-      for (const std::string& cell : cells) groups.push_back(hash_text(cell));
-      by_group.add(groups, probabilities, batch.labels, batch.weights);
-    }
+    groups.resize(cells.size());
+    std::ranges::transform(cells, groups.begin(), [](const auto& cell) { return hash_text(cell); });
+    nn::Labels labels = labels_of(batch);
+    labels.groups = groups;
+    exact.add(logits, labels);
     if (options.log_every == 0) return;
-    running.add_step(probabilities, batch.labels);
-    if (done % options.log_every == 0 && examples < log.counts().rows) {
-      log::line(test_line({done, mean_loss(), running.overall(world)}));
-    }
-  };
-  sweep(model, log, options, add);
-
-  auto [auc, average_precision, roc] = std::move(exact).finish(world);
-  Evaluation result{
-      steps, mean_loss(), auc, average_precision, std::move(roc), calibration.finish(world)};
-  if (options.has_carried_cells) result.by_group = std::move(by_group).finish(world);
-  return result;
+    running.add(logits, labels);
+    if (done % options.log_every != 0 || examples == log.counts().rows) return;
+    nn::Evaluation so_far = running.finish(log.world());
+    so_far.loss = exact.mean_loss(log.world());
+    log::line(test_line(done, so_far));
+  });
+  return exact.finish(log.world());
 }
 
 void write_predictions(ClickModel& model, const ClickLog& log, const SweepOptions& options,
                        const std::function<void(std::string_view)>& write) {
   std::string text;
-  const auto print = [&](std::size_t done, const Batch& batch, auto probabilities, auto ids) {
+  Buffer<float> predictions;
+  sweep(model, log, options, [&](std::size_t done, const Batch& batch, auto logits, auto ids) {
+    const nn::Outputs outputs = nn::predict(*model.objective, logits, predictions);
     text.clear();
     comm::together(log.world(), [&] {
-      for (std::size_t i = 0; i < probabilities.size(); ++i) {
-        if (!ids.empty()) text += io::as_cell(ids[i]) + '\t';
-        const float click = probabilities[i];
-        if (std::isnan(batch.labels[i])) {
-          text += "nan\tnan\n";
-        } else if (std::isnan(click)) {
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        const std::size_t start = text.size();
+        if (!ids.empty()) text += io::as_cell(ids[i]);
+        if (batch.is_bad(i)) {
+          model.objective->print_missing(text);
+        } else if (std::isnan(outputs.predictions(i, 0))) {
           throw failure("{}: a prediction in batch {} is not finite", log.name(), done);
         } else {
-          // The shortest digits that read back as the same float.
-          fmt::format_to(std::back_inserter(text), FMT_COMPILE("{}\t{}\n"), 1 - click, click);
+          model.objective->print(outputs, i, text);
         }
+        if (ids.empty()) text.erase(start, 1);  // The line needs no tab before its first cell.
+        text += '\n';
       }
     });
     comm::stream_to_root(log.world(), text, write);
-  };
-  sweep(model, log, options, print);
+  });
 }
 
-std::string test_line(const Evaluation& evaluation) {
-  return fmt::format("TEST --> batch: {} loss: {:.4f} auc: {:.4f}", evaluation.steps,
-                     evaluation.loss, evaluation.auc);
+std::string test_line(std::size_t steps, const nn::Evaluation& evaluation) {
+  return fmt::format("TEST --> batch: {} loss: {:.4f}{}", steps, evaluation.loss,
+                     evaluation.format(evaluation.printed));
 }
 
 }  // namespace rondo::ctr

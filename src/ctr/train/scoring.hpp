@@ -1,46 +1,37 @@
-// Sweeps of a trained model over a log, in the order of its rows. All are collective.
+// Runs a trained model over a log, in the order of its rows, to evaluate it or to predict.
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "ctr/data/click_log.hpp"
 #include "ctr/train/click_model.hpp"
-#include "train/calibration.hpp"
-#include "train/group_auc.hpp"
 
 namespace rondo::ctr {
 
 struct SweepOptions {
   std::size_t batch_size = 0;
-  std::size_t log_every = 0;  ///< Steps between log lines with the figures so far. 0 is none.
-  /// Whether the log's rows carry a cell: their group in `evaluate`, their id in
+  std::size_t log_every = 0;  ///< Steps between log lines with the figures so far. 0 logs none.
+  /// Whether each row of the log carries a cell: its group for `evaluate`, or its id for
   /// `write_predictions`.
   bool has_carried_cells = false;
-  bool counts_unknown_tokens = true;  ///< To warn of them at the end.
+  bool warns_of_unknown_tokens = true;
 };
 
-/// Over all rows, each counting by its weight if the log has those.
-struct Evaluation {
-  std::size_t steps = 0;
-  double loss = 0;               ///< The mean.
-  double auc = 0;                ///< Exact. NaN if the rows are all of one class.
-  double average_precision = 0;  ///< Likewise.
-  std::vector<train::RocPoint> roc;
-  train::Calibration calibration;
-  std::optional<train::GroupAuc::Result> by_group;
+/// Returns a batch's labels in the form that objectives take.
+inline nn::Labels labels_of(const Batch& batch) {
+  return {{batch.labels.data(), batch.size(), 1}, batch.weights.span()};
+}
 
-  train::Diagnosis diagnosis() const { return {roc, calibration.bins, {}}; }
-};
+/// Collective. Returns the metrics over all rows. `steps`, if given, receives the number of
+/// batches.
+nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const SweepOptions& options,
+                        std::size_t* steps = nullptr);
 
-Evaluation evaluate(ClickModel& model, const ClickLog& log, const SweepOptions& options);
-
-/// Calls `write` on rank 0 with a line for each row: any id, P(no click) and P(click), with tabs
-/// between them.
+/// Collective. Calls `write` on rank 0 with a line for each row: any id, and then the prediction.
 void write_predictions(ClickModel& model, const ClickLog& log, const SweepOptions& options,
                        const std::function<void(std::string_view)>& write);
 
-/// "TEST --> batch: 100 loss: 0.4923 auc: 0.7302"
-std::string test_line(const Evaluation& evaluation);
+/// Returns a line such as "TEST --> batch: 100 loss: 0.4923 auc: 0.7302".
+std::string test_line(std::size_t steps, const nn::Evaluation& evaluation);
 
 }  // namespace rondo::ctr

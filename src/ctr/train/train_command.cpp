@@ -56,9 +56,9 @@ struct WarmStart {
           "--model-output-dir",
           options.loop.output_dir.string());
     });
-    const auto stored = spec.settings();
-    ModelSpec stated = options.model;
-    stated.name = spec.name;
+    const auto stored = spec.options.settings();
+    ModelOptions stated = options.model;
+    stated.name = spec.options.name;
     const auto given = stated.settings();
     for (const std::string& flag : options.stated_settings) {
       if (stored.contains(flag) &&
@@ -67,8 +67,8 @@ struct WarmStart {
       throw bad_input("{}: --{} does not fit this model, which is {}; leave the flag out",
                       file->origin(), flag, stored);
     }
-    if (options.training.dropout > 0 && !spec.model().has(Model::hidden))
-      throw bad_input("--dropout has no effect on {}", spec.name);
+    if (options.training.dropout > 0 && !spec.options.has(ModelOptions::hidden_layers))
+      throw bad_input("--dropout has no effect on {}", spec.options.name);
   }
 
   std::unique_ptr<train::RootReader> file;
@@ -192,7 +192,9 @@ void train(const comm::Cluster& cluster, TrainOptions options) {
   const Precision precision = train::choose_precision(
       cluster.world, options.loop.precision, train::size_of_click_job(training.counts().rows));
   const Random random(options.loop.seed);
-  ClickModel model(world, start ? start->spec : options.model, std::move(transform), precision,
+  ClickModel model(world,
+                   {start ? start->spec : ModelSpec::of(options.model), std::move(transform),
+                    precision, options.training.dropout},
                    options.loop.optimizer, random, options.training);
   if (start) model.adopt_weights(*start->file, start->transform);
   start.reset();

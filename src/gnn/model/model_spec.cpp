@@ -51,14 +51,6 @@ ModelSpec ModelSpec::load(const io::ArraySource& source) {
     if (found == kNormNames.end() || least < 1 || most > kMaxWidth || spec.layers > kMaxLayers) {
       throw bad_input("{}: its model has an impossible size or norm", source.origin());
     }
-    // Before a network of that width takes any memory.
-    const auto has_hidden_width = [&](const auto& array) {
-      return array.second.dimensions.back() == spec.hidden;
-    };
-    if ((spec.layers > 1 || spec.projects_inputs) &&
-        std::ranges::none_of(source.arrays(), has_hidden_width)) {
-      throw bad_input("{}: it holds no layer that is {} wide", source.origin(), spec.hidden);
-    }
     return spec;
   });
 }

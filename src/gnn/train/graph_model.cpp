@@ -41,8 +41,7 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
       wiring_(network_, schema_.types.size(), /*has_halos=*/false),
       ports_(wire_model(wiring_, spec_, {}, schema_,
                         [&](std::size_t type) { return find_sparse(type); })) {
-  network_.initialize(Random(0));
-  network_.load_weights(source);
+  network_.load(source);
   open_stores(std::nullopt, {});
   load_embeddings(source);
   log_shape();

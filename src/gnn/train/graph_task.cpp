@@ -5,11 +5,6 @@
 #include "gnn/train/hold_out.hpp"
 
 namespace rondo::gnn {
-namespace {
-
-constexpr const char* kChoosingMetric = "balanced_score";
-
-}  // namespace
 
 GraphTask::GraphTask(GraphModel& model, const Dropouts& dropouts, const GraphFile& file,
                      const Graph& graph, Batches& batches, const Splits& splits)
@@ -19,7 +14,7 @@ GraphTask::GraphTask(GraphModel& model, const Dropouts& dropouts, const GraphFil
       graph_(graph),
       batches_(batches),
       splits_(splits),
-      scores_(model.schema(), graph, file.name()),
+      scores_(model.schema(), graph, file.name(), nn::Stage::training),
       logit_gradients_(graph.schema.types.size()),
       outside_steps_(model.storage().counts()) {
   if (splits.validates && validation_.emplace(model, graph, Split::valid).size() == 0) {
@@ -27,29 +22,27 @@ GraphTask::GraphTask(GraphModel& model, const Dropouts& dropouts, const GraphFil
   }
 }
 
-double GraphTask::start_backward(float scale) {
-  scores_.clear();
+double GraphTask::forward(const Random& noise, float scale) {
+  model_.network().forward_to_train(batch_, noise);
   double loss = 0;
   for (Activation* output : model_.ports().logits) {
     if (output == nullptr) continue;
     const MatrixView<float> logits = output->value.rows().table.as<float>();
-    loss += scores_.add(output->type, model_.stages().back().targets[output->type], logits);
     const MatrixView<float> gradient =
         matrix_in(logit_gradients_[output->type], logits.rows, logits.columns);
-    scores_.differentiate(output->type, logits, scale, gradient);
+    loss += scores_.add(output->type, model_.stages().back().targets[output->type], logits,
+                        gradient, scale);
     identity_.assign_identity(logits.rows);
     output->value.add_gradient(identity_, Tensor::of(gradient));
   }
   return loss;
 }
 
-train::RunningMetrics GraphTask::describe_metrics() {
-  const Metrics metrics = scores_.finish(model_.cluster().world);
+nn::Evaluation GraphTask::training_metrics() {
+  nn::Evaluation metrics = scores_.finish(model_.cluster().world);
   model_.storage().check_peak();
-  const double score = metrics.scores.at(metrics.leading());
-  return {{{metrics.leading(), score}},
-          fmt::format("{}: {:.4f}{}", metrics.leading(), score,
-                      model_.storage().describe(disk_counts()))};
+  metrics.details = model_.storage().describe(disk_counts());
+  return metrics;
 }
 
 Storage::Counts GraphTask::disk_counts() {
@@ -60,24 +53,14 @@ Storage::Counts GraphTask::disk_counts() {
 
 std::string GraphTask::validation_digest() const {
   // Scores in different measures can no more be compared than scores on different nodes.
-  return validation_ ? fmt::format("{} {}", file_.digest(), kChoosingMetric) : "";
+  return validation_ ? file_.digest() + " balanced_score" : "";
 }
 
-train::Validation GraphTask::validate() {
+nn::Evaluation GraphTask::validate() {
   const Storage::Counts before = disk_counts();
-  const Metrics metrics = evaluate(model_, graph_, validation_.value(), scores_);
+  nn::Evaluation result = evaluate(model_, graph_, file_.name(), validation_.value());
   for (const auto& [key, count] : disk_counts()) outside_steps_[key] += count - before.at(key);
   model_.storage().check_peak();
-  train::Validation result{metrics.loss,
-                           kChoosingMetric,
-                           metrics.balanced_score,
-                           scores_.diagnose(model_.cluster().world),
-                           metrics.scores,
-                           metrics.flaw,
-                           metrics.has_unlearnt_class};
-  result.diagnosis.roc = metrics.roc;
-  // With one label a node, micro-F1 is the accuracy.
-  if (metrics.scores.contains("accuracy")) result.other_scores.erase("micro_f1");
   return result;
 }
 

@@ -26,14 +26,14 @@ class GraphTask final : public train::Task {
   std::size_t load_batch(std::size_t step, PhaseTimer& timer) override {
     return batches_.load(step, timer);
   }
-  double start_backward(float scale) override;
+  double forward(const Random& noise, float scale) override;
   std::span<const sync::RowGradients> row_gradients() override {
     return model_.embedding_gradients();
   }
-  train::RunningMetrics describe_metrics() override;
+  nn::Evaluation training_metrics() override;
 
   std::string validation_digest() const override;
-  train::Validation validate() override;
+  nn::Evaluation validate() override;
 
   std::map<std::string, std::size_t> counts() override;
 
@@ -52,7 +52,8 @@ class GraphTask final : public train::Task {
   Batches& batches_;
   Splits splits_;
   std::optional<SplitNodes> validation_;
-  Scores scores_;  // Of the last step, until validation takes them over.
+  Scores scores_;  // They cover the last step.
+  nn::Batch batch_;
   std::vector<Buffer<float>> logit_gradients_;
   nn::Edges identity_;
   Storage::Counts outside_steps_;

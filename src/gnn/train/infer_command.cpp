@@ -61,6 +61,7 @@ std::vector<NodeId> choose_nodes(const comm::Communicator& world, const io::Path
 struct LineMaker {
   Output output;
   const NodeType& type;  // The model's.
+  std::unique_ptr<nn::Objective> objective;
   NodeNames names;
   std::string prefix;
 
@@ -77,15 +78,17 @@ struct LineMaker {
     if (!std::ranges::all_of(storage, [](float value) { return std::isfinite(value); })) {
       throw failure("the model's output is not finite; the features may be too large for it");
     }
-    if (output == Output::probabilities) to_probabilities(type, values, values);
+    Buffer<float> predictions;
+    const nn::Outputs outputs = output == Output::embeddings
+                                    ? nn::Outputs{values, values}
+                                    : nn::predict(*objective, values, predictions);
     std::string text;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       text += prefix + io::as_cell(names[nodes[i]]);
       if (output == Output::predictions) {
-        for_each_prediction(type, values.row(i),
-                            [&](std::size_t c) { text += '\t' + io::as_cell(type.classes[c]); });
+        objective->print(outputs, i, text);
       } else {
-        for (const float value : std::span(values.row(i), values.columns)) {
+        for (const float value : std::span(outputs.predictions.row(i), values.columns)) {
           fmt::format_to(std::back_inserter(text), "\t{}", value);
         }
       }
@@ -108,7 +111,8 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options, const Infe
     if (outputs[type] == nullptr) continue;
     const NodeType& given = trained.graph.schema.types[type];
     const NodeNames& names = trained.names.at(type);
-    makers.emplace(type, LineMaker{wanted.output, trained.model.schema().types[type], names,
+    makers.emplace(type, LineMaker{wanted.output, trained.model.schema().types[type],
+                                   objective_of(trained.model.schema(), type), names,
                                    names_types ? io::as_cell(given.name) + '\t' : ""});
     nodes[type] = choose_nodes(world, wanted.nodes_path, given, names);
   }

@@ -185,7 +185,7 @@ class Sweep {
       if (index > 0) stage.set_edges(graph_, block_);
       for (Activation* input : stage.inputs)
         input->value.borrow(store_of(*input).gather(ids_in(*input, nodes)));
-      model_.network().forward(stage.ops);
+      model_.network().forward(nn::Batch(), stage.ops);
       visit(chunk_of(turn));
     }
     model_.release_rows();
@@ -325,8 +325,9 @@ SplitNodes::SplitNodes(const GraphModel& model, const Graph& graph, Split split)
   }
 }
 
-Metrics evaluate(GraphModel& model, const Graph& graph, const SplitNodes& nodes, Scores& scores) {
-  scores.begin_evaluation();
+nn::Evaluation evaluate(GraphModel& model, const Graph& graph, const std::string& graph_name,
+                        const SplitNodes& nodes) {
+  Scores scores(model.schema(), graph, graph_name, nn::Stage::evaluation);
   run_layerwise(model, graph, nodes.lists(), Dealing::to_owners, model.ports().logits,
                 [&](std::size_t type, std::span<const NodeId> some, const Tensor& logits) {
                   scores.add(type, some, logits.as<float>());

@@ -40,7 +40,8 @@ class SplitNodes {
   std::size_t size_ = 0;
 };
 
-/// Collective.
-Metrics evaluate(GraphModel& model, const Graph& graph, const SplitNodes& nodes, Scores& scores);
+/// Collective. Returns the exact metrics for some nodes, of which there must be at least one.
+nn::Evaluation evaluate(GraphModel& model, const Graph& graph, const std::string& graph_name,
+                        const SplitNodes& nodes);
 
 }  // namespace rondo::gnn

@@ -26,31 +26,22 @@ void test(const comm::Cluster& cluster, const ScoreOptions& options, Split split
   if (nodes.size() == 0) {
     throw bad_input("{}: its {} split has no node that the model predicts", name, name_of(split));
   }
-  Scores scores(trained.model.schema(), trained.graph, name);
   PhaseTimer timer;
   timer.enter("score");
-  const Metrics metrics = evaluate(trained.model, trained.graph, nodes, scores);
+  const nn::Evaluation metrics = evaluate(trained.model, trained.graph, name, nodes);
   timer.stop();
   if (!std::isfinite(metrics.loss)) throw failure("{}: the loss is not finite", name);
   if (!metrics.flaw.empty()) log::warning("the model {}", metrics.flaw);
 
-  train::Summary summary{1, metrics.nodes, timer.totals(), metrics.scores,
-                         trained.storage.finish()};
-  summary.figures["loss"] = metrics.loss;
-  summary.figures["balanced_score"] = metrics.balanced_score;
+  train::Summary summary{1, metrics.examples, timer.totals(), {}, trained.storage.finish()};
   summary.counts["left_out_training_nodes"] = trained.left_out;
   summary.names = {{"model", options.model_path},
                    {"data", fmt::format("{}, {} split", name, name_of(split))}};
-  if (!metrics.positive_class.empty()) summary.names["positive_class"] = metrics.positive_class;
-  if (!metrics.flaw.empty()) summary.names["flaw"] = metrics.flaw;
-  summary.diagnosis = scores.diagnose(cluster.world);
-  summary.diagnosis.roc = metrics.roc;
-  std::string line = fmt::format("TEST --> nodes: {} loss: {:.4f}", metrics.nodes, metrics.loss);
-  for (const char* metric : {"accuracy", "macro_f1", "micro_f1", "auc", "average_precision"}) {
-    if (!metrics.scores.contains(metric)) continue;
-    line += fmt::format(" {}: {:.4f}", metric, metrics.scores.at(metric));
-  }
-  comm::on_root(cluster.world, [&] { io::write_text("-", line + '\n'); });
+  summary.add(metrics);
+  comm::on_root(cluster.world, [&] {
+    io::write_text("-", fmt::format("TEST --> nodes: {} loss: {:.4f}{}\n", metrics.examples,
+                                    metrics.loss, metrics.format(metrics.printed)));
+  });
   summary.write(cluster.world, options.output_path, watch.seconds());
 }
 

@@ -1,29 +1,30 @@
+// The batch that a dense network reads.
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <span>
 
-#include "core/input_shape.hpp"
 #include "core/matrix_view.hpp"
+#include "nn/op.hpp"
 
 namespace rondo::nn {
 
-/// A rank's share of a batch, as operations see it. Set it before each forward pass.
-struct Examples {
-  InputShape shape;
-  MatrixView<const float> rows{};          ///< Table rows, among them all that the examples use.
-  std::span<const std::uint32_t> index{};  ///< For each id of each example, which of those it is.
-  MatrixView<const float> floats{};
-
-  // For training alone.
-  MatrixView<float> row_gradients{};      ///< Shaped like `rows`; the backward pass fills it.
-  std::span<const std::uint32_t> keys{};  ///< Each example's place in the whole batch.
-  /// Collective. Sums values over all who have a share of the batch.
-  std::function<void(std::span<double>)> sum_over_batch = [](std::span<double>) {};
-
+/// A rank's share of a batch, with its embeddings fetched. `InputShape` describes an example's ids
+/// and floats. All members are views, which the maker of the batch keeps alive.
+struct Examples : Batch {
   std::size_t count() const { return floats.rows; }
-  MatrixView<const float> numbers() const { return floats.slice_columns({0, shape.numbers}); }
+
+  MatrixView<const float> floats{};        ///< [examples × floats]
+  MatrixView<const float> rows{};          ///< Rows of the table, among them all that are used.
+  std::span<const std::uint32_t> index{};  ///< [examples × ids]: the row in `rows` of each id.
+
+  // Only training needs the last two.
+
+  /// The backward pass writes the gradient of `rows` here.
+  MatrixView<float> row_gradients{};
+  /// Each example's position in the whole batch. Dropout draws by it, so that a mask does not
+  /// depend on which rank has the example.
+  std::span<const std::uint32_t> positions{};
 };
 
 }  // namespace rondo::nn

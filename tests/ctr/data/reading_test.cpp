@@ -46,8 +46,9 @@ Numbers rows_of(const ctr::ClickLog& log, const ctr::OrderOptions& order, Range 
   ctr::BatchReader reader(log, transform(), order);
   Numbers all;
   for (std::size_t step = steps.begin; step < steps.end; ++step) {
-    const ctr::Batch batch = reader.read(step);
-    const Numbers mine(batch.floats.data, batch.floats.data + batch.floats.rows);
+    ctr::Batch batch;
+    reader.read(step, batch);
+    const Numbers mine(batch.floats.begin(), batch.floats.begin() + batch.size());
     const auto parity = [](std::size_t row) { return float(row % 2); };
     CHECK(std::ranges::equal(mine, batch.labels, {}, parity));
     const Numbers in_step = comm::concatenate(log.world(), mine);

@@ -1,7 +1,7 @@
 #include <fstream>
 
-#include "ctr/model/models.hpp"
-#include "nn/objectives/binary_loss.hpp"
+#include "ctr/model/model_spec.hpp"
+#include "nn/objectives/evaluator.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "support/memory_arrays.hpp"
@@ -24,7 +24,7 @@ class PytorchCase {
       : given_(given),
         synchronizer_(comm::Reducer(cluster(), {algorithm}), initialized(), optimizer_,
                       /*bucket_bytes=*/1) {
-    net_.examples.sum_over_batch = [](std::span<double> values) { world().sum(values); };
+    network_.sum_over_batch_with([](std::span<double> values) { world().sum(values); });
     if (given.contains("clip_norm")) synchronizer_.clip_at(given.at("clip_norm"));
     table_.initialize(Random(0), 1);
     MemoryArrays start = state();
@@ -42,19 +42,21 @@ class PytorchCase {
     const Floats labels = share_of(batch.at("labels"));
     const Floats weights = share_of(batch.at("weights"));
     feed(batch);
-    net_.network.forward_to_train(Random(0));
-    const std::span<const float> probabilities = loss_.predict();
-    const double loss = comm::sum(world(), loss_.sum(labels, weights)) / kExamples;
+    network_.forward_to_train(examples_, Random(0));
+    const double own_loss =
+        nn::Evaluator(*objective_, nn::Stage::training)
+            .add(network_.logits(), {{labels.data(), labels.size(), 1}, weights},
+                 network_.output().gradient().as<float>(), 1.0F / kExamples);
+    const double loss = comm::sum(world(), own_loss) / kExamples;
     CHECK(std::abs(loss - given_.at("losses").at(step).get<double>()) < 1e-5);
-    loss_.start_backward(labels, 1.0F / kExamples, weights);
-    net_.network.backward([](std::size_t) {});
+    network_.backward([](std::size_t) {});
     if (step == 0) {
-      CHECK(relative_error(probabilities, share_of(given_.at("first_probabilities"))) < 1e-5);
+      CHECK(relative_error(probabilities(), share_of(given_.at("first_probabilities"))) < 1e-5);
       check_gradients();
     }
-    const sync::RowGradients rows{&table_, net_.examples.row_gradients};
+    const sync::RowGradients rows{&table_, examples_.row_gradients};
     synchronizer_.begin_step({optimizer_, rate, step + 1});
-    synchronizer_.gradients_ready(net_.network.gradients().size());
+    synchronizer_.gradients_ready(network_.gradients().size());
     synchronizer_.update_rows({&rows, 1});
     synchronizer_.finish_step({});
   }
@@ -67,8 +69,8 @@ class PytorchCase {
                            entry.value().get<Floats>()) < 1e-4);
     }
     feed(given_.at("batches").front());
-    net_.network.forward();
-    CHECK(relative_error(loss_.predict(), share_of(given_.at("last_probabilities"))) < 1e-4);
+    network_.forward(examples_);
+    CHECK(relative_error(probabilities(), share_of(given_.at("last_probabilities"))) < 1e-4);
   }
 
  private:
@@ -78,6 +80,10 @@ class PytorchCase {
     const std::size_t width = all.size() / kExamples;
     const auto share = std::span(all).subspan(mine.begin * width, mine.size() * width);
     return {share.begin(), share.end()};
+  }
+
+  std::span<const float> probabilities() {
+    return nn::flat(nn::predict(*objective_, network_.logits(), probabilities_).predictions);
   }
 
   kernels::Optimizer find_optimizer() const {
@@ -94,8 +100,8 @@ class PytorchCase {
   }
 
   nn::Network& initialized() {
-    net_.network.initialize(Random(0));
-    return net_.network;
+    network_.initialize(Random(0));
+    return network_;
   }
 
   MemoryArrays state() {
@@ -111,21 +117,20 @@ class PytorchCase {
     ids_.assign(ids.begin(), ids.end());
     floats_ = share_of(batch.at("floats"));
     const IndexedRows rows = table_.gather(ids_);
-    nn::Examples& examples = net_.examples;
-    examples.rows = rows.table.as<const float>();
-    examples.index = {rows.index, rows.count};
-    examples.floats = {floats_.data(), ids_.size() / shape().ids(), shape().floats()};
-    examples.row_gradients = matrix_in(row_gradients_, rows.table.rows, rows.table.columns);
+    examples_.rows = rows.table.as<const float>();
+    examples_.index = {rows.index, rows.count};
+    examples_.floats = {floats_.data(), ids_.size() / shape().ids(), shape().floats()};
+    examples_.row_gradients = matrix_in(row_gradients_, rows.table.rows, rows.table.columns);
   }
 
   void check_gradients() {
-    const std::size_t width = spec_.table_width();
+    const std::size_t width = network_.table_width();
     std::map<std::string, Floats> mine{{ctr::kTableName, Floats(kRows * width)}};
     for (std::size_t i = 0; i < ids_.size(); ++i) {
-      std::copy_n(net_.examples.row_gradients.row(net_.examples.index[i]), width,
+      std::copy_n(examples_.row_gradients.row(examples_.index[i]), width,
                   &mine[ctr::kTableName][ids_[i] * width]);
     }
-    for (const nn::Parameter* parameter : net_.network.parameters()) {
+    for (const nn::Parameter* parameter : network_.parameters()) {
       mine[parameter->name] = {parameter->flat_gradient().begin(),
                                parameter->flat_gradient().end()};
     }
@@ -139,19 +144,22 @@ class PytorchCase {
   }
 
   const io::Json& given_;
-  ctr::ModelSpec spec_{given_.at("model"), 3, {7, 5}, given_.value("batch_norm", false), 2, {4}};
+  ctr::ModelSpec spec_ = ctr::ModelSpec::of(
+      {given_.at("model"), 3, {7, 5}, given_.value("batch_norm", false), 2, {4}});
   kernels::Optimizer optimizer_ = find_optimizer();
-  ctr::ClickNetwork net_{spec_, shape(), Precision::fp32};
-  nn::BinaryLoss loss_{net_.logits};
+  nn::DenseNetwork network_{spec_.operations, shape(), Precision::fp32};
+  std::unique_ptr<nn::Objective> objective_ = nn::make_objective(spec_.objective, {});
   store::ShardedTable table_{
       world(),
-      {ctr::kTableName, kRows, spec_.table_width()},
+      {ctr::kTableName, kRows, network_.table_width()},
       optimizer_,
       {given_.value("whole_table_l2", 0.0), given_.contains("whole_table_l2")}};
   sync::Synchronizer synchronizer_;
   std::vector<RowId> ids_;
   Floats floats_;
   Buffer<float> row_gradients_;
+  Buffer<float> probabilities_;
+  nn::Examples examples_;
 };
 
 }  // namespace

@@ -65,8 +65,7 @@ void check_case(gnn::GraphFile& file, const gnn::Graph& graph, const io::Json& f
   constexpr float rate = 1024;
   PhaseTimer timer;
   const float scale = 1 / static_cast<float>(task.load_batch(0, timer));
-  model.network().forward_to_train(Random(0));
-  const double loss = comm::sum(world(), task.start_backward(scale)) * scale;
+  const double loss = comm::sum(world(), task.forward(Random(0), scale)) * scale;
   CHECK(std::abs(loss / fixture.at("loss").get<double>() - 1) < kTolerance);
   synchronizer.begin_step({kernels::Optimizer::sgd, rate});
   model.network().backward([&](std::size_t count) { synchronizer.gradients_ready(count); });
@@ -110,7 +109,7 @@ TEST_CASE(
     gnn::partition_graph(cluster().alone(), {path, parts, 5, gnn::Partitioner::hash});
     for (const io::Path& source : {path, parts}) {
       gnn::GraphFile file(cluster(), source);
-      const gnn::Graph graph = gnn::Graph::load(file);
+      const gnn::Graph graph = gnn::Storage(file, {}).load_graph();
       for (const io::Json& fixture : set.at("cases")) {
         CAPTURE(source, fixture.at("spec").dump(), fixture.at("block_degrees").dump());
         check_case(file, graph, fixture, /*is_full=*/false);

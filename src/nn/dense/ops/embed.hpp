@@ -1,0 +1,212 @@
+// The operations that read the batch: embedding look-ups, the numeric features, and the linear term
+// of a factorisation machine.
+#pragma once
+
+#include <algorithm>
+
+#include "kernels/rows.hpp"
+#include "nn/dense/dense_op.hpp"
+
+namespace rondo::nn {
+
+/// Copies some columns of the embedding table for each field of each example, side by side. A
+/// multi-valued field gets the mean of its values' rows. The example's numbers may follow.
+class LookUp {
+ public:
+  LookUp(const OpArguments& arguments, std::size_t width, bool appends_numbers)
+      : shape_(arguments.shape()),
+        columns_(arguments.claim_table_columns(width)),
+        numbers_(appends_numbers ? shape_.numbers : 0) {}
+
+  /// The number of columns that `forward` writes.
+  std::size_t width() const { return of_fields({0, shape_.fields()}).end + numbers_; }
+
+  void forward(const Examples& examples, const Tensor& output) const {
+    const MatrixView<const float> rows = examples.rows.slice_columns(columns_);
+    kernels::gather_rows(rows, examples.index,
+                         output.slice_columns(of_fields({0, shape_.singles})));
+    for_each_bag([&](Range columns, Range places) {
+      kernels::pool_rows(rows, bags_at(examples, places), output.slice_columns(columns));
+    });
+    kernels::convert(Tensor::of(examples.floats.slice_columns({0, numbers_})),
+                     output.slice_columns({width() - numbers_, width()}));
+  }
+
+  /// Overwrites its columns of the examples' row gradients.
+  void backward(const Examples& examples, const Tensor& gradient) const {
+    const MatrixView<float> sums = examples.row_gradients.slice_columns(columns_);
+    kernels::sum_rows(gradient.slice_columns(of_fields({0, shape_.singles})), examples.index, sums);
+    for_each_bag([&](Range columns, Range places) {
+      kernels::unpool_rows(gradient.slice_columns(columns), bags_at(examples, places), sums);
+    });
+  }
+
+  OnnxBuilder::Name export_to_onnx(OnnxBuilder& onnx) const {
+    const auto rows = onnx.slice(onnx.node("Gather", {OnnxBuilder::kTable, OnnxBuilder::kIds}), 2,
+                                 columns_, onnx.table_width());
+    const auto floats_at = [&](Range range) {
+      return onnx.slice(OnnxBuilder::kFloats, 1, range, shape_.floats());
+    };
+    std::vector<OnnxBuilder::Name> parts;
+    const auto append = [&](const OnnxBuilder::Name& fields) {
+      parts.push_back(onnx.node("Flatten", {fields}));
+    };
+    if (shape_.singles > 0) append(onnx.slice(rows, 1, {0, shape_.singles}, shape_.ids()));
+    for_each_bag([&](Range, Range places) {
+      const auto shares =
+          onnx.node("Unsqueeze", {floats_at(places.moved_by(shape_.numbers)), onnx.integers({1})});
+      append(onnx.node(
+          "MatMul", {shares, onnx.slice(rows, 1, places.moved_by(shape_.singles), shape_.ids())}));
+    });
+    if (numbers_ > 0) parts.push_back(floats_at({0, numbers_}));
+    return onnx.concatenate(parts);
+  }
+
+ private:
+  Range of_fields(Range fields) const {
+    return {fields.begin * columns_.size(), fields.end * columns_.size()};
+  }
+
+  /// Calls `visit(columns, places)` with a bag's columns of the output, and its places among those
+  /// of all bags.
+  template <class Visit>
+  void for_each_bag(const Visit& visit) const {
+    Range places;
+    std::size_t field = shape_.singles;
+    for (const std::size_t size : shape_.bags) {
+      places = {places.end, places.end + size};
+      visit(of_fields({field, field + 1}), places);
+      ++field;
+    }
+  }
+
+  kernels::Bags bags_at(const Examples& examples, Range places) const {
+    const MatrixView<const std::uint32_t> index{examples.index.data(), examples.count(),
+                                                shape_.ids()};
+    return {index.slice_columns(places.moved_by(shape_.singles)),
+            examples.floats.slice_columns(places.moved_by(shape_.numbers))};
+  }
+
+  InputShape shape_;
+  Range columns_;
+  std::size_t numbers_;
+};
+
+/// `embed`: each field's embedding of `width` values, which start at `column` of the table. With
+/// `numbers`, the example's numbers follow them.
+class Embed final : public DenseOp {
+ public:
+  explicit Embed(const OpArguments& arguments)
+      : look_up_(arguments, arguments.size("width", kMaxEmbeddingSize), arguments.flag("numbers")) {
+    output_ = Value(look_up_.width(), arguments.precision());
+  }
+
+  void forward(Context& context) override {
+    const auto& examples = context.batch<Examples>();
+    output_.set_rows(examples.count());
+    look_up_.forward(examples, output_.data());
+  }
+  void backward(Context& context) override {
+    look_up_.backward(context.batch<Examples>(), output_.gradient());
+  }
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    onnx[output_] = look_up_.export_to_onnx(onnx);
+  }
+
+ private:
+  LookUp look_up_;
+};
+
+/// `numbers`: the example's numeric features, or a column of ones if it has none.
+class Numbers final : public DenseOp {
+ public:
+  explicit Numbers(const OpArguments& arguments) : shape_(arguments.shape()) {
+    output_ = Value(std::max<std::size_t>(shape_.numbers, 1), arguments.precision());
+  }
+
+  void forward(Context& context) override {
+    static constexpr float one = 1;
+    const auto& examples = context.batch<Examples>();
+    output_.set_rows(examples.count());
+    const MatrixView<const float> ones{&one, examples.count(), 1, 0};
+    const MatrixView<const float> numbers = examples.floats.slice_columns({0, shape_.numbers});
+    kernels::convert(Tensor::of(shape_.numbers > 0 ? numbers : ones), output_.data());
+  }
+
+  void backward(Context&) override {}
+
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    if (shape_.numbers > 0) {
+      onnx[output_] = onnx.slice(OnnxBuilder::kFloats, 1, {0, shape_.numbers}, shape_.floats());
+      return;
+    }
+    const auto id = onnx.slice(OnnxBuilder::kIds, 1, {0, 1}, shape_.ids());
+    constexpr std::int64_t to_float = 1;
+    onnx[output_] = onnx.node("Cast", {onnx.node("Equal", {id, id})}, {{"to", to_float}});
+  }
+
+ private:
+  InputShape shape_;
+};
+
+/// `first_order`: a logit that is linear in the input. It sums one `column` of the fields' rows,
+/// the numbers times their weights, and a bias. The weights and the bias start at zero.
+class FirstOrder final : public DenseOp {
+ public:
+  explicit FirstOrder(const OpArguments& arguments)
+      : look_up_(arguments, 1, /*appends_numbers=*/true),
+        fields_(arguments.shape().fields()),
+        weight_{arguments.name() + "/weight", {arguments.shape().numbers, 1}},
+        bias_{arguments.name() + "/bias", {1}},
+        factors_(look_up_.width() + 1, 1.0F),
+        factor_gradients_(look_up_.width()) {}
+
+  std::vector<Parameter*> parameters() override {
+    if (!has_numbers()) return {&bias_};
+    return {&weight_, &bias_};
+  }
+
+  void forward(Context& context) override {
+    const auto& examples = context.batch<Examples>();
+    output_.set_rows(examples.count());
+    input_.set_rows(examples.count());
+    look_up_.forward(examples, input_.data());
+    if (has_numbers()) kernels::convert(weight_.weights, factors({fields_, input_.columns()}));
+    const Tensor bias = factors({input_.columns(), factors_.size()});
+    kernels::convert(bias_.weights, bias);
+    kernels::dot_rows(input_.data(), factors({0, input_.columns()}), bias, output_.data().floats());
+  }
+
+  void backward(Context& context) override {
+    kernels::dot_rows_backward(input_.data(), factors({0, input_.columns()}),
+                               output_.gradient().floats(), input_.gradient(), factor_gradients_,
+                               *bias_.gradient.data);
+    std::ranges::copy(std::span(factor_gradients_).subspan(fields_), weight_.gradient.data);
+    look_up_.backward(context.batch<Examples>(), input_.gradient());
+  }
+
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    std::vector<float> values(fields_, 1.0F);
+    values.insert(values.end(), weight_.master.begin(), weight_.master.end());
+    const auto terms = onnx.node("Mul", {look_up_.export_to_onnx(onnx), onnx.floats(values)});
+    onnx[output_] = onnx.node("Add", {onnx.sum(terms, 1), onnx.constant(bias_)});
+  }
+
+ private:
+  bool has_numbers() const { return input_.columns() > fields_; }
+  Tensor factors(Range range) { return Tensor::of({&factors_[range.begin], range.size(), 1}); }
+
+  LookUp look_up_;
+  std::size_t fields_;
+  Value input_{look_up_.width(), Precision::fp32};
+  Parameter weight_;
+  Parameter bias_;
+  std::vector<float> factors_;  // A one for each field, the weights, and the bias.
+  std::vector<float> factor_gradients_;
+};
+
+inline const OpRegistration kEmbed{op_kind<Embed>("embed")};
+inline const OpRegistration kNumbers{op_kind<Numbers>("numbers")};
+inline const OpRegistration kFirstOrder{op_kind<FirstOrder>("first_order")};
+
+}  // namespace rondo::nn

@@ -1,0 +1,197 @@
+// Operations that multiply an example's features with each other.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "kernels/interactions.hpp"
+#include "nn/dense/dense_op.hpp"
+
+namespace rondo::nn {
+
+/// Reshapes an ONNX matrix whose rows hold vectors side by side to [examples × vectors × width].
+inline OnnxBuilder::Name as_vectors(OnnxBuilder& onnx, const OnnxBuilder::Name& rows,
+                                    std::size_t columns, std::size_t width) {
+  return onnx.node("Reshape", {rows, onnx.integers({0, columns / width, width})});
+}
+
+/// `second_order`: the pairwise term of a factorisation machine, as a logit. The input starts with
+/// a vector of `width` values for each field, and this sums the dot products of all pairs of them.
+class SecondOrder final : public DenseOp {
+ public:
+  explicit SecondOrder(const OpArguments& arguments)
+      : input_(arguments.input(0)),
+        width_(arguments.size("width", kMaxEmbeddingSize)),
+        vectors_{0, arguments.shape().fields() * width_} {
+    if (vectors_.end > input_->columns())
+      throw bad_input("its input has {} columns, and needs {}", input_->columns(), vectors_.end);
+  }
+
+  void forward(Context&) override {
+    output_.set_rows(input_->rows());
+    kernels::sum_pair_dots(input_->data().slice_columns(vectors_), width_, output_.data().floats());
+  }
+
+  void backward(Context&) override {
+    input_.pass_gradient([&](const Tensor& dx) {
+      kernels::sum_pair_dots_backward(input_->data().slice_columns(vectors_), width_,
+                                      output_.gradient().floats(), dx.slice_columns(vectors_));
+      kernels::fill_zero(dx.slice_columns({vectors_.end, dx.columns}));
+    });
+  }
+
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    const auto squares_of = [&](const OnnxBuilder::Name& x) {
+      return onnx.sum(onnx.node("Mul", {x, x}), 1);
+    };
+    const auto x = onnx.slice(onnx[*input_], 1, vectors_, input_->columns());
+    const auto total =
+        onnx.node("Flatten", {onnx.sum(as_vectors(onnx, x, vectors_.size(), width_), 1)});
+    onnx[output_] = onnx.node(
+        "Mul", {onnx.node("Sub", {squares_of(total), squares_of(x)}), onnx.floats({0.5F})});
+  }
+
+ private:
+  Input input_;
+  std::size_t width_;
+  Range vectors_;
+};
+
+/// `pair_dots`: DLRM's interaction. The first input is one vector, and the second holds more of the
+/// same width. The output is the first input, and then the dot product of each pair of vectors.
+class PairDots final : public DenseOp {
+ public:
+  explicit PairDots(const OpArguments& arguments)
+      : lead_(arguments.input(0)), fields_(arguments.input(1)) {
+    if (fields_->columns() % width_ != 0)
+      throw bad_input("{} columns do not divide into vectors of {}", fields_->columns(), width_);
+    const std::size_t count = fields_->columns() / width_;
+    output_ = Value(width_ + count * (count + 1) / 2, arguments.precision());
+  }
+
+  void forward(Context&) override {
+    output_.set_rows(lead_->rows());
+    joined_.set_rows(lead_->rows());
+    kernels::convert(lead_->data(), head(joined_.data()));
+    kernels::convert(fields_->data(), tail(joined_.data()));
+    kernels::convert(lead_->data(), head(output_.data()));
+    kernels::pair_dots(joined_.data(), width_, tail(output_.data()));
+  }
+
+  void backward(Context&) override {
+    kernels::pair_dots_backward(joined_.data(), width_, tail(output_.gradient()),
+                                joined_.gradient());
+    kernels::add(head(output_.gradient()), head(joined_.gradient()));
+    fields_.pass_gradient(
+        [&](const Tensor& dx) { kernels::convert(tail(joined_.gradient()), dx); });
+    lead_.pass_gradient([&](const Tensor& dx) { kernels::convert(head(joined_.gradient()), dx); });
+  }
+
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    const std::size_t count = joined_.columns() / width_;
+    std::vector<std::size_t> pairs;
+    for (std::size_t a = 1; a < count; ++a) {
+      for (std::size_t b = 0; b < a; ++b) pairs.push_back(a * count + b);
+    }
+    const auto joined = onnx.concatenate({onnx[*lead_], onnx[*fields_]});
+    const auto vectors = as_vectors(onnx, joined, joined_.columns(), width_);
+    const auto dots =
+        onnx.node("Flatten", {onnx.node("MatMul", {vectors, onnx.transpose(vectors)})});
+    onnx[output_] = onnx.concatenate(
+        {onnx[*lead_], onnx.node("Gather", {dots, onnx.integers(pairs)}, {{"axis", 1}})});
+  }
+
+ private:
+  Tensor head(const Tensor& tensor) const { return tensor.slice_columns({0, width_}); }
+  Tensor tail(const Tensor& tensor) const { return tensor.slice_columns({width_, tensor.columns}); }
+
+  Input lead_;
+  Input fields_;
+  std::size_t width_ = lead_->columns();
+  Value joined_{width_ + fields_->columns(), lead_->precision()};
+};
+
+/// `cross`: so many `layers` of DCNv2's x ← input ⊙ (x · weight + bias) + x, starting from x =
+/// input. They are one operation, since each of them adds to the input's gradient.
+class Cross final : public DenseOp {
+ public:
+  explicit Cross(const OpArguments& arguments) : input_(arguments.input(0)) {
+    const std::size_t width = input_->columns();
+    const Precision precision = arguments.precision();
+    for (std::size_t layer = 1; layer <= arguments.size("layers", kMaxLayers); ++layer) {
+      layers_.push_back({Affine(fmt::format("{}{}", arguments.name(), layer), width, width),
+                         Value(width, precision), Value(width, precision)});
+    }
+    output_ = Value(width, precision);
+  }
+
+  std::vector<Parameter*> parameters() override {
+    std::vector<Parameter*> all;
+    for (Layer& layer : layers_) all.insert(all.end(), {&layer.affine.weight, &layer.affine.bias});
+    return all;
+  }
+
+  void forward(Context& context) override {
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      Layer& layer = layers_[i];
+      layer.gate.set_rows(input_->rows());
+      after(i + 1).set_rows(input_->rows());
+      context.multiplier().run({.a = after(i).data(),
+                                .b = layer.affine.weight.weights,
+                                .c = layer.gate.data(),
+                                .bias = layer.affine.bias.weights});
+      kernels::cross(input_->data(), layer.gate.data(), after(i).data(), after(i + 1).data());
+    }
+  }
+
+  void backward(Context& context) override {
+    const Tensor dy = output_.gradient();  // Of each layer's output in turn.
+    const Tensor through_gate = layers_.front().gate.gradient();
+    input_.pass_gradient([&](const Tensor& dx) {
+      for (std::size_t i = layers_.size(); i-- > 0;) {
+        Affine& affine = layers_[i].affine;
+        const Tensor gate = layers_[i].gate.data();
+        kernels::cross_backward(input_->data(), gate, dy, dx, /*adds=*/i + 1 < layers_.size(),
+                                affine.bias.flat_gradient());
+        context.multiplier().run({.a = after(i).data(),
+                                  .b = gate,
+                                  .c = Tensor::of(affine.weight.gradient),
+                                  .transpose_a = true});
+        context.multiplier().run(
+            {.a = gate, .b = affine.weight.weights, .c = through_gate, .transpose_b = true});
+        kernels::add(through_gate, dy);
+      }
+      kernels::add(dy, dx);
+    });
+  }
+
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    OnnxBuilder::Name x = onnx[*input_];
+    for (const Layer& layer : layers_) {
+      x = onnx.node("Add",
+                    {onnx.node("Mul", {onnx[*input_], layer.affine.export_to_onnx(onnx, x)}), x});
+    }
+    onnx[output_] = x;
+  }
+
+ private:
+  struct Layer {
+    Affine affine;
+    Value gate;
+    Value output;  // Unless it is the last.
+  };
+
+  /// x after so many layers.
+  Value& after(std::size_t layers) {
+    if (layers == 0) return *input_;
+    return layers == layers_.size() ? output_ : layers_[layers - 1].output;
+  }
+
+  Input input_;
+  std::vector<Layer> layers_;
+};
+
+inline const OpRegistration kSecondOrder{op_kind<SecondOrder>("second_order")};
+inline const OpRegistration kPairDots{op_kind<PairDots>("pair_dots")};
+inline const OpRegistration kCross{op_kind<Cross>("cross")};
+
+}  // namespace rondo::nn

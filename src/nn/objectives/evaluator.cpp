@@ -1,0 +1,81 @@
+#include "nn/objectives/evaluator.hpp"
+
+#include <numeric>
+
+#include "comm/collectives.hpp"
+#include "nn/objectives/metrics/class_metrics.hpp"
+
+namespace rondo::nn {
+
+std::string Evaluation::format(const std::vector<std::string>& keys) const {
+  std::string text;
+  for (const std::string& key : keys) {
+    if (scores.contains(key)) text += fmt::format(" {}: {:.4f}", key, scores.at(key));
+  }
+  return text;
+}
+
+Outputs predict(const Objective& objective, MatrixView<const float> logits,
+                Buffer<float>& storage) {
+  const MatrixView<float> predictions = matrix_in(storage, logits.rows, logits.columns);
+  objective.predict(logits, predictions);
+  return {logits, predictions};
+}
+
+double Evaluator::add(MatrixView<const float> logits, const Labels& labels,
+                      MatrixView<float> gradient, float scale) {
+  const Outputs outputs = predict(objective_, logits, predictions_);
+  metrics_->add(outputs, labels);
+  if (gradient.rows > 0) objective_.gradient(outputs, labels, scale, gradient);
+  const double loss = objective_.loss(outputs, labels);
+  if (stage_ == Stage::training) {
+    examples_ = 0;
+    weight_ = loss_ = 0;
+  }
+  examples_ += logits.rows;
+  weight_ = labels.weights.empty()
+                ? weight_ + static_cast<double>(logits.rows)
+                : std::accumulate(labels.weights.begin(), labels.weights.end(), weight_);
+  loss_ += loss;
+  return loss;
+}
+
+double Evaluator::mean_loss(const comm::Communicator& comm) const {
+  const double weight = comm::sum(comm, weight_);
+  return comm::sum(comm, loss_) / weight;
+}
+
+Evaluation Evaluator::finish(const comm::Communicator& comm) {
+  Evaluation result{comm::sum(comm, examples_), comm::sum(comm, weight_), mean_loss(comm)};
+  metrics_->finish(comm, result);
+  return result;
+}
+
+Evaluation pool(std::vector<Evaluation> targets) {
+  constexpr std::size_t most_class_tables = 8;
+  std::erase_if(targets, [](const Evaluation& target) { return target.examples == 0; });
+  Evaluation all = std::move(targets.at(0));
+  for (const Evaluation& target : std::span(targets).subspan(1)) {
+    all.examples += target.examples;
+    all.weight += target.weight;
+    const double share = target.weight / all.weight;
+    all.loss = std::lerp(all.loss, target.loss, share);
+    if (all.class_totals && target.class_totals) {
+      add_class_totals(*target.class_totals, all);
+    } else {
+      for (auto& [key, score] : all.scores) score = std::lerp(score, target.scores.at(key), share);
+    }
+    if (!target.flaw.empty()) all.flaw = target.flaw;
+    all.has_unlearnt_class |= target.has_unlearnt_class;
+    for (const ClassTable& table : target.diagnosis.class_tables) {
+      if (all.diagnosis.class_tables.size() < most_class_tables)
+        all.diagnosis.class_tables.push_back(table);
+    }
+    // A positive class and its ROC curve belong to a single target.
+    all.names.clear();
+    all.diagnosis.roc.clear();
+  }
+  return all;
+}
+
+}  // namespace rondo::nn

@@ -1,0 +1,13 @@
+#include "nn/objectives/objective.hpp"
+
+// Each of these headers registers its objectives.
+#include "nn/objectives/binary.hpp"
+#include "nn/objectives/classes.hpp"
+
+namespace rondo::nn {
+
+std::unique_ptr<Objective> make_objective(std::string_view name, const Target& target) {
+  return find_named(ObjectiveRegistration::all(), name, "objective").make(target);
+}
+
+}  // namespace rondo::nn

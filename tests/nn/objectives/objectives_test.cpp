@@ -1,0 +1,122 @@
+#include <cmath>
+
+#include "nn/objectives/evaluator.hpp"
+#include "support/catch.hpp"
+#include "support/helpers.hpp"
+
+namespace rondo::test {
+namespace {
+
+using Doubles = std::vector<double>;
+
+const nn::Target kColours{"colour", "rows", {"red", "green", "blue"}};
+
+double logistic_loss(double logit, double label) {
+  return std::log1p(std::exp(label > 0 ? -logit : logit));
+}
+
+/// An objective, some labels, and a naive form of its loss for one example.
+struct ObjectiveCase {
+  std::string name;
+  std::vector<float> labels;
+  std::vector<float> weights;
+  std::function<double(const double* logits, const float* label)> loss;
+};
+
+std::vector<ObjectiveCase> objective_cases() {
+  const auto binary = [](const double* z, const float* y) { return logistic_loss(*z, *y); };
+  const auto multiclass = [](const double* z, const float* y) {
+    return std::log(std::exp(z[0]) + std::exp(z[1]) + std::exp(z[2])) - z[static_cast<int>(*y)];
+  };
+  const auto multilabel = [](const double* z, const float* y) {
+    return (logistic_loss(z[0], y[0]) + logistic_loss(z[1], y[1]) + logistic_loss(z[2], y[2])) / 3;
+  };
+  const std::vector<float> flags{0, 1, 0, 1, 1, 0, 1, 0, 1};
+  return {{"binary", flags, {}, binary},
+          {"binary", flags, {1, 2, 0, 0.5, 1, 3, 1, 1, 2}, binary},
+          {"multiclass", {2, 0, 2}, {}, multiclass},
+          {"multilabel", flags, {}, multilabel}};
+}
+
+/// Evaluates examples whose logits put all weight on the predicted class.
+nn::Evaluation evaluate_colours(const std::vector<float>& labels,
+                                const std::vector<std::size_t>& predicted) {
+  std::vector<float> logits(3 * labels.size());
+  for (std::size_t i = 0; i < labels.size(); ++i) logits[3 * i + predicted[i]] = 2;
+  const auto objective = nn::make_objective("multiclass", kColours);
+  nn::Evaluator evaluator(*objective, nn::Stage::evaluation);
+  evaluator.add({logits.data(), labels.size(), 3}, {{labels.data(), labels.size(), 1}});
+  return evaluator.finish(comm::Communicator::alone());
+}
+
+}  // namespace
+
+TEST_CASE("each objective's loss and gradient match their definition, at extreme logits too") {
+  const std::vector<ObjectiveCase> cases = objective_cases();
+  for (const nn::ObjectiveKind& kind : nn::ObjectiveRegistration::all())
+    CHECK(std::ranges::count(cases, kind.name, &ObjectiveCase::name) > 0);
+
+  const std::vector<float> logits{-200, -3, -0.5, 0, 0.25, 4, 200, 200, -200};
+  for (const ObjectiveCase& given : cases) {
+    CAPTURE(given.name, given.weights.size());
+    const auto objective = nn::make_objective(given.name, kColours);
+    const std::size_t width = objective->outputs();
+    const std::size_t rows = logits.size() / width;
+    const nn::Labels labels{{given.labels.data(), rows, objective->label_columns()}, given.weights};
+    const auto reference = [&](const Doubles& z) {
+      double sum = 0;
+      for (std::size_t i = 0; i < rows; ++i) {
+        sum += (given.weights.empty() ? 1 : given.weights[i]) *
+               given.loss(&z[i * width], labels.values.row(i));
+      }
+      return sum;
+    };
+    std::vector<float> gradient(logits.size());
+    const double loss = nn::Evaluator(*objective, nn::Stage::training)
+                            .add({logits.data(), rows, width}, labels,
+                                 {gradient.data(), rows, width}, /*scale=*/0.5);
+
+    Doubles z(logits.begin(), logits.end());
+    CHECK(loss == Approx(reference(z)).epsilon(1e-7));
+    Doubles expected;
+    for (double& logit : z) {
+      constexpr double step = 1e-4;
+      logit += step;
+      const double above = reference(z);
+      logit -= 2 * step;
+      expected.push_back(0.5 * (above - reference(z)) / (2 * step));
+      logit += step;
+    }
+    CHECK(relative_error(gradient, expected) < 1e-6);
+  }
+}
+
+TEST_CASE("an objective prints its prediction") {
+  const auto printed = [](const std::string& name, const std::vector<float>& logits) {
+    const auto objective = nn::make_objective(name, kColours);
+    Buffer<float> storage;
+    std::string line;
+    objective->print(nn::predict(*objective, {logits.data(), 1, logits.size()}, storage), 0, line);
+    return line;
+  };
+  CHECK(printed("binary", {0}) == "\t0.5\t0.5");
+  CHECK(printed("multiclass", {1, 3, 2}) == "\tgreen");
+  CHECK(printed("multilabel", {1, -3, 2}) == "\tred\tblue");
+  CHECK_THROWS_WITH(printed("hinge", {0}), "this Rondo has no objective 'hinge'");
+}
+
+TEST_CASE("the classes of several targets are scored as those of one") {
+  const nn::Evaluation first = evaluate_colours({0, 0, 1}, {0, 1, 1});
+  CHECK(first.scores.at("accuracy") == Approx(2.0 / 3));
+  CHECK(first.scores.at("macro_f1") == Approx(2.0 / 3));  // Nothing is blue, or is said to be.
+  const nn::Evaluation second = evaluate_colours({2}, {2});
+
+  const nn::Evaluation all = nn::pool({first, evaluate_colours({}, {}), second});
+  CHECK(all.examples == 4);
+  CHECK(all.loss == Approx((3 * first.loss + second.loss) / 4));
+  CHECK(all.scores.at("accuracy") == 0.75);
+  CHECK(all.scores.at("macro_f1") == Approx((2.0 / 3 + 2.0 / 3 + 1) / 3));
+  CHECK(all.diagnosis.class_tables.size() == 2);
+}
+
+}  // namespace rondo::test

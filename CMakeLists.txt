@@ -24,7 +24,7 @@ function(rondo_module folder)
   add_library(rondo_${name} STATIC ${sources})
   add_library(rondo::${name} ALIAS rondo_${name})
   target_include_directories(rondo_${name} PUBLIC src)
-  target_link_libraries(rondo_${name} PRIVATE rondo_options ${ARGN})
+  target_link_libraries(rondo_${name} PRIVATE rondo_flags ${ARGN})
 endfunction()
 
 rondo_module(core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX PkgConfig::xxhash Threads::Threads)
@@ -32,17 +32,18 @@ rondo_module(io PUBLIC rondo::core nlohmann_json::nlohmann_json
              PRIVATE HDF5::HDF5 LibArchive::LibArchive ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA
                      PkgConfig::zstd PkgConfig::lz4 PkgConfig::uring Threads::Threads)
 rondo_module(comm PUBLIC rondo::core PRIVATE MPI::MPI_CXX Threads::Threads)
+rondo_module(options PUBLIC rondo::io rondo::comm PRIVATE tomlplusplus::tomlplusplus)
 rondo_module(kernels PUBLIC rondo::core PRIVATE rondo_onednn Eigen3::Eigen)
 rondo_module(nn PUBLIC rondo::kernels rondo::io)
 rondo_module(nn/objectives PUBLIC rondo::kernels rondo::io rondo::comm)
 rondo_module(store PUBLIC rondo::comm rondo::io rondo::kernels)
 rondo_module(sync PUBLIC rondo::nn rondo::store)
-rondo_module(train PUBLIC rondo::sync rondo::nn_objectives)
+rondo_module(train PUBLIC rondo::sync rondo::nn_objectives rondo::options)
 rondo_module(table PUBLIC rondo::io PRIVATE tomlplusplus::tomlplusplus)
-rondo_module(ctr/data PUBLIC rondo::table rondo::comm)
+rondo_module(ctr/data PUBLIC rondo::table rondo::options)
 rondo_module(ctr/model PUBLIC rondo::table rondo::nn rondo::nn_objectives PRIVATE rondo_onnx)
 rondo_module(ctr/train PUBLIC rondo::ctr_data rondo::ctr_model rondo::train)
-rondo_module(gnn/graph PUBLIC rondo::table rondo::comm PRIVATE PkgConfig::yaml_cpp rondo_metis)
+rondo_module(gnn/graph PUBLIC rondo::table rondo::options PRIVATE PkgConfig::yaml_cpp rondo_metis)
 rondo_module(gnn/sample PUBLIC rondo::gnn_graph)
 rondo_module(gnn/model PUBLIC rondo::gnn_sample rondo::nn)
 rondo_module(gnn/storage PUBLIC rondo::gnn_model rondo::store)
@@ -53,17 +54,20 @@ rondo_module(bench PUBLIC rondo::train)
 rondo_installed_library(all_reduce PUBLIC MPI::MPI_CXX PRIVATE rondo::comm)
 rondo_installed_library(scorer PRIVATE rondo::ctr_model)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS src/*.[ch]pp include/*.hpp)
 add_custom_command(OUTPUT version.cpp DEPENDS ${all_sources} cmake/WriteVersion.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
           -DOUTPUT=version.cpp -P ${PROJECT_SOURCE_DIR}/cmake/WriteVersion.cmake)
-add_executable(rondo ${cli_sources} version.cpp)
-target_link_libraries(rondo PRIVATE rondo_options rondo::ctr_train rondo::gnn_train rondo::bench
-                                    rondo::report CLI11::CLI11 tomlplusplus::tomlplusplus)
+target_sources(rondo_core PRIVATE ${PROJECT_BINARY_DIR}/version.cpp)
+set_property(SOURCE ${PROJECT_BINARY_DIR}/version.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(rondo ${cli_sources})
+target_link_libraries(rondo PRIVATE rondo_flags rondo::ctr_train rondo::gnn_train rondo::bench
+                                    rondo::report CLI11::CLI11)
 
 add_executable(score_latency EXCLUDE_FROM_ALL benchmarks/score_latency.cpp)
-target_link_libraries(score_latency PRIVATE rondo_options rondo::scorer)
+target_link_libraries(score_latency PRIVATE rondo_flags rondo::scorer)
 
 include(cmake/Install.cmake)
 if(PROJECT_IS_TOP_LEVEL)

@@ -1,4 +1,4 @@
-# Flags for all of Rondo's own code, as the target rondo_options.
+# Flags for all of Rondo's own code, as the target rondo_flags.
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -12,8 +12,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
-add_library(rondo_options INTERFACE)
-target_compile_options(rondo_options INTERFACE
+add_library(rondo_flags INTERFACE)
+target_compile_options(rondo_flags INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wnon-virtual-dtor
   -Wno-sign-conversion -Wno-missing-field-initializers
   $<$<BOOL:${RONDO_WERROR}>:-Werror>
@@ -27,20 +27,20 @@ target_compile_options(rondo_options INTERFACE
 # One binary for every x86-64 processor; wider vectors are chosen at run time (core/vectorize.hpp).
 # Saying so also overrides conda's -march=nocona, whose functions those clones could not inline.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  target_compile_options(rondo_options INTERFACE -march=x86-64 -mtune=generic)
+  target_compile_options(rondo_flags INTERFACE -march=x86-64 -mtune=generic)
 endif()
 
 if(RONDO_SANITIZE)
   if(RONDO_SANITIZE STREQUAL "address")
     set(sanitizers -fsanitize=address,undefined,float-cast-overflow)
     # Bounds inside a vector's capacity, a span or an optional.
-    target_compile_definitions(rondo_options INTERFACE _GLIBCXX_ASSERTIONS)
+    target_compile_definitions(rondo_flags INTERFACE _GLIBCXX_ASSERTIONS)
   elseif(RONDO_SANITIZE STREQUAL "thread")
     set(sanitizers -fsanitize=thread)
   else()
     message(FATAL_ERROR "RONDO_SANITIZE is address or thread, not ${RONDO_SANITIZE}")
   endif()
-  target_compile_options(rondo_options INTERFACE ${sanitizers} -O1 -g1 -fno-omit-frame-pointer
+  target_compile_options(rondo_flags INTERFACE ${sanitizers} -O1 -g1 -fno-omit-frame-pointer
                          $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
-  target_link_options(rondo_options INTERFACE ${sanitizers})
+  target_link_options(rondo_flags INTERFACE ${sanitizers})
 endif()

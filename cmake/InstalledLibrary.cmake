@@ -9,7 +9,7 @@ function(rondo_installed_library name)
   add_library(rondo::${name} ALIAS ${target})
   target_sources(${target} PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/rondo/${name}.hpp)
   target_compile_features(${target} INTERFACE cxx_std_17)
-  target_link_libraries(${target} PRIVATE rondo_options ${ARGN})
+  target_link_libraries(${target} PRIVATE rondo_flags ${ARGN})
   # Clang leaves a sanitizer's functions for the program to define.
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--gc-sections,--as-needed
     $<$<NOT:$<BOOL:${RONDO_SANITIZE}>>:LINKER:--no-undefined>)

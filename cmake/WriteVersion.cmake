@@ -1,4 +1,4 @@
-# A script, run at build time: writes OUTPUT, which defines rondo::cli::version(). Besides VERSION, that
+# A script, run at build time: writes OUTPUT, which defines rondo::version(). Besides VERSION, that
 # has a digest of the sources, so that ranks can tell apart two builds between releases.
 
 file(GLOB_RECURSE sources RELATIVE ${ROOT} ${ROOT}/src/*.[ch]pp ${ROOT}/include/*.hpp)
@@ -9,7 +9,7 @@ foreach(source IN LISTS sources)
 endforeach()
 string(SHA256 digest "${digests}")
 string(SUBSTRING ${digest} 0 12 digest)
-file(WRITE ${OUTPUT} "namespace rondo::cli {
+file(WRITE ${OUTPUT} "namespace rondo {
 const char* version() { return \"rondo ${VERSION} (sources ${digest})\"; }
-}  // namespace rondo::cli
+}  // namespace rondo
 ")

@@ -1,113 +1,78 @@
 #include "cli/command_line.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <optional>
 
 #include <CLI/CLI.hpp>
 
-#include "cli/config_file.hpp"
-#include "cli/examples.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "core/version.hpp"
+#include "options/help.hpp"
+#include "options/settings.hpp"
 
 namespace rondo::cli {
 namespace {
 
-using Arity = Flag::Arity;
+using options::Option;
+using Arity = Option::Arity;
+using Commands = std::vector<CommandEntry>;
 
-const std::map<std::string, std::string> kGroups{{"ctr", "Click-through-rate models"},
-                                                 {"gnn", "Graph neural networks"},
-                                                 {"bench", "Measure this machine"}};
+constexpr const char* kFooter =
+    "A flag may also come from a variable such as RONDO_BATCH_SIZE. In a name, _ and - are the "
+    "same.";
 
-std::string spelling(const Flag& flag) { return flag.is_positional ? flag.name : "--" + flag.name; }
+constexpr const char* kReferenceIntroduction = R"(# Options
 
-void declare(CLI::App& app, const Flag& flag) {
-  std::string help = flag.help;
-  if (flag.is_required) help += " (required)";
-  if (const std::string value = flag.show(); !value.empty()) help += " (default " + value + ")";
-  if (flag.arity == Arity::none) {
-    app.add_flag(spelling(flag))->description(help)->take_all();
-    return;
-  }
-  CLI::Option* option = app.add_option(spelling(flag))->description(help);
-  option->type_name(flag.placeholder)->take_all();
-  if (flag.arity == Arity::many) option->expected(1, -1)->allow_extra_args();
-}
+This page lists the flags of every command. `rondo COMMAND --help` shows the common ones, and `--help-all` all of them.
 
-CLI::App* declare(CLI::App& root, Command& command) {
+    rondo ctr train --help
+
+Each flag can also be set by a variable such as `RONDO_BATCH_SIZE`, or in a TOML file that `--config` names; [Commands](commands.md) has the rules.
+"Fixed on resume" means that `--resume` refuses a value other than the one that the run began with.
+The page is generated from the options' declarations, by `rondo --help-all > docs/options.md`.
+)";
+
+/// Adds a command to the parser, below its group if it has one.
+CLI::App* add_to_parser(CLI::App& root, const CommandEntry& entry) {
+  const std::map<std::string, std::string> groups{{"ctr", "Click-through-rate models"},
+                                                  {"gnn", "Graph neural networks"},
+                                                  {"bench", "Measure this machine"}};
+  const std::vector<std::string_view> words = split_at(entry.name(), " ");
   CLI::App* parent = &root;
-  if (!command.group().empty()) {
-    const auto is_group = [&](CLI::App* app) { return app->get_name() == command.group(); };
-    const std::vector<CLI::App*> found = root.get_subcommands(is_group);
-    parent = found.empty() ? root.add_subcommand(command.group(), kGroups.at(command.group()))
-                           : found.front();
+  if (const std::string group(words.front()); words.size() > 1) {
+    const auto found =
+        root.get_subcommands([&](CLI::App* app) { return app->get_name() == group; });
+    parent = found.empty() ? root.add_subcommand(group, groups.at(group)) : found.front();
   }
-  CLI::App* app = parent->add_subcommand(command.name(), command.summary());
-  for (const Flag& flag : command.flags()) declare(*app, flag);
-  app->add_option("--config")
-      ->description("Read flags from a TOML file")
-      ->type_name("FILE")
-      ->take_all();
+  CLI::App* app = parent->add_subcommand(std::string(words.back()), entry.summary);
+  for (const Option& option : entry.command->options().all()) {
+    CLI::Option* added = option.arity == Arity::none ? app->add_flag(option.spelling())
+                                                     : app->add_option(option.spelling());
+    added->take_all();
+    if (option.arity == Arity::many) added->expected(1, -1)->allow_extra_args();
+  }
+  app->add_option("--config")->take_all();
   return app;
 }
 
-std::optional<Setting> from_arguments(const CLI::App& app, const std::string& spelled,
-                                      Arity arity) {
-  const CLI::Option* option = app.get_option(spelled);
-  if (option->count() == 0) return std::nullopt;
-  if (arity != Arity::many && option->count() > 1) {
-    throw bad_input("{} is given {} times, but takes {}; give it once", spelled, option->count(),
-                    arity == Arity::one ? "one value" : "no value");
-  }
-  return Setting{spelled, option->results()};
-}
-
-std::optional<Setting> from_environment(const std::string& name, Arity arity) {
-  std::string variable = "RONDO_" + replace_all(name, "-", "_");
-  std::ranges::transform(variable, variable.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-  const char* value = std::getenv(variable.c_str());
-  if (value == nullptr || *value == '\0') return std::nullopt;
-  return Setting{variable, arity == Arity::many ? split_at_commas({value}) : Values{value}};
-}
-
-void apply(Flag& flag, const Setting& setting) {
-  try {
-    if (setting.values.empty()) throw bad_input("the list is empty");
-    if (setting.values.size() > 1 && flag.arity != Arity::many) throw bad_input("takes one value");
-    flag.set(setting.values);
-    flag.is_given = true;
-  } catch (const Error& error) {
-    throw bad_input("{}: {}", setting.origin, error.what());
-  }
-}
-
-void set_flags(Command& command, const CLI::App& app, const std::string& usage) {
-  std::optional<Setting> config = from_arguments(app, "--config", Arity::one);
-  if (!config) config = from_environment("config", Arity::one);
-  std::map<std::string, Setting> in_file;
-  if (config) {
-    command.config_path = config->values.front();
-    in_file = read_config_file(command.config_path);
-  }
-  for (const auto& [name, setting] : in_file) {
-    if (std::ranges::count(command.flags(), name, &Flag::name) > 0) continue;
-    throw bad_input("{}: `{}` has no such flag", setting.origin, usage);
-  }
-
-  for (Flag& flag : command.flags()) {
-    std::optional<Setting> setting = from_arguments(app, spelling(flag), flag.arity);
-    if (!setting && !flag.is_positional) setting = from_environment(flag.name, flag.arity);
-    if (!setting && in_file.contains(flag.name)) setting = in_file.at(flag.name);
-    if (setting) apply(flag, *setting);
-    if (flag.is_required && !flag.is_given) {
-      throw bad_input("{} is required; see `{} --help`", spelling(flag), usage);
+/// Returns the values that the parser has found for a command's options, by name.
+std::map<std::string, options::Values> arguments_of(const CLI::App& app,
+                                                    const options::OptionSet& options) {
+  std::map<std::string, options::Values> arguments;
+  const auto take = [&](const std::string& name, const std::string& spelling, Arity arity) {
+    const CLI::Option* parsed = app.get_option(spelling);
+    if (arity != Arity::many && parsed->count() > 1) {
+      throw bad_input("{} is given {} times, but takes {}; give it once", spelling, parsed->count(),
+                      arity == Arity::one ? "one value" : "no value");
     }
-  }
+    if (parsed->count() > 0) arguments[name] = parsed->results();
+  };
+  take("config", "--config", Arity::one);
+  for (const Option& option : options.all()) take(option.name, option.spelling(), option.arity);
+  return arguments;
 }
 
-/// The words that name the chosen command, or as much of one as the arguments have.
+/// Returns the words that name the chosen command, or as much of one as the arguments have.
 std::string usage_of(const CLI::App& root) {
   std::string words = "rondo";
   for (const CLI::App* app = &root; !app->get_subcommands().empty();) {
@@ -117,21 +82,43 @@ std::string usage_of(const CLI::App& root) {
   return words;
 }
 
+std::string help_of(const CLI::App& root, const Commands& commands, options::Listing listing) {
+  const std::string usage = usage_of(root);
+  std::string help = root.help();
+  std::string examples;
+  for (const CommandEntry& entry : commands) {
+    const std::string words = "rondo " + entry.name();
+    if (words == usage) {
+      help = fmt::format("{}\nUsage: {} [OPTIONS]\n{}\n", entry.summary, usage,
+                         options::help_text(entry.command->options(), listing));
+    }
+    if (words.starts_with(usage)) examples += fmt::format("  {} {}\n", words, entry.example);
+  }
+  return fmt::format("{}{}\n\nExamples:\n{}", help, kFooter, examples);
+}
+
+std::string reference_page(const Commands& commands) {
+  std::string page = kReferenceIntroduction;
+  for (const CommandEntry& entry : commands) {
+    page += fmt::format("\n## rondo {}\n\n{}.\n{}", entry.name(), entry.summary,
+                        options::reference_tables(entry.command->options()));
+  }
+  return page;
+}
+
 }  // namespace
 
-Request parse_command_line(Commands& commands, std::vector<std::string> arguments) {
+Request parse_command_line(std::vector<std::string> arguments) {
   CLI::App root(
       "Trains click models and graph networks on CPU clusters. Run it alone, or under mpirun or "
       "srun.",
       "rondo");
   root.set_version_flag("--version", version());
+  root.set_help_all_flag("--help-all", "Print all flags; without a command, as Markdown");
   root.require_subcommand(0, 1);
-  root.get_formatter()->column_width(36);
-  root.footer(
-      "A flag may also come from a variable such as RONDO_BATCH_SIZE, or from --config.\n"
-      "In a flag's name, _ and - are the same.");
+  Commands commands = make_commands();
   std::vector<CLI::App*> apps;
-  for (Command& command : commands) apps.push_back(declare(root, command));
+  for (const CommandEntry& entry : commands) apps.push_back(add_to_parser(root, entry));
 
   for (std::string& argument : arguments) {
     const auto name_end = std::ranges::find(argument, '=');
@@ -141,7 +128,10 @@ Request parse_command_line(Commands& commands, std::vector<std::string> argument
   try {
     root.parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    return {nullptr, root.help() + list_examples(commands, usage_of(root))};
+    return {nullptr, help_of(root, commands, options::Listing::common)};
+  } catch (const CLI::CallForAllHelp&) {
+    if (root.get_subcommands().empty()) return {nullptr, reference_page(commands)};
+    return {nullptr, help_of(root, commands, options::Listing::all)};
   } catch (const CLI::CallForVersion& version) {
     return {nullptr, fmt::format("{}\n", version.what())};
   } catch (const CLI::ExtrasError&) {
@@ -154,8 +144,9 @@ Request parse_command_line(Commands& commands, std::vector<std::string> argument
 
   for (std::size_t i = 0; i < apps.size(); ++i) {
     if (!apps[i]->parsed()) continue;
-    set_flags(commands[i], *apps[i], usage_of(root));
-    return {&commands[i], ""};
+    options::OptionSet& options = commands[i].command->options();
+    options::apply_settings(options, arguments_of(*apps[i], options));
+    return {std::move(commands[i].command), ""};
   }
   throw bad_input("name a command\n\n{}", root.help());
 }

@@ -1,22 +1,16 @@
+// Turns the program's arguments into a command with its options set, or into a text to print.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "cli/command.hpp"
+#include "cli/commands.hpp"
 
 namespace rondo::cli {
 
-/// "rondo 0.1.0 (sources 0123456789ab)". The build writes this function.
-const char* version();
-
-/// What the arguments ask for: a command, or else some text, such as the help.
 struct Request {
-  Command* command = nullptr;
-  std::string text;
+  std::unique_ptr<options::Command> command;
+  std::string text;  ///< If there is no command, this is the help or the version.
 };
 
-/// Sets the chosen command's flags from the arguments, then the environment, then `--config`.
-Request parse_command_line(Commands& commands, std::vector<std::string> arguments);
+/// Throws if the arguments name no command, or if they do not fit its options.
+Request parse_command_line(std::vector<std::string> arguments);
 
 }  // namespace rondo::cli

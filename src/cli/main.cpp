@@ -1,3 +1,5 @@
+// The program. It sets up what belongs to the process, such as signals and MPI, runs one command,
+// and prints any error.
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
@@ -5,13 +7,12 @@
 #include <sys/resource.h>
 
 #include "cli/command_line.hpp"
-#include "cli/common_flags.hpp"
+#include "cli/signals.hpp"
 #include "comm/collectives.hpp"
 #include "comm/session.hpp"
 #include "core/log.hpp"
 #include "core/machine.hpp"
-#include "core/stop.hpp"
-#include "core/timeline.hpp"
+#include "core/version.hpp"
 #include "io/text_output.hpp"
 
 namespace rondo::cli {
@@ -39,23 +40,14 @@ void require_same_version(const comm::Communicator& world) {
   });
 }
 
-void add_commands(Commands& commands) {
-  add_ctr_commands(commands);
-  add_graph_file_commands(commands);
-  add_gnn_commands(commands);
-  add_tool_commands(commands);
-}
-
 /// Prints the help or the version without MPI, which cannot start everywhere. False if the
 /// arguments ask for something else, or if there are ranks, which must answer once.
 bool answer_alone(const std::vector<std::string>& arguments) {
   const auto is_question = [](const std::string& word) {
-    return word == "--help" || word == "-h" || word == "--version";
+    return word == "--help" || word == "--help-all" || word == "-h" || word == "--version";
   };
   if (comm::is_launched() || std::ranges::none_of(arguments, is_question)) return false;
-  Commands commands;
-  add_commands(commands);
-  const Request request = parse_command_line(commands, arguments);
+  const Request request = parse_command_line(arguments);
   if (request.command != nullptr) return false;
   io::write_text("-", request.text);
   return true;
@@ -65,19 +57,13 @@ void run(const comm::Communicator& world, const std::vector<std::string>& argume
   prepare_process();
   log::set_enabled(world.is_root());
   require_same_version(world);
-  Commands commands;
-  add_commands(commands);
   Request request;
-  comm::together(world, [&] { request = parse_command_line(commands, arguments); });
+  comm::together(world, [&] { request = parse_command_line(arguments); });
   if (request.command == nullptr) {
     return comm::on_root(world, [&] { io::write_text("-", request.text); });
   }
-  if (!request.command->can_stop_early) stop::release_signals();
-  request.command->require_agreement(world);
-  std::unique_ptr<io::FolderLock> lock;
-  comm::on_root(world, [&] { lock = request.command->claim_outputs(); });
-  timeline::enter("work");
-  request.command->action(world);
+  if (!request.command->saves_on_stop()) end_process_on_signals();
+  request.command->run(RunContext::current(), world);
 }
 
 void report(const Error& error) {
@@ -90,7 +76,10 @@ void report(const Error& error) {
 
 int main(int argc, char** argv) {
   using namespace rondo;
-  stop::catch_signals();
+  // It is never destroyed, since a signal may come while the process exits.
+  static auto* const context = new RunContext;
+  const RunContext::Scope scope(*context);
+  cli::catch_signals(*context);
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     if (cli::answer_alone(arguments)) return static_cast<int>(ExitCode::done);

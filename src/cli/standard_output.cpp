@@ -1,10 +1,7 @@
-// Steers results that matter from standard output to a file that Rondo writes itself.
-//
-// Under mpirun or srun, a rank's standard output is a pipe to the launcher. The launcher writes it
-// on, and mpirun says nothing and exits with 0 if that fails, as on a full disk.
+#include "cli/standard_output.hpp"
+
 #include <unistd.h>
 
-#include "cli/common_flags.hpp"
 #include "comm/collectives.hpp"
 #include "comm/session.hpp"
 #include "core/log.hpp"
@@ -24,18 +21,13 @@ bool prints_to_storage(pid_t process) {
 
 }  // namespace
 
-void add_rows_output(Command& command, io::Path& path) {
-  command.output("output", path, io::FileKind::text, "Where to write (default: standard output)");
-}
-
 void check_rows_output(const comm::Communicator& world, const io::Path& path) {
   comm::on_root(world, [&] {
     if (!path.empty() || !comm::is_launched() || prints_to_storage(getpid())) return;
     if (prints_to_storage(getppid())) {
       throw bad_input(
           "standard output goes to a file through the launcher, which would not report a full "
-          "disk; "
-          "name the file with --output");
+          "disk; name the file with --output");
     }
     log::warning("a launcher may not report a failed write to standard output; --output is safer");
   });

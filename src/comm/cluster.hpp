@@ -2,7 +2,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
-#include "comm/session.hpp"
+#include "core/run_context.hpp"
 
 namespace rondo::comm {
 
@@ -10,7 +10,8 @@ struct ClusterOptions {
   int threads = 0;         ///< In a rank; 0 follows its share of the cores.
   int ranks_per_host = 0;  ///< For trials: so many consecutive ranks count as a host of their own.
   Limits limits;
-  double watchdog_seconds = kDefaultWatchdogSeconds;  ///< For how long a rank may be silent.
+  double watchdog_seconds =
+      RunContext::Heartbeats::kDefaultDeadline;  ///< For how long a rank may be silent.
 };
 
 struct Cluster {

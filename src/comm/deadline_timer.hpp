@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/error.hpp"
+#include "core/run_context.hpp"
 
 namespace rondo::comm {
 
@@ -24,7 +25,8 @@ inline void nap(double seconds, const std::stop_token& token = {}) {
 class DeadlineTimer {
  public:
   DeadlineTimer(double seconds, ExitCode code, const std::function<void()>& last_words)
-      : thread_([=](const std::stop_token& defused) {
+      : thread_([=, &context = RunContext::current()](const std::stop_token& defused) {
+          const RunContext::Scope scope(context);
           // Naps are counted, not the time, so that a job that was suspended has missed no
           // deadline.
           for (int naps = 0; naps < seconds; ++naps) {

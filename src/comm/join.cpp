@@ -5,7 +5,6 @@
 
 #include "comm/cluster.hpp"
 #include "comm/collectives.hpp"
-#include "comm/watchdog.hpp"
 #include "core/cgroup.hpp"
 #include "core/log.hpp"
 #include "core/machine.hpp"
@@ -58,7 +57,7 @@ void log_layout(const Cluster& cluster, const std::vector<int>& cores, double sh
 }  // namespace
 
 Cluster Cluster::join(const Communicator& world, const ClusterOptions& options) {
-  Watchdog::deadline_seconds = options.watchdog_seconds;
+  RunContext::current().heartbeats.deadline_seconds = options.watchdog_seconds;
   const Communicator all = world.with(options.limits);
   const Communicator machine_ranks = all.split_by_host();
   const bool simulated = options.ranks_per_host > 0;

@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include "comm/watchdog.hpp"
+#include "core/run_context.hpp"
 #include "core/timer.hpp"
 
 namespace rondo::comm {
 
-bool is_silent() { return Watchdog::is_alarmed; }
+bool is_silent() { return RunContext::current().heartbeats.are_overdue; }
 
 // A longer message would first ask the receiver, which takes a round trip.
 Link::Link(const Sites& sites)

@@ -37,7 +37,8 @@ class MpiSession {
   MpiSession(const MpiSession&) = delete;
   MpiSession& operator=(const MpiSession&) = delete;
   ~MpiSession() {
-    const DeadlineTimer timer = guard(std::max(Watchdog::deadline_seconds.load(), 10.0), "leave");
+    const DeadlineTimer timer =
+        guard(std::max(RunContext::current().heartbeats.deadline_seconds.load(), 10.0), "leave");
     watchdog_.reset();
     MPI_Finalize();
   }

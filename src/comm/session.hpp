@@ -8,8 +8,6 @@
 
 namespace rondo::comm {
 
-inline constexpr double kDefaultWatchdogSeconds = 60;
-
 /// Shows the error that ends a job. It is called on one rank, by any thread.
 using Report = std::function<void(const Error&)>;
 using Work = std::function<void(const Communicator& world)>;

@@ -39,11 +39,13 @@ void Watchdog::abort(const Error& error, bool names_busy_ranks) {
 void Watchdog::watch(const std::stop_token& dismissed) {
   // When a rank dies, mpirun sends SIGTERM to the others a second later, and then kills them.
   constexpr double suspicious_seconds = 0.6;
+  const RunContext::Scope scope(context_);
+  const std::atomic<double>& deadline_seconds = context_.heartbeats.deadline_seconds;
   bool has_warned = false;
   while (!dismissed.stop_requested()) {
     if (channel_.has_sent_all()) post(Note::Kind::heartbeat, next());
     silence_ += tick(kTickSeconds, dismissed);
-    is_alarmed = silence_ > deadline_seconds / 3;
+    context_.heartbeats.are_overdue = silence_ > deadline_seconds / 3;
     if (has_given_up_) end_job(verdict_.value());
     if (silence_ > deadline_seconds) {
       end_job({failure("waited {} s in phase {} for a sign of life (see --watchdog)",
@@ -89,7 +91,7 @@ void Watchdog::take(const Note& note) {
     has_heard_farewell_ = note.kind == Note::Kind::farewell;
     // A signal may miss the one rank that the others wait for.
     if (stop::requested() == stop::Cause::none && note.stop != stop::Cause::none)
-      stop::request(note.stop);
+      context_.request_stop(note.stop);
   }
 }
 
@@ -99,7 +101,7 @@ void Watchdog::listen_for(double seconds) {
 
 void Watchdog::end_job(const Verdict& verdict) {
   has_given_up_ = true;
-  const bool misses_previous = silence_ > deadline_seconds;
+  const bool misses_previous = silence_ > context_.heartbeats.deadline_seconds;
   // Of many ranks that give up at once, most hear a call before their turn comes. Mute ones hear
   // nothing, and leave the launcher time to end them instead.
   const double turn = is_mute_ ? kAbortSeconds : kTickSeconds;

@@ -17,6 +17,7 @@
 
 #include "comm/control_channel.hpp"
 #include "comm/session.hpp"
+#include "core/run_context.hpp"
 
 namespace rondo::comm {
 
@@ -25,12 +26,6 @@ class Watchdog {
   /// Collective, as is the destructor. `channel` has the same ranks as `comm`, and is for the
   /// watchdog alone.
   Watchdog(const Communicator& comm, MPI_Comm channel, Report report);
-
-  /// For how long a rank may be silent.
-  static inline std::atomic<double> deadline_seconds = kDefaultWatchdogSeconds;
-
-  /// A third of that has passed in silence.
-  static inline std::atomic<bool> is_alarmed = false;
 
   /// Reports the error, unless another rank reports its own, and aborts all ranks.
   [[noreturn]] void abort(const Error& error, bool names_busy_ranks);
@@ -52,6 +47,7 @@ class Watchdog {
   std::string describe_roll(bool names_busy_ranks) const;
   std::string describe(const std::vector<int>& ranks) const;
 
+  RunContext& context_ = RunContext::current();  // The thread shares it with its creator.
   int rank_;
   int size_;
   Report report_;

@@ -19,6 +19,20 @@ std::size_t thread_count();
 /// From OMP_THREAD_LIMIT.
 int thread_limit();
 
+/// When it is destroyed, it undoes any `set_thread_count` that was called since it was made.
+class SavedThreadSettings {
+ public:
+  SavedThreadSettings();
+  SavedThreadSettings(const SavedThreadSettings&) = delete;
+  SavedThreadSettings& operator=(const SavedThreadSettings&) = delete;
+  ~SavedThreadSettings();
+
+ private:
+  int threads_;
+  int is_dynamic_;
+  unsigned denormal_mode_;
+};
+
 /// While it lives, what the calling thread does stays on that thread.
 class OneThread {
  public:

@@ -1,7 +1,8 @@
 // Requests to stop early: SIGUSR1, SIGTERM, SIGHUP, Ctrl-C, or the end of a wall-time budget.
 //
-// A request only sets a flag on the rank that gets it. The training loop looks at the flags of all
-// ranks between steps. Other long work, which leaves nothing to save, runs as `Abandonable`.
+// A request only sets a flag in the `RunContext` of the rank that gets it. The training loop looks
+// at the flags of all ranks between steps. Other long work, which leaves nothing to save, runs as
+// `Abandonable`.
 #pragma once
 
 #include <string_view>
@@ -10,15 +11,8 @@ namespace rondo::stop {
 
 enum class Cause { none, budget, user_signal, termination, hang_up, interrupt };
 
-/// Turns those signals into requests, and starts the budget's clock. A second Ctrl-C ends the
-/// process without waiting for it to save.
-void catch_signals();
-/// For a command that has nothing to save: from now on a signal removes the temporary files and
-/// ends the process, as does one that has come already.
-void release_signals();
-
+/// Requests a stop once the current context is so many seconds old.
 void set_budget(double seconds);
-void request(Cause cause);
 /// Any thread may ask.
 Cause requested();
 /// "SIGTERM"

@@ -12,8 +12,8 @@
 
 namespace rondo::train {
 
-Checkpoints::Checkpoints(const Trainer& trainer)
-    : Trainer(trainer), folder_(folder_of_site(options, sites.index)) {
+Checkpoints::Checkpoints(const RunParts& parts)
+    : RunParts(parts), folder_(folder_of_site(options, sites.index)) {
   if (across != nullptr) require_same_at_sites(sites, fixed_settings());
   on_each_site(sites, [&] {
     folder_.claim(options.resume && std::getenv("SLURM_RESTART_COUNT") != nullptr);
@@ -23,10 +23,7 @@ Checkpoints::Checkpoints(const Trainer& trainer)
 
 Settings Checkpoints::fixed_settings() const {
   Settings settings = task.fixed_settings();
-  settings["--batch-size"] = std::to_string(options.batch_size);
-  settings["--optimizer"] = kernels::name_of(options.optimizer);
-  settings["--seed"] = std::to_string(options.seed);
-  settings["--weight-decay"] = fmt::to_string(options.weight_decay);
+  settings.insert(fixed_options.begin(), fixed_options.end());
   return settings;
 }
 
@@ -148,9 +145,8 @@ void Checkpoints::require_same_run(const Progress& stored, const std::string& or
   }
 }
 
-void Checkpoints::open_folder(const Progress& progress) {
-  on_each_site(sites,
-               [&] { folder_.open(options.settings_text, options.overwrite, progress.step); });
+void Checkpoints::open_folder(const std::string& settings_toml, const Progress& progress) {
+  on_each_site(sites, [&] { folder_.open(settings_toml, options.overwrite, progress.step); });
 }
 
 Progress::AtSite Checkpoints::stamp() const {

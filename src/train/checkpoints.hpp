@@ -3,18 +3,18 @@
 #include <cstddef>
 
 #include "io/run_files.hpp"
+#include "train/job.hpp"
 #include "train/progress.hpp"
 #include "train/run_folder.hpp"
-#include "train/trainer.hpp"
 
 namespace rondo::train {
 
 /// Saves and restores all the state of a run, in its site's folder. The functions that are not
 /// const are collective.
-class Checkpoints : Trainer {
+class Checkpoints : RunParts {
  public:
   /// Claims the output folder. Throws if the sites differ in what a resumed run could not.
-  explicit Checkpoints(const Trainer& trainer);
+  explicit Checkpoints(const RunParts& parts);
 
   io::Path path_of(std::size_t step) const { return folder_.checkpoint(step); }
 
@@ -26,7 +26,7 @@ class Checkpoints : Trainer {
   /// Loads the newest intact checkpoint if the run resumes. Changes no file.
   Progress restore();
   /// Call it between `restore` and the first `save`.
-  void open_folder(const Progress& progress);
+  void open_folder(const std::string& settings_toml, const Progress& progress);
   void save(Progress progress);
   /// Collective on the site alone. Only a job at fewer or other sites has use for such a
   /// checkpoint.

@@ -11,8 +11,20 @@
 
 namespace rondo::train {
 
-Job::Job(const comm::Cluster& cluster, const Options& options)
-    : sites_(find_sites(cluster, options.sites)), options_(options) {
+double RunParts::mean_over_sites(double value) const {
+  const std::vector<double> values = sites.gather(value);
+  double mean = values.front();
+  for (std::size_t site = 1; site < values.size(); ++site)
+    mean += shares[site] * (values[site] - values.front());
+  return mean;
+}
+
+Job::Job(const comm::Cluster& cluster, const Options& options, const options::OptionSet& declared)
+    : sites_(find_sites(cluster, options.sites)),
+      options_(options),
+      declared_(declared),
+      settings_toml_(declared.to_toml()),
+      saved_options_(declared.saved_values()) {
   check_output_folder(sites_, options);
   earlier_run_ = peek_fixed_settings(sites_, options);
   if (!options.trace_path.empty()) trace_origin_ = start_trace(cluster.world);
@@ -21,7 +33,7 @@ Job::Job(const comm::Cluster& cluster, const Options& options)
   timeline::enter("prepare");
 }
 
-void Job::run(Task& task, double share) {
+Result Job::run(Task& task, double share) {
   const comm::Communicator& world = sites_.job.world;
   const std::vector<double> shares = sites_.gather(share);
   std::unique_ptr<sync::Synchronizer> synchronizer;
@@ -40,18 +52,20 @@ void Job::run(Task& task, double share) {
   }
   if (options_.clip_norm > 0) synchronizer->clip_at(options_.clip_norm);
   if (sites_.here.world.size() > 1) log::info("all-reduce: {}", synchronizer->describe());
-  const Trainer trainer{sites_, shares, options_, task, *synchronizer, across};
-  Checkpoints checkpoints(trainer);
+  const Settings fixed_options = declared_.fixed_values();
+  const RunParts parts{sites_,        shares, options_,      saved_options_,
+                       fixed_options, task,   *synchronizer, across};
+  Checkpoints checkpoints(parts);
   Progress progress = checkpoints.restore();
   comm::check_for_stop(world);
   preparations_.reset();
-  checkpoints.open_folder(progress);
+  checkpoints.open_folder(settings_toml_, progress);
 
-  const stop::Cause cause = run_loop({trainer, checkpoints, progress, timer_, summary_});
+  const stop::Cause cause = run_loop({parts, checkpoints, progress, timer_, summary_});
   timeline::enter("finish");
   summary_.write(world, options_.summary_path, watch_.seconds());
   if (!options_.trace_path.empty()) write_trace(world, trace_origin_, options_.trace_path);
-  if (cause == stop::Cause::none) return;
+  if (cause == stop::Cause::none) return {summary_, checkpoints.path_of(progress.model_step)};
   if (checkpoints.keeps_earlier_run()) {
     throw stopped("stopped by {} before the first checkpoint, so {} still holds the earlier run",
                   stop::name_of(cause), options_.output_dir.string());

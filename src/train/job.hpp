@@ -1,61 +1,31 @@
-// What every `train` command does, whatever its task.
+// What every `train` command does, whatever its task: it claims the run's folder, restores any
+// checkpoint, runs the loop, and writes the summary.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "comm/reduction.hpp"
 #include "core/stop.hpp"
-#include "io/file.hpp"
-#include "sync/across_sites.hpp"
-#include "train/site_names.hpp"
+#include "train/options.hpp"
 #include "train/summary.hpp"
-#include "train/task.hpp"
 
 namespace rondo::train {
 
-struct Options {
-  io::Path output_dir = "models";
-  std::size_t batch_size = 1000;  ///< Over all ranks.
-  // The run ends at whichever of these comes first. 0 turns one off.
-  std::size_t passes = 10;
-  std::size_t max_steps = 0;
-  bool has_set_length = false;  ///< Whether the user has set one of those two.
-  std::size_t patience = 0;     ///< Passes without a better validation score.
-  bool skips_validation = false;
-  /// Without validation data, the task holds some of its training data out, and the run stops on
-  /// that.
-  bool may_hold_out = false;
-  /// After so long the process stops, with the run unfinished. 0 is never.
-  double max_seconds = 0;
+struct Result {
+  Summary summary;
+  io::Path model_path;  ///< The best checkpoint, or the last one of a run without validation.
+};
 
-  kernels::Optimizer optimizer = kernels::Optimizer::adam;
-  double learning_rate = 1e-3;
-  std::size_t warmup_steps = 0;  ///< Over which the rate rises in a line.
-  double plateau_factor = 1;     ///< For the rate, after each pass that is no better than the best.
-  double clip_norm = 0;          ///< 0 is none.
-  double weight_decay = 0;
-  std::uint64_t seed = 0;
-  std::optional<Precision> precision;  ///< None picks the faster.
-  comm::ReduceOptions reduce;
-  SiteNames sites;
-  sync::LinkOptions link;
+/// What the loop, its checkpoints and its log work with.
+struct RunParts {
+  const comm::Sites& sites;
+  std::span<const double> shares;  ///< Each site's share of the examples.
+  const Options& options;
+  const Settings& saved_options;  ///< All options by name, with their values in TOML.
+  const Settings& fixed_options;  ///< Those that a resumed run must repeat.
+  Task& task;
+  sync::Synchronizer& synchronizer;
+  sync::AcrossSites* across;  ///< The synchronizer again if there are several sites, or else null.
 
-  std::size_t checkpoint_every = 0;  ///< Steps.
-  double checkpoint_seconds = 600;
-  std::size_t checkpoints_kept = 2;
-  bool resume = false;
-  bool overwrite = false;
-
-  std::size_t log_every = 100;
-  io::Path summary_path;
-  io::Path trace_path;
-  // Kept in the run's folder: the flags as a config file and one by one, and the program's version.
-  std::string settings_text;
-  Settings flags;
-  std::string version;
+  /// Collective. Returns the mean of a value over the sites, weighted by their examples.
+  double mean_over_sites(double value) const;
 };
 
 /// Make one first, then prepare the task, and then call `run`. Both calls are collective. In
@@ -63,7 +33,7 @@ struct Options {
 class Job {
  public:
   /// Throws if the output folder holds files that the options do not allow the run to replace.
-  Job(const comm::Cluster& cluster, const Options& options);
+  Job(const comm::Cluster& cluster, const Options& options, const options::OptionSet& declared);
 
   /// The `Task::fixed_settings` of the run that the output folder holds, if any. This job resumes
   /// or replaces that run.
@@ -76,12 +46,16 @@ class Job {
 
   /// Trains, and writes the summary and the trace. After an early stop, it then throws an `Error`
   /// with `ExitCode::stopped`.
-  /// `share` is this site's, of the examples.
-  void run(Task& task, double share);
+  /// `share` is the fraction of all examples that this site trains on.
+  Result run(Task& task, double share);
 
  private:
   comm::Sites sites_;
   const Options& options_;
+  const options::OptionSet& declared_;
+  // These are the options as the user gave them, before the task fills in any from its data.
+  std::string settings_toml_;
+  Settings saved_options_;
   std::optional<Settings> earlier_run_;
   Stopwatch watch_;
   PhaseTimer timer_;

@@ -6,7 +6,7 @@
 
 namespace rondo::train {
 
-struct LoopParts : Trainer {
+struct LoopParts : RunParts {
   Checkpoints& checkpoints;
   Progress& progress;
   PhaseTimer& timer;

@@ -10,6 +10,7 @@
 #include "comm/collectives.hpp"
 #include "core/log.hpp"
 #include "core/parallel.hpp"
+#include "core/version.hpp"
 #include "io/run_files.hpp"
 
 namespace rondo::train {
@@ -26,34 +27,27 @@ io::Json flags_as_json(const Settings& flags) {
   return json;
 }
 
-/// What tells the task's inputs apart, as against its flags.
-Settings inputs_of(const Task& task) {
-  Settings settings = task.fixed_settings();
-  std::erase_if(settings, [](const auto& setting) { return setting.first.starts_with("--"); });
-  return settings;
-}
-
 }  // namespace
 
-RunLog::RunLog(const Trainer& trainer, const io::Path& path, const Progress& progress,
+RunLog::RunLog(const RunParts& parts, const io::Path& path, const Progress& progress,
                const PhaseTimer& timer, std::size_t last_step)
-    : comm_(trainer.sites.job.world), progress_(progress), timer_(timer), interval_{timer.total()} {
+    : comm_(parts.sites.job.world), progress_(progress), timer_(timer), interval_{timer.total()} {
   const auto threads = comm::sum<std::uint64_t>(comm_, thread_count());
   if (!comm_.is_root()) return;
   open(path);
   append("start", {{"format", io::kRunLogFormat},
                    {"format_version", io::kRunLogVersion},
                    {"time", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
-                   {"version", trainer.options.version},
-                   {"steps_per_pass", trainer.task.steps_per_pass()},
+                   {"version", version()},
+                   {"steps_per_pass", parts.task.steps_per_pass()},
                    {"last_step", last_step},
                    {"layout",
-                    {{"sites", trainer.sites.count()},
-                     {"hosts", trainer.sites.job.hosts},
+                    {{"sites", parts.sites.count()},
+                     {"hosts", parts.sites.job.hosts},
                      {"ranks", comm_.size()},
                      {"threads", threads}}},
-                   {"settings", flags_as_json(trainer.options.flags)},
-                   {"inputs", inputs_of(trainer.task)}});
+                   {"settings", flags_as_json(parts.saved_options)},
+                   {"inputs", parts.task.fixed_settings()}});
 }
 
 void RunLog::count_step(std::size_t examples) {

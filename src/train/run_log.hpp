@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "train/job.hpp"
 #include "train/progress.hpp"
-#include "train/trainer.hpp"
 
 namespace rondo::train {
 
@@ -15,7 +15,7 @@ class RunLog {
  public:
   /// Collective. Appends the start of this command, which is to end at `last_step`. Later lines
   /// take their step from `progress`.
-  RunLog(const Trainer& trainer, const io::Path& path, const Progress& progress,
+  RunLog(const RunParts& parts, const io::Path& path, const Progress& progress,
          const PhaseTimer& timer, std::size_t last_step);
 
   /// After every step. It writes nothing.

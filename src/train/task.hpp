@@ -53,7 +53,8 @@ class Task {
   /// Totals over all ranks, for the summary.
   virtual std::map<std::string, std::size_t> counts() = 0;
 
-  /// What a resumed run must share with its checkpoint.
+  /// Describes the data, which a resumed run must share with its checkpoint. The options that it
+  /// must share are marked in their declarations.
   virtual Settings fixed_settings() const = 0;
   /// Everything but the network's weights. Arrays that only training needs go under "training/".
   virtual void save(io::ArraySink& sink) = 0;

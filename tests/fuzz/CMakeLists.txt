@@ -2,7 +2,7 @@
 # the program that scripts/fuzz.sh runs.
 
 add_library(fuzz_targets OBJECT targets.cpp parsers.cpp stored_files.cpp)
-target_link_libraries(fuzz_targets PUBLIC rondo_options rondo::ctr_train rondo::gnn_train rondo::report)
+target_link_libraries(fuzz_targets PUBLIC rondo_flags rondo::ctr_train rondo::gnn_train rondo::report)
 target_include_directories(fuzz_targets PUBLIC ..)
 target_compile_definitions(fuzz_targets PUBLIC RONDO_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures"
                                                RONDO_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")

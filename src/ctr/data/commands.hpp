@@ -7,7 +7,7 @@
 
 #include "ctr/data/click_log.hpp"
 #include "ctr/data/synthetic.hpp"
-#include "io/outputs.hpp"
+#include "options/option_set.hpp"
 #include "table/number_encoding.hpp"
 
 namespace rondo::ctr {
@@ -26,6 +26,16 @@ struct PreprocessOptions {
   std::size_t min_count = 10;
   std::optional<table::NumberEncoding::Rule> number_rule;
 };
+
+struct GenerateOptions {
+  SyntheticLog log;
+  std::size_t rows = 100'000;
+  io::Path output_path;
+};
+
+void declare(options::OptionSet& options, ReadOptions& read);
+void declare(options::OptionSet& options, PreprocessOptions& preprocess);
+void declare(options::OptionSet& options, GenerateOptions& generate);
 
 /// The files that `preprocess` would replace or remove. This one is not collective.
 std::vector<io::Output> outputs_of(const PreprocessOptions& options);

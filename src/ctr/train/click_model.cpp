@@ -6,13 +6,12 @@ namespace rondo::ctr {
 
 ClickModel::ClickModel(const comm::Communicator& comm, DenseModel dense,
                        kernels::Optimizer optimizer, const Random& random,
-                       const TrainingOptions& training)
+                       const train::EmbeddingOptions& embeddings)
     : DenseModel(std::move(dense)),
       table(comm, {kTableName, transform.table_rows(), network.table_width()}, optimizer,
-            training.table),
-      training_(training) {
+            embeddings.updates) {
   network.initialize(random);
-  table.initialize(random, static_cast<float>(training.embedding_deviation));
+  table.initialize(random, static_cast<float>(embeddings.initial_deviation));
   share_batches_with(comm);
   log_shape();
 }

@@ -3,22 +3,15 @@
 
 #include "ctr/data/batch_reader.hpp"
 #include "ctr/model/frozen_model.hpp"
-#include "store/sharded_table.hpp"
+#include "train/options.hpp"
 
 namespace rondo::ctr {
-
-/// What shapes a model's training, and leaves no mark on its form.
-struct TrainingOptions {
-  double embedding_deviation = 0.01;  ///< Of the first values.
-  store::TableUpdates table{};
-  double dropout = 0;
-};
 
 class ClickModel : public DenseModel {
  public:
   /// Collective. Makes a model with new weights, ready to be trained.
   ClickModel(const comm::Communicator& comm, DenseModel dense, kernels::Optimizer optimizer,
-             const Random& random, const TrainingOptions& training = {});
+             const Random& random, const train::EmbeddingOptions& embeddings);
   /// Collective. Loads a stored model, which only predicts.
   ClickModel(const comm::Communicator& comm, io::ArraySource& source, Precision precision);
 
@@ -34,13 +27,10 @@ class ClickModel : public DenseModel {
   /// Collective. Returns the batch's logits, which are valid until the next forward pass.
   MatrixView<const float> logits_of(const Batch& batch);
 
-  const TrainingOptions& training() const { return training_; }
-
   store::ShardedTable table;
 
  private:
   void log_shape() const;
-  TrainingOptions training_;
 };
 
 }  // namespace rondo::ctr

@@ -97,24 +97,16 @@ nn::Evaluation ClickTask::validate() {
 }
 
 train::Settings ClickTask::fixed_settings() const {
-  const TrainingOptions& training = model_.training();
   const table::Transform& transform = model_.transform;
-  train::Settings settings{
-      {"--dropout", fmt::to_string(training.dropout)},
-      {"--embedding-l2", fmt::to_string(training.table.decay)},
-      {"--table-update", training.table.covers_all_rows ? "whole" : "touched"},
-      {"--shuffle-window", order_.random ? std::to_string(order_.window_rows) : "off"},
-      {"the table's size (--sparse-feature-dim or --transform)",
-       std::to_string(transform.table_rows())},
-      {"the transform", fmt::format("{} ({})", transform.digest(), transform.describe())},
-      {kHoldOutSetting, train::on_or_off(provenance_.holds_rows_out)},
-      {train::kTrainingData, identify(all_rows_)},
-      {train::kTrainingData + std::string("'s order of columns"),
-       all_rows_.columns_digest == 0
-           ? "the schema's"
-           : fmt::format("one with digest {:016x}", all_rows_.columns_digest)}};
-  for (const auto& [flag, value] : model_.spec.options.settings()) settings["--" + flag] = value;
-  return settings;
+  return {{"the table's size (--sparse-feature-dim or --transform)",
+           std::to_string(transform.table_rows())},
+          {"the transform", fmt::format("{} ({})", transform.digest(), transform.describe())},
+          {kHoldOutSetting, train::on_or_off(provenance_.holds_rows_out)},
+          {train::kTrainingData, identify(all_rows_)},
+          {train::kTrainingData + std::string("'s order of columns"),
+           all_rows_.columns_digest == 0
+               ? "the schema's"
+               : fmt::format("one with digest {:016x}", all_rows_.columns_digest)}};
 }
 
 void ClickTask::save(io::ArraySink& sink) {

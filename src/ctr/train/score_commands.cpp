@@ -22,7 +22,7 @@ ClickModel load_model(const comm::Communicator& world, const ScoreOptions& optio
 }
 
 /// Empty if none is to be printed.
-std::string id_column_of(const ScoreOptions& options, const table::Schema& schema) {
+std::string id_column_of(const InferOptions& options, const table::Schema& schema) {
   if (!options.prints_schema_id) return options.id_column;
   if (schema.id.empty())
     throw bad_input("--with-id: the model's schema has no id column; name one with --id-column");
@@ -41,7 +41,7 @@ std::string result_lines(std::size_t steps, const nn::Evaluation& result) {
 
 }  // namespace
 
-void test(const comm::Cluster& cluster, const ScoreOptions& options) {
+void test(const comm::Cluster& cluster, const TestOptions& options) {
   const Stopwatch watch;
   const comm::Communicator& world = cluster.world;
   ClickModel model = load_model(world, options);
@@ -74,7 +74,7 @@ void test(const comm::Cluster& cluster, const ScoreOptions& options) {
   summary.write(world, options.output_path, watch.seconds());
 }
 
-void infer(const comm::Cluster& cluster, const ScoreOptions& options) {
+void infer(const comm::Cluster& cluster, const InferOptions& options) {
   const comm::Communicator& world = cluster.world;
   ClickModel model = load_model(world, options);
   timeline::enter("score");

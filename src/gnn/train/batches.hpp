@@ -19,8 +19,6 @@ class Batches {
   /// the size of the whole batch.
   virtual std::size_t load(std::size_t step, PhaseTimer& timer) = 0;
 
-  /// What a resumed run must share with its checkpoint.
-  virtual train::Settings fixed_settings() const = 0;
   /// The bytes of rows that this rank has received from other hosts for its steps.
   virtual std::uint64_t remote_bytes() const = 0;
   virtual void save(io::ArraySink& /*sink*/) {}

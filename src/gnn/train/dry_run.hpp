@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gnn/train/commands.hpp"
+#include "gnn/train/trainer.hpp"
 
 namespace rondo::gnn {
 

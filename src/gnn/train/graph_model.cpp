@@ -8,11 +8,6 @@
 #include "gnn/storage/features.hpp"
 
 namespace rondo::gnn {
-namespace {
-
-constexpr float kInitialDeviation = 0.01F;
-
-}  // namespace
 
 GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
                        const Training& training)
@@ -26,9 +21,10 @@ GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
         return training.has_sites ? nullptr : find_sparse(type);
       })) {
   network_.initialize(training.random);
-  open_stores(training.optimizer, training.copied);
+  open_stores(training.optimizer, training.embeddings.updates, training.copied);
   for (Embedding& embedding : embeddings_)
-    embedding.table->initialize(training.random, kInitialDeviation);
+    embedding.table->initialize(training.random,
+                                static_cast<float>(training.embeddings.initial_deviation));
   log_shape();
 }
 
@@ -42,7 +38,7 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
       ports_(wire_model(wiring_, spec_, {}, schema_,
                         [&](std::size_t type) { return find_sparse(type); })) {
   network_.load(source);
-  open_stores(std::nullopt, {});
+  open_stores(std::nullopt, {}, {});
   load_embeddings(source);
   log_shape();
 }
@@ -58,7 +54,7 @@ std::unique_ptr<nn::SparseFeatures> GraphModel::find_sparse(std::size_t type) {
 }
 
 void GraphModel::open_stores(std::optional<kernels::Optimizer> optimizer,
-                             const NodeVectors& copied) {
+                             const store::TableUpdates& updates, const NodeVectors& copied) {
   for (std::size_t type = 0; type < stores_.size(); ++type) {
     if (ports_.inputs[type] == nullptr || stores_[type]) continue;
     if (schema_.types[type].features > 0) {
@@ -70,7 +66,7 @@ void GraphModel::open_stores(std::optional<kernels::Optimizer> optimizer,
         cluster_.world,
         store::TableShape{fmt::format("embedding/type{}", type), schema_.types[type].nodes,
                           spec_.embedding_size},
-        optimizer);
+        optimizer, updates);
     embeddings_.push_back({type, table.get()});
     stores_[type] = std::move(table);
   }

@@ -6,7 +6,7 @@
 #include "gnn/model/wiring.hpp"
 #include "gnn/storage/storage.hpp"
 #include "store/sharded_table.hpp"
-#include "sync/synchronizer.hpp"
+#include "train/options.hpp"
 
 namespace rondo::gnn {
 
@@ -15,6 +15,7 @@ struct Training {
   Dropouts dropouts{};
   kernels::Optimizer optimizer = kernels::Optimizer::adam;
   Random random{0};
+  train::EmbeddingOptions embeddings{};
   NodeVectors copied{};  ///< By type: other hosts' nodes whose features this one keeps.
   bool has_halos = false;
   /// Sites store their state by the order of the weights, which sparse features would change.
@@ -64,7 +65,8 @@ class GraphModel {
     Buffer<float> gradients{};
   };
 
-  void open_stores(std::optional<kernels::Optimizer> optimizer, const NodeVectors& copied);
+  void open_stores(std::optional<kernels::Optimizer> optimizer, const store::TableUpdates& updates,
+                   const NodeVectors& copied);
   std::unique_ptr<nn::SparseFeatures> find_sparse(std::size_t type);
   void log_shape() const;
 

@@ -6,10 +6,9 @@
 
 namespace rondo::gnn {
 
-GraphTask::GraphTask(GraphModel& model, const Dropouts& dropouts, const GraphFile& file,
-                     const Graph& graph, Batches& batches, const Splits& splits)
+GraphTask::GraphTask(GraphModel& model, const GraphFile& file, const Graph& graph, Batches& batches,
+                     const Splits& splits)
     : model_(model),
-      dropouts_(dropouts),
       file_(file),
       graph_(graph),
       batches_(batches),
@@ -82,24 +81,8 @@ void GraphTask::load(io::ArraySource& source) {
 }
 
 train::Settings GraphTask::fixed_settings() const {
-  const ModelSpec& spec = model_.spec();
-  const auto toggle = train::on_or_off;
-  train::Settings settings{{"--model", spec.name},
-                           {"--hidden", std::to_string(spec.hidden)},
-                           {"--heads", std::to_string(spec.heads)},
-                           {"--embedding-size", std::to_string(spec.embedding_size)},
-                           {"--norm", name_of(spec.norm)},
-                           {"--no-self-loops", toggle(!spec.has_self)},
-                           {"--layer-norm", toggle(spec.layer_norm)},
-                           {"--residual", toggle(spec.residual)},
-                           {"--project-inputs", toggle(spec.projects_inputs)},
-                           {"--normalize-features", toggle(spec.normalizes_features)},
-                           {"--dropout", fmt::to_string(dropouts_.hidden)},
-                           {"--input-dropout", fmt::to_string(dropouts_.input)},
-                           {"--attention-dropout", fmt::to_string(dropouts_.attention)},
-                           {"the graph's digest", file_.digest()}};
+  train::Settings settings{{"the graph's digest", file_.digest()}};
   if (splits_.held_out > 0) settings[kHeldOutSetting] = std::to_string(splits_.held_out);
-  settings.merge(batches_.fixed_settings());
   return settings;
 }
 

@@ -16,8 +16,8 @@ class GraphTask final : public train::Task {
     std::size_t held_out = 0;  ///< Validation nodes that are training nodes in the file.
   };
 
-  GraphTask(GraphModel& model, const Dropouts& dropouts, const GraphFile& file, const Graph& graph,
-            Batches& batches, const Splits& splits);
+  GraphTask(GraphModel& model, const GraphFile& file, const Graph& graph, Batches& batches,
+            const Splits& splits);
 
   nn::Network& network() override { return model_.network(); }
   std::vector<store::ShardedTable*> tables() override { return model_.embedding_tables(); }
@@ -46,7 +46,6 @@ class GraphTask final : public train::Task {
   Storage::Counts disk_counts();
 
   GraphModel& model_;
-  Dropouts dropouts_;
   const GraphFile& file_;
   const Graph& graph_;
   Batches& batches_;

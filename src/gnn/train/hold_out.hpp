@@ -1,7 +1,7 @@
 // Validation nodes for a graph whose split has none, so that training need not go blind.
 #pragma once
 
-#include "gnn/train/commands.hpp"
+#include "gnn/train/trainer.hpp"
 
 namespace rondo::gnn {
 

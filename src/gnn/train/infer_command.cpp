@@ -15,24 +15,24 @@ namespace rondo::gnn {
 namespace {
 
 /// The activations to write, for the wanted types alone.
-Signals choose_outputs(const Trained& trained, const InferOptions& wanted) {
+Signals choose_outputs(const Trained& trained, const InferOptions& options) {
   const Ports& ports = trained.model.ports();
-  const bool wants_embeddings = wanted.output == Output::embeddings;
+  const bool wants_embeddings = options.output == Output::embeddings;
   if (wants_embeddings && trained.model.spec().layers == 1) {
     throw bad_input("a model of one layer has no hidden embeddings");
   }
   Signals outputs = wants_embeddings ? ports.hidden : ports.logits;
-  const bool is_named = !wanted.node_type.empty();
-  const std::size_t named = is_named ? trained.graph.schema.find_type(wanted.node_type) : 0;
+  const bool is_named = !options.node_type.empty();
+  const std::size_t named = is_named ? trained.graph.schema.find_type(options.node_type) : 0;
   for (std::size_t type = 0; type < outputs.size(); ++type) {
     if (is_named ? type != named : ports.logits[type] == nullptr) outputs[type] = nullptr;
   }
   const std::size_t count = outputs.size() - std::ranges::count(outputs, nullptr);
   if (count == 0) {
     throw bad_input("the model computes no {} for type {}",
-                    wants_embeddings ? "embeddings" : "predictions", quote(wanted.node_type));
+                    wants_embeddings ? "embeddings" : "predictions", quote(options.node_type));
   }
-  if (count > 1 && (wanted.output == Output::probabilities || !wanted.nodes_path.empty())) {
+  if (count > 1 && (options.output == Output::probabilities || !options.nodes_path.empty())) {
     throw bad_input("the model predicts {} node types; choose one with --node-type", count);
   }
   return outputs;
@@ -100,10 +100,10 @@ struct LineMaker {
 
 }  // namespace
 
-void infer(const comm::Cluster& cluster, const ScoreOptions& options, const InferOptions& wanted) {
+void infer(const comm::Cluster& cluster, const InferOptions& options) {
   const comm::Communicator& world = cluster.world;
-  Trained trained(cluster, options, &wanted);
-  const Signals outputs = choose_outputs(trained, wanted);
+  Trained trained(cluster, options, &options);
+  const Signals outputs = choose_outputs(trained, options);
   const bool names_types = outputs.size() - std::ranges::count(outputs, nullptr) > 1;
   std::map<std::size_t, LineMaker> makers;
   std::vector<std::vector<NodeId>> nodes(outputs.size());
@@ -111,16 +111,16 @@ void infer(const comm::Cluster& cluster, const ScoreOptions& options, const Infe
     if (outputs[type] == nullptr) continue;
     const NodeType& given = trained.graph.schema.types[type];
     const NodeNames& names = trained.names.at(type);
-    makers.emplace(type, LineMaker{wanted.output, trained.model.schema().types[type],
+    makers.emplace(type, LineMaker{options.output, trained.model.schema().types[type],
                                    objective_of(trained.model.schema(), type), names,
                                    names_types ? io::as_cell(given.name) + '\t' : ""});
-    nodes[type] = choose_nodes(world, wanted.nodes_path, given, names);
+    nodes[type] = choose_nodes(world, options.nodes_path, given, names);
   }
 
   std::optional<io::TextOutput> file;
   comm::on_root(world, [&] {
     file.emplace(options.output_path);
-    if (wanted.output == Output::probabilities) file->write(makers.begin()->second.header());
+    if (options.output == Output::probabilities) file->write(makers.begin()->second.header());
   });
   std::vector<std::string> texts(thread_count());
   const auto write = [&](std::size_t type, std::span<const NodeId> some, const Tensor& rows) {

@@ -36,16 +36,6 @@ class SampledBatches final : public Batches {
     return sampler_.size_of(step);
   }
 
-  train::Settings fixed_settings() const override {
-    constexpr std::array samplers{"uniform", "labor", "expansion-aware"};
-    return {{"--fanouts", describe_fanouts(graph_.schema, options_)},
-            {"--sampler", samplers.at(static_cast<std::size_t>(options_.sampling))},
-            {"--block-degrees", train::on_or_off(options_.uses_block_degrees)},
-            {"--no-shuffle", train::on_or_off(options_.keeps_order)},
-            {"--drop-last", train::on_or_off(options_.drops_last)},
-            {"--reuse-samples", train::on_or_off(options_.reuses_samples)}};
-  }
-
   std::uint64_t remote_bytes() const override { return model_.prefetched_bytes(); }
 
  private:

@@ -6,10 +6,12 @@
 #include "core/text.hpp"
 #include "gnn/train/trained.hpp"
 #include "io/text_output.hpp"
+#include "train/summary.hpp"
 
 namespace rondo::gnn {
 
-void test(const comm::Cluster& cluster, const ScoreOptions& options, Split split) {
+void test(const comm::Cluster& cluster, const TestOptions& options) {
+  const Split split = options.split;
   const Stopwatch watch;
   Trained trained(cluster, options, /*printed=*/nullptr,
                   split == Split::train ? std::nullopt : std::optional(split));

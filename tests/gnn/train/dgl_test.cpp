@@ -54,7 +54,7 @@ void check_case(gnn::GraphFile& file, const gnn::Graph& graph, const io::Json& f
   const auto batches = is_full ? gnn::full_batch(model, graph, {})
                                : gnn::sampled_batches(model, graph, {options, 100, 1, Random(0)});
   const gnn::TrainingNodes training_nodes(file);
-  gnn::GraphTask task(model, {}, file, graph, *batches, {training_nodes, /*validates=*/false});
+  gnn::GraphTask task(model, file, graph, *batches, {training_nodes, /*validates=*/false});
   sync::Synchronizer synchronizer(comm::Reducer(cluster()), model.network(),
                                   kernels::Optimizer::sgd);
   task.load(before);

@@ -43,12 +43,6 @@ class FullBatch final : public Batches {
     return graph_.schema.size_of(Split::train);
   }
 
-  /// The exchange may change, so that a run can end with exact steps.
-  train::Settings fixed_settings() const override {
-    const std::vector fanouts(model_.spec().layers, kAllNeighbours);
-    return {{"--fanouts", describe_fanouts(graph_.schema, {.fanouts = fanouts})}};
-  }
-
   std::uint64_t remote_bytes() const override {
     std::uint64_t bytes = 0;
     for (const Halo* halo : halos_) bytes += halo->remote_bytes();

@@ -1,10 +1,11 @@
+#include "gnn/train/trainer.hpp"
+
 #include <algorithm>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "gnn/storage/memory_plan.hpp"
-#include "gnn/train/commands.hpp"
 #include "gnn/train/dry_run.hpp"
 #include "gnn/train/graph_task.hpp"
 #include "gnn/train/hold_out.hpp"
@@ -65,12 +66,6 @@ void log_sampling(const TrainOptions& options, const Graph& graph) {
         "on one host, expansion-aware sampling takes all neighbours, whatever --fanouts says");
 }
 
-void settle_options(const GraphFile& file, TrainOptions& options, const Settle& settle) {
-  settle(file, options);
-  plan_hops(file.schema(), options.batches);  // All ranks see a fault in the fan-outs here.
-  if (options.full_batch) options.loop.batch_size = file.schema().size_of(Split::train);
-}
-
 /// The steps from the start of the run to its latest end.
 std::size_t planned_steps(const Schema& schema, const TrainOptions& options) {
   const std::size_t steps =
@@ -81,13 +76,19 @@ std::size_t planned_steps(const Schema& schema, const TrainOptions& options) {
 
 }  // namespace
 
-void train(const comm::Cluster& cluster, TrainOptions options, const Settle& settle) {
-  train::Job job(cluster, options.loop);
+train::Result Trainer::train(const comm::Cluster& cluster) {
+  if (values_.is_dry_run) {
+    dry_run(cluster);
+    return {};
+  }
+  const options::OptionSet& declared = options();
+  TrainOptions& options = values_;
+  train::Job job(cluster, options.loop, declared);
   const comm::Sites& sites = job.sites();
   GraphFile file(sites.here, options.graph_path);
   require_something_to_learn(file);
   const std::size_t held_out = hold_out_if_needed(file, options, job.earlier_run());
-  settle_options(file, options, settle);
+  adapt_to_graph(declared, options, file);
   const TrainingNodes training_nodes(file);
   Storage storage(file, options.storage);
   Graph graph = storage.load_graph();
@@ -98,6 +99,7 @@ void train(const comm::Cluster& cluster, TrainOptions options, const Settle& set
   Training training{options.dropouts, options.loop.optimizer, Random(options.loop.seed)};
   training.has_halos =
       options.full_batch && options.full.exchange != Exchange::none && cluster.world.size() > 1;
+  training.embeddings = options.loop.embeddings;
   training.has_sites = sites.count() > 1;
   const Workload workload{options.batches, options.loop.batch_size,
                           planned_steps(graph.schema, options), training.random, sites.portion()};
@@ -118,20 +120,22 @@ void train(const comm::Cluster& cluster, TrainOptions options, const Settle& set
   const std::unique_ptr<Batches> batches = options.full_batch
                                                ? full_batch(model, graph, options.full)
                                                : sampled_batches(model, graph, workload);
-  GraphTask task(model, options.dropouts, file, graph, *batches,
+  GraphTask task(model, file, graph, *batches,
                  {training_nodes, !options.loop.skips_validation, held_out});
-  job.run(task, sites.portion().fraction());
+  return job.run(task, sites.portion().fraction());
 }
 
-void dry_run(const comm::Cluster& cluster, TrainOptions options, const Settle& settle,
-             std::size_t ranks) {
+void Trainer::dry_run(const comm::Cluster& cluster) {
+  const options::OptionSet& declared = options();
+  TrainOptions& options = values_;
+  const std::size_t ranks = options.dry_run_ranks;
   std::vector<int> rank_hosts = comm::all_gather(cluster.world, cluster.host_index);
   const comm::Cluster alone = cluster.alone();
   comm::on_root(cluster.world, [&] {
     GraphFile file(alone, options.graph_path);
     require_something_to_learn(file);
     hold_out_if_needed(file, options, std::nullopt);
-    settle_options(file, options, settle);
+    adapt_to_graph(declared, options, file);
     const std::size_t parts = file.placement().ranks.size();
     if (ranks > 0 || (rank_hosts.size() == 1 && parts > 0)) {
       rank_hosts.resize(ranks > 0 ? ranks : parts);

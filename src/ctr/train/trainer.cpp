@@ -1,3 +1,5 @@
+#include "ctr/train/trainer.hpp"
+
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
@@ -6,7 +8,6 @@
 #include "ctr/data/hold_out.hpp"
 #include "ctr/data/synthetic.hpp"
 #include "ctr/train/click_task.hpp"
-#include "ctr/train/commands.hpp"
 #include "train/model_files.hpp"
 #include "train/precision.hpp"
 
@@ -42,7 +43,8 @@ table::Transform load_transform(const comm::Communicator& world, const io::Path&
 
 /// The model that a run starts from.
 struct WarmStart {
-  WarmStart(const comm::Communicator& world, const TrainOptions& options)
+  WarmStart(const comm::Communicator& world, const TrainOptions& options,
+            const options::OptionSet& declared)
       : file(train::open_model(world, options.warm_start_path)),
         spec(ModelSpec::load(*file)),
         transform(table::Transform::load(*file)) {
@@ -56,18 +58,19 @@ struct WarmStart {
           "--model-output-dir",
           options.loop.output_dir.string());
     });
+    // The model's own shape counts, so an option that sets one must agree with it.
     const auto stored = spec.options.settings();
-    ModelOptions stated = options.model;
-    stated.name = spec.options.name;
-    const auto given = stated.settings();
-    for (const std::string& flag : options.stated_settings) {
-      if (stored.contains(flag) &&
-          stored.at(flag) == (flag == "model" ? options.model.name : given.at(flag)))
+    const auto given = declared.fixed_values();
+    for (const std::string flag :
+         {"model", "embedding-size", "hidden", "batch-norm", "cross-layers", "bottom"}) {
+      if (!declared.has(flag) ||
+          (stored.contains(flag) && stored.at(flag) == given.at("--" + flag)))
         continue;
       throw bad_input("{}: --{} does not fit this model, which is {}; leave the flag out",
                       file->origin(), flag, stored);
     }
-    if (options.training.dropout > 0 && !spec.options.has(ModelOptions::hidden_layers))
+    const auto has_dropout = [](const nn::OpSpec& op) { return op.attributes.contains("dropout"); };
+    if (options.dropout > 0 && std::ranges::none_of(spec.operations, has_dropout))
       throw bad_input("--dropout has no effect on {}", spec.options.name);
   }
 
@@ -155,13 +158,16 @@ void refuse_to_replace_real_run(const train::Job& job, const ClickTask& task,
 
 }  // namespace
 
-void train(const comm::Cluster& cluster, TrainOptions options) {
-  train::Job job(cluster, options.loop);
+train::Result Trainer::train(const comm::Cluster& cluster) {
+  const options::OptionSet& declared = options();
+  TrainOptions& options = values_;
+  train::Job job(cluster, options.loop, declared);
   const comm::Sites& sites = job.sites();
   const comm::Communicator& world = sites.here.world;
 
   std::optional<WarmStart> start;
-  if (!options.warm_start_path.empty()) start.emplace(cluster.world, options);
+  if (!options.warm_start_path.empty())
+    options.model = start.emplace(cluster.world, options, declared).spec.options;
   table::Transform transform = choose_transform(cluster.world, options, start);
   transform.add_missing_values(options.read.missing_values);
 
@@ -194,8 +200,8 @@ void train(const comm::Cluster& cluster, TrainOptions options) {
   const Random random(options.loop.seed);
   ClickModel model(world,
                    {start ? start->spec : ModelSpec::of(options.model), std::move(transform),
-                    precision, options.training.dropout},
-                   options.loop.optimizer, random, options.training);
+                    precision, options.dropout},
+                   options.loop.optimizer, random, options.loop.embeddings);
   if (start) model.adopt_weights(*start->file, start->transform);
   start.reset();
   if (sites.count() > 1 && !options.loop.link.has_local_steps())
@@ -204,7 +210,7 @@ void train(const comm::Cluster& cluster, TrainOptions options) {
   if (options.keeps_order) order.random.reset();
   ClickTask task(model, training, validation ? &*validation : nullptr, order, sites, provenance);
   refuse_to_replace_real_run(job, task, options);
-  job.run(task, task.share());
+  return job.run(task, task.share());
 }
 
 }  // namespace rondo::ctr

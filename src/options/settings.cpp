@@ -1,4 +1,7 @@
-#include "cli/config_file.hpp"
+#include "options/settings.hpp"
+
+#include <cstdlib>
+#include <optional>
 
 #include <toml++/toml.h>
 
@@ -6,7 +9,7 @@
 #include "core/text.hpp"
 #include "io/toml.hpp"
 
-namespace rondo::cli {
+namespace rondo::options {
 namespace {
 
 /// A run's settings may list a hundred thousand files.
@@ -21,8 +24,13 @@ std::string text_of(const toml::node& node, const std::string& origin) {
                   origin);
 }
 
-}  // namespace
+/// What the user has said for an option, and where.
+struct Setting {
+  std::string origin;
+  Values values;
+};
 
+/// Returns the keys of a flat TOML file by the names of their options.
 std::map<std::string, Setting> read_config_file(const io::Path& path) {
   const io::File file = io::File::open(path);
   if (!file.is_regular() || file.size() > kMaxBytes) {
@@ -55,4 +63,32 @@ std::map<std::string, Setting> read_config_file(const io::Path& path) {
   return settings;
 }
 
-}  // namespace rondo::cli
+std::optional<Setting> from_environment(const std::string& name, bool is_list) {
+  std::string variable = "RONDO_" + replace_all(name, "-", "_");
+  std::ranges::transform(variable, variable.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  const char* value = std::getenv(variable.c_str());
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return Setting{variable, is_list ? split_at_commas({value}) : Values{value}};
+}
+
+}  // namespace
+
+void apply_settings(OptionSet& options, const std::map<std::string, Values>& arguments) {
+  std::optional<Setting> config = from_environment("config", /*is_list=*/false);
+  if (arguments.contains("config")) config = {"--config", arguments.at("config")};
+  std::map<std::string, Setting> settings;
+  if (config) settings = read_config_file(options.config_path = config->values.front());
+
+  for (const Option& option : options.all()) {
+    const auto variable = from_environment(option.name, option.arity == Option::Arity::many);
+    if (arguments.contains(option.name)) {
+      settings[option.name] = {option.spelling(), arguments.at(option.name)};
+    } else if (variable && !option.is_positional) {
+      settings[option.name] = *variable;
+    }
+  }
+  for (const auto& [name, setting] : settings) options.set(name, setting.values, setting.origin);
+}
+
+}  // namespace rondo::options

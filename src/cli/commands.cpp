@@ -1,0 +1,211 @@
+#include "cli/commands.hpp"
+
+#include "bench/allreduce.hpp"
+#include "bench/matmul.hpp"
+#include "cli/standard_output.hpp"
+#include "comm/collectives.hpp"
+#include "ctr/data/commands.hpp"
+#include "ctr/model/onnx.hpp"
+#include "ctr/train/commands.hpp"
+#include "ctr/train/trainer.hpp"
+#include "gnn/graph/options.hpp"
+#include "gnn/train/commands.hpp"
+#include "gnn/train/trainer.hpp"
+#include "io/text_output.hpp"
+#include "report/report.hpp"
+#include "train/freeze.hpp"
+#include "train/model_files.hpp"
+
+namespace rondo::cli {
+namespace {
+
+using comm::Cluster;
+using options::OptionSet;
+
+// These tools only bind their flags to variables. Other commands declare theirs in their modules.
+
+struct InspectOptions {
+  io::Path path;
+};
+
+void declare(OptionSet& options, InspectOptions& inspect) {
+  options.path("path", inspect.path, "A checkpoint, a model, a transform, a graph or their folder")
+      .required()
+      .positional();
+}
+
+void declare(OptionSet& options, report::Options& report) {
+  options.paths("runs", report.runs, "The folders that `train` wrote")
+      .required()
+      .positional()
+      .placeholder = "RUN_DIR";
+  options.paths("tests", report.tests, "Files from `test --summary`, to show as well");
+  options.output("output", report.output, io::FileKind::report, "The HTML file to write")
+      .required();
+}
+
+void declare(OptionSet& options, bench::MatmulOptions& matmul) {
+  options.numbers("widths", matmul.widths, {1, 65536}, "The input's width, then each layer's");
+  options.number("batch-size", matmul.batch_size, options::kBatchSizes,
+                 "Rows in a step, over all ranks");
+  train::declare(options, matmul.precision);
+  options.number("seconds", matmul.seconds, {0.001, 3600.0}, "How long to measure");
+}
+
+void declare(OptionSet& options, bench::AllReduceOptions& reduce) {
+  constexpr options::Bounds<std::size_t> sizes{sizeof(float), std::size_t{1} << 34U};
+  options.number("min-bytes", reduce.min_bytes, sizes, "The first size; each later one is doubled");
+  options.number("max-bytes", reduce.max_bytes, sizes, "The last size");
+  options.number("seconds", reduce.seconds, {0.001, 3600.0}, "How long to measure each size");
+  train::declare(options, reduce.reduce);
+  options.output("summary", reduce.summary_path, io::FileKind::summary,
+                 "Write the table as JSON, with each rank's traffic");
+}
+
+/// A command that passes its options to a function.
+template <class Options>
+class Call final : public options::Command {
+ public:
+  /// All ranks call this function, with their threads started.
+  Call(std::string name, void (*function)(const Cluster&, const Options&))
+      : Command(std::move(name)), function_(function) {
+    declare(options(), values_);
+    declare_cluster_options();
+  }
+
+  /// Rank 0 alone calls this function. `values` are the defaults.
+  Call(std::string name, void (*function)(const Options&), Options values = {})
+      : Command(std::move(name)),
+        values_(std::move(values)),
+        function_([function](const Cluster& cluster, const Options& given) {
+          comm::on_root(cluster.world, [&] { function(given); });
+        }) {
+    declare(options(), values_);
+  }
+
+ private:
+  void execute(const Cluster& cluster) override { function_(cluster, values_); }
+
+  Options values_;
+  std::function<void(const Cluster&, const Options&)> function_;
+};
+
+template <class Options, class... Arguments>
+std::unique_ptr<options::Command> call(std::string name, Arguments... arguments) {
+  return std::make_unique<Call<Options>>(std::move(name), arguments...);
+}
+
+/// Collective. Rank 0 computes a text, and prints it.
+void print_on_root(const Cluster& cluster, const std::function<std::string()>& text) {
+  comm::on_root(cluster.world, [&] { io::write_text("-", text()); });
+}
+
+void add_click_commands(std::vector<CommandEntry>& all) {
+  const auto generate = [](const Cluster& cluster, const ctr::GenerateOptions& options) {
+    check_rows_output(cluster.world, options.output_path);
+    ctr::generate(cluster, options.log, options.rows, options.output_path);
+  };
+  const auto test = [](const Cluster& cluster, const ctr::TestOptions& options) {
+    check_scores_output(cluster.world, options.output_path);
+    ctr::test(cluster, options);
+  };
+  const auto infer = [](const Cluster& cluster, const ctr::InferOptions& options) {
+    check_rows_output(cluster.world, options.output_path);
+    ctr::infer(cluster, options);
+  };
+  all.push_back({call<ctr::GenerateOptions>("ctr generate", generate),
+                 "Write a synthetic log in Criteo's form",
+                 "--rows 20000 --max-tokens 50 --output clicks.txt"});
+  all.push_back({call<ctr::PreprocessOptions>("ctr preprocess", ctr::preprocess),
+                 "Split a log, and fit a transform to it",
+                 "--data-path clicks.txt --output-dir data"});
+  all.push_back({std::make_unique<ctr::Trainer>(), "Train a click model",
+                 "--train-data-path data/train.txt --valid-data-path data/valid.txt \\\n"
+                 "      --transform data/transform.h5 --model-output-dir models"});
+  all.push_back({call<ctr::TestOptions>("ctr test", test), "Measure a model's loss and AUC",
+                 "--model-path models --data-path test.txt"});
+  all.push_back({call<train::FreezeOptions>("ctr freeze", train::freeze_model,
+                                            train::FreezeOptions{ctr::export_onnx}),
+                 "Copy a model without its optimiser state, for prediction",
+                 "--model-input-dir models --model-output-dir infer_model"});
+  all.push_back({call<ctr::InferOptions>("ctr infer", infer),
+                 "Print P(no click) and P(click) for each row",
+                 "--model-path infer_model --data-path new.txt --output predictions.txt"});
+  all.push_back({call<ctr::EncodeOptions>("ctr encode", ctr::encode),
+                 "Turn rows into the input of model.onnx",
+                 "--model-path infer_model --data-path new.txt --output-dir encoded"});
+}
+
+void add_graph_commands(std::vector<CommandEntry>& all) {
+  const auto generate = [](const Cluster& cluster, const gnn::GenerateOptions& options) {
+    print_on_root(cluster, [&] { return gnn::generate_graph(options.shape, options.write); });
+  };
+  const auto import = [](const Cluster& cluster, const gnn::ImportCommandOptions& options) {
+    print_on_root(cluster, [&] { return gnn::import_graph(options); });
+  };
+  const auto partition = [](const Cluster& cluster, const gnn::PartitionOptions& options) {
+    const Cluster alone = cluster.alone();
+    print_on_root(cluster, [&] { return gnn::partition_graph(alone, options); });
+  };
+  const auto test = [](const Cluster& cluster, const gnn::TestOptions& options) {
+    check_scores_output(cluster.world, options.output_path);
+    gnn::test(cluster, options);
+  };
+  const auto infer = [](const Cluster& cluster, const gnn::InferOptions& options) {
+    check_rows_output(cluster.world, options.output_path);
+    gnn::infer(cluster, options);
+  };
+  all.push_back({call<gnn::GenerateOptions>("gnn generate", generate),
+                 "Write a synthetic graph file",
+                 "--nodes 5000 --edges 40000 --output synthetic.h5"});
+  all.push_back({call<gnn::ImportCommandOptions>("gnn import", import),
+                 "Turn a folder or tables into a graph file",
+                 "--edges edges.csv --nodes nodes.csv --output graph.h5"});
+  all.push_back({call<gnn::PartitionOptions>("gnn partition", partition),
+                 "Split a graph file for several hosts",
+                 "--graph graph.h5 --parts 4 --output parts"});
+  all.push_back({std::make_unique<gnn::Trainer>(), "Train a model to classify nodes",
+                 "--graph graph.h5 --model sage --fanouts 15,10 --model-output-dir graph_models"});
+  all.push_back({call<gnn::TestOptions>("gnn test", test),
+                 "Measure a model's loss, accuracy, F1 and AUC",
+                 "--model-path graph_models --graph graph.h5"});
+  all.push_back({call<train::FreezeOptions>("gnn freeze", train::freeze_model),
+                 "Copy a model without its optimiser state, for prediction",
+                 "--model-input-dir graph_models --model-output-dir graph_model"});
+  all.push_back({call<gnn::InferOptions>("gnn infer", infer),
+                 "Print nodes' labels, probabilities or embeddings",
+                 "--model-path graph_model --graph graph.h5 --output labels.tsv"});
+}
+
+void add_tools(std::vector<CommandEntry>& all) {
+  const auto inspect = [](const InspectOptions& options) {
+    io::write_text("-", train::inspect(options.path));
+  };
+  const auto report = [](const report::Options& options) {
+    io::write_text(options.output, report::make_page(options));
+  };
+  const auto matmul = [](const Cluster& cluster, const bench::MatmulOptions& options) {
+    bench::matmul(cluster.world, options);
+  };
+  all.push_back({call<InspectOptions>("inspect", inspect), "Verify a file, and show what it holds",
+                 "infer_model"});
+  all.push_back({call<report::Options>("report", report), "Draw runs on one HTML page",
+                 "models graph_models --output report.html"});
+  all.push_back({call<bench::AllReduceOptions>("bench allreduce", bench::all_reduce),
+                 "Time the all-reduce beside MPI_Allreduce", "--max-bytes 1048576"});
+  all.push_back({call<bench::MatmulOptions>("bench matmul", matmul),
+                 "Time a network's matrix products alone",
+                 "--widths 273,400,400 --batch-size 1000"});
+}
+
+}  // namespace
+
+std::vector<CommandEntry> make_commands() {
+  std::vector<CommandEntry> all;
+  add_click_commands(all);
+  add_graph_commands(all);
+  add_tools(all);
+  return all;
+}
+
+}  // namespace rondo::cli

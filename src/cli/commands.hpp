@@ -1,0 +1,24 @@
+// The list of the program's commands.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "options/command.hpp"
+
+namespace rondo::cli {
+
+struct CommandEntry {
+  std::unique_ptr<options::Command> command;
+  std::string summary;
+  /// The arguments of an example. Each example uses what those before it have written, and
+  /// tests/cli/test_help.py runs them in order.
+  std::string example;
+
+  /// Returns what follows `rondo`, as in "ctr train".
+  const std::string& name() const { return command->options().command(); }
+};
+
+std::vector<CommandEntry> make_commands();
+
+}  // namespace rondo::cli

@@ -1,0 +1,175 @@
+// Declares the options of the commands that train or use a click model.
+#include <limits>
+
+#include "ctr/data/commands.hpp"
+#include "ctr/train/commands.hpp"
+#include "ctr/train/trainer.hpp"
+
+namespace rondo::ctr {
+namespace {
+
+using options::Condition;
+using options::OptionSet;
+
+options::Option& declare_per_host_files(OptionSet& options, ReadOptions& read) {
+  return options.toggle("per-host-files", read.files.per_host,
+                        "Each host holds its own part of the data, under the same file names");
+}
+
+void declare_data(OptionSet& options, TrainOptions& training) {
+  constexpr double largest = std::numeric_limits<float>::max();
+  options.group("Data");
+  options
+      .paths("train-data-path", training.train_paths,
+             "Labelled rows; {rank}, {host} or {site} in a name gives each its own file "
+             "(default: a built-in synthetic log)")
+      .common();
+  options
+      .paths("valid-data-path", training.valid_paths,
+             "Rows for early stopping (default: a tenth of the training rows, unless the run has "
+             "a set length)")
+      .common();
+  options
+      .path("transform", training.transform_path,
+            "The transform.h5 from preprocess; without it, the rows must be in Criteo's form")
+      .common();
+  options.number("sparse-feature-dim", training.table_rows, {1, table::kMaxTableRows},
+                 "Without --transform: the number of embeddings that tokens are hashed into");
+  options.numbers("numeric-min", training.numeric_min, {-largest, largest},
+                  "Without --transform: scale the numbers from these minima, not by log(1+x)");
+  options.numbers("numeric-max", training.numeric_max, {-largest, largest},
+                  "The maxima that go with --numeric-min");
+  for (const char* name : {"sparse-feature-dim", "numeric-min", "numeric-max"}) {
+    options[name]
+        .ineffective(
+            {options.with("transform").holds, "with --transform, which fixes the encoding"})
+        .ineffective(
+            {options.with("warm-start").holds, "with --warm-start, whose model has its encoding"});
+  }
+  options
+      .number("shuffle-window", training.shuffle_window, {1, 1U << 30U},
+              "Rows to shuffle in memory at a time, over all ranks")
+      .fixed([&] { return training.keeps_order ? "off" : std::to_string(training.shuffle_window); })
+      .ineffective(options.with("no-shuffle"));
+  options.toggle("no-shuffle", training.keeps_order, "Train on the rows in the order of the files");
+  declare(options, training.read);
+  declare_per_host_files(options, training.read);
+  options.toggle("per-site-files", training.read.files.per_site,
+                 "Each site holds its own part of the data, under the same file names");
+  for (const char* name :
+       {"per-host-files", "per-site-files", "skip-bad-rows", "ignore-columns", "missing-values"})
+    options[name].ineffective(options.without("train-data-path"));
+  options["per-site-files"]
+      .ineffective({[&] { return !training.loop.has_sites; }, "without sites"})
+      .ineffective(options.with("per-host-files"));
+  options.add_check([&] {
+    for (const char* name : {"valid-data-path", "warm-start"}) {
+      if (training.train_paths.empty() && options.has(name))
+        throw bad_input("--{} needs --train-data-path", name);
+    }
+  });
+}
+
+void declare_model(OptionSet& options, TrainOptions& training) {
+  using enum ModelOptions::Part;
+  ModelOptions& model = training.model;
+  // A warm start brings its own model, against which the trainer checks these options.
+  const auto lacks = [&](ModelOptions::Part part) {
+    return Condition{[&, part] { return training.warm_start_path.empty() && !model.has(part); },
+                     "with --model {}", &model.name};
+  };
+  options.group("Model");
+  options.choice("model", model.name, models(), "The architecture").common().fixed();
+  options
+      .number("embedding-size", model.embedding_size, {1, nn::kMaxEmbeddingSize},
+              "The width of a token's embedding")
+      .common()
+      .fixed()
+      .ineffective(lacks(embeddings));
+  options
+      .numbers("hidden", model.hidden, {1, nn::kMaxLayerWidth}, "The widths of the hidden layers")
+      .common()
+      .fixed()
+      .ineffective(lacks(hidden_layers));
+  options.number("dropout", training.dropout, {0.0, 0.99}, "The dropout rate of the hidden layers")
+      .common()
+      .fixed()
+      .ineffective(lacks(hidden_layers));
+  options.toggle("batch-norm", model.batch_norm, "Add batch normalisation to each hidden layer")
+      .fixed()
+      .ineffective(lacks(hidden_layers));
+  options
+      .number("cross-layers", model.cross_layers, {1, nn::kMaxLayers},
+              "For dcnv2: the number of cross layers")
+      .fixed()
+      .ineffective(lacks(cross));
+  options
+      .numbers("bottom", model.bottom, {1, nn::kMaxLayerWidth},
+               "For dlrm: the widths of the bottom layers, before one as wide as an embedding")
+      .fixed()
+      .ineffective(lacks(bottom_layers));
+  options
+      .path("warm-start", training.warm_start_path,
+            "Start from this model's weights; --transform then adds new tokens")
+      .common();
+  options.add_check([&] {
+    if (std::max(model.hidden.size(), model.bottom.size()) > nn::kMaxLayers)
+      throw bad_input("--hidden and --bottom take at most {} layers", nn::kMaxLayers);
+  });
+}
+
+void declare_inputs(OptionSet& options, ModelAndData& inputs) {
+  options.path("model-path", inputs.model_path, "A run's folder, a checkpoint or a frozen model")
+      .required();
+  options.paths("data-path", inputs.data_paths, "The raw rows").required();
+  declare(options, inputs.read);
+}
+
+void declare_scoring(OptionSet& options, ScoreOptions& scoring) {
+  declare_inputs(options, scoring);
+  options.number("batch-size", scoring.batch_size, options::kBatchSizes,
+                 "Rows in a batch, over all ranks");
+  train::declare(options, scoring.precision);
+}
+
+}  // namespace
+
+void declare(OptionSet& options, TrainOptions& training) {
+  declare_data(options, training);
+  declare_model(options, training);
+  train::declare(options, training.loop);
+  options["embedding-deviation"].ineffective(options.with("warm-start"));
+}
+
+void declare(OptionSet& options, TestOptions& test) {
+  declare_scoring(options, test);
+  declare_per_host_files(options, test.read);
+  options.text("group-column", test.group_column,
+               "Also measure the AUC among rows that share this column, by name or by position "
+               "from 1");
+  options.output("summary", test.output_path, io::FileKind::summary,
+                 "Write the loss, the AUC and more as JSON");
+}
+
+void declare(OptionSet& options, InferOptions& infer) {
+  declare_scoring(options, infer);
+  options.output("output", infer.output_path, io::FileKind::text,
+                 "The file to write (default: standard output)");
+  options.text("id-column", infer.id_column,
+               "Print this column before each prediction, by name or by position from 1");
+  options
+      .toggle("with-id", infer.prints_schema_id,
+              "Print the schema's id column before each prediction")
+      .ineffective(options.with("id-column"));
+}
+
+void declare(OptionSet& options, EncodeOptions& encode) {
+  declare_inputs(options, encode);
+  options
+      .output_folder(
+          "output-dir", encode.output_dir, [&] { return outputs_of(encode); },
+          "The folder for ids.npy and floats.npy")
+      .required();
+}
+
+}  // namespace rondo::ctr

@@ -1,0 +1,44 @@
+// `rondo ctr train`, which trains a click model.
+#pragma once
+
+#include "ctr/data/click_log.hpp"
+#include "ctr/model/model_spec.hpp"
+#include "train/trainer.hpp"
+
+namespace rondo::ctr {
+
+/// `declare` says what each member means.
+struct TrainOptions {
+  std::vector<std::string> train_paths;
+  std::vector<std::string> valid_paths;
+  ReadOptions read;
+  std::size_t shuffle_window = 131072;
+  bool keeps_order = false;
+
+  io::Path transform_path;
+  std::size_t table_rows = 1'000'001;
+  std::vector<double> numeric_min;
+  std::vector<double> numeric_max;
+
+  io::Path warm_start_path;
+  ModelOptions model;
+  double dropout = 0;
+  train::Options loop{.patience = 2};
+};
+
+void declare(options::OptionSet& options, TrainOptions& training);
+
+class Trainer final : public train::Trainer {
+ public:
+  Trainer() : train::Trainer("ctr train") {
+    declare(options(), values_);
+    declare_cluster_options();
+  }
+
+ private:
+  train::Result train(const comm::Cluster& cluster) override;
+
+  TrainOptions values_;
+};
+
+}  // namespace rondo::ctr

@@ -1,0 +1,77 @@
+// Declares the options of the commands that use a trained graph model, and of the memory budget.
+#include "gnn/train/commands.hpp"
+#include "train/options.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+void declare_scoring(options::OptionSet& options, ScoreOptions& scoring) {
+  options.path("model-path", scoring.model_path, "A run's folder, a checkpoint or a frozen model")
+      .required();
+  options.path("graph", scoring.graph_path, "A file from import, or a folder from partition")
+      .required();
+  train::declare(options, scoring.precision);
+}
+
+}  // namespace
+
+void declare(options::OptionSet& options, StorageOptions& storage) {
+  using enum store::DiskMode;
+  const options::Condition in_memory = options.without("memory-budget");
+  options.group("Graphs larger than memory");
+  options.bytes("memory-budget", storage.memory_budget,
+                "The most memory for each rank, as in 2GiB; the rest is read from disk");
+  options
+      .path("scratch-dir", storage.scratch_dir,
+            "A folder on an SSD for what does not fit (default: the graph's folder)")
+      .per_rank()
+      .ineffective(in_memory);
+  options
+      .bytes("disk-budget", storage.disk_budget,
+             "The most space there for each rank's packed features (default: a share of what is "
+             "free)")
+      .ineffective(in_memory)
+      .ineffective({[&] { return storage.mode == scattered || storage.mode == synchronous; },
+                    "with this --disk-mode"});
+  options
+      .choice("disk-mode", storage.mode,
+              {{"auto", automatic},
+               {"packed", packed},
+               {"scattered", scattered},
+               {"synchronous", synchronous}},
+              "How features are read; all but auto put them on disk even if they fit in memory")
+      .ineffective(in_memory);
+  options
+      .choice("io-engine", storage.engine,
+              {{"auto", io::Engine::automatic},
+               {"uring", io::Engine::uring},
+               {"threads", io::Engine::threads}},
+              "auto is io_uring where the system offers it, and otherwise threads")
+      .ineffective(in_memory);
+}
+
+void declare(options::OptionSet& options, TestOptions& test) {
+  declare_scoring(options, test);
+  std::map<std::string, Split> splits;
+  for (const Split split : kSplits) splits.emplace(name_of(split), split);
+  options.choice("split", test.split, splits, "The nodes to measure on");
+  options.output("summary", test.output_path, io::FileKind::summary,
+                 "Write the loss, the accuracy and more as JSON");
+  declare(options, test.storage);
+}
+
+void declare(options::OptionSet& options, InferOptions& infer) {
+  declare_scoring(options, infer);
+  options.choice("print", infer.output,
+                 {{"predictions", Output::predictions},
+                  {"probabilities", Output::probabilities},
+                  {"embeddings", Output::embeddings}},
+                 "What to print after each id; embeddings are the last hidden layer");
+  options.path("nodes", infer.nodes_path, "A file with one id on each line (default: all nodes)");
+  options.text("node-type", infer.node_type, "The nodes' type (default: all that have labels)");
+  options.output("output", infer.output_path, io::FileKind::text,
+                 "The file to write (default: standard output)");
+  declare(options, infer.storage);
+}
+
+}  // namespace rondo::gnn

@@ -1,0 +1,287 @@
+// Declares the options of `rondo gnn train`.
+#include <algorithm>
+#include <charconv>
+
+#include "gnn/model/models.hpp"
+#include "gnn/train/commands.hpp"
+#include "gnn/train/trainer.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+using options::Condition;
+using options::OptionSet;
+
+/// A pass over a full batch is a single step, so it takes many more of them.
+constexpr std::size_t kFullBatchPasses = 200;
+
+std::size_t parse_fanout(std::string_view flag, std::string_view text) {
+  if (to_lower(text) == "all" || text == "-1") return kAllNeighbours;
+  std::size_t fanout = 0;
+  const char* const last = text.data() + text.size();
+  if (std::from_chars(text.data(), last, fanout).ptr == last && fanout > 0) return fanout;
+  throw bad_input("{}: {} is neither a positive whole number nor all", flag, quote(text));
+}
+
+void parse_fanouts(TrainOptions& training) {
+  BatchOptions& batches = training.batches;
+  if (training.fanouts.size() > kMaxLayers)
+    throw bad_input("--fanouts takes at most {} layers", kMaxLayers);
+  training.model.layers = training.fanouts.size();
+  batches.fanouts.clear();
+  for (const std::string& text : training.fanouts)
+    batches.fanouts.push_back(parse_fanout("--fanouts", text));
+  // "clicks=10,5" has been split at its comma.
+  for (std::string_view text : training.relation_fanouts) {
+    if (const std::size_t sign = text.rfind('='); sign != std::string_view::npos) {
+      batches.relation_fanouts.push_back({std::string(text.substr(0, sign)), {}});
+      text.remove_prefix(sign + 1);
+    }
+    if (batches.relation_fanouts.empty())
+      throw bad_input("--relation-fanouts takes a relation's name first, as in clicks=10,5");
+    batches.relation_fanouts.back().fanouts.push_back(parse_fanout("--relation-fanouts", text));
+  }
+}
+
+/// Returns the condition that the model has none of these traits. The default model depends on the
+/// graph, so it does not hold before that is open.
+Condition lacks(const TrainOptions& training, unsigned traits) {
+  const std::string& name = training.model.name;
+  return {
+      [&, traits] { return training.file != nullptr && (model_named(name).traits & traits) == 0; },
+      "on {}", &name};
+}
+
+/// Returns the condition that all of the graph's node types have features, or that none has.
+Condition all_types(const TrainOptions& training, bool have_features) {
+  const auto is_so = [=](const NodeType& type) { return (type.features > 0) == have_features; };
+  return {[&, is_so] {
+            return training.file != nullptr &&
+                   std::ranges::all_of(training.file->schema().types, is_so);
+          },
+          have_features ? "where all nodes have features" : "without features"};
+}
+
+void declare_model(OptionSet& options, TrainOptions& training) {
+  constexpr options::Bounds<double> rates{0, 0.999};
+  ModelSpec& spec = training.model;
+  Dropouts& dropouts = training.dropouts;
+  const Condition one_layer{[&] { return spec.layers == 1; }, "with one layer"};
+  options.group("Model");
+  options
+      .choice("model", spec.name, models(),
+              "The architecture (default: sage; rgcn on a heterograph)")
+      .common()
+      .fixed();
+  options
+      .words("fanouts", training.fanouts,
+             "Neighbours to sample for each layer, outward from the batch, or all; this also sets "
+             "the number of layers")
+      .common()
+      .fixed([&] { return describe_fanouts(training.file->schema(), training.batches); });
+  options.number("hidden", spec.hidden, {1, kMaxWidth}, "The width of the hidden layers")
+      .common()
+      .fixed()
+      .ineffective({[&] { return spec.layers == 1 && !spec.projects_inputs; }, one_layer.text});
+  options.number("dropout", dropouts.hidden, rates, "The dropout rate of the hidden layers")
+      .common()
+      .fixed()
+      .ineffective({[&] { return spec.layers == 1 && dropouts.hidden > 0; }, one_layer.text});
+  options.number("input-dropout", dropouts.input, rates, "The dropout rate of the features")
+      .fixed();
+  options
+      .number("attention-dropout", dropouts.attention, rates,
+              "For gat: the dropout rate of the attention coefficients")
+      .fixed()
+      .ineffective(lacks(training, Model::attention));
+  options
+      .number("heads", spec.heads, {1, kMaxWidth}, "For gat: the heads that share a layer's width")
+      .fixed()
+      .ineffective(lacks(training, Model::attention))
+      .ineffective(one_layer);
+  options
+      .choice("norm", training.norm,
+              {{"both", Norm::both},
+               {"right", Norm::right},
+               {"left", Norm::left},
+               {"none", Norm::none}},
+              "How degrees scale an edge, as in DGL (default: both for gcn, right for rgcn)")
+      .fixed([&] { return name_of(spec.norm); })
+      .ineffective(lacks(training, Model::norm));
+  options
+      .toggle("no-self-loops", training.lacks_self,
+              "Add no self-loops in gcn and gat, and no self term in rgcn")
+      .fixed()
+      .ineffective(lacks(training, Model::loops | Model::self_term));
+  options.toggle("layer-norm", spec.layer_norm, "Add layer normalisation before each ReLU")
+      .fixed()
+      .ineffective(one_layer);
+  options.toggle("residual", spec.residual, "Add a residual connection to each layer").fixed();
+  options
+      .toggle("project-inputs", spec.projects_inputs,
+              "Begin with a linear layer for each node type")
+      .fixed();
+  options
+      .toggle("normalize-features", spec.normalizes_features,
+              "Divide each node's features by their L1 norm")
+      .fixed()
+      .ineffective(all_types(training, /*have_features=*/false));
+  options
+      .number("embedding-size", spec.embedding_size, {1, kMaxWidth},
+              "The width of the embeddings that nodes without features learn")
+      .fixed();
+}
+
+void declare_sampling(OptionSet& options, TrainOptions& training) {
+  BatchOptions& batches = training.batches;
+  const auto is_plain_mean = [&] {
+    return lacks(training, Model::loops).holds() && training.model.norm == Norm::right;
+  };
+  const auto labor_takes_all = [&] {
+    return batches.sampling == Sampling::labor && batches.relation_fanouts.empty() &&
+           std::ranges::min(batches.fanouts) == kAllNeighbours;
+  };
+  options.group("Sampling");
+  options
+      .toggle("full-batch", training.full_batch,
+              "Train on all nodes with all neighbours in each step, by default for 200 passes")
+      .common();
+  options.words("relation-fanouts", training.relation_fanouts,
+                "Other fan-outs for some relations, as in clicks=10,5 follows=all,all");
+  options
+      .choice("sampler", batches.sampling,
+              {{"uniform", Sampling::uniform},
+               {"labor", Sampling::labor},
+               {"expansion-aware", Sampling::expansion_aware}},
+              "labor samples fewer distinct nodes; expansion-aware, an approximation, limits only "
+              "the edges between hosts")
+      .fixed();
+  options
+      .toggle("block-degrees", batches.uses_block_degrees,
+              "Normalise by the degrees within each sampled block, as DGL does")
+      .fixed();
+  options.toggle("no-shuffle", batches.keeps_order, "Train on the nodes in their order").fixed();
+  options.toggle("drop-last", batches.drops_last, "Leave out a pass's last batch if it is short")
+      .fixed();
+  options
+      .toggle("reuse-samples", batches.reuses_samples,
+              "An approximation: repeat the first pass's samples, and keep their packed features")
+      .fixed();
+  for (const char* name :
+       {"relation-fanouts", "sampler", "block-degrees", "no-shuffle", "drop-last", "reuse-samples"})
+    options[name].ineffective(options.with("full-batch"));
+  options["sampler"].ineffective({labor_takes_all, "when all neighbours are taken"});
+  options["block-degrees"]
+      .ineffective(lacks(training, Model::norm))
+      .ineffective({is_plain_mean, "on {} with --norm right, which is a mean either way",
+                    &training.model.name});
+}
+
+/// An option counts as ineffective only by what stays the same when a run moves to other hosts.
+void declare_partitions(OptionSet& options, TrainOptions& training) {
+  ReplicaOptions& replicas = training.replicas;
+  const Condition whole_graph{
+      [&] { return training.file != nullptr && !training.file->placement().is_partitioned(); },
+      "on a graph that is not partitioned"};
+  options.group("Partitioned graphs");
+  options.number("replication", replicas.replication, {0.0, double{kMaxParts}},
+                 "The size of a host's cache of other hosts' features, as a share of its own");
+  options.choice("cache-policy", replicas.policy, cache_policies(),
+                 "How that cache ranks nodes; vip goes by the chance of being sampled");
+  options.number("halo", replicas.halo_hops, {0, kMaxLayers},
+                 "Each host preloads all nodes within N hops of its training nodes");
+  options.toggle("replicate-topology", replicas.replicates_topology,
+                 "Each host holds all edges, and so samples without messages");
+  for (const char* name : {"replication", "cache-policy", "halo", "replicate-topology"})
+    options[name].ineffective(whole_graph).ineffective(options.with("full-batch"));
+  options["cache-policy"].ineffective(
+      {[&] { return replicas.replication == 0; }, "with --replication 0"});
+  options["replicate-topology"].ineffective(
+      {[&] { return training.batches.sampling == Sampling::expansion_aware; },
+       "with this --sampler"});
+  options
+      .choice(
+          "exchange", training.full.exchange,
+          {{"exact", Exchange::exact}, {"delayed", Exchange::delayed}, {"none", Exchange::none}},
+          "How ranks exchange activations in a full batch; all but exact are approximations")
+      .ineffective(options.without("full-batch"));
+  options
+      .number("delay", training.full.delay, {1, 1000},
+              "The number of steps in which a delayed exchange sends each activation once")
+      .ineffective({[&] { return training.full.exchange != Exchange::delayed; },
+                    "without --exchange delayed"});
+  options.toggle("dry-run", training.is_dry_run,
+                 "Print each rank's expected memory and traffic, and do not train");
+  options
+      .number("dry-run-ranks", training.dry_run_ranks, {1, 1U << 20U},
+              "The number of ranks to forecast for (default: this job's, or one for each part)")
+      .ineffective(options.without("dry-run"));
+}
+
+/// Parses the fan-outs, and throws if modes are combined that do not work together.
+void check_modes(const OptionSet& options, TrainOptions& training) {
+  if (training.full_batch && !options.has("fanouts")) std::ranges::fill(training.fanouts, "all");
+  if (training.full_batch && !options.has("num-passes")) training.loop.passes = kFullBatchPasses;
+  training.model.has_self = !training.lacks_self;
+  parse_fanouts(training);
+  const BatchOptions& batches = training.batches;
+  const ReplicaOptions& replicas = training.replicas;
+  if (training.full_batch && std::ranges::min(batches.fanouts) != kAllNeighbours)
+    throw bad_input("--full-batch takes all neighbours; give its depth as in --fanouts all,all");
+  if (training.storage.memory_budget > 0 &&
+      (training.full_batch || replicas.replicates_topology || replicas.halo_hops > 1)) {
+    throw bad_input(
+        "--memory-budget does not go with --full-batch, --replicate-topology or a --halo above 1, "
+        "which keep their edges in memory");
+  }
+}
+
+}  // namespace
+
+void declare(OptionSet& options, TrainOptions& training) {
+  options.group("Data");
+  options.path("graph", training.graph_path, "A file from import, or a folder from partition")
+      .required()
+      .common();
+  declare_model(options, training);
+  declare_sampling(options, training);
+  declare_partitions(options, training);
+  declare(options, training.storage);
+  options["memory-budget"].common().ineffective(
+      {options.with("dry-run").holds, "with --dry-run, which forecasts a run in memory"});
+  options.add_check([&] { check_modes(options, training); });
+
+  train::declare(options, training.loop);
+  options["batch-size"].ineffective(options.with("full-batch"));
+  options["patience"].ineffective({[&] {
+                                     return training.file != nullptr &&
+                                            training.file->schema().size_of(Split::valid) == 0;
+                                   },
+                                   "without validation nodes"});
+  for (const char* name : {"embedding-size", "embedding-deviation", "embedding-l2", "table-update"})
+    options[name].ineffective(all_types(training, /*have_features=*/true));
+  options.add_check([&] {
+    if (training.loop.has_sites && (training.full_batch || training.is_dry_run))
+      throw bad_input("--full-batch and --dry-run are for one site");
+  });
+}
+
+void adapt_to_graph(const OptionSet& options, TrainOptions& training, const GraphFile& file) {
+  training.file = &file;
+  ModelSpec& spec = training.model;
+  if (spec.name.empty()) spec.name = default_model(file.schema()).name;
+  spec.norm = training.norm.value_or(model_named(spec.name).default_norm);
+  options.refuse_ineffective();
+  if (training.batches.sampling == Sampling::expansion_aware) {
+    if (!file.placement().is_partitioned())
+      throw bad_input("--sampler expansion-aware has no effect on a graph that is not partitioned");
+    if (training.batches.uses_block_degrees)
+      throw bad_input("--sampler expansion-aware does not go with --block-degrees");
+  }
+  if (training.replicas.halo_hops > spec.layers)
+    throw bad_input("--halo reaches further than the model's {} layers", spec.layers);
+  plan_hops(file.schema(), training.batches);  // All ranks see a fault in the fan-outs here.
+  if (training.full_batch) training.loop.batch_size = file.schema().size_of(Split::train);
+}
+
+}  // namespace rondo::gnn

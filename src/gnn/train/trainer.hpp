@@ -1,0 +1,58 @@
+// `rondo gnn train`, which trains a graph model to classify nodes.
+#pragma once
+
+#include "gnn/storage/replicas.hpp"
+#include "gnn/train/batches.hpp"
+#include "train/trainer.hpp"
+
+namespace rondo::gnn {
+
+/// `declare` says what each member means.
+struct TrainOptions {
+  io::Path graph_path;
+  ModelSpec model;
+  Dropouts dropouts{.hidden = 0.5};
+  BatchOptions batches;
+  ReplicaOptions replicas;
+  bool full_batch = false;
+  FullBatchOptions full;
+  StorageOptions storage;
+  bool is_dry_run = false;
+  std::size_t dry_run_ranks = 0;
+  train::Options loop{.batch_size = 1024, .passes = 20, .learning_rate = 3e-3};
+
+  // These hold options as the user gives them, and go into `batches` and `model`.
+  options::Values fanouts{"15", "10", "5"};
+  options::Values relation_fanouts;
+  std::optional<Norm> norm;
+  bool lacks_self = false;
+
+  /// The checks that depend on the graph apply once this is set.
+  const GraphFile* file = nullptr;
+};
+
+void declare(options::OptionSet& options, TrainOptions& training);
+
+/// Fills in the defaults that depend on the graph, and throws if an option does not suit it. The
+/// file must stay open for as long as the options are used.
+void adapt_to_graph(const options::OptionSet& options, TrainOptions& training,
+                    const GraphFile& file);
+
+class Trainer final : public train::Trainer {
+ public:
+  Trainer() : train::Trainer("gnn train") {
+    declare(options(), values_);
+    declare_cluster_options();
+  }
+
+ private:
+  train::Result train(const comm::Cluster& cluster) override;
+  /// Collective. Prints what training would take, on the job that this runs as. If that has one
+  /// rank and the graph is partitioned, it is for one rank a part, and --dry-run-ranks overrides
+  /// both. Each of those ranks has a host of its own, unless the cluster has `ranks_per_host`.
+  void dry_run(const comm::Cluster& cluster);
+
+  TrainOptions values_;
+};
+
+}  // namespace rondo::gnn

@@ -1,0 +1,37 @@
+// A piece of work with declared options: what the command line runs, and what another program can.
+#pragma once
+
+#include "comm/cluster.hpp"
+#include "core/run_context.hpp"
+#include "options/option_set.hpp"
+
+namespace rondo::options {
+
+class Command {
+ public:
+  /// `name` is what follows `rondo`, as in "ctr train".
+  explicit Command(std::string name) : options_(std::move(name)) {}
+  virtual ~Command() = default;
+
+  OptionSet& options() { return options_; }
+  /// Whether it saves its work when its context is asked to stop. Other commands ignore that.
+  virtual bool saves_on_stop() const { return false; }
+
+  /// Collective. Checks the options, which must be the same on all ranks, and does the work, once.
+  /// It returns or throws, and leaves the calling thread's OpenMP and floating-point settings as
+  /// they were. With the default `world`, it makes no MPI call.
+  void run(RunContext& context, const comm::Communicator& world = comm::Communicator::alone());
+
+ protected:
+  /// Declares the options for ranks and threads. A command that leaves them out starts no threads.
+  void declare_cluster_options();
+  /// Collective. Does the work, once the options have passed their checks.
+  virtual void execute(const comm::Cluster& cluster) = 0;
+
+ private:
+  OptionSet options_;
+  std::optional<comm::ClusterOptions> cluster_options_;
+  bool has_run_ = false;
+};
+
+}  // namespace rondo::options

@@ -1,0 +1,16 @@
+// Describes a command's options, for `--help` and for docs/options.md.
+#pragma once
+
+#include "options/option_set.hpp"
+
+namespace rondo::options {
+
+enum class Listing { common, all };
+
+/// Returns the options by group, wrapped to 100 columns. If none is marked as common, then all are.
+std::string help_text(const OptionSet& options, Listing listing);
+
+/// Returns a Markdown table for each group.
+std::string reference_tables(const OptionSet& options);
+
+}  // namespace rondo::options

@@ -1,0 +1,126 @@
+#include "options/option_set.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/run_files.hpp"
+
+namespace rondo::options {
+namespace {
+
+bool is_saved(const Option& option) { return !option.is_unsaved && !option.show().empty(); }
+
+/// Returns a value as checkpoints store it: "on" or "off", a bare word, or "400,400".
+std::string plain_value(const Option& option) {
+  std::string value = option.show();
+  if (option.arity == Option::Arity::none) return value.empty() ? "off" : "on";
+  std::erase_if(value, [](char c) { return c == '"' || c == '[' || c == ']' || c == ' '; });
+  return value;
+}
+
+}  // namespace
+
+Option& OptionSet::add(Option option) {
+  option.group = group_;
+  return options_.emplace_back(std::move(option));
+}
+
+Option& OptionSet::operator[](const std::string& name) {
+  const auto found = std::ranges::find(options_, name, &Option::name);
+  if (found == options_.end()) throw bad_input("`rondo {}` has no such flag", command_);
+  return *found;
+}
+
+void OptionSet::set(const std::string& name, const Values& values, const std::string& origin) {
+  try {
+    Option& option = (*this)[name];
+    if (values.empty()) throw bad_input("the list is empty");
+    if (values.size() > 1 && option.arity != Option::Arity::many)
+      throw bad_input("takes one value");
+    option.set(values);
+    option.is_given = true;
+  } catch (const Error& error) {
+    throw bad_input("{}: {}", origin.empty() ? "--" + name : origin, error.what());
+  }
+}
+
+bool OptionSet::has(const std::string& name) const {
+  const Option& option =
+      options_.at(std::ranges::find(options_, name, &Option::name) - options_.begin());
+  return option.is_given && !option.show().empty();
+}
+
+Condition OptionSet::with(const std::string& name) const {
+  return {[this, name] { return has(name); }, "with --" + name};
+}
+
+Condition OptionSet::without(const std::string& name) const {
+  return {[this, name] { return !has(name); }, "without --" + name};
+}
+
+void OptionSet::check_required() const {
+  for (const Option& option : options_) {
+    if (option.is_required && !option.is_given)
+      throw bad_input("{} is required; see `rondo {} --help`", option.spelling(), command_);
+  }
+}
+
+void OptionSet::check() {
+  for (const auto& added : checks_) added();
+  refuse_ineffective();
+}
+
+void OptionSet::refuse_ineffective() const {
+  for (const Option& option : options_) {
+    for (const auto& [holds, text, subject] : option.conditions) {
+      if (!has(option.name) || !holds()) continue;
+      throw bad_input("--{} has no effect {}", option.name,
+                      subject == nullptr ? text : replace_all(text, "{}", *subject));
+    }
+  }
+}
+
+std::unique_ptr<io::FolderLock> OptionSet::claim_outputs() const {
+  std::unique_ptr<io::FolderLock> lock;
+  if (output_folder_ != nullptr) {
+    const std::string verb = command_.substr(command_.find(' ') + 1);
+    lock = std::make_unique<io::FolderLock>(*output_folder_, verb);
+  }
+  Values inputs{config_path};
+  for (const Option& option : options_) {
+    if (option.inputs) std::ranges::copy(option.inputs(), std::back_inserter(inputs));
+  }
+  std::vector<io::Output> outputs;
+  for (const auto& list : output_lists_) std::ranges::copy(list(), std::back_inserter(outputs));
+  io::check_outputs(outputs, inputs);
+  return lock;
+}
+
+std::string OptionSet::to_toml() const {
+  std::string toml = fmt::format("{}{} --config THIS_FILE\n", io::kSettingsMark, command_);
+  for (const Option& option : options_) {
+    if (is_saved(option))
+      toml += fmt::format("{}{} = {}\n", option.is_given ? "" : "# ", option.name, option.show());
+  }
+  return toml;
+}
+
+std::map<std::string, std::string> OptionSet::saved_values() const {
+  std::map<std::string, std::string> values;
+  for (const Option& option : options_) {
+    if (is_saved(option)) values[option.name] = option.show();
+  }
+  return values;
+}
+
+std::map<std::string, std::string> OptionSet::fixed_values() const {
+  std::map<std::string, std::string> values;
+  for (const Option& option : options_) {
+    if (option.is_fixed)
+      values[option.spelling()] = option.fixed_value ? option.fixed_value() : plain_value(option);
+  }
+  return values;
+}
+
+}  // namespace rondo::options

@@ -1,0 +1,20 @@
+// `rondo ctr freeze` and `rondo gnn freeze`, which copy a model without what only training needs.
+#pragma once
+
+#include "io/arrays.hpp"
+#include "options/option_set.hpp"
+
+namespace rondo::train {
+
+struct FreezeOptions {
+  /// Writes a model as ONNX. It is null for a task whose models have no such form.
+  void (*export_onnx)(io::ArraySource& model, const io::Path& path) = nullptr;
+  io::Path input = "models";
+  io::Path output_dir = "infer_model";
+  bool wants_onnx = false;
+};
+
+void declare(options::OptionSet& options, FreezeOptions& freeze);
+void freeze_model(const FreezeOptions& options);
+
+}  // namespace rondo::train

@@ -1,0 +1,65 @@
+// The options that training has whatever its task (docs/options.md).
+#pragma once
+
+#include <optional>
+
+#include "comm/reduction.hpp"
+#include "options/option_set.hpp"
+#include "sync/across_sites.hpp"
+#include "train/site_names.hpp"
+#include "train/task.hpp"
+
+namespace rondo::train {
+
+struct EmbeddingOptions {
+  double initial_deviation = 0.01;
+  store::TableUpdates updates{};
+};
+
+/// `declare` says what each member means. Where 0 is outside an option's range, it means "off".
+struct Options {
+  io::Path output_dir = "models";
+  std::size_t batch_size = 1000;
+  std::size_t passes = 10;
+  std::size_t max_steps = 0;
+  std::size_t patience = 0;
+  bool skips_validation = false;
+  double max_seconds = 0;
+
+  kernels::Optimizer optimizer = kernels::Optimizer::adam;
+  double learning_rate = 1e-3;
+  std::size_t warmup_steps = 0;
+  double plateau_factor = 1;
+  double clip_norm = 0;
+  double weight_decay = 0;
+  EmbeddingOptions embeddings;
+  std::uint64_t seed = 0;
+  std::optional<Precision> precision;
+  comm::ReduceOptions reduce;
+  SiteNames sites;
+  sync::LinkOptions link;
+
+  std::size_t checkpoint_every = 0;
+  double checkpoint_seconds = 600;
+  std::size_t checkpoints_kept = 2;
+  bool resume = false;
+  bool overwrite = false;
+  std::size_t log_every = 100;
+  io::Path summary_path;
+  io::Path trace_path;
+
+  // The checks fill in the rest.
+
+  bool has_set_length = false;  ///< Whether the user has given the passes or the steps.
+  /// Whether a task without validation data should hold out some training data to stop early on.
+  bool may_hold_out = false;
+  bool has_sites = false;
+};
+
+void declare(options::OptionSet& options, Options& training);
+
+// Commands that do not train share these.
+void declare(options::OptionSet& options, std::optional<Precision>& precision);
+void declare(options::OptionSet& options, comm::ReduceOptions& reduce);
+
+}  // namespace rondo::train

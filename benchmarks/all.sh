@@ -1,16 +1,19 @@
 #!/usr/bin/env bash
-# Measures every figure of docs/benchmarks.md that this machine and the given data allow, and prints them as
-# Markdown. It installs the peers once, with micromamba and pip, under build/peers.
+# Measures every figure of docs/benchmarks.md that this machine and the given data allow, and prints the
+# results as Markdown. On its first run, it installs the other frameworks under build/peers, with micromamba
+# and pip.
 #
 #   all.sh [CLICKS [CORA [COMPUTERS]]]
 #
-# CLICKS is a folder with real train.txt, valid.txt and test.txt. The others are graphs for `gnn import`.
+# CLICKS is a folder with real train.txt, valid.txt and test.txt files. CORA is the Cora graph, as a folder
+# for `gnn import`. COMPUTERS is the Amazon Computers graph, as a file that `gnn import` wrote.
 set -euo pipefail
 clicks=${1:+$(realpath "$1")} cora=${2:+$(realpath "$2")} computers=${3:+$(realpath "$3")}
 cd "$(dirname "$0")/.."
 scripts/build.sh >&2
 
-# Makes an environment from conda-forge's packages, and then pip's after --, and prints its interpreter.
+# peer NAME CONDA_PACKAGE... [-- PIP_PACKAGE...]: creates the Python environment NAME unless it exists, and
+# prints the path of its interpreter.
 peer() {
   local prefix=$PWD/build/peers/$1 packages=()
   shift

@@ -1,4 +1,4 @@
-"""A log in Criteo's form as arrays, and the network's sizes, for the peers of clicks.py."""
+"""Loads a Criteo-format log as arrays, and defines the network's sizes, for the baselines."""
 
 import argparse
 import json
@@ -23,7 +23,7 @@ class Rows:
 
 
 def load(path: Path) -> Rows:
-    """Keeps the arrays beside the log, since parsing is off the clock and slow."""
+    """Returns the parsed rows, and caches them next to the log. Parsing is slow, and not timed."""
     cache = path.with_name(path.name + ".npz")
     if cache.exists():
         return Rows(**np.load(cache))

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Times one pass of click models in Rondo and its peers, and `ctr preprocess`, on the same cores.
+"""Times one epoch of the click models in Rondo and in other frameworks, and `ctr preprocess`.
 
-A machine's speed drifts, so the contenders take turns and their medians are compared. The limit,
-the network's dense matrix products alone, takes its turn with them. See docs/benchmarks.md.
+All programs run on the same cores. A machine's speed drifts, so the programs run alternately and
+their medians are compared. The network's dense matrix products are also timed on their own, as an
+upper bound on the rate. See docs/benchmarks.md.
 """
 
 import argparse
@@ -52,7 +53,7 @@ def measure_limit(ranks: int) -> Figures:
 
 
 def preprocess(train: Path, rows: int) -> Figures:
-    """The whole command, with its launch and until its files are on the disk."""
+    """Times the whole command, from its launch until its files are on the disk."""
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         run(ROOT / "build/rondo", "ctr", "preprocess", "--data-path", train, "--output-dir", folder)

@@ -1,8 +1,9 @@
-"""The peer of graph_models.py: GCN, GAT, R-GCN and inference in DGL. Prints one line of JSON.
+"""Runs the DGL baselines of graph_models.py: GCN, GAT, R-GCN and inference.
 
-Sampled training takes GraphBolt's loader or the classic one, and its first two steps are off the
-clock. Inference applies each layer to the whole graph at once, which is faster than in batches.
-Loading is off the clock, except for Cora, which the caller times as a whole.
+It prints one line of JSON. Sampled training uses GraphBolt's loader or the classic one, and its
+first two steps are not timed. Inference applies each layer to the whole graph at once, which is
+faster than using mini-batches. Loading is not timed, except for Cora, where the caller times the
+whole process.
 """
 
 import argparse
@@ -53,7 +54,7 @@ def predict(layers: Any, blocks: list[Any], h: torch.Tensor) -> torch.Tensor:
 
 
 def relational_batches(edges: torch.Tensor, count: int, train: torch.Tensor) -> Any:
-    """An edge and its reverse have the relation of the sum of their ends."""
+    """Assigns each edge to a relation by the sum of its node ids, so its reverse gets the same."""
     kinds = edges.sum(0) % RELATIONS
     graph = dgl.heterograph(
         {("node", f"r{r}", "node"): tuple(edges[:, kinds == r]) for r in range(RELATIONS)},
@@ -70,7 +71,7 @@ def relational_batches(edges: torch.Tensor, count: int, train: torch.Tensor) -> 
 def run_large(
     args: argparse.Namespace, arrays: dict[str, torch.Tensor], edges: torch.Tensor
 ) -> float:
-    """Returns the nodes a second."""
+    """Returns the throughput in nodes per second."""
     kind = {"fp32": torch.float32, "bf16": torch.bfloat16}[args.precision]
     x, labels = arrays["features"].to(kind), arrays["labels"]
     widths = [x.shape[1], HIDDEN, HIDDEN, int(labels.max()) + 1]
@@ -102,7 +103,7 @@ def run_large(
 
 
 def run_cora(arrays: dict[str, torch.Tensor], edges: torch.Tensor) -> float:
-    """configs/cora-gcn.toml. Returns the test accuracy of the best pass."""
+    """Trains as configs/cora-gcn.toml does, and returns the test accuracy of the best epoch."""
     x, labels = functional.normalize(arrays["features"], p=1), arrays["labels"]
     graph = dgl.graph(tuple(edges), num_nodes=len(x)).add_self_loop()
     first, second = GraphConv(x.shape[1], 64), GraphConv(64, int(labels.max()) + 1)

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Times sampled GraphSAGE from disk, beside the same run in memory and beside fio.
+"""Times sampled GraphSAGE from disk, and compares it with an in-memory run and with fio.
 
-Three layers 256 wide, fan-outs 15, 10 and 5, batches of 1,024, no dropout. Other arguments go to
-`gnn train`. See docs/disk.md.
+The model has three layers of width 256, fan-outs 15, 10 and 5, a batch size of 1,024 and no
+dropout. Unrecognised arguments are passed to `gnn train`. See docs/disk.md.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from turns import Contenders, Figures, print_table, rondo, run, summarize, take_turns
 
-# A tenth of ogbn-papers100M.
+# The generated graph is a tenth of the size of ogbn-papers100M.
 SHAPE = {"nodes": 11_000_000, "edges": 160_000_000, "features": 128, "classes": 172}
 
 

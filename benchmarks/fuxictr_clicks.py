@@ -1,7 +1,7 @@
-"""The peer of recipes.py: a Rondo recipe, trained by FuxiCTR. Prints one line of JSON.
+"""Trains a Rondo recipe in FuxiCTR, as the baseline of recipes.py. Prints one line of JSON.
 
-The package on PyPI has the layers, the loader and the training loop, but not these two models, so
-they are put together here. Encoding the rows is off the clock.
+FuxiCTR's package on PyPI has the layers, the loader and the training loop, but not DeepFM or DCNv2,
+so this file builds those two models. Encoding the rows is not timed.
 """
 
 import argparse
@@ -70,7 +70,7 @@ class Model(BaseModel):  # type: ignore[misc, unused-ignore]
 
 
 def encode(data: Path, min_count: int, folder: str) -> FeatureMap:
-    """Writes each split as FuxiCTR reads it. Id 0 is its padding, and the last the rare tokens'."""
+    """Writes each split in FuxiCTR's format. Id 0 is padding, and rare tokens get the last id."""
     tables = {}
     for split in SPLITS:
         table = pd.read_csv(

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times GCN, GAT, R-GCN, inference and Cora beside DGL, and LABOR beside uniform sampling.
+"""Times GCN, GAT, R-GCN, inference and Cora against DGL, and LABOR against uniform sampling.
 
-It needs h5py and NumPy to hand graphs to the peer. See docs/benchmarks.md.
+It needs h5py and NumPy to convert the graphs for DGL. See docs/benchmarks.md.
 """
 
 import argparse
@@ -29,12 +29,12 @@ from turns import (
 )
 
 JOBS = ["gcn", "gat", "rgcn", "inference", "cora", "labor"]
-RELATIONS, RELATION_FANOUTS = 3, "5,3,2"  # As in dgl_models.py.
+RELATIONS, RELATION_FANOUTS = 3, "5,3,2"  # These must match dgl_models.py.
 IMPORT = "gnn import --undirected --keep-duplicates"
 
 
 def import_relations(arrays: Path, folder: Path) -> Path:
-    """The same graph with its edges in three relations, through OGB's layout."""
+    """Imports the graph with its edges divided among three relations, through OGB's layout."""
     edges, features, labels = (
         np.load(arrays / f"{name}.npy") for name in ["edges", "features", "labels"]
     )
@@ -92,7 +92,7 @@ def sampled(args: argparse.Namespace, model: str, graph: Path, arrays: Path) -> 
 
 
 def inference(args: argparse.Namespace, folder: Path, arrays: Path) -> Contenders:
-    """All nodes but two are test nodes."""
+    """Returns the inference benchmarks. All nodes of their graph but two are test nodes."""
     nodes = len(np.load(arrays / "labels.npy"))
     graph, model = folder / "all.h5", folder / "model"
     rondo(1, IMPORT, arrays, split=f"1,1,{nodes - 2}", output=graph)
@@ -111,7 +111,7 @@ def inference(args: argparse.Namespace, folder: Path, arrays: Path) -> Contender
 
 
 def cora(args: argparse.Namespace, folder: Path) -> Contenders:
-    """From the first command's start to the test's end. Both sides read the same NumPy folder."""
+    """Returns the end-to-end Cora benchmarks. Rondo and DGL read the same NumPy folder."""
     arrays, graph, program = folder / "cora", folder / "cora.h5", ROOT / "build/rondo"
     rondo(1, "gnn import --undirected", args.cora, output=graph)
     export_graph(graph, arrays)

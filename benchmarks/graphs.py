@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times sampled GraphSAGE in Rondo, DGL, GraphBolt and PyG, on the same cores.
 
-Three layers 256 wide, fan-outs 15, 10 and 5, batches of 1,024, no dropout. It needs h5py and NumPy
-to hand the generated graph to the peers. See docs/benchmarks.md.
+The model has three layers of width 256, fan-outs 15, 10 and 5, a batch size of 1,024 and no
+dropout. The script needs h5py and NumPy to convert the generated graph for the other frameworks.
+See docs/benchmarks.md.
 """
 
 import argparse
@@ -31,11 +32,11 @@ from turns import (
 
 PEER_WARM_UP_STEPS = 2
 LIMIT = "Dense products alone, bf16"
-GFLOP_A_BATCH = 38.7  # In the matrix products of a step on the default graph.
+GFLOP_A_BATCH = 38.7  # This is the work of one step's matrix products on the default graph.
 
 
 def export_graph(graph: Path, folder: Path) -> None:
-    """An undirected graph as a NumPy folder that lists each edge once."""
+    """Writes an undirected graph as a NumPy folder that lists each edge once."""
     folder.mkdir(exist_ok=True)
     with h5py.File(graph) as file:
         sources = file["edges/0/sources"][:].astype(np.int64)

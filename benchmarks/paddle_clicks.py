@@ -1,6 +1,7 @@
-"""A peer of clicks.py: the reference network, trained for one pass in PaddlePaddle, in fp32.
+"""Trains the default click network for one epoch in PaddlePaddle, as a baseline of clicks.py.
 
-Parsing and the first steps are off the clock. The table has sparse gradients and a lazy Adam.
+Training is in fp32. Parsing and the first steps are not timed. The embedding table uses sparse
+gradients and lazy Adam.
 """
 
 import time

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Compares partitioners, samplers, batch sizes, caches and full-batch exchanges.
 
-Each row changes one choice from the defaults, and trains with one rank for each part, as if on
-hosts of their own. Other arguments go to `gnn train`. See docs/partitions.md.
+Each row of the output changes one setting from the defaults. Training uses one rank per part, and
+treats each rank as a separate host. Unrecognised arguments are passed to `gnn train`. See
+docs/partitions.md.
 """
 
 import argparse
@@ -44,7 +45,7 @@ class Trial:
         return str(re.findall(r"[\d.]+%", report)[0])
 
     def measure(self, method: str, flags: str, seed: int) -> tuple[float, float, float]:
-        """Seconds and remote MiB a pass, and the test score."""
+        """Returns the seconds per epoch, the remote MiB per epoch, and the test score."""
         passes = self.args.full_passes if flags in FULL else self.args.passes
         place = {"graph": self.folder / method, "ranks_per_host": 1}
         models = self.folder / "models"

@@ -1,8 +1,9 @@
-"""The peers of graphs.py: its GraphSAGE in DGL's classic loader, in GraphBolt, or in PyG.
+"""Runs the baselines of graphs.py: GraphSAGE with DGL's classic loader, GraphBolt or PyG.
 
-dgl-graph and dgl-blocks train a full batch: on the graph itself, as DGL's examples do, or on blocks
-that are cut once. Loading and the first two steps are off the clock. But for dgl-graph, each layer
-computes only the rows that the next one needs. Prints one line of JSON.
+dgl-graph and dgl-blocks are full-batch variants. dgl-graph runs on the graph itself, as DGL's
+examples do, and dgl-blocks runs on blocks that are built once. Loading and the first two steps are
+not timed. Except in dgl-graph, each layer computes only the rows that the next layer needs. The
+script prints one line of JSON.
 """
 
 import argparse
@@ -23,8 +24,8 @@ FANOUTS, BATCH_SIZE, HIDDEN, RATE, UNTIMED_STEPS = [15, 10, 5], 1024, 256, 3e-3,
 
 @dataclass
 class Batch:
-    inputs: torch.Tensor | None  # None means all nodes, whose outputs include the targets'.
-    blocks: list[Any]  # The input layer's first.
+    inputs: torch.Tensor | None  # None means all nodes. The targets are then picked from them.
+    blocks: list[Any]  # The input layer's block comes first.
     targets: torch.Tensor
 
 

@@ -1,8 +1,9 @@
-"""A peer of clicks.py: one of Rondo's click models, trained for one pass in PyTorch.
+"""Trains one of Rondo's click models for one epoch in PyTorch, as a baseline of clicks.py.
 
-It is set up to be as fast as PyTorch allows. Parsing and the first steps are off the clock, the
-table takes sparse updates, and the layers a fused Adam. Under torchrun it uses DDP over Gloo.
-With --fbgemm the table is FBGEMM's, with its fused row-wise Adagrad, which is cheaper than Adam.
+The script is set up to be as fast as PyTorch allows. Parsing and the first steps are not timed, the
+embedding table uses sparse updates, and the dense layers use fused Adam. Under torchrun, it uses
+DDP over Gloo. With --fbgemm, the embedding table is FBGEMM's, whose fused row-wise Adagrad is
+cheaper than Adam.
 """
 
 import os
@@ -37,7 +38,7 @@ def layers(*widths: int) -> nn.Sequential:
 
 
 class FusedTable(nn.Module):  # type: ignore[misc, unused-ignore]
-    """Its rows are padded to a multiple of four, as FBGEMM asks."""
+    """Wraps FBGEMM's embedding table, whose row width must be padded to a multiple of four."""
 
     def __init__(self, width: int) -> None:
         from fbgemm_gpu import split_table_batched_embeddings_ops_training as fbgemm
@@ -109,7 +110,7 @@ class Network(nn.Module):  # type: ignore[misc, unused-ignore]
 
 
 def train(network: Network, rows: Rows, bf16: bool, rank: int, ranks: int) -> float:
-    """Returns the examples a second over all ranks."""
+    """Returns the throughput in examples per second, over all ranks."""
     module: nn.Module = network
     if ranks > 1:
         torch.distributed.init_process_group("gloo")

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Trains recipes to their end in Rondo and in FuxiCTR, in turns, with several seeds.
+"""Trains recipes to completion, alternately in Rondo and in FuxiCTR, with several seeds.
 
-Rondo's time is that of its two commands, `preprocess` and `train`, with their launch. FuxiCTR's is
-that of its training loop alone. See docs/benchmarks.md.
+Rondo's time covers its two commands, `preprocess` and `train`, including their launch. FuxiCTR's
+time covers only its training loop. See docs/benchmarks.md.
 """
 
 import argparse

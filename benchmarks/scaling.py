@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The cost model of docs/scaling.md: checks it against a run's own counts, and projects from it."""
+"""Checks the cost model of docs/scaling.md against measured counts, and projects from it."""
 
 import argparse
 import json
@@ -12,10 +12,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = ROOT / "build/rondo"
 
-# The default networks' buckets, in bytes. GraphSAGE has 128 features, 3 layers of 256, 47 classes.
+# These are the sizes of the default networks' gradient buckets, in bytes. The GraphSAGE model has
+# 128 features, 3 layers of width 256, and 47 classes.
 CLICK_BUCKETS = [4 * (401 + 401 * 400), 4 * 401 * 400, 4 * 274 * 400]
 SAGE_BUCKETS = [4 * (513 * 47 + 513 * 256), 4 * 257 * 256]
-ROW_BYTES = 4 + 2 * 4 * 10  # An id, its row, and the row's gradient.
+ROW_BYTES = 4 + 2 * 4 * 10  # Each id is sent with its embedding row and that row's gradient.
 EXAMPLE_BYTES = 4 * 40
 WINDOW_ROWS = 131072
 LATENCY_BYTES = 32 << 10
@@ -24,7 +25,7 @@ RING_CHUNK_BYTES = 63 << 10
 
 @dataclass
 class Cost:
-    """Of one step. Messages and bytes are summed over all ranks."""
+    """Holds the communication cost of one step. Messages and bytes are summed over all ranks."""
 
     rounds: float = 0
     messages: float = 0
@@ -39,12 +40,12 @@ class Cost:
 @dataclass
 class Network:
     name: str
-    latency: float  # Seconds for a round.
+    latency: float  # Seconds per round of communication.
     overhead: float  # Seconds that a rank spends on a message.
-    rate: float  # Bytes a second out of a host.
+    rate: float  # Bytes per second that a host can send.
 
     def seconds(self, cost: Cost, hosts: int) -> float:
-        """With one rank a host, and no overlap with computation."""
+        """Returns the time of `cost`, with one rank per host and no overlap with computation."""
         sending = cost.messages * self.overhead + cost.bytes / self.rate
         return cost.rounds * self.latency + sending / hosts
 
@@ -77,19 +78,19 @@ def dense(buckets: list[int], hosts: int, lanes: int = 1) -> Cost:
 
 
 def embeddings(ranks: int, distinct: float) -> Cost:
-    """Three exchanges, in which a pair of ranks has nothing to say if no id falls to it."""
+    """Returns the cost of exchanging ids, rows and gradients. Empty messages are not sent."""
     pairs = ranks * (ranks - 1) * (1 - (1 - 1 / ranks) ** distinct)
     return Cost(3, 3 * pairs, (ranks - 1) * distinct * ROW_BYTES)
 
 
 def dealing(ranks: int, rows: int) -> Cost:
-    """Two exchanges for each shuffle window."""
+    """Returns the cost of redistributing parsed rows: two exchanges per shuffle window."""
     windows = 1 / max(1, WINDOW_ROWS // (ranks * rows))
     return Cost(2 * windows, 2 * windows * ranks * (ranks - 1), (ranks - 1) * rows * EXAMPLE_BYTES)
 
 
 def library(ranks: int, has_table: bool) -> Cost:
-    """MPI's own collectives: the loss, and the counts that precede the ids. No run counts these."""
+    """Returns the cost of MPI's collectives for the loss and id counts, which --summary omits."""
     steps = math.ceil(math.log2(ranks))
     return Cost(steps + has_table, ranks * (steps + has_table * (ranks - 1)))
 
@@ -100,7 +101,7 @@ def generate(path: Path, rows: int) -> None:
 
 
 def distinct_tokens(path: Path, rows: int) -> float:
-    """In so many rows, on average."""
+    """Returns the mean number of distinct tokens in a batch of `rows` rows."""
     lines = path.read_text().splitlines()
     batches = [lines[first : first + rows] for first in range(0, len(lines) - rows + 1, rows)]
     tokens = (
@@ -114,7 +115,7 @@ def check(folder: Path) -> bool:
     print("| Ranks | Hosts | Route | Messages | Model | Megabytes | Model |\n" + "|---" * 7 + "|")
     holds = True
     for ranks, each in [(2, 1), (3, 1), (4, 1), (8, 1), (12, 1), (16, 1), (32, 1), (8, 4), (32, 4)]:
-        # One window, in whole steps.
+        # Train on as many whole steps as fit in one shuffle window.
         steps = WINDOW_ROWS // (ranks * rows)
         generate(folder / "train.txt", steps * ranks * rows)
         flags = (
@@ -142,7 +143,7 @@ def check(folder: Path) -> bool:
 def project(folder: Path, rows: int, nodes: int, cores: int) -> None:
     generate(folder / "train.txt", 4 * rows)
     distinct = distinct_tokens(folder / "train.txt", rows)
-    # A core's rates, from docs/benchmarks.md.
+    # The rates per core are based on docs/benchmarks.md.
     click_seconds, sage_seconds = rows / (30_000 * cores), nodes / (1850 * cores)
     shares = [f"{job}, {network.name}" for job in ["Clicks", "GraphSAGE"] for network in NETWORKS]
     columns = ["Hosts", "Clicks: MB a host", "Clicks: messages a host", *shares]

@@ -1,4 +1,5 @@
-// For serving.py: prints the median microseconds of a call of the installed scorer, on one thread.
+// Prints the median latency of one call of the installed scorer library, in microseconds, on one
+// thread. serving.py runs this program.
 //
 //     score_latency MODEL ROWS_A_CALL SECONDS < labelled_rows.txt
 #include <algorithm>

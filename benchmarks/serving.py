@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Times the scorer library beside ONNX Runtime, on one thread. Needs onnxruntime and numpy.
+"""Times the scorer library and ONNX Runtime on one thread. It needs onnxruntime and numpy.
 
-Rondo's time includes parsing and encoding the rows. ONNX Runtime gets them encoded, and the cost
-of a call from Python, measured on a call without rows, is taken off its time.
+Rondo's time includes parsing and encoding the rows. ONNX Runtime receives encoded rows. The
+overhead of a call from Python is measured with an empty batch, and subtracted from ONNX Runtime's
+time.
 """
 
 import argparse

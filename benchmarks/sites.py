@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Compares the ways to train the default click network at two sites: bytes, time and AUC.
+"""Compares the bytes, time and AUC of the methods for training a click model at two sites.
 
-Run it on the first of two hosts, one at each site, that see the same --folder. Each has one rank.
-See docs/sites.md.
+It needs two hosts, one at each site, that can both access --folder. Run it on the first host. Each
+host runs one rank. See docs/sites.md.
 """
 
 import argparse
@@ -27,12 +27,12 @@ LOCAL_STEPS = [
     "--sync-every 128 --codec int8 --outer-step nesterov",
     "--wan auto",
 ]
-TIMED_STEPS = 30  # Where a whole pass over the link would take too long.
-SKEWING_COLUMN = 22  # C9, from 0. About half of the rows have its commonest token.
+TIMED_STEPS = 30  # Methods that are too slow for a whole epoch are timed over this many steps.
+SKEWING_COLUMN = 22  # This is C9. About half of the rows have its most common token.
 
 
 def split(log: Path, folder: Path) -> None:
-    """Into even-SITE.txt by turns, and into skewed-SITE.txt by a token."""
+    """Splits the log into even-SITE.txt by alternating rows, and skewed-SITE.txt by a token."""
     with log.open() as rows:
         tokens = [row.split("\t")[SKEWING_COLUMN] for row in rows]
     commonest = collections.Counter(tokens).most_common(1)[0][0]
@@ -95,7 +95,7 @@ class Trial:
         return self.summary() | {"link_bytes": self.interface_bytes() - before}
 
     def on_this_host(self, method: str, mix: str) -> Figures:
-        """The link changes only the time."""
+        """Runs both sites on this host. That changes the time, but not the model."""
         run(ROOT / "mpi_scripts/run_local.sh", "-n", 2, *self.words(method, mix))
         return self.summary() | {"auc": self.auc()}
 

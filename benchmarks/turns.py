@@ -1,4 +1,4 @@
-"""What the benchmarks share: a machine's speed drifts, so contenders take turns."""
+"""Helps the benchmarks run competing programs alternately, because a machine's speed drifts."""
 
 import itertools
 import json
@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-# PyTorch is faster when malloc keeps freed memory, on huge pages. Rondo runs without this.
+# PyTorch is faster when malloc keeps freed memory and uses huge pages. Rondo runs without these
+# settings.
 PEER_ENVIRONMENT = {
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0"
     f":glibc.malloc.trim_threshold={16 << 30}",
@@ -45,7 +46,7 @@ def rondo(ranks: int, words: str, *paths: Path, **flags: object) -> str:
 
 
 def summarize(ranks: int, words: str, **flags: object) -> Figures:
-    """Runs a command that has --summary, and returns that."""
+    """Runs a Rondo command with --summary, and returns the parsed summary."""
     with tempfile.TemporaryDirectory() as folder:
         summary = Path(folder, "summary.json")
         if "train" in words.split():
@@ -55,7 +56,7 @@ def summarize(ranks: int, words: str, **flags: object) -> Figures:
 
 
 def generate_graph(output: Path, scale: float = 1) -> None:
-    """At scale 4 it has the size of ogbn-products."""
+    """Generates the benchmark graph. At scale 4, it has the size of ogbn-products."""
     nodes, edges, training = (round(scale * count) for count in (600_000, 15_000_000, 48_000))
     shape = {"nodes": nodes, "edges": edges, "features": 100, "classes": 47}
     split = f"{training},10000,10000"
@@ -68,7 +69,7 @@ def count_cores() -> int:
 
 
 def peer_precisions() -> list[str]:
-    """Without AMX, or AMD's bf16 instructions, the peers are slower in bf16 than in fp32."""
+    """Returns the baselines' precisions. bf16 is slower without AMX or AMD's bf16 instructions."""
     processor = run("lscpu")
     is_native = "amx_bf16" in processor or (
         "avx512_bf16" in processor and "AuthenticAMD" in processor
@@ -77,7 +78,7 @@ def peer_precisions() -> list[str]:
 
 
 def take_turns(contenders: Contenders, repeats: int) -> dict[str, Figures]:
-    """Each contender's medians, and the range of its rate."""
+    """Runs the programs alternately, and returns each one's medians and range of rates."""
     runs: dict[str, list[Figures]] = {name: [] for name in contenders}
     for turn, name in itertools.product(range(repeats), contenders):
         runs[name].append(contenders[name]())
@@ -91,7 +92,7 @@ def take_turns(contenders: Contenders, repeats: int) -> dict[str, Figures]:
 
 
 def print_table(results: dict[str, Figures], unit: str, quality: tuple[str, str]) -> None:
-    """`quality` is the last column's key and title."""
+    """Prints the results as Markdown. `quality` has the last column's key and title."""
     print(f"| | {unit} | Slowest to fastest | MiB a process | {quality[1]} |")
     print("|---|---|---|---|---|")
     for name, figures in results.items():

@@ -1,4 +1,4 @@
-# Flags for all of Rondo's own code, as the target rondo_flags.
+# Defines the target rondo_flags, which carries the compiler flags for all of Rondo's own code.
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -6,8 +6,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# The program and the shared libraries link the same objects. Hidden symbols are called directly, as in
-# a position-independent executable, so the program pays nothing for that.
+# The program and the shared libraries link the same position-independent objects. With hidden visibility,
+# functions are still called directly, so this does not slow the program down.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
@@ -17,15 +17,16 @@ target_compile_options(rondo_flags INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wnon-virtual-dtor
   -Wno-sign-conversion -Wno-missing-field-initializers
   $<$<BOOL:${RONDO_WERROR}>:-Werror>
-  # Plain loops vectorise only with these. None of them changes a result.
+  # The compiler needs these flags to vectorise plain loops. None of them changes a result.
   $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-math-errno -fno-trapping-math -fopenmp-simd
-  # A shared library keeps only the functions that its interface reaches.
+  # These flags let the linker drop the functions that a shared library's interface never calls.
   -ffunction-sections -fdata-sections
-  # g++ 12 would fuse the rows of a nested loop, and lose the vectors of the inner one.
+  # Without this flag, g++ 12 fuses iterations of an outer loop, and no longer vectorises the inner loop.
   $<$<CXX_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam>)
 
-# One binary for every x86-64 processor; wider vectors are chosen at run time (core/vectorize.hpp).
-# Saying so also overrides conda's -march=nocona, whose functions those clones could not inline.
+# One binary runs on every x86-64 processor, and chooses wider vector instructions at run time
+# (core/vectorize.hpp). The explicit flag also overrides conda's -march=nocona, because the vectorised
+# clones cannot inline functions that were compiled for that architecture.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(rondo_flags INTERFACE -march=x86-64 -mtune=generic)
 endif()
@@ -33,7 +34,8 @@ endif()
 if(RONDO_SANITIZE)
   if(RONDO_SANITIZE STREQUAL "address")
     set(sanitizers -fsanitize=address,undefined,float-cast-overflow)
-    # Bounds inside a vector's capacity, a span or an optional.
+    # These assertions catch what AddressSanitizer misses: an index that is past the size of a vector or a
+    # span but inside allocated memory, and access to an empty optional.
     target_compile_definitions(rondo_flags INTERFACE _GLIBCXX_ASSERTIONS)
   elseif(RONDO_SANITIZE STREQUAL "thread")
     set(sanitizers -fsanitize=thread)

@@ -1,4 +1,4 @@
-# Every library that Rondo uses. Debian and conda-forge carry them all.
+# Finds every library that Rondo uses. Debian and conda-forge provide all of them.
 
 set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's C++ bindings")
 find_package(MPI 3.1 REQUIRED COMPONENTS CXX)
@@ -21,7 +21,8 @@ pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4>=1.8)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.0)
 pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET yaml-cpp>=0.7)
 
-# Not find_package: Debian's configuration of oneDNN asks for OpenCL's headers, which go unused.
+# oneDNN is not found with find_package, because Debian's CMake configuration for it requires the OpenCL
+# headers, which Rondo does not use.
 find_path(ONEDNN_INCLUDE_DIR dnnl.hpp REQUIRED)
 find_library(ONEDNN_LIBRARY dnnl REQUIRED)
 add_library(rondo_onednn INTERFACE)
@@ -35,7 +36,7 @@ add_library(rondo_metis INTERFACE)
 target_include_directories(rondo_metis SYSTEM INTERFACE ${METIS_INCLUDE_DIR})
 target_link_libraries(rondo_metis INTERFACE ${METIS_LIBRARY})
 
-# Only ONNX's messages are used. Debian 12 has no configuration for protobuf.
+# Rondo uses only ONNX's protobuf message classes. Debian 12 has no CMake configuration for protobuf.
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
   find_package(Protobuf MODULE REQUIRED)

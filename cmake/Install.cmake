@@ -1,4 +1,5 @@
-# What `cmake --install` lays out beside the libraries. Its paths are relative, so it can be moved.
+# Defines what `cmake --install` installs besides the libraries. All paths are relative, so that an
+# installation can be moved.
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -10,7 +11,8 @@ write_basic_package_version_file(rondo-config-version.cmake COMPATIBILITY AnyNew
 install(FILES cmake/rondo-config.cmake ${PROJECT_BINARY_DIR}/rondo-config-version.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rondo)
 
-# These folders keep their places beside each other. Data that was put into them stays behind.
+# These folders are installed side by side, because the scripts find each other by relative paths.
+# Downloaded or generated data inside the folders is not installed.
 set(shared ${CMAKE_INSTALL_DATADIR}/rondo)
 install(DIRECTORY configs datasets examples mpi_scripts DESTINATION ${shared} FILES_MATCHING
         REGEX "\\.(cpp|md|py|toml)$|/CMakeLists\\.txt$"
@@ -31,7 +33,8 @@ function(rondo_install_link folder name target)
   install(FILES ${PROJECT_BINARY_DIR}/links/${name} DESTINATION ${folder})
 endfunction()
 
-# The scripts find the program by the first link, and users find the launchers by the others.
+# The installed scripts find the program through the first link. The other links put the launch scripts on
+# the user's PATH.
 rondo_install_link(${shared}/bin rondo ${CMAKE_INSTALL_BINDIR}/rondo)
 foreach(script run_local run_hosts place_shards)
   string(REPLACE _ - command rondo-${script})

@@ -1,4 +1,5 @@
-# `cpack` in the build folder makes a Debian package of the installation, for this release of the system.
+# Configures `cpack` to make a Debian package of the installation. The package works on the release of
+# Debian or Ubuntu on which it is built.
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_VERBATIM_VARIABLES ON)
@@ -11,12 +12,14 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "One MPI program with launchers for a machine, several hosts and Slurm,
 and C++ libraries that score a frozen click model and run its all-reduce.")
 
-# dpkg-shlibdeps names the libraries. The launchers need mpirun and awk, and the downloads curl and unzip.
+# dpkg-shlibdeps finds the library dependencies. In addition, the launch scripts need mpirun and awk, and
+# the download scripts need curl and unzip.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin, mawk | awk")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "curl, unzip")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenmpi-dev, hdf5-tools")
-# For packages that link Rondo's libraries. This also runs ldconfig.
+# This generates the shlibs file for packages that link Rondo's libraries. It also runs ldconfig on
+# installation.
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 

@@ -1,5 +1,6 @@
-# A script, run at build time: writes OUTPUT, which defines rondo::version(). Besides VERSION, that
-# has a digest of the sources, so that ranks can tell apart two builds between releases.
+# This script runs at build time, and writes the source file OUTPUT, which defines rondo::version().
+# The version string has VERSION and a digest of the sources, so that ranks can detect different builds of
+# the same release.
 
 file(GLOB_RECURSE sources RELATIVE ${ROOT} ${ROOT}/src/*.[ch]pp ${ROOT}/include/*.hpp)
 set(digests "")

@@ -1,5 +1,5 @@
 # find_package(rondo [COMPONENTS scorer all_reduce]) defines rondo::scorer and rondo::all_reduce. Only
-# the second needs MPI. If no component is named, it is left out where MPI is missing.
+# rondo::all_reduce needs MPI. If no component is named and MPI is missing, rondo::all_reduce is left out.
 
 set(_rondo_components ${rondo_FIND_COMPONENTS})
 if(NOT _rondo_components)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Downloads a node task of the Open Graph Benchmark (Hu et al., 2020) as FOLDER/NAME. Each has its own
-# licence. papers100M is about 60 GB.
+# Downloads a node classification task of the Open Graph Benchmark (Hu et al., 2020) as FOLDER/NAME. Each
+# task has its own licence. papers100M is about 60 GB.
 #
 #   download_ogb.sh arxiv|products|mag|papers100M [FOLDER]
 #

@@ -1,11 +1,12 @@
 # shellcheck shell=bash
-# For the download scripts to source. An interrupted download continues where it stopped.
-# Once they are installed, their default folders lie in the current one, not in datasets/.
+# Defines the functions that the download scripts share. An interrupted download continues where it stopped.
+# Installed copies of the scripts write under the current folder by default, not under datasets/.
 
 # shellcheck source=mpi_scripts/common.sh
 source "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../mpi_scripts/common.sh"
 
-# fetch URL FILE CHECK...: downloads FILE unless it exists, and keeps it only if `CHECK... FILE` holds.
+# fetch URL FILE CHECK...: downloads URL to FILE, unless FILE exists. The download is kept only if the
+# command `CHECK... FILE` succeeds.
 fetch() {
   local url=$1 file=$2
   [[ ! -e $file ]] || return 0
@@ -19,11 +20,12 @@ fetch() {
   mv "$file.partial" "$file"
 }
 
-# tar_holds PATTERN FILE, zip_holds PATTERN FILE: whether it is whole, and has such a member.
+# tar_holds PATTERN FILE and zip_holds PATTERN FILE succeed if the archive FILE is intact and has a member
+# whose name matches PATTERN.
 tar_holds() { tar -tzf "$2" | grep -E "$1" >/dev/null; }
 zip_holds() { unzip -tqq "$2" && unzip -Z1 "$2" | grep -E "$1" >/dev/null; }
 
-# unpack ARCHIVE FOLDER: makes FOLDER from the archive's one top folder, unless it exists.
+# unpack ARCHIVE FOLDER: extracts the archive's single top-level folder as FOLDER, unless FOLDER exists.
 unpack() {
   [[ ! -e $2 ]] || return 0
   local staging

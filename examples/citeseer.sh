@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Classifies Citeseer's papers on 2 ranks, as DGL's minibatch tutorial does: 1,000 random training
-# nodes, two GCN layers 100 wide, all neighbours, batches of 256, Adam.
+# Classifies Citeseer's papers on 2 ranks, as DGL's minibatch tutorial does. It trains two GCN layers
+# of width 100 on 1,000 random training nodes, with all neighbours, a batch size of 256 and Adam.
 #
 #   citeseer.sh [FOLDER]        (build/citeseer by default; it downloads FOLDER/citeseer if need be)
 set -euo pipefail

@@ -1,9 +1,10 @@
-"""Loads a graph model of Rondo's into DGL's layers, and runs it on a graph file.
+"""Loads a Rondo graph model into DGL's layers, and runs it on a graph file.
 
     python dgl_model.py infer_model/model.h5 graph.h5 [--node-type TYPE]
 
-prints the table of `rondo gnn infer --print probabilities`. It needs DGL 2, PyTorch and h5py, and a
-graph with the types and relations of the training graph. docs/formats.md has the mapping.
+The script prints the same table as `rondo gnn infer --print probabilities`. It needs DGL 2, PyTorch
+and h5py. The graph must have the node types and relations of the training graph. docs/formats.md
+explains how Rondo's arrays map to DGL's parameters.
 """
 
 import argparse
@@ -19,11 +20,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 Json = dict[str, Any]
-Rows = dict[str, Tensor]  # By node type.
+Rows = dict[str, Tensor]  # Maps each node type to a tensor with one row per node.
 
 
 def read(path: str, *formats: str) -> tuple[Json, dict[str, Tensor]]:
-    """A file's metadata, and its arrays by name: floats as they are, and the others as int64."""
+    """Returns a file's metadata and its arrays by name. Integer arrays are converted to int64."""
     arrays = {}
 
     def take(name: str, item: Any) -> None:
@@ -47,7 +48,7 @@ def relations_of(schema: Json) -> list[tuple[str, str, str]]:
 
 
 def load_graph(path: str) -> tuple[dgl.DGLGraph, dict[str, list[str]]]:
-    """The graph with its features as `feat`, and the ids of each type's nodes."""
+    """Returns the graph, with its features as `feat`, and the node ids of each type."""
     metadata, arrays = read(path, "rondo-graph")
     types = metadata["graph"]["types"]
     edges = {}
@@ -70,7 +71,7 @@ def load_graph(path: str) -> tuple[dgl.DGLGraph, dict[str, list[str]]]:
 
 
 class Weights:
-    """The arrays of one layer. A module takes each array once, so that none can be overlooked."""
+    """Holds one layer's arrays. Each is removed when it is used, so that unused ones show up."""
 
     def __init__(self, arrays: dict[str, Tensor], prefix: str):
         self.arrays, self.prefix = arrays, prefix
@@ -129,7 +130,7 @@ CONVOLUTIONS: dict[str, Callable[[Weights, Json], nn.Module]] = {
 
 
 class Finish(nn.Module):  # type: ignore[misc]
-    """What follows DGL's convolution for one type's rows, with the arrays that it has left."""
+    """Applies the rest of a layer after DGL's convolution, using the layer's remaining arrays."""
 
     def __init__(self, weights: Weights, spec: Json, is_last: bool):
         super().__init__()
@@ -153,7 +154,7 @@ class Finish(nn.Module):  # type: ignore[misc]
 
 
 class Layer(nn.Module):  # type: ignore[misc]
-    """`weights` has the node types that the layer computes."""
+    """Computes one layer for the node types that are keys of `weights`."""
 
     def __init__(self, weights: dict[str, Weights], metadata: Json, is_last: bool):
         super().__init__()
@@ -179,13 +180,13 @@ class Layer(nn.Module):  # type: ignore[misc]
         outputs = {}
         for name, finish in zip(self.types, self.finishes, strict=True):
             nothing = inputs[name].new_zeros(len(inputs[name]), 1)
-            # GATConv's heads lie side by side.
+            # flatten(1) concatenates the heads of GATConv.
             outputs[name] = finish(sums.get(name, nothing).flatten(1), inputs[name])
         return outputs
 
 
 class Model(nn.Module):  # type: ignore[misc]
-    """From a whole graph to the logits of each type that has training nodes."""
+    """Maps a whole graph to the logits of each node type that has training nodes."""
 
     def __init__(self, path: str):
         super().__init__()
@@ -197,12 +198,12 @@ class Model(nn.Module):  # type: ignore[misc]
         self.types = [kind["name"] for kind in self.schema["types"]]
 
         def weights_of(layer: str) -> dict[str, Weights]:
-            """Types from which no path leads to a prediction have none."""
+            """Returns a layer's arrays by node type. A type that affects no prediction has none."""
             suffixes = [f"/type{t}" for t in range(len(self.types))] if self.types[1:] else [""]
             each = [Weights(arrays, f"model/{layer}{suffix}") for suffix in suffixes]
             return {name: w for name, w in zip(self.types, each, strict=True) if "bias" in w}
 
-        # PyTorch does not allow every name as a key, so these go by the type's number.
+        # PyTorch does not allow every string as a key, so these are keyed by the type's index.
         self.embeddings, self.projections = nn.ParameterDict(), nn.ModuleDict()
         inputs = weights_of("input")
         for t, name in enumerate(self.types):

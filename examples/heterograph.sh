@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Classifies the users of a generated shop on 2 ranks, as DGL's minibatch tutorial does: two R-GCN
-# layers over follows, clicks, dislikes and their reverses.
+# Classifies the users of a generated user-item graph on 2 ranks, as DGL's minibatch tutorial does. It
+# trains two R-GCN layers over the relations follows, clicks and dislikes, and their reverses.
 #
 #   heterograph.sh [FOLDER]        (build/heterograph by default)
 set -euo pipefail

@@ -3,11 +3,13 @@
 #
 #   mpirun --bind-to none ... bind_rank.sh build/rondo ctr train ...
 #
-# mpirun alone binds each of two ranks to a single core, and each of more ranks to a whole socket. This
-# gives a rank its own consecutive cores, out of those that it may use; Rondo then starts one thread on each.
+# By default, mpirun binds each rank to a single core if there are two ranks, and to a whole socket if there
+# are more. This script instead gives each rank its own range of consecutive cores, out of those that the
+# job may use. Rondo then starts one thread on each core.
 set -euo pipefail
 
-# One line for each allowed core, in the order of sockets: its hardware threads, with commas between.
+# Prints one line for each allowed core, ordered by socket. A line lists the core's hardware threads,
+# separated by commas.
 list_cores() {
   local allowed
   allowed=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
@@ -29,7 +31,7 @@ mapfile -t cores < <(list_cores)
 
 share=$((${#cores[@]} / OMPI_COMM_WORLD_LOCAL_SIZE))
 if ((share == 0)); then
-  # Ranks share cores, so one that waits must give way.
+  # There are more ranks than cores, so a rank that waits in MPI must yield its core.
   OMPI_MCA_mpi_yield_when_idle=1 exec "$@"
 fi
 mine=$(IFS=, && echo "${cores[*]:OMPI_COMM_WORLD_LOCAL_RANK*share:share}")

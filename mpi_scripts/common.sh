@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# What the launchers share. They source this file.
+# Defines the functions that the launch scripts share. Each of those scripts sources this file.
 
 scripts=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 
-# Root is the only user in many containers.
+# Open MPI refuses to run as root by default, but root is the only user in many containers.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 refuse() {
@@ -13,13 +13,15 @@ refuse() {
 
 is_count() { [[ $1 =~ ^[1-9][0-9]{0,5}$ ]]; }
 
-# An installation has a link to its program beside this folder.
+# Succeeds if this script is an installed copy. An installation has a link to the program at ../bin/rondo.
 is_installed() { [[ -L $scripts/../bin/rondo ]]; }
 
-# Prints where a script writes by default: this folder of the checkout, or its namesake in the current one.
+# Prints a script's default output folder. In a checkout, that is the path $1 under the checkout's root. In
+# an installation, it is the last component of $1, in the current folder.
 default_folder() { if is_installed; then basename "$1"; else echo "${scripts%/*}/$1"; fi; }
 
-# Sets `program` to the full path of RONDO_PROGRAM, else of the installed program or build/rondo.
+# Sets `program` to the full path of RONDO_PROGRAM if that is set, and otherwise to the path of the
+# installed program or of build/rondo.
 find_program() {
   local name=$scripts/../build/rondo
   if is_installed; then name=$(realpath --canonicalize-missing "$scripts/../bin/rondo"); fi
@@ -28,32 +30,35 @@ find_program() {
   program=$(realpath --no-symlinks "$program")
 }
 
-# Prints the options, one word a line, with which mpirun passes Rondo's and OpenMP's variables to all ranks.
+# Prints the mpirun options that pass all RONDO_* and OMP_* variables to the ranks, one word per line.
 variable_options() {
   local name
   for name in $(compgen -e); do
-    if [[ $name == RONDO_SITE ]]; then continue; fi # Each host has its own.
+    if [[ $name == RONDO_SITE ]]; then continue; fi # Each host sets its own site.
     if [[ $name == RONDO_* || $name == OMP_* ]]; then printf '%s\n' -x "$name"; fi
   done
 }
 
-# Bash runs no trap while a command is in the foreground, so a launcher runs in the background, as $child.
+# Bash does not run traps while a foreground command is running. The scripts therefore start mpirun or srun
+# in the background, and keep its process id in $child.
 child=
 is_running() { kill -0 "$child" 2>/dev/null; }
 
-# Asks the ranks under $child to save and stop. A launcher drops a signal that comes before it has started
-# them, so callers call this until the launcher has ended, and it repeats the signal every five seconds.
+# Asks the ranks under $child to save a checkpoint and stop. mpirun and srun drop a signal that arrives
+# before they have started the ranks. Call this function in a loop until $child has ended; it sends the
+# signal at most once every five seconds.
 ask_to_stop() {
   ((SECONDS >= ${next_request:-0})) || return 0
   next_request=$((SECONDS + 5))
   kill -USR1 "$child" 2>/dev/null || true
 }
 
-# Replaces this shell with mpirun. When a job fails, mpirun waits for its daemon on each host, and for a
-# quarter of an hour on one that is cut off. So it is ended 10 s after Rondo has reported that.
+# Replaces this shell with mpirun. When a job fails, mpirun waits for its daemon on each host, which takes a
+# quarter of an hour if a host is unreachable. relay_log therefore kills mpirun 10 s after Rondo has
+# reported a lost rank.
 exec_mpirun() {
   local mpirun=$BASHPID
-  # Called by its full path, it finds its own installation on the other hosts too.
+  # When mpirun is called by its full path, it finds its own installation on the other hosts too.
   exec "$(command -v mpirun)" "$@" 2> >(relay_log "$mpirun" >&2)
 }
 
@@ -65,7 +70,8 @@ relay_log() {
     [[ $line != 'error: '*@('(see --watchdog)'|'(see --timeout)'|'no answer from')* ]] || patience=(-t 10)
   done
   read -r _ _ _ parent _ <"/proc/$BASHPID/stat"
-  # Above 128, the time has run out. While mpirun is our parent, its number is not another's.
+  # A status above 128 means that `read` timed out. If mpirun is still our parent, its process id cannot
+  # have been reused, so it is safe to kill.
   if ((status > 128 && parent == $1)); then
     echo "Killing mpirun, which still waits for a host."
     kill -KILL "$1"
@@ -73,9 +79,9 @@ relay_log() {
 }
 
 hosts=()
-declare -A slots=() # By host; empty where none was stated.
+declare -A slots=() # The number of ranks of each host, or empty if none was given.
 
-# Takes NAME or NAME:RANKS, and says where that was written if it is neither.
+# Adds the host $1, written as NAME or NAME:RANKS. $2 says where the entry came from, for the error message.
 add_host() {
   local pattern='^([[:alnum:]_][[:alnum:]_.-]*)(:([1-9][0-9]{0,3}))?$'
   [[ $1 =~ $pattern ]] || refuse "$2: '$1' is neither NAME, NAME:RANKS nor NAME slots=RANKS"
@@ -89,7 +95,7 @@ add_host() {
   fi
 }
 
-# Takes "-H a,b" or "--hostfile FILE".
+# Adds the hosts that an option names. The arguments are "-H a,b" or "--hostfile FILE".
 add_hosts() {
   local entries entry number=0
   if [[ $1 == -H ]]; then

@@ -1,18 +1,19 @@
 #!/usr/bin/env bash
-# Trains a click model on a Slurm allocation, through any number of time limits and pre-emptions.
+# Trains a click model on a Slurm allocation, and resumes after each time limit or pre-emption.
 #
 #   sbatch -N 4 --exclusive -t 4:00:00 mpi_scripts/ctr_train.sbatch --train-data-path train.txt
 #
-# Its arguments go to `rondo ctr train`. A copy in another folder needs RONDO_SCRIPTS to name this one.
+# The arguments are passed to `rondo ctr train`. If you copy this script to another folder, set
+# RONDO_SCRIPTS to the path of mpi_scripts.
 #SBATCH --job-name=rondo-ctr
 #SBATCH --requeue
 #SBATCH --open-mode=append
 #SBATCH --signal=B:USR1@60
 set -euo pipefail
-# A request to stop that comes this early is handed on to run_slurm.sh.
+# If a request to stop arrives before run_slurm.sh has started, pass it on through a variable.
 trap 'export RONDO_EARLY_SIGNAL=USR1' USR1
 
-# Slurm runs a copy of this file, but knows where the original is.
+# Slurm runs a copy of this file, so ask squeue for the path of the original.
 : "${SLURM_JOB_ID:?submit this with sbatch}"
 job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
 submitted() { squeue -h -j "$job" -o %o; }

@@ -4,11 +4,12 @@
 #   place_shards.sh [-H a,b,c | --hostfile FILE] [--overwrite] FOLDER TARGET
 #   place_shards.sh -H a,b clicks '/scratch/me/train-{host}.txt'
 #
-# FOLDER comes from `rondo ctr preprocess --shards N`, and only this machine needs to see it. With more
-# shards than hosts, a host gets consecutive ones joined. `{host}` in TARGET becomes the host's name,
-# and the same TARGET then serves as --train-data-path. In a Slurm job the hosts are the allocation's;
-# others are reached by ssh, or by the command in RONDO_SSH. A copy gets its name once it is verified,
-# and one that is there already is not sent again.
+# FOLDER is the output of `rondo ctr preprocess --shards N`, and only this machine needs access to it. If
+# there are more shards than hosts, each host gets several consecutive shards, joined into one file.
+# `{host}` in TARGET is replaced by the host's name, so you can pass the same TARGET as --train-data-path.
+# In a Slurm job, the hosts default to those of the allocation. Otherwise they are reached by ssh, or by the
+# command in RONDO_SSH. A copy is renamed to TARGET only after its checksum has been verified, and a file
+# that is already in place is not sent again.
 set -euo pipefail
 # shellcheck source=mpi_scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -34,8 +35,9 @@ if [[ ${#hosts[@]} -eq 0 && -n ${SLURM_JOB_NODELIST:-} ]]; then
   mapfile -t hosts < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
 fi
 ((${#hosts[@]} > 0)) || refuse "$usage"
-# mpirun starts with its own host. In the order of the ranks, the shards make up the same log on any hosts,
-# which lets a run resume on others.
+# mpirun gives the first ranks to the host that it runs on, so move that host to the front. The shards are
+# then placed in rank order, and form the same log on any set of hosts. That lets a run resume on other
+# hosts.
 for index in "${!hosts[@]}"; do
   if ! $in_slurm && [[ ${hosts[index]%%.*} == @(localhost|"${HOSTNAME%%.*}") ]]; then
     hosts=("${hosts[index]}" "${hosts[@]:0:index}" "${hosts[@]:index+1}")
@@ -50,13 +52,13 @@ while [[ -e $folder/train-${#shards[@]}.txt ]]; do shards+=("$folder/train-${#sh
 ((${#shards[@]} >= ${#hosts[@]})) ||
   refuse "$folder: holds ${#shards[@]} shards for ${#hosts[@]} hosts; see rondo ctr preprocess --shards"
 
-# Runs a line of sh on a host, with the remaining words as its arguments.
+# Runs the sh command $2 on the host $1, with the remaining words as the command's arguments.
 on_host() {
   local words=(sh -c "$2" sh "${@:3}")
   if $in_slurm; then
     srun --quiet --overlap --export=ALL --mpi=none -N 1 -n 1 -w "$1" "${words[@]}"
   else
-    # In single quotes, which every shell reads alike.
+    # Each word is put in single quotes, which every remote shell parses in the same way.
     "${ssh[@]}" "$1" "$(printf "'%s' " "${words[@]//\'/\'\\\'\'}")"
   fi
 }

@@ -3,9 +3,9 @@
 #
 #   run_hosts.sh (-H a,b,c:4 | --hostfile FILE) [-n RANKS_A_HOST] [--interface eth0] ctr train ...
 #
-# A host gets the ranks that its entry states, else -n, else one. The hosts must allow ssh without a
-# password, and have the program and this folder under the same paths. RONDO_* and OMP_* variables reach
-# all ranks, as do Open MPI's own OMPI_MCA_*.
+# The number of ranks on a host comes from the host's own entry, else from -n, and is 1 by default. The
+# hosts must allow ssh without a password, and must have the program and this folder at the same paths. All
+# ranks receive the RONDO_* and OMP_* variables, and Open MPI's own OMPI_MCA_* variables.
 set -euo pipefail
 # shellcheck source=mpi_scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"

@@ -3,7 +3,7 @@
 #
 #   run_local.sh [-n RANKS] ctr train ...        (2 ranks by default)
 #
-# RONDO_PROGRAM names another program than build/rondo, or than the one that was installed with this script.
+# The script runs build/rondo, or the program that was installed with it. Set RONDO_PROGRAM to run another.
 set -euo pipefail
 # shellcheck source=mpi_scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -18,6 +18,6 @@ fi
 if ! is_count "$ranks" || (($# == 0)); then refuse "usage: $0 [-n RANKS] COMMAND [FLAG...]"; fi
 find_program
 
-# One machine needs shared memory alone, so no network is probed or listened on.
+# Ranks on one machine need only shared memory, so Open MPI's network transports are turned off.
 supervise "${2:-}" mpirun --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader \
   -n "$ranks" "$scripts/bind_rank.sh" "$program" "$@"

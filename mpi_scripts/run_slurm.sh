@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# The body of a Slurm batch job: trains on the whole allocation, saves before the time limit, and
-# requeues the job until the run is finished. ctr_train.sbatch and gnn_train.sbatch end with it.
+# Runs the body of a Slurm batch job. It trains on the whole allocation, saves a checkpoint before the time
+# limit, and requeues the job until the run is finished. ctr_train.sbatch and gnn_train.sbatch end by
+# calling this script.
 #
 #   exec run_slurm.sh (ctr | gnn) train [FLAG...]
 #
-# docs/cluster.md lists the variables that it reads.
+# docs/cluster.md lists the environment variables that this script reads.
 set -euo pipefail
 received=${RONDO_EARLY_SIGNAL:-}
 trap 'received=${received:-USR1}' USR1
@@ -24,54 +25,57 @@ most_restarts=${RONDO_MAX_RESTARTS:-100}
   refuse "--overwrite would discard the run at each restart; remove its folder, or name another."
 find_program
 
-# One task of an array has the whole array's number as its SLURM_JOB_ID, so a task is named as in 36_2.
+# One task of a job array has the id of the whole array as its SLURM_JOB_ID. To address only this task, use
+# the form ARRAY_TASK, as in 36_2.
 job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
 # After `sbatch --export=NONE`, srun would otherwise give the ranks none of the script's variables.
 export SLURM_EXPORT_ENV=ALL SRUN_EXPORT_ENV=ALL
 
-# A busy controller drops a request now and then.
+# Runs a command up to three times, because a busy Slurm controller occasionally drops a request.
 persist() { "$@" || { sleep 5 && "$@"; } || { sleep 20 && "$@"; }; }
 
 # Turns "4(x2),8" into the lines 4, 4 and 8.
 by_node() { tr , '\n' <<<"$1" | awk -F'[(x)]+' '{ for (i = 0; i < ($2 ? $2 : 1); i++) print $1 }'; }
 
-# Without a number of tasks, each node gets one rank.
+# If the job gives no number of tasks, each node gets one rank.
 ranks=${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES}
 ranks_by_node=$(by_node "${SLURM_NTASKS:+$SLURM_TASKS_PER_NODE}")
 cpus=$(paste <(by_node "$SLURM_JOB_CPUS_PER_NODE") <(echo "$ranks_by_node") |
   awk '{ print int($1 / ($2 ? $2 : 1)) }' | sort -n | sed -n 1p)
 cpus=${SLURM_CPUS_PER_TASK:-$((cpus > 0 ? cpus : 1))}
-# These settings travel as variables, which give way to the user's own flags.
+# These settings are passed as environment variables, so that the user's own flags override them.
 export RONDO_RESUME=true
 if [[ -n ${SLURM_CPUS_PER_TASK:-} ]]; then
   export RONDO_THREADS=${RONDO_THREADS:-$cpus}
 else
-  # A CPU is a core at some sites and a hardware thread at others. Rondo counts its cores itself.
+  # A Slurm CPU is a core on some clusters and a hardware thread on others. So set only an upper limit, and
+  # let Rondo count its cores itself.
   export OMP_THREAD_LIMIT=${RONDO_THREADS:-${OMP_NUM_THREADS:-$cpus}}
 fi
 
-# Sets `left` to the seconds until the time limit, and `deadline` to the value of SECONDS then. Both are
-# empty if the job has no limit.
+# Sets `left` to the number of seconds until the time limit, and `deadline` to the value that SECONDS will
+# have at the limit. Both are empty if the job has no time limit.
 read_time_limit() {
   local text
   left='' deadline=''
   text=$(persist squeue -h -j "$job" -o %L) || return 0
-  # Past the limit, where a site allows that, squeue says INVALID.
+  # On a cluster that lets jobs overrun their limit, squeue prints INVALID once the limit has passed.
   [[ ${text/INVALID/0:00} =~ ^(([0-9]+)-)?(([0-9]+):)?([0-9]+):([0-9]+)$ ]] || return 0
   part() { echo $((10#${BASH_REMATCH[$1]:-0})); }
   left=$(((($(part 2) * 24 + $(part 4)) * 60 + $(part 5)) * 60 + $(part 6)))
   deadline=$((SECONDS + left))
 }
 
-# The budget needs no signal, which Slurm may send up to a minute early. A short job keeps half its time.
+# Give Rondo its own time budget, instead of relying on Slurm's signal, which may come up to a minute early.
+# A short job trains for at least half of its time.
 read_time_limit
 if [[ -n $left ]]; then
   export RONDO_MAX_SECONDS=${RONDO_MAX_SECONDS:-$((left > 2 * save_seconds ? left - save_seconds : left / 2 + 1))}
 fi
 
 case $launcher in
-  # Not --kill-on-bad-exit, which may turn the ranks' exit code 75 into that of a kill. After a
-  # rank's death, --wait leaves the watchdog time to speak.
+  # --kill-on-bad-exit is off because it can replace the ranks' exit code 75 with that of a kill. After a
+  # rank dies, --wait gives Rondo's watchdog time to report which rank was lost.
   srun) launch=(srun --mpi=pmix --kill-on-bad-exit=0 --wait=75 -n "$ranks" -c "$cpus") ;;
   mpirun)
     launch=(exec_mpirun --bind-to none -n "$ranks")
@@ -94,8 +98,9 @@ requeue() {
   fi
 }
 
-# Slurm does not requeue a job that reaches its time limit, and soon kills this script. So a job that is
-# still saving requeues itself just before. The ranks then have Slurm's KillWait to finish.
+# Slurm does not requeue a job that reaches its time limit, and kills this script soon afterwards. A job
+# that is still saving therefore requeues itself just before the limit. The ranks then have Slurm's KillWait
+# to finish the checkpoint.
 requeue_before_time_limit() {
   local margin=5
   if $has_requeued || [[ -z $deadline ]] || ((SECONDS < deadline - margin)); then return; fi
@@ -103,7 +108,8 @@ requeue_before_time_limit() {
   if [[ -n $left ]] && ((left <= margin)); then requeue "the time limit has come"; fi
 }
 
-# SIGTERM stands for scancel, for pre-emption, or for a time limit that was shortened while the job ran.
+# SIGTERM can mean scancel, pre-emption, or a time limit that was shortened while the job ran. This function
+# requeues the job only in the last case.
 has_seen_term=false
 requeue_if_timed_out() {
   if $has_seen_term; then return; fi
@@ -127,12 +133,12 @@ if [[ -z $received ]]; then
 fi
 
 failures=slurm-$job.failures
-# Only failures in a row count: a clean stop, or an hour of work, wipes the slate.
+# Only consecutive failures count. A clean stop or an hour of work resets the count.
 if ((status == 0 || status == 2 || status == 75 || SECONDS > 3600)); then rm -f "$failures"; fi
 if ((status == 0 || status == 2)); then
-  : # Another try would end alike.
+  : # The run has finished or its input is bad, so a retry would change nothing.
 elif [[ $received == TERM ]]; then
-  requeue_if_timed_out # Slurm requeues a job that it pre-empts, and one that was cancelled must stay so.
+  requeue_if_timed_out # Slurm itself requeues a pre-empted job, and a cancelled job must stay cancelled.
 elif ((status == 75)) || [[ $received == USR1 ]]; then
   requeue "the run is not finished"
 else

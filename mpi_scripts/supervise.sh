@@ -1,10 +1,12 @@
 # shellcheck shell=bash
-# Runs mpirun for run_local.sh and run_hosts.sh, which source this file after common.sh, and makes up for two
-# of its habits. On SIGINT or SIGTERM it kills its ranks before they can save, so these signals are kept from
-# it and it gets SIGUSR1, which it passes on. It also ignores a failed write to its standard output, so that
-# output is copied by a program that reports one.
+# Runs mpirun for run_local.sh and run_hosts.sh, which source this file after common.sh. It works around two
+# problems of mpirun. First, on SIGINT or SIGTERM mpirun kills its ranks before they can save. This script
+# therefore intercepts those signals and sends mpirun SIGUSR1, which mpirun forwards to the ranks. Second,
+# mpirun ignores a failed write to its standard output. This script therefore copies that output through
+# `cat`, which does report the failure.
 
-# Copies its input to standard output. If that fails, it tells the script and discards the rest.
+# Copies standard input to standard output. If a write fails, it sends SIGUSR2 to the main script and
+# discards the remaining input.
 copy_output() {
   trap '' INT TERM HUP QUIT USR1 PIPE
   if cat; then return; fi
@@ -13,46 +15,52 @@ copy_output() {
   return 1
 }
 
-# Ends mpirun if the script is killed, which no trap can notice. Only the script holds this pipe's other end.
+# Ends mpirun if the main script dies of SIGKILL, which no trap can catch. Only the main script holds the
+# other end of this function's input pipe, so `read` fails when that script dies.
 guard_against_orphans() {
   trap '' INT TERM HUP QUIT USR1
   read -r _ || kill -TERM "$child"
 }
 
-# Tells mpirun to kill its ranks, once: after a second signal it would exit without waiting for them.
+# Tells mpirun to kill its ranks. The signal is sent only once, because after a second signal mpirun would
+# exit without waiting for the ranks.
 end_job() {
   if $is_ending || ((SECONDS < end_after)); then return; fi
   is_ending=true
   kill -TERM "$child" 2>/dev/null || true
 }
 
-# Passes Ctrl-Z on to mpirun's process group, and later the shell's `fg` or `bg`.
+# Forwards Ctrl-Z to mpirun's process group, and resumes that group when the shell runs `fg` or `bg`.
 suspend_job() {
   kill -TSTP -- "-$child" 2>/dev/null || true
   kill -STOP $$
   kill -CONT -- "-$child" 2>/dev/null || true
 }
 
-# Takes the name of a signal that has come.
+# Handles the signal named $1. For `train`, a signal asks the run to save and stop. SIGQUIT, a second
+# Ctrl-C, or any signal to another command ends the job at once.
 on_signal() {
   if $can_save && [[ $1 != QUIT && $1$received != INTINT ]]; then
     if [[ $1 == INT ]]; then echo "Saving the run. Press Ctrl-C again to end it at once." >&2 || true; fi
     received=$1
   else
     fatal_signal=$1
-    # In the script's own process group, mpirun has had the terminal's signal too, and needs two seconds.
+    # If mpirun is in this script's process group, it has also received the terminal's SIGINT, and needs two
+    # seconds to act on it.
     if [[ $1 == INT ]] && ! $has_own_group; then end_after=$((SECONDS + 4)); fi
   fi
 }
 
-# Takes Rondo's command, such as `train`, and then the words that start mpirun. It does not return.
+# Runs mpirun and exits with its status. $1 is Rondo's command, such as `train`, and the remaining arguments
+# are the command line that starts mpirun.
 supervise() {
   local can_save=false has_own_group=true is_ending=false has_lost_output=false
   local received='' fatal_signal='' end_after=0 name output copier status
   if [[ $1 == train ]]; then can_save=true; fi
   shift
-  # A terminal signals a whole process group, so mpirun gets one of its own. There it cannot read what is
-  # typed, which commands other than `train` may need.
+  # A terminal sends its signals to a whole process group, so mpirun normally gets a separate group. A
+  # process in a separate group cannot read from the terminal, though, and commands other than `train` may
+  # need to.
   if [[ -t 0 ]] && ! $can_save; then has_own_group=false; fi
 
   exec {output}> >(copy_output)
@@ -75,25 +83,28 @@ supervise() {
     elif [[ -n $received ]]; then
       ask_to_stop
     fi
-    # The guard never writes, so this sleeps without starting a process on the ranks' cores.
+    # guard_against_orphans never writes, so this `read` sleeps without starting a process on the ranks'
+    # cores.
     read -r -t 0.05 -u "$from_guard" _ || true
   done
   wait "$child" 2>/dev/null && status=0 || status=$?
   echo ended 1>&"$to_guard"
 
   if [[ -n $fatal_signal ]]; then
-    # Dying of the signal lets a calling shell stop too.
+    # Exit by raising the same signal, so that a calling shell stops too.
     trap - "$fatal_signal"
     kill "-$fatal_signal" $$
     exit $((128 + $(kill -l "$fatal_signal")))
   fi
-  # After a failure, ssh may hold the pipe open for long, and the exit code is not 0 anyway.
+  # Wait for the copier only after a success. After a failure, ssh may hold the pipe open for a long time,
+  # and the exit code is non-zero anyway.
   if ((status == 0)) && ! wait "$copier"; then has_lost_output=true; fi
   if $has_lost_output; then
     echo "error: cannot write to standard output" >&2
     exit 1
   fi
-  # SIGUSR1 kills an mpirun or a rank that has only just started, and so has nothing to save.
+  # SIGUSR1 kills an mpirun or a rank that has only just started. Such a run has nothing to save, so report
+  # it as an ordinary interruption.
   if [[ -n $received ]] && ((status == 128 + $(kill -l USR1))); then status=75; fi
   exit "$status"
 }

@@ -10,8 +10,8 @@ else
   cmake -S . -B build -G Ninja
 fi
 
-# Prints the bytes that are available, and each memory limit that a container or a Slurm job sets on this
-# shell's cgroup or on an ancestor of it, in version 1 or 2.
+# Prints the available memory in bytes, followed by each memory limit that a container or a Slurm job has
+# set on this shell's cgroup or on its ancestors. It reads cgroup versions 1 and 2.
 list_memory_limits() {
   local controllers group
   awk '/^MemAvailable/ { printf "%.0f\n", $2 * 1024 }' /proc/meminfo
@@ -25,6 +25,6 @@ list_memory_limits() {
   done </proc/self/cgroup
 }
 
-# A compiler may take a gigabyte.
+# Each compiler process may need a gigabyte, so limit the parallel jobs by memory as well as by cores.
 jobs=$(list_memory_limits | awk -v n="$(nproc)" '$1 / 1e9 < n { n = int($1 / 1e9) } END { print (n < 1 ? 1 : n) }')
 cmake --build build --parallel "$jobs" --target "${@:-rondo}"

@@ -12,14 +12,15 @@ targets=("${@:2}")
 ((${#targets[@]} > 0)) || mapfile -t targets < <(ls tests/fuzz/seeds)
 build_with address fuzzer
 
-# Each input is written to files, and a fault leaves them behind.
+# The targets write each input to temporary files, and a crash leaves those files behind.
 TMPDIR=$(mktemp -d -p /dev/shm)
 export TMPDIR
 trap 'rm -rf "$TMPDIR"' EXIT
 for target in "${targets[@]}"; do
   folder=build/address/fuzz/$target
   mkdir -p "$folder/corpus"
-  # A process has only so many MPI communicators, and each command that `stored` runs keeps some.
+  # MPI limits the number of communicators in a process, and each command that the `stored` target runs
+  # keeps some. That target is therefore restarted after 2,000 inputs.
   runs=$([[ $target == stored ]] && echo 2000 || echo -1)
   end=$((SECONDS + seconds))
   while left=$((end - SECONDS)) && ((left > 0)); do

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Installs whatever is missing of what Rondo needs to build and test, on Debian 12 or Ubuntu 24.04 and
-# later. Further packages may be named as arguments. Inside a conda environment made from
-# environment.yml there is nothing to do.
+# Installs any missing packages that are needed to build and test Rondo, on Debian 12, Ubuntu 24.04 or
+# later. Further packages may be named as arguments. Inside a conda environment made from environment.yml,
+# the script does nothing unless it is given arguments.
 set -euo pipefail
 
 if [[ -n ${CONDA_PREFIX:-} && -e $CONDA_PREFIX/include/dnnl.hpp && $# -eq 0 ]]; then

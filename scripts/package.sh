@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Sets up and builds, then makes the Debian package build/rondo_VERSION_ARCHITECTURE.deb.
+# Installs missing packages, builds Rondo, and makes the Debian package
+# build/rondo_VERSION_ARCHITECTURE.deb.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Sets up and builds, then trains a click model and a graph network on 2 ranks, in build/quickstart.
+# Installs missing packages and builds Rondo. It then trains a click model and a graph model on generated
+# data, on 2 ranks, and writes the results to build/quickstart.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

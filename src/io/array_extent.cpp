@@ -6,12 +6,12 @@ namespace rondo::io {
 
 std::optional<Extent> find_array_extent(const Path& path, const std::string& digest,
                                         const std::string& array) {
-  const Hdf5File file = Hdf5File::open(path);
+  const Hdf5File file(path);
   if (file.text("/", "digest") != digest) return std::nullopt;
   const ArrayShape shape = file.datasets().at(array);
-  const std::optional<std::uint64_t> offset = file.offset_of(array);
-  if (!offset) return std::nullopt;
-  return Extent{*offset, shape.rows() * shape.row_bytes()};
+  const haddr_t offset = file.offset_of(array);
+  if (offset == HADDR_UNDEF) return std::nullopt;
+  return Extent{offset, shape.rows() * shape.row_bytes()};
 }
 
 }  // namespace rondo::io

@@ -1,8 +1,5 @@
-// Where an array lies in a stored file, for a reader that bypasses HDF5.
+// Locates an array's bytes in an array file, so that direct I/O can read them without HDF5.
 #pragma once
-
-#include <optional>
-#include <string>
 
 #include "io/disk.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/error.hpp"
 #include "core/stop.hpp"
 #include "core/text.hpp"
 #include "io/hdf5_file.hpp"
@@ -10,6 +9,7 @@
 namespace rondo::io {
 namespace {
 
+/// Returns the digest of a whole file, given the digest of each of its arrays.
 std::string file_digest(std::string_view format, int version, const std::string& metadata,
                         const ArrayShapes& shapes,
                         const std::map<std::string, std::string>& digests) {
@@ -19,6 +19,24 @@ std::string file_digest(std::string_view format, int version, const std::string&
     digest.add(fmt::format("{} {} {}\n", name, shape.describe(), digests.at(name)));
   }
   return digest.hex();
+}
+
+/// Throws unless this release can read files of this format and version.
+void check_format(const std::string& format, int version, const std::string& origin) {
+  for (const Format& known : {kCheckpointFormat, kModelFormat, kTransformFormat, kGraphFormat,
+                              kPartitionFormat, kPartFormat}) {
+    if (known.name != format) continue;
+    if (version <= known.version) return;
+    throw bad_input("{}: has format version {}, but this Rondo reads up to {}; use a newer one",
+                    origin, version, known.version);
+  }
+  throw Damage(
+      bad_input("{}: is no file of Rondo's: its format attribute is {}", origin, quote(format)));
+}
+
+Damage digest_mismatch(const std::string& origin, std::string_view part) {
+  return Damage(bad_input("{}: the file is damaged or was altered: {} does not match its digest",
+                          origin, part));
 }
 
 Json parse_metadata(const std::string& text, const std::string& origin) {
@@ -36,20 +54,20 @@ Json parse_metadata(const std::string& text, const std::string& origin) {
 
 bool has_format(const Path& path, Format format) {
   try {
-    return Hdf5File::open(path).text("/", "format") == format.name;
+    return Hdf5File(path).text("/", "format") == format.name;
   } catch (const Error&) {
     return false;
   }
 }
 
 Json peek_metadata(const Path& path) {
-  return parse_metadata(Hdf5File::open(path).text("/", "metadata").value_or(""), path.string());
+  return parse_metadata(Hdf5File(path).text("/", "metadata").value_or(""), path.string());
 }
 
 ArrayFileWriter::ArrayFileWriter(const Path& path, Format format, const Path& predecessor)
     : format_(format),
       path_(path, predecessor),
-      file_(std::make_unique<Hdf5File>(Hdf5File::create(path_.temporary(), path.string()))),
+      file_(std::make_unique<Hdf5File>(path_.temporary(), path)),
       metadata_(std::make_unique<Json>(Json::object())) {}
 
 ArrayFileWriter::~ArrayFileWriter() = default;
@@ -65,7 +83,7 @@ void ArrayFileWriter::begin(const std::string& name, const ArrayShape& shape) {
 
 void ArrayFileWriter::append(std::span<const std::byte> rows) {
   const ArrayShape& shape = shapes_.at(current_);
-  file_->write_rows(current_, shape, rows_written_, rows);
+  file_->transfer_rows(H5Dwrite, current_, shape, rows_written_, rows);
   digest_.add(rows);
   rows_written_ += rows.size() / shape.row_bytes();
 }
@@ -100,51 +118,32 @@ void ArrayFileWriter::commit() {
 
 ArrayFileReader::ArrayFileReader(const Path& path)
     : origin_(path.string()),
-      file_(std::make_unique<Hdf5File>(Hdf5File::open(path))),
+      file_(std::make_unique<Hdf5File>(path)),
       format_(file_->text("/", "format").value_or("")),
       version_(file_->integer("/", "format_version").value_or(0)),
       digest_(file_->text("/", "digest").value_or("")) {
-  check_format();
+  check_format(format_, version_, origin_);
   shapes_ = file_->datasets();
   std::map<std::string, std::string> digests;
-  for (const auto& entry : shapes_) digests[entry.first] = verified_digest(entry.first);
-  const std::string metadata = file_->text("/", "metadata").value_or("");
-  if (file_digest(format_, version_, metadata, shapes_, digests) != digest_) {
-    throw Damage(
-        bad_input("{}: the file is damaged or was altered: it does not match its digest", origin_));
+  for (const auto& [name, shape] : shapes_) {
+    Digest digest;
+    for_each_chunk(name, [&](std::size_t, std::span<const std::byte> rows) { digest.add(rows); });
+    digests[name] = digest.hex();
+    if (digests[name] != file_->text(name, "digest"))
+      throw digest_mismatch(origin_, "array " + quote(name));
   }
+  const std::string metadata = file_->text("/", "metadata").value_or("");
+  if (file_digest(format_, version_, metadata, shapes_, digests) != digest_)
+    throw digest_mismatch(origin_, "it");
   metadata_ = std::make_unique<Json>(parse_metadata(metadata, origin_));
 }
 
 ArrayFileReader::~ArrayFileReader() = default;
 
-void ArrayFileReader::check_format() const {
-  for (const Format& known : {kCheckpointFormat, kModelFormat, kTransformFormat, kGraphFormat,
-                              kPartitionFormat, kPartFormat}) {
-    if (known.name != format_) continue;
-    if (version_ <= known.version) return;
-    throw bad_input("{}: has format version {}, but this Rondo reads up to {}; use a newer one",
-                    origin_, version_, known.version);
-  }
-  throw Damage(
-      bad_input("{}: is no file of Rondo's: its format attribute is {}", origin_, quote(format_)));
-}
-
-std::string ArrayFileReader::verified_digest(const std::string& name) {
-  Digest digest;
-  for_each_chunk(name, [&](std::size_t, std::span<const std::byte> rows) { digest.add(rows); });
-  if (digest.hex() != file_->text(name, "digest")) {
-    throw Damage(
-        bad_input("{}: the file is damaged or was altered: array {} does not match its digest",
-                  origin_, quote(name)));
-  }
-  return digest.hex();
-}
-
 void ArrayFileReader::read_rows(const std::string& name, std::size_t first_row,
                                 std::span<std::byte> rows) {
   stop::check();
-  file_->read_rows(name, shape_of(name), first_row, rows);
+  file_->transfer_rows(H5Dread, name, shape_of(name), first_row, rows);
 }
 
 }  // namespace rondo::io

@@ -1,12 +1,11 @@
-// Arrays in an HDF5 file that is atomic, versioned and covered by a digest (docs/formats.md).
-// The digest is Rondo's own because HDF5's Fletcher32 accepts zeroed and unwritten chunks.
+// Stores named arrays and JSON metadata in an HDF5 file (docs/formats.md). The file is replaced
+// atomically, carries a format version, and is covered by a digest of every array and of the
+// metadata. Rondo computes that itself, because HDF5's Fletcher32 checksum accepts chunks that are
+// zeroed or were never written.
 #pragma once
 
 #include <memory>
-#include <string>
-#include <string_view>
 
-#include "core/error.hpp"
 #include "core/hash.hpp"
 #include "io/arrays.hpp"
 #include "io/atomic_path.hpp"
@@ -15,6 +14,7 @@ namespace rondo::io {
 
 class Hdf5File;
 
+/// The kind of an array file, as its `format` and `format_version` attributes give it.
 struct Format {
   std::string_view name;
   int version;  ///< The version that is written, and the newest that is read.
@@ -27,20 +27,21 @@ inline constexpr Format kGraphFormat{"rondo-graph", 1};
 inline constexpr Format kPartitionFormat{"rondo-partition", 1};
 inline constexpr Format kPartFormat{"rondo-part", 1};
 
-/// In a frozen model's folder.
+/// The name of the model's file in the folder that `freeze` writes.
 inline constexpr std::string_view kFrozenName = "model.h5";
 
-/// A file that is not as Rondo wrote it. One that is missing, unreadable or too new is not damaged.
+/// The error for a file whose contents are not what Rondo wrote. A file that is missing, unreadable
+/// or of a newer version gives a plain `Error` instead, so that nobody discards it as damaged.
 using Damage = ErrorOf<struct DamageTag>;
 
-/// Whether a file says that it has this format, of any version. It verifies nothing.
+/// Returns whether a file declares this format, in any version. The digest is not verified.
 bool has_format(const Path& path, Format format);
-/// Nor does this.
+/// Returns a file's metadata without verifying its digest.
 Json peek_metadata(const Path& path);
 
 class ArrayFileWriter final : public ArraySink {
  public:
-  /// `predecessor` is that of `AtomicPath`.
+  /// The file gets the permissions of `predecessor`, which by default is the file that it replaces.
   ArrayFileWriter(const Path& path, Format format, const Path& predecessor = {});
   ~ArrayFileWriter() override;
 
@@ -48,9 +49,10 @@ class ArrayFileWriter final : public ArraySink {
   void begin(const std::string& name, const ArrayShape& shape) override;
   void append(std::span<const std::byte> rows) override;
 
-  /// Finishes the file ahead of `commit`, for callers that write several. Returns its digest.
+  /// Finishes the file before `commit`, so that a caller can finish several before it replaces any.
+  /// Returns the file's digest.
   std::string close();
-  /// Gives the file its name. Without this call, nothing is left behind.
+  /// Gives the file its final name. Without this call, the destructor removes it.
   void commit();
 
  private:
@@ -62,7 +64,7 @@ class ArrayFileWriter final : public ArraySink {
   std::unique_ptr<Json> metadata_;
   ArrayShapes shapes_;
   std::map<std::string, std::string> digests_;
-  std::string current_;
+  std::string current_;  // The array that is being written, which the next two describe.
   std::size_t rows_written_ = 0;
   Digest digest_;
 };
@@ -84,9 +86,6 @@ class ArrayFileReader final : public ArraySource {
                  std::span<std::byte> rows) override;
 
  private:
-  void check_format() const;
-  std::string verified_digest(const std::string& name);
-
   std::string origin_;
   std::unique_ptr<Hdf5File> file_;
   std::string format_;

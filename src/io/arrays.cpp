@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
@@ -12,21 +11,14 @@
 namespace rondo::io {
 namespace {
 
-struct TypeTraits {
-  std::string_view name;
-  std::size_t bytes;
-};
-
-TypeTraits traits_of(ElementType type) {
-  constexpr std::array<TypeTraits, 5> traits{
-      {{"float32", 4}, {"uint16", 2}, {"uint64", 8}, {"uint8", 1}, {"uint32", 4}}};
-  return traits.at(static_cast<std::size_t>(type));
-}
+// Both lists follow the order of `ElementType`.
+constexpr std::array kTypeNames{"float32", "uint16", "uint64", "uint8", "uint32"};
+constexpr std::array<std::size_t, 5> kTypeBytes{4, 2, 8, 1, 4};
 
 }  // namespace
 
 std::size_t ArrayShape::row_bytes() const {
-  return traits_of(type).bytes * (dimensions.size() > 1 ? dimensions[1] : 1);
+  return kTypeBytes.at(std::size_t(type)) * (dimensions.size() > 1 ? dimensions[1] : 1);
 }
 
 std::size_t ArrayShape::rows_per_chunk() const {
@@ -35,7 +27,7 @@ std::size_t ArrayShape::rows_per_chunk() const {
 }
 
 std::string ArrayShape::describe() const {
-  return fmt::format("{}[{}]", traits_of(type).name, fmt::join(dimensions, ","));
+  return fmt::format("{}[{}]", kTypeNames.at(std::size_t(type)), fmt::join(dimensions, ","));
 }
 
 std::string weights_array(std::string_view parameter) { return fmt::format("model/{}", parameter); }

@@ -1,8 +1,8 @@
-// A file that is whole or absent: it is written under a temporary name, then synced and renamed.
+// Atomic replacement of a file. The new contents are written under a temporary name, synced to disk
+// and then renamed, so a reader or a crash sees either the old file or the complete new one.
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "core/termination.hpp"
 #include "io/file.hpp"
@@ -11,33 +11,24 @@ namespace rondo::io {
 
 class AtomicPath {
  public:
-  /// Every temporary name ends with this.
-  static constexpr std::string_view kSuffix = ".partial";
-
-  /// Creates an empty temporary file beside `target`, under a name that no other process has. It is
-  /// removed unless it is committed. The new file gets the permissions of its `predecessor`, which
-  /// by default is the file at `target`. If there is such a file, the new one is private until
-  /// then.
+  /// Creates an empty file with a unique name beside `target`, which is removed again unless it is
+  /// committed. At `commit` it gets the owner and permissions of `predecessor`, which by default is
+  /// the file at `target`. If that file exists, only the user can read the new one until then.
   explicit AtomicPath(Path target, const Path& predecessor = {});
 
   const Path& target() const { return target_; }
+  /// Returns the path to write to. It ends in ".partial".
   const Path& temporary() const { return temporary_; }
+  /// Syncs the temporary file and renames it to the target.
   void commit();
 
  private:
-  struct Permissions {
-    unsigned mode = 0;
-    unsigned owner = 0;
-    unsigned group = 0;
-    std::string access_list;  ///< The POSIX ACL as the kernel stores it; empty if there is none.
-
-    static std::optional<Permissions> of(const Path& path);
-    void apply_to(const File& file) const;
-  };
+  void inherit_permissions(const struct stat& predecessor, int descriptor) const;
 
   Path target_;
   Path temporary_;
-  std::optional<Permissions> permissions_;
+  std::optional<struct stat> predecessor_;
+  std::string access_list_;  // The predecessor's POSIX ACL in the kernel's encoding, if it has one.
   std::optional<termination::TemporaryFile> cleanup_;
 };
 

@@ -4,13 +4,10 @@
 
 #include <cerrno>
 #include <clocale>
-#include <exception>
-#include <vector>
 
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "core/error.hpp"
 #include "io/decompress.hpp"
 
 namespace rondo::io {
@@ -32,7 +29,7 @@ class Utf8Locale {
   locale_t before_;
 };
 
-/// A zip archive's file, which libarchive reads at any position.
+/// Serves libarchive's reads and seeks in a zip file, whose directory lies at its end.
 struct ZipFile {
   std::span<const std::byte> read_piece() {
     piece.resize(std::min<std::uint64_t>(size - std::min(position, size), 1U << 18U));
@@ -76,8 +73,9 @@ struct ByteStream::State {
     check(archive_read_open(get(), this, nullptr, supply, nullptr) == ARCHIVE_OK);
   }
 
-  /// Follows each call of libarchive. It throws what a callback has caught, even if libarchive went
-  /// on, and otherwise libarchive's own error unless the call has succeeded.
+  /// Must follow each call of libarchive. It rethrows any exception that a callback has caught,
+  /// even if libarchive carried on. Otherwise it throws libarchive's own error if the call has
+  /// failed.
   void check(bool has_succeeded) const {
     if (error) std::rethrow_exception(error);
     if (has_succeeded) return;
@@ -114,10 +112,10 @@ ByteStream ByteStream::of_zip(File file) {
   auto state = std::make_unique<State>(State{file.path().string()});
   state->zip = ZipFile{std::move(file)};
   archive_read_support_format_zip_seekable(state->get());
-  archive_read_set_seek_callback(state->get(),
-                                 [](archive*, void* self, la_int64_t offset, int whence) {
-                                   return static_cast<State*>(self)->zip->seek(offset, whence);
-                                 });
+  const auto seek = [](archive*, void* self, la_int64_t offset, int whence) {
+    return static_cast<State*>(self)->zip->seek(offset, whence);
+  };
+  archive_read_set_seek_callback(state->get(), seek);
   state->open();
   return ByteStream(std::move(state));
 }
@@ -130,10 +128,8 @@ std::optional<std::string> ByteStream::next_member() {
   state_->check(status == ARCHIVE_OK || status == ARCHIVE_EOF || status == ARCHIVE_WARN);
   if (status == ARCHIVE_EOF) return std::nullopt;
   const char* name = archive_entry_pathname(entry);
-  if (name == nullptr) {
-    throw bad_input("{}: the name of a file in this archive cannot be read as UTF-8", state_->name);
-  }
-  return name;
+  if (name != nullptr) return name;
+  throw bad_input("{}: the name of a file in this archive cannot be read as UTF-8", state_->name);
 }
 
 bool ByteStream::is_compressed() const { return state_->source && state_->source->is_compressed(); }

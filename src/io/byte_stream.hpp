@@ -1,14 +1,12 @@
-// A file's bytes in order, decompressed and taken out of an archive on the way. Compression and
-// archives are known by content, not by name.
+// Reads a file sequentially, decompressing it and extracting it from a tar or zip archive on the
+// way. Formats are recognised by their contents, not by the file's name.
 //
-// A stream that has been read to its end was whole. Damage anywhere in it is thrown as bad input,
+// A stream that has been read to its end was intact. Damage anywhere in it is thrown as bad input,
 // and an error of the file system as a failure.
 #pragma once
 
 #include <memory>
 #include <optional>
-#include <span>
-#include <string>
 
 #include "io/file.hpp"
 
@@ -16,22 +14,23 @@ namespace rondo::io {
 
 class ByteStream {
  public:
-  /// A plain or compressed file, a pipe or a tar archive.
+  /// Opens a plain or compressed file, a pipe or a tar archive.
   explicit ByteStream(const File& file);
-  /// A zip archive, which must be a regular file.
+  /// Opens a zip archive, which must be a regular file.
   static ByteStream of_zip(File file);
   ByteStream(ByteStream&&) noexcept;
   ~ByteStream();
 
-  /// Goes to the next file in the archive, and returns its name. What is no archive has one file,
-  /// unless it is empty. A tar archive is read to its end only once this has returned nothing.
+  /// Moves to the next file in the archive and returns its name, or nothing at the end. Input that
+  /// is not an archive has one member, unless it is empty. A tar archive has been checked to its
+  /// end only once this has returned nothing.
   std::optional<std::string> next_member();
 
   bool is_compressed() const;
   /// This is known only after the first `next_member`.
   bool is_tar() const;
 
-  /// Fills `bytes`, or as much of it as the member has left. Returns how much that was.
+  /// Fills `bytes`, or as much of it as the member has left, and returns the number of bytes read.
   std::size_t read(std::span<std::byte> bytes);
 
  private:

@@ -11,7 +11,7 @@
 
 namespace rondo::io {
 
-/// Bytes that are read once, in order, through a buffer.
+/// A buffered source of bytes that are read once, in order.
 class ByteSource {
  public:
   virtual ~ByteSource() = default;
@@ -21,10 +21,10 @@ class ByteSource {
   std::span<const std::byte> peek(std::size_t count = 1);
   /// Marks the first `count` of those bytes as read.
   void consume(std::size_t count);
-  /// The number of bytes consumed so far.
+  /// Returns the number of bytes consumed so far.
   std::uint64_t position() const { return position_; }
 
-  virtual bool is_compressed() const = 0;
+  virtual bool is_compressed() const { return false; }
 
  private:
   /// Writes the next bytes to `room`, and returns how many. 0 means that the source has ended.

@@ -3,20 +3,17 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
-#include <deque>
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/error.hpp"
 #include "core/timer.hpp"
 #include "io/io_queue.hpp"
 
 namespace rondo::io {
 namespace {
 
-/// Extents are merged up to this size.
+/// Extents are merged into requests of up to this size.
 constexpr std::size_t kRequestBytes = std::size_t{512} << 10U;
 
 std::int64_t modification_time(const File& file) {
@@ -25,109 +22,48 @@ std::int64_t modification_time(const File& file) {
 }
 
 void make_direct(const File& file) {
-  if (fcntl(file.descriptor(), F_SETFL, O_DIRECT) == 0) return;
-  throw failure("{}: cannot turn on direct I/O: {}", file.path().string(), describe_errno(errno));
+  if (fcntl(file.descriptor(), F_SETFL, O_DIRECT) != 0)
+    throw system_failure("turn on direct I/O", file.path());
 }
 
-/// One call of `ExtentReader::read`. Requests end in any order, and are handed on in theirs.
-class Reading {
- public:
-  Reading(const DiskFile& file, Disk& disk, IoQueue& queue, Buffer<std::byte>& staging,
-          std::size_t count, const std::function<Extent(std::size_t)>& extent_of,
-          const ReadPolicy& policy)
-      : file_(file),
-        disk_(disk),
-        queue_(queue),
-        staging_(staging),
-        count_(count),
-        extent_of_(extent_of),
-        policy_(policy) {}
+/// A read of the whole sectors that hold some consecutive extents.
+struct ReadRequest {
+  Range extents;
+  Range sectors;               // These are byte offsets in the file.
+  std::uint64_t position = 0;  // This offset in the staging ring keeps growing as the ring wraps.
+  Transfer transfer{};
+};
 
-  void run(const std::function<void(std::size_t, std::span<const std::byte>)>& visit) {
-    for (next_ = merge_from(0); !next_.extents.empty() || !requests_.empty();) {
-      while (!next_.extents.empty() && queue_.pending() < policy_.depth && start_next()) {
-        next_ = merge_from(next_.extents.end);
-      }
-      queue_.progress(requests_.front().transfer.is_pending);
-      // Only so much at a time, or the device would run dry meanwhile.
-      for (std::size_t bytes = 0;
-           bytes < kRequestBytes && !requests_.empty() && !requests_.front().transfer.is_pending;
-           requests_.pop_front()) {
-        const auto& [extents, position, transfer] = requests_.front();
-        transfer.confirm();
-        for (std::size_t i = extents.begin; i < extents.end; ++i) {
-          const Extent extent = extent_in_file(i);
-          visit(i, transfer.bytes.subspan(extent.offset - transfer.offset, extent.size));
-        }
-        bytes += transfer.bytes.size();
-      }
-    }
+/// Returns the request that begins with the first of `extents`, and takes in as many of the others
+/// as `policy` allows. It is empty if `extents` is.
+template <class SectorsOf>
+ReadRequest merge_extents(Range extents, const SectorsOf& sectors_of, const ReadPolicy& policy) {
+  if (extents.empty()) return {};
+  ReadRequest request{{extents.begin, extents.begin + 1}, sectors_of(extents.begin)};
+  for (; policy.merges && request.extents.end < extents.end; ++request.extents.end) {
+    const Range next = sectors_of(request.extents.end);
+    if (next.begin > request.sectors.end + policy.gap) break;
+    if (next.end - request.sectors.begin > kRequestBytes) break;
+    request.sectors.end = std::max(request.sectors.end, next.end);
   }
+  return request;
+}
 
- private:
-  struct Merged {
-    Range extents;
-    Range bytes;
-  };
-  struct Request {
-    Range extents;
-    std::uint64_t position;  // In the staging ring, counted on through its turns.
-    Transfer transfer;
-  };
-
-  Extent extent_in_file(std::size_t i) const {
-    const Extent extent = extent_of_(i);
-    return {file_.start + extent.offset, extent.size};
-  }
-
-  Range sectors_of(Extent extent) const {
-    const std::size_t mask = disk_.sector() - 1;
-    return {extent.offset & ~mask, (extent.offset + extent.size + mask) & ~mask};
-  }
-
-  Merged merge_from(std::size_t first) const {
-    if (first == count_) return {};
-    Merged merged{{first, first + 1}, sectors_of(extent_in_file(first))};
-    for (; policy_.merges && merged.extents.end < count_; ++merged.extents.end) {
-      const Range bytes = sectors_of(extent_in_file(merged.extents.end));
-      if (bytes.begin > merged.bytes.end + policy_.gap ||
-          bytes.end - merged.bytes.begin > kRequestBytes)
-        break;
-      merged.bytes.end = std::max(merged.bytes.end, bytes.end);
-    }
-    return merged;
-  }
-
-  /// False if the staging ring has no room for it yet.
-  bool start_next() {
-    const std::size_t size = next_.bytes.size();
-    std::uint64_t position = 0;
-    if (requests_.empty()) {
-      staging_.reset(std::max(size, ExtentReader::kStagingBytes));
-    } else {
-      const std::size_t ring = staging_.size();
-      position = requests_.back().position + requests_.back().transfer.bytes.size();
-      if (position % ring + size > ring) position = round_up(position, ring);
-      if (position + size > requests_.front().position + ring) return false;
-    }
-    const std::span<std::byte> bytes = staging_.span().subspan(position % staging_.size(), size);
-    requests_.push_back({next_.extents, position, {&file_, false, next_.bytes.begin, bytes}});
-    queue_.add(requests_.back().transfer);
-    ++disk_.counts().reads;
-    disk_.counts().read_bytes += size;
+/// Gives `request` its place in the `staging` ring, after the requests that are `in_flight`.
+/// Returns false if the ring has no room yet. An idle ring grows to hold a request of any size.
+bool allocate_staging(ReadRequest& request, const std::deque<ReadRequest>& in_flight,
+                      Buffer<std::byte>& staging) {
+  const std::size_t size = request.sectors.size();
+  if (in_flight.empty()) {
+    staging.reset(std::max(size, ExtentReader::kStagingBytes));
+    request.position = 0;
     return true;
   }
-
-  const DiskFile& file_;
-  Disk& disk_;
-  IoQueue& queue_;
-  Buffer<std::byte>& staging_;
-  std::size_t count_;
-  const std::function<Extent(std::size_t)>& extent_of_;
-  ReadPolicy policy_;
-  Merged next_;
-  std::deque<Request> requests_;
-};
+  const std::size_t ring = staging.size();
+  request.position = in_flight.back().position + in_flight.back().sectors.size();
+  if (request.position % ring + size > ring) request.position = round_up(request.position, ring);
+  return request.position + size <= in_flight.front().position + ring;
+}
 
 }  // namespace
 
@@ -152,6 +88,7 @@ Disk::Disk(Path folder, Engine engine)
     : folder_(std::move(folder)), uses_uring_(engine != Engine::threads && make_uring_queue()) {
   if (engine == Engine::uring && !uses_uring_)
     throw bad_input("--io-engine uring: this system does not offer io_uring");
+  // Reading the end of a page shows whether direct I/O works, and whether it takes small sectors.
   constexpr std::size_t small_sector = 512;
   alignas(kPageBytes) std::array<std::byte, kPageBytes> page{};
   const File probe = File::scratch(folder_);
@@ -199,9 +136,46 @@ void ExtentReader::read(const DiskFile& file, std::size_t count,
                         const ReadPolicy& policy) {
   const std::lock_guard lock(mutex_);
   const Stopwatch watch;
-  Reading reading(file, disk_, *queue_, staging_, count, extent_of, policy);
+  const auto sectors_of = [&, mask = disk_.sector() - 1](std::size_t i) {
+    const Extent extent = extent_of(i);
+    const std::uint64_t begin = file.start + extent.offset;
+    return Range{begin & ~mask, (begin + extent.size + mask) & ~mask};
+  };
+  // Requests finish in any order, and are delivered in the order in which they were started.
+  std::deque<ReadRequest> in_flight;
+  ReadRequest next = merge_extents({0, count}, sectors_of, policy);
+  const auto start_requests = [&] {
+    while (!next.extents.empty() && queue_->pending() < policy.depth &&
+           allocate_staging(next, in_flight, staging_)) {
+      const auto bytes =
+          staging_.span().subspan(next.position % staging_.size(), next.sectors.size());
+      next.transfer = {&file, /*is_write=*/false, next.sectors.begin, bytes};
+      queue_->add(in_flight.emplace_back(next).transfer);
+      ++disk_.counts().reads;
+      disk_.counts().read_bytes += bytes.size();
+      next = merge_extents({next.extents.end, count}, sectors_of, policy);
+    }
+  };
+  // This delivers a limited amount at a time, or the device would run out of requests meanwhile.
+  const auto deliver_finished = [&] {
+    for (std::size_t bytes = 0;
+         bytes < kRequestBytes && !in_flight.empty() && !in_flight.front().transfer.is_pending;
+         in_flight.pop_front()) {
+      const auto& [extents, sectors, position, transfer] = in_flight.front();
+      transfer.confirm();
+      for (std::size_t i = extents.begin; i < extents.end; ++i) {
+        const Extent extent = extent_of(i);
+        visit(i, transfer.bytes.subspan(file.start + extent.offset - sectors.begin, extent.size));
+      }
+      bytes += sectors.size();
+    }
+  };
   try {
-    reading.run(visit);
+    while (!next.extents.empty() || !in_flight.empty()) {
+      start_requests();
+      queue_->progress(in_flight.front().transfer.is_pending);
+      deliver_finished();
+    }
   } catch (...) {
     queue_->drain();  // The requests must outlive their reads.
     throw;
@@ -211,20 +185,15 @@ void ExtentReader::read(const DiskFile& file, std::size_t count,
   disk_.counts().read_microseconds += static_cast<std::uint64_t>(1e6 * watch.seconds());
 }
 
-struct RegionWriter::Block {
-  std::byte* data;
-  Transfer transfer{};
-};
-
 RegionWriter::RegionWriter(Disk& disk, const DiskFile& file, std::span<const std::uint64_t> starts)
     : disk_(disk),
       file_(file),
       memory_((starts.size() + kSpareBuffers) * kBufferBytes),
       queue_(disk.make_queue()) {
   for (std::size_t at = 0; at < memory_.size(); at += kBufferBytes)
-    blocks_.push_back({&memory_[at]});
+    blocks_.push_back({.bytes = memory_.span().subspan(at, 0)});
   for (std::size_t i = 0; i < starts.size(); ++i) regions_.push_back({starts[i], &blocks_[i]});
-  for (std::size_t i = starts.size(); i < blocks_.size(); ++i) sent_.push_back(&blocks_[i]);
+  for (std::size_t i = starts.size(); i < blocks_.size(); ++i) spares_.push_back(&blocks_[i]);
 }
 
 RegionWriter::~RegionWriter() = default;
@@ -232,24 +201,25 @@ RegionWriter::~RegionWriter() = default;
 void RegionWriter::append(std::size_t region, std::span<const std::byte> bytes) {
   for (Region& target = regions_[region]; !bytes.empty();) {
     const std::size_t size = std::min(bytes.size(), kBufferBytes - target.filled);
-    std::memcpy(target.block->data + target.filled, bytes.data(), size);
+    std::memcpy(target.block->bytes.data() + target.filled, bytes.data(), size);
     bytes = bytes.subspan(size);
     if ((target.filled += size) == kBufferBytes) flush(target);
   }
 }
 
 void RegionWriter::flush(Region& region) {
-  const std::span bytes(region.block->data, round_up(region.filled, kPageBytes));
+  const std::span bytes(region.block->bytes.data(), round_up(region.filled, kPageBytes));
   std::ranges::fill(bytes.subspan(region.filled), std::byte{0});
-  region.block->transfer = {&file_, true, region.offset, bytes};
-  queue_->add(region.block->transfer);
+  *region.block = {&file_, /*is_write=*/true, region.offset, bytes};
+  queue_->add(*region.block);
   queue_->progress(false);
   disk_.counts().written_bytes += bytes.size();
 
-  region = {region.offset + bytes.size(), std::exchange(sent_[oldest_], region.block)};
-  oldest_ = (oldest_ + 1) % sent_.size();
-  while (region.block->transfer.is_pending) queue_->progress(true);
-  region.block->transfer.confirm();
+  spares_.push_back(region.block);
+  region = {region.offset + bytes.size(), spares_.front()};
+  spares_.pop_front();
+  while (region.block->is_pending) queue_->progress(true);
+  region.block->confirm();
 }
 
 void RegionWriter::finish() {
@@ -257,7 +227,7 @@ void RegionWriter::finish() {
     if (region.filled > 0) flush(region);
   }
   queue_->drain();
-  for (const Block* block : sent_) block->transfer.confirm();
+  for (const Transfer* block : spares_) block->confirm();
 }
 
 }  // namespace rondo::io

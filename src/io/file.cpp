@@ -9,16 +9,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/error.hpp"
 #include "core/hash.hpp"
 
 namespace rondo::io {
 namespace {
 
-int open_or_throw(const Path& path, int flags, std::string_view action) {
-  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
-  if (descriptor < 0) throw system_failure(action, path);
-  return descriptor;
+File open_writable(const Path& path, int flags) {
+  const int descriptor = ::open(path.c_str(), flags | O_RDWR | O_CLOEXEC, 0666);
+  if (descriptor < 0) throw system_failure((flags & O_CREAT) != 0 ? "create" : "open", path);
+  return {descriptor, path};
+}
+
+File create_unique(const Path& folder) {
+  std::string name = folder / "rondo-scratch-XXXXXX";
+  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor < 0) throw system_failure("create a scratch file (see --scratch-dir)", folder);
+  return {descriptor, name};
 }
 
 }  // namespace
@@ -31,10 +37,10 @@ Error system_failure(std::string_view action, const Path& path) {
 File File::open(const Path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) {
-    // Any other cause, such as a file server that is away, may have passed at the next try.
-    const bool is_users = errno == ENOENT || errno == ENOTDIR || errno == EACCES ||
-                          errno == ELOOP || errno == ENAMETOOLONG || errno == ENXIO;
-    throw Error(is_users ? ExitCode::bad_input : ExitCode::failed,
+    // Any other cause, such as an unreachable file server, may be gone when the job is retried.
+    const bool is_bad_path = errno == ENOENT || errno == ENOTDIR || errno == EACCES ||
+                             errno == ELOOP || errno == ENAMETOOLONG || errno == ENXIO;
+    throw Error(is_bad_path ? ExitCode::bad_input : ExitCode::failed,
                 system_failure("open", path).what());
   }
   File file(descriptor, path);
@@ -42,26 +48,13 @@ File File::open(const Path& path) {
   return file;
 }
 
-File File::create(const Path& path) {
-  return {open_or_throw(path, O_RDWR | O_CREAT | O_TRUNC, "create"), path};
-}
-
-File File::open_to_update(const Path& path) { return {open_or_throw(path, O_RDWR, "open"), path}; }
-
-File File::open_or_create(const Path& path) {
-  return {open_or_throw(path, O_RDWR | O_CREAT, "create"), path};
-}
-
-File File::create_unique(const Path& folder) {
-  std::string name = folder / "rondo-scratch-XXXXXX";
-  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
-  if (descriptor < 0) throw system_failure("create a scratch file (see --scratch-dir)", folder);
-  return {descriptor, name};
-}
+File File::create(const Path& path) { return open_writable(path, O_CREAT | O_TRUNC); }
+File File::open_to_update(const Path& path) { return open_writable(path, 0); }
+File File::open_or_create(const Path& path) { return open_writable(path, O_CREAT); }
 
 File File::scratch(const Path& folder) {
   File file = create_unique(folder);
-  file.unlink();
+  unlink(file.path().c_str());
   return file;
 }
 
@@ -84,8 +77,6 @@ struct stat File::status() const {
   return status;
 }
 
-std::uint64_t File::size() const { return status().st_size; }
-
 std::uint64_t File::identity() const {
   const struct stat status = this->status();
   return hash_text(fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
@@ -96,8 +87,6 @@ bool File::has_name() const {
   struct stat named {};
   return stat(path_.c_str(), &named) == 0 && named.st_ino == status().st_ino;
 }
-
-bool File::is_regular() const { return S_ISREG(status().st_mode); }
 
 void File::read(std::uint64_t offset, std::span<std::byte> bytes) const {
   while (!bytes.empty()) {
@@ -129,7 +118,7 @@ void File::write(std::uint64_t offset, std::span<const std::byte> bytes) const {
 }
 
 bool File::try_lock() const {
-  // An SMB share reports another's lock as EACCES.
+  // An SMB share reports another process's lock as EACCES.
   return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || (errno != EWOULDBLOCK && errno != EACCES);
 }
 
@@ -141,7 +130,8 @@ void File::sync() const {
   if (fsync(descriptor_) != 0) throw system_failure("write", path_);
 }
 
-void File::unlink() const { ::unlink(path_.c_str()); }
+ScratchName::ScratchName(const Path& folder) : file_(create_unique(folder)) {}
+ScratchName::~ScratchName() { unlink(path().c_str()); }
 
 void create_folder(const Path& folder) {
   std::error_code error;

@@ -1,7 +1,7 @@
-// Plain files: positioned reads and writes that finish or throw.
+// Plain files through POSIX descriptors. A read or a write takes an offset, and either moves all of
+// its bytes or throws an error that names the file.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <span>
@@ -19,58 +19,60 @@ using Path = std::filesystem::path;
 /// An open file. `read` and `write` may be called from several threads at once.
 class File {
  public:
-  /// For reading. A missing file or a folder is bad input.
+  /// Opens a file for reading. A missing file or a folder is reported as bad input.
   static File open(const Path& path);
-  /// For reading and writing; `create` makes the file, or empties it.
+  // These three open a file for reading and writing. `create` makes it or empties it,
+  // `open_to_update` needs it to exist, and `open_or_create` keeps any contents that it has.
   static File create(const Path& path);
   static File open_to_update(const Path& path);
   static File open_or_create(const Path& path);
-  /// A new, empty file in `folder` that keeps its name until `unlink`.
-  static File create_unique(const Path& folder);
-  /// A new, empty file without a name, so that not even a crash leaves it behind.
+  /// Creates an empty file in `folder` and unlinks it, so that not even a crash leaves it behind.
   static File scratch(const Path& folder);
 
+  /// Takes ownership of `descriptor`, which may be -1.
+  File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File();
 
   const Path& path() const { return path_; }
   int descriptor() const { return descriptor_; }
-  /// What `fstat` says of it.
+  /// Returns the result of `fstat`.
   struct stat status() const;
-  std::uint64_t size() const;
-  /// A hash of the inode, the size and the time of the last change. Ranks that get the same have
-  /// opened one file, on whichever hosts.
+  std::uint64_t size() const { return status().st_size; }
+  /// Returns false for a pipe or a device, which can be read only once, in order.
+  bool is_regular() const { return S_ISREG(status().st_mode); }
+  /// Returns a hash of the inode, the size and the time of the last change. Ranks that get the same
+  /// value have opened the same file, even if they run on different hosts.
   std::uint64_t identity() const;
-  /// False once the file has been removed, or another has taken its name.
+  /// Returns false once the file has been removed, or another file has taken its path.
   bool has_name() const;
-  /// False for a pipe or a device, which can be read only once, in order.
-  bool is_regular() const;
 
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
   std::string read_text(std::uint64_t offset, std::size_t size) const;
+  /// Returns the first `limit` bytes, or the whole file if it is shorter.
+  std::string read_head(std::size_t limit) const { return read_text(0, std::min(size(), limit)); }
   void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
-  /// False if another process holds the lock. Where the file system has no locks, it is granted.
-  /// Keep no data in a locked file: on an SMB share, the lock also bars every other descriptor.
+  /// Takes an exclusive `flock`, and returns false if another process holds one. On a file system
+  /// without locks it succeeds. Keep no data in a locked file: on an SMB share, the lock also
+  /// blocks reads and writes through every other descriptor.
   bool try_lock() const;
   void truncate(std::uint64_t size) const;
   void sync() const;
-  void unlink() const;
 
  private:
-  File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
-
   int descriptor_;
   Path path_;
 };
 
-/// A new, empty file that has a name only for as long as it takes to open it.
+/// Creates an empty file with a unique name in a folder, and removes that name when it is
+/// destroyed. Whoever has opened the path by then keeps the file.
 class ScratchName {
  public:
-  explicit ScratchName(const Path& folder) : file_(File::create_unique(folder)) {}
+  explicit ScratchName(const Path& folder);
   ScratchName(const ScratchName&) = delete;
   ScratchName& operator=(const ScratchName&) = delete;
-  ~ScratchName() { file_.unlink(); }
+  ~ScratchName();
 
   const Path& path() const { return file_.path(); }
 
@@ -78,9 +80,10 @@ class ScratchName {
   File file_;
 };
 
+/// Creates a folder and its parents, unless they exist.
 void create_folder(const Path& folder);
 
-/// The error for a system call that has just failed: "PATH: cannot ACTION: " and `errno` in words.
+/// Returns the error for a system call that has just failed: "PATH: cannot ACTION: ERRNO'S TEXT".
 Error system_failure(std::string_view action, const Path& path);
 
 }  // namespace rondo::io

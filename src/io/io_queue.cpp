@@ -8,8 +8,6 @@
 #include <liburing.h>
 #include <unistd.h>
 
-#include "core/error.hpp"
-
 namespace rondo::io {
 namespace {
 
@@ -34,19 +32,15 @@ class UringQueue final : public IoQueue {
  private:
   void enqueue(Transfer& transfer) override {
     io_uring_sqe* const entry = io_uring_get_sqe(&ring_);
-    // The rest of a longer one is left to `confirm`.
+    // A request holds at most 1 GiB. A longer transfer falls short, and `confirm` completes it.
     const auto size = static_cast<unsigned>(std::min(transfer.bytes.size(), std::size_t{1} << 30U));
-    if (transfer.is_write) {
-      io_uring_prep_write(entry, transfer.file->direct.descriptor(), transfer.bytes.data(), size,
-                          transfer.offset);
-    } else {
-      io_uring_prep_read(entry, transfer.file->direct.descriptor(), transfer.bytes.data(), size,
-                         transfer.offset);
-    }
+    io_uring_prep_rw(transfer.is_write ? IORING_OP_WRITE : IORING_OP_READ, entry,
+                     transfer.file->direct.descriptor(), transfer.bytes.data(), size,
+                     transfer.offset);
     io_uring_sqe_set_data(entry, &transfer);
   }
 
-  /// Returns an errno, or 0.
+  /// Submits the queued requests, and returns an errno, or 0 on success.
   int submit(bool waits) {
     int result = 0;
     do {
@@ -55,6 +49,7 @@ class UringQueue final : public IoQueue {
     return std::max(-result, 0);
   }
 
+  /// Records the result of every completed request.
   void reap() {
     for (io_uring_cqe* entry = nullptr; io_uring_peek_cqe(&ring_, &entry) == 0;
          io_uring_cqe_seen(&ring_, entry)) {
@@ -66,6 +61,7 @@ class UringQueue final : public IoQueue {
   bool is_open_;
 };
 
+/// Runs each transfer as a blocking call on one of up to 32 threads, which start on demand.
 class ThreadQueue final : public IoQueue {
  public:
   ~ThreadQueue() override {
@@ -125,7 +121,7 @@ class ThreadQueue final : public IoQueue {
   std::deque<Transfer*> waiting_;
   std::vector<std::pair<Transfer*, std::int64_t>> results_;
   bool is_ending_ = false;
-  std::vector<std::jthread> threads_;  // Last, so that they are joined first.
+  std::vector<std::jthread> threads_;  // These come last, so that they are joined first.
 };
 
 }  // namespace

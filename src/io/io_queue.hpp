@@ -1,12 +1,12 @@
-// Reads and writes that run while the caller goes on. One thread uses a queue at a time.
+// Asynchronous reads and writes of a `DiskFile`, through io_uring or through a pool of threads that
+// call pread and pwrite. Only one thread may use a queue at a time.
 #pragma once
-
-#include <memory>
 
 #include "io/disk.hpp"
 
 namespace rondo::io {
 
+/// One read or write. Its offset, its size and its memory must be aligned for direct I/O.
 struct Transfer {
   const DiskFile* file = nullptr;
   bool is_write = false;
@@ -16,7 +16,8 @@ struct Transfer {
   bool is_pending = false;
   std::int64_t result = 0;  ///< The bytes moved, or the negative of an errno.
 
-  /// Once it is no longer pending. Completes one that fell short, or throws.
+  /// Call this once the transfer is no longer pending. It throws if the transfer has failed, and
+  /// repeats a short or interrupted one through the page cache.
   void confirm() const;
 };
 
@@ -25,15 +26,18 @@ class IoQueue {
   /// Waits for the transfers that are under way.
   virtual ~IoQueue() = default;
 
-  /// At most `ReadPolicy::kMaxDepth` may be pending. The transfer must stay in place until then.
+  /// Queues a transfer, which must not move or be destroyed while it is pending. At most
+  /// `ReadPolicy::kMaxDepth` may be pending at once.
   void add(Transfer& transfer) {
     transfer.is_pending = true;
     ++pending_;
     enqueue(transfer);
   }
-  /// Starts what was added, and notes what has ended. With `waits`, that is at least one.
+  /// Starts the queued transfers and records those that have finished. If `waits` is true, it
+  /// blocks until at least one has.
   virtual void progress(bool waits) = 0;
   std::size_t pending() const { return pending_; }
+  /// Waits until no transfer is pending.
   void drain() {
     while (pending_ > 0) progress(true);
   }
@@ -50,7 +54,7 @@ class IoQueue {
   std::size_t pending_ = 0;
 };
 
-/// Null if the system does not offer io_uring, as in many containers.
+/// Returns null if the system does not offer io_uring, as in many containers.
 std::unique_ptr<IoQueue> make_uring_queue();
 std::unique_ptr<IoQueue> make_thread_queue();
 

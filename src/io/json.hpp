@@ -1,12 +1,11 @@
-// The JSON type, declared without its definition, which is in <nlohmann/json.hpp>. Every file that
-// uses the library must see this header, because it changes how integers are read.
+// Declares the JSON type, whose definition is in <nlohmann/json.hpp>, and makes its conversions to
+// integers strict. Every file that uses the library must include this header, so that all agree.
 #pragma once
 
 #include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <limits>
-#include <utility>
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -19,9 +18,8 @@ concept JsonInteger = std::integral<T> && !std::same_as<T, bool> && !std::same_a
 
 }  // namespace rondo::io
 
-/// By itself, the library casts any number to the integer type that was asked for. That silently
-/// changes 2.5, and -1 as a size, and it is undefined for 1e30. This throws its `type_error`
-/// instead.
+/// By default the library casts any number to the requested integer type. That silently changes 2.5
+/// and a size of -1, and is undefined for 1e30. This serializer throws a `type_error` instead.
 template <rondo::io::JsonInteger Integer>
 struct nlohmann::adl_serializer<Integer, void> {
   template <class Json>
@@ -37,22 +35,13 @@ struct nlohmann::adl_serializer<Integer, void> {
 
   template <class Json>
   static void from_json(const Json& json, Integer& value) {
+    // A long double holds every 64-bit integer and every double exactly.
+    static_assert(std::numeric_limits<long double>::digits >= 64);
     using Limits = std::numeric_limits<Integer>;
-    const auto take = [&](auto number, bool fits) {
-      if (!fits)
-        throw Json::type_error::create(302, json.dump() + " is not a whole number in range", &json);
-      value = static_cast<Integer>(number);
-    };
-    if (json.is_number_unsigned()) {
-      const auto number = json.template get_ref<const std::uint64_t&>();
-      take(number, std::in_range<Integer>(number));
-    } else if (json.is_number_integer()) {
-      const auto number = json.template get_ref<const std::int64_t&>();
-      take(number, std::in_range<Integer>(number));
-    } else {
-      const auto number = json.template get<double>();
-      take(number, number == std::trunc(number) && number >= static_cast<double>(Limits::min()) &&
-                       number < std::ldexp(1.0, Limits::digits));
-    }
+    const auto number = json.template get<long double>();
+    if (!json.is_number() || number != std::trunc(number) || number < Limits::min() ||
+        number > Limits::max())
+      throw Json::type_error::create(302, json.dump() + " is not a whole number in range", &json);
+    value = static_cast<Integer>(number);
   }
 };

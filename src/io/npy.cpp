@@ -1,11 +1,12 @@
-// NumPy's .npy format: a magic text, a version, the length of a header, the header as a Python
-// dictionary, and the raw values. An .npz file is a zip archive of those.
+// Reads NumPy's .npy and .npz files as a stream of rows, a block at a time. An .npy file holds a
+// magic string, a version, the length of a header, the header as a Python dictionary, and the raw
+// values. An .npz file is a zip archive of such files. A column-major array is first copied to a
+// scratch file, from which each block of rows is gathered.
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <map>
 
 #include "core/text.hpp"
@@ -26,43 +27,42 @@ double decode(const std::byte* bytes) {
   return static_cast<double>(value);
 }
 
+/// Decodes an IEEE half-precision number: a sign, 5 bits of exponent and 10 of fraction.
 double decode_half(const std::byte* bytes) {
   const auto bits = static_cast<unsigned>(decode<std::uint16_t>(bytes));
   const auto exponent = static_cast<int>(bits >> 10U & 31U);
   const unsigned fraction = bits & 1023U;
-  double size =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) {
-    size = fraction == 0 ? std::numeric_limits<double>::infinity()
-                         : std::numeric_limits<double>::quiet_NaN();
-  }
-  return (bits >> 15U) != 0 ? -size : size;
+  const double sign = (bits >> 15U) != 0 ? -1 : 1;
+  if (exponent == 0) return sign * std::ldexp(fraction, -24);
+  if (exponent == 31) return std::copysign(fraction == 0 ? HUGE_VAL : std::nan(""), sign);
+  return sign * std::ldexp(fraction + 1024, exponent - 25);
 }
 
-using Decoder = double (*)(const std::byte*);
+using ValueDecoder = double (*)(const std::byte*);
 
-const std::map<std::string_view, Decoder> kDecoders{
+/// The keys are NumPy's type codes: a kind and a size in bytes.
+const std::map<std::string_view, ValueDecoder> kDecoders{
     {"b1", decode<std::uint8_t>},  {"u1", decode<std::uint8_t>},  {"u2", decode<std::uint16_t>},
     {"u4", decode<std::uint32_t>}, {"u8", decode<std::uint64_t>}, {"i1", decode<std::int8_t>},
     {"i2", decode<std::int16_t>},  {"i4", decode<std::int32_t>},  {"i8", decode<std::int64_t>},
     {"f2", decode_half},           {"f4", decode<float>},         {"f8", decode<double>}};
 
-/// The header's text from a key's value on.
+/// Returns the rest of the header from the value of `key` on, or nothing if the key is missing.
 std::string_view value_of(std::string_view header, std::string_view key) {
   const std::size_t colon = header.find(':', std::min(header.find(key), header.size()));
   if (colon == std::string_view::npos) return {};
   return header.substr(std::min(header.find_first_not_of(' ', colon + 1), header.size()));
 }
 
-ByteStream open_single_array(const Path& path) {
-  ByteStream stream(File::open(path));
-  if (!stream.next_member()) throw bad_input("{}: the file is empty", path.string());
-  if (stream.is_tar()) throw bad_input("{}: is a tar archive; unpack it first", path.string());
-  return stream;
-}
-
-ByteStream open_array_of_npz(const Path& path, const std::string& key) {
-  npz_keys(path);  // It refuses an archive in which two arrays have one name.
+/// Opens the array named `key` in an .npz file, or an .npy file if `key` is empty.
+ByteStream open_array(const Path& path, const std::string& key) {
+  if (key.empty()) {
+    ByteStream stream(File::open(path));
+    if (!stream.next_member()) throw bad_input("{}: the file is empty", path.string());
+    if (stream.is_tar()) throw bad_input("{}: is a tar archive; unpack it first", path.string());
+    return stream;
+  }
+  npz_keys(path);  // This throws for an archive in which two arrays have one name.
   ByteStream stream = ByteStream::of_zip(File::open(path));
   while (const std::optional<std::string> member = stream.next_member()) {
     if (*member == key + ".npy") return stream;
@@ -75,8 +75,7 @@ class NpyRows final : public NumberRows {
   NpyRows(const Path& path, const NpyOptions& options)
       : name_(options.key.empty() ? path.string()
                                   : fmt::format("{} ({})", path.string(), options.key)),
-        stream_(options.key.empty() ? open_single_array(path)
-                                    : open_array_of_npz(path, options.key)),
+        stream_(open_array(path, options.key)),
         by_columns_(options.scratch_dir) {
     const std::string header = read_header();
     read_type(value_of(header, "descr"));
@@ -140,7 +139,7 @@ class NpyRows final : public NumberRows {
         name_);
   }
 
-  /// As in '<f4': a byte order, a kind and a size.
+  /// Parses a type such as '<f4': a byte order, a kind and a size.
   void read_type(std::string_view text) {
     text = text.substr(0, text.find_first_of(",}"));
     if (text.find('O') == 2) refuse_pickle();
@@ -154,7 +153,7 @@ class NpyRows final : public NumberRows {
     is_big_endian_ = text[1] == '>';
   }
 
-  /// As in (3, 4) or (3,). Returns the number of dimensions.
+  /// Parses a shape such as (3, 4) or (3,), and returns the number of dimensions.
   std::size_t read_shape(std::string_view text) {
     std::string sizes(text.substr(0, text.find(')') + 1));
     std::erase_if(sizes, [](char c) { return c == ' ' || c == 'L'; });
@@ -172,6 +171,7 @@ class NpyRows final : public NumberRows {
     return shape.size();
   }
 
+  /// Copies all values of a column-major array to `by_columns_`.
   void spool_all() {
     for (std::size_t first = 0; first < rows_ * columns_; first += kBlockValues) {
       read_values(std::min(kBlockValues, rows_ * columns_ - first));
@@ -187,6 +187,7 @@ class NpyRows final : public NumberRows {
     }
   }
 
+  /// Fills `block_` with the rows from `row_` on, in row-major order.
   void read_block() {
     const std::size_t rows = std::min(rows_ - row_, kBlockValues / columns_);
     block_end_ = row_ + rows;
@@ -205,7 +206,7 @@ class NpyRows final : public NumberRows {
   std::string name_;
   std::string_view unit_ = "row";
   ByteStream stream_;
-  Decoder decode_ = nullptr;
+  ValueDecoder decode_ = nullptr;
   std::size_t item_bytes_ = 0;
   bool is_big_endian_ = false;
   std::size_t rows_ = 0;

@@ -1,16 +1,11 @@
+// The header of NumPy's .npy format, for commands that write a matrix row by row.
 #pragma once
-
-#include <cstdint>
-#include <string>
-#include <type_traits>
-
-#include <fmt/format.h>
 
 #include "io/text_output.hpp"
 
 namespace rondo::io {
 
-/// What precedes the rows of a matrix in a .npy file. `T` is `float` or `std::int64_t`.
+/// Returns the bytes that precede the rows of a matrix. `T` is `float` or `std::int64_t`.
 template <class T>
 std::string npy_header(std::size_t rows, std::size_t columns) {
   using namespace std::string_view_literals;
@@ -18,7 +13,7 @@ std::string npy_header(std::size_t rows, std::size_t columns) {
   const std::string fields =
       fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {})}}",
                   std::is_same_v<T, float> ? "<f4" : "<i8", rows, columns);
-  // Version 1.0, then 118 bytes of text: 128 in all.
+  // The magic string, version 1.0 and a length of 118 take 10 bytes, so the header has 128 in all.
   return fmt::format("{}{:117}\n", "\x93NUMPY\x01\x00\x76\x00"sv, fields);
 }
 

@@ -16,39 +16,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// How the user is told of each `FileKind`, in its order.
-constexpr std::array<std::string_view, 14> kKindNames{"plain text",
-                                                      "a summary of Rondo's",
-                                                      "a trace of Rondo's",
-                                                      "a report of Rondo's",
-                                                      "a frozen model of Rondo's",
-                                                      "an ONNX model of Rondo's",
-                                                      "a table of Rondo's",
-                                                      "a file from `ctr encode`",
-                                                      "a transform of Rondo's",
-                                                      "a graph file",
-                                                      "a file of a partition",
-                                                      "a checkpoint of Rondo's",
-                                                      "the settings of a run",
-                                                      "the log of a run of Rondo's"};
+/// Messages use these words for each `FileKind`, in the order of that enumeration.
+constexpr std::array kKindNames{"plain text",
+                                "a summary of Rondo's",
+                                "a trace of Rondo's",
+                                "a report of Rondo's",
+                                "a frozen model of Rondo's",
+                                "an ONNX model of Rondo's",
+                                "a table of Rondo's",
+                                "a file from `ctr encode`",
+                                "a transform of Rondo's",
+                                "a graph file",
+                                "a file of a partition",
+                                "a checkpoint of Rondo's",
+                                "the settings of a run",
+                                "the log of a run of Rondo's"};
 
-std::string first_bytes(const Path& path, std::size_t count = 4096) {
-  const File file = File::open(path);
-  return file.read_text(0, std::min<std::size_t>(file.size(), count));
-}
+bool is_user_named_text(FileKind kind) { return kind <= FileKind::report; }
 
 bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
 bool is_summary(const Path& path) {
-  // The curves of a test come before some of the keys.
-  const std::string text = first_bytes(path, std::size_t{16} << 20U);
+  // A test's long curves come before the keys that identify it, so this reads up to 16 MiB.
+  const std::string text = File::open(path).read_head(std::size_t{16} << 20U);
   return text.starts_with('{') &&
          (contains(text, "\"peak_rss_mib\"") || contains(text, "\"mpi_bus_gb_per_second\""));
 }
 
-/// A log or a damaged checkpoint has no mark of its own, so its neighbours vouch for it.
+/// A log or a damaged checkpoint has no marker of its own. It counts as Rondo's if its folder holds
+/// Rondo's settings or a readable checkpoint.
 bool is_in_run_folder(const Path& path) {
   const Path folder = fs::absolute(path).parent_path();
   return is_of_kind(folder / kSettingsName, FileKind::settings) ||
@@ -60,9 +58,8 @@ bool is_in_run_folder(const Path& path) {
 
 /// Text under one of these names would take the place of a file that a later command needs.
 void refuse_reserved_name(const Output& output) {
-  const bool is_named_by_user = output.kind <= FileKind::report;
   const Path name = fs::weakly_canonical(output.path).filename();
-  if (is_named_by_user &&
+  if (is_user_named_text(output.kind) &&
       (name.extension() == ".h5" || name.extension() == ".onnx" || name.extension() == ".toml" ||
        name == kTextLogName || name == kRunLogName)) {
     throw bad_input("{}: this name is for a model, a run or settings, which text would overwrite",
@@ -95,17 +92,11 @@ void refuse_other_kind(const Output& output) {
       kKindNames.at(static_cast<std::size_t>(output.kind)));
 }
 
-/// Whether it is a pipe or a device, which text is written to in place.
-bool is_stream(const Output& output) {
-  return is_standard_output(output.path) ||
-         (output.kind <= FileKind::report && fs::is_other(output.path));
-}
-
 }  // namespace
 
 bool is_of_kind(const Path& path, FileKind kind) {
   if (!fs::is_regular_file(path)) return false;
-  const std::string head = first_bytes(path);
+  const std::string head = File::open(path).read_head(4096);
   switch (kind) {
     case FileKind::text:
       return head.find('\0') == std::string::npos && !is_of_kind(path, FileKind::onnx) &&
@@ -118,11 +109,11 @@ bool is_of_kind(const Path& path, FileKind kind) {
       return head.starts_with("<!DOCTYPE html>") && contains(head, " · Rondo</title>");
     case FileKind::model:
       return has_format(path, kModelFormat);
-    case FileKind::onnx:  // The second field of the message is the producer's name.
+    case FileKind::onnx:  // The second field of the protobuf message is the producer's name.
       return contains(head.substr(0, 16), "\x12\x05rondo");
     case FileKind::onnx_table:
       return is_of_kind(Path(path).replace_extension(), FileKind::onnx);
-    case FileKind::encoded_rows:  // NumPy itself puts a comma after the shape.
+    case FileKind::encoded_rows:  // Unlike Rondo, NumPy puts a comma after the shape.
       return head.starts_with("\x93NUMPY") && contains(head.substr(0, 128), ")}");
     case FileKind::transform:
       return has_format(path, kTransformFormat);
@@ -143,7 +134,9 @@ void check_outputs(std::span<const Output> outputs, std::span<const std::string>
   std::set<Path> seen;
   std::vector<std::string> in_the_way;
   for (const Output& output : outputs) {
-    if (is_stream(output)) continue;
+    // Text goes straight into a pipe or a device, and so replaces nothing.
+    if (is_standard_output(output.path)) continue;
+    if (is_user_named_text(output.kind) && fs::is_other(output.path)) continue;
     if (!seen.insert(fs::weakly_canonical(fs::absolute(output.path))).second) {
       throw bad_input("{}: two outputs name the same file", output.path.string());
     }
@@ -168,8 +161,8 @@ FolderLock::FolderLock(const Path& folder, std::string_view name) {
   }
   if (!fs::is_directory(folder)) throw bad_input("{}: is a file, not a folder", folder.string());
   const Path path = folder / fmt::format(".rondo-{}.lock", name);
-  // The holder removes the file as it lets go, so a lock counts only if the file still has its
-  // name.
+  // The holder removes the file as it releases the lock, so a lock counts only if the locked file
+  // is still the one at this path.
   do {
     if (!file_.emplace(File::open_or_create(path)).try_lock()) {
       throw bad_input("{}: another `{}` is writing to this folder", folder.string(), name);

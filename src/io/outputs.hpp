@@ -1,13 +1,10 @@
-// The one rule for what a command may replace (docs/commands.md). It is applied before any work.
+// Decides which existing files a command may replace (docs/commands.md), before it does any work.
 //
-// An existing file is replaced only if it is empty, or is of the kind that the command writes in
-// its place, and is none of the command's inputs.
+// A file is replaced only if it is none of the command's inputs, and is either empty or of the same
+// kind as the output. A file's kind is recognised by markers in its first bytes or its attributes.
 #pragma once
 
 #include <optional>
-#include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/termination.hpp"
@@ -16,10 +13,10 @@
 namespace rondo::io {
 
 enum class FileKind {
-  text,  ///< Rows or predictions. They have no mark of Rondo's, so any plain text counts.
+  text,  ///< Rows and predictions carry no marker, so any plain text counts as this kind.
   summary,
   trace,
-  report,
+  report,  ///< The kinds up to here are text, and the user chooses their names.
   model,
   onnx,
   onnx_table,
@@ -27,7 +24,7 @@ enum class FileKind {
   transform,
   graph,
   partition,
-  // The files in a run's folder:
+  // The remaining kinds are the files in a run's folder.
   checkpoint,
   settings,
   run_log,
@@ -36,11 +33,11 @@ enum class FileKind {
 struct Output {
   Path path;  ///< Standard output, or no path at all, needs no check.
   FileKind kind = FileKind::text;
-  /// If true, even a file of the right kind stays, since the user has not passed --overwrite.
+  /// If true, even a file of the right kind is kept, because the user has not passed --overwrite.
   bool must_be_new = false;
 };
 
-/// Whether `path` is an existing file of this kind. It looks for marks, and verifies nothing.
+/// Returns whether `path` is an existing file of this kind. It does not verify the contents.
 bool is_of_kind(const Path& path, FileKind kind);
 
 /// Throws unless the rule allows all of the outputs, and no two of them are the same file.
@@ -50,7 +47,7 @@ void check_outputs(std::span<const Output> outputs, std::span<const std::string>
 /// Without it, two commands could leave some files of one and some of the other.
 class FolderLock {
  public:
-  /// Creates the folder if need be, and removes it again if it stays empty. Throws if another
+  /// Creates a missing folder, and removes it again if it stays empty. Throws if another
   /// process holds the lock with this `name`.
   FolderLock(const Path& folder, std::string_view name);
   FolderLock(const FolderLock&) = delete;

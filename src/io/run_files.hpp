@@ -1,4 +1,4 @@
-// The names and marks of the files in a run's folder, on which their writers and readers agree.
+// The names of the files in a run's folder and the markers in them, shared by writers and readers.
 #pragma once
 
 #include <string_view>
@@ -7,14 +7,14 @@ namespace rondo::io {
 
 inline constexpr std::string_view kCheckpointPrefix = "checkpoint-";
 inline constexpr std::string_view kSettingsName = "settings.toml";
-/// The first line of the settings begins with this.
+/// The first line of the settings file begins with this, which identifies it as Rondo's.
 inline constexpr std::string_view kSettingsMark = "# For: rondo ";
 inline constexpr std::string_view kTextLogName = "train.log";
 
-// The log for programs (docs/report.md).
+/// The machine-readable log has one JSON object on each line (docs/report.md).
 inline constexpr std::string_view kRunLogName = "log.jsonl";
 inline constexpr std::string_view kRunLogFormat = "rondo-log";
-/// New events and keys leave it as it is, since readers pass over those that they do not know.
+/// New events and keys do not change the version, because readers skip those that they do not know.
 inline constexpr unsigned kRunLogVersion = 1;
 
 }  // namespace rondo::io

@@ -1,20 +1,20 @@
+// An append-only array that may outgrow memory, because it spills to a scratch file.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
 #include <optional>
-#include <span>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "core/error.hpp"
 #include "core/range.hpp"
 #include "io/file.hpp"
 
 namespace rondo::io {
 
-/// A sequence that may outgrow memory: all but its end lies in a scratch file.
+/// Keeps at most its last 1 MiB in memory, so a small spool never touches the disk. `T` must be
+/// trivially copyable.
 template <class T>
 class Spool {
  public:
@@ -32,7 +32,7 @@ class Spool {
     end_.clear();
     store(values);
   }
-  /// Leaves nothing in memory.
+  /// Moves all values to the file, and frees the memory that they took.
   void flush() { store(std::exchange(end_, {})); }
 
   void read(Range range, std::vector<T>& values) const {
@@ -49,7 +49,7 @@ class Spool {
                       values.begin() + filed);
   }
 
-  /// Calls `visit(values)` on consecutive chunks, each a multiple of `unit` long.
+  /// Calls `visit(values)` on consecutive chunks, whose lengths are multiples of `unit`.
   template <class Visit>
   void for_each_chunk(const Visit& visit, std::size_t unit = 1) const {
     std::vector<T> chunk;
@@ -79,8 +79,8 @@ class Spool {
 
   Path folder_;
   std::optional<File> file_;
-  std::size_t stored_ = 0;
-  std::vector<T> end_;
+  std::size_t stored_ = 0;  // The file holds this many values.
+  std::vector<T> end_;      // These follow them.
 };
 
 }  // namespace rondo::io

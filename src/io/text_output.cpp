@@ -1,10 +1,6 @@
 #include "io/text_output.hpp"
 
-#include <cerrno>
-
 #include <unistd.h>
-
-#include "core/error.hpp"
 
 namespace rondo::io {
 
@@ -12,7 +8,7 @@ bool is_standard_output(const Path& path) {
   return path.empty() || path == "-" || path == "/dev/stdout";
 }
 
-TextOutput::TextOutput(const Path& path) : name_(path.string()) {
+TextOutput::TextOutput(const Path& path) : name_(path) {
   namespace fs = std::filesystem;
   if (is_standard_output(path)) {
     name_ = "standard output";
@@ -24,25 +20,21 @@ TextOutput::TextOutput(const Path& path) : name_(path.string()) {
     atomic_.emplace(fs::is_symlink(path) ? fs::weakly_canonical(path) : path);
     stream_.reset(std::fopen(atomic_->temporary().c_str(), "we"));
   }
-  if (!stream_) fail();
+  if (!stream_) throw system_failure("write", name_);
 }
 
 void TextOutput::write(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stream_.get()) != text.size()) fail();
+  if (std::fwrite(text.data(), 1, text.size(), stream_.get()) != text.size())
+    throw system_failure("write", name_);
 }
 
 void TextOutput::close() {
-  if (stream_ && std::fclose(stream_.release()) != 0) fail();
+  if (stream_ && std::fclose(stream_.release()) != 0) throw system_failure("write", name_);
 }
 
 void TextOutput::commit() {
   close();
   if (atomic_) atomic_->commit();
-}
-
-void TextOutput::fail() const {
-  const int cause = errno;
-  throw failure("{}: cannot write: {}", name_, describe_errno(cause));
 }
 
 void write_text(const Path& path, std::string_view text) {

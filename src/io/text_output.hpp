@@ -1,43 +1,35 @@
+// Buffered output of a command's results, to a file that is replaced atomically or to a stream.
 #pragma once
 
 #include <cstdio>
 #include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include "io/atomic_path.hpp"
 
 namespace rondo::io {
 
-/// Whether `TextOutput` takes a path to mean standard output.
+/// Returns whether `path` means standard output: it is empty, "-" or "/dev/stdout".
 bool is_standard_output(const Path& path);
 
-/// Text for the user. A file appears whole at `commit` or not at all; a pipe or a device, such as
-/// /dev/stdout, is written as it goes.
+/// A regular file appears complete at `commit`, or not at all. Standard output, a pipe or a device
+/// is written directly.
 class TextOutput {
  public:
-  /// An empty path or "-" means standard output.
+  /// Creates any missing folders. If `path` is a symbolic link, the link's target is replaced.
   explicit TextOutput(const Path& path);
 
   void write(std::string_view text);
-  /// Closes the file ahead of `commit`, for callers that write many.
+  /// Closes the file before `commit`, so that a caller can finish several before it replaces any.
   void close();
   void commit();
 
  private:
-  struct Close {
-    void operator()(std::FILE* stream) const { std::fclose(stream); }
-  };
-
-  [[noreturn]] void fail() const;
-
-  std::string name_;
+  Path name_;  // Messages use this name.
   std::optional<AtomicPath> atomic_;
-  std::unique_ptr<std::FILE, Close> stream_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_{nullptr, std::fclose};
 };
 
-/// Writes all of a small text at once.
+/// Writes `text` to a `TextOutput` and commits it.
 void write_text(const Path& path, std::string_view text);
 
 }  // namespace rondo::io

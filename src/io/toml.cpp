@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kMaxKeyParts = 16;
 
-/// The length of the string or the comment with which `text` begins, or 1 for any other character.
+/// Returns the length of the string or comment with which `text` begins, or 1 if it is neither.
 std::size_t length_of_token(std::string_view text) {
   const char mark = text.front();
   if (mark == '#') return std::min(text.find('\n'), text.size());
@@ -66,7 +66,7 @@ std::string toml_string(std::string_view text) {
       result += c;
     }
   }
-  // toml++ takes these three for line breaks.
+  // toml++ treats these three characters as line breaks.
   result = replace_all(result, "\u0085", "\\u0085");
   result = replace_all(result, "\u2028", "\\u2028");
   return replace_all(result, "\u2029", "\\u2029") + '"';

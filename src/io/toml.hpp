@@ -1,4 +1,4 @@
-// What the readers and writers of settings and schemas need beside a TOML parser.
+// Helpers for the TOML files of settings and schemas: a guard for the parser, and string escaping.
 #pragma once
 
 #include <string>
@@ -10,12 +10,12 @@ namespace rondo::io {
 /// parsing: toml++ recurses once for each part, without a limit.
 void check_toml_keys(std::string_view text, const std::string& origin);
 
-/// Whether a TOML file can hold this text, which means that it is UTF-8.
+/// Returns whether `text` is valid UTF-8, which is all that a TOML file can hold.
 bool is_utf8(std::string_view text);
 
-/// `text` as a TOML string, in quotes and with control characters escaped. TOML cannot hold bytes
-/// that are not UTF-8, which file names may have. In such text, each byte from 0x80 up is written
-/// as the private-use character U+F700 plus that byte.
+/// Returns `text` as a TOML string, in quotes and with control characters escaped. TOML cannot hold
+/// invalid UTF-8, but file names can. In such text, each byte from 0x80 up is written as the
+/// private-use character U+F700 plus that byte.
 std::string toml_string(std::string_view text);
 
 /// Turns those private-use characters in a parsed string back into their bytes.

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "core/error.hpp"
 #include "core/stop.hpp"
 #include "core/text.hpp"
 #include "io/byte_stream.hpp"
@@ -32,7 +31,7 @@ bool needs_unpacking(const File& file) {
 bool unpack(const File& source, std::string_view member, const File& target) {
   ByteStream stream(source);
   std::optional<std::string> taken;
-  // This goes on to the end of an archive, which may hide damage or a second file of that name.
+  // The loop reads the whole archive, because damage or a second file of that name may come later.
   while (const std::optional<std::string> name = stream.next_member()) {
     stop::check();
     if (stream.is_tar() && Path(*name).filename() != member) continue;

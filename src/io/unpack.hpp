@@ -1,13 +1,12 @@
-// A compressed file or a tar archive as a plain file, for readers that seek.
+// Copies a compressed file, a tar archive's member or a pipe to a plain file, for readers that
+// seek.
 #pragma once
-
-#include <string_view>
 
 #include "io/file.hpp"
 
 namespace rondo::io {
 
-/// Whether `file` must be unpacked before it can be read at any offset. That holds for a pipe too.
+/// Returns whether `file` must be unpacked before it can be read at any offset, as a pipe must too.
 bool needs_unpacking(const File& file);
 
 /// Writes the contents of `source` to `target`. From an archive it takes the file named `member`,

@@ -9,7 +9,7 @@
 namespace rondo::report {
 namespace {
 
-// In the units of the drawing, which are about a pixel.
+// These are in the units of the drawing, which are about a pixel.
 constexpr double kWidth = 540;
 constexpr double kRight = kWidth - 18;
 constexpr double kTop = 10;
@@ -17,7 +17,7 @@ constexpr double kTop = 10;
 constexpr std::size_t kMostPoints = 300;
 constexpr std::size_t kMostDots = 40;
 
-/// "12.5k", "3M", "0.25"
+/// Returns a text such as "12.5k", "3M" or "0.25", with at most `digits` significant digits.
 std::string abbreviate(double value, int digits) {
   for (const auto& [unit, suffix] : {std::pair{1e9, "G"}, {1e6, "M"}, {1e3, "k"}}) {
     const double size = std::abs(value) / unit;
@@ -27,7 +27,8 @@ std::string abbreviate(double value, int digits) {
   return fmt::format("{:.{}g}", value, digits);
 }
 
-/// Maps values to places, over a range that is widened to round numbers.
+/// Maps values to positions in the drawing. The range is widened to about six ticks that are 1, 2
+/// or 5 times a power of ten apart, and at least `least_step`.
 class Axis {
  public:
   Axis(double low, double high, double low_place, double high_place, double least_step = 1e-12)
@@ -51,49 +52,52 @@ class Axis {
     return std::lerp(low_place_, high_place_, share);
   }
 
-  /// Lines across the plot, each with its number, for an axis that runs to the right or upward.
-  Html horizontal_ticks(double bottom) const {
+  /// Fills in `format` for each tick. Its arguments are the tick's position, its label, and `rest`.
+  Html ticks(Html::Literal format, auto... rest) const {
     Html html;
     for (long tick = first_; tick <= last_; ++tick) {
-      html += Html::of(
-          R"(<path class="grid" d="M{0:.1f} {1}V{2}"/><text x="{0:.1f}" y="{3}">{4}</text>)",
-          place(value_of(tick)), kTop, bottom, bottom + 13, label_of(tick));
-    }
-    return html;
-  }
-  Html vertical_ticks(double left) const {
-    Html html;
-    for (long tick = first_; tick <= last_; ++tick) {
-      html += Html::of(R"(<path class="grid" d="M{0} {1:.1f}H{2}"/>)"
-                       R"(<text class="end" x="{3}" y="{1:.1f}">{4}</text>)",
-                       left, place(value_of(tick)), kRight, left - 7, label_of(tick));
+      const double value = double(tick) * step_;
+      html += Html::of(format, place(value), abbreviate(value, 6), rest...);
     }
     return html;
   }
 
  private:
-  double value_of(long tick) const { return double(tick) * step_; }
-  std::string label_of(long tick) const { return abbreviate(value_of(tick), 6); }
-
   double low_place_;
   double high_place_;
   double step_ = 1;
-  long first_ = 0;
+  long first_ = 0;  // The first and the last tick are these multiples of the step.
   long last_ = 0;
 };
+
+// These draw an axis's grid lines and their labels.
+Html x_grid(const Axis& x, double bottom) {
+  return x.ticks(R"(<path class="grid" d="M{0:.1f} {2}V{3}"/><text x="{0:.1f}" y="{4}">{1}</text>)",
+                 kTop, bottom, bottom + 13);
+}
+Html y_grid(const Axis& y, double left) {
+  return y.ticks(R"(<path class="grid" d="M{2} {0:.1f}H{3}"/>)"
+                 R"(<text class="end" x="{4}" y="{0:.1f}">{1}</text>)",
+                 left, kRight, left - 7);
+}
 
 Html svg(double height, std::string_view description, const Html& content) {
   return Html::of("<svg viewBox=\"0 0 {} {:.0f}\" role=\"img\" aria-label=\"{}\">\n{}</svg>\n",
                   kWidth, height, description, content);
 }
 
-Html axis_titles(std::string_view x_title, Point x_place, std::string_view y_title, double y) {
+/// Centres the titles on a plot that spans `left` to `kRight` and `kTop` to `bottom`.
+Html axis_titles(std::string_view x_title, std::string_view y_title, double left, double bottom,
+                 double x_title_y) {
   return Html::of(R"svg(<text x="{:.0f}" y="{:.0f}">{}</text>)svg"
                   R"svg(<text transform="translate(8 {:.0f})rotate(-90)">{}</text>)svg",
-                  x_place.x, x_place.y, x_title, y, y_title);
+                  (left + kRight) / 2, x_title_y, x_title, (kTop + bottom) / 2, y_title);
 }
 
-Points thin(std::span<const Point> points) {
+Html legend(const Html& swatches) { return Html::of(R"(<div class="legend">{}</div>)", swatches); }
+
+/// Reduces a curve to at most `kMostPoints`, each the mean of consecutive points.
+Points downsample(std::span<const Point> points) {
   Points means(std::min(points.size(), kMostPoints));
   for (std::size_t i = 0; i < means.size(); ++i) {
     const std::span<const Point> some = Range{0, points.size()}.share(i, means.size()).of(points);
@@ -103,12 +107,11 @@ Points thin(std::span<const Point> points) {
   return means;
 }
 
-Html draw_curve(const Curve& curve, const Points& points, const Axis& x, const Axis& y) {
-  const bool has_dots =
-      points.size() == 1 || (curve.style == Curve::Style::dotted && points.size() <= kMostDots);
+Html draw_curve(const Curve& curve, const Axis& x, const Axis& y) {
+  const bool has_dots = curve.points.size() <= (curve.has_dots ? kMostDots : 1);
   std::string places;
   Html dots;
-  for (const Point& point : points) {
+  for (const Point& point : curve.points) {
     places += fmt::format("{:.1f},{:.1f} ", x.place(point.x), y.place(point.y));
     if (!has_dots) continue;
     dots +=
@@ -116,80 +119,71 @@ Html draw_curve(const Curve& curve, const Points& points, const Axis& x, const A
                  x.place(point.x), y.place(point.y), point.x, point.y);
   }
   return Html::of("<g fill=\"{0}\"><polyline stroke=\"{0}\" points=\"{1}\"/>{2}</g>\n",
-                  curve.colour, places, dots);
+                  colour_of(curve.colour), places, dots);
 }
 
 }  // namespace
 
-Html draw(const LineChart& chart) {
-  using Frame = LineChart::Frame;
-  std::vector<Points> drawn;
+Html draw_lines(std::vector<Curve> curves, const std::string& x_title, const std::string& y_title,
+                Frame frame) {
   Points all;
-  for (const Curve& curve : chart.curves) {
-    const Points& points = drawn.emplace_back(thin(curve.points));
-    all.insert(all.end(), points.begin(), points.end());
+  for (Curve& curve : curves) {
+    curve.points = downsample(curve.points);
+    all.insert(all.end(), curve.points.begin(), curve.points.end());
   }
   if (all.empty()) return {};
 
-  const bool is_diagonal = chart.frame == Frame::diagonal;
+  const bool is_diagonal = frame == Frame::diagonal;
   double right = std::ranges::max(all, {}, &Point::x).x;
   double high = std::ranges::max(all, {}, &Point::y).y;
   double low = std::ranges::min(all, {}, &Point::y).y;
-  if (chart.frame != Frame::fitted) low = std::min(low, 0.0);
-  if (chart.frame == Frame::from_zero) high *= 1.05;  // Keeps a constant off the edge.
+  if (frame != Frame::fitted) low = std::min(low, 0.0);
+  if (frame == Frame::from_zero) high *= 1.05;  // This keeps a constant curve off the top edge.
   if (is_diagonal) right = high = std::max(right, high);
   constexpr double left = 68;
   const double bottom = is_diagonal ? 340 : 240;
   const Axis x = is_diagonal ? Axis(0, right, left, kRight) : Axis(0, right, left, kRight, 1);
   const Axis y(low, high, bottom, kTop);
 
-  Html content = x.horizontal_ticks(bottom) + y.vertical_ticks(left) +
-                 axis_titles(chart.x_title, {(left + kRight) / 2, bottom + 31}, chart.y_title,
-                             (kTop + bottom) / 2);
+  Html content = x_grid(x, bottom) + y_grid(y, left) +
+                 axis_titles(x_title, y_title, left, bottom, bottom + 31);
   if (is_diagonal)
     content += Html::of(R"(<path class="guide" d="M{} {}L{} {}"/>)", left, bottom, kRight, kTop);
-  Html legend;
-  for (std::size_t i = 0; i < drawn.size(); ++i) {
-    if (drawn[i].empty()) continue;
-    const Curve& curve = chart.curves[i];
-    content += draw_curve(curve, drawn[i], x, y);
-    if (!curve.name.empty()) legend += swatch(curve.colour, curve.name);
+  Html swatches;
+  for (const Curve& curve : curves) {
+    if (curve.points.empty()) continue;
+    content += draw_curve(curve, x, y);
+    if (!curve.name.empty()) swatches += swatch(curve.colour, curve.name);
   }
-  return svg(bottom + 40, chart.y_title + " by " + chart.x_title, content) +
-         Html::of(R"(<div class="legend">{}</div>)", legend);
+  return svg(bottom + 40, y_title + " by " + x_title, content) + legend(swatches);
 }
 
-Html draw(const BarChart& chart) {
+Html draw_bars(const std::vector<Bar>& bars, const std::vector<std::string>& phases) {
   constexpr double left = 84;
-  const double pitch = std::min(44.0, 280 / double(chart.bars.size()));
-  const double bottom = kTop + pitch * double(chart.bars.size());
+  const double pitch = std::min(44.0, 280 / double(bars.size()));
+  const double bottom = kTop + pitch * double(bars.size());
   double longest = 0;
-  for (const BarChart::Bar& bar : chart.bars) {
+  for (const Bar& bar : bars)
     longest = std::max(longest, std::reduce(bar.seconds.begin(), bar.seconds.end()));
-  }
   const Axis x(0, longest, left, kRight);
-  Html content =
-      x.horizontal_ticks(bottom) +
-      axis_titles("seconds", {(left + kRight) / 2, bottom + 31}, "rank", (kTop + bottom) / 2);
-  for (double middle = kTop + pitch / 2; const BarChart::Bar& bar : chart.bars) {
-    content += Html::of("\n<text class=\"end\" x=\"{}\" y=\"{:.1f}\">{}</text>", left - 7, middle,
-                        bar.name);
+  Html content = x_grid(x, bottom) + axis_titles("seconds", "rank", left, bottom, bottom + 31);
+  for (double middle = kTop + pitch / 2; const auto& [name, seconds] : bars) {
+    content +=
+        Html::of("\n<text class=\"end\" x=\"{}\" y=\"{:.1f}\">{}</text>", left - 7, middle, name);
     double before = 0;
-    for (std::size_t part = 0; part < bar.seconds.size(); ++part) {
-      const double after = before + bar.seconds[part];
+    for (std::size_t phase = 0; phase < seconds.size(); ++phase) {
+      const double after = before + seconds[phase];
       content +=
           Html::of(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"/>)",
                    x.place(before), middle - 0.38 * pitch, x.place(after) - x.place(before),
-                   0.76 * pitch, colour_of(part));
+                   0.76 * pitch, colour_of(phase));
       before = after;
     }
     middle += pitch;
   }
-  Html legend;
-  for (std::size_t part = 0; part < chart.parts.size(); ++part)
-    legend += swatch(colour_of(part), chart.parts[part]);
-  return svg(bottom + 40, "seconds by phase and rank", content) +
-         Html::of(R"(<div class="legend">{}</div>)", legend);
+  Html swatches;
+  for (std::size_t i = 0; i < phases.size(); ++i) swatches += swatch(i, phases[i]);
+  return svg(bottom + 40, "seconds by phase and rank", content) + legend(swatches);
 }
 
 Html draw_confusion(const std::vector<std::string>& names,
@@ -214,7 +208,7 @@ Html draw_confusion(const std::vector<std::string>& names,
   };
 
   Html content = axis_titles(counts_fit ? "predicted (nodes)" : "predicted (% of the actual class)",
-                             {(left + kRight) / 2, height - 9}, "actual", (kTop + bottom) / 2);
+                             "actual", left, bottom, height - 9);
   for (std::size_t row = 0; row < names.size(); ++row) {
     const std::string name = shorten(names[row], most_characters);
     const double y = kTop + cell.y * double(row);

@@ -1,7 +1,6 @@
-// Drawings in SVG, each as wide as half a page and of a bounded size.
+// Draws line charts, stacked bars and confusion matrices as inline SVG. Each is half a page wide,
+// and its size in bytes is bounded, however long the run was.
 #pragma once
-
-#include <span>
 
 #include "report/html.hpp"
 #include "report/run.hpp"
@@ -9,45 +8,34 @@
 namespace rondo::report {
 
 struct Curve {
-  enum class Style { line, dotted };
-
-  std::string name;  ///< In the legend, which leaves out an empty one.
-  std::string colour;
-  std::span<const Point> points;  ///< Too many are drawn as the means of equal runs of them.
-  Style style = Style::line;
+  std::string name;       ///< A curve without a name is left out of the legend.
+  std::size_t colour;     ///< This is an index for `colour_of`.
+  Points points;          ///< A long curve is drawn as the means of equal groups of its points.
+  bool has_dots = false;  ///< If true, each point is marked, unless there are too many.
 };
 
-struct LineChart {
-  enum class Frame {
-    fitted,     ///< Steps from 0, against the range of the values.
-    from_zero,  ///< The same, with values from 0.
-    diagonal,   ///< Two rates on one scale, with the line on which they are equal.
-  };
-
-  std::string x_title;
-  std::string y_title;
-  Frame frame = Frame::fitted;
-  std::vector<Curve> curves;
+/// How the axes of a line chart are scaled. The x axis always starts at 0.
+enum class Frame {
+  fitted,     ///< x counts steps, and y spans the range of the values.
+  from_zero,  ///< x counts steps, and y starts at 0.
+  diagonal,   ///< Both axes are rates on one scale, and a dashed line marks x = y.
 };
 
-/// Empty if no curve has a point.
-Html draw(const LineChart& chart);
+/// Returns nothing if no curve has a point.
+Html draw_lines(std::vector<Curve> curves, const std::string& x_title, const std::string& y_title,
+                Frame frame = Frame::fitted);
 
-/// Bars of seconds, each in the same parts.
-struct BarChart {
-  struct Bar {
-    std::string name;
-    std::vector<double> seconds;
-  };
-
-  std::vector<std::string> parts;  ///< Part i has `colour_of(i)`.
-  std::vector<Bar> bars;
+/// The time of one rank, or the mean of several, with one value for each phase.
+struct Bar {
+  std::string name;
+  std::vector<double> seconds;
 };
 
-Html draw(const BarChart& chart);
+/// Draws horizontal stacked bars, in which phase i has `colour_of(i)`.
+Html draw_bars(const std::vector<Bar>& bars, const std::vector<std::string>& phases);
 
-/// Counts by actual and predicted class, each shaded by its share of its row. Where they do not
-/// fit, it shows those shares.
+/// Draws counts by [actual][predicted] class, each shaded by its share of its row. If the counts do
+/// not fit into the cells, those show the shares instead.
 Html draw_confusion(const std::vector<std::string>& names,
                     const std::vector<std::vector<double>>& counts);
 

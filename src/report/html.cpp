@@ -12,8 +12,7 @@ namespace {
 
 constexpr const char* kNoValue = "–";
 
-Html style() {
-  return Html::literal(R"(
+constexpr std::string_view kStyleSheet = R"(
 * { box-sizing: border-box }
 body { margin: 0; background: #f4f5f7; color: #1c2430;
   font: 14px/1.45 system-ui, -apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif }
@@ -53,10 +52,9 @@ td:first-child { min-width: 9em }
 .marked { background: #fff3d6 }
 @media (max-width: 800px) { .cards { grid-template-columns: minmax(0, 1fr) } }
 @media print { body { background: #fff; print-color-adjust: exact } }
-)");
-}
+)";
 
-/// A file's name may be any bytes.
+/// Replaces invalid UTF-8, which a file's name may contain, with U+FFFD.
 std::string as_utf8(std::string_view bytes) {
   using nlohmann::json;
   return json::parse(json(bytes).dump(-1, ' ', false, json::error_handler_t::replace));
@@ -64,7 +62,7 @@ std::string as_utf8(std::string_view bytes) {
 
 }  // namespace
 
-std::string Html::admit(std::string_view text) {
+std::string Html::escape(std::string_view text) {
   std::string escaped;
   for (const unsigned char c : as_utf8(text)) {
     if (c < ' ' || c == 127) {
@@ -120,29 +118,18 @@ std::string colour_of(std::size_t index) {
   return fmt::format("hsl({},55%,{}%)", index * 137 % 360, index % 2 == 0 ? 38 : 62);
 }
 
-Html swatch(std::string_view colour, std::string_view name) {
-  return Html::of(R"(<span><i style="background:{}"></i>{}</span>)", colour, shorten(name, 60));
-}
-
-Table Table::with_head(const std::vector<std::string>& titles) {
-  Table table;
-  for (const std::string& title : titles) table.head.push_back(Html::text(title));
-  return table;
-}
-
-void Table::add(const Html& name, const std::vector<std::string>& texts) {
-  std::vector<Html>& cells = rows.emplace_back().cells;
-  cells.push_back(name);
-  for (const std::string& text : texts) cells.push_back(Html::text(text));
+Html swatch(std::size_t colour, std::string_view name) {
+  return Html::of(R"(<span><i style="background:{}"></i>{}</span>)", colour_of(colour),
+                  shorten(name, 60));
 }
 
 Html Table::html() const {
   if (rows.empty()) return {};
   Html html = Html::of(R"(<table class="{}"><tr>)", is_numeric ? "numeric" : "text");
   for (const Html& cell : head) html += Html::of("<th>{}</th>", cell);
-  for (const Row& row : rows) {
-    html += row.is_marked ? Html::of("</tr>\n<tr class=\"marked\">") : Html::of("</tr>\n<tr>");
-    for (const Html& cell : row.cells) html += Html::of("<td>{}</td>", cell);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    html += i < marked_rows ? Html::of("</tr>\n<tr class=\"marked\">") : Html::of("</tr>\n<tr>");
+    for (const Html& cell : rows[i]) html += Html::of("<td>{}</td>", cell);
   }
   return html + Html::of("</tr></table>\n");
 }
@@ -158,8 +145,8 @@ Html section(std::string_view title, const Html& cards) {
   return Html::of("<h2>{}</h2>\n<div class=\"cards\">\n{}</div>\n", title, cards);
 }
 
-Html document(std::string_view title, const Html& body) {
-  return Html::of(R"(<!DOCTYPE html>
+std::string document(std::string_view title, const Html& body) {
+  return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -173,7 +160,7 @@ Html document(std::string_view title, const Html& body) {
 {2}</main></body>
 </html>
 )",
-                  title, style(), body);
+                     Html(title).markup(), kStyleSheet, body.markup());
 }
 
 }  // namespace rondo::report

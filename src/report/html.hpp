@@ -1,10 +1,9 @@
-// Markup that is safe by construction: text gets into it only by being escaped.
+// The building blocks of the page: markup, numbers as text, tables and cards. Logs can hold any
+// text, so `Html` is safe by construction: a run-time string gets into it only by being escaped.
 #pragma once
 
 #include <concepts>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
@@ -13,21 +12,24 @@ namespace rondo::report {
 
 class Html {
  public:
-  Html() = default;
-
-  /// The program's own markup: nothing that is known only at run time converts to it.
+  /// Markup from the program's source. Only a compile-time string converts to it.
   struct Literal {
     consteval Literal(const char* text) : markup(text) {}
     std::string_view markup;
   };
 
-  static Html literal(Literal literal) { return Html(std::string(literal.markup)); }
-  /// Of the arguments, numbers and `Html` go in as they are, and text escaped.
+  Html() = default;
+  /// Escapes `text`. Control characters and invalid UTF-8 become U+FFFD.
+  template <std::convertible_to<std::string_view> Text>
+  Html(const Text& text) : markup_(escape(text)) {}
+
+  /// Fills in a format string of fmt. Numbers and `Html` are inserted as they are; text is escaped.
   template <class... Args>
   static Html of(Literal format, const Args&... args) {
-    return Html(fmt::format(fmt::runtime(format.markup), admit(args)...));
+    Html html;
+    html.markup_ = fmt::format(fmt::runtime(format.markup), argument(args)...);
+    return html;
   }
-  static Html text(std::string_view text) { return of("{}", text); }
 
   Html& operator+=(const Html& more) {
     markup_ += more.markup_;
@@ -39,56 +41,48 @@ class Html {
   const std::string& markup() const { return markup_; }
 
  private:
-  explicit Html(std::string markup) : markup_(std::move(markup)) {}
-
-  static std::string admit(std::string_view text);
-  static const std::string& admit(const Html& html) { return html.markup_; }
-  static auto admit(std::integral auto number) { return number; }
-  static auto admit(std::floating_point auto number) { return number; }
+  static std::string escape(std::string_view text);
+  static const std::string& argument(const Html& html) { return html.markup_; }
+  static auto argument(std::integral auto number) { return number; }
+  static auto argument(std::floating_point auto number) { return number; }
 
   std::string markup_;
 };
 
-/// At most `most` characters: the start of the text and its end.
+/// Returns at most `most` characters of `text`, by replacing its middle with an ellipsis.
 std::string shorten(std::string_view text, std::size_t most);
 
-// Numbers for reading. Each shows a dash for NaN.
-/// "0.4871"
-std::string as_figure(double value);
-/// "25,000"
-std::string as_count(double value);
-/// "12.5%"
-std::string as_percent(double share);
-/// "4.2 s", "3 min 20 s", "5 h 2 min"
-std::string as_duration(double seconds);
+// These format a number for reading, and show a dash for NaN.
+std::string as_figure(double value);      ///< For example, "0.4871".
+std::string as_count(double value);       ///< For example, "25,000".
+std::string as_percent(double share);     ///< For example, "12.5%".
+std::string as_duration(double seconds);  ///< For example, "4.2 s", "3 min 20 s" or "5 h 2 min".
 
-/// A different one for each index.
+/// Returns a CSS colour, which differs from index to index.
 std::string colour_of(std::size_t index);
-/// A name after a square of its colour.
-Html swatch(std::string_view colour, std::string_view name);
+/// Returns an entry of a legend: a square of `colour_of(colour)`, followed by the name.
+Html swatch(std::size_t colour, std::string_view name);
 
 struct Table {
-  struct Row {
-    std::vector<Html> cells;
-    bool is_marked = false;
-  };
+  using Row = std::vector<Html>;
 
-  std::vector<Html> head;
+  Row head;
   std::vector<Row> rows;
-  bool is_numeric = true;  ///< All columns but the first.
+  std::size_t marked_rows = 0;  ///< This many rows at the top are highlighted.
+  bool is_numeric = true;       ///< If true, all columns but the first are aligned to the right.
 
-  static Table with_head(const std::vector<std::string>& titles);
-  void add(const Html& name, const std::vector<std::string>& texts);
+  /// Returns nothing if there are no rows.
   Html html() const;
 };
 
-// The parts of a page. Each is empty if its body is.
-/// A card takes half of the page's width, or all of it.
+/// The share of the page's width that a card takes.
 enum class Width { half, full };
+
+// A page consists of sections, and a section of cards. Either is empty if its contents are.
 Html card(std::string_view title, std::string_view note, const Html& body,
           Width width = Width::half);
 Html section(std::string_view title, const Html& cards);
-
-Html document(std::string_view title, const Html& body);
+/// Returns the text of the whole page.
+std::string document(std::string_view title, const Html& body);
 
 }  // namespace rondo::report

@@ -1,8 +1,7 @@
-// Runs and test results as one HTML page that needs no other file, no network and no script
-// (docs/report.md).
+// Renders training logs and test summaries as one self-contained HTML page, which needs no other
+// file, no network and no script (docs/report.md).
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "io/file.hpp"
@@ -10,12 +9,13 @@
 namespace rondo::report {
 
 struct Options {
-  std::vector<std::string> runs;   ///< Folders, or their logs.
-  std::vector<std::string> tests;  ///< Summaries of `test`.
+  std::vector<std::string> runs;   ///< Each is a run's folder, or its log.jsonl.
+  std::vector<std::string> tests;  ///< Each is a file from `test --summary`.
   io::Path output;
 };
 
-/// The page's size depends on the number of inputs, and hardly on their length.
+/// Returns the page for at least one run. Its size depends on the number of inputs, and hardly at
+/// all on their length.
 std::string make_page(const Options& options);
 
 }  // namespace rondo::report

@@ -1,21 +1,23 @@
-// What the report knows of runs and tests, as read from their files.
+// Reads a run's JSON-lines log, or a test's summary, into the values that the report draws.
 #pragma once
 
 #include <limits>
 #include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "io/file.hpp"
 
 namespace rondo::report {
 
-/// Longer lines of a log, and longer summaries, are not Rondo's.
-inline constexpr std::size_t kMaxRecordBytes = 8U << 20U;
-
-/// A figure that is not known.
+/// Stands for a figure that is not known. The page shows it as a dash.
 inline constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
+
+/// Returns the value of `key`, or `fallback` if the map has none.
+template <class T>
+T value_or(const std::map<std::string, T>& map, const std::string& key, T fallback = {}) {
+  return map.contains(key) ? map.at(key) : fallback;
+}
 
 struct Point {
   double x = 0;
@@ -23,39 +25,48 @@ struct Point {
 };
 using Points = std::vector<Point>;
 
-/// A model on labelled data: a validation, or a test.
+/// The curves and tables of one evaluation, which is a validation or a test.
 struct Result {
+  /// The examples whose predictions lie in one interval: their total weight, and their mean
+  /// predicted and observed rates.
   struct Bin {
-    double from, to, weight, predicted, observed;
+    double weight, predicted, observed;
   };
+  /// The numbers of nodes that have a class, that were predicted to have it, and both.
   struct Class {
     std::string name;
     double actual, predicted, hits;
   };
+  /// The most frequent classes of one node type.
   struct ClassTable {
     std::string type;
     double all_classes = 0;
     std::vector<Class> classes;
-    /// Empty, or square with a row for each class and perhaps one for all others.
+    /// Counts by [actual][predicted] class, perhaps with one more row and column for all other
+    /// classes. It is empty if a node can have several labels.
     std::vector<std::vector<double>> confusion;
   };
 
   Points roc;
   std::vector<Bin> calibration;
   std::vector<ClassTable> class_tables;
-  std::string flaw;  ///< Such as "predicts the same labels for all nodes". Empty if there is none.
+  std::string flaw;  ///< This is empty, or words such as "predicts the same labels for all nodes".
 };
 
 struct Test {
+  std::string name;  ///< The page's name for it, which the reader leaves empty.
   std::string model;
   std::string data;
   std::map<std::string, double> figures;
   Result result;
 };
 
-/// Of the steps that count: those that a resume has repeated appear once.
+/// Seconds by phase, and within a phase by rank. All phases have the same number of ranks.
+using PhaseSeconds = std::map<std::string, std::vector<double>>;
+
+/// A training run, which takes several `train` commands if it was resumed. A step that a resume has
+/// repeated appears once.
 struct Run {
-  /// The one of the model that the folder stands for, or else the latest.
   struct Validation {
     double step = 0;
     double loss = 0;
@@ -65,35 +76,36 @@ struct Run {
     Result result;
   };
 
-  // As of the latest command.
+  std::string name;   ///< The page's name for it, which the reader leaves empty.
+  std::string began;  ///< The time of the first command.
+  std::size_t commands = 0;
+  double step = 0;
+  double seconds = 0;  ///< The sum over all commands.
+
+  // These describe the latest command.
   std::map<std::string, std::string> settings;
-  std::string began;    ///< The first command's time.
-  std::string outcome;  ///< Empty while it runs, and after a kill.
+  std::string outcome;  ///< This is empty while it runs, and after it was killed.
   std::string reason;
   double ranks = 0;
   double last_step = 0;
 
-  std::size_t commands = 0;
-  double step = 0;
-  double seconds = 0;  ///< Over all commands.
-
-  // By step.
+  // In these curves, x is the step.
   Points loss, rate, validation_loss;
-  Points examples, throughput;  // At the same steps, and since the one before.
-  std::map<std::string, Points> metrics, scores;
+  Points examples, throughput;  ///< Both have the same steps, and cover the time since the last.
+  std::map<std::string, Points> metrics, scores;  ///< These are from training and validation.
 
+  /// The validation of the checkpoint that `test` and `freeze` would use, or else the latest one.
   std::optional<Validation> validation;
-  /// By phase, then by rank; over the latest commands that had as many ranks.
-  std::map<std::string, std::vector<double>> phase_seconds;
-  /// What is wrong with the log, if anything.
+  /// The sum over the latest commands that had the same number of ranks.
+  PhaseSeconds phase_seconds;
+  /// Says which lines of the log were unreadable, if any.
   std::string warning;
 };
 
-/// `path` is a run's folder, or the log itself.
-io::Path log_path_of(const io::Path& path);
-/// Passes over damaged lines. Throws if there is no log, or one of a later format.
+/// Reads a run from its folder or its log, and skips damaged lines. Throws if there is no log, or
+/// if it has a newer format.
 Run read_run(const io::Path& path);
-/// Throws unless it is a summary of `test`.
+/// Throws unless the file is one that `test --summary` wrote.
 Test read_test(const io::Path& path);
 
 }  // namespace rondo::report

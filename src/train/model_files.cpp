@@ -4,9 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/error.hpp"
 #include "core/log.hpp"
-#include "core/text.hpp"
 #include "train/progress.hpp"
 #include "train/run_folder.hpp"
 
@@ -15,38 +13,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// An object takes a line a member, and a list of objects a line an element.
-void describe(std::string& text, const std::string& key, const io::Json& value, std::size_t depth) {
-  const std::string lead = fmt::format("{:{}}{}:", "", 2 * depth, key);
-  if (value.is_object()) {
-    text += lead + '\n';
-    for (const auto& member : value.items())
-      describe(text, member.key(), member.value(), depth + 1);
-  } else if (value.is_array() && !value.empty() && value.front().is_object()) {
-    text += lead + '\n';
-    for (const io::Json& element : value) {
-      text += fmt::format("{:{}}{}\n", "", 2 * depth + 2, element.dump());
+/// Lists the members of a JSON object, one on each line. A nested object, or an array of objects,
+/// continues on further lines with a deeper `indent`.
+std::string describe_members(const io::Json& object, const std::string& indent) {
+  std::string text;
+  for (const auto& [key, value] : object.items()) {
+    text += indent + key + ':';
+    if (value.is_object()) {
+      text += '\n' + describe_members(value, indent + "  ");
+    } else if (value.is_array() && !value.empty() && value.front().is_object()) {
+      text += '\n';
+      for (const io::Json& element : value) text += fmt::format("{}  {}\n", indent, element.dump());
+    } else {
+      text += fmt::format(" {}\n", value.dump());
     }
-  } else {
-    text += fmt::format("{} {}\n", lead, value.dump());
   }
+  return text;
 }
 
 std::string inspect_file(const io::Path& path) {
   const io::ArrayFileReader file(path);
   std::string text = fmt::format("{}: {}, format version {}, digest {} verified\n", file.origin(),
                                  file.format(), file.version(), file.digest());
-  for (const auto& section : file.metadata().items()) {
-    describe(text, section.key(), section.value(), 1);
-  }
+  text += describe_members(file.metadata(), "  ");
   if (!file.arrays().empty()) text += "  arrays:\n";
-  for (const auto& [name, shape] : file.arrays()) {
+  for (const auto& [name, shape] : file.arrays())
     text += fmt::format("    {:<44} {}\n", name, shape.describe());
-  }
   return text;
 }
 
-/// Unlike a resume, this does not fall back on an earlier checkpoint: it would score another model.
+/// Unlike a resume, this does not fall back on an earlier checkpoint if the newest is damaged,
+/// because that would silently score a different model.
 std::unique_ptr<io::ArrayFileReader> open_newest(const RunFolder& folder,
                                                  const std::vector<std::size_t>& steps) {
   try {
@@ -86,7 +83,8 @@ void freeze(const io::Path& input, const io::Path& output,
             const std::function<void(io::ArraySource&)>& also_export) {
   const std::unique_ptr<io::ArrayFileReader> source = open_model_file(input);
   log::info("using {}", source->origin());
-  source->visit_section("model", [](const io::Json&) {});
+  source->visit_section("model",
+                        [](const io::Json&) {});  // This throws unless the file holds a model.
 
   io::ArrayFileWriter frozen(output, io::kModelFormat);
   frozen.metadata() = source->metadata();

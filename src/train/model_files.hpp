@@ -1,24 +1,21 @@
-// Trained models on disk, whatever their task: finding, freezing and describing them.
+// Finds, freezes and describes the files of trained models, for every task.
 #pragma once
-
-#include <functional>
-#include <memory>
-#include <string>
 
 #include "train/root_file.hpp"
 
 namespace rondo::train {
 
-/// Collective. `path` is a checkpoint or a frozen model, a frozen model's folder, or a run's
-/// folder, which stands for its best checkpoint, or for its newest if it had no validation data.
+/// Collective. Opens a checkpoint, a frozen model, or the folder of either. For a run's folder, it
+/// opens the best checkpoint, or the newest if the run had no validation data.
 std::unique_ptr<RootReader> open_model(const comm::Communicator& comm, const io::Path& path);
 
-/// Copies the model that `input` names to the file `output`, without what only training needs.
-/// `also_export` gets the model before `output` is replaced, which it may prevent by throwing.
+/// Copies the model at `input`, which is found as in `open_model`, to the file `output`, without
+/// the optimiser's and the training loop's state. It calls `also_export` with the model before
+/// `output` is replaced, so an export that throws leaves the earlier file in place.
 void freeze(const io::Path& input, const io::Path& output,
             const std::function<void(io::ArraySource&)>& also_export);
 
-/// Verifies one of Rondo's files, or each in a folder, and says what it holds.
+/// Verifies an array file, or each one in a folder, and returns a listing of its contents.
 std::string inspect(const io::Path& path);
 
 }  // namespace rondo::train

@@ -1,26 +1,43 @@
+// A status line below the log that shows the share of the steps done and the time left. It appears
+// only if the log goes to a terminal.
 #pragma once
 
-#include <cstddef>
+#include <cmath>
 
+#include "core/log.hpp"
+#include "core/machine.hpp"
 #include "core/range.hpp"
 #include "core/timer.hpp"
 
 namespace rondo::train {
 
-/// A line below the log with the share done and the time left. Off a terminal it shows nothing.
 class ProgressBar {
  public:
-  /// `steps` runs from those that were done already to all that there will be.
-  explicit ProgressBar(Range steps);
+  /// `steps.begin` steps were done already, for example before a resume, out of `steps.end`.
+  explicit ProgressBar(Range steps) : steps_(steps) {}
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar();
+  ~ProgressBar() { log::status(""); }
 
-  void update(std::size_t done);
+  /// Shows that `done` steps are complete in total. It redraws at most five times a second.
+  void update(std::size_t done) {
+    if (!is_shown_ || done <= steps_.begin || watch_.seconds() < next_draw_) return;
+    const double seconds = watch_.seconds();
+    next_draw_ = seconds + kSecondsBetweenDraws;
+    const auto left = static_cast<std::size_t>(
+        std::ceil(seconds * double(steps_.end - done) / double(done - steps_.begin)));
+    const std::string bar(kWidth * done / steps_.end, '#');
+    log::status(fmt::format("[{:.<{}}] {:3}%  {}/{}  {}:{:02}:{:02} left", bar, kWidth,
+                            100 * done / steps_.end, done, steps_.end, left / 3600, left / 60 % 60,
+                            left % 60));
+  }
 
  private:
+  static constexpr std::size_t kWidth = 30;
+  static constexpr double kSecondsBetweenDraws = 0.2;
+
   Range steps_;
-  bool is_shown_;
+  bool is_shown_ = machine::logs_to_terminal();
   Stopwatch watch_;
   double next_draw_ = 0;
 };

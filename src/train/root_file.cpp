@@ -1,27 +1,15 @@
 #include "train/root_file.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <nlohmann/json.hpp>
 
 #include "comm/collectives.hpp"
-#include "core/error.hpp"
 
 namespace rondo::train {
-namespace {
 
-bool all_finite(std::span<const std::byte> bytes) {
-  const std::span values(reinterpret_cast<const float*>(bytes.data()),
-                         bytes.size() / sizeof(float));
-  std::size_t finite = 0;
-  for (const float value : values) finite += std::isfinite(value) ? 1 : 0;
-  return finite == values.size();
-}
-
-}  // namespace
-
-template <class Work>
-void RootWriter::attempt(const Work& work) {
+void RootWriter::attempt(const std::function<void()>& work) {
   if (!comm_.is_root() || fault_) return;
   try {
     work();
@@ -48,7 +36,11 @@ void RootWriter::begin(const std::string& name, const io::ArrayShape& shape) {
 
 void RootWriter::append(std::span<const std::byte> rows) {
   attempt([&] {
-    if (holds_floats_ && !all_finite(rows)) {
+    const std::span floats(reinterpret_cast<const float*>(rows.data()),
+                           rows.size() / sizeof(float));
+    // Counting has no early exit, so it vectorises.
+    const auto is_not_finite = [](float value) { return !std::isfinite(value); };
+    if (holds_floats_ && std::ranges::count_if(floats, is_not_finite) > 0) {
       throw failure("{} is not finite, so {} was not written; try a lower --learning-rate", array_,
                     path_.string());
     }
@@ -75,20 +67,15 @@ RootReader::RootReader(comm::Communicator comm,
     file_ = open();
     io::Json arrays = io::Json::object();
     for (const auto& [name, shape] : file_->arrays()) arrays[name] = {shape.type, shape.dimensions};
-    message = io::Json::to_cbor({{"origin", file_->origin()},
-                                 {"format", file_->format()},
-                                 {"metadata", file_->metadata()},
-                                 {"arrays", arrays}});
+    message = io::Json::to_cbor({file_->origin(), file_->format(), file_->metadata(), arrays});
   });
   comm::broadcast_all(comm_, message);
   const io::Json contents = io::Json::from_cbor(message);
-  origin_ = contents.at("origin");
-  format_ = contents.at("format");
-  metadata_ = std::make_unique<io::Json>(contents.at("metadata"));
-  for (const auto& array : contents.at("arrays").items()) {
-    shapes_[array.key()] = {array.value().at(0),
-                            array.value().at(1).get<std::vector<std::size_t>>()};
-  }
+  origin_ = contents.at(0);
+  format_ = contents.at(1);
+  metadata_ = std::make_unique<io::Json>(contents.at(2));
+  for (const auto& [name, shape] : contents.at(3).items())
+    shapes_[name] = {shape.at(0), shape.at(1).get<std::vector<std::size_t>>()};
 }
 
 RootReader::~RootReader() = default;

@@ -1,21 +1,17 @@
-// Array files that all ranks use together and only rank 0 touches, so no other need see its disk.
-// Every call that moves data is collective, and a fault on rank 0 is thrown on all ranks.
+// Array files that all ranks read or write together, while only rank 0 touches the disk. The other
+// ranks therefore need no shared file system. An error on rank 0 is thrown on all ranks.
 #pragma once
-
-#include <exception>
-#include <memory>
-#include <optional>
 
 #include "comm/communicator.hpp"
 #include "io/array_file.hpp"
 
 namespace rondo::train {
 
-/// Stores what rank 0 gives it, unless that is not finite. A fault is held back until `commit`, so
-/// that the ranks stay in step.
+/// Stores what rank 0 passes to it, and ignores what the other ranks pass. It refuses floats that
+/// are not finite. An error is deferred until `commit`, so that the ranks stay in step.
 class RootWriter final : public io::ArraySink {
  public:
-  /// Rank 0's paths count. `predecessor` is that of `io::AtomicPath`.
+  /// Only rank 0's paths are used. They mean the same as for `io::ArrayFileWriter`.
   RootWriter(comm::Communicator comm, io::Path path, io::Format format,
              const io::Path& predecessor = {});
   ~RootWriter() override;
@@ -23,11 +19,12 @@ class RootWriter final : public io::ArraySink {
   io::Json& metadata() override { return *metadata_; }
   void begin(const std::string& name, const io::ArrayShape& shape) override;
   void append(std::span<const std::byte> rows) override;
+  /// Collective. Gives the file its final name, or throws the first error of any earlier call.
   void commit();
 
  private:
-  template <class Work>
-  void attempt(const Work& work);
+  /// Runs `work` on rank 0, unless an error has occurred already, and keeps any error for later.
+  void attempt(const std::function<void()>& work);
 
   comm::Communicator comm_;
   io::Path path_;
@@ -38,11 +35,13 @@ class RootWriter final : public io::ArraySink {
   std::exception_ptr fault_;
 };
 
+/// Gives every rank the metadata and the rows that rank 0 reads. `read_rows` is collective, and all
+/// ranks must ask for the same rows.
 class RootReader final : public io::ArraySource {
  public:
-  /// Rank 0's `path` counts.
+  /// Collective. Opens rank 0's `path`.
   RootReader(comm::Communicator comm, const io::Path& path);
-  /// Rank 0 calls `open`.
+  /// Collective. Reads the file that `open` returns. Only rank 0 calls it.
   RootReader(comm::Communicator comm,
              const std::function<std::unique_ptr<io::ArrayFileReader>()>& open);
   ~RootReader() override;

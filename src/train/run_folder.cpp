@@ -9,7 +9,6 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
-#include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/machine.hpp"
 #include "core/stop.hpp"
@@ -25,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kLockName = ".lock";
-/// It names the process that writes to the folder.
+/// This file names the process that writes to the folder.
 constexpr std::string_view kOwnerName = ".rondo-owner";
 constexpr std::string_view kNewSuffix = ".new";
 constexpr std::array kLogNames{io::kTextLogName, io::kRunLogName};
@@ -40,6 +39,17 @@ void set_aside(const io::Path& path, std::string_view suffix) {
   io::Path aside = io::Path(path) += suffix;
   for (int n = 2; fs::exists(aside); ++n) aside = fmt::format("{}.{}{}", path.string(), n, suffix);
   fs::rename(path, aside);
+}
+
+/// Removes the temporary files of a run that crashed. Other commands may be writing their outputs
+/// to the same folder, so this matches only the names that a run uses.
+void remove_partial_files(const io::Path& folder) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    for (const char* pattern : {"checkpoint-*.h5*.partial", "settings.*toml*.partial",
+                                "train.log.*.new.partial", "log.jsonl.*.new.partial"}) {
+      if (fnmatch(pattern, entry.path().filename().c_str(), 0) == 0) fs::remove(entry.path());
+    }
+  }
 }
 
 }  // namespace
@@ -58,12 +68,12 @@ RunFolder::~RunFolder() {
 
 io::Path RunFolder::checkpoint(std::size_t step) const {
   const io::Path staged = staged_path(final_path(step));
-  std::error_code is_out_of_reach;
-  return fs::exists(staged, is_out_of_reach) && replacement_step() ? staged : final_path(step);
+  std::error_code ignored;
+  return fs::exists(staged, ignored) && replacement_step() ? staged : final_path(step);
 }
 
 std::optional<std::size_t> RunFolder::replacement_step() const {
-  // Step 0 is the model that a warm start begins with, which is no successor to the earlier run.
+  // Step 0 is only the model that a warm start begins with, so it does not replace the earlier run.
   const std::vector<std::size_t> staged = steps_with_suffix(kNewSuffix);
   return staged.empty() || staged.back() == 0 ? std::nullopt : std::optional(staged.back());
 }
@@ -144,10 +154,7 @@ std::unique_ptr<io::ArrayFileReader> RunFolder::open_newest_intact() {
 }
 
 std::string RunFolder::current_owner() const {
-  constexpr std::size_t longest = 256;
-  if (!fs::exists(path_ / kOwnerName)) return "";
-  const io::File file = io::File::open(path_ / kOwnerName);
-  return file.read_text(0, std::min<std::size_t>(file.size(), longest));
+  return fs::exists(path_ / kOwnerName) ? io::File::open(path_ / kOwnerName).read_head(256) : "";
 }
 
 void RunFolder::require_ownership() const {
@@ -159,22 +166,9 @@ void RunFolder::require_ownership() const {
                       : "another run has taken the folder over: " + describe_owner(current));
 }
 
-void RunFolder::remove_partial_files() const {
-  // Other commands may be writing their own outputs to this folder, so the names are spelled out.
-  constexpr std::array patterns{"checkpoint-*.h5*.partial", "settings.*toml*.partial",
-                                "train.log.*.new.partial", "log.jsonl.*.new.partial"};
-  for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-    const std::string name = entry.path().filename();
-    const auto matches = [&](const char* pattern) {
-      return fnmatch(pattern, name.c_str(), 0) == 0;
-    };
-    if (std::ranges::any_of(patterns, matches)) fs::remove(entry.path());
-  }
-}
-
 void RunFolder::open(std::string_view settings, bool replaces_earlier_run, std::size_t step) {
-  remove_partial_files();
-  // Processes in different containers may have the same number and the same host name.
+  remove_partial_files(path_);
+  // Processes in different containers may share a process id and a host name, so a nonce is added.
   owner_ = fmt::format("process {} on {}, {:08x}", getpid(), machine::host_name(),
                        std::random_device()());
   io::write_text(path_ / kOwnerName, owner_);
@@ -221,12 +215,13 @@ void RunFolder::discard_staged_files() const {
   for (const io::Path& path : staged_files()) fs::remove(staged_path(path));
 }
 
-/// A process may die after any step of this, and the next one then repeats all of it.
+/// The process may die at any point in this function. The next run then repeats all of it.
 void RunFolder::finish_replacement() {
   const std::optional<std::size_t> step = replacement_step();
   if (!step) return;
   const termination::Postponement until_finished;
-  // If the new run needs checkpoint 0, that is its own already, or is about to be replaced by it.
+  // If the new run's best step is 0, the checkpoint of that step is kept. Either an interrupted
+  // call has renamed the new one already, or the renames below will overwrite it.
   const std::optional<Progress> progress = Progress::peek(checkpoint(*step));
   const bool needs_start = progress && progress->best_step == 0;
   for (const std::size_t old : steps_with_suffix("")) {
@@ -242,7 +237,7 @@ void RunFolder::finish_replacement() {
 void RunFolder::prune(std::size_t kept) const {
   const std::vector<std::size_t> all = steps();
   if (keeps_earlier_run_ || all.size() <= kept) return;
-  // The others that stay know the same best pass as the oldest of them, or one that stays anyway.
+  // Each later checkpoint refers to the same best one as the oldest that is kept, or to a kept one.
   const std::optional<Progress> oldest = Progress::peek(checkpoint(all[all.size() - kept]));
   if (!oldest) return;
   for (const std::size_t step : std::span(all).first(all.size() - kept)) {

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "comm/collectives.hpp"
-#include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 
@@ -14,7 +13,7 @@ namespace {
 
 constexpr std::string_view kSitePrefix = "site-";
 
-/// To start afresh beside another site's checkpoints would lose a run.
+/// Throws if another site's folder has checkpoints, because starting afresh would lose that run.
 void refuse_other_sites_run(const Options& options) {
   if (!is_directory(options.output_dir)) return;
   for (const auto& entry : std::filesystem::directory_iterator(options.output_dir)) {
@@ -54,7 +53,7 @@ void check_output_folder(const comm::Sites& sites, const Options& options) {
 }
 
 std::optional<Settings> peek_fixed_settings(const comm::Sites& sites, const Options& options) {
-  std::string text;
+  std::string text;  // The settings travel as JSON.
   comm::on_root(sites.job.world, [&] {
     const RunFolder folder = folder_of_site(options, 0);
     for (auto steps = folder.steps(); !steps.empty() && text.empty(); steps.pop_back()) {
@@ -70,11 +69,11 @@ std::optional<Settings> peek_fixed_settings(const comm::Sites& sites, const Opti
 void require_same_at_sites(const comm::Sites& sites, const Settings& settings) {
   std::string text;
   for (const auto& [name, value] : settings) text += fmt::format("{} is {}\n", name, value);
-  std::string firsts = text;
-  comm::broadcast_all(sites.job.world, firsts);
+  std::string first_sites_text = text;
+  comm::broadcast_all(sites.job.world, first_sites_text);
   comm::together(sites.job.world, [&] {
     const auto mine = split_at(text, "\n");
-    const auto theirs = split_at(firsts, "\n");
+    const auto theirs = split_at(first_sites_text, "\n");
     const auto [own, other] = std::ranges::mismatch(mine, theirs);
     if (own == mine.end() || other == theirs.end()) return;
     throw bad_input("at site {}, {}, and at site {}, {}", sites.names[sites.index], *own,
@@ -87,14 +86,14 @@ std::unique_ptr<RootReader> open_matching(const comm::Sites& sites, RunFolder& f
   struct Found {
     bool is_intact = false;
     bool was_saved_alone = false;
-    bool fits = false;
+    bool fits = false;  // It was saved by this site of a job with the same sites and method.
     std::uint64_t lineage = 0;
   };
   std::vector<std::size_t> steps;
   comm::on_root(sites.job.world, [&] { steps = folder.steps(); });
   comm::broadcast_all(sites.job.world, steps);
-  // A job may end while some sites are still saving. To go back further would lose more than it is
-  // worth.
+  // A job may end while some sites are still saving, so the two newest steps are tried. Going back
+  // further would lose more training than continuing from the first site's weights does.
   for (int tries = 2; tries > 0 && !steps.empty(); steps.pop_back()) {
     std::unique_ptr<io::ArrayFileReader> file;
     Found mine;
@@ -109,11 +108,11 @@ std::unique_ptr<RootReader> open_matching(const comm::Sites& sites, RunFolder& f
     const std::vector<Found> found = sites.gather(mine);
     if (!found.front().is_intact || found.front().was_saved_alone) continue;
     if (!found.front().fits) break;
-    if (std::ranges::all_of(found, [&](const Found& one) {
-          return one.fits && one.lineage == found.front().lineage;
-        })) {
+    const auto agrees = [&](const Found& one) {
+      return one.fits && one.lineage == found[0].lineage;
+    };
+    if (std::ranges::all_of(found, agrees))
       return std::make_unique<RootReader>(sites.here.world, [&] { return std::move(file); });
-    }
     --tries;
   }
   return nullptr;
@@ -133,8 +132,8 @@ std::unique_ptr<RootReader> open_first_sites(const comm::Sites& sites, RunFolder
 void refuse_to_drop_lone_run(const comm::Sites& sites, RunFolder& folder, std::size_t step) {
   on_each_site(sites, [&] {
     const std::vector<std::size_t> steps = folder.steps();
-    const auto newest =
-        steps.empty() || steps.back() <= step ? nullptr : folder.open_if_intact(steps.back());
+    if (steps.empty() || steps.back() <= step) return;
+    const auto newest = folder.open_if_intact(steps.back());
     if (!newest || Progress::load(*newest).at_site.sites > 1) return;
     throw bad_input(
         "{}: this site has gone on alone beyond step {}; to continue from here, copy it to the "

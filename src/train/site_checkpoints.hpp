@@ -1,9 +1,7 @@
-// Which checkpoint a job resumes from. Each site has a folder and whole checkpoints of its own, so
-// that one crosses the link only for a site that lacks its own.
+// Chooses the checkpoint that a job resumes from. Each site saves complete checkpoints to a folder
+// of its own, so a checkpoint crosses the slow link between sites only if some site lacks a
+// matching one.
 #pragma once
-
-#include <functional>
-#include <memory>
 
 #include "train/job.hpp"
 #include "train/progress.hpp"
@@ -12,28 +10,33 @@
 
 namespace rondo::train {
 
+/// Returns the output folder itself for site 0, and its subfolder "site-N" for site N.
 RunFolder folder_of_site(const Options& options, std::size_t site);
 
-// The rest are collective on the job, and `folder` is this site's.
+// The remaining functions are collective over the whole job. `folder` is the calling site's own.
 
-/// `comm::on_root` for the first rank of each site, with a fault thrown at all of them.
+/// Runs `work` on the first rank of each site. If it throws there, every rank of the job throws.
 void on_each_site(const comm::Sites& sites, const std::function<void()>& work);
 
-/// Throws if a folder holds an earlier run, and the options do not say what to do, or if it holds
-/// other files under the names of a run's.
+/// Throws if a site's folder holds an earlier run and neither --resume nor --overwrite was given,
+/// or if it holds another program's files under the names that a run uses.
 void check_output_folder(const comm::Sites& sites, const Options& options);
-/// Those of the first site's newest checkpoint that can be read, if any. It verifies nothing.
+/// Returns the settings that a resume must repeat, from the first site's newest readable
+/// checkpoint, if there is one. The checkpoint's digest is not verified.
 std::optional<Settings> peek_fixed_settings(const comm::Sites& sites, const Options& options);
+/// Throws unless every site passes the same settings as the first.
 void require_same_at_sites(const comm::Sites& sites, const Settings& settings);
 
-/// The newest checkpoint that all sites have, each its own, from a job like the one `now`. Null if
-/// there is no recent one.
+/// Opens each site's own checkpoint of the newest step that all sites saved together, with the
+/// sites and the synchronisation method that `now` describes. Returns null if there is no recent
+/// one.
 std::unique_ptr<RootReader> open_matching(const comm::Sites& sites, RunFolder& folder,
                                           const Progress::AtSite& now);
-/// The first site's newest, for all. Null if there is none.
+/// Opens the first site's newest intact checkpoint for all sites. Returns null if there is none.
 std::unique_ptr<RootReader> open_first_sites(const comm::Sites& sites, RunFolder& folder,
                                              const Options& options);
-/// Throws if some site has trained by itself beyond the step that the job resumes from.
+/// Throws if a site has trained as a job of its own beyond `step`, because a resume from `step`
+/// would discard that work.
 void refuse_to_drop_lone_run(const comm::Sites& sites, RunFolder& folder, std::size_t step);
 
 }  // namespace rondo::train

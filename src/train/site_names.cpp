@@ -10,7 +10,7 @@
 namespace rondo::train {
 namespace {
 
-/// In lower case, as host names are compared.
+/// Returns each host's site. The host names are in lower case, because their case does not matter.
 std::map<std::string, std::string> read_site_file(const io::Path& path) {
   io::TextTable table(path);
   if (table.width() != 2)
@@ -39,14 +39,14 @@ std::map<std::string, std::string> read_site_file(const io::Path& path) {
   return sites;
 }
 
-/// Collective.
+/// Collective. Returns the site that the file gives for this rank's host.
 std::string look_up_site(const comm::Communicator& world, const io::Path& path) {
   const std::vector<std::string> hosts = comm::host_names(world);
   std::string lines;
   comm::on_root(world, [&] {
     const std::map<std::string, std::string> sites = read_site_file(path);
     for (const std::string& host : hosts) {
-      // Either name may lack its domain.
+      // The domain may be missing from the host's own name, or from the name in the file.
       const std::string name = to_lower(host);
       auto found = sites.find(name);
       if (found == sites.end()) found = sites.find(name.substr(0, name.find('.')));

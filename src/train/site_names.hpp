@@ -1,3 +1,5 @@
+// Assigns each rank to a site, which is a group of ranks with a fast network between them
+// (docs/sites.md).
 #pragma once
 
 #include "comm/sites.hpp"
@@ -5,14 +7,14 @@
 
 namespace rondo::train {
 
-/// At most one of these says which ranks form a site.
+/// The three ways to say which ranks form a site. At most one is set, and none means a single site.
 struct SiteNames {
-  std::size_t count = 0;  ///< Equal runs of ranks, for trials.
-  io::Path file;          ///< A host and its site on each line. Rank 0 reads it.
-  std::string own;        ///< This rank's.
+  std::size_t count = 0;  ///< Splits the ranks into this many equal groups, for experiments.
+  io::Path file;          ///< Lists a host and its site on each line. Only rank 0 reads it.
+  std::string own;        ///< Names this rank's site.
 };
 
-/// Collective. Logs the sites, if there are several.
+/// Collective. Groups the ranks into sites, and logs those if `names` sets anything.
 comm::Sites find_sites(const comm::Cluster& cluster, const SiteNames& names);
 
 }  // namespace rondo::train

@@ -10,11 +10,11 @@
 namespace rondo::train {
 namespace {
 
-// A comparison covers enough to even out chance.
+// A comparison covers at least this much, to average out noise.
 constexpr double kLeastSeconds = 3;
 constexpr std::size_t kLeastSteps = 10;
 
-/// The share of a step that the slowest rank must cost the job.
+/// There is a warning if the slowest rank is busy for this share of a step longer than the median.
 constexpr double kWorthAWarning = 0.2;
 constexpr double kSecondsBetweenWarnings = 60;
 

@@ -1,6 +1,7 @@
+// Warns about a rank that slows the job down. All ranks take equally long for a step, because they
+// synchronise in it, so the straggler is found as the rank that spends the least time waiting.
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -8,15 +9,14 @@
 
 namespace rondo::train {
 
-/// Warns of a rank that holds the others up. All ranks take equally long for a step, since they
-/// meet in it; the slow one is the one that spends the least of that time waiting.
 class Stragglers {
  public:
-  /// Collective.
+  /// Collective. Gathers the host names for the warning. `comm` must outlive this object.
   explicit Stragglers(const comm::Communicator& comm);
 
   void begin_step();
-  /// Collective. `seconds` is a clock on which all ranks agree.
+  /// Collective. Compares the ranks every few seconds. `seconds` is the time since training began,
+  /// and must be equal on all ranks, because it decides whether they communicate.
   void end_step(double seconds);
 
  private:
@@ -24,11 +24,9 @@ class Stragglers {
 
   const comm::Communicator& comm_;
   std::vector<std::string> hosts_;
-  // Since the last comparison.
-  double compared_at_ = 0;
+  double compared_at_ = 0;  // The next two count from this time on.
   std::size_t steps_ = 0;
   double busy_seconds_ = 0;
-
   double next_warning_ = 0;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include <nlohmann/json.hpp>
 
@@ -16,14 +15,14 @@
 namespace rondo::train {
 namespace {
 
-/// About 150 MB of text, which a browser still opens.
+/// This many spans over all ranks make about 150 MB of text, which a browser still opens.
 constexpr std::size_t kMostSpans = 2'000'000;
 
 std::size_t most_spans(const comm::Communicator& comm) {
   return std::max<std::size_t>(kMostSpans / comm.size(), 1000);
 }
 
-/// The events of a rank, which shows as a process.
+/// Returns the events of one rank as JSON text. A viewer shows each rank as a process.
 std::string events_of(int rank, std::vector<timeline::Span> spans, double origin) {
   // A viewer nests spans that begin together in the order in which it meets them.
   std::ranges::sort(spans, {}, [](const auto& span) { return std::pair(span.begin, -span.end); });
@@ -34,7 +33,7 @@ std::string events_of(int rank, std::vector<timeline::Span> spans, double origin
       {"args", {{"name", fmt::format("rank {} on {}", rank, machine::host_name())}}}};
   std::string text = (rank == 0 ? "" : ",\n") +
                      name.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  // Whole microseconds, so that rounding cannot make neighbours overlap.
+  // Times are whole microseconds, so that rounding cannot make neighbours overlap.
   const auto microseconds = [&](double time) { return std::llround((time - origin) * 1e6); };
   for (const timeline::Span& span : spans) {
     fmt::format_to(std::back_inserter(text),
@@ -49,7 +48,7 @@ std::string events_of(int rank, std::vector<timeline::Span> spans, double origin
 }  // namespace
 
 double start_trace(const comm::Communicator& comm) {
-  comm.barrier();  // The first may have to connect.
+  comm.barrier();  // The first barrier may be slow, because it has to set up connections.
   comm.barrier();
   const double origin = timeline::now();
   timeline::start_recording(most_spans(comm));

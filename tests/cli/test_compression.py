@@ -16,6 +16,7 @@ from harness import metadata_of, only_error, preloading
 
 
 def through(*command):
+    """Returns a function that pipes bytes through a program."""
     return lambda data: subprocess.run(command, input=data, capture_output=True, check=True).stdout
 
 
@@ -40,6 +41,7 @@ def tar_of(files):
 
 
 def flip(data, position):
+    """Returns the data with one bit of one byte inverted."""
     changed = bytearray(data)
     changed[position] ^= 1
     return bytes(changed)
@@ -53,6 +55,8 @@ def log(data):
 
 @pytest.fixture
 def rows_read(rondo, model):
+    """A function that tests a model on a file with the given bytes, and returns the row count."""
+
     def count(contents):
         (rondo.folder / "log").write_bytes(contents)
         return rondo.test(model, "log")["examples"]
@@ -62,6 +66,8 @@ def rows_read(rondo, model):
 
 @pytest.fixture
 def refusal(rondo, model):
+    """A function that expects a file with the given bytes to be refused, and returns the error."""
+
     def message(contents):
         (rondo.folder / "log").write_bytes(contents)
         return only_error(rondo("ctr test --data-path log", model_path=model, code=2))
@@ -136,7 +142,7 @@ def test_names_in_an_npz_file(rondo):
 
 @pytest.fixture(scope="module")
 def bad_sector(tmp_path_factory):
-    """Gives the environment in which the middle of a file cannot be read."""
+    """A function that returns an environment in which the middle of a file cannot be read."""
     env = preloading("bad_sector", tmp_path_factory.mktemp("preload"))
     return lambda path: env | {
         "BAD_FILE": str(path),

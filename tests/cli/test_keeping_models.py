@@ -1,4 +1,5 @@
-"""A run's best model outlives --overwrite, --resume and a run without validation data."""
+"""A run's best model is not lost to a failed --overwrite, to --resume, or to overfitting when no
+validation data is given."""
 
 import os
 import re
@@ -66,7 +67,7 @@ def test_overwrite_leaves_only_the_new_run(rondo, data, earlier):
 
 
 @pytest.mark.parametrize("done", range(3))
-def test_a_replacement_that_was_cut_short_stands_for_the_new_run(rondo, data, model, done):
+def test_an_interrupted_replacement_is_read_as_the_new_run(rondo, data, model, done):
     rondo.train(data / "valid.txt", max_steps=1, model_output_dir="other")
     flipped = [str(1 - int(row[0])) + row[1:] for row in lines_of(data / "train.txt")]
     flags = {"sparse_feature_dim": None, "valid_data_path": data / "valid.txt", "max_steps": 9}
@@ -85,7 +86,7 @@ def test_a_replacement_that_was_cut_short_stands_for_the_new_run(rondo, data, mo
 
 
 @pytest.mark.parametrize("launcher", [[], [ROOT / "mpi_scripts/run_local.sh", "-n", "2"]])
-def test_ctrl_c_takes_back_an_overwrite(rondo, data, earlier, launcher):
+def test_ctrl_c_cancels_an_overwrite(rondo, data, earlier, launcher):
     flags = SMALL | {"train_data_path": data / "valid.txt", "max_steps": 10**9}
     words = arguments("ctr train --overwrite", flags)
     command = ["env", "--default-signal=INT", *(launcher or [PROGRAM]), *words]
@@ -96,7 +97,7 @@ def test_ctrl_c_takes_back_an_overwrite(rondo, data, earlier, launcher):
     assert "still holds the earlier run" in job.log() and run_files(rondo) == earlier
 
 
-def test_the_synthetic_log_replaces_only_a_run_on_itself(rondo, earlier):
+def test_a_run_on_synthetic_data_replaces_only_another_such_run(rondo, earlier):
     assert "synthetic rows" in only_error(rondo.train(None, overwrite=True, code=2))
     assert run_files(rondo) == earlier
     for steps in [2, 1]:
@@ -105,7 +106,7 @@ def test_the_synthetic_log_replaces_only_a_run_on_itself(rondo, earlier):
 
 
 @pytest.mark.parametrize("layout", [{}, {"ranks": 2, "sites": 2, "sync_every": 2}])
-def test_new_validation_rows_do_not_cost_the_best_pass(rondo, data, layout):
+def test_the_best_pass_survives_a_change_of_validation_rows(rondo, data, layout):
     rondo.write("few.txt", lines_of(data / "train.txt")[:600])
     rows = lines_of(data / "valid.txt")
     flags = layout | {"num_passes": 30, "patience": 0, "resume": True, "learning_rate": 0.01}
@@ -130,7 +131,7 @@ def test_a_pass_that_is_validated_again_lowers_the_rate_only_once(rondo, data):
 
 
 @pytest.mark.parametrize("is_sorted", [False, True])
-def test_a_run_of_no_set_length_stops_on_rows_that_it_holds_out(rondo, data, is_sorted):
+def test_a_run_without_a_length_stops_early_on_held_out_rows(rondo, data, is_sorted):
     rows = lines_of(data / "train.txt")[:1000]
     rondo.write("few.txt", sorted(rows, key=lambda row: row[0]) if is_sorted else rows)
     flags = {"batch_size": 20, "learning_rate": 0.01}
@@ -172,7 +173,7 @@ def test_the_held_out_rows_depend_on_neither_the_ranks_nor_the_files(rondo, data
     assert len({re.search("VALID.*", log)[0] for log in logs}) == 1
 
 
-def test_a_resume_holds_out_what_the_run_did(rondo, data):
+def test_a_resume_holds_out_the_same_rows(rondo, data):
     rondo.train(data / "train.txt", patience=0, max_steps=3)
     rondo.train(data / "train.txt", resume=True, num_passes=1)
     assert rondo.summary()["examples"] == 2701 - 600

@@ -20,6 +20,7 @@ def files_in(folder):
 
 
 def write_foreign(path):
+    """Writes a file as another program would, in the format that its suffix suggests."""
     path.parent.mkdir(exist_ok=True)
     if path.suffix == ".h5":
         with h5py.File(path, "w") as file:
@@ -128,7 +129,7 @@ def test_two_commands_with_one_output_do_not_mix(rondo):
     assert (rondo.folder / "out.txt").read_text() == expected
 
 
-def test_a_second_preprocess_keeps_out_of_the_folder(rondo, data):
+def test_a_second_preprocess_is_locked_out_of_the_folder(rondo, data):
     os.mkfifo(rondo.folder / "pipe")
     words = "ctr preprocess --output-dir out --overwrite"
     with rondo.start(words, data_path="pipe") as first:
@@ -152,7 +153,7 @@ def test_a_signal_leaves_the_earlier_output_and_no_partial_file(rondo, how):
 
 
 @pytest.mark.parametrize("target, ranks", [("/dev/full", "1"), ("predictions.txt", "2")])
-def test_rows_do_not_reach_a_file_through_mpirun(rondo, data, model, target, ranks):
+def test_predictions_to_a_redirected_stdout_are_refused_under_mpirun(rondo, data, model, target, ranks):
     flags = {"model_path": model, "data_path": data / "test.txt"}
     command = [*MPIRUN, "-n", ranks, *command_line("ctr infer", 1, flags)]
     with open(rondo.folder / target, "w") as output:

@@ -20,7 +20,10 @@ TAGS = set(
 
 
 class Page(HTMLParser):
-    """Its pieces of text, and its tables' rows by their first cells."""
+    """A parsed report: its pieces of text, and its table rows keyed by their first cells.
+
+    Parsing fails on any tag or attribute that could load or run something.
+    """
 
     def __init__(self, path):
         super().__init__()
@@ -50,7 +53,7 @@ class Page(HTMLParser):
         return self.texts[self.texts.index(text) + 1]
 
     def curves(self, title):
-        """The points of each curve in a card, as drawn."""
+        """Returns the points of each curve in the card with this title, in SVG coordinates."""
         card = self.markup.split(f"<h3>{title}</h3>")[1].split("</svg>")[0]
         lists = re.findall(r'points="([^"]*)"', card)
         return [np.array([point.split(",") for point in text.split()], float) for text in lists]
@@ -124,7 +127,7 @@ def test_a_resume_after_a_kill_draws_each_step_once(rondo, data):
     assert len(json.loads(lines_of(log)[-2])["phase_seconds"]["forward"]) == 2
 
 
-def test_a_run_outlives_its_log_and_records_its_failure(rondo, data):
+def test_an_unwritable_log_only_warns_and_a_failure_is_logged(rondo, data):
     log = rondo.folder / "models/log.jsonl"
     log.parent.mkdir()
     os.mkfifo(log)
@@ -180,7 +183,7 @@ def test_old_logs_keep_their_meaning(rondo, folder):
     assert "--model" in page.marked and "--seed" in page.rows.keys() - page.marked
 
 
-def test_names_stay_text(rondo):
+def test_markup_in_names_is_escaped(rondo):
     text = CLICKS.read_text() + (FIXTURES[0] / "labels/log.jsonl").read_text().replace(
         '"step":0', '"step":1'
     )

@@ -1,10 +1,11 @@
-// Rondo's own files. Their digests refuse any change of bytes, so an input is a list of edits to a
-// fixture, which is then written anew with the right digests, and given to the commands:
+// Fuzzes the readers of Rondo's own HDF5 files. A file's digest would reject any changed byte, so
+// an input is instead a fixture's name and a list of edits. The edited file is written with correct
+// digests, and given to the commands that read it. For example:
 //
 //     format-2/transform.h5
-//     ["set", "/transform/table_rows", 0]       null removes the value
-//     ["shape", "transform/city", [3, 2]]       [] removes the array
-//     ["poke", "transform/city", 1, 255]        an element's bits
+//     ["set", "/transform/table_rows", 0]       Sets a value; null removes it.
+//     ["shape", "transform/city", [3, 2]]       Resizes an array; [] removes it.
+//     ["poke", "transform/city", 1, 255]        Sets the bits of element 1.
 #include <cstring>
 
 #include <nlohmann/json.hpp>
@@ -26,6 +27,7 @@ using io::Json;
 
 io::Path fixture(const io::Path& name) { return RONDO_FIXTURES / name; }
 
+/// A whole array file in memory, where it can be edited.
 struct Contents {
   struct Array {
     io::ArrayShape shape;
@@ -45,7 +47,7 @@ struct Contents {
     }
   }
 
-  /// Does nothing if the edit does not apply.
+  /// Applies one edit, or does nothing if it is malformed or names something that is missing.
   void edit(std::string_view line) try {
     const Json words = Json::parse(line);
     const std::string place = words.at(1);
@@ -70,7 +72,7 @@ struct Contents {
   } catch (const std::exception&) {
   }
 
-  /// Returns the digest.
+  /// Writes the file, and returns its digest.
   std::string write(const io::Path& path) const {
     io::create_folder(path.parent_path());
     io::ArrayFileWriter file(path, {format, version});
@@ -107,6 +109,7 @@ auto pick(const List& list, test::Dice& dice) {
   return *std::next(list.begin(), static_cast<std::ptrdiff_t>(dice.below(list.size())));
 }
 
+/// Draws a replacement for `old`, usually of the same type and often at an edge of its range.
 Json draw_value(const Json& old, test::Dice& dice) {
   static const Json numbers = Json::parse(R"([0, 0, 1, 1, 2, 3, 5, 64, 255, 1024, 4096, 65536, -1,
       2147483647, 4294967296, 9223372036854775807, 18446744073709551615, 0.5, 1e-320, 1e300])");
@@ -153,7 +156,7 @@ train::Options loop_of(const io::Path& folder, std::size_t batch_size, std::size
           .resume = exists(folder / "models")};
 }
 
-/// As in format-2/run.toml.
+/// Trains with the settings of format-2/run.toml, so that the fixture's checkpoint can be resumed.
 void train_on_clicks(const io::Path& folder, const io::Path& transform) {
   ctr::TrainOptions options;
   options.train_paths = options.valid_paths = {fixture("format-2/rows.txt")};
@@ -176,7 +179,7 @@ void score_clicks(const io::Path& folder, const io::Path& model, const io::Path&
   });
 }
 
-/// As in graph-format-1/run.toml.
+/// Trains with the settings of graph-format-1/run.toml, for the same reason.
 void train_on_graph(const io::Path& folder, const io::Path& graph) {
   gnn::TrainOptions options;
   options.graph_path = graph;
@@ -192,7 +195,8 @@ void score_graph(const io::Path& folder, const io::Path& model, const io::Path& 
   accepts([&] { gnn::infer(cluster(), options, {}); });
 }
 
-/// Makes the index and the parts agree again.
+/// Copies the rest of the partition beside an edited file, and puts an edited part's digest into
+/// the index so that the part is accepted.
 void complete_partition(const io::Path& file, const std::string& digest) {
   const io::Path parts = file.parent_path();
   for (const auto& entry : std::filesystem::directory_iterator(fixture("graph-format-1/parts")))
@@ -240,7 +244,7 @@ void run_stored(std::string_view input) {
 
 std::string mutate_stored(std::string_view input, test::Dice& dice) {
   if (input.empty()) return "";
-  // Most edits are refused, and would hide later ones.
+  // Most edits make the file invalid and would hide later ones, so only some earlier ones are kept.
   std::string result;
   for (const std::string_view line : split_at(input, "\n")) {
     if (result.empty() || (!line.empty() && dice.chance(0.4F))) result += fmt::format("{}\n", line);

@@ -1,3 +1,4 @@
+// Checks that array files round-trip, and that damage is refused and never read as other values.
 #include "io/array_file.hpp"
 
 #include <nlohmann/json.hpp>
@@ -8,6 +9,7 @@
 namespace rondo::test {
 namespace {
 
+/// Random arrays and metadata, which can be written to a file and compared with one.
 struct Contents {
   explicit Contents(std::uint64_t seed, std::size_t most_rows) {
     Dice dice(seed);
@@ -49,7 +51,7 @@ TEST_CASE("arrays come back as they were written", "[io]") {
   }
 }
 
-TEST_CASE("a damaged file is refused, or reads as it did", "[io]") {
+TEST_CASE("a damaged file is refused, unless its contents are unchanged", "[io]") {
   const TempFolder folder;
   const Contents contents(1, 200);
   contents.write(folder.path() / "a.h5");
@@ -78,7 +80,7 @@ TEST_CASE("a damaged file is refused, or reads as it did", "[io]") {
   CHECK(refused > rounds * 2 / 3);
 }
 
-TEST_CASE("a later format version is refused by name", "[io]") {
+TEST_CASE("a newer format version is refused with advice to upgrade", "[io]") {
   const TempFolder folder;
   Contents(0, 3).write(folder.path() / "a.h5",
                        {io::kModelFormat.name, io::kModelFormat.version + 1});
@@ -86,10 +88,14 @@ TEST_CASE("a later format version is refused by name", "[io]") {
 }
 
 TEST_CASE("a number in metadata is an integer only if it is whole and in range", "[io]") {
-  for (const char* text : {"1e30", "-1", "-1.0", "2.5", "4294967296"})
+  for (const char* text : {"1e30", "-1", "-1.0", "2.5", "4294967296", "true", "null", "\"1\""})
     CHECK_THROWS_AS(io::Json::parse(text).get<std::uint32_t>(), io::Json::type_error);
   CHECK(io::Json::parse("4294967295").get<std::uint32_t>() == 4294967295U);
   CHECK(io::Json::parse("-7.0").get<int>() == -7);
+  CHECK(io::Json::parse("18446744073709551615").get<std::uint64_t>() == UINT64_MAX);
+  CHECK(io::Json::parse("-9223372036854775807").get<std::int64_t>() == -INT64_MAX);
+  CHECK_THROWS_AS(io::Json::parse("18446744073709551616").get<std::uint64_t>(),
+                  io::Json::type_error);
 }
 
 TEST_CASE("an unfinished file leaves nothing behind", "[io]") {

@@ -1,3 +1,4 @@
+// Checks direct reads and writes against bytes in memory, with io_uring and with threads.
 #include "io/disk.hpp"
 
 #include <numeric>
@@ -14,7 +15,7 @@ std::vector<std::byte> random_bytes(std::size_t size, Dice& dice) {
   return bytes;
 }
 
-/// Returns how many of the extents came with the right bytes, in turn.
+/// Reads the extents, and returns how many arrived in order and with the bytes of `contents`.
 std::size_t count_right(io::Disk& disk, const io::DiskFile& file,
                         const std::vector<io::Extent>& extents, std::span<const std::byte> contents,
                         const io::ReadPolicy& policy) {
@@ -22,10 +23,8 @@ std::size_t count_right(io::Disk& disk, const io::DiskFile& file,
   io::ExtentReader(disk).read(
       file, extents.size(), [&](std::size_t i) { return extents[i]; },
       [&](std::size_t i, std::span<const std::byte> bytes) {
-        right += i == right && std::ranges::equal(
-                                   bytes, contents.subspan(extents[i].offset, extents[i].size))
-                     ? 1
-                     : 0;
+        const auto expected = contents.subspan(extents[i].offset, extents[i].size);
+        if (i == right && std::ranges::equal(bytes, expected)) ++right;
       },
       policy);
   return right;
@@ -71,7 +70,7 @@ TEST_CASE("a short or failed read is an error", "[io]") {
   CHECK_THROWS_WITH(count_right(disk, file, extents, contents, {}), says("cannot read"));
 }
 
-TEST_CASE("regions are written side by side", "[io]") {
+TEST_CASE("interleaved appends reach their own regions", "[io]") {
   const TempFolder folder;
   io::Disk disk(folder.path(), GENERATE(io::Engine::automatic, io::Engine::threads));
   Dice dice(2);

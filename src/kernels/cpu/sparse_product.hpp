@@ -2,8 +2,7 @@
 //
 // A dense fp32 product runs near the processor's peak, so the only way to be faster is to
 // multiply less. The sparse factor is compressed to its non-zeros, and each of them scales one row
-// of a panel of the other factor. Columns that would be all zeros, or that nobody will read, are
-// left out of the panels. Nothing is approximated.
+// of a panel of the other factor. Nothing is approximated.
 //
 // Each multiplication takes a load, so this pays only below about 65% non-zeros.
 #pragma once
@@ -29,7 +28,6 @@ class SparseMultiplier {
     SparseRows rows;
     Buffer<float> panel;
     Buffer<float> sums;
-    Buffer<float> with_gaps;
   };
 
  private:

@@ -1,5 +1,5 @@
-// What follows a layer's sums, row by row: layer norm, ReLU and dropout. These work on a tile that
-// is in the cache, on the calling thread.
+// The row-wise steps that follow a layer's sums: layer norm, ReLU and dropout. Each works on the
+// calling thread, on a tile of rows that is still in its cache. All matrices are [rows × columns].
 #pragma once
 
 #include <cstdint>
@@ -10,31 +10,36 @@
 
 namespace rondo::kernels {
 
-/// Which values it drops depends on a row's key and on the column, not on where the row stands.
+/// Describes a dropout mask. Whether a value is dropped depends on `random`, its row's key and its
+/// column, but not on the row's position, so the mask is the same however a batch is divided.
 struct Dropout {
   float rate = 0;
   Random random{0};
-  std::span<const std::uint32_t> keys{};  ///< One a row.
+  std::span<const std::uint32_t> keys{};  ///< [rows], such as example or node ids.
+
+  /// Returns the mask of some rows. A mask that drops nothing needs no keys.
+  Dropout slice_rows(Range rows) const { return {rate, random, rate == 0 ? keys : rows.of(keys)}; }
 };
 
-/// output = dropout(relu(sums)), with the survivors scaled by 1 / (1 - rate).
+/// Sets output = dropout(relu(sums)). Dropout scales the values that it keeps by 1 / (1 - rate).
 void activate(MatrixView<const float> sums, bool relu, const Dropout& dropout,
               const Tensor& output);
 
-/// Turns the gradient of that `output` into the gradient of its sums.
+/// Turns `gradient`, in place, from that of `activate`'s output into that of its sums.
 void activate_backward(const Tensor& output, bool relu, const Dropout& dropout,
                        MatrixView<float> gradient);
 
-/// Layer normalisation (Ba, Kiros and Hinton, 2016), with ε = 1e-5.
+/// Implements layer normalisation (Ba, Kiros and Hinton, 2016), with ε = 1e-5.
 struct LayerNorm {
-  std::span<const float> gain;
-  std::span<const float> shift;
-  // From the forward pass, for the backward one.
-  MatrixView<float> normalized;
-  std::span<float> inverse_deviations;
+  std::span<const float> gain;   ///< [columns]
+  std::span<const float> shift;  ///< [columns]
+  // The forward pass writes these two, and the backward pass reads them.
+  MatrixView<float> normalized;         ///< Holds the values before the gain and the shift.
+  std::span<float> inverse_deviations;  ///< [rows]
 
+  /// Normalises each row in place.
   void forward(MatrixView<float> values) const;
-  /// Turns the output's gradient into the input's, and adds to those of the parameters.
+  /// Turns the output's gradient into the input's, in place, and adds to the parameters' gradients.
   void backward(MatrixView<float> gradient, std::span<float> gain_gradient,
                 std::span<float> shift_gradient) const;
 };

@@ -1,5 +1,5 @@
-// Weighted sums of rows along edges: the product of a sparse matrix and a dense one. Each result
-// pulls from its sources, so threads that own rows need no atomics, and sums have a fixed order.
+// Weighted sums of rows along edges: the product of a sparse matrix and a dense one (SpMM). Each
+// result row pulls from its sources, so threads need no atomics, and the sums have a fixed order.
 #pragma once
 
 #include <cstdint>
@@ -9,20 +9,21 @@
 
 namespace rondo::kernels {
 
-/// Row i has the edges from starts[i] up to starts[i + 1].
+/// A view of a sparse matrix in CSR form. Row i has the edges from starts[i] up to starts[i + 1].
 struct Adjacency {
-  const std::size_t* starts = nullptr;
-  const std::uint32_t* sources = nullptr;
-  const float* weights = nullptr;
+  const std::size_t* starts = nullptr;     ///< [rows + 1]
+  const std::uint32_t* sources = nullptr;  ///< [edges], each a row of the input.
+  const float* weights = nullptr;          ///< [edges]
   std::size_t edges = 0;
 
   Range edges_of(std::size_t row) const { return {starts[row], starts[row + 1]}; }
 };
 
+/// Says whether a kernel replaces its result or adds to it.
 enum class Store { overwrite, add };
 
-/// result[i, :] = Σ weights[e] · input[sources[e], :] over the edges e of row rows.begin + i. It
-/// runs on the calling thread.
+/// Computes result[i, :] = Σ weights[e] · input[sources[e], :] over the edges e of row
+/// rows.begin + i, on the calling thread. `result` is [rows.size() × input columns].
 void aggregate(const Adjacency& adjacency, Range rows, const IndexedRows& input,
                MatrixView<float> result, Store store);
 

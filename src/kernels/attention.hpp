@@ -1,6 +1,7 @@
-// Graph attention (Veličković et al., 2018) over rows z that are projected already. In each head,
-// an edge u → v scores LeakyReLU₀.₂(source · z_u + target · z_v), and v gets the sum of the z_u,
-// weighted by the softmax of its edges' scores. Each step does some rows on the calling thread.
+// Graph attention (Veličković et al., 2018) over rows z that are already projected. In each head,
+// an edge u → v has the score LeakyReLU₀.₂(source_vector · z_u + target_vector · z_v). The softmax
+// of the scores of v's edges gives their attention coefficients, and v's output is the sum of the
+// z_u weighted by those. Each method handles a range of rows on the calling thread.
 #pragma once
 
 #include <span>
@@ -10,33 +11,36 @@
 
 namespace rondo::kernels {
 
+/// Holds views of a layer's inputs and intermediate results. A row of `z`, of the output or of
+/// their gradients has the heads side by side, and so is heads × width long.
 struct Attention {
-  Adjacency edges;  ///< Target i is also row i of `z`. The weights are not used.
-  IndexedRows z;
-  // [heads × the width of a head]
-  MatrixView<const float> source_vectors;
-  MatrixView<const float> target_vectors;
-  Dropout dropout;  ///< Of the softmax's results, with a key for each target.
+  Adjacency edges;  ///< Has a row for each target. Its weights are not used.
+  IndexedRows z;    ///< Has a row for each source. Target i is also source i.
+  MatrixView<const float> source_vectors;  ///< [heads × width]
+  MatrixView<const float> target_vectors;  ///< [heads × width]
+  Dropout dropout;                         ///< Drops coefficients, and has a key for each target.
 
-  // Written on the way, with a column a head.
-  MatrixView<float> source_scores;     ///< A row for each of `z`.
-  MatrixView<float> target_scores;     ///< A row a target.
-  MatrixView<float> shares;            ///< A row an edge: the softmax,
-  MatrixView<float> kept_shares;       ///< and what dropout leaves of it.
-  MatrixView<float> edge_gradients;    ///< Of the scores before LeakyReLU,
-  MatrixView<float> target_gradients;  ///< and their sum for each target.
+  // The methods write these.
+  MatrixView<float> source_scores;      ///< [sources × heads]: source_vector · z.
+  MatrixView<float> target_scores;      ///< [targets × heads]: target_vector · z.
+  MatrixView<float> coefficients;       ///< [edges × heads]: the softmax of the scores.
+  MatrixView<float> kept_coefficients;  ///< [edges × heads]: the coefficients after dropout.
+  MatrixView<float> edge_gradients;     ///< [edges × heads]: for the scores before LeakyReLU.
+  MatrixView<float> target_gradients;   ///< [targets × heads]: sums of `edge_gradients`.
 
-  // Forward: first all sources, then the targets.
+  /// Begins the forward pass. It must have covered all sources before `attend` is called.
   void score_sources(Range sources) const;
+  /// Writes the rows `targets` of `output`, which has a row for every target.
   void attend(Range targets, MatrixView<float> output) const;
 
-  // Backward: first all targets, then the sources.
-  // The gradients of the output and of `z` have the precision of `z`.
+  /// Begins the backward pass. It must have covered all targets before `backward_sources` is
+  /// called. `output_gradient` has a row for every target, in the precision of `z`.
   void backward_targets(Range targets, const Tensor& output_gradient) const;
-  /// `reversed` lists each source's targets, and `origins` which of `edges` each entry is. Writes
-  /// rows of `z_gradient`, and adds to `vector_gradients`: the sources', then the targets'.
+  /// Writes the rows `sources` of `z_gradient`, which has the precision of `z`. Adds the gradients
+  /// of the source vectors, and after them those of the target vectors, to `vector_gradients`.
+  /// `reversed` lists each source's targets, and `edge_ids` gives each entry's position in `edges`.
   void backward_sources(Range sources, const Adjacency& reversed,
-                        std::span<const std::size_t> origins, const Tensor& output_gradient,
+                        std::span<const std::size_t> edge_ids, const Tensor& output_gradient,
                         const Tensor& z_gradient, std::span<float> vector_gradients) const;
 };
 

@@ -1,5 +1,6 @@
-// The sweeps of batch normalisation with a ReLU and dropout. Sums over the batch are in double, so
-// that they hardly depend on how it is split. All tensors of a call have one precision and shape.
+// The sweeps over a batch that make up batch normalisation with a ReLU and dropout, on the rank's
+// threads. Sums over the batch are in double, so that they hardly depend on how it is divided. All
+// tensors of a call are [examples × columns], in one precision, and `sums` is [2 × columns].
 #pragma once
 
 #include <span>
@@ -8,8 +9,8 @@
 
 namespace rondo::kernels {
 
-/// A line for each column.
-struct Lines {
+/// Maps x[i, j] to slopes[j] · x[i, j] + offsets[j].
+struct ColumnAffine {
   std::span<const float> slopes;
   std::span<const float> offsets;
 };
@@ -17,17 +18,19 @@ struct Lines {
 /// Sets `sums` to the sum of each column, followed by the sum of each column's squares.
 void sum_moments(const Tensor& input, std::span<double> sums);
 
-/// output = dropout(relu(lines(input)))
-void scale_and_activate(const Tensor& input, const Lines& lines, const Dropout& dropout,
+/// Sets output = dropout(relu(affine(input))).
+void scale_and_activate(const Tensor& input, const ColumnAffine& affine, const Dropout& dropout,
                         const Tensor& output);
 
-/// Turns the gradient of that `output` into that of lines(input). Sets `sums` to the sum of each of
-/// its columns, followed by the sums of their products with the input's.
+/// Turns `gradient`, in place, from that of `scale_and_activate`'s output into that of
+/// affine(input). Sets `sums` to the column sums of the new gradient, followed by those of gradient
+/// ⊙ input.
 void sum_gradient_moments(const Tensor& input, const Tensor& output, float dropout_rate,
                           const Tensor& gradient, std::span<double> sums);
 
-/// result = factors · gradient + lines(input), with a factor for each column.
-void blend_columns(std::span<const float> factors, const Tensor& gradient, const Lines& lines,
-                   const Tensor& input, const Tensor& result);
+/// Sets result = factors ⊙ gradient + affine(input), with a factor for each column. The gradient of
+/// batch normalisation's input has this form.
+void blend_columns(std::span<const float> factors, const Tensor& gradient,
+                   const ColumnAffine& affine, const Tensor& input, const Tensor& result);
 
 }  // namespace rondo::kernels

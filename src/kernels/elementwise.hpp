@@ -1,4 +1,5 @@
-// Loops over activations. All run on the rank's threads, and sum in fp32 in a fixed order.
+// Element-wise loops and row and column sums over activations. Their sums have a fixed order, so
+// results repeat. They run on the rank's threads, unless a comment names the calling thread.
 #pragma once
 
 #include <span>
@@ -8,40 +9,43 @@
 
 namespace rondo::kernels {
 
-/// The fewest rows worth a thread of their own.
+/// A thread is given at least this many rows, since fewer would not repay waking it.
 inline constexpr std::size_t kRowGrain = 32;
 
+/// Sets every element to zero, on the calling thread.
 void fill_zero(const Tensor& target);
 
-/// Copies between any two precisions.
+/// Copies `source` to a `target` of the same shape. Each may have either precision.
 void convert(const Tensor& source, const Tensor& target);
 
-/// target += source
+/// Adds `source` to `target`, on the calling thread.
 void add_to(std::span<const float> source, std::span<float> target);
 
-/// The same for two tensors of one precision.
+/// Adds `source` to a `target` of the same shape and precision.
 void add(const Tensor& source, const Tensor& target);
 
-/// Dropout in place.
+/// Applies dropout to `values` in place.
 void drop(const Dropout& dropout, const Tensor& values);
 
-/// Adds the sum of each column to `sums`, on the calling thread.
+/// Adds the sum of each column of `values` to sums[columns], on the calling thread.
 void add_columns(MatrixView<const float> values, std::span<float> sums);
 
-/// Divides each row by the sum of its magnitudes, unless that is zero.
+/// Divides each row by its L1 norm, unless that is zero, on the calling thread.
 void normalize_rows(MatrixView<float> values);
 
-/// The first step back through dropout(relu(x · W + b)): zeroes `gradient` where `output` is zero,
-/// and sums its columns into `bias_gradient`. Without a ReLU, pass no `output`.
+/// Takes the first step back through output = dropout(relu(x · W + b)). It zeroes `gradient` where
+/// `output` is zero, scales the rest as dropout did, and sets bias_gradient[columns] to the column
+/// sums. Both tensors are [rows × columns]. For a layer without a ReLU, pass an absent `output`.
 void bias_relu_backward(const Tensor& output, const Tensor& gradient,
                         std::span<float> bias_gradient, float dropout_rate = 0);
 
-/// output[i] = input[i, :] · weights + bias, for a layer too narrow for a matrix product.
-/// `weights` is one column, and `bias` one value.
+/// Sets output[i] = input[i, :] · weights + bias, for a layer with one output, which is too narrow
+/// for a matrix product. `input` is [rows × columns], `weights` holds `columns` contiguous values
+/// and `bias` holds one, all in the same precision.
 void dot_rows(const Tensor& input, const Tensor& weights, const Tensor& bias,
               std::span<float> output);
 
-/// The gradients of `dot_rows`, in one sweep over `input`.
+/// Sets the three gradients of `dot_rows` from output_gradient[rows], in one sweep over `input`.
 void dot_rows_backward(const Tensor& input, const Tensor& weights,
                        std::span<const float> output_gradient, const Tensor& input_gradient,
                        std::span<float> weight_gradient, float& bias_gradient);

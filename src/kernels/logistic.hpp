@@ -1,4 +1,6 @@
-// The logistic and softmax functions, and their losses. Small work, left to Eigen.
+// The sigmoid and softmax functions, and their cross-entropy losses. They are a small part of a
+// step, so Eigen computes them on the calling thread. The spans of a call have one length, and its
+// matrices are [examples × classes].
 #pragma once
 
 #include <span>
@@ -7,28 +9,31 @@
 
 namespace rondo::kernels {
 
+/// Replaces each value x by exp(x).
 void exponentiate(std::span<float> values);
 
+/// Sets each probability to 1 / (1 + exp(-logit)). The two spans may be the same.
 void sigmoid(std::span<const float> logits, std::span<float> probabilities);
 
-/// The binary cross-entropy of 0/1 `labels`, times any `weights`, summed. It is not finite if any
-/// logit is not.
+/// Returns the sum of the binary cross-entropies of the 0/1 `labels`, each times its weight if
+/// there are `weights`. The sum is not finite if any logit is not.
 double logistic_loss(std::span<const float> logits, std::span<const float> labels,
                      std::span<const float> weights = {});
 
-/// The gradient of `scale` times that loss with respect to the logits.
+/// Sets `gradient` to that of `scale` × `logistic_loss` with respect to the logits.
 void logistic_loss_gradient(std::span<const float> probabilities, std::span<const float> labels,
                             float scale, std::span<float> gradient,
                             std::span<const float> weights = {});
 
-/// Of each row.
+/// Sets each row of `probabilities` to the softmax of that row of `logits`.
 void softmax(MatrixView<const float> logits, MatrixView<float> probabilities);
 
-/// The cross-entropy of each row's softmax and its class, summed. It is not finite if any logit is
-/// not.
+/// Returns the sum of the cross-entropies of each row's softmax and its entry in classes[examples].
+/// The sum is not finite if any logit is not.
 double softmax_loss(MatrixView<const float> logits, std::span<const float> classes);
 
-/// The gradient of `scale` times that loss with respect to the logits.
+/// Sets `gradient` to that of `scale` × `softmax_loss` with respect to the logits, whose
+/// softmax is `probabilities`.
 void softmax_loss_gradient(MatrixView<const float> probabilities, std::span<const float> classes,
                            float scale, MatrixView<float> gradient);
 

@@ -1,5 +1,5 @@
-// Matrix products, on oneDNN. Rondo's own kernels take those in bf16 where 16-bit integers are
-// faster, and those in fp32 that have few rows or a mostly zero factor.
+// Matrix products. They run on oneDNN, except where one of Rondo's own kernels is faster: bf16 in
+// 16-bit integers, and fp32 with few rows or with a factor that is mostly zeros.
 #pragma once
 
 #include <memory>
@@ -9,35 +9,36 @@
 
 namespace rondo::kernels {
 
-/// How this processor multiplies bf16, from the worst way to the best.
+/// The ways in which a processor can multiply bf16, from the slowest to the fastest.
 enum class Bf16Support {
-  widened,      ///< In fp32, which is slower than to use that throughout.
-  fixed_point,  ///< In 16-bit integers, with AVX2. It beats fp32 unless a factor is mostly zeros.
-  wide_fixed_point,  ///< The same with AVX-512 VNNI.
-  native,            ///< With AMX, or AMD's AVX512_BF16.
+  widened,           ///< It converts to fp32, which is slower than using fp32 throughout.
+  fixed_point,       ///< It uses 16-bit integers on AVX2, which beats fp32 on dense factors.
+  wide_fixed_point,  ///< It uses 16-bit integers on AVX-512 VNNI.
+  native,            ///< It has AMX, or AMD's AVX512_BF16.
 };
 Bf16Support bf16_support();
 
-/// The widest instruction set in use, for the log.
+/// Returns the name of the widest instruction set in use, for the log.
 std::string_view instruction_set();
 
-/// c = activation(a · b + bias), with sums in fp32.
+/// Describes c = activation(a · b + bias). The sums are taken in fp32, and only `c` is written.
 struct Product {
-  Tensor a{};
-  Tensor b{};  ///< In the precision of `a`.
-  Tensor c{};
+  Tensor a{};  ///< [m × k], or [k × m] with `transpose_a`.
+  Tensor b{};  ///< [k × n], or [n × k] with `transpose_b`, in the precision of `a`.
+  Tensor c{};  ///< [m × n]
   bool transpose_a = false;
   bool transpose_b = false;
-  Tensor bias{};  ///< One row in the precision of `a`, or none.
+  Tensor bias{};  ///< [1 × n] in the precision of `a`, or absent.
   bool relu = false;
-  /// Shaped like `c`, or none. Where it is zero, `c` may be left zero too.
+  /// [m × n], or absent. The caller will ignore `c` wherever this is zero, as a ReLU's backward
+  /// pass does, so a kernel may write zeros there instead of the product.
   Tensor mask{};
-  /// Whether the product is added to `c`, which is then fp32, and takes no bias or ReLU.
+  /// Whether the product is added to `c`. If so, `c` must be fp32, with no bias and no ReLU.
   bool adds = false;
 };
 
-/// Runs products on the calling thread's team, and keeps a primitive for each shape that it met.
-/// Each thread that calls needs its own.
+/// Runs products on the calling thread's OpenMP team. It keeps scratch memory, and oneDNN's
+/// compiled code for each shape that it has met, so each calling thread needs its own.
 class Multiplier {
  public:
   Multiplier();

@@ -1,5 +1,6 @@
-// Plain SGD, Adam (Kingma and Ba, 2015) with β = (0.9, 0.999) and ε = 1e-8, and Adagrad (Duchi,
-// Hazan and Singer, 2011) with ε = 1e-10. State is fp32.
+// The optimisers' update rules, on the rank's threads: plain SGD, Adam (Kingma and Ba, 2015) with
+// β = (0.9, 0.999) and ε = 1e-8, and Adagrad (Duchi, Hazan and Singer, 2011) with ε = 1e-10.
+// Weights and optimiser state are fp32.
 #pragma once
 
 #include <cstdint>
@@ -14,32 +15,36 @@ enum class Optimizer { adam, sgd, adagrad };
 
 std::string_view name_of(Optimizer optimizer);
 
-/// The values that it keeps beside each weight, by the names that checkpoints give them.
+/// Returns the names, as checkpoints store them, of the values that an optimiser keeps for a
+/// weight.
 std::span<const std::string_view> state_names(Optimizer optimizer);
 
+/// Holds the settings of one optimiser step.
 struct Update {
   Optimizer optimizer = Optimizer::adam;
   float learning_rate = 0;
-  std::uint64_t number = 1;  ///< 1 for a run's first update.
-  float weight_decay = 0;    ///< So much of each weight is added to its gradient.
-  float gradient_scale = 1;  ///< It comes before the decay.
+  std::uint64_t number = 1;  ///< Counts a run's updates from 1, for Adam's bias correction.
+  float weight_decay = 0;    ///< This times each weight is added to its gradient.
+  float gradient_scale = 1;  ///< Multiplies the gradient before the decay is added.
 };
 
-/// Updates dense weights as `torch.optim.Adam` does. `state` has a row for each of `state_names`.
-/// `rounded`, unless empty, receives the new weights in bf16.
+/// Updates weights[n] from gradients[n], as `torch.optim.Adam` and its siblings do. `state` is
+/// [state_names.size() × n]. Unless it is empty, rounded[n] receives the new weights in bf16.
 void update_dense(const Update& update, std::span<float> weights, std::span<const float> gradients,
                   MatrixView<float> state, std::span<BFloat16> rounded);
 
-/// Updates only the distinct `rows` of a table, as `torch.optim.SparseAdam` does: the moments of
-/// other rows do not decay. A row of `slots` holds the weights, then each state vector.
+/// Updates only the `rows` of a table, which must be distinct, as `torch.optim.SparseAdam` does:
+/// the moments of other rows do not decay. `gradients` is [rows.size() × width]. A row of `slots`
+/// holds `width` weights, followed by `width` values for each of `state_names`.
 void update_rows(const Update& update, MatrixView<float> slots, std::span<const std::uint32_t> rows,
                  MatrixView<const float> gradients);
 
-/// Updates all rows of a table as dense weights. Row i has the gradient `places[i]`, or none if
-/// that is beyond the last.
+/// Updates every row of `slots`, as if the table were dense weights. The gradient of row i is
+/// gradients[places[i], :], or zero if places[i] lies beyond the last row of `gradients`.
 void update_all_rows(const Update& update, MatrixView<float> slots,
                      std::span<const std::uint32_t> places, MatrixView<const float> gradients);
 
+/// Returns the sum of the squares of all values, for gradient clipping, on the calling thread.
 double sum_of_squares(MatrixView<const float> values);
 
 }  // namespace rondo::kernels

@@ -1,4 +1,6 @@
-// Moving short rows by index: embedding look-ups and their gradients.
+// Embedding look-ups and their gradients, on the rank's threads. `table` and `sums` are
+// [table rows × w], where w is the embedding size. In the backward kernels each thread scans the
+// whole index and takes only its own rows of `sums`, so no atomics are needed.
 #pragma once
 
 #include <cstdint>
@@ -8,25 +10,28 @@
 
 namespace rondo::kernels {
 
-/// Lays rows of `table` side by side: with w = table.columns and k = index.size() / target.rows,
-/// target[i, f·w : (f+1)·w] = table[index[i·k + f], :], as far as `target` reaches.
+/// Looks up k = index.size() / target.rows rows of `table` for each example, and lays them side by
+/// side: target[i, f·w : (f+1)·w] = table[index[i·k + f], :]. If `target` is narrower than k·w,
+/// each example's last indices are skipped.
 void gather_rows(MatrixView<const float> table, std::span<const std::uint32_t> index,
                  const Tensor& target);
 
-/// The transpose of `gather_rows`: sets each row of `sums` to the sum of the pieces of `source`
-/// that came from it. Sums run in the order of `index`, whatever the number of threads.
+/// Computes the gradient of `gather_rows`: sets each row of `sums` to the sum of the pieces of
+/// `source` that were looked up from it. Sums run in the order of `index`, whatever the number of
+/// threads.
 void sum_rows(const Tensor& source, std::span<const std::uint32_t> index, MatrixView<float> sums);
 
-/// Places in a table, with a share for each.
+/// Holds a weighted list of table rows for each example, as `torch.nn.EmbeddingBag` takes. Both
+/// matrices are [examples × the longest list], and a weight of zero marks padding.
 struct Bags {
   MatrixView<const std::uint32_t> index;
-  MatrixView<const float> shares;
+  MatrixView<const float> weights;
 };
 
-/// target[i, :] = Σ_p shares[i, p] · table[index[i, p], :]
+/// Sets target[i, :] = Σ_p weights[i, p] · table[index[i, p], :]. `target` is [examples × w].
 void pool_rows(MatrixView<const float> table, const Bags& bags, const Tensor& target);
 
-/// The transpose of `pool_rows`. It adds to `sums`.
+/// Adds the gradient of `pool_rows` to `sums`, where `source` is the gradient of its target.
 void unpool_rows(const Tensor& source, const Bags& bags, MatrixView<float> sums);
 
 }  // namespace rondo::kernels

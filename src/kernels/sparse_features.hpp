@@ -1,5 +1,6 @@
-// Sums along edges of rows that are nearly all zeros, such as bags of words, times a weight. The
-// dense sums are never formed: each non-zero adds one row of the weight. On the calling thread.
+// Computes adjacency · features · weight for features that are nearly all zeros, such as bags of
+// words. The dense sums over neighbours are never formed: each non-zero of each neighbour adds one
+// scaled row of the weight to the result. Everything runs on the calling thread.
 #pragma once
 
 #include <vector>
@@ -9,27 +10,29 @@
 
 namespace rondo::kernels {
 
-/// The non-zeros of a table, row by row.
+/// Holds the non-zeros of a table in CSR form.
 struct NonZeros {
   std::vector<std::size_t> starts{0};
   std::vector<std::uint32_t> columns;
   std::vector<float> values;
 
-  /// Gives up, and returns false, once they are more than `share` of the table.
+  /// Compresses `table`. Gives up and returns false if more than the fraction `share` is not zero.
   bool assign(const Tensor& table, double share);
 };
 
+/// Stands for the matrix edges · dropout(table), which is [targets × features].
 struct SparseSums {
   const NonZeros& table;
-  /// Of the table's values. A row's key is its place in the table.
+  /// Dropout applies to the table's values, and a row's key is its position in the table.
   float dropout_rate;
   Random random;
   Adjacency edges;
-  IndexedRows input;  ///< Only its places count.
+  IndexedRows input;  ///< Maps an edge's source to a row of `table`. Its values are not read.
 
-  /// result[i, :] += (the sum for row rows.begin + i) · weight
+  /// Adds `rows` of this matrix, times weight[features × outputs], to result[rows.size() ×
+  /// outputs].
   void multiply(Range rows, const Tensor& weight, MatrixView<float> result) const;
-  /// Adds the weight's gradient, from that of the result.
+  /// Adds to weight_gradient[features × outputs], given result_gradient[rows.size() × outputs].
   void multiply_backward(Range rows, MatrixView<const float> result_gradient,
                          MatrixView<float> weight_gradient) const;
 };

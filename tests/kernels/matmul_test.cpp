@@ -1,3 +1,4 @@
+// Checks `Multiplier` against a plain loop in double, on operands that reach each of its kernels.
 #include "kernels/matmul.hpp"
 
 #include "core/parallel.hpp"
@@ -7,7 +8,7 @@
 namespace rondo::test {
 namespace {
 
-/// With spare columns between its rows, which no product may touch.
+/// A matrix with three columns of padding after each row, which no product may write.
 class Matrix {
  public:
   Matrix(std::size_t rows, std::size_t columns, Precision precision)
@@ -17,7 +18,7 @@ class Matrix {
 
   Tensor tensor() const { return all_.slice_columns({0, all_.columns - 3}); }
 
-  /// As after a ReLU: some zeros here and there, and some columns of them.
+  /// Fills the matrix like a ReLU's output, with scattered zeros and some columns of only zeros.
   void draw(Dice& dice, float density, float live_columns) const {
     const std::size_t columns = tensor().columns;
     std::vector<float> values = dice.normal(all_.rows * columns);
@@ -65,7 +66,8 @@ std::vector<double> reference(const kernels::Product& p, std::size_t depth) {
   return c;
 }
 
-/// With the expected values in place of the zeros that its mask allows.
+/// Returns the product's result, with the expected values in place of the zeros that its mask
+/// allows.
 std::vector<double> result_of(const kernels::Product& product,
                               const std::vector<double>& expected) {
   std::vector<double> result = values_of(product.c);
@@ -76,7 +78,7 @@ std::vector<double> result_of(const kernels::Product& product,
   return result;
 }
 
-/// Rows, depth and columns.
+/// Returns random rows, depth and columns. Some seeds give a thin, a tall or a deep product.
 std::array<std::size_t, 3> draw_sizes(std::uint64_t seed, Dice& dice) {
   const std::size_t most = seed % 5 == 0 ? 9 : 230;
   return {seed % 31 == 1 ? 1100 : 1 + dice.below(most),
@@ -98,7 +100,7 @@ TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
     Dice dice(seed);
     set_thread_count(static_cast<int>(1 + dice.below(3)));
     const auto [rows, depth, columns] = draw_sizes(seed, dice);
-    // The three products of a layer: its output, its weights' gradient and its input's.
+    // The seeds cycle through a layer's products: its output, and its weight and input gradients.
     const bool is_forward = seed % 3 == 0;
     const bool transpose_a = seed % 3 == 1;
     const bool transpose_b = seed % 3 == 2;
@@ -140,7 +142,8 @@ TEST_CASE("bf16 products of parallel vectors do not overflow, at any magnitude",
 }
 
 TEST_CASE("a bf16 weight gradient is the same however the batch is divided", "[kernels]") {
-  // Values of like size become 16-bit integers without rounding, whichever others share their run.
+  // Values of similar size become 16-bit integers without rounding, whichever others share their
+  // run.
   constexpr std::size_t examples = 300;
   constexpr std::size_t width = 40;
   const Matrix inputs(examples, width, Precision::bf16);

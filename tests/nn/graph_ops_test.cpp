@@ -1,3 +1,5 @@
+// Checks the graph operations against references in double, and their gradients against finite
+// differences, with the conformance test of conformance.hpp.
 #include <deque>
 
 #include "conformance.hpp"
@@ -10,16 +12,16 @@ namespace {
 
 using Doubles = std::vector<double>;
 
-/// An operation's surroundings: inputs that lie in tables, random edges, and the nodes' ids.
-class Bench {
+/// Owns what an operation under test reads: input tables, random edges, and the targets' ids.
+class Fixture {
  public:
-  Bench(Precision precision, std::size_t targets) : network(precision), ids_(targets) {
+  Fixture(Precision precision, std::size_t targets) : network(precision), ids_(targets) {
     std::iota(ids_.begin(), ids_.end(), 1000);
     nodes = ids_;
     identity_.assign_identity(targets);
   }
 
-  /// With `is_indexed`, its rows are picked from a table of seven.
+  /// Returns a new input. With `is_indexed`, an index picks its rows from a table of seven.
   nn::NodeValue* input(const std::string& name, std::size_t columns, bool is_indexed) {
     const Precision precision = network.precision();
     const std::size_t rows = is_indexed ? 7 : sources();
@@ -32,8 +34,8 @@ class Bench {
     return &made.value;
   }
 
-  /// Features with a row a node, of which most are zero, and some long. `kept` gets what their
-  /// dropout leaves.
+  /// Returns sparse features whose first row is dense, and so longer than the kernel takes at once.
+  /// Sets `kept` to their values after dropout.
   nn::NodeValue* sparse_input(std::size_t columns, float dropout, Doubles& kept) {
     const std::size_t rows = sources();
     Input& made = constants_.emplace_back(Input{"", {columns, network.precision(), false}});
@@ -68,7 +70,7 @@ class Bench {
     return &made;
   }
 
-  /// What dropout multiplies `columns` values a node by, under the conformance test's noise.
+  /// Returns the [nodes × columns] factors that dropout applies with the conformance test's seed.
   Doubles mask(const std::string& stream, float rate, std::size_t columns) const {
     std::vector<float> ones(nodes.size() * columns, 1);
     const MatrixView<float> view{ones.data(), nodes.size(), columns};
@@ -124,7 +126,7 @@ class Bench {
   nn::Edges identity_;
 };
 
-/// Adds one term's share to the row of `target`.
+/// Adds one term's contribution to `row`, which is the output of `target`.
 void add_term(const Variables& at, const std::string& input, const nn::Term& term,
               std::size_t target, Doubles& row) {
   const std::size_t width = term.input->columns();
@@ -160,14 +162,14 @@ TEST_CASE("convolution of sparse features conforms", "[nn]") {
   const float dropout = GENERATE(0.0F, 0.5F);
   set_thread_count(2);
   constexpr std::size_t width = 5;
-  Bench bench(precision, targets);
+  Fixture fixture(precision, targets);
   Doubles kept;
   const std::vector<nn::Term> terms{
-      {bench.sparse_input(600, dropout, kept), bench.edges(), "words"},
-      {bench.input("x", 9, true), bench.edges(), "dense"}};
+      {fixture.sparse_input(600, dropout, kept), fixture.edges(), "words"},
+      {fixture.input("x", 9, true), fixture.edges(), "dense"}};
   nn::NodeValue output(width, Precision::fp32, true);
-  nn::convolve(bench.network, {"layer", &bench.nodes, terms, /*bias=*/true}, output);
-  bench.check(output, [&](Variables at) {
+  nn::convolve(fixture.network, {"layer", &fixture.nodes, terms, /*bias=*/true}, output);
+  fixture.check(output, [&](Variables at) {
     at["words"] = kept;
     Doubles values;
     for (std::size_t target = 0; target < targets; ++target) {
@@ -187,29 +189,29 @@ TEST_CASE("convolution conforms", "[nn]") {
   CAPTURE(name_of(precision), targets, kind);
   set_thread_count(2);
   constexpr std::size_t width = 13;
-  Bench bench(precision, targets);
-  nn::Convolution layer{.name = "layer", .nodes = &bench.nodes, .bias = true, .dropout = 0.25};
+  Fixture fixture(precision, targets);
+  nn::Convolution layer{.name = "layer", .nodes = &fixture.nodes, .bias = true, .dropout = 0.25};
   std::vector<std::string> inputs;
   if (kind != "plain") {
-    nn::NodeValue* shared = bench.input("a", 39, false);
-    layer.terms = {{shared, bench.edges(), "first"},
-                   {bench.input("b", 5, true), bench.edges(), "second"},
-                   {shared, bench.edges(), "third"}};
+    nn::NodeValue* shared = fixture.input("a", 39, false);
+    layer.terms = {{shared, fixture.edges(), "first"},
+                   {fixture.input("b", 5, true), fixture.edges(), "second"},
+                   {shared, fixture.edges(), "third"}};
     inputs = {"a", "b", "a"};
   }
   if (kind != "weighted") {
-    // A row without edges would lie right on the ReLU's corner.
-    layer.terms.push_back({bench.input("c", width, true), bench.edges(/*fewest=*/1)});
+    // A row without edges would lie exactly on the ReLU's kink at zero.
+    layer.terms.push_back({fixture.input("c", width, true), fixture.edges(/*fewest=*/1)});
     inputs.emplace_back("c");
   }
   layer.layer_norm = kind == "everything" && precision == Precision::fp32;
-  // In bf16, rounding would put some sums on the other side of the ReLU's corner.
+  // In bf16, rounding would put some sums on the other side of the ReLU's kink.
   layer.relu = kind == "everything" ? precision == Precision::fp32 : kind == "plain";
   nn::NodeValue output(width, precision, true);
-  nn::convolve(bench.network, layer, output);
+  nn::convolve(fixture.network, layer, output);
 
-  const Doubles mask = bench.mask("layer", layer.dropout, width);
-  bench.check(output, [&](const Variables& at) {
+  const Doubles mask = fixture.mask("layer", layer.dropout, width);
+  fixture.check(output, [&](const Variables& at) {
     Doubles y;
     for (std::size_t target = 0; target < targets; ++target) {
       Doubles row = at.at("layer/bias");
@@ -230,14 +232,15 @@ TEST_CASE("attention conforms", "[nn]") {
   constexpr std::size_t heads = 3;
   constexpr std::size_t width = 11;
   constexpr std::size_t most_draws = 15 * heads;
-  Bench bench(precision, targets);
-  const nn::Attention layer{
-      "layer", &bench.nodes, bench.edges(), bench.input("z", heads * width, false), heads, 0.25};
+  Fixture fixture(precision, targets);
+  const nn::Attention layer{"layer",         &fixture.nodes,
+                            fixture.edges(), fixture.input("z", heads * width, false),
+                            heads,           0.25};
   nn::NodeValue output(heads * width, Precision::fp32, true);
-  nn::attend(bench.network, layer, output);
+  nn::attend(fixture.network, layer, output);
 
-  const Doubles mask = bench.mask("layer/attention/source", layer.dropout, most_draws);
-  bench.check(output, [&](const Variables& at) {
+  const Doubles mask = fixture.mask("layer/attention/source", layer.dropout, most_draws);
+  fixture.check(output, [&](const Variables& at) {
     Doubles y(targets * heads * width);
     for (std::size_t slot = 0; slot < targets * heads; ++slot) {
       const std::size_t target = slot / heads;
@@ -248,15 +251,15 @@ TEST_CASE("attention conforms", "[nn]") {
                                   &at.at("layer/attention/" + role)[head * width], 0.0);
       };
       const auto sources = layer.edges->view().edges_of(target).of(layer.edges->sources.span());
-      Doubles shares;
+      Doubles exponentials;
       for (const std::uint32_t source : sources) {
         const double score = dot("source", source) + dot("target", target);
-        shares.push_back(std::exp(std::max(score, 0.2 * score)));
+        exponentials.push_back(std::exp(std::max(score, 0.2 * score)));
       }
-      const double total = std::reduce(shares.begin(), shares.end());
+      const double total = std::reduce(exponentials.begin(), exponentials.end());
       for (std::size_t i = 0; i < sources.size() * width; ++i) {
         const std::size_t edge = i / width;
-        y[slot * width + i % width] += shares[edge] / total * z(sources[edge])[i % width] *
+        y[slot * width + i % width] += exponentials[edge] / total * z(sources[edge])[i % width] *
                                        mask[target * most_draws + edge * heads + head];
       }
     }
@@ -266,7 +269,7 @@ TEST_CASE("attention conforms", "[nn]") {
 
 TEST_CASE("dropout keeps the right share, independently by node and by column", "[nn]") {
   constexpr std::size_t size = 400;
-  const Doubles mask = Bench(Precision::fp32, size).mask("any", 0.75F, size);
+  const Doubles mask = Fixture(Precision::fp32, size).mask("any", 0.75F, size);
   const auto mean_product = [&](std::size_t distance) {
     return std::inner_product(mask.begin() + long(distance), mask.end(), mask.begin(), 0.0) /
            double(mask.size() - distance);

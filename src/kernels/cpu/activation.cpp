@@ -33,52 +33,6 @@ RONDO_VECTORIZED void keep_where_positive(MatrixView<T> output, float scale,
   }
 }
 
-RONDO_VECTORIZED void normalize(const LayerNorm& norm, MatrixView<float> values) {
-  constexpr float epsilon = 1e-5F;
-  const auto count = static_cast<float>(values.columns);
-  for (std::size_t i = 0; i < values.rows; ++i) {
-    float* x = values.row(i);
-    float* unit = norm.normalized.row(i);
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (std::size_t j = 0; j < values.columns; ++j) sum += x[j];
-    const float mean = sum / count;
-    float squares = 0;
-#pragma omp simd reduction(+ : squares)
-    for (std::size_t j = 0; j < values.columns; ++j) squares += (x[j] - mean) * (x[j] - mean);
-    const float inverse = norm.inverse_deviations[i] = 1 / std::sqrt(squares / count + epsilon);
-#pragma omp simd
-    for (std::size_t j = 0; j < values.columns; ++j) {
-      unit[j] = (x[j] - mean) * inverse;
-      x[j] = unit[j] * norm.gain[j] + norm.shift[j];
-    }
-  }
-}
-
-RONDO_VECTORIZED void normalize_backward(const LayerNorm& norm, MatrixView<float> gradient,
-                                         float* gain_gradient, float* shift_gradient) {
-  const auto count = static_cast<float>(gradient.columns);
-  for (std::size_t i = 0; i < gradient.rows; ++i) {
-    float* dy = gradient.row(i);
-    const float* unit = norm.normalized.row(i);
-    float sum = 0;
-    float along_unit = 0;
-#pragma omp simd reduction(+ : sum, along_unit)
-    for (std::size_t j = 0; j < gradient.columns; ++j) {
-      gain_gradient[j] += dy[j] * unit[j];
-      shift_gradient[j] += dy[j];
-      dy[j] *= norm.gain[j];
-      sum += dy[j];
-      along_unit += dy[j] * unit[j];
-    }
-    const float inverse = norm.inverse_deviations[i];
-#pragma omp simd
-    for (std::size_t j = 0; j < gradient.columns; ++j) {
-      dy[j] = inverse * (dy[j] - sum / count - unit[j] * (along_unit / count));
-    }
-  }
-}
-
 }  // namespace
 
 void activate(MatrixView<const float> sums, bool relu, const Dropout& dropout,
@@ -90,18 +44,59 @@ void activate(MatrixView<const float> sums, bool relu, const Dropout& dropout,
 void activate_backward(const Tensor& output, bool relu, const Dropout& dropout,
                        MatrixView<float> gradient) {
   if (relu) {
-    // What was dropped is zero, like what was negative.
+    // The output is zero where it was dropped as well as where it was negative, so no mask is
+    // needed.
     output.visit([&](auto y) { keep_where_positive(y, 1 / (1 - dropout.rate), gradient); });
   } else {
     drop(dropout, Tensor::of(gradient));
   }
 }
 
-void LayerNorm::forward(MatrixView<float> values) const { normalize(*this, values); }
+RONDO_VECTORIZED void LayerNorm::forward(MatrixView<float> values) const {
+  constexpr float epsilon = 1e-5F;
+  const auto count = static_cast<float>(values.columns);
+  for (std::size_t i = 0; i < values.rows; ++i) {
+    float* x = values.row(i);
+    float* unit = normalized.row(i);
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t j = 0; j < values.columns; ++j) sum += x[j];
+    const float mean = sum / count;
+    float squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (std::size_t j = 0; j < values.columns; ++j) squares += (x[j] - mean) * (x[j] - mean);
+    const float inverse = inverse_deviations[i] = 1 / std::sqrt(squares / count + epsilon);
+#pragma omp simd
+    for (std::size_t j = 0; j < values.columns; ++j) {
+      unit[j] = (x[j] - mean) * inverse;
+      x[j] = unit[j] * gain[j] + shift[j];
+    }
+  }
+}
 
-void LayerNorm::backward(MatrixView<float> gradient, std::span<float> gain_gradient,
-                         std::span<float> shift_gradient) const {
-  normalize_backward(*this, gradient, gain_gradient.data(), shift_gradient.data());
+RONDO_VECTORIZED void LayerNorm::backward(MatrixView<float> gradient,
+                                          std::span<float> gain_gradient,
+                                          std::span<float> shift_gradient) const {
+  const auto count = static_cast<float>(gradient.columns);
+  for (std::size_t i = 0; i < gradient.rows; ++i) {
+    float* dy = gradient.row(i);
+    const float* unit = normalized.row(i);
+    float sum = 0;
+    float along_unit = 0;
+#pragma omp simd reduction(+ : sum, along_unit)
+    for (std::size_t j = 0; j < gradient.columns; ++j) {
+      gain_gradient[j] += dy[j] * unit[j];
+      shift_gradient[j] += dy[j];
+      dy[j] *= gain[j];
+      sum += dy[j];
+      along_unit += dy[j] * unit[j];
+    }
+    const float inverse = inverse_deviations[i];
+#pragma omp simd
+    for (std::size_t j = 0; j < gradient.columns; ++j) {
+      dy[j] = inverse * (dy[j] - sum / count - unit[j] * (along_unit / count));
+    }
+  }
 }
 
 }  // namespace rondo::kernels

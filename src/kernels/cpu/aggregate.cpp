@@ -5,20 +5,22 @@
 #include <utility>
 
 #include "core/vectorize.hpp"
-#include "kernels/cpu/short_row.hpp"
+#include "kernels/cpu/loops.hpp"
+#include "kernels/switches.hpp"
 
 namespace rondo::kernels {
 namespace {
 
-/// Rows that are summed in one sweep over the result's.
+/// Up to this many source rows are added in one sweep, which loads and stores the result only once.
 constexpr std::size_t kGroupRows = 6;
-/// In a longer row, the processor's own prefetcher takes over.
+/// Only this much of a row is prefetched. The processor's own prefetcher then takes over.
 constexpr std::size_t kPrefetchBytes = 1024;
 
 template <class T>
 using Rows = std::array<const T*, kGroupRows>;
 
-/// With the count known, a row costs one unpredictable branch, however wide it is.
+/// Sets result[columns] to the weighted sum of `Count` rows, or adds that if `Adds`. Because the
+/// count is a template argument, a group costs one unpredictable branch, however wide its rows are.
 template <std::size_t Count, bool Adds, class T>
 [[gnu::always_inline]] inline void sum_group(const Rows<T> rows, const float* weights,
                                              std::size_t columns, float* __restrict result) {
@@ -36,6 +38,7 @@ template <std::size_t Count, bool Adds, class T>
   while (j < columns) sum_column(j++);
 }
 
+/// Calls the `sum_group` whose `Count` is `count`.
 template <bool Adds, class T, std::size_t... Less>
 [[gnu::always_inline]] inline void sum_any_group(std::index_sequence<Less...>, std::size_t count,
                                                  const Rows<T>& rows, const float* weights,
@@ -45,8 +48,8 @@ template <bool Adds, class T, std::size_t... Less>
 
 template <class T>
 RONDO_VECTORIZED void aggregate_rows(const Adjacency adjacency, Range rows, const IndexedRows input,
-                                     MatrixView<T> /*table*/, MatrixView<float> result,
-                                     Store store) {
+                                     MatrixView<T> /*table*/, MatrixView<float> result, Store store,
+                                     std::size_t group_rows) {
   const auto source = [&](std::size_t edge) { return input.row<T>(adjacency.sources[edge]); };
   constexpr auto counts = std::make_index_sequence<kGroupRows>();
   const std::size_t columns = result.columns;
@@ -56,8 +59,8 @@ RONDO_VECTORIZED void aggregate_rows(const Adjacency adjacency, Range rows, cons
     float* sums = result.row(row - rows.begin);
     const Range edges = adjacency.edges_of(row);
     if (edges.empty() && store == Store::overwrite) std::fill_n(sums, columns, 0.0F);
-    for (std::size_t edge = edges.begin; edge < edges.end; edge += kGroupRows) {
-      const std::size_t count = std::min(kGroupRows, edges.end - edge);
+    for (std::size_t edge = edges.begin; edge < edges.end; edge += group_rows) {
+      const std::size_t count = std::min(group_rows, edges.end - edge);
       for (std::size_t k = 0; k < count; ++k) {
         group[k] = source(edge + k);
         const T* ahead = source(std::min(edge + k + kPrefetchDistance, adjacency.edges - 1));
@@ -76,8 +79,10 @@ RONDO_VECTORIZED void aggregate_rows(const Adjacency adjacency, Range rows, cons
 
 void aggregate(const Adjacency& adjacency, Range rows, const IndexedRows& input,
                MatrixView<float> result, Store store) {
-  input.table.visit(
-      [&](auto table) { aggregate_rows(adjacency, rows, input, table, result, store); });
+  const std::size_t group_rows = is_enabled(Special::grouped_sums) ? kGroupRows : 1;
+  input.table.visit([&](auto table) {
+    aggregate_rows(adjacency, rows, input, table, result, store, group_rows);
+  });
 }
 
 }  // namespace rondo::kernels

@@ -7,7 +7,7 @@
 #include "core/buffer.hpp"
 #include "core/vectorize.hpp"
 #include "kernels/cpu/dropout_mask.hpp"
-#include "kernels/cpu/short_row.hpp"
+#include "kernels/cpu/loops.hpp"
 #include "kernels/logistic.hpp"
 
 namespace rondo::kernels {
@@ -24,21 +24,26 @@ template <class A, class T>
 template <class T>
 [[gnu::always_inline]] inline void add_scaled(float scale, const T* from, float* to,
                                               std::size_t width) {
-  for_long_row(width, [&](std::size_t j) { to[j] += scale * float(from[j]); });
+#pragma omp simd
+  for (std::size_t j = 0; j < width; ++j) to[j] += scale * float(from[j]);
 }
 
+/// Returns an edge's score before LeakyReLU.
 float raw_score(const Attention& a, std::size_t target, std::size_t edge, std::size_t head) {
   return a.source_scores(a.edges.sources[edge], head) + a.target_scores(target, head);
 }
 
-constexpr float kLeak = 0.2F;
+constexpr float kNegativeSlope = 0.2F;
 
-/// Without a branch, which the sign would defeat.
-float leaky_slope(float score) { return kLeak + (1 - kLeak) * static_cast<float>(score > 0); }
+/// Returns LeakyReLU's derivative without a branch, because a score's sign is unpredictable.
+float leaky_slope(float score) {
+  return kNegativeSlope + (1 - kNegativeSlope) * static_cast<float>(score > 0);
+}
 
-/// The softmax of each target's scores, and its dropout.
-void share_out(const Attention& a, Range targets) {
-  const std::size_t heads = a.shares.columns;
+/// Computes the coefficients of the targets' edges, before and after dropout. It takes two sweeps,
+/// so that one vectorised call between them can exponentiate all the scores.
+void edge_softmax(const Attention& a, Range targets) {
+  const std::size_t heads = a.coefficients.columns;
   for (std::size_t target = targets.begin; target < targets.end; ++target) {
     const Range edges = a.edges.edges_of(target);
     for (std::size_t edge = edges.begin + kPrefetchDistance;
@@ -49,29 +54,32 @@ void share_out(const Attention& a, Range targets) {
       float largest = -std::numeric_limits<float>::infinity();
       for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
         const float score = raw_score(a, target, edge, head);
-        largest = std::max(largest, a.shares(edge, head) = std::max(score, kLeak * score));
+        largest =
+            std::max(largest, a.coefficients(edge, head) = std::max(score, kNegativeSlope * score));
       }
       for (std::size_t edge = edges.begin; edge < edges.end; ++edge)
-        a.shares(edge, head) -= largest;
+        a.coefficients(edge, head) -= largest;
     }
   }
-  exponentiate(
-      {a.shares.row(a.edges.starts[targets.begin]), a.shares.row(a.edges.starts[targets.end])});
+  exponentiate({a.coefficients.row(a.edges.starts[targets.begin]),
+                a.coefficients.row(a.edges.starts[targets.end])});
   for (std::size_t target = targets.begin; target < targets.end; ++target) {
     const Range edges = a.edges.edges_of(target);
     const DropoutMask mask(a.dropout, target);
     for (std::size_t head = 0; head < heads; ++head) {
       float sum = 0;
-      for (std::size_t edge = edges.begin; edge < edges.end; ++edge) sum += a.shares(edge, head);
+      for (std::size_t edge = edges.begin; edge < edges.end; ++edge)
+        sum += a.coefficients(edge, head);
       for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
         const auto draw = static_cast<std::uint32_t>((edge - edges.begin) * heads + head);
-        a.kept_shares(edge, head) =
-            (a.shares(edge, head) /= sum) * (a.dropout.rate > 0 ? mask[draw] : 1);
+        a.kept_coefficients(edge, head) =
+            (a.coefficients(edge, head) /= sum) * (a.dropout.rate > 0 ? mask[draw] : 1);
       }
     }
   }
 }
 
+/// Sets scores[i, head] to the dot product of the head's vector and its part of z[i, :].
 template <class T>
 RONDO_VECTORIZED void score(const Attention& a, MatrixView<T> z, Range rows,
                             MatrixView<const float> vectors, MatrixView<float> scores) {
@@ -86,7 +94,7 @@ RONDO_VECTORIZED void score(const Attention& a, MatrixView<T> z, Range rows,
   }
 }
 
-/// The row that `edge` comes from. Asks for a later one.
+/// Returns the row of `edge`'s source, and prefetches that of a later edge.
 template <class T>
 [[gnu::always_inline]] inline const T* source_row(const Attention& a, MatrixView<T> z,
                                                   std::size_t edge) {
@@ -108,12 +116,14 @@ RONDO_VECTORIZED void attend_rows(const Attention& a, MatrixView<T> z, Range tar
     for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
       const T* row = source_row(a, z, edge);
       for (std::size_t head = 0; head < heads; ++head) {
-        add_scaled(a.kept_shares(edge, head), row + head * width, sums + head * width, width);
+        add_scaled(a.kept_coefficients(edge, head), row + head * width, sums + head * width, width);
       }
     }
   }
 }
 
+/// Goes back through the weighted sum, dropout, the softmax and LeakyReLU, to each edge's raw
+/// score.
 template <class T>
 RONDO_VECTORIZED void differentiate_scores(const Attention& a, MatrixView<T> z, Range targets,
                                            MatrixView<T> output_gradient) {
@@ -126,7 +136,7 @@ RONDO_VECTORIZED void differentiate_scores(const Attention& a, MatrixView<T> z, 
       for (std::size_t head = 0; head < heads; ++head) {
         const T* dy = output_gradient.row(target) + head * width;
         a.edge_gradients(edge, head) =
-            a.kept_shares(edge, head) * head_dot(dy, row + head * width, width);
+            a.kept_coefficients(edge, head) * head_dot(dy, row + head * width, width);
       }
     }
     for (std::size_t head = 0; head < heads; ++head) {
@@ -135,7 +145,7 @@ RONDO_VECTORIZED void differentiate_scores(const Attention& a, MatrixView<T> z, 
       float sum = 0;
       for (std::size_t e = edges.begin; e < edges.end; ++e) {
         float& gradient = a.edge_gradients(e, head);
-        gradient -= a.shares(e, head) * total;
+        gradient -= a.coefficients(e, head) * total;
         gradient *= leaky_slope(raw_score(a, target, e, head));
         sum += gradient;
       }
@@ -144,9 +154,11 @@ RONDO_VECTORIZED void differentiate_scores(const Attention& a, MatrixView<T> z, 
   }
 }
 
+/// Adds up the three parts of a row's gradient: from its score as a source, from the weighted sums
+/// that it entered, and from its score as a target, if it is one.
 template <class T>
 RONDO_VECTORIZED void differentiate_rows(const Attention& a, MatrixView<T> z, Range sources,
-                                         const Adjacency& reversed, const std::size_t* origins,
+                                         const Adjacency& reversed, const std::size_t* edge_ids,
                                          MatrixView<T> output_gradient, MatrixView<T> z_gradient,
                                          float* vector_gradients) {
   const std::size_t width = a.source_vectors.columns;
@@ -156,8 +168,8 @@ RONDO_VECTORIZED void differentiate_rows(const Attention& a, MatrixView<T> z, Ra
     for (std::size_t ahead = entries.begin + kPrefetchDistance;
          ahead < std::min(entries.end + kPrefetchDistance, reversed.edges); ++ahead) {
       prefetch_long_row(output_gradient.row(reversed.sources[ahead]), z.columns);
-      __builtin_prefetch(a.kept_shares.row(origins[ahead]));
-      __builtin_prefetch(a.edge_gradients.row(origins[ahead]));
+      __builtin_prefetch(a.kept_coefficients.row(edge_ids[ahead]));
+      __builtin_prefetch(a.edge_gradients.row(edge_ids[ahead]));
     }
     for (std::size_t head = 0; head < a.source_vectors.rows; ++head) {
       const std::size_t first = head * width;
@@ -165,11 +177,12 @@ RONDO_VECTORIZED void differentiate_rows(const Attention& a, MatrixView<T> z, Ra
       float* dz = &sums[first];
       float as_source = 0;
       for (std::size_t entry = entries.begin; entry < entries.end; ++entry)
-        as_source += a.edge_gradients(origins[entry], head);
+        as_source += a.edge_gradients(edge_ids[entry], head);
       const float* vector = a.source_vectors.row(head);
-      for_long_row(width, [&](std::size_t j) { dz[j] = as_source * vector[j]; });
+#pragma omp simd
+      for (std::size_t j = 0; j < width; ++j) dz[j] = as_source * vector[j];
       for (std::size_t entry = entries.begin; entry < entries.end; ++entry) {
-        add_scaled(a.kept_shares(origins[entry], head),
+        add_scaled(a.kept_coefficients(edge_ids[entry], head),
                    output_gradient.row(reversed.sources[entry]) + first, dz, width);
       }
       add_scaled(as_source, row, vector_gradients + first, width);
@@ -179,7 +192,8 @@ RONDO_VECTORIZED void differentiate_rows(const Attention& a, MatrixView<T> z, Ra
       add_scaled(as_target, row, vector_gradients + z.columns + first, width);
     }
     T* result = z_gradient.row(source);
-    for_long_row(z.columns, [&](std::size_t j) { result[j] = T(sums[j]); });
+#pragma omp simd
+    for (std::size_t j = 0; j < z.columns; ++j) round_into(result[j], sums[j]);
   }
 }
 
@@ -192,7 +206,7 @@ void Attention::score_sources(Range sources) const {
 void Attention::attend(Range targets, MatrixView<float> output) const {
   z.table.visit([&](auto table) {
     score(*this, table, targets, target_vectors, target_scores);
-    share_out(*this, targets);
+    edge_softmax(*this, targets);
     attend_rows(*this, table, targets, output);
   });
 }
@@ -204,11 +218,11 @@ void Attention::backward_targets(Range targets, const Tensor& output_gradient) c
 }
 
 void Attention::backward_sources(Range sources, const Adjacency& reversed,
-                                 std::span<const std::size_t> origins,
+                                 std::span<const std::size_t> edge_ids,
                                  const Tensor& output_gradient, const Tensor& z_gradient,
                                  std::span<float> vector_gradients) const {
   z.table.visit([&]<class T>(MatrixView<T> table) {
-    differentiate_rows(*this, table, sources, reversed, origins.data(), output_gradient.as<T>(),
+    differentiate_rows(*this, table, sources, reversed, edge_ids.data(), output_gradient.as<T>(),
                        z_gradient.as<T>(), vector_gradients.data());
   });
 }

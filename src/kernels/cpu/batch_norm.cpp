@@ -2,7 +2,7 @@
 
 #include "core/vectorize.hpp"
 #include "kernels/cpu/dropout_mask.hpp"
-#include "kernels/cpu/sum_over_rows.hpp"
+#include "kernels/cpu/loops.hpp"
 
 namespace rondo::kernels {
 namespace {
@@ -21,14 +21,14 @@ RONDO_VECTORIZED void add_moments(MatrixView<T> input, double* __restrict sums,
 }
 
 template <class T>
-RONDO_VECTORIZED void scale_rows(MatrixView<T> input, Range rows, const float* __restrict slopes,
+RONDO_VECTORIZED void scale_rows(MatrixView<T> input, const float* __restrict slopes,
                                  const float* __restrict offsets, const Dropout& dropout,
                                  MatrixView<T> output) {
-  for (std::size_t i = rows.begin; i < rows.end; ++i) {
+  for (std::size_t i = 0; i < input.rows; ++i) {
     const T* __restrict x = input.row(i);
     store_dropped(dropout, i, output, [&](std::size_t j) {
       const float value = slopes[j] * float(x[j]) + offsets[j];
-      return value < 0 ? 0.0F : value;  // NaN passes.
+      return value < 0 ? 0.0F : value;  // This comparison lets a NaN through.
     });
   }
 }
@@ -69,37 +69,31 @@ RONDO_VECTORIZED void blend_rows(const float* __restrict factors, MatrixView<T> 
 }  // namespace
 
 void sum_moments(const Tensor& input, std::span<double> sums) {
-  sum_over_rows(input.rows, sums, [&](Range rows, double* partial) {
-    input.slice_rows(rows).visit([&](auto x) { add_moments(x, partial, partial + x.columns); });
+  sum_over_rows(std::array{input}, sums, [](Range, double* partial, auto x) {
+    add_moments(x, partial, partial + x.columns);
   });
 }
 
-void scale_and_activate(const Tensor& input, const Lines& lines, const Dropout& dropout,
+void scale_and_activate(const Tensor& input, const ColumnAffine& affine, const Dropout& dropout,
                         const Tensor& output) {
-  parallel_for(input.rows, kRowGrain, [&](Range rows) {
-    input.visit([&]<class T>(MatrixView<T> x) {
-      scale_rows(x, rows, lines.slopes.data(), lines.offsets.data(), dropout, output.as<T>());
-    });
+  parallel_rows(std::array{input, output}, [&](Range rows, auto x, auto y) {
+    scale_rows(x, affine.slopes.data(), affine.offsets.data(), dropout.slice_rows(rows), y);
   });
 }
 
 void sum_gradient_moments(const Tensor& input, const Tensor& output, float dropout_rate,
                           const Tensor& gradient, std::span<double> sums) {
-  sum_over_rows(input.rows, sums, [&](Range rows, double* partial) {
-    input.slice_rows(rows).visit([&]<class T>(MatrixView<T> x) {
-      add_gradient_moments(x, output.as<T>().slice_rows(rows), 1 / (1 - dropout_rate),
-                           gradient.as<T>().slice_rows(rows), partial, partial + x.columns);
-    });
-  });
+  const float scale = 1 / (1 - dropout_rate);
+  sum_over_rows(std::array{input, output, gradient}, sums,
+                [&](Range, double* partial, auto x, auto y, auto dy) {
+                  add_gradient_moments(x, y, scale, dy, partial, partial + x.columns);
+                });
 }
 
-void blend_columns(std::span<const float> factors, const Tensor& gradient, const Lines& lines,
-                   const Tensor& input, const Tensor& result) {
-  parallel_for(input.rows, kRowGrain, [&](Range rows) {
-    input.slice_rows(rows).visit([&]<class T>(MatrixView<T> x) {
-      blend_rows(factors.data(), gradient.as<T>().slice_rows(rows), lines.slopes.data(),
-                 lines.offsets.data(), x, result.as<T>().slice_rows(rows));
-    });
+void blend_columns(std::span<const float> factors, const Tensor& gradient,
+                   const ColumnAffine& affine, const Tensor& input, const Tensor& result) {
+  parallel_rows(std::array{input, gradient, result}, [&](Range, auto x, auto dy, auto dx) {
+    blend_rows(factors.data(), dy, affine.slopes.data(), affine.offsets.data(), x, dx);
   });
 }
 

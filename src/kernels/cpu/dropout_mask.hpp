@@ -1,13 +1,16 @@
+// Dropout masks, computed wherever they are needed by hashing a row's key with the column. No mask
+// is stored, and a row gets the same one on any rank or thread, and again in the backward pass.
 #pragma once
 
 #include <cstdint>
 
 #include "kernels/activation.hpp"
-#include "kernels/cpu/short_row.hpp"
+#include "kernels/cpu/loops.hpp"
 
 namespace rondo::kernels {
 
-/// What dropout multiplies the values of one row by. It hashes in 32 bits, which vectorises.
+/// Gives the factor of each column in one row: 0 if it is dropped, and otherwise 1 / (1 - rate). It
+/// hashes in 32 bits, so that a loop over the columns vectorises.
 class DropoutMask {
  public:
   DropoutMask(const Dropout& dropout, std::size_t row)
@@ -16,7 +19,7 @@ class DropoutMask {
         scale_(1 / (1 - dropout.rate)) {}
 
   [[gnu::always_inline]] float operator[](std::uint32_t column) const {
-    // MurmurHash3's finaliser, with half of the key before each multiplication.
+    // This is MurmurHash3's finaliser, with half of the key added before each multiplication.
     std::uint32_t x = static_cast<std::uint32_t>(key_) + column * 0x9E37'79B9U;
     x = (x ^ (x >> 16U)) * 0x85EB'CA6BU + static_cast<std::uint32_t>(key_ >> 32U);
     x = (x ^ (x >> 13U)) * 0xC2B2'AE35U;
@@ -29,7 +32,7 @@ class DropoutMask {
   float scale_;
 };
 
-/// Sets each column j of a row of `output` to dropout(value(j)).
+/// Sets output[row, j] = dropout(value(j)) for each column j.
 template <class T, class Value>
 [[gnu::always_inline]] inline void store_dropped(const Dropout& dropout, std::size_t row,
                                                  MatrixView<T> output, const Value& value) {

@@ -1,21 +1,19 @@
 #include "kernels/elementwise.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numeric>
 
-#include "core/parallel.hpp"
 #include "core/vectorize.hpp"
 #include "kernels/cpu/dropout_mask.hpp"
-#include "kernels/cpu/sum_over_rows.hpp"
+#include "kernels/cpu/loops.hpp"
 
 namespace rondo::kernels {
 namespace {
 
 template <class From, class To>
 RONDO_VECTORIZED void convert_rows(MatrixView<From> source, MatrixView<To> target) {
-  // Without gaps, all rows are one, and only that has a tail.
+  // Contiguous rows are treated as one long row, so that the scalar tail runs only once.
   if (source.stride == source.columns && target.stride == source.columns)
     source = {source.data, 1, source.rows * source.columns};
   for (std::size_t i = 0; i < source.rows; ++i) {
@@ -35,13 +33,15 @@ RONDO_VECTORIZED void add_rows(MatrixView<T> source, MatrixView<T> target) {
 }
 
 template <class T>
-RONDO_VECTORIZED void drop_rows(const Dropout& dropout, Range rows, MatrixView<T> values) {
-  for (std::size_t i = rows.begin; i < rows.end; ++i) {
+RONDO_VECTORIZED void drop_rows(const Dropout& dropout, MatrixView<T> values) {
+  for (std::size_t i = 0; i < values.rows; ++i) {
     const T* row = values.row(i);
     store_dropped(dropout, i, values, [&](std::size_t j) { return float(row[j]); });
   }
 }
 
+/// Zeroes the gradient where the output is not positive, and adds its columns to `sums`. Without
+/// `Scales` each value is kept or zeroed, so a bf16 gradient needs no rounding.
 template <bool Scales, class T>
 RONDO_VECTORIZED void mask_and_sum(MatrixView<T> output, float scale, MatrixView<T> gradient,
                                    float* __restrict sums) {
@@ -101,10 +101,8 @@ void fill_zero(const Tensor& target) {
 }
 
 void convert(const Tensor& source, const Tensor& target) {
-  parallel_for(source.rows, kRowGrain, [&](Range rows) {
-    source.slice_rows(rows).visit([&](auto from) {
-      target.slice_rows(rows).visit([&](auto to) { convert_rows(from, to); });
-    });
+  parallel_rows(std::array{source}, [&](Range rows, auto from) {
+    target.slice_rows(rows).visit([&](auto to) { convert_rows(from, to); });
   });
 }
 
@@ -114,17 +112,13 @@ RONDO_VECTORIZED void add_to(std::span<const float> source, std::span<float> tar
 }
 
 void add(const Tensor& source, const Tensor& target) {
-  parallel_for(source.rows, kRowGrain, [&](Range rows) {
-    source.slice_rows(rows).visit(
-        [&]<class T>(MatrixView<T> from) { add_rows(from, target.as<T>().slice_rows(rows)); });
-  });
+  parallel_rows(std::array{source, target}, [](Range, auto from, auto to) { add_rows(from, to); });
 }
 
 void drop(const Dropout& dropout, const Tensor& values) {
   if (dropout.rate == 0) return;
-  parallel_for(values.rows, kRowGrain, [&](Range rows) {
-    values.visit([&](auto view) { drop_rows(dropout, rows, view); });
-  });
+  parallel_rows(std::array{values},
+                [&](Range rows, auto x) { drop_rows(dropout.slice_rows(rows), x); });
 }
 
 void add_columns(MatrixView<const float> values, std::span<float> sums) {
@@ -144,34 +138,29 @@ void normalize_rows(MatrixView<float> values) {
 
 void bias_relu_backward(const Tensor& output, const Tensor& gradient,
                         std::span<float> bias_gradient, float dropout_rate) {
-  sum_over_rows(gradient.rows, bias_gradient, [&](Range rows, float* sums) {
-    gradient.slice_rows(rows).visit([&]<class T>(MatrixView<T> dy) {
-      if (output.data == nullptr) return sum_columns(dy, sums);
-      const MatrixView<T> y = output.as<T>().slice_rows(rows);
-      if (dropout_rate == 0) return mask_and_sum<false>(y, 1, dy, sums);
-      mask_and_sum<true>(y, 1 / (1 - dropout_rate), dy, sums);
-    });
-  });
+  sum_over_rows(std::array{gradient}, bias_gradient,
+                [&]<class T>(Range rows, float* sums, MatrixView<T> dy) {
+                  if (output.data == nullptr) return sum_columns(dy, sums);
+                  const MatrixView<T> y = output.as<T>().slice_rows(rows);
+                  if (dropout_rate == 0) return mask_and_sum<false>(y, 1, dy, sums);
+                  mask_and_sum<true>(y, 1 / (1 - dropout_rate), dy, sums);
+                });
 }
 
 void dot_rows(const Tensor& input, const Tensor& weights, const Tensor& bias,
               std::span<float> output) {
-  parallel_for(input.rows, kRowGrain, [&](Range rows) {
-    input.slice_rows(rows).visit([&]<class T>(MatrixView<T> x) {
-      dot(x, weights.as<T>().data, float(*bias.as<T>().data), rows.of(output).data());
-    });
+  parallel_rows(std::array{input}, [&]<class T>(Range rows, MatrixView<T> x) {
+    dot(x, weights.as<T>().data, float(*bias.as<T>().data), rows.of(output).data());
   });
 }
 
 void dot_rows_backward(const Tensor& input, const Tensor& weights,
                        std::span<const float> output_gradient, const Tensor& input_gradient,
                        std::span<float> weight_gradient, float& bias_gradient) {
-  sum_over_rows(input.rows, weight_gradient, [&](Range rows, float* sums) {
-    input.slice_rows(rows).visit([&]<class T>(MatrixView<T> x) {
-      dot_backward(x, weights.as<T>().data, rows.of(output_gradient).data(),
-                   input_gradient.as<T>().slice_rows(rows), sums);
-    });
-  });
+  sum_over_rows(std::array{input, input_gradient}, weight_gradient,
+                [&]<class T>(Range rows, float* sums, MatrixView<T> x, MatrixView<T> dx) {
+                  dot_backward(x, weights.as<T>().data, rows.of(output_gradient).data(), dx, sums);
+                });
   bias_gradient =
       static_cast<float>(std::accumulate(output_gradient.begin(), output_gradient.end(), 0.0));
 }

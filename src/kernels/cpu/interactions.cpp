@@ -3,8 +3,7 @@
 #include <array>
 
 #include "core/vectorize.hpp"
-#include "kernels/cpu/short_row.hpp"
-#include "kernels/cpu/sum_over_rows.hpp"
+#include "kernels/cpu/loops.hpp"
 
 namespace rondo::kernels {
 namespace {
@@ -26,7 +25,7 @@ template <class T>
   });
 }
 
-/// Half of: the square of the sum, less the sum of the squares.
+/// `total` is scratch memory, as wide as a vector.
 template <class T>
 RONDO_VECTORIZED void sum_dots_of_rows(MatrixView<T> vectors, std::span<float> total, float* sums) {
   for (std::size_t i = 0; i < vectors.rows; ++i) {
@@ -40,9 +39,11 @@ RONDO_VECTORIZED void sum_dots_of_rows(MatrixView<T> vectors, std::span<float> t
   }
 }
 
+/// A vector's gradient is the sum of all the other vectors, times the gradient of the example's
+/// sum.
 template <class T>
-RONDO_VECTORIZED void spread_dot_sums(MatrixView<T> vectors, std::span<float> total,
-                                      const float* sum_gradients, MatrixView<T> gradient) {
+RONDO_VECTORIZED void sum_dots_backward(MatrixView<T> vectors, std::span<float> total,
+                                        const float* sum_gradients, MatrixView<T> gradient) {
   for (std::size_t i = 0; i < vectors.rows; ++i) {
     add_vectors(vectors.row(i), vectors.columns, total);
     const float dy = sum_gradients[i];
@@ -55,7 +56,7 @@ RONDO_VECTORIZED void spread_dot_sums(MatrixView<T> vectors, std::span<float> to
   }
 }
 
-/// result[0:kPad] = Σ_k factors[k] · matrix[k, 0:kPad]
+/// Sets result[0:kPad] = Σ_k factors[k] · matrix[k, 0:kPad], with the sums in registers.
 [[gnu::always_inline]] inline void combine_rows(const float* factors,
                                                 MatrixView<const float> matrix, float* result) {
   std::array<float, kPad> sum{};
@@ -68,6 +69,8 @@ RONDO_VECTORIZED void spread_dot_sums(MatrixView<T> vectors, std::span<float> to
   std::ranges::copy(sum, result);
 }
 
+/// Multiplies an example's vectors by their transpose, so that SIMD lanes run across the fields and
+/// no dot product needs a horizontal sum.
 template <class T>
 RONDO_VECTORIZED void dots_of_rows(MatrixView<T> vectors, std::size_t width, MatrixView<T> dots) {
   const std::size_t count = vectors.columns / width;
@@ -80,7 +83,8 @@ RONDO_VECTORIZED void dots_of_rows(MatrixView<T> vectors, std::size_t width, Mat
     for (std::size_t a = 0; a < count; ++a) {
       for (std::size_t k = 0; k < width; ++k) transposed[k * stride + a] = wide[a * width + k];
     }
-    // Each row of the triangle overwrites the excess of the one before.
+    // A row of the triangle is written in whole runs of kPad, and the next row overwrites the
+    // excess.
     float* row = triangle.data();
     for (std::size_t a = 1; a < count; row += a++) {
       for (std::size_t b = 0; b < a; b += kPad)
@@ -92,8 +96,8 @@ RONDO_VECTORIZED void dots_of_rows(MatrixView<T> vectors, std::size_t width, Mat
 
 /// The gradient is the vectors times the symmetric matrix of the dots' gradients.
 template <class T>
-RONDO_VECTORIZED void spread_dots(MatrixView<T> vectors, std::size_t width,
-                                  MatrixView<T> dot_gradients, MatrixView<T> gradient) {
+RONDO_VECTORIZED void dots_backward(MatrixView<T> vectors, std::size_t width,
+                                    MatrixView<T> dot_gradients, MatrixView<T> gradient) {
   const std::size_t count = vectors.columns / width;
   std::vector<float> wide(vectors.columns + kPad);
   std::vector<float> symmetric(count * count);
@@ -114,9 +118,9 @@ RONDO_VECTORIZED void spread_dots(MatrixView<T> vectors, std::size_t width,
 }
 
 template <class T>
-RONDO_VECTORIZED void cross_rows(Range rows, MatrixView<T> first, MatrixView<T> gate,
-                                 MatrixView<T> last, MatrixView<T> output) {
-  for (std::size_t i = rows.begin; i < rows.end; ++i) {
+RONDO_VECTORIZED void cross_rows(MatrixView<T> first, MatrixView<T> gate, MatrixView<T> last,
+                                 MatrixView<T> output) {
+  for (std::size_t i = 0; i < first.rows; ++i) {
 #pragma omp simd
     for (std::size_t j = 0; j < first.columns; ++j)
       round_into(output(i, j), float(first(i, j)) * float(gate(i, j)) + float(last(i, j)));
@@ -124,10 +128,10 @@ RONDO_VECTORIZED void cross_rows(Range rows, MatrixView<T> first, MatrixView<T> 
 }
 
 template <class T>
-RONDO_VECTORIZED void uncross_rows(Range rows, MatrixView<T> first, MatrixView<T> gate,
-                                   MatrixView<T> output_gradient, MatrixView<T> first_gradient,
-                                   bool adds, float* sums) {
-  for (std::size_t i = rows.begin; i < rows.end; ++i) {
+RONDO_VECTORIZED void cross_rows_backward(MatrixView<T> first, MatrixView<T> gate,
+                                          MatrixView<T> output_gradient,
+                                          MatrixView<T> first_gradient, bool adds, float* sums) {
+  for (std::size_t i = 0; i < first.rows; ++i) {
     if (!adds) std::fill_n(first_gradient.row(i), first.columns, T(0.0F));
 #pragma omp simd
     for (std::size_t j = 0; j < first.columns; ++j) {
@@ -143,56 +147,41 @@ RONDO_VECTORIZED void uncross_rows(Range rows, MatrixView<T> first, MatrixView<T
 }  // namespace
 
 void sum_pair_dots(const Tensor& vectors, std::size_t width, std::span<float> sums) {
-  parallel_for(vectors.rows, kRowGrain, [&](Range rows) {
+  parallel_rows(std::array{vectors}, [&](Range rows, auto x) {
     std::vector<float> total(width);
-    vectors.slice_rows(rows).visit(
-        [&](auto x) { sum_dots_of_rows(x, total, rows.of(sums).data()); });
+    sum_dots_of_rows(x, total, rows.of(sums).data());
   });
 }
 
 void sum_pair_dots_backward(const Tensor& vectors, std::size_t width,
                             std::span<const float> sum_gradients, const Tensor& gradient) {
-  parallel_for(vectors.rows, kRowGrain, [&](Range rows) {
+  parallel_rows(std::array{vectors, gradient}, [&](Range rows, auto x, auto dx) {
     std::vector<float> total(width);
-    vectors.slice_rows(rows).visit([&]<class T>(MatrixView<T> x) {
-      spread_dot_sums(x, total, rows.of(sum_gradients).data(), gradient.as<T>().slice_rows(rows));
-    });
+    sum_dots_backward(x, total, rows.of(sum_gradients).data(), dx);
   });
 }
 
 void pair_dots(const Tensor& vectors, std::size_t width, const Tensor& dots) {
-  parallel_for(vectors.rows, kRowGrain, [&](Range rows) {
-    vectors.slice_rows(rows).visit(
-        [&]<class T>(MatrixView<T> x) { dots_of_rows(x, width, dots.as<T>().slice_rows(rows)); });
-  });
+  parallel_rows(std::array{vectors, dots},
+                [&](Range, auto x, auto y) { dots_of_rows(x, width, y); });
 }
 
 void pair_dots_backward(const Tensor& vectors, std::size_t width, const Tensor& dot_gradients,
                         const Tensor& gradient) {
-  parallel_for(vectors.rows, kRowGrain, [&](Range rows) {
-    vectors.slice_rows(rows).visit([&]<class T>(MatrixView<T> x) {
-      spread_dots(x, width, dot_gradients.as<T>().slice_rows(rows),
-                  gradient.as<T>().slice_rows(rows));
-    });
-  });
+  parallel_rows(std::array{vectors, dot_gradients, gradient},
+                [&](Range, auto x, auto dy, auto dx) { dots_backward(x, width, dy, dx); });
 }
 
 void cross(const Tensor& first, const Tensor& gate, const Tensor& last, const Tensor& output) {
-  parallel_for(first.rows, kRowGrain, [&](Range rows) {
-    first.visit([&]<class T>(MatrixView<T> x) {
-      cross_rows(rows, x, gate.as<T>(), last.as<T>(), output.as<T>());
-    });
-  });
+  parallel_rows(std::array{first, gate, last, output},
+                [](Range, auto... views) { cross_rows(views...); });
 }
 
 void cross_backward(const Tensor& first, const Tensor& gate, const Tensor& output_gradient,
                     const Tensor& first_gradient, bool adds, std::span<float> bias_gradient) {
-  sum_over_rows(first.rows, bias_gradient, [&](Range rows, float* sums) {
-    first.visit([&]<class T>(MatrixView<T> x) {
-      uncross_rows(rows, x, gate.as<T>(), output_gradient.as<T>(), first_gradient.as<T>(), adds,
-                   sums);
-    });
-  });
+  sum_over_rows(
+      std::array{first, gate, output_gradient, first_gradient}, bias_gradient,
+      [&](Range, float* sums, auto... views) { cross_rows_backward(views..., adds, sums); });
 }
 
 }  // namespace rondo::kernels

@@ -25,15 +25,15 @@ auto row_of(MatrixView<T> matrix, std::size_t row) {
 void exponentiate(std::span<float> values) { array(values) = array(values).exp(); }
 
 void sigmoid(std::span<const float> logits, std::span<float> probabilities) {
-  // In double, so that equal logits tie wherever they stand: Eigen's vector and scalar exponentials
-  // differ in the last bit.
+  // Eigen's vector and scalar exponentials differ in the last bit. Working in double hides that, so
+  // equal logits get equal probabilities at any position.
   array(probabilities) = (1 + (-array(logits).cast<double>()).exp()).inverse().cast<float>();
 }
 
 double logistic_loss(std::span<const float> logits, std::span<const float> labels,
                      std::span<const float> weights) {
   const auto z = array(logits);
-  // -y log σ(z) - (1 - y) log(1 - σ(z)), in the form that cannot overflow.
+  // This is -y log σ(z) - (1 - y) log(1 - σ(z)), in a form that cannot overflow.
   const auto losses = (z.max(0.0F) - z * array(labels) + (-z.abs()).exp().log1p()).cast<double>();
   return weights.empty() ? losses.sum() : (losses * array(weights).cast<double>()).sum();
 }

@@ -1,32 +1,32 @@
-// The only file that calls oneDNN, and so the only one that tells its version 2 from its version 3.
+// Chooses a kernel for each product, by the processor and the operands. This is the only file that
+// calls oneDNN, and so the only one that has to tell oneDNN's version 2 from its version 3.
 #include "kernels/matmul.hpp"
 
-#include <array>
 #include <map>
+#include <tuple>
 #include <unordered_map>
 
 #include <dnnl.hpp>
 
-#include "core/buffer.hpp"
 #include "core/parallel.hpp"
 #include "kernels/cpu/fixed/product.hpp"
-#include "kernels/cpu/pruned_product.hpp"
-#include "kernels/cpu/sparse_product.hpp"
-#include "kernels/cpu/thin_product.hpp"
+#include "kernels/cpu/special_products.hpp"
 #include "kernels/elementwise.hpp"
+#include "kernels/switches.hpp"
 
 namespace rondo::kernels {
 namespace {
 
+/// Returns whether the processor has an instruction set, and ONEDNN_MAX_CPU_ISA allows it.
 bool supports(dnnl::cpu_isa wanted) {
   // Each value is a bit mask that contains those of the sets that it extends.
   const auto bits = static_cast<unsigned>(wanted);
   return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
 }
 
-bool stops_at_avx2() {
-  static const bool stops = supports(dnnl::cpu_isa::avx2) && !supports(dnnl::cpu_isa::avx512_core);
-  return stops;
+bool has_avx512() {
+  static const bool has = supports(dnnl::cpu_isa::avx512_core);
+  return has;
 }
 
 const dnnl::engine& engine() {
@@ -44,7 +44,7 @@ dnnl::memory::desc describe(const Tensor& tensor, bool transposed = false) {
   return {{rows, columns}, type, dnnl::memory::dims{stride, 1}};
 }
 
-/// A product of one shape, compiled.
+/// Holds the code that oneDNN compiles for products of one shape.
 class Primitive {
  public:
   explicit Primitive(const Product& product) {
@@ -99,31 +99,19 @@ class Primitive {
   std::size_t scratch_bytes_ = 0;
 };
 
-/// All that a primitive is specialised to.
-using Signature = std::array<std::size_t, 14>;
-
-Signature signature_of(const Product& p) {
-  const auto number = [](auto value) { return static_cast<std::size_t>(value); };
-  return {p.a.rows,
-          p.a.columns,
-          p.a.stride,
-          p.b.stride,
-          p.c.columns,
-          p.c.stride,
-          p.bias.stride,
-          number(p.a.precision),
-          number(p.c.precision),
-          number(p.transpose_a),
-          number(p.transpose_b),
-          number(p.bias.data != nullptr),
-          number(p.relu),
-          thread_count()};
+/// Returns everything that a `Primitive` is specialised to.
+auto signature_of(const Product& p) {
+  return std::tuple(p.a.rows, p.a.columns, p.a.stride, p.b.stride, p.c.columns, p.c.stride,
+                    p.bias.stride, p.a.precision, p.c.precision, p.transpose_a, p.transpose_b,
+                    p.bias.data != nullptr, p.relu, thread_count());
 }
 
+/// Returns an uninitialised fp32 matrix in `storage`, shaped like `tensor`.
 Tensor fp32_like(const Tensor& tensor, Buffer<float>& storage) {
   return Tensor::of(matrix_in(storage, tensor.rows, tensor.columns));
 }
 
+/// Returns an fp32 copy of `tensor` in `storage`, or `tensor` itself if it is absent.
 Tensor widened(const Tensor& tensor, Buffer<float>& storage) {
   if (tensor.data == nullptr) return tensor;
   const Tensor wide = fp32_like(tensor, storage);
@@ -135,85 +123,98 @@ Tensor widened(const Tensor& tensor, Buffer<float>& storage) {
 
 Bf16Support bf16_support() {
   static const Bf16Support support = [] {
-    if (supports(dnnl::cpu_isa::avx512_core_amx)) return Bf16Support::native;
+    // Asking first rejects a misspelt switch at the start of a job, on any processor.
+    [[maybe_unused]] const bool may_use_integers = is_enabled(Special::fixed_point);
 #ifdef __x86_64__
+    if (supports(dnnl::cpu_isa::avx512_core_amx)) return Bf16Support::native;
     // Intel's AVX512_BF16 is slower than its fp32.
     if (supports(dnnl::cpu_isa::avx512_core_bf16) && !__builtin_cpu_is("intel"))
       return Bf16Support::native;
-    if (supports(dnnl::cpu_isa::avx512_core_vnni)) return Bf16Support::wide_fixed_point;
+    if (may_use_integers && supports(dnnl::cpu_isa::avx512_core_vnni))
+      return Bf16Support::wide_fixed_point;
+    if (may_use_integers && supports(dnnl::cpu_isa::avx2) && !has_avx512())
+      return Bf16Support::fixed_point;
 #endif
-    return stops_at_avx2() ? Bf16Support::fixed_point : Bf16Support::widened;
+    return Bf16Support::widened;
   }();
   return support;
 }
 
 std::string_view instruction_set() {
   if (supports(dnnl::cpu_isa::avx512_core_amx)) return "AMX";
-  if (supports(dnnl::cpu_isa::avx512_core)) return "AVX-512";
+  if (has_avx512()) return "AVX-512";
   if (supports(dnnl::cpu_isa::avx2)) return "AVX2";
   return "baseline instructions";
 }
 
 struct Multiplier::State {
-  void run(const Product& product) {
-    constexpr std::size_t most_shapes = 4096;
-    if (primitives.size() > most_shapes) primitives.clear();
+  void run_on_onednn(const Product& product) {
+    constexpr std::size_t max_shapes = 4096;
+    if (primitives.size() > max_shapes) primitives.clear();
     primitives.try_emplace(signature_of(product), product)
         .first->second.run(product, stream, scratch);
   }
 
-  void run_in_fixed_point([[maybe_unused]] const Product& product) {
-#ifdef __x86_64__
-    const auto multiply =
-        stops_at_avx2() ? fixed::multiply_with_avx2 : fixed::multiply_with_avx512_vnni;
-    const std::size_t threads =
-        std::min(thread_count(), ceil_div(product.c.rows, fixed::Packed::kPanel));
-    if (fixed_spaces.size() < threads) fixed_spaces.resize(threads);
-    on_threads(threads, [&](std::size_t thread) {
-      multiply(product, Range{0, product.c.rows}.share(thread, threads), fixed_spaces[thread]);
-    });
-#endif
-  }
-
+  /// Multiplies bf16 factors through fp32 copies of them.
   void run_widened(const Product& product) {
     Product wide = product;
     wide.a = widened(product.a, wide_a);
     wide.b = widened(product.b, wide_b);
     wide.bias = widened(product.bias, wide_bias);
     if (product.c.precision != Precision::fp32) wide.c = fp32_like(product.c, wide_c);
-    run(wide);
+    run_on_onednn(wide);
     if (product.c.precision != Precision::fp32) convert(wide.c, product.c);
   }
 
   void choose_and_run(const Product& product) {
     const Bf16Support support = bf16_support();
-    const bool is_narrow = product.a.precision == Precision::bf16;
-    if (is_narrow &&
-        (support == Bf16Support::fixed_point || support == Bf16Support::wide_fixed_point))
-      return run_in_fixed_point(product);
+    const bool is_bf16 = product.a.precision == Precision::bf16;
+#ifdef __x86_64__
+    if (is_bf16 && support == Bf16Support::fixed_point)
+      return run_in_fixed_point(product, fixed::avx2::multiply_rows);
+    if (is_bf16 && support == Bf16Support::wide_fixed_point)
+      return run_in_fixed_point(product, fixed::avx512::multiply_rows);
+#endif
     if (product.adds) {
+      // The remaining kernels can only overwrite their result.
       Product alone = product;
       alone.adds = false;
       alone.c = fp32_like(product.c, addend);
       choose_and_run(alone);
       return add(alone.c, product.c);
     }
-    if (is_narrow) return support == Bf16Support::native ? run(product) : run_widened(product);
-    if (product.c.precision == Precision::fp32) {
-      if (product.c.rows <= kThinRows && !product.transpose_a && !product.transpose_b)
-        return multiply_thin(product);
-      static const bool has_avx2 = supports(dnnl::cpu_isa::avx2);
-      if (has_avx2 && sparse.try_run(product)) return;
-    }
-    run(product);
+    if (is_bf16)
+      return support == Bf16Support::native ? run_on_onednn(product) : run_widened(product);
+    if (product.c.precision != Precision::fp32) return run_on_onednn(product);
+
+    const bool is_thin =
+        product.c.rows <= kThinRows && !product.transpose_a && !product.transpose_b;
+    if (is_thin && is_enabled(Special::thin_product)) return multiply_thin(product);
+#ifdef __x86_64__
+    static const bool tries_sparse =
+        supports(dnnl::cpu_isa::avx2) && is_enabled(Special::sparse_product);
+    if (tries_sparse && try_multiply_sparse(product, has_avx512(), sparse_spaces)) return;
+#endif
+    run_on_onednn(product);
+  }
+
+  /// Divides the result's rows among the threads, which each call `multiply_rows` on their share.
+  void run_in_fixed_point(const Product& product, fixed::MultiplyRows* multiply_rows) {
+    const std::size_t threads =
+        std::min(thread_count(), ceil_div(product.c.rows, fixed::Packed::kPanel));
+    if (fixed_spaces.size() < threads) fixed_spaces.resize(threads);
+    on_threads(threads, [&](std::size_t thread) {
+      multiply_rows(product, Range{0, product.c.rows}.share(thread, threads), fixed_spaces[thread]);
+    });
   }
 
   dnnl::stream stream{engine()};
-  std::map<Signature, Primitive> primitives;
+  std::map<decltype(signature_of({})), Primitive> primitives;
   Buffer<std::byte> scratch;
-  SparseMultiplier sparse{/*is_wide=*/!stops_at_avx2()};
-  Pruner pruner;
-  std::vector<fixed::Workspace> fixed_spaces;  // One a thread.
+  PrunedWorkspace pruned_space;
+  // These two hold a workspace for each thread.
+  std::vector<SparseWorkspace> sparse_spaces;
+  std::vector<fixed::Workspace> fixed_spaces;
   Buffer<float> wide_a, wide_b, wide_bias, wide_c, addend;
 };
 
@@ -223,11 +224,16 @@ Multiplier::~Multiplier() = default;
 
 void Multiplier::run(const Product& product) {
   if (product.c.rows == 0) return;
-  // A sum over no rows: the weight gradient of a rank that got no examples.
+  // The weight gradient of a rank that got no examples is a sum over no rows.
   if (product.a.rows == 0) return product.adds ? void() : fill_zero(product.c);
-  static const bool has_avx512 = supports(dnnl::cpu_isa::avx512_core);
-  if (product.a.precision != Precision::bf16 || !has_avx512) return state_->choose_and_run(product);
-  state_->pruner.run(product, [&](const Product& live) { state_->choose_and_run(live); });
+#ifdef __x86_64__
+  if (product.a.precision == Precision::bf16 && has_avx512() &&
+      is_enabled(Special::pruned_product)) {
+    return multiply_pruned(product, state_->pruned_space,
+                           [&](const Product& live) { state_->choose_and_run(live); });
+  }
+#endif
+  state_->choose_and_run(product);
 }
 
 }  // namespace rondo::kernels

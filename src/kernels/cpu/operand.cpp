@@ -41,7 +41,7 @@ RONDO_AVX2 void transpose(MatrixView<const float> from, MatrixView<float> to) {
 }
 
 RONDO_AVX2 void copy_rows(MatrixView<const float> from, MatrixView<float> to) {
-  // Rows this short are not worth a call to memcpy each.
+  // A panel's rows are too short to be worth a call to memcpy each.
   for (std::size_t i = 0; i < from.rows; ++i) {
     std::size_t j = 0;
     for (; j + kLanes <= from.columns; j += kLanes) {

@@ -1,4 +1,5 @@
-// The matrices of a sparse product, and moves between their layouts. Needs AVX2.
+// Views of fp32 matrices that may be stored transposed, and copies between them, which transpose
+// 8 × 8 blocks in registers. The special products pack their factors with these. Needs AVX2.
 #pragma once
 
 #include <utility>
@@ -11,9 +12,9 @@
 
 namespace rondo::kernels {
 
-inline constexpr std::size_t kLanes = 8;
+inline constexpr std::size_t kLanes = 8;  ///< An AVX2 vector holds this many floats.
 
-/// A matrix as it enters the product: stored as it is, or as its transpose.
+/// A matrix as it enters a product. `stored` holds either the matrix or its transpose.
 struct Operand {
   MatrixView<float> stored;
   bool is_transposed = false;
@@ -27,7 +28,7 @@ struct Operand {
   }
 };
 
-/// Fills the top left of `to`.
+/// Copies `from` into the top left corner of `to`, which may be larger.
 void copy(const Operand& from, const Operand& to);
 
 }  // namespace rondo::kernels

@@ -6,7 +6,7 @@
 
 #include "core/parallel.hpp"
 #include "core/vectorize.hpp"
-#include "kernels/cpu/short_row.hpp"
+#include "kernels/cpu/loops.hpp"
 
 namespace rondo::kernels {
 namespace {
@@ -15,7 +15,7 @@ constexpr double kBeta1 = 0.9;
 constexpr double kBeta2 = 0.999;
 constexpr double kEpsilon = 1e-8;
 
-// A rule updates one weight. Its state values lie `stride` apart, from `state` on.
+// Each rule updates one weight. That weight's state values are state[0], state[stride] and so on.
 
 struct SgdRule {
   void operator()(float& weight, float gradient, float*, std::size_t) const {
@@ -26,7 +26,8 @@ struct SgdRule {
 
 struct AdamRule {
   /// Folds both bias corrections into two constants. PyTorch's dense Adam adds ε after correcting
-  /// the second moment, and its sparse one before; embedding gradients are small enough to tell.
+  /// the second moment, and its sparse one before; embedding gradients are so small that this
+  /// matters.
   AdamRule(const Update& update, bool sparse) {
     const auto t = static_cast<double>(update.number);
     const double correction = std::sqrt(1 - std::pow(kBeta2, t));
@@ -54,6 +55,7 @@ struct AdagradRule {
   float rate;
 };
 
+/// Scales the gradient and adds the weight decay, and then applies a rule.
 template <class Rule>
 struct Decayed {
   void operator()(float& weight, float gradient, float* state, std::size_t stride) const {
@@ -64,6 +66,7 @@ struct Decayed {
   float decay;
 };
 
+/// Calls `function(rule)`, so that each optimiser's rule is inlined into its own copy of a loop.
 template <class Function>
 void with_rule(const Update& update, bool sparse, const Function& function) {
   const auto with = [&]<class Rule>(Rule rule) {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/parallel.hpp"
 #include "core/vectorize.hpp"
-#include "kernels/cpu/short_row.hpp"
+#include "kernels/cpu/loops.hpp"
 
 namespace rondo::kernels {
 namespace {
 
+/// A thread is given at least this many look-ups, or table rows.
 constexpr std::size_t kLookUpGrain = 1024;
 
 template <class T>
@@ -29,7 +29,7 @@ RONDO_VECTORIZED void gather(MatrixView<const float> table, std::span<const std:
   }
 }
 
-/// Does the rows of `sums` in `owned`. Threads own rows, so none needs an atomic.
+/// Computes the rows of `sums` in `owned`. `all` holds `per_row` indices for each row of `source`.
 template <class T>
 RONDO_VECTORIZED void scatter_add(MatrixView<T> source, const std::uint32_t* all,
                                   std::size_t per_row, MatrixView<float> sums, Range owned) {
@@ -57,10 +57,10 @@ RONDO_VECTORIZED void pool(MatrixView<const float> table, const Bags& bags, Rang
   for (std::size_t i = rows.begin; i < rows.end; ++i) {
     std::ranges::fill(storage, 0.0F);
     for (std::size_t place = 0; place < bags.index.columns; ++place) {
-      const float share = bags.shares(i, place);
-      if (share == 0) continue;
+      const float weight = bags.weights(i, place);
+      if (weight == 0) continue;
       const float* from = table.row(bags.index(i, place));
-      for_short_row(table.columns, [&](std::size_t j) { sum[j] += share * from[j]; });
+      for_short_row(table.columns, [&](std::size_t j) { sum[j] += weight * from[j]; });
     }
     T* to = target.row(i);
     for_short_row(table.columns, [&](std::size_t j) { to[j] = T(sum[j]); });
@@ -73,10 +73,10 @@ RONDO_VECTORIZED void unpool(MatrixView<T> source, const Bags& bags, MatrixView<
   for (std::size_t i = 0; i < source.rows; ++i) {
     const T* from = source.row(i);
     for (std::size_t place = 0; place < bags.index.columns; ++place) {
-      const float share = bags.shares(i, place);
-      if (share == 0 || !owned.contains(bags.index(i, place))) continue;
+      const float weight = bags.weights(i, place);
+      if (weight == 0 || !owned.contains(bags.index(i, place))) continue;
       float* to = sums.row(bags.index(i, place));
-      for_short_row(sums.columns, [&](std::size_t j) { to[j] += share * float(from[j]); });
+      for_short_row(sums.columns, [&](std::size_t j) { to[j] += weight * float(from[j]); });
     }
   }
 }

@@ -4,12 +4,13 @@
 
 #include "core/vectorize.hpp"
 #include "kernels/cpu/dropout_mask.hpp"
+#include "kernels/switches.hpp"
 
 namespace rondo::kernels {
 namespace {
 
-/// Appends a run of a table row's non-zeros, times a weight and less what dropout takes. Returns
-/// how many.
+/// Writes the `entries` of the table's row `place`, times `weight`, to `columns` and `values`. It
+/// leaves out those that dropout removes, and returns how many remain.
 RONDO_VECTORIZED std::size_t append_scaled(const SparseSums& sums, std::uint32_t place,
                                            Range entries, float weight,
                                            std::uint32_t* __restrict columns,
@@ -26,6 +27,7 @@ RONDO_VECTORIZED std::size_t append_scaled(const SparseSums& sums, std::uint32_t
   const DropoutMask mask({sums.dropout_rate, sums.random, {&place, 1}}, 0);
   for (std::size_t i = 0; i < entries.size(); ++i)
     values[i] = weight * from_values[i] * mask[from_columns[i]];
+  // This loop removes the zeros without a branch, so that the one above can vectorise.
   std::size_t count = 0;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const float value = values[count] = values[i];
@@ -35,13 +37,14 @@ RONDO_VECTORIZED std::size_t append_scaled(const SparseSums& sums, std::uint32_t
   return count;
 }
 
-/// Calls `visit(entries)` on runs of the non-zeros that a row sums. `entries` has one row, whose
-/// sources are their columns.
+/// Calls `visit(entries)` on the non-zeros of all of a row's neighbours, up to 512 at a time.
+/// `entries` is an adjacency of one row, whose sources are feature columns, and so rows of the
+/// weight.
 template <class Visit>
 void for_each_run(const SparseSums& sums, std::size_t row, const Visit& visit) {
-  constexpr std::size_t most = 512;
-  std::array<std::uint32_t, most> columns;
-  std::array<float, most> values;
+  constexpr std::size_t limit = 512;
+  std::array<std::uint32_t, limit> columns;
+  std::array<float, limit> values;
   std::size_t count = 0;
   const auto flush = [&] {
     const std::array starts{std::size_t{0}, count};
@@ -53,8 +56,8 @@ void for_each_run(const SparseSums& sums, std::size_t row, const Visit& visit) {
   for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
     const auto place = static_cast<std::uint32_t>(sums.input.place_of(sums.edges.sources[edge]));
     for (Range rest{table.starts[place], table.starts[place + 1]}; !rest.empty();) {
-      if (count > most / 2) flush();
-      const Range some{rest.begin, std::min(rest.end, rest.begin + most - count)};
+      if (count > limit / 2) flush();
+      const Range some{rest.begin, std::min(rest.end, rest.begin + limit - count)};
       count += append_scaled(sums, place, some, sums.edges.weights[edge], &columns[count],
                              &values[count]);
       rest.begin = some.end;
@@ -63,6 +66,7 @@ void for_each_run(const SparseSums& sums, std::size_t row, const Visit& visit) {
   flush();
 }
 
+/// Adds `row`, times each entry's weight, to the row of `sums` that the entry names.
 RONDO_VECTORIZED void scatter_scaled(const Adjacency& entries, const float* __restrict row,
                                      MatrixView<float> sums) {
   for (std::size_t entry = 0; entry < entries.edges; ++entry) {
@@ -75,11 +79,12 @@ RONDO_VECTORIZED void scatter_scaled(const Adjacency& entries, const float* __re
 }  // namespace
 
 bool NonZeros::assign(const Tensor& table, double share) {
-  const auto most =
+  const auto limit =
       static_cast<std::size_t>(share * static_cast<double>(table.rows * table.columns));
   *this = {};
+  if (!is_enabled(Special::sparse_features)) return false;
   table.visit([&](auto rows) {
-    for (std::size_t i = 0; i < rows.rows && values.size() <= most; ++i) {
+    for (std::size_t i = 0; i < rows.rows && values.size() <= limit; ++i) {
       for (std::uint32_t j = 0; j < rows.columns; ++j) {
         if (float(rows(i, j)) == 0) continue;
         columns.push_back(j);
@@ -88,7 +93,7 @@ bool NonZeros::assign(const Tensor& table, double share) {
       starts.push_back(values.size());
     }
   });
-  return values.size() <= most;
+  return values.size() <= limit;
 }
 
 void SparseSums::multiply(Range rows, const Tensor& weight, MatrixView<float> result) const {

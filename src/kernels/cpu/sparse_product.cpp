@@ -1,18 +1,46 @@
-#include "kernels/cpu/sparse_product.hpp"
-
+// Products in which one factor is mostly zeros, as a ReLU's output and its gradient are.
+//
+// A dense fp32 product runs near the processor's peak, so the only way to be faster is to multiply
+// less. A tile of the sparse factor's rows is compressed to its non-zeros. The dense factor is cut
+// into panels that fit the L1 cache, and each non-zero scales one row of a panel. Nothing is
+// approximated. Each multiplication takes a load, so this pays only below about 65% non-zeros.
 #ifdef __x86_64__
 
 #include <algorithm>
+#include <array>
+#include <cstring>
+
+#include <immintrin.h>
 
 #include "core/parallel.hpp"
+#include "kernels/cpu/loops.hpp"
+#include "kernels/cpu/operand.hpp"
+#include "kernels/cpu/special_products.hpp"
 
 namespace rondo::kernels {
 namespace {
 
-using Workspace = SparseMultiplier::Workspace;
+constexpr std::size_t kTileRows = 512;        // The sums of a tile stay in the L2 cache.
+constexpr std::size_t kMaxDepth = 1U << 14U;  // This bounds the workspace.
 
-constexpr std::size_t kTileRows = 512;        // Whose sums stay in the L2 cache.
-constexpr std::size_t kMaxDepth = 1U << 14U;  // Bounds the workspace.
+/// The size of a panel, which must stay in the L1 cache.
+struct PanelSize {
+  std::size_t lanes;        ///< The floats in a vector.
+  std::size_t max_vectors;  ///< The width. A row's sums must fit in registers.
+  std::size_t depth;        ///< The rows.
+};
+constexpr PanelSize kAvx2Panels{8, 10, 80};
+constexpr PanelSize kAvx512Panels{16, 9, 56};
+
+/// Describes result = activation(sparse · dense + bias).
+struct Job {
+  PanelSize size;
+  Operand sparse;
+  Operand dense;
+  Operand result;
+  const float* bias = nullptr;
+  bool relu = false;
+};
 
 double ratio(std::size_t a, std::size_t b) { return double(a) / double(b); }
 
@@ -26,16 +54,6 @@ RONDO_AVX2 double sample_density(MatrixView<const float> matrix) {
   return ratio(count, ceil_div(matrix.rows, step) * matrix.columns);
 }
 
-/// Describes result = activation(sparse · dense + bias).
-struct Job {
-  PanelSize size;
-  Operand sparse;
-  Operand dense;
-  Operand result;
-  const float* bias = nullptr;
-  bool relu = false;
-};
-
 /// Predicts the time of a job as a share of the dense product's time. The constants were fitted to
 /// timings on Zen 3.
 double relative_cost(const Job& job) {
@@ -46,9 +64,158 @@ double relative_cost(const Job& job) {
   return width * (1.15 * sample_density(job.sparse.stored) + 0.2 + packing);
 }
 
-/// A job with a bias or a ReLU never has a transposed result.
-RONDO_AVX2 void activate(MatrixView<float> sums, const float* bias, bool relu,
-                         MatrixView<float> result) {
+/// Entry m lists the positions of the set bits of the 8-bit mask m, one in each byte.
+constexpr auto kSetBits = [] {
+  std::array<std::uint64_t, 256> table{};
+  for (std::size_t mask = 0; mask < table.size(); ++mask) {
+    for (std::size_t bit = kLanes; bit-- > 0;) {
+      if ((mask >> bit & 1U) != 0) table[mask] = table[mask] << 8U | bit;
+    }
+  }
+  return table;
+}();
+
+/// Appends the non-zeros of row[size] to the `count` entries in `values` and `columns`, and returns
+/// the new count. It may write up to one vector beyond the last entry.
+RONDO_AVX2 std::size_t compress_row(const float* row, std::size_t size, float* values,
+                                    std::uint8_t* columns, std::size_t count) {
+  std::size_t j = 0;
+  for (; j + kLanes <= size; j += kLanes) {
+    const __m256 x = _mm256_loadu_ps(row + j);
+    const int mask = _mm256_movemask_ps(_mm256_cmp_ps(x, _mm256_setzero_ps(), _CMP_NEQ_UQ));
+    const __m128i lanes = _mm_loadu_si64(&kSetBits[mask]);
+    _mm256_storeu_ps(values + count, _mm256_permutevar8x32_ps(x, _mm256_cvtepu8_epi32(lanes)));
+    const std::uint64_t numbers = kSetBits[mask] + j * 0x0101'0101'0101'0101;
+    std::memcpy(columns + count, &numbers, sizeof numbers);
+    count += _mm_popcnt_u32(mask);
+  }
+  for (; j < size; ++j) {
+    values[count] = row[j];
+    columns[count] = static_cast<std::uint8_t>(j);
+    count += row[j] != 0 ? 1 : 0;
+  }
+  return count;
+}
+
+/// Appends the non-zeros of each row after entry starts[0], and sets starts[i + 1] to row i's end.
+RONDO_AVX2 void compress_rows(MatrixView<const float> rows, float* values, std::uint8_t* columns,
+                              std::uint32_t* starts) {
+  std::size_t count = starts[0];
+  for (std::size_t i = 0; i < rows.rows; ++i) {
+    if (i + kLanes < rows.rows) prefetch_row(rows.row(i + kLanes), rows.columns);
+    count = compress_row(rows.row(i), rows.columns, values, columns, count);
+    starts[i + 1] = static_cast<std::uint32_t>(count);
+  }
+}
+
+/// Compresses `matrix` into the workspace, in blocks of `block_depth` columns.
+void compress(const Operand& matrix, std::size_t block_depth, SparseWorkspace& space) {
+  const std::size_t rows = matrix.rows();
+  const std::size_t depth = matrix.columns();
+  space.values.reset(rows * depth + kLanes);
+  space.columns.reset(rows * depth + kLanes);
+  space.starts.reset(rows * ceil_div(depth, block_depth) + 1);
+  space.starts[0] = 0;
+  std::uint32_t* starts = space.starts.data();
+  const std::size_t rows_at_once = matrix.is_transposed ? block_depth : rows;
+  for (std::size_t k = 0; k < depth; k += block_depth) {
+    for (std::size_t i = 0; i < rows; i += rows_at_once) {
+      const Operand part =
+          matrix.part({i, std::min(rows, i + rows_at_once)}, {k, std::min(depth, k + block_depth)});
+      MatrixView<float> row_major = part.stored;
+      if (part.is_transposed) {
+        row_major = matrix_in(space.untransposed, part.rows(), block_depth)
+                        .slice_columns({0, part.columns()});
+        copy(part, {row_major});
+      }
+      compress_rows(row_major, space.values.data(), space.columns.data(), starts);
+      starts += row_major.rows;
+    }
+  }
+}
+
+/// Prefetches a matrix into the L2 cache, one cache line with each call.
+class Prefetcher {
+ public:
+  explicit Prefetcher(MatrixView<float> matrix) : rest_(matrix) {}
+
+  [[gnu::always_inline]] void next() {
+    if (rest_.rows == 0) return;
+    __builtin_prefetch(rest_.data + column_, 0, 2);
+    column_ += 16;
+    if (column_ < rest_.columns) return;
+    column_ = 0;
+    rest_ = rest_.slice_rows({1, rest_.rows});
+  }
+
+ private:
+  MatrixView<float> rest_;
+  std::size_t column_ = 0;
+};
+
+/// Describes sums += block · panel, for one block of the compressed tile. The panel and the sums
+/// are contiguous, aligned, and the same whole number of vectors wide.
+struct Block {
+  const float* values;
+  const std::uint8_t* columns;
+  std::span<const std::uint32_t> starts;
+  const float* panel;
+  float* sums;
+  /// These are prefetched meanwhile. Their strided rows defeat the processor's own prefetcher, and
+  /// the multiplications leave the memory system idle.
+  std::array<MatrixView<float>, 2> upcoming;
+};
+
+/// Multiplies a block by a panel that is `Count` vectors wide. A row's sums stay in registers.
+template <class Vector, std::size_t Count>
+[[gnu::always_inline]] inline void accumulate_rows(const Block block) {
+  Prefetcher first(block.upcoming[0]);
+  Prefetcher second(block.upcoming[1]);
+  auto* sums = reinterpret_cast<Vector*>(block.sums);
+  for (std::size_t row = 0; row + 1 < block.starts.size(); ++row, sums += Count) {
+    first.next();
+    second.next();
+    const std::size_t end = block.starts[row + 1];
+    std::size_t entry = block.starts[row];
+    if (entry == end) continue;
+    Vector sum[Count];  // NOLINT(modernize-avoid-c-arrays): std::array drops its attributes.
+#pragma GCC unroll 10
+    for (std::size_t v = 0; v < Count; ++v) sum[v] = sums[v];
+    for (; entry < end; ++entry) {
+      const float x = block.values[entry];
+      const Vector* from =
+          reinterpret_cast<const Vector*>(block.panel) + block.columns[entry] * Count;
+#pragma GCC unroll 10
+      for (std::size_t v = 0; v < Count; ++v) sum[v] += x * from[v];
+    }
+#pragma GCC unroll 10
+    for (std::size_t v = 0; v < Count; ++v) sums[v] = sum[v];
+  }
+}
+
+template <std::size_t Count>
+RONDO_AVX2 void accumulate_with_avx2(const Block& block) {
+  accumulate_rows<__v8sf, Count>(block);
+}
+
+template <std::size_t Count>
+[[gnu::target("avx512f,fma")]] void accumulate_with_avx512(const Block& block) {
+  accumulate_rows<__v16sf, Count>(block);
+}
+
+/// Returns accumulate_rows for each panel width from one vector up, with AVX2 and with AVX-512.
+template <std::size_t... Less>
+constexpr auto kernels_by_width(std::index_sequence<Less...>) {
+  return std::array{
+      std::pair(&accumulate_with_avx2<Less + 1>, &accumulate_with_avx512<Less + 1>)...};
+}
+
+constexpr auto kKernelsByWidth =
+    kernels_by_width(std::make_index_sequence<kAvx2Panels.max_vectors>());
+
+/// Sets result = activation(sums + bias). A job with a bias or a ReLU is never transposed.
+RONDO_AVX2 void store_activated(MatrixView<float> sums, const float* bias, bool relu,
+                                MatrixView<float> result) {
   for (std::size_t i = 0; i < result.rows; ++i) {
     const float* __restrict from = sums.row(i);
     float* __restrict to = result.row(i);
@@ -59,12 +226,13 @@ RONDO_AVX2 void activate(MatrixView<float> sums, const float* bias, bool relu,
   }
 }
 
-void run_tile(const Job& job, Range rows, Workspace& space) {
+/// Computes `rows` of the result, one panel's width after another.
+void run_tile(const Job& job, Range rows, SparseWorkspace& space) {
   const std::size_t depth = job.sparse.columns();
   const std::size_t blocks = ceil_div(depth, job.size.depth);
   const Range all_columns{0, job.dense.columns()};
   const Range vectors{0, ceil_div(all_columns.size(), job.size.lanes)};
-  const std::size_t panels = ceil_div(vectors.size(), job.size.most_vectors);
+  const std::size_t panels = ceil_div(vectors.size(), job.size.max_vectors);
   const auto columns_of = [&](std::size_t panel) {
     const Range some = vectors.share(panel, panels);
     return all_columns.intersection({some.begin * job.size.lanes, some.end * job.size.lanes});
@@ -76,7 +244,7 @@ void run_tile(const Job& job, Range rows, Workspace& space) {
     return job.dense.part(block.intersection({0, depth}), columns_of(number / blocks));
   };
 
-  space.rows.compress(job.sparse.part(rows, {0, depth}));
+  compress(job.sparse.part(rows, {0, depth}), job.size.depth, space);
   for (std::size_t index = 0; index < panels; ++index) {
     const Range columns = columns_of(index);
     const std::size_t width = round_up(columns.size(), job.size.lanes);
@@ -84,16 +252,23 @@ void run_tile(const Job& job, Range rows, Workspace& space) {
     const MatrixView<float> sums = matrix_in(space.sums, rows.size(), width);
     std::ranges::fill(space.panel, 0.0F);
     std::ranges::fill(space.sums, 0.0F);
+    const auto [with_avx2, with_avx512] = kKernelsByWidth.at(width / job.size.lanes - 1);
+    const auto accumulate = job.size.lanes == kLanes ? with_avx2 : with_avx512;
     for (std::size_t block = 0; block < blocks; ++block) {
       copy(dense_part(index * blocks + block), {panel});
       const Operand some_results = job.result.part(rows.share(block, blocks), columns);
-      space.rows.accumulate(block, panel, sums,
-                            {dense_part(index * blocks + block + 1).stored, some_results.stored});
+      const auto starts = space.starts.span().subspan(block * rows.size(), rows.size() + 1);
+      accumulate({space.values.data(),
+                  space.columns.data(),
+                  starts,
+                  panel.data,
+                  sums.data,
+                  {dense_part(index * blocks + block + 1).stored, some_results.stored}});
     }
     const Operand result = job.result.part(rows, columns);
     if (job.bias != nullptr || job.relu) {
-      activate(sums, job.bias != nullptr ? job.bias + columns.begin : nullptr, job.relu,
-               result.stored);
+      store_activated(sums, job.bias != nullptr ? job.bias + columns.begin : nullptr, job.relu,
+                      result.stored);
     } else {
       copy({sums.slice_columns({0, columns.size()})}, result);
     }
@@ -102,17 +277,19 @@ void run_tile(const Job& job, Range rows, Workspace& space) {
 
 }  // namespace
 
-bool SparseMultiplier::try_run(const Product& product) {
+bool try_multiply_sparse(const Product& product, bool use_avx512,
+                         std::vector<SparseWorkspace>& workspaces) {
   const Operand a{product.a.as<float>(), product.transpose_a};
   const Operand b{product.b.as<float>(), product.transpose_b};
   const Operand c{product.c.as<float>()};
   if (a.columns() > kMaxDepth) return false;
 
-  Job job{size_, a, b, c, static_cast<const float*>(product.bias.data), product.relu};
+  const PanelSize size = use_avx512 ? kAvx512Panels : kAvx2Panels;
+  Job job{size, a, b, c, static_cast<const float*>(product.bias.data), product.relu};
   double cost = relative_cost(job);
   if (job.bias == nullptr && !job.relu) {
     // The right factor may be the sparser one, and cᵀ = bᵀ · aᵀ puts it on the left.
-    const Job transposed{size_, b.transposed(), a.transposed(), c.transposed()};
+    const Job transposed{size, b.transposed(), a.transposed(), c.transposed()};
     const double transposed_cost = relative_cost(transposed);
     if (transposed_cost < cost) job = transposed;
     cost = std::min(cost, transposed_cost);
@@ -120,21 +297,17 @@ bool SparseMultiplier::try_run(const Product& product) {
   if (cost >= 1) return false;
 
   const std::size_t threads = thread_count();
-  while (workspaces_.size() < threads) workspaces_.push_back({SparseRows(size_)});
+  if (workspaces.size() < threads) workspaces.resize(threads);
   on_threads(threads, [&](std::size_t thread) {
     const Range rows = Range{0, job.result.rows()}.share(thread, threads);
     const std::size_t tiles = ceil_div(rows.size(), kTileRows);
     for (std::size_t tile = 0; tile < tiles; ++tile) {
-      run_tile(job, rows.share(tile, tiles), workspaces_[thread]);
+      run_tile(job, rows.share(tile, tiles), workspaces[thread]);
     }
   });
   return true;
 }
 
 }  // namespace rondo::kernels
-
-#else
-
-bool rondo::kernels::SparseMultiplier::try_run(const Product&) { return false; }
 
 #endif

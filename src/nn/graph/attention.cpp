@@ -33,8 +33,8 @@ class AttentionOp final : public Op {
     }
     kernel_.source_scores = matrix_in(source_scores_, kernel_.z.count, layer_.heads);
     kernel_.target_scores = matrix_in(target_scores_, targets, layer_.heads);
-    kernel_.shares = matrix_in(shares_, edges, layer_.heads);
-    kernel_.kept_shares = matrix_in(kept_shares_, edges, layer_.heads);
+    kernel_.coefficients = matrix_in(coefficients_, edges, layer_.heads);
+    kernel_.kept_coefficients = matrix_in(kept_coefficients_, edges, layer_.heads);
 
     const MatrixView<float> output = output_.allocate(targets).as<float>();
     Tiles(kernel_.z.count).for_each(context, [&](Workspace&, Range tile) {
@@ -46,7 +46,7 @@ class AttentionOp final : public Op {
   void backward(Context& context) override {
     const std::size_t targets = layer_.nodes->size();
     const std::size_t sources = kernel_.z.count;
-    kernel_.edge_gradients = matrix_in(edge_gradients_, kernel_.shares.rows, layer_.heads);
+    kernel_.edge_gradients = matrix_in(edge_gradients_, kernel_.coefficients.rows, layer_.heads);
     kernel_.target_gradients = matrix_in(target_gradients_, targets, layer_.heads);
     const Precision precision = layer_.input->precision();
     const Tensor dy = tensor_in(output_gradient_, precision, targets, output_.columns());
@@ -57,19 +57,22 @@ class AttentionOp final : public Op {
       kernel_.backward_targets(tile, dy);
     });
 
-    reversed_.assign_reverse(*layer_.edges, kernel_.z, /*wants_origins=*/true);
+    reversed_.assign_reverse(*layer_.edges, kernel_.z, /*wants_edge_ids=*/true);
     const Tensor dz = tensor_in(input_gradient_, precision, sources, output_.columns());
+    // The two parameters are stacked, so one span covers both gradients.
     const std::span both(source_.gradient.data, 2 * output_.columns());
-    Tiles(sources).sum(context, both, [&](Workspace& space, Range tile) {
-      kernel_.backward_sources(tile, reversed_.view(), reversed_.origins.span(), dy, dz,
+    const auto backward_tile = [&](Workspace& space, Range tile) {
+      kernel_.backward_sources(tile, reversed_.view(), reversed_.edge_ids.span(), dy, dz,
                                space.gradients);
-    });
+    };
+    Tiles(sources).for_each(context, backward_tile, both);
     identity_.assign_identity(sources);
     layer_.input->add_gradient(identity_, dz);
   }
 
  private:
-  /// They start with the variance of DGL's.
+  /// Returns the attention vectors for one role. They start with the variance that DGL's GATConv
+  /// uses.
   Parameter vectors(const std::string& role) const {
     const std::size_t width = output_.columns() / layer_.heads;
     const float bound = std::sqrt(12 / static_cast<float>(output_.columns() + width));
@@ -84,7 +87,7 @@ class AttentionOp final : public Op {
   Edges reversed_;
   Edges identity_;
   Buffer<float> source_vectors_, target_vectors_;
-  Buffer<float> source_scores_, target_scores_, shares_, kept_shares_;
+  Buffer<float> source_scores_, target_scores_, coefficients_, kept_coefficients_;
   Buffer<float> edge_gradients_, target_gradients_;
   Buffer<std::byte> output_gradient_, input_gradient_;
 };

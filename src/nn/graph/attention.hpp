@@ -1,3 +1,4 @@
+// The attention operation of GAT. kernels/attention.hpp has its equations.
 #pragma once
 
 #include <span>
@@ -9,19 +10,20 @@
 
 namespace rondo::nn {
 
-/// GAT's weighted sums (kernels/attention.hpp), with the heads side by side. Its parameters are
-/// NAME/attention/source and NAME/attention/target, [heads × the width of a head].
+/// Describes GAT's attention-weighted sums, with the heads side by side. Its parameters are
+/// NAME/attention/source and NAME/attention/target, each [heads × the width of a head].
 struct Attention {
   std::string name;
-  // Set these two before each forward pass. The targets are the input's first rows.
+  // The caller updates what these two point to before each forward pass. `nodes` holds the ids of
+  // the targets, which are the input's first rows.
   const std::span<const RowId>* nodes = nullptr;
   const Edges* edges = nullptr;
-  NodeValue* input = nullptr;  ///< Projected already. In training, it has no index.
+  NodeValue* input = nullptr;  ///< Is already projected. In training, it must have no index.
   std::size_t heads = 1;
-  float dropout = 0;  ///< Of the edges' shares.
+  float dropout = 0;  ///< Applies to the attention coefficients.
 };
 
-/// `output` is fp32, and as wide as the input.
+/// Adds the operation to `network`. `output` must be fp32, and as wide as the input.
 void attend(Network& network, Attention layer, NodeValue& output);
 
 }  // namespace rondo::nn

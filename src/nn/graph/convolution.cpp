@@ -1,6 +1,7 @@
-// The sums of all weighted terms lie side by side, and their weights one above the other, so that a
-// tile takes one product forward and at most two back. Summing comes first because a block has
-// several times more sources than targets.
+// A thread takes a tile of rows through aggregation, the product and the activation while it is in
+// the cache. The aggregated rows ("sums") of all weighted terms lie side by side, and their weights
+// one above the other, so a tile takes one product forward and at most two backward. Aggregation
+// comes before the product because a block has several times more sources than targets.
 #include "nn/graph/convolution.hpp"
 
 #include <cmath>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "kernels/activation.hpp"
+#include "kernels/switches.hpp"
 #include "nn/graph/tiles.hpp"
 
 namespace rondo::nn {
@@ -15,7 +17,7 @@ namespace {
 
 using kernels::Store;
 
-Range padded(Range rows) { return {rows.begin, round_up(rows.end, Tiles::kQuantum)}; }
+Range padded(Range rows) { return {rows.begin, round_up(rows.end, Tiles::kRowMultiple)}; }
 
 class ConvolutionOp final : public Op {
  public:
@@ -24,7 +26,7 @@ class ConvolutionOp final : public Op {
     const std::size_t outputs = output.columns();
     for (const Term& term : layer_.terms) {
       if (term.name.empty()) {
-        plain_.push_back(&term);
+        unweighted_.push_back(&term);
         keeps_gradient_ |= term.input->wants_gradient();
         continue;
       }
@@ -34,7 +36,8 @@ class ConvolutionOp final : public Op {
       weighted_.push_back({&term, columns});
       depth_ = columns.end;
       if (term.input->wants_gradient()) {
-        wanted_ = {wanted_.empty() ? columns.begin : wanted_.begin, columns.end};
+        gradient_columns_ = {gradient_columns_.empty() ? columns.begin : gradient_columns_.begin,
+                             columns.end};
       }
       add_weight(term);
     }
@@ -57,17 +60,18 @@ class ConvolutionOp final : public Op {
 
   void forward(Context& context) override {
     const std::size_t rows = layer_.nodes->size();
-    output_.allocate(rows, Tiles::kQuantum);
+    output_.allocate(rows, Tiles::kRowMultiple);
     noise_ = context.noise;
     dropout_ = {};
     if (context.noise) {
-      dropout_ = {layer_.dropout, context.noise->fork(layer_.name)};
+      dropout_ = {layer_.dropout, context.noise->fork(layer_.name), *layer_.nodes};
       sums_ = tensor_in(sums_storage_, precision_, padded({0, rows}).size(), depth_);
-      has_sums_ = layer_.has_constant_inputs;
-      summed_stamps_.resize(weighted_.size());
+      reuses_sums_ =
+          layer_.has_constant_inputs && kernels::is_enabled(kernels::Special::cached_sums);
+      summed_versions_.resize(weighted_.size());
       for (std::size_t i = 0; i < weighted_.size(); ++i) {
-        const std::uint64_t stamp = weighted_[i].term->edges->stamp;
-        has_sums_ &= std::exchange(summed_stamps_[i], stamp) == stamp;
+        const std::uint64_t version = weighted_[i].term->edges->version;
+        reuses_sums_ &= std::exchange(summed_versions_[i], version) == version;
       }
     }
     if (layer_.layer_norm) {
@@ -76,9 +80,8 @@ class ConvolutionOp final : public Op {
       normalized_ = matrix_in(normalized_storage_, rows, output_.columns());
       inverse_deviations_.reset(rows);
     }
-    tiles_of(rows).for_each(context, [&](Workspace& space, Range tile) {
-      forward_tile(space, tile, context.noise.has_value());
-    });
+    tiles_of(rows).for_each(context,
+                            [&](Workspace& space, Range tile) { forward_tile(space, tile); });
   }
 
   void backward(Context& context) override {
@@ -87,26 +90,28 @@ class ConvolutionOp final : public Op {
                                keeps_gradient_ ? padded({0, rows}).size() : 0, output_.columns());
     std::span<float> all_gradients;
     if (!parameters_.empty()) {
-      all_gradients = {parameters_.front().gradient.data, place_of(parameters_.back()).end};
+      all_gradients = {parameters_.front().gradient.data, offsets_of(parameters_.back()).end};
     } else if (!keeps_gradient_) {
       return;
     }
-    tiles_of(rows).sum(context, all_gradients,
-                       [&](Workspace& space, Range tile) { backward_tile(space, tile); });
-    // The last term comes first, since it usually reaches the most rows.
+    tiles_of(rows).for_each(
+        context, [&](Workspace& space, Range tile) { backward_tile(space, tile); }, all_gradients);
+    // The last term goes first, since it usually reaches the most rows.
     for (std::size_t i = weighted_.size(); i-- > 0;) {
       const auto& [term, columns] = weighted_[i];
       term->input->add_gradient(*term->edges, sums_.slice_columns(columns));
     }
-    for (const Term* term : plain_) term->input->add_gradient(*term->edges, kept_gradient_);
+    for (const Term* term : unweighted_) term->input->add_gradient(*term->edges, kept_gradient_);
   }
 
  private:
+  /// A term with a weight and a dense input.
   struct Weighted {
     const Term* term;
-    Range columns;  // Of the sums.
+    Range columns;  // These columns of the sums hold its aggregated input.
   };
 
+  /// A term whose input is sparse features. It has no columns in the sums.
   struct Sparse {
     const Term* term;
     const Parameter* weight;
@@ -125,23 +130,20 @@ class ConvolutionOp final : public Op {
                                               .is_stacked = !parameters_.empty()});
   }
 
-  /// Among this operation's parameters.
-  Range place_of(const Parameter& parameter) const {
+  /// Returns where a parameter lies within this operation's stacked parameters.
+  Range offsets_of(const Parameter& parameter) const {
     const std::size_t first = parameters_.front().slice.begin;
     return {parameter.slice.begin - first, parameter.slice.end - first};
   }
 
-  /// Only a product gains from large ones. Small ones even out the threads' work.
+  /// Only a product gains from large tiles. Without one, small tiles balance the threads better.
   Tiles tiles_of(std::size_t rows) const {
-    return Tiles(rows, depth_ > 0 ? Tiles::kMaxRows : Tiles::kQuantum);
+    return Tiles(rows, depth_ > 0 ? Tiles::kMaxRows : Tiles::kRowMultiple);
   }
 
+  /// Returns the weights of all dense terms as one [depth_ × outputs] matrix.
   Tensor stacked_weights() const {
     return {parameters_.front().weights.data, precision_, depth_, output_.columns()};
-  }
-
-  kernels::Dropout dropout_of(Range tile) const {
-    return {dropout_.rate, dropout_.random, tile.of(*layer_.nodes)};
   }
 
   kernels::SparseSums sums_of(const Term& term) const {
@@ -155,8 +157,9 @@ class ConvolutionOp final : public Op {
             tile.of(inverse_deviations_.span())};
   }
 
-  /// Calls `fill(rows, values)` on strips of a tile, to make the rows of `factor`, and zeroes its
-  /// padding. A strip stays in the L1 cache until it is rounded.
+  /// Builds a tile's `factor` for a product by calling `fill(rows, values)` on strips of 16 rows,
+  /// and zeroes its padding. `values` is fp32; a strip stays in the L1 cache until it is rounded to
+  /// bf16.
   template <class Fill>
   void make_factor(Workspace& space, Range tile, const Tensor& factor, const Fill& fill) const {
     constexpr std::size_t strip_rows = 16;
@@ -181,51 +184,55 @@ class ConvolutionOp final : public Op {
     }
   }
 
-  void forward_tile(Workspace& space, Range tile, bool keeps_sums) const {
+  void forward_tile(Workspace& space, Range tile) const {
     const std::size_t height = padded(tile).size();
     const MatrixView<float> all = matrix_in(space.product, height, output_.columns());
     const MatrixView<float> values = all.slice_rows({0, tile.size()});
     const Tensor output = output_.rows().table;
     if (depth_ > 0) {
-      const Tensor sums = keeps_sums ? sums_.slice_rows(padded(tile))
-                                     : tensor_in(space.factor, precision_, height, depth_);
-      if (!keeps_sums || !has_sums_)
+      // Training keeps the sums for the backward pass. Prediction needs only this tile's.
+      const Tensor sums = noise_ ? sums_.slice_rows(padded(tile))
+                                 : tensor_in(space.factor, precision_, height, depth_);
+      if (!noise_ || !reuses_sums_)
         make_factor(space, tile, sums, [&](Range rows, auto strip) { sum_terms(rows, strip); });
-      // If nothing joins the product, it goes straight to the output.
-      const bool is_whole = weighted_.size() == layer_.terms.size() && !layer_.layer_norm;
+      // If no other term or layer norm follows, the product applies the ReLU and writes the output.
+      const bool is_fused = weighted_.size() == layer_.terms.size() && !layer_.layer_norm;
       space.multiplier.run({.a = sums,
                             .b = stacked_weights(),
-                            .c = is_whole ? output.slice_rows(padded(tile)) : Tensor::of(all),
+                            .c = is_fused ? output.slice_rows(padded(tile)) : Tensor::of(all),
                             .bias = bias_ != nullptr ? bias_->weights : Tensor{},
-                            .relu = is_whole && layer_.relu});
-      if (is_whole) return kernels::drop(dropout_of(tile), output.slice_rows(tile));
+                            .relu = is_fused && layer_.relu});
+      if (is_fused) return kernels::drop(dropout_.slice_rows(tile), output.slice_rows(tile));
     } else if (bias_ != nullptr) {
+      // A stride of zero repeats the bias in every row.
       kernels::convert({bias_->weights.data, precision_, values.rows, values.columns, /*stride=*/0},
                        Tensor::of(values));
     } else {
       kernels::fill_zero(Tensor::of(values));
     }
-    for (const Term* term : plain_) {
+    for (const Term* term : unweighted_) {
       kernels::aggregate(term->edges->view(), tile, term->input->rows(), values, Store::add);
     }
     for (const auto& [term, weight] : sparse_)
       sums_of(*term).multiply(tile, weight->weights, values);
     if (layer_.layer_norm) norm_of(tile).forward(values);
-    kernels::activate(values, layer_.relu, dropout_of(tile), output.slice_rows(tile));
+    kernels::activate(values, layer_.relu, dropout_.slice_rows(tile), output.slice_rows(tile));
   }
 
-  /// Sets `dy` to the gradient of what the layer norm takes, and adds to the vectors' `gradients`.
+  /// Sets `dy` to the gradient of the sum of the terms, for `rows`. Adds the gradients of the bias,
+  /// the layer norm and the sparse terms' weights to `gradients`.
   void pull_gradient(Range rows, MatrixView<float> dy, std::span<float> gradients) const {
     output_.read_gradient(rows, dy);
-    kernels::activate_backward(output_.rows().table.slice_rows(rows), layer_.relu, dropout_of(rows),
-                               dy);
+    kernels::activate_backward(output_.rows().table.slice_rows(rows), layer_.relu,
+                               dropout_.slice_rows(rows), dy);
     if (layer_.layer_norm) {
-      norm_of(rows).backward(dy, place_of(*gain_).of(gradients), place_of(*shift_).of(gradients));
+      norm_of(rows).backward(dy, offsets_of(*gain_).of(gradients),
+                             offsets_of(*shift_).of(gradients));
     }
-    if (bias_ != nullptr) kernels::add_columns(dy, place_of(*bias_).of(gradients));
+    if (bias_ != nullptr) kernels::add_columns(dy, offsets_of(*bias_).of(gradients));
     for (const auto& [term, weight] : sparse_) {
       sums_of(*term).multiply_backward(
-          rows, dy, {place_of(*weight).of(gradients).data(), weight->weights.rows, dy.columns});
+          rows, dy, {offsets_of(*weight).of(gradients).data(), weight->weights.rows, dy.columns});
     }
   }
 
@@ -244,11 +251,11 @@ class ConvolutionOp final : public Op {
                           .c = Tensor::of({space.gradients.data(), depth_, factor.columns}),
                           .transpose_a = true,
                           .adds = true});
-    if (wanted_.empty()) return;
-    // The sums have served, so their gradient takes their place.
+    if (gradient_columns_.empty()) return;
+    // The sums are no longer needed, so their gradient overwrites them.
     space.multiplier.run({.a = factor,
-                          .b = stacked_weights().slice_rows(wanted_),
-                          .c = sums.slice_columns(wanted_),
+                          .b = stacked_weights().slice_rows(gradient_columns_),
+                          .c = sums.slice_columns(gradient_columns_),
                           .transpose_b = true});
   }
 
@@ -257,30 +264,30 @@ class ConvolutionOp final : public Op {
   Precision precision_;
   std::vector<Weighted> weighted_;
   std::vector<Sparse> sparse_;
-  std::vector<const Term*> plain_;
-  std::size_t depth_ = 0;        // The columns of the sums,
-  Range wanted_;                 // and those that need a gradient.
-  bool keeps_gradient_ = false;  // For a plain term.
+  std::vector<const Term*> unweighted_;
+  std::size_t depth_ = 0;        // The sums have this many columns.
+  Range gradient_columns_;       // These columns of the sums need a gradient.
+  bool keeps_gradient_ = false;  // An unweighted term's input needs `kept_gradient_`.
 
-  std::deque<Parameter> parameters_;  // Stacked, the weights first.
+  std::deque<Parameter> parameters_;  // They are contiguous, with the dense weights first.
   Parameter* bias_ = nullptr;
   Parameter* gain_ = nullptr;
   Parameter* shift_ = nullptr;
   Buffer<float> wide_gain_;
   Buffer<float> wide_shift_;
 
-  // From the forward pass.
+  // The forward pass sets these. `noise_` is present only in training.
   std::optional<Random> noise_;
   kernels::Dropout dropout_;
-  bool has_sums_ = false;  // Those of the step before still hold.
-  std::vector<std::uint64_t> summed_stamps_;
+  bool reuses_sums_ = false;  // The previous step's sums are still valid.
+  std::vector<std::uint64_t> summed_versions_;
   Tensor sums_;
   Buffer<std::byte> sums_storage_;
   MatrixView<float> normalized_;
   Buffer<float> normalized_storage_;
   Buffer<float> inverse_deviations_;
 
-  Tensor kept_gradient_;
+  Tensor kept_gradient_;  // Holds the gradient of the sum of the terms, for all rows.
   Buffer<std::byte> kept_storage_;
 };
 

@@ -1,4 +1,5 @@
-// The one operation behind GCN, GraphSAGE and R-GCN, and around GAT's attention:
+// The graph convolution, which makes up GCN, GraphSAGE and R-GCN, and the layers around GAT's
+// attention. It sums one or more terms:
 //
 //     output = dropout(relu(layer_norm(Σ edges · input · weight + bias)))
 //
@@ -15,28 +16,31 @@
 
 namespace rondo::nn {
 
+/// Describes one term: edges · input · weight.
 struct Term {
   NodeValue* input = nullptr;
-  const Edges* edges = nullptr;  ///< Set them before each forward pass.
-  /// Its weight is LAYER/NAME/weight, [inputs × outputs], and starts Glorot-uniform. Without a name
-  /// it has none, and the input is as wide as the output.
+  const Edges* edges = nullptr;  ///< The caller updates the edges before each forward pass.
+  /// The weight is named LAYER/NAME/weight. It is [inputs × outputs], and starts Glorot-uniform. A
+  /// term without a name has no weight, and its input must be as wide as the output.
   std::string name{};
 };
 
 struct Convolution {
   std::string name;
-  /// The nodes of the output's rows, by which dropout draws. Set them before each forward pass.
+  /// Points to the node id of each output row, which keys its dropout mask. The caller updates the
+  /// ids before each forward pass.
   const std::span<const RowId>* nodes = nullptr;
   std::vector<Term> terms{};
   bool bias = false;
   bool layer_norm = false;
   bool relu = false;
   float dropout = 0;
-  /// The terms' inputs take no gradient, and change only when their edges do. A full batch then
-  /// sums them once.
+  /// Whether the terms' inputs take no gradient, and change only when their edges do. Full-batch
+  /// training then aggregates them only once.
   bool has_constant_inputs = false;
 };
 
+/// Adds the operation to `network`. The layer's width is that of `output`.
 void convolve(Network& network, Convolution layer, NodeValue& output);
 
 }  // namespace rondo::nn

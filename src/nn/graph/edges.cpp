@@ -7,9 +7,9 @@
 namespace rondo::nn {
 
 void Edges::reset(std::size_t rows, std::size_t edges) {
-  static std::atomic<std::uint64_t> stamps = 0;
-  stamp = ++stamps;
-  reversed_stamp = 0;
+  static std::atomic<std::uint64_t> last_version = 0;
+  version = ++last_version;
+  reversed_version = 0;
   starts.reset(rows + 1);
   sources.reset(edges);
   weights.reset(edges);
@@ -22,12 +22,13 @@ void Edges::assign_identity(std::size_t rows) {
   std::ranges::fill(weights, 1.0F);
 }
 
-void Edges::assign_reverse(const Edges& edges, const IndexedRows& input, bool wants_origins) {
-  if (edges.stamp == reversed_stamp && input.index == nullptr && input.table.rows == rows()) return;
+void Edges::assign_reverse(const Edges& edges, const IndexedRows& input, bool wants_edge_ids) {
+  if (edges.version == reversed_version && input.index == nullptr && input.table.rows == rows())
+    return;
   reset(input.table.rows, edges.sources.size());
-  if (input.index == nullptr) reversed_stamp = edges.stamp;
-  if (wants_origins) origins.reset(sources.size());
-  // A counting sort. Filling each row from its end leaves `starts` at the beginnings.
+  if (input.index == nullptr) reversed_version = edges.version;
+  if (wants_edge_ids) edge_ids.reset(sources.size());
+  // This is a counting sort. Filling each row from its end leaves `starts` at the rows' beginnings.
   std::ranges::fill(starts, 0);
   for (const std::uint32_t source : edges.sources) ++starts[input.place_of(source)];
   std::inclusive_scan(starts.begin(), starts.end(), starts.begin());
@@ -36,7 +37,7 @@ void Edges::assign_reverse(const Edges& edges, const IndexedRows& input, bool wa
       const std::size_t entry = --starts[input.place_of(edges.sources[edge])];
       sources[entry] = static_cast<std::uint32_t>(row);
       weights[entry] = edges.weights[edge];
-      if (wants_origins) origins[entry] = edge;
+      if (wants_edge_ids) edge_ids[entry] = edge;
     }
   }
 }

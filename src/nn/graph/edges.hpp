@@ -1,3 +1,4 @@
+// The weighted edges of a graph operation in CSR form, and their reversal for the backward pass.
 #pragma once
 
 #include <cstdint>
@@ -7,28 +8,29 @@
 
 namespace rondo::nn {
 
-/// The storage of a `kernels::Adjacency`: which rows of its input each row of an output draws on.
+/// Owns the arrays of a `kernels::Adjacency`, which says which input rows each output row sums.
 struct Edges {
-  Buffer<std::size_t> starts;
-  Buffer<std::uint32_t> sources;
-  Buffer<float> weights;
-  Buffer<std::size_t> origins;  ///< After `assign_reverse`: which edge each one reverses.
-  /// Each `reset` draws a new one. So edges that stay, as a full batch's do, are reversed only
-  /// once.
-  std::uint64_t stamp = 0;
-  std::uint64_t reversed_stamp = 0;
+  Buffer<std::size_t> starts;     ///< [rows + 1]
+  Buffer<std::uint32_t> sources;  ///< [edges]
+  Buffer<float> weights;          ///< [edges]
+  Buffer<std::size_t> edge_ids;   ///< After `assign_reverse`, gives each entry's original position.
+  /// Each `reset` takes a new version, unique in the process. Work on edges that stay the same, as
+  /// a full batch's do, can therefore be reused.
+  std::uint64_t version = 0;
+  std::uint64_t reversed_version = 0;  ///< Is the version of the edges that these reverse, or 0.
 
   std::size_t rows() const { return starts.size() - 1; }
   kernels::Adjacency view() const {
     return {starts.data(), sources.data(), weights.data(), sources.size()};
   }
 
-  /// Makes room, for the caller to fill.
+  /// Sizes the arrays, which the caller must then fill.
   void reset(std::size_t rows, std::size_t edges);
-  /// Each row draws on the input's row of the same number.
+  /// Gives each row one edge of weight 1, from the input row with the same number.
   void assign_identity(std::size_t rows);
-  /// The transpose of `edges`, with a row for each of `input.table`.
-  void assign_reverse(const Edges& edges, const IndexedRows& input, bool wants_origins = false);
+  /// Becomes the transpose of `edges`, with a row for each row of `input.table`. It fills
+  /// `edge_ids` only on request, and does nothing if it already holds that transpose.
+  void assign_reverse(const Edges& edges, const IndexedRows& input, bool wants_edge_ids = false);
 };
 
 }  // namespace rondo::nn

@@ -1,4 +1,5 @@
-// What flows between the operations of a graph network.
+// The values that flow between the operations of a graph network. Their gradients are computed on
+// demand, by summing the consumers' gradients along reversed edges.
 #pragma once
 
 #include <memory>
@@ -10,18 +11,18 @@
 
 namespace rondo::nn {
 
-/// Features that are nearly all zeros. Terms that read them apply their dropout on the way.
+/// Holds input features that are nearly all zeros. A layer applies their dropout as it reads them.
 struct SparseFeatures {
   kernels::NonZeros table;
   float dropout = 0;
-  std::string name{};  ///< Of the dropout's draws.
+  std::string name{};  ///< Names the random stream of the dropout.
 };
 
-/// A matrix with a row a node. Unlike a `Value`, it may have several consumers, and its rows may
-/// lie in a store.
+/// A [nodes × columns] matrix, which may feed several operations. It either owns its rows or
+/// borrows them, for example from a feature store.
 ///
-/// Its gradient is never written out. A consumer has far fewer rows, since each draws on many
-/// neighbours, so it leaves the gradient of its own sums here, and the producer pulls from those a
+/// Its gradient is never stored. A consumer has far fewer rows, since each sums many neighbours. So
+/// the consumer registers the gradient of its own sums here, and the producer pulls from those a
 /// tile at a time. That saves a step its largest buffer, and two trips to memory.
 class NodeValue {
  public:
@@ -33,28 +34,31 @@ class NodeValue {
   bool wants_gradient() const { return wants_gradient_; }
   const IndexedRows& rows() const { return rows_; }
 
-  /// The same values as the table that it will borrow, or null. Set it before anything reads this
-  /// value; only terms with weights may then do so.
+  /// Returns a sparse copy of the table that this value borrows, or null. Set it before adding the
+  /// operations that read this value, which must all be convolution terms with weights.
   const SparseFeatures* sparse() const { return sparse_.get(); }
   void set_sparse(std::unique_ptr<SparseFeatures> sparse) { sparse_ = std::move(sparse); }
 
-  // Each of these gives it new rows, whose gradient is zero.
-  /// Its storage goes on to a multiple of `padding` rows.
+  /// Returns `rows` uninitialised rows of its own, and resets the gradient to zero. The storage
+  /// extends to a multiple of `padding` rows, so that a padded product may write beyond the last.
   Tensor allocate(std::size_t rows, std::size_t padding = 1);
+  /// Refers to rows that the caller keeps alive, and resets the gradient to zero.
   void borrow(const IndexedRows& rows);
 
-  /// Makes each later `allocate` leave room for so many rows that another operation supplies.
+  /// Makes each later `allocate` leave room for `rows` more, such as a halo from other ranks.
   void reserve_spare(std::size_t rows) { spare_rows_ = rows; }
-  /// Appends those to the allocated rows, and returns them.
+  /// Appends the reserved rows to the allocated ones, and returns them for the caller to fill.
   Tensor append_spare();
 
-  /// A consumer summed the rows along `edges`, and those sums have `gradient`, which must last
-  /// until the backward pass ends.
+  /// Records that a consumer summed this value's rows along `edges`, and that those sums have
+  /// `gradient`, which is [edges.rows() × columns] and must live until the backward pass ends.
   void add_gradient(const Edges& edges, const Tensor& gradient);
-  /// The gradient of some rows of `rows().table`. Threads may call it at once.
+  /// Sets gradient[rows.size() × columns] to the gradient of those rows of `rows().table`. Several
+  /// threads may call it at once.
   void read_gradient(Range rows, MatrixView<float> gradient) const;
 
  private:
+  /// Holds one consumer's contribution to the gradient.
   struct Part {
     Edges reversed;
     Tensor gradient;
@@ -67,7 +71,7 @@ class NodeValue {
   std::size_t spare_rows_ = 0;
   IndexedRows rows_;
   std::unique_ptr<SparseFeatures> sparse_;
-  std::vector<Part> parts_;  // Kept from step to step, for their storage.
+  std::vector<Part> parts_;  // These outlive a step, so that their storage is reused.
   std::size_t part_count_ = 0;
 };
 

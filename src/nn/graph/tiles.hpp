@@ -1,4 +1,5 @@
-// How the graph operations divide their rows among threads, and add up the threads' gradients.
+// Divides a graph operation's rows among threads, and adds up the threads' gradients. Rows differ
+// widely in their number of edges, so the threads take groups of tiles from a shared counter.
 #pragma once
 
 #include <algorithm>
@@ -12,39 +13,39 @@
 
 namespace rondo::nn {
 
-/// Runs of rows that a thread takes through a whole operation while they are in its cache.
+/// Cuts rows into tiles, each small enough to stay in a thread's cache through a whole operation.
 class Tiles {
  public:
-  /// Products are padded to a multiple of this. Row counts change with every step, and oneDNN
-  /// compiles each shape.
-  static constexpr std::size_t kQuantum = 64;
+  /// Tiles are padded to a multiple of this many rows. Row counts change with every step, and
+  /// oneDNN would otherwise compile a product for each.
+  static constexpr std::size_t kRowMultiple = 64;
   static constexpr std::size_t kMaxRows = 512;
 
-  explicit Tiles(std::size_t rows, std::size_t most_rows = kMaxRows)
+  explicit Tiles(std::size_t rows, std::size_t max_rows = kMaxRows)
       : rows_(rows),
-        size_(std::clamp(round_up(ceil_div(rows, thread_count()), kQuantum), kQuantum, most_rows)),
+        size_(std::clamp(round_up(ceil_div(rows, thread_count()), kRowMultiple), kRowMultiple,
+                         max_rows)),
         threads_(std::min(thread_count(), ceil_div(rows, size_))) {}
 
-  /// Calls `body(workspace, rows)` for each tile. A free thread takes a group of consecutive ones.
+  /// Calls `body(workspace, rows)` for each tile, in parallel, with the running thread's workspace.
+  ///
+  /// `body` may add to `workspace.gradients`, which is as long as `total`, and `total` is set to
+  /// the sum. Each group of tiles has its own partial sum, so the result does not depend on which
+  /// thread takes which group.
   template <class Body>
-  void for_each(Context& context, const Body& body) const {
-    const std::vector<Range> groups = group_rows(0);
-    for_each_group(context, groups.size(), [&](Workspace& space, std::size_t group) {
-      for_each_tile(groups[group], space, body);
-    });
-  }
-
-  /// The same, where `body` adds to `workspace.gradients`, whose sum goes to `total`. Each group of
-  /// tiles has a sum of its own, so the result is the same whichever thread takes it.
-  template <class Body>
-  void sum(Context& context, std::span<float> total, const Body& body) const {
+  void for_each(Context& context, const Body& body, std::span<float> total = {}) const {
     const std::vector<Range> groups = group_rows(total.size());
     const MatrixView<float> sums =
         matrix_in(context.partial_sums, groups.size(), round_up(total.size(), 32));
-    for_each_group(context, groups.size(), [&](Workspace& space, std::size_t group) {
-      space.gradients = {sums.row(group), total.size()};
-      std::ranges::fill(space.gradients, 0.0F);
-      for_each_tile(groups[group], space, body);
+    std::atomic<std::size_t> next = 0;
+    on_threads(threads_, [&](std::size_t thread) {
+      Workspace& space = context.workspaces[thread];
+      for (std::size_t group = next++; group < groups.size(); group = next++) {
+        space.gradients = {sums.row(group), total.size()};
+        std::ranges::fill(space.gradients, 0.0F);
+        for (std::size_t begin = groups[group].begin; begin < groups[group].end; begin += size_)
+          body(space, Range{begin, std::min(rows_, begin + size_)});
+      }
     });
     parallel_for(total.size(), 8192, [&](Range range) {
       std::ranges::fill(range.of(total), 0.0F);
@@ -55,43 +56,27 @@ class Tiles {
   }
 
  private:
-  template <class Body>
-  void for_each_group(Context& context, std::size_t groups, const Body& body) const {
-    std::atomic<std::size_t> next = 0;
-    on_threads(threads_, [&](std::size_t thread) {
-      for (std::size_t group = 0; (group = next++) < groups;)
-        body(context.workspaces[thread], group);
-    });
-  }
-
-  template <class Body>
-  void for_each_tile(Range group, Workspace& space, const Body& body) const {
-    for (std::size_t begin = group.begin; begin < group.end; begin += size_)
-      body(space, tile_at(begin));
-  }
-
-  /// Groups shrink towards the end, so that the threads finish together, as far as memory for sums
-  /// of this size allows.
+  /// Returns groups of consecutive tiles. They shrink towards the end, as in OpenMP's guided
+  /// schedule, so that the threads finish together. Each needs `sum_size` floats, which limits
+  /// their number.
   std::vector<Range> group_rows(std::size_t sum_size) const {
-    constexpr std::size_t floats_a_thread = std::size_t{1} << 21U;
-    const std::size_t affordable = thread_count() * (1 + floats_a_thread / (sum_size + 1));
+    constexpr std::size_t floats_per_thread = std::size_t{1} << 21U;
+    const std::size_t max_groups = thread_count() * (1 + floats_per_thread / (sum_size + 1));
     std::vector<Range> groups;
     for (std::size_t begin = 0; begin < rows_; begin = groups.back().end) {
       const std::size_t guided = (rows_ - begin) / (threads_ > 1 ? 2 * threads_ : 1);
-      const std::size_t rows = round_up(std::max(guided, ceil_div(rows_, affordable)), size_);
+      const std::size_t rows = round_up(std::max(guided, ceil_div(rows_, max_groups)), size_);
       groups.push_back({begin, std::min(rows_, begin + rows)});
     }
     return groups;
   }
-
-  Range tile_at(std::size_t begin) const { return {begin, std::min(rows_, begin + size_)}; }
 
   std::size_t rows_;
   std::size_t size_;
   std::size_t threads_;
 };
 
-/// A parameter's weights in fp32.
+/// Returns an fp32 copy of a parameter's weights, in `storage`.
 inline MatrixView<float> widen(const Parameter& parameter, Buffer<float>& storage) {
   const Tensor& weights = parameter.weights;
   const MatrixView<float> wide = matrix_in(storage, weights.rows, weights.columns);

@@ -1,13 +1,18 @@
-// The product of product.hpp, for any width of vector. A template cannot vary its instruction set,
-// so the file of each set includes this one, after it has defined in its namespace RONDO_FIXED_ISA:
+// Implements the 16-bit integer product that product.hpp describes, for any width of vector. For
+// each run of the depth it packs both factors as integers, multiplies them a register tile at a
+// time, and adds the rescaled sums to the result.
 //
-//     RONDO_FIXED_TARGET     the attribute of its functions
+// A template cannot vary its instruction set, so the source file of each set includes this one,
+// after it has defined the following in the namespace RONDO_FIXED_ISA:
+//
+//     RONDO_FIXED_TARGET     the attribute that enables the instruction set in a function
 //     Floats, Words          vectors of kWidth lanes of 32 bits
 //     kRun, kTileRows        the longest run, and the rows whose sums the kernel keeps in registers
-//     load, store            of up to `count` values; what is beyond them loads as zero
-//     at_least               which lets a NaN in its second argument pass
-//     multiply_add<Vectors>  sums[v] += *x · y[v], for pairs of 16-bit integers
-//     fused, square_root, sum_of_lanes, interleave
+//     load, store            move up to `count` values; the lanes beyond them load as zero
+//     maximum                returns a NaN if its second argument is one
+//     multiply_add<Vectors>  does sums[v] += *x · y[v], as dot products of pairs of 16-bit integers
+//     interleave             alternates the lanes of two vectors, and writes two vectors
+//     fmadd, square_root, sum_of_lanes
 
 #include <algorithm>
 #include <limits>
@@ -24,59 +29,60 @@ namespace {
 using Factor = MatrixView<const BFloat16>;
 using Signed [[gnu::vector_size(sizeof(Words))]] = std::int32_t;
 
-constexpr float kLength = 32'000;
-constexpr std::size_t kChunk = 2 * kWidth;  // The bf16 values in a vector.
+constexpr float kLength = 32'000;           // A scaled run's Euclidean length is at most this.
+constexpr std::size_t kChunk = 2 * kWidth;  // A vector holds this many bf16 values.
 constexpr std::size_t kPanel = Packed::kPanel;
 constexpr std::size_t kPanelVectors = kPanel / kWidth;
-constexpr std::size_t kRowsAtOnce = 512;  // Whose integers stay in the L2 cache.
+constexpr std::size_t kRowsAtOnce = 512;  // Their integers stay in the L2 cache.
 
-/// An odd number of cache lines, so that rows this far apart spread over the cache's sets.
-constexpr std::size_t spread_stride(std::size_t words) { return round_up(words, 16) | 16U; }
-constexpr std::size_t kRowStride = spread_stride(kRun / 2);
+/// Rounds up to an odd number of cache lines, so that rows this far apart use all the cache's sets.
+constexpr std::size_t odd_stride(std::size_t words) { return round_up(words, 16) | 16U; }
+constexpr std::size_t kRowStride = odd_stride(kRun / 2);
 
-RONDO_FIXED_TARGET inline Floats everywhere(float x) { return x - Floats{}; }
+RONDO_FIXED_TARGET inline Floats broadcast(float x) { return x - Floats{}; }
 
-// A vector of bf16 values is two of floats: those at even places, and those at odd ones.
+// These widen the bf16 values at the even and at the odd positions of a vector to floats.
 RONDO_FIXED_TARGET inline Floats evens(Words x) { return Floats(x << 16U); }
 RONDO_FIXED_TARGET inline Floats odds(Words x) { return Floats(x & 0xFFFF'0000U); }
 
+/// Scales two vectors by `factor`, rounds them to 16-bit integers, and pairs them lane by lane.
 RONDO_FIXED_TARGET inline Words to_pairs(Floats first, Floats second, Floats factor) {
-  // Added to this, a number is rounded, and stands in the lowest bits as an integer.
-  const Floats rounder = everywhere(0x1.8p23F);
-  return (Words(fused(first, factor, rounder)) & 0xFFFFU) | Words(fused(second, factor, rounder))
+  // Adding this constant rounds a float, and leaves the integer in the lowest bits.
+  const Floats rounder = broadcast(0x1.8p23F);
+  return (Words(fmadd(first, factor, rounder)) & 0xFFFFU) | Words(fmadd(second, factor, rounder))
                                                                 << 16U;
 }
 
-/// From runs' sums of squares to their scales, which are the next powers of two above the scales
-/// that would give each run `kLength`. A sum that is not finite gives a NaN, which spoils the
+/// Returns each run's scale from its sum of squares: the next power of two above the scale that
+/// would give it the length `kLength`. A sum that is not finite gives a NaN, which reaches the
 /// result.
 RONDO_FIXED_TARGET inline Floats scales_of(Floats squares) {
   constexpr std::uint32_t exponent_bits = 0x7F80'0000U;
   const Floats twice = square_root(squares + 1e-37F) * (2 / kLength);
-  return fused(twice, Floats{}, Floats(Words(twice) & exponent_bits));
+  return fmadd(twice, Floats{}, Floats(Words(twice) & exponent_bits));
 }
 
 RONDO_FIXED_TARGET inline Words* words_at(const Packed& packed, std::size_t place) {
   return reinterpret_cast<Words*>(&packed.pairs[place]);
 }
 
-/// For runs that are rows. Each one's pairs lie together.
+/// Packs each row of `runs` as one run, whose pairs are contiguous.
 RONDO_FIXED_TARGET void pack_rows(const Factor runs, Packed& packed) {
   const std::size_t height = round_up(runs.rows + kTileRows, kPanel);
   packed.layout = {kPanel * kRowStride, kRowStride, 1};
   packed.pairs.reset(height * kRowStride);
   packed.scales.reset(height);
   std::fill(&packed.scales[runs.rows], packed.scales.end(), 0.0F);
-  // A vector of rows at a time, which share a square root and stay in the L1 cache between the
-  // sweeps.
+  // It takes kWidth rows at a time. They share one vector square root, and stay in the L1 cache
+  // between the sweep that measures them and the sweep that rounds them.
   for (std::size_t first = 0; first < runs.rows; first += kWidth) {
     const std::size_t count = std::min(kWidth, runs.rows - first);
     for (std::size_t i = first; i < first + count; ++i) {
       Floats squares[2]{};
       for (std::size_t k = 0; k < runs.columns; k += kChunk) {
         const Words x = load(runs.row(i) + k, runs.columns - k);
-        squares[0] = fused(evens(x), evens(x), squares[0]);
-        squares[1] = fused(odds(x), odds(x), squares[1]);
+        squares[0] = fmadd(evens(x), evens(x), squares[0]);
+        squares[1] = fmadd(odds(x), odds(x), squares[1]);
       }
       packed.scales[i] = sum_of_lanes(squares[0] + squares[1]);
     }
@@ -84,7 +90,7 @@ RONDO_FIXED_TARGET void pack_rows(const Factor runs, Packed& packed) {
     store(scales, &packed.scales[first], kWidth);
     const Floats factors = 1 / scales;
     for (std::size_t i = first; i < first + count; ++i) {
-      const Floats factor = everywhere(factors[i - first]);
+      const Floats factor = broadcast(factors[i - first]);
       Words* pairs = words_at(packed, i * kRowStride);
       for (std::size_t k = 0; k < runs.columns; k += kChunk) {
         const Words x = load(runs.row(i) + k, runs.columns - k);
@@ -95,7 +101,7 @@ RONDO_FIXED_TARGET void pack_rows(const Factor runs, Packed& packed) {
 }
 
 void lay_out_panels(std::size_t runs, std::size_t pairs, Packed& packed) {
-  packed.layout = {spread_stride(pairs * kPanel), 1, kPanel};
+  packed.layout = {odd_stride(pairs * kPanel), 1, kPanel};
   packed.pairs.reset(ceil_div(runs, kPanel) * packed.layout.panel);
 }
 
@@ -108,21 +114,21 @@ RONDO_FIXED_TARGET void sum_column_squares(const Factor runs, Floats* sums) {
       const Words upper = load(runs.row(k) + first, count);
       const Words lower = load(runs.row(k + below) + first, below * count);
       Floats* sum = sums + first / kWidth;
-      sum[0] = fused(evens(upper), evens(upper), fused(evens(lower), evens(lower), sum[0]));
-      sum[1] = fused(odds(upper), odds(upper), fused(odds(lower), odds(lower), sum[1]));
+      sum[0] = fmadd(evens(upper), evens(upper), fmadd(evens(lower), evens(lower), sum[0]));
+      sum[1] = fmadd(odds(upper), odds(upper), fmadd(odds(lower), odds(lower), sum[1]));
     }
   }
 }
 
-/// For runs that are columns. All runs' first pairs lie side by side, then their second ones:
-/// within each panel, or across all runs.
+/// Packs each column of `runs` as one run. The runs' first pairs lie side by side, then their
+/// second pairs, and so on: within each panel if `in_panels`, and otherwise across all runs.
 RONDO_FIXED_TARGET void pack_columns(const Factor runs, bool in_panels, Packed& packed) {
   const std::size_t pairs = ceil_div(runs.rows, 2);
   const std::size_t width = round_up(runs.columns + (in_panels ? 0 : kTileRows), kPanel);
   if (in_panels) {
     lay_out_panels(width, pairs, packed);
   } else {
-    packed.layout = {kPanel, 1, spread_stride(width)};
+    packed.layout = {kPanel, 1, odd_stride(width)};
     packed.pairs.reset(pairs * packed.layout.pair);
   }
   packed.scales.reset(2 * width);
@@ -152,8 +158,8 @@ RONDO_FIXED_TARGET void pack_columns(const Factor runs, bool in_panels, Packed& 
   }
 }
 
-/// From the layout of `pack_rows` to panels. The words move as if they were floats.
-void turn(Packed& rows, std::size_t runs, std::size_t pairs, Packed& panels) {
+/// Converts the layout of `pack_rows` to panels. The words are transposed as if they were floats.
+void transpose_to_panels(Packed& rows, std::size_t runs, std::size_t pairs, Packed& panels) {
   const std::size_t whole = round_up(pairs, kLanes);
   lay_out_panels(runs, whole, panels);
   for (std::size_t run = 0; run < runs; run += kPanel) {
@@ -166,18 +172,19 @@ void turn(Packed& rows, std::size_t runs, std::size_t pairs, Packed& panels) {
   std::swap(rows.scales, panels.scales);
 }
 
-/// One run of the depth, for some rows of the result.
+/// Describes result = activation(addend + left · right), for one run of the depth and some rows.
 struct Step {
   const Packed& left;
   const Packed& right;
   std::size_t pairs;
-  MatrixView<const float>
-      before;  // What the products are added to: the bias in every row, or the sums so far.
+  MatrixView<const float> addend;  ///< Holds the bias in every row, or the earlier runs' sums.
   Tensor result;
   bool relu;
 };
 
-/// `RunStride` is the left factor's. Runs beyond its last hold anything, and their sums go unused.
+/// Sets result[kTileRows × Vectors] to the integer products of kTileRows runs of the left factor,
+/// which lie `RunStride` words apart, with one panel of the right factor. Runs beyond the left
+/// factor's last one are uninitialised, and their sums are never used.
 template <std::size_t Vectors, std::size_t RunStride>
 [[gnu::noinline]] RONDO_FIXED_TARGET void multiply_tile(const std::int32_t* left,
                                                         std::size_t pair_stride, const Words* right,
@@ -196,26 +203,22 @@ template <std::size_t Vectors, std::size_t RunStride>
   for (std::size_t i = 0; i < kTileRows * Vectors; ++i) result[i] = sums[i];
 }
 
-RONDO_FIXED_TARGET inline void put(Floats x, float* values, std::size_t count) {
-  store(x, values, count);
-}
-
-/// Rounds to nearest, ties to even. A NaN here has no low bits to carry from.
-RONDO_FIXED_TARGET inline void put(Floats x, BFloat16* values, std::size_t count) {
+/// Rounds to the nearest bf16, with ties to even. A NaN here has no low bits, so it stays a NaN.
+RONDO_FIXED_TARGET inline void store(Floats x, BFloat16* values, std::size_t count) {
   store((Words(x) + 0x7FFFU + (Words(x) >> 16U & 1U)) >> 16U, values, count);
 }
 
-/// One panel of the result, in so many vectors.
+/// Computes the panel of the result that starts at `column` and is `Vectors` vectors wide.
 template <std::size_t Vectors, class T>
 RONDO_FIXED_TARGET void multiply_panel(const Step& step, std::size_t column) {
   const MatrixView<T> result = step.result.as<T>().slice_columns({column, step.result.columns});
-  const MatrixView<const float> before = step.before.slice_columns({column, step.result.columns});
+  const MatrixView<const float> addend = step.addend.slice_columns({column, step.result.columns});
   const Packed::Layout layout = step.left.layout;
   const auto multiply =
       layout.run == 1 ? multiply_tile<Vectors, 1> : multiply_tile<Vectors, kRowStride>;
   const float* const left_scales = step.left.scales.data();
   const auto* const right_scales = reinterpret_cast<const Floats*>(&step.right.scales[column]);
-  const Floats floor = everywhere(step.relu ? 0 : -std::numeric_limits<float>::infinity());
+  const Floats floor = broadcast(step.relu ? 0 : -std::numeric_limits<float>::infinity());
 
   Words sums[kTileRows * Vectors];
   for (std::size_t first = 0; first < result.rows; first += kTileRows) {
@@ -227,7 +230,7 @@ RONDO_FIXED_TARGET void multiply_panel(const Step& step, std::size_t column) {
     multiply(&step.left.pairs[first * layout.run], layout.pair,
              words_at(step.right, step.right.layout.place(column, 0)), step.pairs, sums);
     for (std::size_t row = first; row < last; ++row) {
-      const Floats scale = everywhere(left_scales[row]);
+      const Floats scale = broadcast(left_scales[row]);
 #pragma GCC unroll 4
       for (std::size_t v = 0; v < Vectors; ++v) {
         const std::size_t j = v * kWidth;
@@ -235,8 +238,8 @@ RONDO_FIXED_TARGET void multiply_panel(const Step& step, std::size_t column) {
         const Floats sum =
             __builtin_convertvector(Signed(sums[(row - first) * Vectors + v]), Floats);
         const Floats x =
-            fused(sum * right_scales[v], scale, load(before.row(row) + j, result.columns - j));
-        put(at_least(floor, x), result.row(row) + j, result.columns - j);
+            fmadd(sum * right_scales[v], scale, load(addend.row(row) + j, result.columns - j));
+        store(maximum(floor, x), result.row(row) + j, result.columns - j);
       }
     }
   }
@@ -252,12 +255,15 @@ void multiply(const Step& step) {
   });
 }
 
+/// Packs the part `run` of the right factor's depth into the panels of `space.right`.
 void pack_right(const Product& product, Range run, Workspace& space) {
   const Factor b = product.b.as<const BFloat16>();
   if (!product.transpose_b) return pack_columns(b.slice_rows(run), /*in_panels=*/true, space.right);
-  pack_rows(b.slice_columns(run), space.unturned);
-  turn(space.unturned, b.rows, ceil_div(run.size(), 2), space.right);
+  pack_rows(b.slice_columns(run), space.right_by_rows);
+  transpose_to_panels(space.right_by_rows, b.rows, ceil_div(run.size(), 2), space.right);
 }
+
+}  // namespace
 
 void multiply_rows(const Product& product, Range rows, Workspace& space) {
   const Factor a = product.transpose_a ? product.a.as<const BFloat16>().slice_columns(rows)
@@ -269,6 +275,7 @@ void multiply_rows(const Product& product, Range rows, Workspace& space) {
 
   const Tensor bias = Tensor::of(matrix_in(space.bias, 1, c.columns));
   product.bias.data != nullptr ? convert(product.bias, bias) : fill_zero(bias);
+  // The sums stay in fp32 until the last run, so that a bf16 result is rounded only once.
   const Tensor partial = c.precision == Precision::fp32 || runs == 1
                              ? c
                              : Tensor::of(matrix_in(space.partial_sums, c.rows, c.columns));
@@ -284,16 +291,15 @@ void multiply_rows(const Product& product, Range rows, Workspace& space) {
       } else {
         pack_rows(a.slice_rows(some).slice_columns(run), space.left);
       }
-      const MatrixView<const float> before =
+      const MatrixView<const float> addend =
           index == 0 && !product.adds ? MatrixView<const float>{space.bias.data(), 1, c.columns, 0}
                                       : partial.as<const float>().slice_rows(some);
-      multiply({space.left, space.right, ceil_div(run.size(), 2), before,
+      multiply({space.left, space.right, ceil_div(run.size(), 2), addend,
                 (is_last ? c : partial).slice_rows(some), product.relu && is_last});
     }
   }
 }
 
-}  // namespace
 }  // namespace rondo::kernels::fixed::RONDO_FIXED_ISA
 // NOLINTEND(modernize-avoid-c-arrays, misc-definitions-in-headers)
 

@@ -1,11 +1,12 @@
-// The vectors of algorithm.hpp, on AVX2 with FMA.
+// Compiles the 16-bit integer product for AVX2 with FMA. It defines the vector types and
+// operations that algorithm.hpp lists at its top, and then includes that file.
 #ifdef __x86_64__
 
 #include <bit>
 
 #include <immintrin.h>
 
-#include "kernels/cpu/fixed/product.hpp"
+#include "core/bfloat16.hpp"
 #include "kernels/cpu/operand.hpp"
 
 #define RONDO_FIXED_ISA avx2
@@ -21,6 +22,7 @@ constexpr std::size_t kWidth = 8;
 constexpr std::size_t kRun = 256;
 constexpr std::size_t kTileRows = 3;  // 3 × 32 sums take twelve registers.
 
+/// Returns a mask of the first `count` lanes.
 RONDO_AVX2 inline __m256i lanes_below(std::size_t count) {
   return _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)),
                             _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
@@ -53,8 +55,8 @@ RONDO_AVX2 inline void store(Words x, BFloat16* values, std::size_t count) {
 }
 
 RONDO_AVX2 inline Floats square_root(Floats x) { return _mm256_sqrt_ps(x); }
-RONDO_AVX2 inline Floats at_least(Floats floor, Floats x) { return _mm256_max_ps(floor, x); }
-RONDO_AVX2 inline Floats fused(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+RONDO_AVX2 inline Floats maximum(Floats floor, Floats x) { return _mm256_max_ps(floor, x); }
+RONDO_AVX2 inline Floats fmadd(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 
 RONDO_AVX2 inline float sum_of_lanes(Floats x) {
   x += _mm256_permute2f128_ps(x, x, 1);
@@ -67,8 +69,8 @@ RONDO_AVX2 inline void interleave(Words evens, Words odds, Words* result) {
   result[1] = __builtin_shufflevector(evens, odds, 4, 12, 5, 13, 6, 14, 7, 15);
 }
 
-/// It needs all sixteen registers, so two of the y are read where they are used. From intrinsics,
-/// g++ would load those too, and spill sums.
+/// The full tile needs all sixteen registers, so two of the y are memory operands. This is assembly
+/// because, given intrinsics, g++ would load those into registers too, and spill sums.
 template <std::size_t Vectors>
 RONDO_AVX2 inline void multiply_add(const std::int32_t* x, const Words* y, Words* sums) {
   Words products;
@@ -89,10 +91,5 @@ RONDO_AVX2 inline void multiply_add(const std::int32_t* x, const Words* y, Words
 }  // namespace rondo::kernels::fixed::avx2
 
 #include "kernels/cpu/fixed/algorithm.hpp"
-
-void rondo::kernels::fixed::multiply_with_avx2(const Product& product, Range rows,
-                                               Workspace& space) {
-  avx2::multiply_rows(product, rows, space);
-}
 
 #endif

@@ -1,11 +1,12 @@
-// The vectors of algorithm.hpp, on AVX-512 with VNNI.
+// Compiles the 16-bit integer product for AVX-512 with VNNI. It defines the vector types and
+// operations that algorithm.hpp lists at its top, and then includes that file.
 #ifdef __x86_64__
 
 #include <algorithm>
 
 #include <immintrin.h>
 
-#include "kernels/cpu/fixed/product.hpp"
+#include "core/bfloat16.hpp"
 
 #define RONDO_FIXED_ISA avx512
 #define RONDO_FIXED_TARGET [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,bmi2,fma")]]
@@ -22,6 +23,7 @@ constexpr std::size_t kTileRows = 14;  // 14 × 32 sums take 28 registers.
 /// The unmasked forms of some intrinsics make g++ 12 warn of an uninitialised value.
 constexpr __mmask16 kAllLanes = 0xFFFF;
 
+/// Returns a mask of the first `count` lanes.
 RONDO_FIXED_TARGET inline __mmask32 lanes_below(std::size_t count) {
   return _bzhi_u32(~0U, static_cast<unsigned>(std::min<std::size_t>(count, 32)));
 }
@@ -47,10 +49,10 @@ RONDO_FIXED_TARGET inline void store(Words x, BFloat16* values, std::size_t coun
 RONDO_FIXED_TARGET inline Floats square_root(Floats x) {
   return _mm512_maskz_sqrt_ps(kAllLanes, x);
 }
-RONDO_FIXED_TARGET inline Floats at_least(Floats floor, Floats x) {
+RONDO_FIXED_TARGET inline Floats maximum(Floats floor, Floats x) {
   return _mm512_maskz_max_ps(kAllLanes, floor, x);
 }
-RONDO_FIXED_TARGET inline Floats fused(Floats a, Floats b, Floats c) {
+RONDO_FIXED_TARGET inline Floats fmadd(Floats a, Floats b, Floats c) {
   return _mm512_fmadd_ps(a, b, c);
 }
 
@@ -69,23 +71,19 @@ RONDO_FIXED_TARGET inline void interleave(Words evens, Words odds, Words* result
                                       30, 15, 31);
 }
 
-/// From the intrinsic, g++ 12 would copy each sum to another register and back.
+/// This is assembly because, given the intrinsic, g++ 12 would copy each sum to another register
+/// and back.
 template <std::size_t Vectors>
 RONDO_FIXED_TARGET inline void multiply_add(const std::int32_t* x, const Words* y, Words* sums) {
-  const __m512i everywhere = _mm512_set1_epi32(*x);
+  const __m512i broadcast = _mm512_set1_epi32(*x);
 #pragma GCC unroll 2
   for (std::size_t v = 0; v < Vectors; ++v)
-    asm("vpdpwssd %2, %1, %0" : "+v"(sums[v]) : "v"(everywhere), "v"(y[v]));
+    asm("vpdpwssd %2, %1, %0" : "+v"(sums[v]) : "v"(broadcast), "v"(y[v]));
 }
 
 }  // namespace
 }  // namespace rondo::kernels::fixed::avx512
 
 #include "kernels/cpu/fixed/algorithm.hpp"
-
-void rondo::kernels::fixed::multiply_with_avx512_vnni(const Product& product, Range rows,
-                                                      Workspace& space) {
-  avx512::multiply_rows(product, rows, space);
-}
 
 #endif

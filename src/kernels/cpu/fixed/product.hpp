@@ -19,11 +19,11 @@
 
 namespace rondo::kernels::fixed {
 
-/// Runs as integers, two to a word, and what to multiply each run by.
+/// Holds runs as 16-bit integers, a pair in each 32-bit word, and the scale that restores each run.
 struct Packed {
-  static constexpr std::size_t kPanel = 32;  ///< Runs that the kernel takes together.
+  static constexpr std::size_t kPanel = 32;  ///< The kernel takes this many runs together.
 
-  /// The words from one panel, run or pair to the next.
+  /// Holds the distances, in words, from one panel, run or pair to the next.
   struct Layout {
     std::size_t panel, run, pair;
 
@@ -37,17 +37,23 @@ struct Packed {
   Buffer<float> scales;
 };
 
-/// A thread's.
+/// The scratch memory of one thread.
 struct Workspace {
   Packed left;
   Packed right;
-  Packed unturned;
+  Packed right_by_rows;  ///< Holds a transposed right factor before it is cut into panels.
   Buffer<float> partial_sums;
   Buffer<float> bias;
 };
 
-// Each computes these rows of a product of bf16 factors, on the calling thread.
-void multiply_with_avx2(const Product& product, Range rows, Workspace& space);
-void multiply_with_avx512_vnni(const Product& product, Range rows, Workspace& space);
+/// Computes `rows` of the result of a product of bf16 factors, on the calling thread.
+using MultiplyRows = void(const Product& product, Range rows, Workspace& space);
+
+namespace avx2 {
+MultiplyRows multiply_rows;
+}
+namespace avx512 {
+MultiplyRows multiply_rows;  // This one needs VNNI too.
+}
 
 }  // namespace rondo::kernels::fixed

@@ -12,12 +12,11 @@
 #include "core/log.hpp"
 #include "core/timer.hpp"
 #include "io/text_output.hpp"
-#include "train/summary.hpp"
 
 namespace rondo::bench {
 namespace {
 
-/// The contenders take turns, so that both meet the same noise, and the median turn counts.
+/// The two all-reduces alternate this many times, so that the machine's noise affects both alike.
 constexpr std::size_t kTurns = 9;
 
 using Call = std::function<void()>;
@@ -27,6 +26,8 @@ using Call = std::function<void()>;
 float pattern(std::size_t i) { return static_cast<float>(i % 251 + 1); }
 float weight(int rank) { return static_cast<float>(rank % 3 + 1); }
 
+/// Collective. Fills `values`, sums them with `call`, and throws on all ranks if any rank finds a
+/// relative error above `tolerance`.
 void verify(const comm::Communicator& comm, std::span<float> values, const Call& call,
             const std::string& name, double tolerance) {
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = pattern(i) * weight(comm.rank());
@@ -42,7 +43,7 @@ void verify(const comm::Communicator& comm, std::span<float> values, const Call&
   });
 }
 
-/// On the slowest rank.
+/// Collective. Returns the mean time of `calls` calls on the slowest rank.
 double seconds_per_call(const comm::Communicator& comm, const Call& call, std::size_t calls) {
   comm.barrier();
   const Stopwatch watch;
@@ -50,8 +51,9 @@ double seconds_per_call(const comm::Communicator& comm, const Call& call, std::s
   return comm::max(comm, watch.seconds() / static_cast<double>(calls));
 }
 
-std::array<double, 2> race(const comm::Communicator& comm, const std::array<Call, 2>& contenders,
-                           double seconds) {
+/// Collective. Returns each contender's median time for one call, measured over about `seconds`.
+std::array<double, 2> median_seconds(const comm::Communicator& comm,
+                                     const std::array<Call, 2>& contenders, double seconds) {
   const double turn_seconds = seconds / (2 * kTurns);
   std::array<std::vector<double>, 2> times;
   std::array<std::size_t, 2> calls{1, 1};
@@ -65,6 +67,8 @@ std::array<double, 2> race(const comm::Communicator& comm, const std::array<Call
   return {times[0][kTurns / 2], times[1][kTurns / 2]};
 }
 
+/// Collective. Verifies and times both all-reduces on `values`, and returns the figures for that
+/// size.
 nlohmann::json measure(comm::Reducer& reducer, std::span<float> values,
                        const AllReduceOptions& options) {
   const comm::Communicator& comm = reducer.comm();
@@ -77,14 +81,15 @@ nlohmann::json measure(comm::Reducer& reducer, std::span<float> values,
 
   verify(comm, values, library, "MPI_Allreduce", 0);
   verify(comm, values, own, reduction->name(), tolerance);
-  std::ranges::fill(values, 0.0F);  // Anything else would overflow.
-  const auto [seconds, library_seconds] = race(comm, {own, library}, options.seconds);
+  std::ranges::fill(values, 0.0F);  // Repeated sums of any other value would overflow.
+  const auto [seconds, library_seconds] = median_seconds(comm, {own, library}, options.seconds);
 
   const comm::Traffic before = comm::Transfers::sent();
   verify(comm, values, own, reduction->name(), tolerance);
   const comm::Traffic sent = comm::Transfers::sent() - before;
 
   const double gigabytes = static_cast<double>(values.size_bytes()) / 1e9;
+  // Bus bandwidth counts what each rank must send, as NCCL's tests do.
   const double bus_gigabytes = gigabytes * 2 * (ranks - 1) / ranks;
   return {{"bytes", values.size_bytes()},
           {"route", reduction->name()},

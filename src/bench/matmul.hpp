@@ -1,4 +1,5 @@
-// The speed limit of a network: its matrix products alone, dense, at oneDNN's rate.
+// `rondo bench matmul` times the dense matrix products of a network's training step, and nothing
+// else. Their rate is the limit that the speed of training is compared with.
 #pragma once
 
 #include <optional>
@@ -10,9 +11,9 @@
 namespace rondo::bench {
 
 struct MatmulOptions {
-  std::vector<std::size_t> widths{273, 400, 400, 400};  ///< The input's, then each layer's.
-  std::size_t batch_size = 1000;                        ///< Over all ranks.
-  std::optional<Precision> precision;
+  std::vector<std::size_t> widths{273, 400, 400, 400};  ///< The input's width comes first.
+  std::size_t batch_size = 1000;                        ///< Counts all ranks' examples.
+  std::optional<Precision> precision;                   ///< If absent, it is chosen as in training.
   double seconds = 2;
 };
 

@@ -1,29 +1,30 @@
-// A table in a scratch file, once a host, behind a buffer of rows in each rank. A window's gathers
-// are planned together: which rows stay in the buffer, and whether the others are packed first.
-// Then a thread loads each gather's rows while the caller computes with those of the one before.
+// A table in a scratch file that a host's ranks share, with a buffer of rows in each rank's memory.
+// The gathers of a window are planned together: which rows stay in the buffer, and whether the
+// others are first packed into a file that can be read sequentially. A thread then loads each
+// gather's rows while the caller computes with those of the previous one. See docs/disk.md.
 #pragma once
 
 #include <atomic>
-#include <future>
-#include <limits>
-#include <map>
+#include <memory>
 
 #include "comm/communicator.hpp"
-#include "core/ranked_set.hpp"
 #include "io/disk.hpp"
 #include "store/row_store.hpp"
 
 namespace rondo::store {
 
+/// How the rows that are missing from the buffer are read.
 enum class DiskMode {
-  automatic,  ///< Packs where that pays, and otherwise reads across small gaps.
-  packed,
-  scattered,   ///< Reads only the sectors that it needs.
-  synchronous  ///< For comparison: one read a missing row, one at a time.
+  automatic,   ///< Packs where that is faster, and otherwise merges reads across small gaps.
+  packed,      ///< Packs whenever there is disk space.
+  scattered,   ///< Never packs, and reads only the sectors that it needs.
+  synchronous  ///< Reads one row at a time, as a baseline for comparison.
 };
 
-/// What a rank's tables on disk have in common.
+/// The disk, the settings and the counters that all of a rank's tables on disk share.
 struct DiskTier {
+  static constexpr std::size_t kNoLimit = ~std::size_t{0};
+
   DiskTier(const io::Path& folder, io::Engine engine, DiskMode wanted)
       : disk(folder, engine), reader(disk), mode(wanted) {}
 
@@ -32,65 +33,29 @@ struct DiskTier {
   io::Disk disk;
   io::ExtentReader reader;
   DiskMode mode;
-  /// Whether packs must leave as much room free as they take. The free space that the file system
-  /// reports does not show a quota, so a pack tries that room out.
+  /// Whether a pack must leave as much space free as it takes. The free space that the file system
+  /// reports ignores quotas, so a pack tests for that space by reserving it.
   bool leaves_room = true;
   /// The size of the largest pack that is still worth trying. It falls whenever one fails.
-  std::atomic<std::size_t> pack_limit = std::numeric_limits<std::size_t>::max();
-  std::atomic<std::size_t> kept_bytes = 0;  ///< In the packs of windows that repeat.
+  std::atomic<std::size_t> pack_limit = kNoLimit;
+  /// The bytes in the packs that are kept for windows that repeat.
+  std::atomic<std::size_t> kept_bytes = 0;
 
-  // Of the gathers' distinct rows.
+  /// The distinct rows of all gathers that were in the buffer, and those that were not.
   std::uint64_t hits = 0;
   std::uint64_t misses = 0;
-  double stalled_seconds = 0;  ///< That gathers have waited for their rows.
+  double stalled_seconds = 0;  ///< The time that gathers have waited for their rows.
 };
 
-class DiskRows final : public LocalRows {
- public:
-  /// `file` has room for the table, and the ranks of the `host` share it.
-  DiskRows(const comm::Communicator& host, DiskTier& tier, io::DiskFile file,
-           const RowsShape& shape);
-  ~DiskRows() override;
+/// Returns a table in `file`, which must have space for it. All ranks of `host` pass the same file.
+/// A gather that was not announced is treated as a window of its own, and the buffer grows beyond
+/// `Window::slots` if a single gather needs more.
+std::unique_ptr<LocalRows> make_disk_rows(const comm::Communicator& host, DiskTier& tier,
+                                          io::DiskFile file, const RowsShape& shape);
 
-  // The memory that a window takes: the first for any table, and the second for each slot.
-  static std::size_t index_bytes(const RowsShape& shape) { return 21 * shape.rows / 4; }
-  static std::size_t slot_bytes(const RowsShape& shape);
-
-  bool is_on_disk() const override { return true; }
-  void write(std::size_t first, const Tensor& rows) override;
-  void read(std::size_t first, const Tensor& rows) override;
-  void publish() override;
-
-  /// A gather that has more rows than the window has slots gets them all the same.
-  bool open_window(const Window& window) override;
-  void foresee(std::span<const RowId> ids) override;
-  /// One that was not foreseen is a window of its own.
-  IndexedRows gather(std::span<const RowId> ids) override;
-  void release() override;
-
- private:
-  struct Prepared;
-  struct Memory;
-
-  void close_window();
-  void plan_window();
-  /// Makes `distinct` the set of these, and returns its hash.
-  std::uint64_t find_distinct(std::span<const RowId> ids);
-  void load(std::size_t gather);
-  std::size_t room_to_pack() const;
-
-  const comm::Communicator& host_;
-  DiskTier& tier_;
-  io::DiskFile file_;
-  RowsShape shape_;
-  Buffer<std::byte> converted_;
-
-  Window window_;
-  std::shared_ptr<Prepared> prepared_;
-  std::map<std::size_t, std::shared_ptr<Prepared>> kept_;  // By key.
-  std::size_t next_ = 0;
-  std::unique_ptr<Memory> memory_;
-  std::future<void> loading_;  // Of the next gather. Last, so that it is waited for first.
-};
+/// Returns the memory that a window takes for its lookup tables, whatever the size of its buffer.
+inline std::size_t disk_index_bytes(const RowsShape& shape) { return 21 * shape.rows / 4; }
+/// Returns the memory that a window takes for each slot of its buffer.
+std::size_t disk_slot_bytes(const RowsShape& shape);
 
 }  // namespace rondo::store

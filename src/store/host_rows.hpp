@@ -1,3 +1,5 @@
+// A table in the memory that a host's ranks share. A gather copies nothing: it returns the whole
+// table, with the ids as the index.
 #pragma once
 
 #include "comm/host_memory.hpp"
@@ -6,10 +8,9 @@
 
 namespace rondo::store {
 
-/// A whole table in memory, once a host. Gathering copies nothing.
 class HostRows final : public LocalRows {
  public:
-  /// Collective.
+  /// Collective. Allocates the table uninitialised. `purpose` names it in an error message.
   HostRows(const comm::Cluster& cluster, const RowsShape& shape, std::string_view purpose)
       : host_(cluster.host),
         memory_(cluster, shape.bytes(), purpose),

@@ -1,4 +1,6 @@
-// Rows by id, wherever they live.
+// The interface through which a model reads the rows of a table by id, whether they are in memory
+// (`HostRows`), on disk (disk_rows.hpp), on other hosts (`SpreadRows`) or sharded over the ranks
+// (`ShardedTable`). One read of a list of ids is called a gather.
 #pragma once
 
 #include <cstdint>
@@ -17,16 +19,17 @@ struct RowsShape {
 
   std::size_t row_bytes() const { return columns * size_of(precision); }
   std::size_t bytes() const { return rows * row_bytes(); }
-  /// So many such rows.
+  /// Returns a view of `count` rows of this width and precision, starting at `data`.
   Tensor at(void* data, std::size_t count) const { return {data, precision, count, columns}; }
 };
 
-/// Some gathers that a store is told of beforehand, so that it can plan its reads.
+/// A window is a sequence of gathers that a store is told of in advance, so that it can plan its
+/// disk reads. This struct gives the resources that the store may use for one.
 struct Window {
   static constexpr std::size_t kMaxGathers = 64;
 
-  std::size_t slots = 0;       ///< The rows that it may hold in memory.
-  std::size_t pack_bytes = 0;  ///< The room on disk for copies of rows.
+  std::size_t slots = 0;       ///< The number of rows that it may hold in memory.
+  std::size_t pack_bytes = 0;  ///< The disk space for packed copies of rows.
   /// Windows with the same key have the same gathers, so the store may keep what it has prepared.
   std::optional<std::size_t> key{};
 };
@@ -35,38 +38,39 @@ class RowStore {
  public:
   virtual ~RowStore() = default;
 
-  /// Collective. Ids may repeat, and a rank may ask for none. The result is valid until the next
-  /// call, and may point into `ids`.
+  /// Collective. Returns the rows with these ids. Ids may repeat, and a rank may ask for none. The
+  /// result is valid until the next call, and may point into `ids`.
   virtual IndexedRows gather(std::span<const RowId> ids) = 0;
 
-  /// Collective. A gather in two halves, for a store that can use the time between them. The first
-  /// leaves the last result valid, and plain gathers may come before the second.
+  /// Collective. Starts a gather that `gather_prefetched` completes, so that the rows can travel
+  /// while the caller computes. The last result stays valid, and plain gathers may come between.
   virtual void prefetch(std::span<const RowId> /*ids*/) {}
   virtual IndexedRows gather_prefetched(std::span<const RowId> ids) { return gather(ids); }
-  /// What this rank has received from other hosts for the second halves so far.
+  /// Returns the bytes that this rank has received from other hosts in all prefetches so far.
   virtual std::uint64_t prefetched_bytes() const { return 0; }
 
-  /// Collective. Returns whether the store wants to `foresee` the window's gathers, in their order
-  /// and before the first. The last result is no longer valid.
+  /// Collective. Starts a window, and invalidates the last result. If it returns true, the caller
+  /// must pass each of the window's gathers to `foresee`, in order, before it makes the first.
   virtual bool open_window(const Window& /*window*/) { return false; }
-  /// Collective.
+  /// Collective. Announces the ids of the window's next gather.
   virtual void foresee(std::span<const RowId> /*ids*/) {}
   /// Frees the memory that windows have taken.
   virtual void release() {}
 };
 
-/// A table that a host has for itself. Any of its ranks may write any rows, and gathers are not
-/// collective.
+/// A table that belongs to one host. Any of the host's ranks may write any rows, and gathers are
+/// not collective.
 class LocalRows : public RowStore {
  public:
   virtual bool is_on_disk() const = 0;
-  // These convert between precisions.
+  /// Stores `rows` from row `first` on, converted to the table's precision.
   virtual void write(std::size_t first, const Tensor& rows) = 0;
+  /// Fills `rows` from row `first` on, converted to the precision of `rows`.
   virtual void read(std::size_t first, const Tensor& rows) = 0;
-  /// Collective on the host. What its ranks have written can be gathered afterwards.
+  /// Collective on the host. Makes what its ranks have written visible to gathers.
   virtual void publish() = 0;
 
-  /// Writes row i of `rows` to the place `place_of(i)`.
+  /// Writes row i of `rows` to row `place_of(i)`, with one `write` for each consecutive run.
   template <class PlaceOf>
   void scatter(const Tensor& rows, const PlaceOf& place_of) {
     for (Range run; run.end < rows.rows;) {

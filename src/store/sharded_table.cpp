@@ -15,11 +15,9 @@ namespace {
 std::vector<std::string> array_names(const std::string& table,
                                      std::optional<kernels::Optimizer> optimizer) {
   std::vector<std::string> names{io::weights_array(table)};
-  if (optimizer) {
-    for (const std::string_view state : kernels::state_names(*optimizer)) {
-      names.push_back(io::optimizer_array(state, table));
-    }
-  }
+  if (!optimizer) return names;
+  for (const std::string_view state : kernels::state_names(*optimizer))
+    names.push_back(io::optimizer_array(state, table));
   return names;
 }
 
@@ -30,7 +28,8 @@ std::size_t slot_stride(std::size_t floats) {
   return padded * 4 <= floats * 5 ? padded : floats;
 }
 
-/// Calls `visit(ids, chunk)` on a stored table, which must have this size.
+/// Calls `visit(ids, chunk)` on consecutive chunks of a stored table. Throws unless that table is
+/// [rows × width].
 template <class Visit>
 void for_each_chunk(io::ArraySource& source, const std::string& array, std::size_t rows,
                     std::size_t width, const Visit& visit) {
@@ -81,10 +80,6 @@ MatrixView<float> ShardedTable::slot_part(std::size_t part) const {
   return slots().slice_columns({part * shape_.width, (part + 1) * shape_.width});
 }
 
-MatrixView<float> ShardedTable::sized(Buffer<float>& storage, std::size_t rows) const {
-  return matrix_in(storage, rows, shape_.width);
-}
-
 void ShardedTable::initialize(const Random& random, float deviation) {
   const Random stream = random.fork(shape_.name);
   const MatrixView<float> all = slots();
@@ -96,24 +91,21 @@ void ShardedTable::initialize(const Random& random, float deviation) {
   });
 }
 
-void ShardedTable::request_rows(std::span<const RowId> ids) {
+IndexedRows ShardedTable::gather(std::span<const RowId> ids) {
   index_.reset(ids.size());
   distinct_.assign(ids, index_.span());
   const std::span<const RowId> distinct = distinct_.distinct();
   wanted_slots_.reset(distinct.size());
   std::ranges::transform(distinct, wanted_slots_.begin(), [&](RowId id) { return slot_of(id); });
-  // The owner is id mod N, here without a second division.
+  // The owner is id mod N, which this computes without a second division.
   requests_.send(transfers_, wanted_slots_.span(),
                  [&](std::size_t i) { return distinct[i] - wanted_slots_[i] * ranks_; });
   for (std::uint32_t& position : index_) position = requests_.place_of(position);
-}
 
-IndexedRows ShardedTable::gather(std::span<const RowId> ids) {
-  request_rows(ids);
   const comm::Routes& routes = requests_.routes();
-  const MatrixView<float> served = sized(served_, requests_.received().size());
+  const MatrixView<float> served = matrix_in(served_, requests_.received().size(), shape_.width);
   kernels::gather_rows(slot_part(0), requests_.received(), Tensor::of(served));
-  const MatrixView<float> fetched = sized(fetched_, requests_.sent().size());
+  const MatrixView<float> fetched = matrix_in(fetched_, requests_.sent().size(), shape_.width);
   comm::exchange(transfers_, served.data, routes.incoming, fetched.data, routes.outgoing,
                  shape_.width);
   return {Tensor::of(fetched), index_.data(), ids.size()};
@@ -123,14 +115,14 @@ OwnRows ShardedTable::sum_gradients(MatrixView<const float> gradients,
                                     const std::function<void()>& meanwhile) {
   const comm::Routes& routes = requests_.routes();
   const std::span<const std::uint32_t> served_slots = requests_.received();
-  const MatrixView<float> received = sized(served_, served_slots.size());
+  const MatrixView<float> received = matrix_in(served_, served_slots.size(), shape_.width);
   comm::exchange(transfers_, gradients.data, routes.outgoing, received.data, routes.incoming,
                  shape_.width, meanwhile);
 
   // Several ranks may have used a row. Their gradients are summed in rank order.
   served_position_.reset(served_slots.size());
   distinct_.assign(served_slots, served_position_.span());
-  const MatrixView<float> summed = sized(summed_, distinct_.distinct().size());
+  const MatrixView<float> summed = matrix_in(summed_, distinct_.distinct().size(), shape_.width);
   kernels::sum_rows(Tensor::of(received), served_position_.span(), summed);
   return {distinct_.distinct(), summed};
 }
@@ -158,10 +150,10 @@ void ShardedTable::save(io::ArraySink& sink) {
 void ShardedTable::save_chunk(io::ArraySink& sink, std::size_t part, Range ids) {
   const MatrixView<float> mine = slot_part(part).slice_rows(slots_of(ids, rank_));
   Buffer<float> packed;
-  kernels::convert(Tensor::of(mine), Tensor::of(sized(packed, mine.rows)));
+  kernels::convert(Tensor::of(mine), Tensor::of(matrix_in(packed, mine.rows, shape_.width)));
 
   Buffer<float> storage;
-  const MatrixView<float> chunk = sized(storage, rank_ == 0 ? ids.size() : 0);
+  const MatrixView<float> chunk = matrix_in(storage, rank_ == 0 ? ids.size() : 0, shape_.width);
   std::size_t owner = 0;
   const auto interleave = [&](std::span<const std::byte> bytes) {
     const Range theirs = slots_of(ids, owner);
@@ -181,14 +173,12 @@ void ShardedTable::load(io::ArraySource& source) {
 
 void ShardedTable::load_part(io::ArraySource& source, std::size_t part) {
   const MatrixView<float> target = slot_part(part);
-  for_each_chunk(source, array_names_[part], shape_.rows, shape_.width,
-                 [&](Range ids, MatrixView<const float> chunk) {
-                   const Range mine = slots_of(ids, rank_);
-                   for (std::size_t slot = mine.begin; slot < mine.end; ++slot) {
-                     std::copy_n(chunk.row(slot * ranks_ + rank_ - ids.begin), shape_.width,
-                                 target.row(slot));
-                   }
-                 });
+  const auto keep_own_rows = [&](Range ids, MatrixView<const float> chunk) {
+    const Range mine = slots_of(ids, rank_);
+    for (std::size_t slot = mine.begin; slot < mine.end; ++slot)
+      std::copy_n(chunk.row(slot * ranks_ + rank_ - ids.begin), shape_.width, target.row(slot));
+  };
+  for_each_chunk(source, array_names_[part], shape_.rows, shape_.width, keep_own_rows);
 }
 
 void ShardedTable::adopt_weights(io::ArraySource& source, std::span<const RowId> origins) {
@@ -199,13 +189,11 @@ void ShardedTable::adopt_weights(io::ArraySource& source, std::span<const RowId>
   std::ranges::sort(order, {}, origin_of);
   auto next = order.begin();
   const std::string& array = array_names_.front();
-  for_each_chunk(source, array, source.shape_of(array).rows(), shape_.width,
-                 [&](Range ids, MatrixView<const float> chunk) {
-                   for (; next != order.end() && origin_of(*next) < ids.end; ++next) {
-                     std::copy_n(chunk.row(origin_of(*next) - ids.begin), shape_.width,
-                                 slots().row(*next));
-                   }
-                 });
+  const auto keep_own_rows = [&](Range ids, MatrixView<const float> chunk) {
+    for (; next != order.end() && origin_of(*next) < ids.end; ++next)
+      std::copy_n(chunk.row(origin_of(*next) - ids.begin), shape_.width, slots().row(*next));
+  };
+  for_each_chunk(source, array, source.shape_of(array).rows(), shape_.width, keep_own_rows);
   if (next != order.end())
     throw bad_input("{}: its array {} has too few rows", source.origin(), array);
 }

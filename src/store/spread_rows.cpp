@@ -77,7 +77,8 @@ void SpreadRows::route(Fetch& fetch, std::span<const RowId> ids) {
   miss_places_.reset(misses_.size());
   distinct_.assign(misses_, miss_places_.span());
 
-  // No rank gets past this before all of its host's have let go of the annex.
+  // This exchange also acts as a barrier: once a rank is past it, no rank of its host still reads
+  // the annex of this `fetch`.
   const std::span<const RowId> misses = distinct_.distinct();
   to_fetchers_.send(within_host_, misses,
                     [&](std::size_t i) { return misses[i] % cluster_.host.size(); });
@@ -143,7 +144,7 @@ std::size_t SpreadRows::reserve(Fetch& fetch, std::size_t rows) {
   const std::size_t present = fetch.annex.as().size();
   if (comm::max(cluster_.world, needed > present ? 1 : 0) > 0) {
     fetch.annex = {};
-    // Pages that are never touched cost nothing.
+    // Growing by half again is free, since pages that are never touched take no memory.
     fetch.annex = {cluster_, std::max(present, needed + needed / 2), "fetched rows"};
   }
   return shares[cluster_.host.rank()].begin;

@@ -1,3 +1,5 @@
+"""Training, inference and import under --memory-budget, with edges and features on disk."""
+
 import os
 import re
 import shutil
@@ -18,7 +20,7 @@ from harness import (
     wait_for,
 )
 
-# More edges and features than the buffers of the disk tier take, so that the least budget spills.
+# The flags for large.h5, which is big enough that the smallest budget puts it on disk.
 LARGE = {"fanouts": "4,3", "hidden": 64, "batch_size": 256, "max_steps": 12, "threads": 1}
 ROOMY = {"memory_budget": "1GiB"}
 
@@ -36,12 +38,13 @@ def graphs(tmp_path_factory):
 
 
 def least_budget(rondo, words, **flags):
+    """Returns the smallest budget, in MiB, that the command accepts."""
     error = only_error(rondo(words, code=2, **flags | {"memory_budget": "1MiB"}))
     return int(re.search(r"the smallest that works is (\d+)MiB", error)[1])
 
 
 def train(rondo, **flags):
-    """The log, the summary, and the last checkpoint's model."""
+    """Trains, and returns the log, the summary and the bytes of the frozen model."""
     log = rondo("gnn train --overwrite --summary s.json", **flags).stderr
     rondo("gnn freeze", model_input_dir=rondo.checkpoints()[-1], model_output_dir="frozen")
     return log, rondo.summary(), (rondo.folder / "frozen/model.h5").read_bytes()
@@ -59,7 +62,7 @@ def train(rondo, **flags):
     ],
 )
 @measures_memory
-def test_the_least_budget_is_kept_to_and_changes_no_bit(rondo, graphs, graph, flags):
+def test_the_least_budget_is_respected_and_changes_no_bit(rondo, graphs, graph, flags):
     flags = LARGE | flags | {"graph": graphs / graph}
     _, plain, model = train(rondo, **flags | {"disk_mode": None})
     least = least_budget(rondo, "gnn train --overwrite", **flags)

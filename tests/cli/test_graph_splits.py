@@ -10,7 +10,7 @@ from harness import ROOT, SMALL_GRAPH, arrays_of, metadata_of, only_error
 COUNT = 500
 DICE = np.random.default_rng(0)
 LABELS = DICE.integers(3, size=COUNT)
-FEATURES = DICE.normal(size=(COUNT, 40)).round(2)  # Noise, which a model can only memorise.
+FEATURES = DICE.normal(size=(COUNT, 40)).round(2)  # A model can only memorise this noise.
 TRAIN, VALID, TEST = 1, 2, 3
 
 
@@ -132,12 +132,12 @@ def test_without_validation_nodes_a_default_run_holds_some_out(rondo):
         records.append(arrays_of(rondo.checkpoints()[-1])["training/trained_on/type0/ids"])
     assert np.array_equal(*records) and len(records[0]) == summary["examples"] / 20
 
-    # A resume keeps them out, even though it names a length.
+    # A resumed run still holds those nodes out, even though it sets the number of passes.
     assert train(rondo, resume=True, num_passes=21)["examples"] == len(records[0])
 
 
 @pytest.mark.parametrize("flags", [{"num_passes": 2}, {"max_steps": 16}, {"no_eval": True}])
-def test_a_named_length_trains_on_all_nodes_and_resumes_so(rondo, flags):
+def test_a_run_of_fixed_length_holds_no_nodes_out_even_on_resume(rondo, flags):
     import_nodes(rondo, np.arange(COUNT), splits=["train"] * 400 + ["test"] * 100)
     first = train(rondo, **flags)
     second = train(rondo, resume=True)

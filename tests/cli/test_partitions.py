@@ -1,3 +1,5 @@
+"""The partitioners, and training and inference on a graph that is partitioned over hosts."""
+
 import re
 import shutil
 import sys
@@ -20,12 +22,12 @@ from harness import (
 
 METHODS = ["metis", "stream", "hash"]
 FULL = {"full_batch": True, "fanouts": "all,all", "batch_size": None}
-APART = {"ranks_per_host": 1}
+APART = {"ranks_per_host": 1}  # Each rank acts as a host of its own.
 
 
 @pytest.fixture(scope="module")
 def graphs(tmp_path_factory):
-    """A folder with NAME.h5, and NAME-METHOD in four parts."""
+    """Returns a folder with graphs NAME.h5, and their four-part partitions NAME-METHOD."""
     program = Rondo(tmp_path_factory.mktemp("partitions"))
     program("gnn generate --nodes 900 --edges 4000 --features 9 --classes 4 --output plain.h5")
     program("gnn generate --nodes 400 --edges 2000 --features 0 --classes 4 --output bare.h5")
@@ -47,7 +49,7 @@ def train(rondo, graph, **flags):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("directed", [True, None])
 def test_the_report_is_true_and_the_parts_hold_the_graph(rondo, method, directed):
-    # Twelve groups with few edges between them, some hubs, and some nodes without an edge.
+    # The graph has twelve groups with few edges between them, some hubs and some isolated nodes.
     dice = np.random.default_rng(0)
     sources = dice.integers(2400, size=20_000)
     groups = np.where(dice.random(20_000) < 0.9, sources % 12, dice.integers(12, size=20_000))
@@ -155,7 +157,7 @@ def test_caches_and_halos_save_the_bytes_that_they_should(rondo, graphs):
     assert 0 < oracle <= inclusion < 0.8 * bare
     assert moved(replication=0, halo=2) == moved(replication=3) == 0
 
-    # Two ranks of a host fetch what one would.
+    # Two ranks on a host pool their misses, so they fetch no more than a single rank does.
     two_hosts = {"no_eval": True, "replication": 0}
     pooled = train(rondo, graphs / "plain-hash", ranks=4, ranks_per_host=2, **two_hosts)
     single = train(rondo, graphs / "plain-hash", ranks=2, **two_hosts, **APART)

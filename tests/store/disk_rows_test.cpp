@@ -1,3 +1,4 @@
+// Tests the table on disk: the rows that it returns, the misses of its buffer, and its packs.
 #include "store/disk_rows.hpp"
 
 #include <set>
@@ -12,19 +13,19 @@ namespace {
 using Gathers = std::vector<std::vector<RowId>>;
 using store::DiskMode;
 
-/// A rank's own table, in which row i holds i, i + 1, and so on.
+/// A table that one rank has to itself. Row i holds i, i + 1, and so on.
 struct TableOnDisk {
   static constexpr store::RowsShape kShape{3000, 100};
 
   explicit TableOnDisk(DiskMode mode)
       : tier(folder.path(), io::Engine::automatic, mode),
-        rows(alone.host, tier, reserved(), kShape) {
+        rows(store::make_disk_rows(alone.host, tier, reserved(), kShape)) {
     Buffer<float> storage;
     const MatrixView<float> values = matrix_in(storage, kShape.rows, kShape.columns);
     for (std::size_t i = 0; i < storage.size(); ++i)
       storage[i] = float(std::size_t{i / kShape.columns + i % kShape.columns});
-    rows.write(0, Tensor::of(values));
-    rows.publish();
+    rows->write(0, Tensor::of(values));
+    rows->publish();
   }
 
   io::DiskFile reserved() const {
@@ -33,15 +34,15 @@ struct TableOnDisk {
     return file;
   }
 
-  /// Returns the rows that were read, and checks all.
+  /// Runs one window, checks every gathered value, and returns the number of rows read from disk.
   std::size_t run(const store::Window& window, const Gathers& gathers) {
     const std::size_t before = tier.misses;
-    if (rows.open_window(window)) {
-      for (const std::vector<RowId>& ids : gathers) rows.foresee(ids);
+    if (rows->open_window(window)) {
+      for (const std::vector<RowId>& ids : gathers) rows->foresee(ids);
     }
     std::size_t wrong = 0;
     for (const std::vector<RowId>& ids : gathers) {
-      const IndexedRows gathered = rows.gather(ids);
+      const IndexedRows gathered = rows->gather(ids);
       for (std::size_t i = 0; i < ids.size() * kShape.columns; ++i) {
         const std::size_t row = i / kShape.columns;
         wrong += gathered.table.as<float>()(gathered.place_of(row), i % kShape.columns) ==
@@ -57,10 +58,10 @@ struct TableOnDisk {
   TempFolder folder;
   comm::Cluster alone = cluster().alone();
   store::DiskTier tier;
-  store::DiskRows rows;
+  std::unique_ptr<store::LocalRows> rows;
 };
 
-/// Low ids are the hottest.
+/// Returns random gathers in which low ids are the most frequent. One in ten is empty.
 Gathers skewed_gathers(std::size_t count, Dice& dice) {
   Gathers gathers(count);
   for (std::vector<RowId>& ids : gathers) {
@@ -79,7 +80,7 @@ TEST_CASE("rows from disk are right in every mode, with any buffer and room to p
   for (const std::size_t slots : {1, 400, 1000, 5000}) {
     for (const std::size_t pack_bytes : {0, 200'000, 1 << 30})
       table.run({slots, pack_bytes}, skewed_gathers(8, dice));
-    table.rows.release();
+    table.rows->release();
   }
   CHECK((table.tier.disk.counts().written_bytes > 0) ==
         (mode == DiskMode::automatic || mode == DiskMode::packed));
@@ -110,7 +111,7 @@ TEST_CASE("a window that repeats is packed once", "[store]") {
     for (std::size_t key = 0; key < windows.size(); ++key)
       table.run({700, 1U << 30U, key}, windows[key]);
     CHECK((table.tier.disk.counts().written_bytes.exchange(0) > 0) == (pass == 0));
-    if (pass == 1) table.rows.release();
+    if (pass == 1) table.rows->release();
     table.run({900}, skewed_gathers(3, dice));
   }
 }

@@ -1,3 +1,4 @@
+// Tests that a table sharded over all ranks behaves like the same table on one rank.
 #include "store/sharded_table.hpp"
 
 #include "support/catch.hpp"
@@ -17,7 +18,7 @@ MemoryArrays saved(const comm::Communicator& comm, store::ShardedTable& table) {
   return arrays;
 }
 
-/// Rank 1 asks for nothing.
+/// Returns the ids that a rank gathers. They repeat, and rank 1 asks for none.
 std::vector<RowId> ids_of(int rank, std::size_t rows) {
   Dice dice(rank);
   std::vector<RowId> ids(rank == 1 ? 0 : 300);
@@ -29,7 +30,8 @@ std::vector<RowId> ids_of(int rank, std::size_t rows) {
 }  // namespace
 
 TEST_CASE("a sharded table acts as one table", "[store]") {
-  const std::size_t rows = GENERATE(2, 100'003);  // Fewer than ranks; more than one chunk.
+  // The first table has fewer rows than there are ranks, and the second more than one chunk.
+  const std::size_t rows = GENERATE(2, 100'003);
   const store::TableShape shape{"table", rows, kWidth};
   const comm::Communicator alone = world().split(world().rank());
   store::ShardedTable whole(alone, shape, kernels::Optimizer::sgd);

@@ -7,8 +7,8 @@ namespace rondo::gnn {
 std::vector<std::uint32_t> find_clusters(std::size_t nodes, const ListSweep& sweep,
                                          std::size_t most_nodes, const Random& random) {
   constexpr std::size_t most_rounds = 8;
-  constexpr std::size_t settled_share =
-      50;  // A round that moves under one node in so many is the last.
+  // It has converged when a round moves at most one node in this many.
+  constexpr std::size_t converged_one_in = 50;
   std::vector<std::uint32_t> clusters(nodes);
   std::iota(clusters.begin(), clusters.end(), 0);
   std::vector<std::uint32_t> sizes(nodes, 1);
@@ -20,10 +20,10 @@ std::vector<std::uint32_t> find_clusters(std::size_t nodes, const ListSweep& swe
       label_counts.count(node, neighbours, clusters);
       const std::uint32_t own = clusters[node];
       std::uint32_t best = own;
-      const Random lots = random.fork(round * nodes + node);
+      const Random tie_breaker = random.fork(round * nodes + node);
       for (const std::uint32_t other : label_counts.found()) {
         const bool wins_tie = label_counts[other] == label_counts[best] && best != own &&
-                              lots.bits(other) > lots.bits(best);
+                              tie_breaker.bits(other) > tie_breaker.bits(best);
         if ((label_counts[other] > label_counts[best] || wins_tie) && other != own &&
             sizes[other] < most_nodes)
           best = other;
@@ -33,7 +33,7 @@ std::vector<std::uint32_t> find_clusters(std::size_t nodes, const ListSweep& swe
       ++seen;
       moved += best != own ? 1 : 0;
     });
-    if (moved * settled_share <= seen) break;
+    if (moved * converged_one_in <= seen) break;
   }
   return clusters;
 }

@@ -1,6 +1,6 @@
-// Size-constrained label propagation (Meyerhenke, Sanders and Schulz, 2014): each node in turn
-// joins the cluster that most of its neighbours are in, if that has room. It holds three numbers a
-// node, and sees the edges only as they stream by.
+// Clustering by size-constrained label propagation (Meyerhenke, Sanders and Schulz, 2014): each
+// node in turn joins the cluster that most of its neighbours are in, unless that is full. It keeps
+// three numbers for each node, and only streams the edges.
 #pragma once
 
 #include <algorithm>
@@ -14,23 +14,27 @@
 
 namespace rondo::gnn {
 
-/// Goes through nodes and their neighbours, with all types' nodes numbered in one sequence.
+/// A function that makes one pass over a graph, calling its argument with each node and that node's
+/// neighbours. The nodes of all types are numbered in one sequence.
 using ListSweep = std::function<void(const ListVisitor&)>;
 
-/// Each node's cluster, a number below `nodes`. A node that the sweep leaves out keeps its own.
+/// Returns each node's cluster, as a number below `nodes`. No cluster exceeds `most_nodes`. A node
+/// that `sweep` does not visit stays in the cluster with its own number.
 std::vector<std::uint32_t> find_clusters(std::size_t nodes, const ListSweep& sweep,
                                          std::size_t most_nodes, const Random& random);
 
-/// Counts the labels of a node's neighbours.
+/// Counts how many of one node's neighbours have each label, such as a cluster or a part.
 class LabelCounts {
  public:
   explicit LabelCounts(std::size_t labels) : counts_(labels) {}
 
+  /// Replaces the counts with those for `node`, ignoring self-loops. `labels` has every node's
+  /// label.
   template <class Label>
   void count(NodeId node, std::span<const NodeId> neighbours, const std::vector<Label>& labels) {
     for (const std::uint32_t label : found_) counts_[label] = 0;
     found_.clear();
-    // First all the misses to memory, so that they overlap.
+    // The labels are fetched in a loop of their own, so that the cache misses overlap.
     fetched_.resize(neighbours.size());
     std::ranges::transform(neighbours, fetched_.begin(),
                            [&](NodeId other) { return labels[other]; });
@@ -39,6 +43,7 @@ class LabelCounts {
     }
   }
 
+  /// Returns the labels whose counts are not zero.
   std::span<const std::uint32_t> found() const { return found_; }
   std::uint32_t operator[](std::size_t label) const { return counts_[label]; }
 

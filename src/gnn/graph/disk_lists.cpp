@@ -1,7 +1,5 @@
 #include "gnn/graph/disk_lists.hpp"
 
-#include "comm/collectives.hpp"
-
 namespace rondo::gnn {
 
 void DiskLists::spill(GraphFile& file, Graph& graph, io::Disk& disk, io::DiskFile scratch,
@@ -33,7 +31,7 @@ void DiskLists::spill(GraphFile& file, Graph& graph, io::Disk& disk, io::DiskFil
   graph.disk_lists = lists;
 }
 
-void DiskLists::recall(GraphFile& file, Graph& graph, double share) {
+void DiskLists::load_into_memory(GraphFile& file, Graph& graph, double share) {
   const DiskLists& lists = *graph.disk_lists;
   for (std::size_t r = 0; r < graph.edges.size(); ++r) {
     const std::size_t all = (lists.starts_[r + 1] - lists.starts_[r]) / sizeof(NodeId);

@@ -8,6 +8,8 @@
 namespace rondo::gnn {
 namespace {
 
+/// Collective. Reads an array of 64-bit offsets into the compact form. Throws unless they rise from
+/// 0 to `total`, with no list longer than `kMaxNodes`.
 Offsets load_compact_offsets(GraphFile& file, const std::string& array, std::size_t rows,
                              std::size_t total) {
   comm::on_each_host(file.cluster(), [&] {
@@ -28,16 +30,6 @@ Offsets load_compact_offsets(GraphFile& file, const std::string& array, std::siz
     return holds && before == total;
   });
   return Offsets::from_low(low);
-}
-
-InEdges load_degrees(GraphFile& file, std::size_t index) {
-  const Relation& relation = file.schema().relations[index];
-  InEdges edges;
-  edges.offsets = load_compact_offsets(file, edge_array(index, "offsets"),
-                                       file.schema().types[relation.target].nodes, relation.edges);
-  edges.out_degrees = file.share<std::uint32_t>(edge_array(index, "out_degrees"),
-                                                {file.schema().types[relation.source].nodes});
-  return edges;
 }
 
 }  // namespace
@@ -81,13 +73,17 @@ Graph Graph::load(GraphFile& file) {
 }
 
 Graph Graph::load_without_lists(GraphFile& file) {
-  Graph graph{file.schema(), {}, {}, file.placement()};
-  for (std::size_t relation = 0; relation < graph.schema.relations.size(); ++relation) {
-    graph.edges.push_back(load_degrees(file, relation));
+  const Schema& schema = file.schema();
+  Graph graph{schema, {}, {}, file.placement()};
+  for (std::size_t r = 0; r < schema.relations.size(); ++r) {
+    const Relation& relation = schema.relations[r];
+    InEdges& edges = graph.edges.emplace_back();
+    edges.offsets = load_compact_offsets(file, edge_array(r, "offsets"),
+                                         schema.types[relation.target].nodes, relation.edges);
+    edges.out_degrees = file.share<std::uint32_t>(edge_array(r, "out_degrees"),
+                                                  {schema.types[relation.source].nodes});
   }
-  for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
-    graph.labels.push_back(Labels::load(file, type));
-  }
+  graph.labels = schema.per_type([&](std::size_t type) { return Labels::load(file, type); });
   return graph;
 }
 
@@ -129,6 +125,12 @@ std::vector<NodeId> Graph::nodes_in(Split split, std::size_t type) const {
     if (Split{labels[type].split[node]} == split) nodes.push_back(node);
   }
   return nodes;
+}
+
+std::size_t Graph::count_own_nodes(std::size_t type) const {
+  if (!placement.is_spread) return schema.types[type].nodes;
+  return std::ranges::count_if(
+      placement.parts[type], [&](PartId part) { return placement.hosts[part] == placement.host; });
 }
 
 std::vector<RankedSet> Graph::with_sources(const NodeLists& targets) const {

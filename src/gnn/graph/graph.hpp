@@ -1,27 +1,28 @@
-// A graph in memory, but for its features. All of it points into a `GraphFile`, and has been
-// checked, so that no index in it is out of range. Of a partition, a host has every node's degrees
-// and labels, but only some nodes' lists of neighbours.
+// A graph's structure and labels in memory, without its features. The arrays belong to a
+// `GraphFile`, which must outlive the graph, and have been checked so that no index is out of
+// range. With a partition, a host has every node's degrees and labels, but the neighbour lists of
+// only some nodes.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "core/range.hpp"
 #include "core/ranked_set.hpp"
 #include "gnn/graph/graph_file.hpp"
 
 namespace rondo::gnn {
 
-/// A relation's edges, by their target.
+/// The edges of one relation in CSR form: for each target node, the list of its sources.
 struct InEdges {
   Offsets offsets;
-  /// Ascending for each target. Under a memory budget, it may have only the first lists.
+  /// The lists, end to end, each ascending. Under a memory budget, only the first ones may be here.
   std::span<const NodeId> sources;
-  std::span<const std::uint32_t> out_degrees;
+  std::span<const std::uint32_t> out_degrees;  ///< The out-degree of each source node.
 
-  // Only for a partition: where each list starts, in `sources` and on into `copies`.
+  /// With a partition, this says where each target's list starts, counting through `sources` and on
+  /// into `copies`. It is `kElsewhere` for a list that only other hosts have.
   std::span<std::uint64_t> firsts{};
-  std::span<const NodeId> copies{};  ///< Of other hosts' lists.
+  std::span<const NodeId> copies{};  ///< Copies of other hosts' lists.
   static constexpr std::uint64_t kElsewhere = ~std::uint64_t{0};
 
   std::size_t degree(NodeId target) const { return offsets.length(target); }
@@ -29,12 +30,12 @@ struct InEdges {
     return firsts.empty() ? offsets.start(target) : firsts[target];
   }
   bool is_elsewhere(NodeId target) const { return !firsts.empty() && firsts[target] == kElsewhere; }
-  /// In this host's memory.
+  /// Returns whether the target's list is in this host's memory.
   bool has(NodeId target) const {
     return degree(target) == 0 || (!is_elsewhere(target) && first_of(target) + degree(target) <=
                                                                 sources.size() + copies.size());
   }
-  /// For a list that it `has`.
+  /// Returns the target's list, for which `has` must be true.
   std::span<const NodeId> of(NodeId target) const {
     if (degree(target) == 0) return {};
     const std::size_t first = first_of(target);
@@ -47,48 +48,54 @@ struct InEdges {
   }
 };
 
+/// The split and the labels of the nodes of one type.
 struct Labels {
-  std::span<const std::uint8_t> split;     ///< A `Split` a node. Those in one have labels.
-  std::span<const std::uint32_t> classes;  ///< One a node,
-  std::span<const std::uint8_t> flags;     ///< or, for several labels, [nodes × classes].
+  /// Each node's `Split`. All nodes in a split have labels.
+  std::span<const std::uint8_t> split;
+  std::span<const std::uint32_t> classes;  ///< Each node's class, for a single-label type.
+  std::span<const std::uint8_t> flags;     ///< 0 or 1, [nodes × classes], for a multi-label type.
 
-  /// Collective. Those of one type.
+  /// Collective. Loads and checks the labels of the type with this index.
   static Labels load(GraphFile& file, std::size_t index);
 };
 
 struct Graph {
   Schema schema;
-  std::vector<InEdges> edges;  ///< By relation.
-  std::vector<Labels> labels;  ///< By type.
+  std::vector<InEdges> edges;  ///< One entry for each relation.
+  std::vector<Labels> labels;  ///< One entry for each node type.
 
   Placement placement{};
-  /// Null if every host has every list.
+  /// Samples from other hosts' lists. It is null if every host has every list.
   std::shared_ptr<class Owners> owners{};
-  /// Null if no list is only on disk.
+  /// Reads the lists that are only on disk. It is null if there are none.
   std::shared_ptr<class DiskLists> disk_lists{};
 
-  // Collective.
+  /// Collective. Loads the degrees, the labels and this host's neighbour lists.
   static Graph load(GraphFile& file);
+  /// Collective. Loads only the degrees and the labels.
   static Graph load_without_lists(GraphFile& file);
 
-  // The steps of loading lists, wherever they go.
+  /// Returns the number of a relation's edges that end in this host's nodes.
   std::size_t count_own_edges(std::size_t relation) const;
-  /// Collective. Passes the host's lists to its first rank, to be stored end to end.
+  /// Collective. Calls `store` on the host's first rank with each of the host's lists, which it
+  /// must store end to end, and sets `InEdges::firsts` to match.
   void read_own_lists(GraphFile& file, std::size_t relation,
                       const std::function<void(std::span<const NodeId>)>& store);
 
   std::vector<const InEdges*> relations_into(std::size_t type) const;
-  /// Ascending.
+  /// Returns the nodes of a type that are in a split, ascending.
   std::vector<NodeId> nodes_in(Split split, std::size_t type) const;
-  /// For each type, `targets` and the sources of the edges that end in them. Only the host's own
-  /// targets are followed.
+  /// Returns the number of nodes of a type that this host owns.
+  std::size_t count_own_nodes(std::size_t type) const;
+  /// Returns, for each type, the set of `targets` and their in-neighbours. Only the edges into this
+  /// host's own targets are followed.
   std::vector<RankedSet> with_sources(const NodeLists& targets) const;
 };
 
 /// The ids that the user gave to the nodes of one type.
 class NodeNames {
  public:
-  /// Collective.
+  /// Collective. Loads the ids into the host's shared memory.
   NodeNames(GraphFile& file, std::size_t type);
 
   std::string operator[](NodeId node) const;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "comm/collectives.hpp"
+#include "core/buffer.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/machine.hpp"
@@ -64,13 +65,13 @@ GraphFile::GraphFile(const comm::Cluster& cluster, const io::Path& path)
 void GraphFile::open(const io::Path& path, bool is_folder) {
   if (is_folder && !fs::exists(index_path(path))) {
     throw bad_input(
-        "{}: is no graph file, and holds no index.h5 as a partition would; make a graph file with "
-        "`rondo gnn import`",
+        "{}: is not a graph file, and holds no index.h5 as a partition would; make a graph file "
+        "with `rondo gnn import`",
         name_);
   }
   if (!is_folder && fs::exists(path) && path.extension() != ".h5" &&
       !io::has_format(path, io::kGraphFormat)) {
-    throw bad_input("{}: is no graph file; make one with `rondo gnn import`", name_);
+    throw bad_input("{}: is not a graph file; make one with `rondo gnn import`", name_);
   }
   file_ = std::make_shared<io::ArrayFileReader>(is_folder ? index_path(path) : path);
   const std::string& format = file_->format();
@@ -182,20 +183,29 @@ void GraphFile::read_lists(std::size_t relation, const Offsets& offsets, const L
   comm::on_each_host(cluster_, [&] { std::ranges::for_each(stores_, read); });
 }
 
-void GraphFile::read_ids(std::size_t type, Range nodes, std::vector<std::uint64_t>& offsets,
-                         std::string& text) const {
+void GraphFile::read_ids(std::size_t type,
+                         const std::function<void(NodeId, std::string_view)>& visit) const {
+  constexpr std::size_t chunk_nodes = 1U << 14U;
+  const std::size_t nodes = schema_.types[type].nodes;
+  if (schema_.types[type].ids_digest.empty() || nodes == 0) {
+    for (NodeId node = 0; node < nodes; ++node) visit(node, std::to_string(node));
+    return;
+  }
   const std::string offsets_array = node_array(type, "id_offsets");
   const std::string text_array = node_array(type, "id_text");
   const std::size_t text_bytes = file_->shape_of(text_array).rows();
-  file_->expect(offsets_array, {io::ElementType::uint64, {schema_.types[type].nodes + 1}});
+  file_->expect(offsets_array, {io::ElementType::uint64, {nodes + 1}});
   file_->expect(text_array, {io::ElementType::uint8, {text_bytes}});
-  offsets.resize(nodes.size() + 1);
-  file_->read_rows(offsets_array, nodes.begin, std::as_writable_bytes(std::span(offsets)));
-  if (!std::ranges::is_sorted(offsets) || offsets.back() > text_bytes) {
-    throw impossible_value(file_->origin(), offsets_array);
+  for (NodeId node = 0; node < nodes;) {
+    std::vector<std::uint64_t> offsets(std::min(chunk_nodes, nodes - node) + 1);
+    file_->read_rows(offsets_array, node, std::as_writable_bytes(std::span(offsets)));
+    if (!std::ranges::is_sorted(offsets) || offsets.back() > text_bytes)
+      throw impossible_value(file_->origin(), offsets_array);
+    std::string text(offsets.back() - offsets.front(), '\0');
+    file_->read_rows(text_array, offsets.front(), std::as_writable_bytes(std::span(text)));
+    for (std::size_t i = 0; i + 1 < offsets.size(); ++i)
+      visit(node++, {text.data() + (offsets[i] - offsets.front()), offsets[i + 1] - offsets[i]});
   }
-  text.resize(offsets.back() - offsets.front());
-  file_->read_rows(text_array, offsets.front(), std::as_writable_bytes(std::span(text)));
 }
 
 void GraphFile::edit_split(std::size_t type, const std::function<void(std::span<Split>)>& edit) {

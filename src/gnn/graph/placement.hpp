@@ -1,3 +1,6 @@
+// Which rank and host own each node of a partitioned graph. Each rank serves consecutive parts, and
+// its host holds the features of their nodes and the edges that end in those. A graph that is not
+// partitioned is whole on every host.
 #pragma once
 
 #include <cstdint>
@@ -12,16 +15,14 @@ namespace rondo::gnn {
 using PartId = std::uint16_t;
 inline constexpr std::size_t kMaxParts = 4096;
 
-/// Where the nodes of a graph live. Each rank serves consecutive parts, and its host holds their
-/// features and the edges that end in them. A graph without parts is whole on every host.
 struct Placement {
-  std::vector<std::span<const PartId>> parts;  ///< By type: each node's.
-  std::vector<int> ranks;                      ///< By part.
-  std::vector<int> hosts;                      ///< By part.
-  int host = 0;                                ///< This one.
-  bool is_spread = false;                      ///< Over more than one host.
+  std::vector<std::span<const PartId>> parts;  ///< Each node's part, by type.
+  std::vector<int> ranks;                      ///< The rank that serves each part.
+  std::vector<int> hosts;                      ///< The host that holds each part.
+  int host = 0;                                ///< The index of this host.
+  bool is_spread = false;                      ///< Whether the parts are on more than one host.
 
-  /// `rank_hosts` has each rank's host.
+  /// Divides the parts among the ranks. `rank_hosts` has each rank's host.
   void assign(std::size_t part_count, std::span<const int> rank_hosts) {
     ranks.clear();
     hosts.clear();
@@ -34,6 +35,7 @@ struct Placement {
 
   bool is_partitioned() const { return !parts.empty(); }
   int rank_of(std::size_t type, NodeId node) const { return ranks[parts[type][node]]; }
+  /// Returns whether this host holds the node.
   bool is_own(std::size_t type, NodeId node) const {
     return !is_spread || hosts[parts[type][node]] == host;
   }

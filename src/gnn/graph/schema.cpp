@@ -46,6 +46,12 @@ Schema Schema::load(const io::ArraySource& source) {
   return schema;
 }
 
+std::size_t Schema::total_edges() const {
+  std::size_t total = 0;
+  for (const Relation& relation : relations) total += relation.edges;
+  return total;
+}
+
 std::size_t Schema::size_of(Split split) const {
   std::size_t size = 0;
   for (const NodeType& type : types) size += type.size_of(split);

@@ -8,13 +8,11 @@
 namespace rondo::gnn {
 namespace {
 
-constexpr std::size_t kIdsAtOnce = 1U << 14U;
-
 std::size_t index_of(Split split) { return static_cast<std::size_t>(split); }
 
-/// The training split takes the lowest draws, the test split the highest and the validation split
-/// those midway. Where counts leave nodes over, a node that other nodes push out of its split thus
-/// ends up in none.
+/// Returns the split of the node at `position` in [0, length). Training takes the lowest positions,
+/// test the highest and validation the middle. If the sizes leave nodes over, the gaps lie between
+/// the splits, so a node that new nodes push out of its split lands in none.
 Split split_at(double position, double length, const std::array<double, 3>& sizes) {
   const auto [train, valid, test] = sizes;
   const double valid_begin = train + std::max(length - train - valid - test, 0.0) / 2;
@@ -34,14 +32,12 @@ class ClassFiller {
         sizes_(sizes),
         splits_(splits),
         counts_(type.classes.size()) {
-    for (const HashedNode& entry : nodes) {
-      for_each_class(entry.node,
-                     [&](std::size_t c) { ++counts_[c][index_of(splits[entry.node])]; });
-    }
+    for (const HashedNode& entry : nodes) count(entry.node, 1);
   }
 
   void fill() {
-    std::map<std::size_t, std::vector<NodeId>> members;  // Of the classes that some split lacks.
+    // This has the nodes of each class that some split lacks.
+    std::map<std::size_t, std::vector<NodeId>> members;
     for (std::size_t c = 0; c < counts_.size(); ++c) {
       if (std::ranges::any_of(kSplits, [&](Split split) { return lacks(split, c); })) members[c];
     }
@@ -72,7 +68,7 @@ class ClassFiller {
     return sizes_.values.at(index_of(split) - 1) > 0 && counts_[c][index_of(split)] == 0;
   }
 
-  /// Whether the node's split would still have all of the node's classes without it.
+  /// Returns whether the node's split would still have all of the node's classes without it.
   bool is_spare(NodeId node) const {
     bool has_others = true;
     for_each_class(node,
@@ -95,19 +91,22 @@ class ClassFiller {
     move(*chosen, to);
   }
 
+  /// Adds `change` to the counts of the node's classes in its split.
+  void count(NodeId node, int change) {
+    for_each_class(node, [&](std::size_t c) { counts_[c][index_of(splits_[node])] += change; });
+  }
+
   void move(NodeId node, Split to) {
-    for_each_class(node, [&](std::size_t c) {
-      --counts_[c][index_of(splits_[node])];
-      ++counts_[c][index_of(to)];
-    });
+    count(node, -1);
     splits_[node] = to;
+    count(node, 1);
   }
 
   std::span<const HashedNode> nodes_;
   const Labels& labels_;
   const SplitSizes& sizes_;
   std::span<Split> splits_;
-  std::vector<std::array<std::size_t, 4>> counts_;  // By class, and then by `Split`.
+  std::vector<std::array<int, 4>> counts_;  // The node counts, by class and `Split`.
   std::size_t next_to_swap_ = 0;  // No node before this one can leave the split being filled.
 };
 
@@ -121,23 +120,11 @@ std::uint64_t hash_id(std::string_view id) {
 
 std::vector<HashedNode> hash_nodes_in(const GraphFile& file, std::size_t type, const Labels& labels,
                                       Split split) {
-  const NodeType& kind = file.schema().types[type];
-  const bool has_ids = !kind.ids_digest.empty();
   std::vector<HashedNode> nodes;
-  nodes.reserve(kind.size_of(split));
-  std::vector<std::uint64_t> offsets;
-  std::string text;
-  for (std::size_t first = 0; first < kind.nodes; first += kIdsAtOnce) {
-    const std::size_t count = std::min(kIdsAtOnce, kind.nodes - first);
-    if (has_ids) file.read_ids(type, {first, first + count}, offsets, text);
-    for (std::size_t i = 0; i < count; ++i) {
-      if (Split{labels.split[first + i]} != split) continue;
-      const std::string id = has_ids
-                                 ? text.substr(offsets[i] - offsets[0], offsets[i + 1] - offsets[i])
-                                 : std::to_string(first + i);
-      nodes.push_back({hash_id(id), static_cast<NodeId>(first + i)});
-    }
-  }
+  nodes.reserve(file.schema().types[type].size_of(split));
+  file.read_ids(type, [&](NodeId node, std::string_view id) {
+    if (Split{labels.split[node]} == split) nodes.push_back({hash_id(id), node});
+  });
   return nodes;
 }
 

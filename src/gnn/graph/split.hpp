@@ -1,5 +1,6 @@
-// Draws a split from the nodes' ids. A node's draw is a hash of its id and the seed, so it depends
-// neither on the order of the nodes nor on which other nodes there are.
+// Draws a random split into training, validation and test nodes. A node's random number, its draw,
+// is a hash of its id and the seed, so it depends neither on the order of the nodes nor on which
+// other nodes there are.
 #pragma once
 
 #include <array>
@@ -18,19 +19,20 @@ struct HashedNode {
   NodeId node;
 };
 
-/// Stored models depend on this value. The ids "12" and "12.0" have the same hash, and a node
-/// without an id has that of its number in decimal digits.
+/// Returns the hash of a node's id. Stored models depend on this value. "12" and "12.0" have the
+/// same hash, and a node without an id uses its number in decimal digits.
 std::uint64_t hash_id(std::string_view id);
 
-/// The nodes of one type that are in a split, in ascending order. Only the first rank of a host may
-/// call this, since it reads the ids from the file.
+/// Returns the nodes of one type that are in a split, in ascending order. Only the first rank of a
+/// host may call this, since it reads the ids from the file.
 std::vector<HashedNode> hash_nodes_in(const GraphFile& file, std::size_t type, const Labels& labels,
                                       Split split);
 
 /// How large the training, validation and test splits are to be.
 struct SplitSizes {
   std::array<double, 3> values{};
-  /// Counts of nodes are met exactly. Shares are each node's chance, so they are met on average.
+  /// Whether `values` are counts of nodes, which are met exactly. Otherwise they are each node's
+  /// probabilities, which are met on average.
   bool are_counts = false;
 };
 

@@ -41,15 +41,12 @@ std::string describe_fanouts(const Schema& schema, const BatchOptions& options) 
   const std::vector<Hop> hops = plan_hops(schema, options);
   std::vector<std::string> lists;
   for (std::size_t r = 0; r < schema.relations.size(); ++r) {
-    std::vector<std::string> words(hops.size());
-    std::ranges::transform(hops, words.begin(), [&](const Hop& hop) {
-      return hop.fanouts[r] == kAllNeighbours ? "all" : std::to_string(hop.fanouts[r]);
-    });
-    lists.push_back(fmt::to_string(fmt::join(words, ",")));
+    std::vector<std::string> words;
+    for (const Hop& hop : hops)
+      words.push_back(hop.fanouts[r] == kAllNeighbours ? "all" : std::to_string(hop.fanouts[r]));
+    if (options.relation_fanouts.empty()) return fmt::to_string(fmt::join(words, ","));
+    lists.push_back(fmt::format("{}={}", schema.relations[r].name, fmt::join(words, ",")));
   }
-  if (options.relation_fanouts.empty() && !lists.empty()) return lists.front();
-  for (std::size_t r = 0; r < lists.size(); ++r)
-    lists[r] = schema.relations[r].name + "=" + lists[r];
   return fmt::to_string(fmt::join(lists, " "));
 }
 
@@ -57,18 +54,14 @@ BatchSampler::BatchSampler(const comm::Cluster& cluster, const Graph& graph,
                            const Workload& workload, bool merges_inputs)
     : cluster_(cluster),
       graph_(graph),
-      keeps_order_(workload.batches.keeps_order),
-      drops_last_(workload.batches.drops_last),
-      reuses_samples_(workload.batches.reuses_samples),
+      options_(workload.batches),
       size_(workload.batch_size),
       random_(workload.random),
       portion_(workload.portion),
       hops_(plan_hops(graph.schema, workload.batches)) {
   hops_.back().merges_sources = merges_inputs;
   for (std::uint32_t type = 0; type < graph.schema.types.size(); ++type) {
-    for (const NodeId id : graph.nodes_in(Split::train, type)) {
-      nodes_.push_back({type, id});
-    }
+    for (const NodeId id : graph.nodes_in(Split::train, type)) nodes_.push_back({type, id});
   }
   if (steps_per_pass() == 0) {
     throw bad_input("--drop-last leaves nothing of {} in batches of {}",
@@ -79,7 +72,7 @@ BatchSampler::BatchSampler(const comm::Cluster& cluster, const Graph& graph,
 }
 
 std::size_t BatchSampler::steps_per_pass() const {
-  return drops_last_ ? nodes_.size() / size_ : ceil_div(nodes_.size(), size_);
+  return options_.drops_last ? nodes_.size() / size_ : ceil_div(nodes_.size(), size_);
 }
 
 Range BatchSampler::positions_of(std::size_t step) const {
@@ -89,7 +82,7 @@ Range BatchSampler::positions_of(std::size_t step) const {
 
 std::vector<BatchSampler::Node> BatchSampler::nodes_of(std::size_t step) {
   const std::size_t pass = source_of(step) / steps_per_pass();
-  if (!keeps_order_ && std::exchange(ordered_pass_, pass) != pass) {
+  if (!options_.keeps_order && std::exchange(ordered_pass_, pass) != pass) {
     random_.fork("order").fork(pass).fill_permutation(order_);
   }
   std::vector<Node> nodes;
@@ -105,20 +98,22 @@ void BatchSampler::sample_own_share(std::size_t step, Sample& sample) {
   std::vector<Node> nodes(of_site.begin(), of_site.end());
   std::erase_if(nodes, [&](Node node) { return !placement.is_own(node.type, node.id); });
   if (placement.is_partitioned()) {
-    // Nodes of one part have neighbours in common, which a rank then computes only once.
+    // Nodes of one part share many neighbours, which a rank that gets them together computes once.
     std::ranges::stable_sort(nodes, {},
                              [&](Node node) { return placement.parts[node.type][node.id]; });
   }
   const comm::Communicator& sharers = placement.is_spread ? cluster_.host : cluster_.world;
-  grow(step, Range{0, nodes.size()}.share(sharers.rank(), sharers.size()).of(std::span(nodes)),
-       sample);
+  sample_around(step,
+                Range{0, nodes.size()}.share(sharers.rank(), sharers.size()).of(std::span(nodes)),
+                sample);
 }
 
 void BatchSampler::sample_whole(std::size_t step, Sample& sample) {
-  grow(step, nodes_of(step), sample);
+  sample_around(step, nodes_of(step), sample);
 }
 
-void BatchSampler::grow(std::size_t step, std::span<const Node> nodes, Sample& sample) const {
+void BatchSampler::sample_around(std::size_t step, std::span<const Node> nodes,
+                                 Sample& sample) const {
   sample.nodes.resize(graph_.schema.types.size());
   for (std::vector<NodeId>& of_type : sample.nodes) of_type.clear();
   for (const Node node : nodes) sample.nodes[node.type].push_back(node.id);

@@ -1,6 +1,6 @@
-// A step's batch: which training nodes it has, and the blocks that lead to this rank's share of
-// them. Both are functions of the seed and the step. Of a partition, a host's ranks take the nodes
-// that it owns.
+// Makes a step's mini-batch: it picks the training nodes, and samples the blocks that lead to this
+// rank's share of them. Both depend only on the seed and the step. With a partition, a host's ranks
+// share the nodes of the batch that the host owns.
 #pragma once
 
 #include <string>
@@ -11,36 +11,38 @@
 namespace rondo::gnn {
 
 struct RelationFanouts {
-  std::string relation;  ///< A name, or "source:name:target".
+  std::string relation;  ///< A relation's name, or "source:name:target".
   std::vector<std::size_t> fanouts;
 };
 
 struct BatchOptions {
-  std::vector<std::size_t> fanouts{15, 10, 5};  ///< Outward from the batch, one a layer.
-  std::vector<RelationFanouts> relation_fanouts;
+  std::vector<std::size_t> fanouts{15, 10, 5};    ///< One for each layer, outward from the batch.
+  std::vector<RelationFanouts> relation_fanouts;  ///< These override `fanouts`.
   Sampling sampling = Sampling::uniform;
-  bool uses_block_degrees = false;
-  bool keeps_order = false;
-  bool drops_last = false;
-  /// An approximation: every pass repeats the batches and the neighbours of the first.
+  bool uses_block_degrees = false;  ///< Normalise by degrees in the block, not in the graph.
+  bool keeps_order = false;         ///< Do not shuffle the training nodes.
+  bool drops_last = false;          ///< Leave out a pass's last batch if it is short.
+  /// Repeat the batches and the neighbours of the first pass in every pass. This is an
+  /// approximation.
   bool reuses_samples = false;
 };
 
-/// What a run will sample.
+/// Everything that determines the batches of a run.
 struct Workload {
   const BatchOptions& batches;
   std::size_t batch_size;
   std::size_t steps;
   Random random;
-  Portion portion{};  ///< This site's, of each batch.
+  Portion portion{};  ///< The fraction of each batch that this site trains on.
 };
 
-/// A hop for each layer, outward from the batch. Throws if the options do not suit the graph.
+/// Returns a hop for each layer, outward from the batch. Throws if the options do not fit the
+/// graph.
 std::vector<Hop> plan_hops(const Schema& schema, const BatchOptions& options);
-/// "15,10,5", or that for each relation.
+/// Returns text such as "15,10,5", or "name=15,10,5" for each relation if any has its own fan-outs.
 std::string describe_fanouts(const Schema& schema, const BatchOptions& options);
 
-/// Some of a batch's nodes, and their blocks, outward.
+/// Some of a batch's nodes, by type, with a block for each hop outward from them.
 struct Sample {
   std::vector<std::vector<NodeId>> nodes;
   std::vector<Block> blocks;
@@ -48,7 +50,7 @@ struct Sample {
   NodeLists targets_of(std::size_t hop) const {
     return hop == 0 ? NodeLists(nodes.begin(), nodes.end()) : blocks[hop - 1].sources();
   }
-  /// The nodes whose features or embeddings it needs.
+  /// Returns the nodes whose features or embeddings the sample needs.
   const NodeLists& inputs() const { return blocks.back().sources(); }
 };
 
@@ -59,11 +61,12 @@ class BatchSampler {
                bool merges_inputs);
 
   std::size_t steps_per_pass() const;
-  /// Over all ranks.
+  /// Returns the number of nodes in a step's batch, over all ranks.
   std::size_t size_of(std::size_t step) const { return positions_of(step).size(); }
 
-  // Collective.
+  /// Collective. Samples around this rank's share of the batch.
   void sample_own_share(std::size_t step, Sample& sample);
+  /// Collective. Samples around the whole batch.
   void sample_whole(std::size_t step, Sample& sample);
 
  private:
@@ -72,25 +75,23 @@ class BatchSampler {
     NodeId id;
   };
 
-  /// The step whose draws this one takes.
+  /// Returns the step whose random choices this one uses.
   std::size_t source_of(std::size_t step) const {
-    return reuses_samples_ ? step % steps_per_pass() : step;
+    return options_.reuses_samples ? step % steps_per_pass() : step;
   }
   Range positions_of(std::size_t step) const;
   std::vector<Node> nodes_of(std::size_t step);
-  void grow(std::size_t step, std::span<const Node> nodes, Sample& sample) const;
+  void sample_around(std::size_t step, std::span<const Node> nodes, Sample& sample) const;
 
   const comm::Cluster& cluster_;
   const Graph& graph_;
-  bool keeps_order_;
-  bool drops_last_;
-  bool reuses_samples_;
+  BatchOptions options_;
   std::size_t size_;
   Random random_;
   Portion portion_;
   std::vector<Hop> hops_;
-  std::vector<Node> nodes_;
-  std::vector<std::uint32_t> order_;
+  std::vector<Node> nodes_;           // All training nodes.
+  std::vector<std::uint32_t> order_;  // Their permutation in the pass `ordered_pass_`.
   std::optional<std::size_t> ordered_pass_;
 };
 

@@ -10,14 +10,14 @@ namespace rondo::gnn {
 namespace {
 
 constexpr std::size_t kTargetGrain = 256;
-/// Targets to look ahead. Each one's neighbours are a miss to memory.
+/// Reading a target's list is a cache miss, so it is prefetched this many targets ahead.
 constexpr std::size_t kLookAhead = 16;
 
 /// Fills `chosen` with distinct numbers below `degree`, each set of them equally likely.
 void choose_places(const Random& random, std::size_t degree, std::span<NodeId> chosen) {
   const std::size_t count = chosen.size();
   if (count * count <= 16 * degree) {
-    // Floyd's method, whose time does not depend on the degree.
+    // This is Floyd's algorithm, whose time does not depend on the degree.
     for (std::size_t i = 0; i < count; ++i) {
       const auto last = static_cast<NodeId>(degree - count + i);
       const auto draw = static_cast<NodeId>(random.below(i, std::size_t{last} + 1));
@@ -27,13 +27,15 @@ void choose_places(const Random& random, std::size_t degree, std::span<NodeId> c
     }
     return;
   }
+  // For a large share of the list, selection sampling (Knuth's algorithm S) is faster.
   for (std::size_t place = 0, found = 0; found < count; ++place) {
     chosen[found] = static_cast<NodeId>(place);
     found += random.below(place, degree - place) < count - found ? 1 : 0;
   }
 }
 
-/// Keeps the neighbours whose draws are the smallest.
+/// Fills `chosen` with the neighbours whose random numbers are the smallest. `heap` is scratch
+/// space.
 void choose_smallest(const Random& random, std::span<const NodeId> neighbours,
                      std::span<NodeId> chosen, std::vector<std::uint64_t>& heap) {
   const auto key = [&](NodeId node) { return random.bits(node) << 32U | node; };
@@ -105,7 +107,7 @@ bool Draw::is_own_source(NodeId node) const {
 }
 
 void Draw::run(const Random& random) const {
-  // Under LABOR, a node's draw serves all the relations that it is a source of.
+  // Under LABOR, a node has the same random number in all the relations that it is a source of.
   const Random stream = random.fork(
       sampling_ == Sampling::labor ? graph_->schema.relations[relation_].source : relation_);
   if (sampling_ == Sampling::uniform) {
@@ -127,7 +129,8 @@ void Draw::run(const Random& random) const {
   });
 }
 
-/// Draws a target's places, and fetches what they point to only some targets later.
+/// Handles the lists in memory as a pipeline: it chooses a target's positions in its list and
+/// prefetches them, and reads the neighbours there `kLookAhead` targets later.
 void Draw::run_uniform(const Random& random, Range range) const {
   for (std::size_t i = range.begin; i < range.end + kLookAhead; ++i) {
     if (i < range.end && lists_[i] != nullptr) {

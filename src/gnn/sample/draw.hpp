@@ -1,5 +1,6 @@
-// The choice of neighbours. What a node gets depends on the random stream, the relation and the
-// node alone: not on the batch, the thread, or the rank that draws for it.
+// Chooses the neighbours of some target nodes in one relation. A node's choice depends only on the
+// random stream, the relation and the node, and not on the batch, the thread or the rank that makes
+// it. That is why the number of ranks does not change the model.
 #pragma once
 
 #include <span>
@@ -15,47 +16,52 @@ namespace rondo::gnn {
 inline constexpr std::size_t kAllNeighbours = ~std::size_t{0};
 
 enum class Sampling {
-  /// Each target draws for itself, without replacement.
+  /// Each target chooses independently, without replacement.
   uniform,
-  /// Each source draws one number, and a target keeps the neighbours with the smallest. So targets
-  /// tend to share their choices, and a block has fewer sources. This is the form of LABOR (Balın
-  /// and Çatalyürek, 2023) with a fixed fan-out, and without importance sampling.
+  /// Each source gets one random number, and a target keeps the neighbours with the smallest.
+  /// Targets thus tend to share their choices, and a block has fewer sources. This is the form of
+  /// LABOR (Balın and Çatalyürek, 2023) with a fixed fan-out and no importance sampling.
   labor,
-  /// A target keeps all its neighbours on this host, and the fan-out limits the others, which
-  /// get no neighbours themselves. After GraNNDis (Song et al., 2024), but with a uniform draw. It
-  /// is an approximation, and the one sampling that depends on the hosts.
+  /// A target keeps all its neighbours on this host. The fan-out limits those on other hosts, which
+  /// get no neighbours themselves. This follows GraNNDis (Song et al., 2024), but with a uniform
+  /// choice. It is an approximation, and the only method that depends on the hosts.
   expansion_aware,
 };
 
+/// How one layer's neighbours are sampled.
 struct Hop {
-  /// By relation. A relation with fan-out 0 has no edges in the block.
+  /// The most neighbours that a target gets, for each relation. With 0, a relation has no edges.
   std::vector<std::size_t> fanouts;
   Sampling sampling = Sampling::uniform;
-  /// Whether a node is a source once only, which takes distinct targets. Without that, each edge
-  /// has a source of its own, which saves time if nothing is computed for a source.
+  /// Whether a node appears only once among the sources, which requires distinct targets. Otherwise
+  /// each edge has a source of its own, which saves time if nothing is computed for a source.
   bool merges_sources = true;
 };
 
-/// For some targets of one relation. It is reused from step to step.
+/// Samples one relation in three steps: `plan` counts the edges, `set_output` gives them a place,
+/// and `run` chooses them. It keeps its storage from one training step to the next.
 class Draw {
  public:
-  /// Returns the number of edges. The graph and the targets must last until `run`.
+  /// Returns the number of edges that will be chosen. The graph and the targets must last until
+  /// `run`.
   std::size_t plan(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
                    const Hop& hop);
-  /// Where their sources go.
-  void aim(std::span<NodeId> result) { result_ = result; }
-  /// Chooses for the targets whose lists this host has.
+  /// Sets the array that receives the source of each edge.
+  void set_output(std::span<NodeId> result) { result_ = result; }
+  /// Chooses the neighbours of the targets whose lists this host has, in memory or on disk.
   void run(const Random& random) const;
 
   std::size_t relation() const { return relation_; }
   std::span<const NodeId> targets() const { return targets_; }
+  /// Returns where each target's edges start in the output, followed by the total.
   std::span<const std::size_t> starts() const { return starts_.span(); }
-  /// In the whole graph.
+  /// Returns each target's in-degree in the whole graph.
   std::span<const std::size_t> degrees() const { return degrees_.span(); }
+  /// Returns the part of the output that belongs to target i.
   std::span<NodeId> chosen(std::size_t i) const {
     return Range{starts_[i], starts_[i + 1]}.of(result_);
   }
-  /// Whether another host must choose for target i.
+  /// Returns whether another host must choose for target i.
   bool is_remote(std::size_t i) const {
     return lists_[i] == nullptr && starts_[i + 1] > starts_[i] &&
            graph_->edges[relation_].is_elsewhere(targets_[i]);
@@ -64,8 +70,8 @@ class Draw {
  private:
   using List = std::span<const NodeId>;
 
-  /// Calls `visit(i, list, scratch)` for each target whose list this host has on disk, or also in
-  /// memory.
+  /// Calls `visit(i, list, scratch)` for each target whose list this host has on disk and, if
+  /// `also_in_memory`, for those in memory as well.
   template <class Visit>
   void for_each_list(bool also_in_memory, const Visit& visit) const;
   bool is_own_source(NodeId node) const;
@@ -79,7 +85,7 @@ class Draw {
   std::span<const NodeId> targets_;
   std::span<NodeId> result_;
   Buffer<std::size_t> starts_;
-  Buffer<const NodeId*> lists_;
+  Buffer<const NodeId*> lists_;  // Each target's list, or null if it is not in memory.
   Buffer<std::size_t> degrees_;
 };
 

@@ -1,11 +1,9 @@
 #include "gnn/sample/owners.hpp"
 
-#include "gnn/graph/disk_lists.hpp"
-
 namespace rondo::gnn {
 namespace {
 
-/// Where the answer to each of some requests starts; one more entry has the end.
+/// Returns where the answer to each request starts, followed by the total length.
 template <class Request>
 std::vector<std::uint64_t> answer_starts(const Graph& graph, const Hop& hop,
                                          std::span<const Request> requests) {
@@ -18,6 +16,7 @@ std::vector<std::uint64_t> answer_starts(const Graph& graph, const Hop& hop,
   return starts;
 }
 
+/// Converts the division of the requests among ranks into that of their answers.
 comm::Pieces answers_by_rank(const comm::Pieces& requests, std::span<const std::uint64_t> starts,
                              int ranks) {
   std::vector<std::uint64_t> counts(ranks);
@@ -54,7 +53,7 @@ void Owners::run(const Graph& graph, std::span<const Draw> draws, const Hop& hop
                        std::as_writable_bytes(answers_.span()).data(),
                        answers_by_rank(dispatch_.routes().outgoing, expected, comm().size()),
                        sizeof(NodeId));
-  for (const Draw& draw : draws) draw.run(random);  // While the answers travel.
+  for (const Draw& draw : draws) draw.run(random);  // The local draws overlap the exchange.
   transfers_.wait();
   for (std::size_t i = 0; i < results_.size(); ++i) {
     std::copy_n(&answers_[expected[dispatch_.place_of(i)]], results_[i].size(),
@@ -70,68 +69,10 @@ void Owners::serve(const Graph& graph, const Hop& hop, const Random& random) {
     for (; next < requests.size() && requests[next].relation == relation; ++next)
       asked_.push_back(requests[next].target);
     const std::size_t edges = draw_.plan(graph, relation, asked_, hop);
-    draw_.aim(served_.span().subspan(filled, edges));
+    draw_.set_output(served_.span().subspan(filled, edges));
     draw_.run(random);
     filled += edges;
   }
-}
-
-void visit_lists(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
-                 const ListVisitor& visit) {
-  constexpr std::size_t chunk_edges = 1U << 20U;
-  const InEdges& edges = graph.edges[relation];
-  const Hop hop{std::vector(graph.edges.size(), kAllNeighbours)};
-  std::vector<NodeId> lacking;
-  Draw draw;
-  Buffer<NodeId> sources;
-  if (graph.disk_lists) {
-    graph.disk_lists->visit(graph, relation, targets,
-                            [&](std::size_t i, auto list) { visit(targets[i], list); });
-  }
-  for (std::size_t next = 0;;) {
-    lacking.clear();
-    for (std::size_t count = 0; next < targets.size() && count < chunk_edges; ++next) {
-      if (edges.has(targets[next])) {
-        visit(targets[next], edges.of(targets[next]));
-      } else if (edges.is_elsewhere(targets[next])) {
-        count += 1 + edges.degree(lacking.emplace_back(targets[next]));
-      }
-    }
-    if (!graph.owners || comm::max(graph.owners->comm(), lacking.size()) == 0) return;
-    comm::check_for_stop(graph.owners->comm());
-    sources.reset(draw.plan(graph, relation, lacking, hop));
-    draw.aim(sources.span());
-    graph.owners->run(graph, {&draw, 1}, hop, Random(0));
-    for (std::size_t i = 0; i < lacking.size(); ++i) visit(lacking[i], draw.chosen(i));
-  }
-}
-
-void copy_lists(GraphFile& file, Graph& graph, const NodeLists& targets) {
-  const comm::Cluster& cluster = file.cluster();
-  bool lacks_any = false;
-  for (std::size_t r = 0; r < graph.edges.size(); ++r) {
-    InEdges& edges = graph.edges[r];
-    std::vector<NodeId> lacking;
-    std::size_t total = 0;
-    for (const NodeId node : targets[graph.schema.relations[r].target]) {
-      if (!edges.has(node)) total += edges.degree(lacking.emplace_back(node));
-    }
-    const std::span<NodeId> copies = file.allocate<NodeId>(total);
-    // The host's first rank fetches, in order, and the others only serve.
-    NodeId* next = copies.data();
-    visit_lists(graph, r, std::span(lacking).first(cluster.host.is_root() ? lacking.size() : 0),
-                [&](NodeId, std::span<const NodeId> sources) {
-                  next = std::ranges::copy(sources, next).out;
-                });
-    edges.copies = copies;
-    comm::on_each_host(cluster, [&] {
-      for (std::size_t first = edges.sources.size(); const NodeId node : lacking) {
-        edges.firsts[node] = std::exchange(first, first + edges.degree(node));
-      }
-    });
-    lacks_any |= edges.sources.size() + total < edges.offsets.total();
-  }
-  if (comm::max(cluster.world, lacks_any ? 1 : 0) == 0) graph.owners.reset();
 }
 
 }  // namespace rondo::gnn

@@ -1,5 +1,5 @@
-// Sampling across hosts, as in DistDGL (Zheng et al., 2020): a node's owner draws its neighbours.
-// Every host knows every degree, and so how many to expect; only ids travel.
+// Samples across hosts, as DistDGL does (Zheng et al., 2020): the rank that owns a node chooses its
+// neighbours. Every host knows every degree, and so how many neighbours to expect; only ids travel.
 #pragma once
 
 #include "comm/dispatch.hpp"
@@ -9,12 +9,13 @@ namespace rondo::gnn {
 
 class Owners {
  public:
-  /// Collective.
+  /// Collective. Duplicates the communicator, so that these messages mix with no others.
   explicit Owners(const comm::Communicator& world) : transfers_(world.duplicate()) {}
 
   const comm::Communicator& comm() const { return transfers_.comm(); }
 
-  /// Collective. Runs the draws, and has other ranks choose for the targets that this host lacks.
+  /// Collective. Runs the draws, and asks the owners to choose for targets whose lists this host
+  /// lacks.
   void run(const Graph& graph, std::span<const Draw> draws, const Hop& hop, const Random& random);
 
  private:
@@ -23,25 +24,17 @@ class Owners {
     NodeId target;
   };
 
+  /// Chooses the neighbours that other ranks asked for, into `served_`.
   void serve(const Graph& graph, const Hop& hop, const Random& random);
 
   comm::Transfers transfers_;
   comm::Dispatch<Request> dispatch_;
   std::vector<Request> requests_;
-  std::vector<std::span<NodeId>> results_;  // By request.
+  std::vector<std::span<NodeId>> results_;  // Where the answer to each request goes.
   std::vector<NodeId> asked_;
   Draw draw_;
   Buffer<NodeId> served_;
   Buffer<NodeId> answers_;
 };
-
-/// Calls `visit` with all the in-neighbours of each target, in any order. It is collective if the
-/// graph has `owners`, and fetches the lists that this host lacks a chunk at a time.
-void visit_lists(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
-                 const ListVisitor& visit);
-
-/// Collective. Gives the host, once, its own copies of the lists of `targets`, which all its ranks
-/// pass alike. If no host then lacks any, sampling needs no more messages.
-void copy_lists(GraphFile& file, Graph& graph, const NodeLists& targets);
 
 }  // namespace rondo::gnn

@@ -16,7 +16,8 @@ Reach::Reach(const Graph& graph, ListSource lists, const NodeLists& seeds, doubl
 }
 
 std::vector<double> Reach::expand(const Hop& hop) {
-  // The product is a sum of logarithms, since floats near 1 would lose the small chances.
+  // The product is computed as a sum of logarithms, since floats near 1 would lose small
+  // probabilities.
   std::vector<std::vector<float>> logs = chances_;
   for (std::vector<float>& of_type : logs) {
     for (float& value : of_type) value = std::log1p(-value);
@@ -37,8 +38,7 @@ std::vector<double> Reach::expand(const Hop& hop) {
       const double chance = chances_[relation.target][target];
       const std::size_t pool = std::ranges::count_if(sources, is_sampled);
       const auto drawn = static_cast<double>(std::min(hop.fanouts[r], pool));
-      const auto if_sampled = static_cast<float>(
-          std::log1p(-chance * drawn / std::max(static_cast<double>(pool), 1.0)));
+      const auto if_sampled = float(std::log1p(-chance * drawn / std::max(double(pool), 1.0)));
       const auto if_kept = static_cast<float>(std::log1p(-chance));
       for (const NodeId source : sources) sums[source] += is_sampled(source) ? if_sampled : if_kept;
       edges[r] += chance * (drawn + static_cast<double>(sources.size() - pool));

@@ -1,10 +1,11 @@
-// Each node's chance of being in a batch's sample, by the recurrence of SALIENT++ (Kaler et al.,
-// 2023). A node is in the sample after a hop if it was before, or if a node that was draws it:
+// Computes each node's probability of being in a batch's sample, without sampling, by the
+// recurrence of SALIENT++ (Kaler et al., 2023). A node is in the sample after a hop if it was in it
+// before, or if a node that was in it chooses it:
 //
 //     1 - p'(u) = (1 - p(u)) · Π over edges u → v of (1 - p(v) · min(1, fan-out / degree(v)))
 //
-// That takes the draws as independent. Where all neighbours are taken and the seeds are certain, it
-// is a breadth-first search.
+// This treats the choices as independent. If all neighbours are taken and the seeds have
+// probability 1, it is a breadth-first search.
 #pragma once
 
 #include <functional>
@@ -14,22 +15,24 @@
 
 namespace rondo::gnn {
 
-/// Does what `visit_lists` does, for ascending targets, wherever the lists are.
+/// A function that calls the visitor with the neighbour list of each of the ascending `targets`,
+/// whether it gets those from memory, a file or other hosts.
 using ListSource =
     std::function<void(std::size_t relation, std::span<const NodeId> targets, const ListVisitor&)>;
 
 class Reach {
  public:
-  /// Each of the `seeds` is in the batch with this chance.
+  /// Starts from a batch that has each of the `seeds` with probability `chance`.
   Reach(const Graph& graph, ListSource lists, const NodeLists& seeds, double chance);
 
-  /// Returns the expected number of edges that the hop draws, by relation.
+  /// Advances the probabilities by one hop, and returns its expected number of edges in each
+  /// relation.
   std::vector<double> expand(const Hop& hop);
 
-  /// By node.
+  /// Returns the probability of each node of a type.
   std::span<const float> chances(std::size_t type) const { return chances_[type]; }
   double expected_nodes(std::size_t type) const;
-  /// The nodes that have any chance, ascending.
+  /// Returns the nodes whose probability is above zero, ascending.
   std::vector<NodeId> nodes(std::size_t type) const;
 
  private:

@@ -14,15 +14,16 @@ void Block::sample(const Graph& graph, const NodeLists& targets, const Hop& hop,
   types_.resize(targets.size());
   sources_.resize(targets.size());
   draws_.resize(relations.size());
-  listed_.resize(relations.size());
+  edges_.resize(relations.size());
 
   std::vector<std::size_t> sizes(targets.size());
   std::ranges::transform(targets, sizes.begin(), [](auto nodes) { return nodes.size(); });
+  std::vector<Range> ranges;  // Where each relation's edges are in its source type's `listed`.
   for (std::size_t r = 0; r < relations.size(); ++r) {
-    std::size_t& size = sizes[relations[r].source];
+    const std::size_t first = sizes[relations[r].source];
     const std::size_t edges = draws_[r].plan(graph, r, targets[relations[r].target], hop);
-    listed_[r] = {relations[r].source, {size, size + edges}};
-    size += edges;
+    ranges.push_back({first, first + edges});
+    sizes[relations[r].source] += edges;
   }
   for (std::size_t type = 0; type < types_.size(); ++type) {
     if (sizes[type] > 2 * kMaxNodes) {
@@ -34,7 +35,9 @@ void Block::sample(const Graph& graph, const NodeLists& targets, const Hop& hop,
   }
 
   for (std::size_t r = 0; r < relations.size(); ++r) {
-    draws_[r].aim(listed_[r].range.of(types_[listed_[r].type].listed.span()));
+    const TypeState& state = types_[relations[r].source];
+    draws_[r].set_output(ranges[r].of(state.listed.span()));
+    edges_[r] = {draws_[r].starts(), ranges[r].of(state.places.span()), draws_[r].degrees()};
   }
   if (graph.owners && hop.sampling != Sampling::expansion_aware) {
     graph.owners->run(graph, draws_, hop, random);
@@ -51,11 +54,6 @@ void Block::sample(const Graph& graph, const NodeLists& targets, const Hop& hop,
       std::iota(state.places.begin(), state.places.end(), 0);
       sources_[type] = state.listed.span();
     }
-  }
-  edges_.resize(relations.size());
-  for (std::size_t r = 0; r < relations.size(); ++r) {
-    const auto [type, range] = listed_[r];
-    edges_[r] = {draws_[r].starts(), range.of(types_[type].places.span()), draws_[r].degrees()};
   }
 }
 

@@ -1,4 +1,5 @@
-// Neighbour sampling, one hop at a time.
+// Samples one hop of neighbours over all relations, and renumbers the nodes into a block, as DGL's
+// `sample_neighbors` and `to_block` do.
 #pragma once
 
 #include <span>
@@ -9,25 +10,27 @@
 
 namespace rondo::gnn {
 
-/// The bipartite graph between a layer's input and its output. It is reused from step to step.
+/// The bipartite graph from a layer's input nodes (sources) to its output nodes (targets). It keeps
+/// its storage from one step to the next.
 class Block {
  public:
-  /// Target i of a relation has the edges from starts[i] up to starts[i + 1].
+  /// One relation's edges in CSR form: target i has those from starts[i] up to starts[i + 1].
   struct Edges {
     std::span<const std::size_t> starts;
-    std::span<const std::uint32_t> sources;  ///< Places in the source type's `sources()`.
-    std::span<const std::size_t> degrees;    ///< Each target's in the whole graph.
+    std::span<const std::uint32_t> sources;  ///< Indices into the source type's `sources()`.
+    std::span<const std::size_t> degrees;    ///< Each target's in-degree in the whole graph.
   };
 
-  /// Collective if the graph has `owners`; all ranks then pass the same hop and stream.
+  /// Replaces the block with a sample around `targets`. It is collective if the graph has `owners`,
+  /// and all ranks must then pass the same `hop` and `random`.
   void sample(const Graph& graph, const NodeLists& targets, const Hop& hop, const Random& random);
 
-  /// The targets come first, in their order.
+  /// Returns the source nodes of each type. The targets come first, in their order.
   const NodeLists& sources() const { return sources_; }
   Edges edges(std::size_t relation) const { return edges_[relation]; }
 
-  /// Calls `visit` on each span that those two return. To store a block is to copy what they hold,
-  /// and to restore one is to point them at the copies.
+  /// Calls `visit` on each span that `sources` and `edges` return. A caller saves a block by
+  /// copying their contents, and restores one by pointing them at the copies.
   template <class Visit>
   void for_each_array(const Schema& schema, const Visit& visit) {
     sources_.resize(schema.types.size());
@@ -42,19 +45,13 @@ class Block {
 
  private:
   struct TypeState {
-    Buffer<NodeId> listed;  // The targets, then the source of each edge.
-    Buffer<std::uint32_t> places;
+    Buffer<NodeId> listed;         // The targets, followed by the source of each edge.
+    Buffer<std::uint32_t> places;  // The index in `sources()` of each of those.
     IdSet distinct;
-  };
-  /// Where a relation's edges stand in a type's list.
-  struct Listed {
-    std::size_t type = 0;
-    Range range;
   };
 
   std::vector<TypeState> types_;
   std::vector<Draw> draws_;
-  std::vector<Listed> listed_;
   NodeLists sources_;
   std::vector<Edges> edges_;
 };

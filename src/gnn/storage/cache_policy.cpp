@@ -1,32 +1,91 @@
-// The list of cache policies (docs/extending.md), and what they share.
 #include "gnn/storage/cache_policy.hpp"
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
+#include "comm/collectives.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "gnn/storage/cache_policies/degree.hpp"
-#include "gnn/storage/cache_policies/inclusion.hpp"
-#include "gnn/storage/cache_policies/sampling.hpp"
 
 namespace rondo::gnn {
-
-std::span<const CachePolicy> cache_policies() {
-  static constexpr std::array kPolicies{kByInclusion, kByDegree, kByPresampling, kByOracle};
-  return kPolicies;
-}
-
-const CachePolicy& cache_policy_named(std::string_view name) {
-  const auto found = std::ranges::find(cache_policies(), name, &CachePolicy::name);
-  if (found == cache_policies().end()) throw bad_input("there is no cache policy {}", quote(name));
-  return *found;
-}
+namespace {
 
 Ranking zeros_for(const Schema& schema) {
   Ranking ranking;
   for (const NodeType& type : schema.types) ranking.emplace_back(type.nodes);
   return ranking;
+}
+
+/// Scores a node by its out-degree.
+Ranking rank_by_degree(const Graph& graph, const ListSource& /*lists*/,
+                       const Workload& /*workload*/) {
+  Ranking ranking = zeros_for(graph.schema);
+  for (std::size_t r = 0; r < graph.edges.size(); ++r) {
+    std::vector<float>& of_type = ranking[graph.schema.relations[r].source];
+    for (NodeId node = 0; node < of_type.size(); ++node)
+      of_type[node] += static_cast<float>(graph.edges[r].out_degrees[node]);
+  }
+  return ranking;
+}
+
+/// Scores a node by its probability of being in a batch's sample, as SALIENT++ does.
+Ranking rank_by_inclusion(const Graph& graph, const ListSource& lists, const Workload& workload) {
+  const double batch_size = workload.portion.fraction() * double(workload.batch_size);
+  Reach reach = reach_of_batch(graph, lists, batch_size);
+  for (const Hop& hop : plan_hops(graph.schema, workload.batches)) reach.expand(hop);
+  return graph.schema.per_type([&](std::size_t type) {
+    return std::vector(reach.chances(type).begin(), reach.chances(type).end());
+  });
+}
+
+/// Collective. Scores a node by the number of the run's steps in which this host needs it. No fixed
+/// cache can do better.
+Ranking rank_by_sampling(const comm::Cluster& cluster, const Graph& graph,
+                         const Workload& workload) {
+  BatchSampler sampler(cluster, graph, workload, /*merges_inputs=*/true);
+  Ranking ranking = cluster.host.is_root() ? zeros_for(graph.schema) : Ranking();
+  Sample sample;
+  for (std::size_t step = 0; step < workload.steps; ++step) {
+    comm::check_for_stop(cluster.world);
+    sampler.sample_own_share(step, sample);
+    for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
+      std::vector<NodeId> others;
+      std::ranges::copy_if(sample.inputs()[type], std::back_inserter(others),
+                           [&](NodeId node) { return !graph.placement.is_own(type, node); });
+      std::vector<NodeId> pooled = comm::route(cluster.host, others, [](NodeId) { return 0; });
+      std::ranges::sort(pooled);
+      pooled.erase(std::unique(pooled.begin(), pooled.end()), pooled.end());
+      for (const NodeId node : pooled) ++ranking[type][node];
+    }
+  }
+  return ranking;
+}
+
+/// Collective. Counts in the same way, but over 32 extra batches that the run does not train on.
+Ranking rank_by_presampling(const comm::Cluster& cluster, const Graph& graph,
+                            const Workload& workload) {
+  Workload trial = workload;
+  trial.steps = 32;
+  trial.random = workload.random.fork("presample");
+  return rank_by_sampling(cluster, graph, trial);
+}
+
+constexpr std::array kPolicies{
+    CachePolicy{"vip", rank_by_inclusion},
+    CachePolicy{"degree", rank_by_degree},
+    CachePolicy{"presample", rank_by_inclusion, rank_by_presampling},
+    CachePolicy{"oracle", rank_by_inclusion, rank_by_sampling},
+};
+
+}  // namespace
+
+std::span<const CachePolicy> cache_policies() { return kPolicies; }
+
+const CachePolicy& cache_policy_named(std::string_view name) {
+  const auto found = std::ranges::find(cache_policies(), name, &CachePolicy::name);
+  if (found == cache_policies().end()) throw bad_input("there is no cache policy {}", quote(name));
+  return *found;
 }
 
 Reach reach_of_batch(const Graph& graph, const ListSource& lists, double batch_size) {
@@ -36,7 +95,7 @@ Reach reach_of_batch(const Graph& graph, const ListSource& lists, double batch_s
                   [&](NodeId node) { return !graph.placement.is_own(type, node); });
   }
   return {graph, lists, NodeLists(own.begin(), own.end()),
-          batch_size / static_cast<double>(graph.schema.size_of(Split::train))};
+          batch_size / double(graph.schema.size_of(Split::train))};
 }
 
 }  // namespace rondo::gnn

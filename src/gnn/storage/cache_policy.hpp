@@ -1,4 +1,5 @@
-// What a host of a partition ranks other hosts' nodes by, to fill its cache (gnn/replicas.hpp).
+// With a partition, each host caches the features of some other hosts' nodes (replicas.hpp). A
+// cache policy scores the nodes, to decide which. docs/extending.md shows how to add one.
 #pragma once
 
 #include <span>
@@ -9,26 +10,25 @@
 
 namespace rondo::gnn {
 
-/// A score for each node, by type. The highest are cached, and those of 0 never.
+/// A score for each node, by type. The highest scores are cached, and a score of 0 never is.
 using Ranking = std::vector<std::vector<float>>;
 
 struct CachePolicy {
   std::string_view name;
-  /// Runs on one rank, for the host of `graph.placement`.
+  /// Computes the scores on one rank, for the host of `graph.placement`.
   Ranking (*estimate)(const Graph& graph, const ListSource& lists, const Workload& workload);
-  /// Collective, with the result on each host's first rank. If there is one, training calls it, and
-  /// only `--dry-run` makes do with the estimate.
+  /// Collective and optional. Computes the scores from real samples, and returns them on each
+  /// host's first rank. If it is set, training calls it, and only `--dry-run` uses `estimate`.
   Ranking (*measure)(const comm::Cluster& cluster, const Graph& graph,
                      const Workload& workload) = nullptr;
 };
 
 std::span<const CachePolicy> cache_policies();
-/// Throws if there is none.
+/// Returns the policy with this name, or throws.
 const CachePolicy& cache_policy_named(std::string_view name);
 
-// For the policies.
-Ranking zeros_for(const Schema& schema);
-/// Starts from the host's own nodes in a batch of this size over all hosts.
+/// Returns the probabilities before the first hop: those with which this host's training nodes are
+/// in a batch that has `batch_size` nodes over all hosts.
 Reach reach_of_batch(const Graph& graph, const ListSource& lists, double batch_size);
 
 }  // namespace rondo::gnn

@@ -24,7 +24,8 @@ std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t typ
   try {
     local = storage.make_rows(shape, is_on_disk, "the features");
   } catch (const Error& error) {
-    // All ranks have this error. Without room for a copy, the graph file itself may serve.
+    // All ranks get this error. If the disk has no space for a copy, the features may be read
+    // straight from the graph file.
     if (error.code() != ExitCode::failed || !is_on_disk || normalizes) throw;
     local = storage.features_in_place(type, shape);
     if (!local) throw;
@@ -47,13 +48,11 @@ std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t typ
 
 std::unique_ptr<nn::SparseFeatures> without_zeros(const Tensor& table, const Schema& schema,
                                                   std::size_t width) {
-  // For a value of a node's sum, the dense way adds once a neighbour, and then makes `width`
-  // products at about four times that rate. The sparse way makes those products for each neighbour
-  // that has the value.
-  double nodes = 0;
-  double edges = 0;
-  for (const NodeType& type : schema.types) nodes += static_cast<double>(type.nodes);
-  for (const Relation& relation : schema.relations) edges += static_cast<double>(relation.edges);
+  // For one feature of a node, the dense method makes an addition for each neighbour, and then
+  // `width` products at about four times that rate. The sparse method makes the products for each
+  // neighbour whose value is not zero. The two cost the same at this density.
+  const auto nodes = double(schema.total_nodes());
+  const auto edges = double(schema.total_edges());
   const double break_even = 1 / static_cast<double>(width) + nodes / (4 * (nodes + edges));
   auto sparse = std::make_unique<nn::SparseFeatures>();
   return sparse->table.assign(table, std::min(break_even, 1.0 / 16)) ? std::move(sparse) : nullptr;

@@ -1,15 +1,17 @@
-// The memory that a model takes, in bytes, worked out from its wiring before there is any data.
+// Estimates the memory that a model takes, before any data is loaded, by building its network and
+// reading the sizes of the operations. All results are in bytes.
 #pragma once
 
 #include "gnn/model/wiring.hpp"
 
 namespace rondo::gnn {
 
-/// Rows by type, and edges by relation, for each stage.
-struct Shape {
-  std::vector<std::vector<double>> rows;
-  std::vector<std::vector<double>> edges;
+/// The size of one stage of the network in a batch.
+struct StageSize {
+  std::vector<double> rows;   ///< The number of targets of each type.
+  std::vector<double> edges;  ///< The number of edges of each relation; none in the first stage.
 };
+using StageSizes = std::vector<StageSize>;
 
 class Footprint {
  public:
@@ -19,25 +21,28 @@ class Footprint {
   const std::deque<Stage>& stages() const { return wiring_.stages(); }
   Precision precision() const { return network_.precision(); }
   double weights() const { return static_cast<double>(network_.weights().size()); }
-  /// 0 if the type has no features, or the model does not use them.
+  /// Returns the size of a node's features, or 0 if the type has none or the model does not use
+  /// them.
   double feature_row(std::size_t type) const;
 
-  /// The weights and a rank's embeddings; in training with their gradients, their moments and the
-  /// order of the training nodes.
+  /// Returns the size of the weights and of one rank's embeddings. For training, it adds their
+  /// gradients, the optimiser's moments and the order of the training nodes.
   double model_bytes(std::size_t ranks, bool trains) const;
-  /// At most, for the messages between sites, and for the weights or residuals that they refer to.
+  /// Returns an upper bound on the messages between sites, and on the copies of weights or the
+  /// residuals that those refer to. `keeps_rows` includes the embeddings.
   double exchange_bytes(std::size_t sites, std::size_t ranks, bool keeps_rows) const;
-  /// The operations' rows, and `edge_bytes` for each edge beside its weight and its reverse.
-  double network_bytes(const Shape& shape, double edge_bytes) const;
-  /// What a stage's operations keep for a target in inference, summed over the types.
+  /// Returns the size of a batch's activations and edges, with an extra `edge_bytes` for each edge.
+  double network_bytes(const StageSizes& sizes, double edge_bytes) const;
+  /// Returns what a stage's operations keep for one target in inference, summed over the types.
   static double inference_row_bytes(const Stage& stage);
-  /// What one thread holds for the tile of rows that it works on, and for its products.
+  /// Returns what one thread holds for its current tile of rows and for its matrix products.
   double workspace_bytes(bool trains, bool infers) const;
-  /// What a stage's operations keep for an edge.
-  double bytes_an_edge(const Stage& stage) const;
+  /// Returns what a stage's operations keep for one edge.
+  double bytes_per_edge(const Stage& stage) const;
 
-  /// For the sampler's lists and hash tables. A partition has two samples, and its requests.
-  static double sampler_bytes_an_edge(bool is_spread) { return is_spread ? 60 : 20; }
+  /// Returns the size of the sampler's lists and hash tables for one edge. A graph that is spread
+  /// over hosts has two samples at a time, and the requests to other hosts.
+  static double sampler_bytes_per_edge(bool is_spread) { return is_spread ? 60 : 20; }
 
  private:
   std::size_t embedded_nodes() const;

@@ -13,12 +13,12 @@ namespace rondo::gnn {
 namespace {
 
 constexpr std::size_t kProbedSteps = 6;
-/// On top of the largest of those.
+/// The plan allows for batches that are larger by this factor than the largest of the probed ones.
 constexpr double kBatchMargin = 1.15;
-/// The libraries' code and buffers that the first step brings in, and more for each thread.
+/// The libraries' code and buffers that the first step brings in, for a rank and for each thread.
 constexpr double kLibraryBytes = 24 * kMebibyte;
 constexpr double kThreadBytes = 6 * kMebibyte;
-/// Two readers' staging, a pack's writer, and the ends of spools.
+/// The buffers of the disk tier: those of two readers, a pack's writer, and the spools.
 constexpr double kDiskTierBytes = 56 * kMebibyte;
 
 double real(std::size_t count) { return static_cast<double>(count); }
@@ -31,27 +31,28 @@ std::string in_mebibytes(double bytes) {
 struct Table {
   std::size_t type;
   store::RowsShape shape;
-  double batch_rows = 0;  ///< Distinct ones.
+  double batch_rows = 0;  ///< The number of distinct rows in a batch.
 
   double bytes() const { return real(shape.bytes()); }
-  /// In memory, when it is on disk with room for so many batches.
+  /// Returns the memory that it takes if it is on disk, with a buffer for this many batches.
   double buffer_bytes(double batches) const {
-    return real(store::DiskRows::index_bytes(shape)) +
-           batches * batch_rows * real(store::DiskRows::slot_bytes(shape));
+    return real(store::disk_index_bytes(shape)) +
+           batches * batch_rows * real(store::disk_slot_bytes(shape));
   }
 };
 
-/// What inference needs.
-struct SweepNeeds {
-  double work = 0;          ///< Lists of nodes, and a chunk's edges and results.
-  double in_memory = 0;     ///< Two layers.
-  double index = 0;         ///< Of a stage's inputs, if they are on disk.
-  double least_buffer = 0;  ///< For those.
+/// The bytes that layer-wise inference needs.
+struct InferenceNeeds {
+  double work = 0;          ///< The lists of nodes, and a chunk's edges and results.
+  double in_memory = 0;     ///< Two layers' rows, if they stay in memory.
+  double index = 0;         ///< The lookup tables for a stage's inputs, if those are on disk.
+  double least_buffer = 0;  ///< The smallest buffer for such inputs.
 
   double on_disk(double buffers) const { return work + index + buffers * least_buffer; }
 };
 
-/// Every figure in it is the largest over the ranks, so all decide alike.
+/// Its constructor and `plan` are collective. Every figure is the maximum over the ranks, so all
+/// ranks make the same plan.
 class Planner {
  public:
   Planner(const Storage& storage, const Graph& graph, const Footprint& footprint,
@@ -62,23 +63,30 @@ class Planner {
         footprint_(footprint),
         demands_(demands),
         lists_(most(real(graph.disk_lists->bytes()))) {
-    find_tables();
+    for (std::size_t type = 0; type < types(); ++type) {
+      own_.push_back(comm::max(cluster_.world, graph.count_own_nodes(type)));
+      if (footprint.feature_row(type) == 0) continue;
+      const std::size_t copied = demands.copied.empty() ? 0 : demands.copied[type].size();
+      const std::size_t rows = own_[type] + comm::max(cluster_.world, copied);
+      tables_.push_back({type, {rows, graph.schema.types[type].features, footprint.precision()}});
+    }
     const double thread_bytes =
         kThreadBytes + footprint.workspace_bytes(demands.training != nullptr, demands.infers);
     fixed_ = real(MemoryBudget::held()) + kLibraryBytes + thread_bytes * real(thread_count()) +
              real(demands.other_bytes) +
              footprint.model_bytes(cluster_.world.size(), demands.training != nullptr);
-    if (graph.placement.is_spread)
-      fixed_ += real(graph.schema.first_nodes().back()) / 4;  // Which rows a host holds.
+    // A host that has only some of the rows keeps a set of which ones.
+    if (graph.placement.is_spread) fixed_ += real(graph.schema.total_nodes()) / 4;
     if (demands.training != nullptr) fixed_ += probe_batches(*demands.training);
     fixed_ = most(fixed_);
-    if (demands.infers) sweep_ = size_sweep();
+    if (demands.infers) inference_ = size_inference();
   }
 
   MemoryPlan plan() && {
     const MemoryBudget& budget = storage_.budget().value();
     const bool may_hold_features = storage_.options().mode == store::DiskMode::automatic;
-    const double all = fixed_ + lists_ + sum_of(&Table::bytes) + sweep_.work + sweep_.in_memory;
+    const double all =
+        fixed_ + lists_ + sum_of(&Table::bytes) + inference_.work + inference_.in_memory;
     if (may_hold_features) {
       const auto is_small = [](const Table& table) {
         return table.bytes() <= table.buffer_bytes(1);
@@ -95,9 +103,9 @@ class Planner {
 
     MemoryPlan plan;
     double room = real(budget.bytes()) - fixed_ - kDiskTierBytes;
-    // Inference goes through the lists in order, which a disk does well.
+    // Only training needs lists in memory. Inference reads them in order, which a disk does well.
     const double lists = demands_.training != nullptr ? lists_ : 0;
-    if (may_hold_features && sum_of(&Table::bytes) + lists + sweep_.on_disk(2) <= room) {
+    if (may_hold_features && sum_of(&Table::bytes) + lists + inference_.on_disk(2) <= room) {
       room -= sum_of(&Table::bytes);
       tables_.clear();
     }
@@ -109,8 +117,8 @@ class Planner {
     for (const Table& table : tables_)
       plan.slots[table.type] = std::min(rounded_down(batches * table.batch_rows), table.shape.rows);
     if (!demands_.infers) return plan;
-    plan.stage_bytes = rounded_down(room - sweep_.on_disk(0));
-    plan.layer_bytes = rounded_down(room - sweep_.on_disk(1)) / 2;
+    plan.stage_bytes = rounded_down(room - inference_.on_disk(0));
+    plan.layer_bytes = rounded_down(room - inference_.on_disk(1)) / 2;
     return plan;
   }
 
@@ -127,36 +135,18 @@ class Planner {
   double buffers_for(double batches) const {
     return sum_of([&](const Table& table) { return table.buffer_bytes(batches); });
   }
-  /// Training and inference take turns in it.
+  /// Returns the memory for this many buffers. Training and inference use it in turn.
   double room_for(double buffers) const {
-    return std::max(buffers_for(buffers), sweep_.on_disk(buffers));
+    return std::max(buffers_for(buffers), inference_.on_disk(buffers));
   }
 
-  std::size_t count_own(std::size_t type) const {
-    std::size_t own = 0;
-    for (NodeId node = 0; node < graph_.schema.types[type].nodes; ++node)
-      own += graph_.placement.is_own(type, node) ? 1 : 0;
-    return own;
-  }
-
-  void find_tables() {
-    for (std::size_t type = 0; type < types(); ++type) {
-      own_.push_back(comm::max(cluster_.world, count_own(type)));
-      if (footprint_.feature_row(type) == 0) continue;
-      const std::size_t copied =
-          comm::max(cluster_.world, demands_.copied.empty() ? 0 : demands_.copied[type].size());
-      tables_.push_back(
-          {type,
-           {own_[type] + copied, graph_.schema.types[type].features, footprint_.precision()}});
-    }
-  }
-
-  /// Samples some batches, sets each table's rows, and returns what else a step takes.
+  /// Collective. Samples a few batches, sets each table's `batch_rows`, and returns the other
+  /// memory that a step takes.
   double probe_batches(const Workload& workload) {
     const bool is_spread = graph_.placement.is_spread;
     BatchSampler sampler(cluster_, graph_, workload, !footprint_.stages().front().ops.empty());
-    // A window keeps a second copy of a sample, and its plan an index.
-    double edge_bytes = Footprint::sampler_bytes_an_edge(is_spread) + 16;
+    // A window keeps a second copy of the sample, and its read plan keeps an index.
+    double edge_bytes = Footprint::sampler_bytes_per_edge(is_spread) + 16;
     if (workload.batches.uses_block_degrees) edge_bytes += 20 * cluster_.world.size();
     Sample sample;
     double bytes = 0;
@@ -165,7 +155,7 @@ class Planner {
     for (std::size_t step = 0; step < steps; step += ceil_div(steps, kProbedSteps)) {
       comm::check_for_stop(cluster_.world);
       sampler.sample_own_share(step, sample);
-      bytes = std::max(bytes, footprint_.network_bytes(shape_of(sample), edge_bytes));
+      bytes = std::max(bytes, footprint_.network_bytes(sizes_of(sample), edge_bytes));
       for (std::size_t type = 0; type < types(); ++type) {
         RankedSet nodes(graph_.schema.types[type].nodes);
         nodes.insert(sample.inputs()[type]);
@@ -178,7 +168,7 @@ class Planner {
     for (const Stage& stage : footprint_.stages()) {
       for (const Activation* input : stage.inputs) {
         if (input->stage) continue;
-        // Embeddings and their gradients travel, and two steps' remote features.
+        // Messages hold copies of embeddings and their gradients, or of two steps' remote features.
         const double copies = input->value.wants_gradient() ? 8
                               : is_spread                   ? 2.0 * (cluster_.host.size() + 1)
                                                             : 0;
@@ -187,25 +177,23 @@ class Planner {
     }
     for (std::size_t r = 0; workload.batches.uses_block_degrees && r < graph_.edges.size(); ++r)
       bytes += real(graph_.edges[r].out_degrees.size_bytes());
-    return kBatchMargin * bytes +
-           12 * real(graph_.schema.size_of(
-                    Split::train));  // The windows have a sampler of their own.
+    // The windows have a second sampler, with its own order of the training nodes.
+    return kBatchMargin * bytes + 12 * real(graph_.schema.size_of(Split::train));
   }
 
-  Shape shape_of(const Sample& sample) const {
+  StageSizes sizes_of(const Sample& sample) const {
     const std::size_t hops = sample.blocks.size();
-    Shape shape{std::vector<std::vector<double>>(hops + 1),
-                std::vector<std::vector<double>>(hops + 1)};
+    StageSizes sizes(hops + 1);
     for (std::size_t hop = 0; hop <= hops; ++hop) {
-      for (const auto nodes : sample.targets_of(hop))
-        shape.rows[hops - hop].push_back(real(nodes.size()));
+      auto& [rows, edges] = sizes[hops - hop];
+      for (const auto nodes : sample.targets_of(hop)) rows.push_back(real(nodes.size()));
       for (std::size_t r = 0; hop < hops && r < graph_.edges.size(); ++r)
-        shape.edges[hops - hop].push_back(real(sample.blocks[hop].edges(r).sources.size()));
+        edges.push_back(real(sample.blocks[hop].edges(r).sources.size()));
     }
-    return shape;
+    return sizes;
   }
 
-  /// Over all relations.
+  /// Returns the largest in-degree of any node, summed over the relations.
   double largest_degree() const {
     std::size_t largest = 0;
     for (std::size_t type = 0; type < types(); ++type) {
@@ -219,13 +207,14 @@ class Planner {
     return real(largest);
   }
 
-  SweepNeeds size_sweep() const {
-    // A chunk shrinks to the room that there is. These keep it large enough to be efficient: so
-    // many rows, or fewer if they are wide.
+  InferenceNeeds size_inference() const {
+    // A chunk shrinks to fit the memory. To stay efficient it keeps at least `fewest_rows` rows, or
+    // `fewest_bytes` if the rows are wide.
     constexpr double fewest_rows = 8192;
     constexpr double fewest_bytes = 8 * kMebibyte;
-    constexpr double bytes_a_source = 56;  // The block's lists, and the stores' plans and indices.
-    const double nodes = real(graph_.schema.first_nodes().back());
+    // This covers the block's lists, and the stores' plans and indices.
+    constexpr double bytes_per_source = 56;
+    const double nodes = real(graph_.schema.total_nodes());
     const double threads = most(real(thread_count()));
     const double hub = largest_degree();
     const double chunk_nodes = std::min(kChunkNodes * threads, nodes);
@@ -233,7 +222,7 @@ class Planner {
         std::min(std::max(kChunkEdges * threads, hub), lists_ / sizeof(NodeId));
     const double own = real(std::reduce(own_.begin(), own_.end()));
 
-    SweepNeeds needs;
+    InferenceNeeds needs;
     double chunk = 0;
     double before = 0;
     for (const Stage& stage : footprint_.stages()) {
@@ -244,7 +233,7 @@ class Planner {
       for (const Activation* input : stage.inputs) {
         const store::RowsShape shape = shape_of_rows(*input, own_[input->type]);
         layer += input->stage ? real(shape.bytes()) : 0;
-        index += real(store::DiskRows::index_bytes(shape));
+        index += real(store::disk_index_bytes(shape));
         buffered += real(bytes_a_chunk_row(*input, /*is_on_disk=*/true, cluster_, graph_));
         fetched += real(bytes_a_chunk_row(*input, /*is_on_disk=*/false, cluster_, graph_));
       }
@@ -257,9 +246,9 @@ class Planner {
           std::max(buffered * (hub + 1), std::min(buffered * fewest_rows, fewest_bytes));
       needs.least_buffer = std::max(needs.least_buffer, std::min(least_chunk, buffered * nodes));
       needs.work += 2 * chunk_nodes * Footprint::inference_row_bytes(stage);
-      chunk = std::max(chunk, chunk_edges * (bytes_a_source + footprint_.bytes_an_edge(stage)));
+      chunk = std::max(chunk, chunk_edges * (bytes_per_source + footprint_.bytes_per_edge(stage)));
     }
-    // Each stage has a list of its nodes, and a set.
+    // Each stage also keeps its nodes twice, as a list and as a bit set.
     needs.work += chunk + chunk_nodes * real(demands_.bytes_a_result) +
                   real(footprint_.stages().size()) * (4 * own + nodes / 2);
     return {most(needs.work), most(needs.in_memory), needs.index, most(needs.least_buffer)};
@@ -270,11 +259,12 @@ class Planner {
   const Graph& graph_;
   const Footprint& footprint_;
   const Demands& demands_;
+  // The bytes of a host's neighbour lists.
   double lists_;
-  std::vector<std::size_t> own_;  // Nodes, by type.
+  std::vector<std::size_t> own_;  // The number of nodes of each type that a host owns.
   std::vector<Table> tables_;
-  double fixed_ = 0;  // What no plan changes.
-  SweepNeeds sweep_;
+  double fixed_ = 0;  // The bytes that every plan needs.
+  InferenceNeeds inference_;
 };
 
 void log_plan(const Storage& storage, const Schema& schema, const Footprint& footprint) {
@@ -287,12 +277,13 @@ void log_plan(const Storage& storage, const Schema& schema, const Footprint& foo
                 : fmt::format("on disk, and {:.0f}% in memory", std::floor(100 * plan.list_share)));
   for (std::size_t type = 0; type < schema.types.size(); ++type) {
     if (footprint.feature_row(type) == 0) continue;
-    std::string place = plan.slots.contains(type)
-                            ? fmt::format("on disk in {}", name_of(footprint.precision()))
-                            : "in memory";
-    if (plan.slots.contains(type) && plan.slots.at(type) > 0) {
-      place += fmt::format(", behind a buffer of {} ({})", count_of(plan.slots.at(type), "row"),
-                           in_mebibytes(real(plan.slots.at(type)) * footprint.feature_row(type)));
+    const auto slots = plan.slots.find(type);
+    const bool is_on_disk = slots != plan.slots.end();
+    std::string place =
+        is_on_disk ? fmt::format("on disk in {}", name_of(footprint.precision())) : "in memory";
+    if (is_on_disk && slots->second > 0) {
+      place += fmt::format(", behind a buffer of {} ({})", count_of(slots->second, "row"),
+                           in_mebibytes(real(slots->second) * footprint.feature_row(type)));
     }
     log::info("  features{}: {}",
               schema.types.size() > 1 ? " of " + quote(schema.types[type].name) : "", place);

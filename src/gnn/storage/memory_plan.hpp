@@ -1,6 +1,7 @@
-// Decides what stays in memory under a budget. It measures what the process holds and what some
-// batches reach, and works the rest out. In the order of what a byte saves: one batch's rows, a
-// second batch's to load meanwhile, the lists of neighbours, and more rows as a cache.
+// Decides what stays in memory under `--memory-budget`, and what goes to disk. It measures what the
+// process already holds, samples a few batches, and calculates the rest. The free memory then goes
+// to whatever saves the most time for each byte, in this order: the features of one batch, those of
+// a second batch that loads meanwhile, the neighbour lists, and more features as a cache.
 #pragma once
 
 #include "gnn/storage/footprint.hpp"
@@ -9,12 +10,12 @@
 
 namespace rondo::gnn {
 
-/// What a command will do.
+/// What a command is going to do, as far as it affects memory.
 struct Demands {
-  const Workload* training = nullptr;
+  const Workload* training = nullptr;  ///< Null if it does not train.
   bool infers = true;
-  NodeVectors copied{};  ///< As in `Training`.
-  /// What the command itself holds for each node of an inference's chunk.
+  NodeVectors copied{};  ///< The other hosts' nodes whose features this host copies.
+  /// What the command itself holds for each node of a chunk in inference.
   std::size_t bytes_a_result = 0;
   std::size_t other_bytes = 0;
 };

@@ -4,26 +4,27 @@
 
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "gnn/graph/disk_lists.hpp"
 #include "gnn/sample/owners.hpp"
 
 namespace rondo::gnn {
 namespace {
 
+/// Returns, for each type, those of `nodes(type)` that other hosts own.
 NodeVectors others_among(const Graph& graph,
                          const std::function<std::vector<NodeId>(std::size_t)>& nodes) {
-  NodeVectors others;
-  for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
-    std::erase_if(others.emplace_back(nodes(type)),
-                  [&](NodeId node) { return graph.placement.is_own(type, node); });
-  }
+  NodeVectors others = graph.schema.per_type(nodes);
+  for (std::size_t type = 0; type < others.size(); ++type)
+    std::erase_if(others[type], [&](NodeId node) { return graph.placement.is_own(type, node); });
   return others;
 }
 
+/// Returns the features within `halo_hops` of the host's training nodes, and the lists within one
+/// hop less, or all lists if the topology is replicated.
 Replicas find_halo(const Graph& graph, const ListSource& lists, const ReplicaOptions& options) {
-  Replicas halo{NodeVectors(graph.schema.types.size()), NodeVectors(graph.schema.types.size())};
+  Replicas halo(graph.schema);
   if (options.halo_hops > 0) {
-    Reach reach =
-        reach_of_batch(graph, lists, static_cast<double>(graph.schema.size_of(Split::train)));
+    Reach reach = reach_of_batch(graph, lists, double(graph.schema.size_of(Split::train)));
     for (std::size_t hop = 0; hop < options.halo_hops; ++hop) {
       reach.expand({std::vector(graph.edges.size(), kAllNeighbours)});
       halo.lists = std::exchange(
@@ -40,8 +41,8 @@ Replicas find_halo(const Graph& graph, const ListSource& lists, const ReplicaOpt
   return halo;
 }
 
-/// Adds the best of the nodes that are not there yet, up to `replication` times the host's own
-/// features.
+/// Adds to `features` the best-ranked nodes that it lacks, up to `replication` times the size of
+/// the host's own features.
 void fill_cache(const Graph& graph, const Ranking& ranking, double replication,
                 NodeVectors& features) {
   struct Candidate {
@@ -68,6 +69,69 @@ void fill_cache(const Graph& graph, const Ranking& ranking, double replication,
     features[candidate.type].push_back(candidate.node);
   }
   for (std::vector<NodeId>& nodes : features) std::ranges::sort(nodes);
+}
+
+/// Calls `visit` with all the in-neighbours of each target, in any order. It is collective if the
+/// graph has `owners`, and fetches the lists that this host lacks a chunk at a time.
+void visit_lists(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
+                 const ListVisitor& visit) {
+  constexpr std::size_t chunk_edges = 1U << 20U;
+  const InEdges& edges = graph.edges[relation];
+  const Hop hop{std::vector(graph.edges.size(), kAllNeighbours)};
+  std::vector<NodeId> lacking;
+  Draw draw;
+  Buffer<NodeId> sources;
+  if (graph.disk_lists) {
+    graph.disk_lists->visit(graph, relation, targets,
+                            [&](std::size_t i, auto list) { visit(targets[i], list); });
+  }
+  for (std::size_t next = 0;;) {
+    lacking.clear();
+    for (std::size_t count = 0; next < targets.size() && count < chunk_edges; ++next) {
+      if (edges.has(targets[next])) {
+        visit(targets[next], edges.of(targets[next]));
+      } else if (edges.is_elsewhere(targets[next])) {
+        count += 1 + edges.degree(lacking.emplace_back(targets[next]));
+      }
+    }
+    if (!graph.owners || comm::max(graph.owners->comm(), lacking.size()) == 0) return;
+    comm::check_for_stop(graph.owners->comm());
+    sources.reset(draw.plan(graph, relation, lacking, hop));
+    draw.set_output(sources.span());
+    graph.owners->run(graph, {&draw, 1}, hop, Random(0));
+    for (std::size_t i = 0; i < lacking.size(); ++i) visit(lacking[i], draw.chosen(i));
+  }
+}
+
+/// Collective. Copies the lists of `targets` from other hosts into this host's memory; call it
+/// once. All ranks of a host pass the same nodes. If no host then lacks any list, it drops
+/// `graph.owners`, and sampling needs no more messages.
+void copy_lists(GraphFile& file, Graph& graph, const NodeLists& targets) {
+  const comm::Cluster& cluster = file.cluster();
+  bool lacks_any = false;
+  for (std::size_t r = 0; r < graph.edges.size(); ++r) {
+    InEdges& edges = graph.edges[r];
+    std::vector<NodeId> lacking;
+    std::size_t total = 0;
+    for (const NodeId node : targets[graph.schema.relations[r].target]) {
+      if (!edges.has(node)) total += edges.degree(lacking.emplace_back(node));
+    }
+    const std::span<NodeId> copies = file.allocate<NodeId>(total);
+    // The host's first rank fetches the lists in order. The others only serve other hosts.
+    NodeId* next = copies.data();
+    visit_lists(graph, r, std::span(lacking).first(cluster.host.is_root() ? lacking.size() : 0),
+                [&](NodeId, std::span<const NodeId> sources) {
+                  next = std::ranges::copy(sources, next).out;
+                });
+    edges.copies = copies;
+    comm::on_each_host(cluster, [&] {
+      for (std::size_t first = edges.sources.size(); const NodeId node : lacking) {
+        edges.firsts[node] = std::exchange(first, first + edges.degree(node));
+      }
+    });
+    lacks_any |= edges.sources.size() + total < edges.offsets.total();
+  }
+  if (comm::max(cluster.world, lacks_any ? 1 : 0) == 0) graph.owners.reset();
 }
 
 std::size_t size_of(const NodeVectors& nodes) {
@@ -98,9 +162,10 @@ NodeVectors replicate(GraphFile& file, Graph& graph, const Workload& workload,
   if (options.replication > 0 && policy.measure != nullptr)
     ranking = policy.measure(cluster, graph, workload);
 
-  // The host's first rank chooses. The others hear from it when to serve other hosts' lists.
+  // The host's first rank chooses. Each time it fetches lists, which is collective, it broadcasts
+  // the relation so that the host's other ranks take part.
   constexpr std::size_t done = ~std::size_t{0};
-  Replicas replicas{NodeVectors(graph.schema.types.size()), NodeVectors(graph.schema.types.size())};
+  Replicas replicas(graph.schema);
   if (cluster.host.is_root()) {
     const auto lists = [&](std::size_t relation, std::span<const NodeId> targets,
                            const ListVisitor& visit) {

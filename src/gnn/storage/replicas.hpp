@@ -1,6 +1,6 @@
-// What a host of a partition keeps beside its own nodes, for all its ranks: a halo around its
-// training nodes, as in GraNNDis, and a cache of the other features that it is most likely to need.
-// None of it changes the result.
+// Chooses what a host copies from the other hosts of a partition, to save traffic: a halo of the
+// nodes around its training nodes, as in GraNNDis, and a cache of the other features that it is
+// most likely to need. The host's ranks share the copies, which never change the result.
 #pragma once
 
 #include "gnn/storage/cache_policy.hpp"
@@ -10,18 +10,22 @@ namespace rondo::gnn {
 struct ReplicaOptions {
   double replication = 0.15;  ///< The cache's size, as a share of the host's own features.
   std::string policy = "vip";
-  /// All that is within so many hops of the host's training nodes is preloaded.
+  /// Everything within this many hops of the host's training nodes is copied.
   std::size_t halo_hops = 0;
-  bool replicates_topology = false;
+  bool replicates_topology = false;  ///< Whether every host copies all neighbour lists.
 };
 
-/// Other hosts' nodes, ascending, by type.
+/// The other hosts' nodes whose features, and whose neighbour lists, a host copies. Each has an
+/// ascending list for every type.
 struct Replicas {
+  explicit Replicas(const Schema& schema) : features(schema.types.size()), lists(features) {}
+
   NodeVectors features;
   NodeVectors lists;
 };
 
-/// For the host of `graph.placement`, by the policy's estimate unless a `ranking` is given.
+/// Chooses the replicas for the host of `graph.placement`. The cache is filled by `ranking` if that
+/// is given, and otherwise by the policy's estimate.
 Replicas choose_replicas(const Graph& graph, const ListSource& lists, const Workload& workload,
                          const ReplicaOptions& options, std::optional<Ranking> ranking = {});
 

@@ -45,7 +45,7 @@ io::DiskFile Storage::share_scratch() {
 Graph Storage::load_graph() {
   Graph graph = budget_ ? Graph::load_without_lists(file_) : Graph::load(file_);
   if (budget_) {
-    // The comparison that the synchronous mode serves is about features.
+    // The synchronous mode is a baseline for reading features only, so lists ignore it.
     const bool is_scattered = options_.mode == store::DiskMode::scattered;
     DiskLists::spill(file_, graph, tier_->disk, share_scratch(),
                      is_scattered ? tier_->read_policy() : io::ReadPolicy{});
@@ -56,7 +56,7 @@ Graph Storage::load_graph() {
 
 void Storage::adopt(MemoryPlan plan, Graph& graph) {
   plan_ = std::move(plan);
-  DiskLists::recall(file_, graph, plan_.list_share);
+  DiskLists::load_into_memory(file_, graph, plan_.list_share);
 }
 
 std::unique_ptr<store::LocalRows> Storage::make_rows(const store::RowsShape& shape, bool is_on_disk,
@@ -64,7 +64,7 @@ std::unique_ptr<store::LocalRows> Storage::make_rows(const store::RowsShape& sha
   if (!is_on_disk) return std::make_unique<store::HostRows>(cluster_, shape, purpose);
   io::DiskFile file = share_scratch();
   comm::on_each_host(cluster_, [&] { file.reserve(shape.bytes()); });
-  return std::make_unique<store::DiskRows>(cluster_.host, *tier_, std::move(file), shape);
+  return store::make_disk_rows(cluster_.host, *tier_, std::move(file), shape);
 }
 
 std::unique_ptr<store::LocalRows> Storage::features_in_place(std::size_t type,
@@ -84,13 +84,13 @@ std::unique_ptr<store::LocalRows> Storage::features_in_place(std::size_t type,
     }
   });
   if (comm::max(cluster_.world, file ? 0 : 1) > 0) return nullptr;
-  return std::make_unique<store::DiskRows>(cluster_.host, *tier_, std::move(file).value(), shape);
+  return store::make_disk_rows(cluster_.host, *tier_, std::move(file).value(), shape);
 }
 
 std::size_t Storage::pack_bytes(std::size_t tables) const {
   if (tables == 0) return 0;
   if (options_.disk_budget > 0) return options_.disk_budget / tables;
-  // The rest is left for layers, for checkpoints and for others.
+  // Two thirds of the free space are left for layers, checkpoints and other programs.
   return std::filesystem::space(scratch_folder()).available / 3 / cluster_.host.size() / tables;
 }
 

@@ -1,4 +1,5 @@
-// Where a graph's lists, features and layers lie: in memory, or under a budget partly on disk.
+// Decides where a graph's neighbour lists, features and layer outputs are kept, and creates their
+// stores. Without a memory budget, all are in memory. With one, a `MemoryPlan` puts some on disk.
 #pragma once
 
 #include <map>
@@ -10,10 +11,10 @@
 namespace rondo::gnn {
 
 struct StorageOptions {
-  std::size_t memory_budget = 0;  ///< For each rank. 0 is none.
-  std::size_t disk_budget = 0;    ///< For a rank's packed rows. 0 follows the free space.
-  io::Path scratch_dir;           ///< None means the graph's folder.
-  /// Any but the automatic one puts the features on disk even if they would fit.
+  std::size_t memory_budget = 0;  ///< Bytes for each rank; 0 means no limit.
+  std::size_t disk_budget = 0;    ///< Bytes for a rank's packed rows; 0 follows the free space.
+  io::Path scratch_dir;           ///< If it is empty, the graph's folder is used.
+  /// Any mode but `automatic` puts the features on disk even if they would fit in memory.
   store::DiskMode mode = store::DiskMode::automatic;
   io::Engine engine = io::Engine::automatic;
 };
@@ -22,15 +23,17 @@ struct StorageOptions {
 struct MemoryPlan {
   static constexpr std::size_t kUnlimited = ~std::size_t{0};
 
-  double list_share = 1;  ///< In memory.
-  /// By type, for the features that are on disk: the rows that training holds in memory.
+  double list_share = 1;  ///< The fraction of the neighbour lists that is in memory.
+  /// The types whose features are on disk, each with the rows that training buffers in memory.
   std::map<std::size_t, std::size_t> slots{};
-  /// For an inference stage's inputs and outputs: those in memory, and the buffers of the others.
+  /// The memory for an inference stage's inputs and outputs, including the buffers of those on
+  /// disk.
   std::size_t stage_bytes = kUnlimited;
-  std::size_t layer_bytes = kUnlimited;  ///< A stage's outputs go to disk if they take more.
+  /// A stage's outputs go to disk if they take more bytes than this.
+  std::size_t layer_bytes = kUnlimited;
 };
 
-/// The constructor and the functions that are not const are collective.
+/// The constructor and all methods that are not const are collective.
 class Storage {
  public:
   using Counts = std::map<std::string, std::size_t>;
@@ -43,30 +46,34 @@ class Storage {
   const MemoryPlan& plan() const { return plan_; }
   const io::Path& scratch_folder() const { return tier_->disk.folder(); }
 
-  /// Under a budget, its lists stay on disk until a plan is adopted.
+  /// Loads the graph. Under a budget, its neighbour lists stay on disk until `adopt`.
   Graph load_graph();
+  /// Stores the plan, and loads the share of the lists that it keeps in memory.
   void adopt(MemoryPlan plan, Graph& graph);
 
+  /// Creates an unfilled table for the host. `purpose` names it in an error message.
   std::unique_ptr<store::LocalRows> make_rows(const store::RowsShape& shape, bool is_on_disk,
                                               std::string_view purpose);
-  /// A type's features where they lie in the graph file, for a disk without room for a copy. It
-  /// returns null unless the file has them in this `shape`, and is on the scratch folder's disk.
+  /// Returns a store that reads a type's features straight from the graph file, for a disk without
+  /// space for a copy. Returns null unless the file has them in this `shape`, and is on the same
+  /// file system as the scratch folder.
   std::unique_ptr<store::LocalRows> features_in_place(std::size_t type,
                                                       const store::RowsShape& shape);
-  /// The room to pack in, for each of so many tables.
+  /// Returns the disk space that each of this many tables may use for packed rows.
   std::size_t pack_bytes(std::size_t tables) const;
 
-  /// What all ranks have done on disk so far, by the keys of the summary.
+  /// Returns the disk counters so far, summed over the ranks, under their keys in the summary.
   Counts counts();
-  /// For a line of the log: empty, or a space and the hit rate, bytes and stalls in these `counts`.
+  /// Formats the hit rate, bytes and stalls for a log line, with a leading space. Returns empty
+  /// text if nothing was read.
   std::string describe(const Counts& counts) const;
   /// Warns, once, if a rank has held more than its budget.
   void check_peak();
-  /// At the end of inference: checks the peak, and logs and returns the counts.
+  /// Checks the peak memory, and logs and returns the counters. Call it at the end of inference.
   Counts finish();
 
  private:
-  /// A file that the ranks of a host share.
+  /// Creates a scratch file that all ranks of a host have open.
   io::DiskFile share_scratch();
 
   GraphFile& file_;

@@ -1,4 +1,5 @@
-// What layer-wise inference takes at a time, which the plan for a memory budget must know too.
+// Layer-wise inference works on one chunk of nodes at a time. These sizes of a chunk are shared by
+// the inference itself and by the memory plan, which must predict it.
 #pragma once
 
 #include "gnn/model/stage.hpp"
@@ -6,7 +7,8 @@
 
 namespace rondo::gnn {
 
-// A chunk, for each of a rank's threads. A node's edges are never divided.
+// A chunk has at most this many nodes and edges for each of a rank's threads, except that a node's
+// edges are never divided.
 inline constexpr std::size_t kChunkNodes = 4096;
 inline constexpr std::size_t kChunkEdges = 256U << 10U;
 
@@ -14,14 +16,14 @@ inline store::RowsShape shape_of_rows(const Activation& activation, std::size_t 
   return {rows, activation.value.columns(), activation.value.precision()};
 }
 
-/// The memory for each row that a chunk reads of an input: its slot if it is on disk, and the
-/// copies that travel if it is spread or sharded.
+/// Returns the memory for each row that a chunk reads of an input: a slot in the buffer if the
+/// input is on disk, and the copies in messages if it is spread over hosts or sharded over ranks.
 inline std::size_t bytes_a_chunk_row(const Activation& input, bool is_on_disk,
                                      const comm::Cluster& cluster, const Graph& graph) {
   const store::RowsShape row = shape_of_rows(input, 1);
   if (!input.stage && graph.schema.types[input.type].features == 0)
     return 3 * sizeof(float) * row.columns;
-  return (is_on_disk ? store::DiskRows::slot_bytes(row) : 0) +
+  return (is_on_disk ? store::disk_slot_bytes(row) : 0) +
          (graph.placement.is_spread ? (cluster.host.size() + 1) * row.bytes() : 0);
 }
 

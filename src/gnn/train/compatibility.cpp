@@ -1,4 +1,5 @@
-// Whether a stored model can predict on a graph.
+// Checks that a stored model can predict on a graph, by comparing the schema that it was trained on
+// with the graph's.
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
@@ -9,22 +10,18 @@ namespace rondo::gnn {
 namespace {
 
 std::string type_names(const Schema& schema) {
-  std::vector<std::string> names;
-  for (const NodeType& type : schema.types) names.push_back(type.name);
-  return fmt::format("{}", names);
+  return fmt::format("{}", schema.per_type([&](auto type) { return schema.types[type].name; }));
 }
 
 std::string relation_names(const Schema& schema) {
   std::vector<std::string> names;
-  for (const Relation& relation : schema.relations) {
-    names.push_back(schema.full_name(relation));
-  }
+  for (const Relation& relation : schema.relations) names.push_back(schema.full_name(relation));
   return fmt::format("{}", names);
 }
 
-/// Empty if there is none.
-std::string find_misfit(const Schema& trained, const Schema& given) {
-  // With one of each, names cannot mix anything up.
+/// Describes the first difference that matters, or returns empty text if there is none.
+std::string find_mismatch(const Schema& trained, const Schema& given) {
+  // With one node type and one relation, their names do not matter.
   if (!trained.is_homogeneous() || !given.is_homogeneous()) {
     if (type_names(trained) != type_names(given)) {
       return fmt::format("its node types are {}, not {}", type_names(given), type_names(trained));
@@ -65,8 +62,8 @@ void require_fit(const Schema& trained, const std::string& model_name, const Gra
         file.name(), model_name, trained.undirected ? "with" : "without",
         trained.undirected ? "--undirected" : "--directed");
   }
-  if (const std::string misfit = find_misfit(trained, file.schema()); !misfit.empty()) {
-    throw bad_input("{}: does not fit the model {}: {}", file.name(), model_name, misfit);
+  if (const std::string mismatch = find_mismatch(trained, file.schema()); !mismatch.empty()) {
+    throw bad_input("{}: does not fit the model {}: {}", file.name(), model_name, mismatch);
   }
 }
 

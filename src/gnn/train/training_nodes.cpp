@@ -18,8 +18,8 @@ std::string array_of(std::size_t type, std::string_view name) {
   return fmt::format("training/{}/type{}/{}", kSection, type, name);
 }
 
-/// The seed and the sizes with which a graph's split was drawn, or empty text if it was given.
-/// Equal draws give a node the same split in every graph. Call it on the first rank.
+/// Returns the seed and the sizes with which a graph's split was drawn, or empty text if the user
+/// gave the split. Equal values give a node the same split in every graph. Call it on rank 0.
 std::string draw_of(GraphFile& file) {
   const io::Json& metadata = file.source().metadata();
   return metadata.contains("drawn_split") ? metadata.at("drawn_split").dump() : "";
@@ -59,12 +59,14 @@ class LabelAgreement {
   }
 
  private:
-  std::map<std::uint32_t, std::array<double, 2>> counts_;  // By label: then and now.
+  // How often each label occurred then and now.
+  std::map<std::uint32_t, std::array<double, 2>> counts_;
   double pairs_ = 0;
   double equal_pairs_ = 0;
 };
 
-/// Collective.
+/// Collective. Removes one type's recorded nodes from `split`, unless their labels suggest that
+/// this is an unrelated graph that merely has the same ids.
 void leave_out_of_type(io::ArraySource& model, GraphFile& file, std::size_t type, Split split) {
   const auto ids = model.read_vector<std::uint64_t>(array_of(type, "ids"));
   std::vector<std::uint32_t> old_labels(ids.size());

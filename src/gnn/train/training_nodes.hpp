@@ -1,6 +1,6 @@
-// A model records which nodes it was trained on, so that a test on another graph file does not
-// score it on labels that it has seen. The record would give those labels away, so only checkpoints
-// hold it. A frozen model knows just the graph's digest, and how its split was drawn.
+// Records which nodes a model was trained on, so that a test on another graph file does not score
+// it on labels that it has seen. The record would reveal those labels, so only checkpoints hold it.
+// A frozen model stores only the graph's digest and how its split was drawn.
 #pragma once
 
 #include <map>
@@ -13,25 +13,26 @@ namespace rondo::gnn {
 
 class TrainingNodes {
  public:
-  /// Collective. Only the first rank keeps them, in 12 bytes a node.
+  /// Collective. Hashes the ids and labels of the training nodes. Only rank 0 keeps them, in 12
+  /// bytes a node.
   explicit TrainingNodes(GraphFile& file);
 
   void save(io::ArraySink& sink) const;
 
  private:
   struct OfType {
-    std::vector<std::uint64_t> ids;     // Hashes, in ascending order.
+    std::vector<std::uint64_t> ids;     // The hashes of the ids, in ascending order.
     std::vector<std::uint32_t> labels;  // A hash of the names of each node's classes.
   };
 
   std::string graph_digest_;
-  std::string draw_;  // Empty if the split was given.
+  std::string draw_;  // How the split was drawn, or empty if the user gave it.
   std::map<std::size_t, OfType> types_;
 };
 
-/// Collective. Takes the nodes that a stored model was trained on out of a split of `file`, which
-/// must fit the model, and returns their number. Throws if the model has no record of those, and
-/// the split was drawn in another way than the one that it was trained with.
+/// Collective. Removes the nodes that a stored model was trained on from a split of `file`, which
+/// must fit the model, and returns their number. Throws if the model has no record of those nodes
+/// and the split was drawn differently from the one that it was trained with.
 std::size_t leave_out_training_nodes(io::ArraySource& model, GraphFile& file, Split split);
 
 }  // namespace rondo::gnn

@@ -1,3 +1,4 @@
+// Tests that the compact CSR offsets recover their high bits when the low 32 bits wrap around.
 #include "gnn/graph/offsets.hpp"
 
 #include "support/catch.hpp"

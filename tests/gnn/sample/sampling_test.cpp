@@ -1,3 +1,4 @@
+// Tests neighbour sampling on random graphs: which neighbours a node can get, and how often.
 #include <map>
 #include <numeric>
 #include <set>
@@ -73,7 +74,8 @@ TEST_CASE("a node gets distinct neighbours of its own, whatever batch it is in",
 
 TEST_CASE("each neighbour is equally likely", "[graph]") {
   const Sampling sampling = GENERATE(Sampling::uniform, Sampling::labor);
-  const std::size_t fanout = GENERATE(3, 35);  // One for each way to draw places.
+  // These fan-outs exercise Floyd's algorithm and selection sampling.
+  const std::size_t fanout = GENERATE(3, 35);
   constexpr std::size_t degree = 50;
   constexpr std::size_t draws = 4000;
   const RandomGraph g(100, [](std::size_t) { return degree; });

@@ -5,7 +5,8 @@
 namespace rondo::gnn {
 namespace {
 
-/// The lists are gathered in memory for so many entries at a time, in one reading of the graph.
+/// The lists are built in memory about this many entries at a time, with one pass over the graph
+/// file for each such window.
 constexpr std::size_t kWindowEntries = std::size_t{1} << 26U;
 
 /// Calls `visit(node, neighbour)` for each entry of the flat graph.
@@ -44,6 +45,7 @@ FlatGraph::FlatGraph(GraphFile& file, const Graph& graph, const io::Path& scratc
     }
   }
   for (NodeId node = 0; node < nodes(); ++node) total_load_ += load_of(node);
+  // Such a file already has the flat graph's lists, in the right order.
   if (graph.schema.undirected && graph.schema.is_homogeneous() &&
       !graph.placement.is_partitioned()) {
     degrees_ = in_degrees_;
@@ -62,7 +64,7 @@ void FlatGraph::gather_lists(GraphFile& file, const Graph& graph) {
 
   Buffer<NodeId> entries;
   for (Range window; window.end < nodes();) {
-    std::vector<std::size_t> ends;  // Of what each list has so far.
+    std::vector<std::size_t> ends;  // Where each list's next entry goes.
     std::size_t size = 0;
     for (window.begin = window.end; window.end < nodes() && size < kWindowEntries; ++window.end) {
       ends.push_back(std::exchange(size, size + degrees_[window.end]));
@@ -71,9 +73,7 @@ void FlatGraph::gather_lists(GraphFile& file, const Graph& graph) {
     for_each_entry(file, graph, [&](NodeId node, NodeId neighbour) {
       if (window.contains(node)) entries[ends[node - window.begin]++] = neighbour;
     });
-    for (std::size_t begin = 0; const std::size_t end : ends) {
-      neighbours_.append(Range{std::exchange(begin, end), end}.of(entries.span()));
-    }
+    neighbours_.append(entries.span());
   }
 }
 

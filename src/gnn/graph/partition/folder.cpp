@@ -1,8 +1,8 @@
 #include "gnn/graph/partition/folder.hpp"
 
-#include <nlohmann/json.hpp>
+#include <deque>
 
-#include "gnn/graph/placement.hpp"
+#include <nlohmann/json.hpp>
 
 namespace rondo::gnn {
 
@@ -17,8 +17,6 @@ PartitionInfo PartitionInfo::load(const io::ArraySource& index) {
   return info;
 }
 
-void PartitionInfo::save(io::ArraySink& index) const { index.metadata()["partition"] = *this; }
-
 std::unique_ptr<io::ArrayFileReader> PartitionInfo::open_part(const io::Path& folder,
                                                               std::size_t part) const {
   auto file = std::make_unique<io::ArrayFileReader>(part_path(folder, part));
@@ -30,6 +28,116 @@ std::unique_ptr<io::ArrayFileReader> PartitionInfo::open_part(const io::Path& fo
   }
   throw bad_input("{}: is not from the same partition as {}", file->origin(),
                   index_path(folder).string());
+}
+
+namespace {
+
+using PartFiles = std::deque<io::ArrayFileWriter>;
+
+/// Writes one array to the files of a group of parts, with a small buffer for each.
+class ArraySplitter {
+ public:
+  /// Starts the array. It has `shape`, except that it has `rows[part]` rows in each part.
+  ArraySplitter(PartFiles& files, Range group, const std::string& array, io::ArrayShape shape,
+                const std::vector<std::size_t>& rows)
+      : files_(files), group_(group), buffers_(group.size()) {
+    for (std::size_t part = group.begin; part < group.end; ++part) {
+      shape.dimensions.front() = rows[part];
+      files[part].begin(array, shape);
+    }
+  }
+
+  /// Ignores the rows of parts outside the group.
+  void append(std::size_t part, std::span<const std::byte> rows) {
+    constexpr std::size_t buffer_bytes = 64U << 10U;
+    if (!group_.contains(part)) return;
+    std::vector<std::byte>& buffer = buffers_[part - group_.begin];
+    buffer.insert(buffer.end(), rows.begin(), rows.end());
+    if (buffer.size() < buffer_bytes) return;
+    files_[part].append(buffer);
+    buffer.clear();
+  }
+
+  void finish() {
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      if (!buffers_[i].empty()) files_[group_.begin + i].append(buffers_[i]);
+    }
+  }
+
+ private:
+  PartFiles& files_;
+  Range group_;
+  std::vector<std::vector<std::byte>> buffers_;
+};
+
+/// Writes the features and the neighbour lists of a group of parts, in one pass over the graph.
+void write_parts(GraphFile& file, const Graph& graph, const Placement& placement, PartFiles& files,
+                 Range group) {
+  for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
+    const std::size_t width = graph.schema.types[type].features;
+    if (width == 0) continue;
+    const std::span<const PartId> parts = placement.parts[type];
+    std::vector<std::size_t> rows(placement.ranks.size());
+    for (const PartId part : parts) ++rows[part];
+    ArraySplitter array(files, group, node_array(type, "features"),
+                        {io::ElementType::float32, {0, width}}, rows);
+    file.read_features(type, [&](std::span<const NodeId> nodes, MatrixView<float> features) {
+      for (std::size_t i = 0; i < nodes.size(); ++i)
+        array.append(parts[nodes[i]], std::as_bytes(std::span(features.row(i), width)));
+    });
+    array.finish();
+  }
+  for (std::size_t r = 0; r < graph.edges.size(); ++r) {
+    const std::span<const PartId> parts = placement.parts[graph.schema.relations[r].target];
+    std::vector<std::size_t> rows(placement.ranks.size());
+    for (NodeId node = 0; node < parts.size(); ++node)
+      rows[parts[node]] += graph.edges[r].degree(node);
+    ArraySplitter array(files, group, edge_array(r, "sources"), {io::ElementType::uint32, {0}},
+                        rows);
+    file.read_lists(r, graph.edges[r].offsets, [&](NodeId node, std::span<const NodeId> sources) {
+      array.append(parts[node], std::as_bytes(sources));
+    });
+    array.finish();
+  }
+}
+
+}  // namespace
+
+void write_partition(GraphFile& file, const Graph& graph, const Placement& placement,
+                     const std::string& method, const io::Path& folder) {
+  // An open HDF5 file takes half a megabyte and a descriptor, so only so many are open at a time.
+  constexpr std::size_t group_size = 128;
+  const std::size_t parts = placement.ranks.size();
+  PartitionInfo info{method, file.digest(), {}};
+  PartFiles files;
+  while (files.size() < parts) {
+    const Range group{files.size(), std::min(parts, files.size() + group_size)};
+    for (std::size_t part = group.begin; part < group.end; ++part) {
+      files.emplace_back(part_path(folder, part), io::kPartFormat).metadata()["part"] = {
+          {"number", part}, {"graph_digest", file.digest()}};
+    }
+    write_parts(file, graph, placement, files, group);
+    for (std::size_t part = group.begin; part < group.end; ++part)
+      info.part_digests.push_back(files[part].close());
+  }
+
+  io::ArrayFileWriter index(index_path(folder), io::kPartitionFormat);
+  index.metadata() = file.source().metadata();
+  index.metadata()["partition"] = info;
+  for (const auto& [name, shape] : file.source().arrays()) {
+    if (is_bulk_array(name)) continue;
+    index.begin(name, shape);
+    file.source().for_each_chunk(name, [&](std::size_t, auto rows) { index.append(rows); });
+  }
+  for (std::size_t type = 0; type < placement.parts.size(); ++type) {
+    index.write(node_array(type, "part"), placement.parts[type], {placement.parts[type].size()});
+  }
+  index.close();
+  const termination::Postponement until_complete;
+  for (io::ArrayFileWriter& part : files) part.commit();
+  index.commit();
+  for (std::size_t stale = parts; stale < kMaxParts; ++stale)
+    std::filesystem::remove(part_path(folder, stale));
 }
 
 }  // namespace rondo::gnn

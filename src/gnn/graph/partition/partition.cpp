@@ -1,34 +1,84 @@
 #include "gnn/graph/partition/partition.hpp"
 
-#include <numeric>
+#include <bit>
 
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/partition/folder.hpp"
 #include "gnn/graph/partition/methods.hpp"
-#include "gnn/graph/partition/writer.hpp"
 
 namespace rondo::gnn {
 namespace {
 
-/// Beyond this, METIS takes many times the time and the memory of streaming, for much the same cut.
+/// Above this size, METIS takes many times the time and memory of streaming, for about the same
+/// cut.
 constexpr std::size_t kMostEdgesForMetis = 10'000'000;
 
-struct Method {
-  const char* name;
-  std::vector<PartId> (*split)(const FlatGraph&, std::size_t, const Random&);
-  bool minds_cut;
-};
-/// In the order of `Partitioner`.
-constexpr std::array<Method, 3> kMethods{{{"metis", split_by_metis, true},
-                                          {"stream", split_by_streaming, true},
-                                          {"hash", split_by_hash, false}}};
+/// The names are in the order of `Partitioner`.
+constexpr std::array kMethodNames{"metis", "stream", "hash"};
 
-const Method& choose_method(const Schema& schema, std::optional<Partitioner> wanted) {
-  std::size_t edges = 0;
-  for (const Relation& relation : schema.relations) edges += relation.edges;
-  const Partitioner suited = edges <= kMostEdgesForMetis ? Partitioner::metis : Partitioner::stream;
-  return kMethods.at(static_cast<std::size_t>(wanted.value_or(suited)));
+/// What one part reads from the others.
+struct Boundary {
+  std::size_t cut = 0;   ///< The number of edges that come from other parts.
+  std::size_t halo = 0;  ///< The number of distinct nodes that those edges come from.
+};
+
+/// Counts the boundaries of the 64 parts from `first` on, in one pass over the edges. Each node has
+/// a word with a bit for each of those parts, which is set if the node is in that part's halo.
+void count_cut(GraphFile& file, const Graph& graph, const Placement& placement, std::size_t first,
+               std::vector<Boundary>& boundaries) {
+  const Range counted{first, first + 64};
+  std::vector<std::vector<std::uint64_t>> in_halo;
+  for (const NodeType& type : graph.schema.types) in_halo.emplace_back(type.nodes);
+  for (std::size_t r = 0; r < graph.edges.size(); ++r) {
+    const Relation& relation = graph.schema.relations[r];
+    file.read_lists(r, graph.edges[r].offsets, [&](NodeId target, std::span<const NodeId> sources) {
+      const PartId part = placement.parts[relation.target][target];
+      if (!counted.contains(part)) return;
+      for (const NodeId source : sources) {
+        if (placement.parts[relation.source][source] == part) continue;
+        ++boundaries[part].cut;
+        in_halo[relation.source][source] |= std::uint64_t{1} << (part - first);
+      }
+    });
+  }
+  for (const std::vector<std::uint64_t>& words : in_halo) {
+    for (std::uint64_t bits : words) {
+      for (; bits != 0; bits &= bits - 1) ++boundaries[first + std::countr_zero(bits)].halo;
+    }
+  }
+}
+
+double ratio(std::size_t a, std::size_t b) { return b == 0 ? 0 : double(a) / double(b); }
+
+/// Returns a table of each part's loads, cut and halo, followed by the totals and the balance.
+std::string describe_partition(GraphFile& file, const Graph& graph, const Placement& placement,
+                               const std::vector<Load>& loads) {
+  std::vector<Boundary> boundaries(loads.size());
+  for (std::size_t first = 0; first < loads.size(); first += 64)
+    count_cut(file, graph, placement, first, boundaries);
+
+  constexpr std::string_view row = "{:>6} {:>12} {:>14} {:>12} {:>14} {:>12}\n";
+  std::string text = fmt::format(row, "part", "nodes", "edges", "training", "cut edges", "halo");
+  Boundary sum;
+  Load total{};
+  for (std::size_t part = 0; part < loads.size(); ++part) {
+    const auto [cut, halo] = boundaries[part];
+    text += fmt::format(row, part, loads[part][0], loads[part][1], loads[part][2], cut, halo);
+    total += loads[part];
+    sum = {sum.cut + cut, sum.halo + halo};
+  }
+  const auto balance = [&](std::size_t kind) {
+    const Load largest = std::ranges::max(loads, {}, [&](const Load& load) { return load[kind]; });
+    return ratio(largest[kind] * loads.size(), total[kind]);
+  };
+  return text +
+         fmt::format(
+             "cut: {} of {} ({:.2f}%)\nhalo: {}, {:.2f} for each own one\n"
+             "balance (largest part / mean): nodes {:.3f}, edges {:.3f}, training nodes {:.3f}\n",
+             fmt::group_digits(sum.cut), count_of(total[1], "edge"), 100 * ratio(sum.cut, total[1]),
+             count_of(sum.halo, "node"), ratio(sum.halo, total[0]), balance(0), balance(1),
+             balance(2));
 }
 
 }  // namespace
@@ -56,23 +106,21 @@ std::string partition_graph(const comm::Cluster& alone, const PartitionOptions& 
                     count_of(firsts.back(), "node"), options.parts);
   }
   const Graph graph = Graph::load_without_lists(file);
-  const Method& method = choose_method(graph.schema, options.method);
-  log::info("splitting {} into {} by {}", file.name(), count_of(options.parts, "part"),
-            method.name);
+  const bool is_small = graph.schema.total_edges() <= kMostEdgesForMetis;
+  const Partitioner method =
+      options.method.value_or(is_small ? Partitioner::metis : Partitioner::stream);
+  const std::string name = kMethodNames.at(static_cast<std::size_t>(method));
+  log::info("splitting {} into {} by {}", file.name(), count_of(options.parts, "part"), name);
   io::create_folder(options.output);
 
-  std::vector<PartId> assignment;
-  {
-    const FlatGraph flat(file, graph, options.output);
-    assignment = method.split(flat, options.parts, Random(options.seed));
-    refine(flat, options.parts, method.minds_cut, assignment);
-  }
+  const Assignment assignment = assign_parts(FlatGraph(file, graph, options.output), method,
+                                             options.parts, Random(options.seed));
   Placement placement{.ranks = std::vector<int>(options.parts)};
-  for (std::size_t type = 0; type + 1 < firsts.size(); ++type) {
-    placement.parts.emplace_back(Range{firsts[type], firsts[type + 1]}.of(std::span(assignment)));
-  }
-  write_partition(file, graph, placement, method.name, options.output);
-  return describe_partition(file, graph, placement);
+  placement.parts = graph.schema.per_type([&](std::size_t type) {
+    return Range{firsts[type], firsts[type + 1]}.of(std::span(assignment.parts));
+  });
+  write_partition(file, graph, placement, name, options.output);
+  return describe_partition(file, graph, placement, assignment.loads);
 }
 
 }  // namespace rondo::gnn

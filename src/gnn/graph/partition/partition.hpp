@@ -1,4 +1,5 @@
-// Splits a graph file into a partition folder (docs/partitions.md).
+// Splits a graph file into a partition folder (docs/partitions.md). It flattens the graph, assigns
+// the nodes to parts by one of three methods, refines the assignment, and writes the files.
 #pragma once
 
 #include <optional>
@@ -15,15 +16,17 @@ struct PartitionOptions {
   io::Path graph_path;
   io::Path output;
   std::size_t parts = 0;
-  std::optional<Partitioner> method;  ///< None is METIS for a small graph, and otherwise streaming.
+  /// By default, METIS splits a small graph and streaming a large one.
+  std::optional<Partitioner> method;
   std::uint64_t seed = 0;
   bool overwrite = false;
 };
 
-/// The files that `partition_graph` would replace or remove.
+/// Returns the files that `partition_graph` would replace or remove.
 std::vector<io::Output> outputs_of(const PartitionOptions& options);
 
-/// Returns a report on the cut, the halos and the balance. `alone` has one rank.
+/// Writes the partition, and returns a report on its cut, halos and balance. `alone` must have
+/// exactly one rank.
 std::string partition_graph(const comm::Cluster& alone, const PartitionOptions& options);
 
 }  // namespace rondo::gnn

@@ -1,17 +1,16 @@
 #include "gnn/train/full_batch/row_order.hpp"
 
-#include <numeric>
-
 #include "core/error.hpp"
 #include "gnn/graph/clusters.hpp"
 
 namespace rondo::gnn {
 namespace {
 
-/// With rows of 256 floats, 4 MiB.
-constexpr std::size_t kBlockNodes = 4096;
+/// The largest cluster. With rows of 256 floats, it takes 4 MiB.
+constexpr std::size_t kClusterNodes = 4096;
 
-/// Visits the nodes for which `takes(type, node)`, with their in-neighbours of all relations.
+/// Calls `visit` with each node for which `takes(type, node)` holds, and its in-neighbours over all
+/// relations. The nodes of all types are numbered in one sequence.
 template <class Takes>
 void sweep_in_memory(const Graph& graph, const Takes& takes, const ListVisitor& visit) {
   const std::vector<std::size_t> firsts = graph.schema.first_nodes();
@@ -32,33 +31,29 @@ void sweep_in_memory(const Graph& graph, const Takes& takes, const ListVisitor& 
 
 }  // namespace
 
-std::vector<NodeId> RowOrder::deal_blocks(const comm::Communicator& world, const Graph& graph) {
+std::vector<NodeId> RowOrder::assign_clusters(const comm::Communicator& world, const Graph& graph) {
   const Placement& placement = graph.placement;
   for (std::size_t type = 0; type < placement.parts.size(); ++type) {
     for (NodeId node = 0; node < placement.parts[type].size(); ++node)
       ranks_[firsts_[type] + node] = placement.rank_of(type, node);
   }
-  const ListSweep sweep = [&](const ListVisitor& visit) {
-    sweep_in_memory(
-        graph,
-        [&](std::size_t type, NodeId node) {
-          return !placement.is_partitioned() || rank_of(type, node) == world.rank();
-        },
-        visit);
+  const auto takes = [&](std::size_t type, NodeId node) {
+    return !placement.is_partitioned() || rank_of(type, node) == world.rank();
   };
-  const std::vector<std::uint32_t> blocks =
-      find_clusters(ranks_.size(), sweep, kBlockNodes, Random(0));
+  const ListSweep sweep = [&](const ListVisitor& visit) { sweep_in_memory(graph, takes, visit); };
+  const std::vector<std::uint32_t> clusters =
+      find_clusters(ranks_.size(), sweep, kClusterNodes, Random(0));
 
   std::vector<NodeId> order;
   std::vector<std::uint32_t> work(ranks_.size());
   std::size_t total = 0;
   sweep([&](NodeId node, std::span<const NodeId> neighbours) {
-    // A node's products cost as much as the sums over some tens of edges.
-    constexpr std::size_t edges_a_node = 32;
+    // A node's matrix products cost about as much as summing over this many edges.
+    constexpr std::size_t edges_per_node = 32;
     total += work[order.emplace_back(node)] =
-        static_cast<std::uint32_t>(edges_a_node + neighbours.size());
+        static_cast<std::uint32_t>(edges_per_node + neighbours.size());
   });
-  std::ranges::stable_sort(order, {}, [&](NodeId node) { return blocks[node]; });
+  std::ranges::stable_sort(order, {}, [&](NodeId node) { return clusters[node]; });
   if (placement.is_partitioned()) return order;
   for (std::size_t before = 0; const NodeId node : order) {
     ranks_[node] = static_cast<int>(multiply_divide(before, world.size(), total));
@@ -74,7 +69,7 @@ RowOrder::RowOrder(const comm::Cluster& cluster, const Graph& graph, std::size_t
   constexpr std::uint32_t unplaced = ~std::uint32_t{0};
   ranks_.resize(firsts_.back());
   rows_.assign(firsts_.back(), unplaced);
-  const std::vector<NodeId> order = deal_blocks(cluster.world, graph);
+  const std::vector<NodeId> order = assign_clusters(cluster.world, graph);
 
   std::vector<RankedSet> needed;
   for (std::size_t type = 0; type < nodes_.size(); ++type) {

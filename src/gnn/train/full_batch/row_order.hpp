@@ -1,9 +1,9 @@
-// Which rank computes which nodes of a full batch, and in which order.
+// Decides which rank computes which nodes in full-batch training, and the order of their rows.
 //
-// A stage computes only the nodes that a later one needs, and those come first among the rows of
-// the stage before. Within that rule, rows stand in blocks of nodes that are neighbours of each
-// other, each small enough for the cache. So most of what a tile of targets sums has been loaded
-// for the tiles just before it.
+// A stage computes only the nodes that a later stage needs, and those come first among the rows of
+// the stage before. Within that rule, rows are grouped into clusters of neighbouring nodes, each
+// small enough for the processor's cache. Most of the rows that a tile of targets sums have then
+// just been loaded for the tiles before it.
 #pragma once
 
 #include <vector>
@@ -14,21 +14,24 @@ namespace rondo::gnn {
 
 class RowOrder {
  public:
-  /// Collective. A partition's nodes go to the ranks that serve them. Otherwise each rank gets
-  /// consecutive blocks, with about as many edges as the others.
+  /// Collective. With a partition, nodes go to the ranks that serve them. Otherwise each rank gets
+  /// consecutive clusters, with about as many edges as the other ranks.
   RowOrder(const comm::Cluster& cluster, const Graph& graph, std::size_t layers);
 
   int rank_of(std::size_t type, NodeId node) const { return ranks_[firsts_[type] + node]; }
-  /// For one of this rank's nodes that some stage computes.
+  /// Returns the row of a node, which must be this rank's and be computed by some stage.
   std::uint32_t row_of(std::size_t type, NodeId node) const { return rows_[firsts_[type] + node]; }
-  /// This rank's nodes of a type: all that any stage computes, and how many of them one stage does.
+  /// Returns this rank's nodes of a type that any stage computes, in the order of their rows.
   const std::vector<NodeId>& nodes(std::size_t type) const { return nodes_[type]; }
+  /// Returns how many of those, from the first on, a stage computes.
   std::size_t count(std::size_t stage, std::size_t type) const { return counts_[stage][type]; }
 
  private:
-  /// Returns this rank's nodes by block, in the numbering over all types.
-  std::vector<NodeId> deal_blocks(const comm::Communicator& world, const Graph& graph);
+  /// Sets `ranks_`, and returns this rank's nodes, sorted by cluster.
+  std::vector<NodeId> assign_clusters(const comm::Communicator& world, const Graph& graph);
 
+  // `ranks_` and `rows_` number the nodes of all types in one sequence; these are the types'
+  // starts.
   std::vector<std::size_t> firsts_;
   std::vector<int> ranks_;
   std::vector<std::uint32_t> rows_;

@@ -5,12 +5,13 @@
 namespace rondo::gnn {
 namespace {
 
+/// One term of a target's weighted sum.
 struct Addend {
   NodeId source;
   float weight;
 };
 
-/// Replaces each row's edges, in place, by those that `rewrite(addends)` leaves, which are no more.
+/// Replaces each row's edges, in place, with what `rewrite(addends)` leaves. It must not add any.
 template <class Rewrite>
 void rewrite_rows(nn::Edges& edges, std::span<const NodeId> sources, const Rewrite& rewrite) {
   std::vector<Addend> addends;
@@ -29,7 +30,7 @@ void rewrite_rows(nn::Edges& edges, std::span<const NodeId> sources, const Rewri
   edges.weights.shrink(kept);
 }
 
-/// Cuts the relations of a stage that start at one type.
+/// Cuts those relations of a stage that have one source type.
 class Cutter {
  public:
   Cutter(const comm::Communicator& world, const RowOrder& order, std::size_t type,
@@ -42,7 +43,8 @@ class Cutter {
         uses_(nodes),
         copies_(nodes, kNone) {}
 
-  /// `needs_sources` is for an operation that looks at each edge's own source.
+  /// Collective. With `needs_sources`, all ghosts are copies, since an operation such as attention
+  /// must see each edge's own source.
   HaloPlan cut(const std::vector<nn::Edges*>& relations, bool needs_sources) && {
     for (const nn::Edges* edges : relations) {
       for (const std::uint32_t place : edges->sources) ++uses_[sources_[place]];
@@ -50,23 +52,26 @@ class Cutter {
     for (const nn::Edges* edges : relations) choose_copies(*edges, needs_sources);
     for (nn::Edges* edges : relations)
       rewrite_rows(*edges, sources_, [&](auto& addends) { point_at_rows(addends); });
-    return place_orders(relations);
+    return send_requests(relations);
   }
 
  private:
   static constexpr std::uint32_t kNone = ~std::uint32_t{0};
 
   int rank_of(NodeId node) const { return order_.rank_of(type_, node); }
-  bool is_foreign(NodeId node) const { return rank_of(node) != world_.rank(); }
+  bool is_remote(NodeId node) const { return rank_of(node) != world_.rank(); }
 
-  /// Returns the row that it has until `place_orders`.
-  std::uint32_t order_ghost(std::span<const Addend> addends) {
+  /// Records a request for a ghost with this sum, and returns its provisional row, which
+  /// `send_requests` corrects.
+  std::uint32_t request_ghost(std::span<const Addend> addends) {
     addends_.insert(addends_.end(), addends.begin(), addends.end());
     lengths_.push_back(static_cast<std::uint32_t>(addends.size()));
     makers_.push_back(rank_of(addends.front().source));
     return static_cast<std::uint32_t>(own_rows_ + makers_.size() - 1);
   }
 
+  /// Requests a copy of each remote source that has more edges into this rank than the target has
+  /// from the source's rank.
   void choose_copies(const nn::Edges& edges, bool needs_sources) {
     std::vector<std::uint32_t> from_rank(world_.size());
     for (std::size_t row = 0; row < edges.rows(); ++row) {
@@ -74,20 +79,22 @@ class Cutter {
       for (const std::uint32_t place : places) ++from_rank[rank_of(sources_[place])];
       for (const std::uint32_t place : places) {
         const NodeId source = sources_[place];
-        if (!is_foreign(source) || copies_[source] != kNone) continue;
+        if (!is_remote(source) || copies_[source] != kNone) continue;
         if (needs_sources || uses_[source] > from_rank[rank_of(source)])
-          copies_[source] = order_ghost({{Addend{source, 1}}});
+          copies_[source] = request_ghost({{Addend{source, 1}}});
       }
       for (const std::uint32_t place : places) from_rank[rank_of(sources_[place])] = 0;
     }
   }
 
+  /// Replaces one target's source nodes with rows. The remote ones that are not copied become one
+  /// partial sum for each rank.
   void point_at_rows(std::vector<Addend>& addends) {
     rest_.clear();
     std::size_t kept = 0;
     for (const Addend addend : addends) {
       const std::uint32_t row =
-          is_foreign(addend.source) ? copies_[addend.source] : order_.row_of(type_, addend.source);
+          is_remote(addend.source) ? copies_[addend.source] : order_.row_of(type_, addend.source);
       if (row == kNone) {
         rest_.push_back(addend);
       } else {
@@ -99,12 +106,13 @@ class Cutter {
     std::ranges::stable_sort(rest_, {}, maker);
     for (auto first = rest_.begin(); first != rest_.end();) {
       const auto last = std::ranges::upper_bound(first, rest_.end(), maker(*first), {}, maker);
-      addends.push_back({order_ghost({std::exchange(first, last), last}), 1});
+      addends.push_back({request_ghost({std::exchange(first, last), last}), 1});
     }
   }
 
-  /// Tells each rank which ghosts to make, and moves them to where they will arrive.
-  HaloPlan place_orders(const std::vector<nn::Edges*>& relations) const {
+  /// Collective. Tells each rank which ghosts to make, and renumbers the ghosts in the order in
+  /// which they will arrive.
+  HaloPlan send_requests(const std::vector<nn::Edges*>& relations) const {
     comm::Transfers transfers(world_);
     comm::Dispatch<std::uint32_t> lengths;
     lengths.send(transfers, lengths_, [&](std::size_t i) { return makers_[i]; });
@@ -134,12 +142,12 @@ class Cutter {
   const RowOrder& order_;
   std::size_t type_;
   std::size_t own_rows_;
-  std::span<const NodeId> sources_;    // The block's.
-  std::vector<std::uint32_t> uses_;    // By node: the edges from it.
-  std::vector<std::uint32_t> copies_;  // By node: its ghost, if it is copied.
+  std::span<const NodeId> sources_;    // The block's source nodes.
+  std::vector<std::uint32_t> uses_;    // Each node's number of edges into this rank.
+  std::vector<std::uint32_t> copies_;  // Each node's ghost row, if it is copied.
   std::vector<Addend> rest_;
 
-  // The ghosts that this rank wants.
+  // These list the requested ghosts: the rank that makes each, its number of terms, and the terms.
   std::vector<int> makers_;
   std::vector<std::uint32_t> lengths_;
   std::vector<Addend> addends_;

@@ -1,7 +1,8 @@
-// From a partition of the nodes to one of the edges. An edge between two ranks is summed by one of
-// them, and its endpoint on the other is split: either the source is copied to the target's rank,
-// or the source's rank makes a partial sum for the target. The endpoint with more such edges is the
-// one that is split, as in the vertex cuts of PowerGraph and DistGNN, so that few rows travel.
+// Turns a partition of the nodes into a partition of the edges, for full-batch training. An edge
+// between two ranks is summed by one of them: either its source is copied to the target's rank, or
+// the source's rank makes a partial sum for the target. Such a copy or partial sum is a ghost row.
+// The endpoint with more such edges gets the ghost, as in the vertex cuts of PowerGraph and
+// DistGNN, so that few rows travel.
 #pragma once
 
 #include "gnn/model/halo.hpp"
@@ -10,15 +11,15 @@
 
 namespace rondo::gnn {
 
-/// `stage` is number `index`, and has the edges of `block`. These two make its edges point at this
-/// rank's rows.
-
-/// Collective. Edges from other ranks then point at ghosts. Returns the plan for each type's halo.
+/// Collective. Rewrites the edges of `stage`, which is stage number `index` and has the edges of
+/// `block`, so that they point at this rank's rows and at ghosts. Returns the plan of the halo
+/// exchange for each source type.
 std::map<std::size_t, HaloPlan> cut_vertices(const comm::Communicator& world, const Schema& schema,
                                              const RowOrder& order, std::size_t index,
                                              const Block& block, Stage& stage);
 
-/// Edges from other ranks are left out, and the rest are scaled up as a sample is.
+/// Rewrites the edges without ghosts, for a run that exchanges nothing. Edges from other ranks are
+/// dropped, and the weights of the rest are scaled up as in a sample.
 void keep_own_edges(int rank, const Schema& schema, const RowOrder& order, const Block& block,
                     Stage& stage);
 

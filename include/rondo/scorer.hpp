@@ -1,4 +1,5 @@
-// Scores raw rows with a frozen click model, without MPI. Link rondo::scorer. It needs C++17.
+// Predicts click probabilities for raw rows of text, with a model that `rondo ctr freeze` wrote. It
+// needs C++17 and no MPI. Link the CMake target rondo::scorer.
 #pragma once
 
 #include <cstddef>
@@ -8,32 +9,32 @@
 
 namespace rondo {
 
-/// Every fault is a `std::runtime_error`. Any number of threads may call `score` at once. They
-/// share the weights, and each call runs on its caller's thread alone.
+/// Holds a model in memory. Any number of threads may call `score` at once. They share the weights,
+/// and each call runs only on its caller's thread. Every error is thrown as a `std::runtime_error`.
 class [[gnu::visibility("default")]] Scorer {
  public:
-  /// Whether a row has the label's cell, of which no use is made.
+  /// Says whether the rows include the label column. Its value is ignored.
   enum class Label { absent, present };
 
-  /// For rows with the separator and the columns of the log that the model was prepared from.
-  /// `model` is a folder that `rondo ctr freeze` wrote, or a file.
+  /// Loads a model, for rows that have the separator and the columns of its training data. `model`
+  /// is the path of a folder that `rondo ctr freeze` wrote, or of a model file.
   explicit Scorer(const std::string& model, Label label = Label::absent);
-  /// For rows like this header line, which names their columns.
+  /// Loads a model, for rows whose columns are named by the `header` line.
   Scorer(const std::string& model, std::string_view header);
 
   Scorer(Scorer && other) noexcept;
   Scorer& operator=(Scorer&& other) noexcept;
   ~Scorer();
 
-  /// P(click) for a line of text, with or without its line end.
+  /// Returns the probability of a click for one line of text, with or without its line end.
   float score(std::string_view row) const;
-  /// The same for `count` rows, which is faster by the row. An error names the first bad one,
-  /// counting from 1.
+  /// Writes the probabilities for `count` rows, which is faster than scoring them one by one. An
+  /// error gives the number of the first bad row, counting from 1.
   void score(const std::string_view* rows, std::size_t count, float* probabilities) const;
 
-  /// A model has room for `max-values` values of a multi-valued column, and leaves out the rest, as
-  /// `rondo ctr infer` does. This counts those values, over all calls so far. The first row that
-  /// has any also gets a warning on standard error.
+  /// Returns how many values have been dropped, over all calls so far. A model has room for
+  /// `max-values` values of a multi-valued column, and drops the rest, as `rondo ctr infer` does.
+  /// The first row in which that happens also causes a warning on standard error.
   std::size_t surplus_values() const;
 
  private:

@@ -1,23 +1,27 @@
+// The installed all-reduce library. It wraps `comm::Reducer` around the caller's communicator,
+// keeps the plans for the most recently used buffer sizes, and turns every error into a standard
+// one.
 #include "rondo/all_reduce.hpp"
 
 #include <algorithm>
 #include <stdexcept>
 #include <vector>
 
-#include "comm/borrowed.hpp"
 #include "comm/collectives.hpp"
+#include "comm/mpi_group.hpp"
 #include "comm/reduction.hpp"
 #include "core/log.hpp"
 
 namespace rondo {
 namespace {
 
-/// A plan may hold a segment of shared memory, and a host has few of those.
+/// Each plan may hold a System V shared memory object, and a host allows only so many of those.
 constexpr std::size_t kMostPlans = 64;
 
-/// Runs `work`, and puts its errors in the caller's terms.
+/// Runs `work`, and rethrows any error as a `std::runtime_error` that names this library and none
+/// of the trainer's flags.
 template <class Work>
-auto for_caller(const Work& work) {
+auto with_standard_errors(const Work& work) {
   try {
     return work();
   } catch (const comm::Timeout&) {
@@ -28,7 +32,7 @@ auto for_caller(const Work& work) {
   }
 }
 
-/// Collective.
+/// Collective. Throws on all ranks unless they have all passed the same value. `what` names it.
 void require_equal(const comm::Communicator& world, std::size_t mine, std::string_view what) {
   const std::vector<std::size_t> all = comm::all_gather(world, mine);
   const auto other = std::ranges::find_if(all, [&](std::size_t value) { return value != all[0]; });
@@ -50,41 +54,38 @@ class AllReduce::Impl {
 
   void sum(float* values, std::size_t count) {
     if (has_failed_) throw failure("an earlier call has failed");
-    has_failed_ = true;
+    has_failed_ = true;  // It stays set if anything below throws.
     if (values == nullptr && count > 0) throw bad_input("the buffer is null");
     reducer_.all_reduce(plan_for(count), {values, count});
     has_failed_ = false;
   }
 
  private:
-  struct Plan {
-    std::size_t count;
-    std::unique_ptr<comm::Reduction> reduction;
-  };
-
-  /// Collective. All ranks see the same counts, and so keep and drop the same plans.
+  /// Collective. Returns the plan for `count` floats, and makes it if it is not cached. All ranks
+  /// see the same counts, so they keep and evict the same plans.
   comm::Reduction& plan_for(std::size_t count) {
-    const auto found = std::ranges::find(plans_, count, &Plan::count);
+    const auto found =
+        std::ranges::find(plans_, count, [](const auto& plan) { return plan->count(); });
     if (found != plans_.end()) {
       std::rotate(found, found + 1, plans_.end());
     } else {
       require_equal(cluster_.world, count, "count");
       if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
-      plans_.push_back({count, reducer_.plan(count)});
+      plans_.push_back(reducer_.plan(count));
     }
-    return *plans_.back().reduction;
+    return *plans_.back();
   }
 
   comm::Cluster cluster_;
   comm::Reducer reducer_;
-  std::vector<Plan> plans_;  // In the order of their last use.
+  std::vector<std::unique_ptr<comm::Reduction>> plans_;  // The most recently used plan is last.
   bool has_failed_ = false;
 };
 
 AllReduce::AllReduce(MPI_Comm comm, Route route, double timeout_seconds)
-    : impl_(for_caller([&] {
+    : impl_(with_standard_errors([&] {
         if (!(timeout_seconds > 0)) throw bad_input("the timeout must be positive");
-        log::set_enabled(false);  // This library has a log of its own.
+        log::set_enabled(false);  // This affects only the library's private copy of the logger.
         return std::make_unique<Impl>(comm::borrow_communicator(comm, {timeout_seconds}), route);
       })) {}
 
@@ -93,7 +94,7 @@ AllReduce& AllReduce::operator=(AllReduce&& other) noexcept = default;
 AllReduce::~AllReduce() = default;
 
 void AllReduce::sum(float* values, std::size_t count) {
-  for_caller([&] {
+  with_standard_errors([&] {
     if (!impl_) throw bad_input("this object has been moved from");
     impl_->sum(values, count);
   });

@@ -2,10 +2,10 @@
 
 #include <array>
 #include <exception>
+#include <numeric>
 #include <optional>
 
 #include "core/buffer.hpp"
-#include "core/error.hpp"
 #include "core/machine.hpp"
 #include "core/stop.hpp"
 
@@ -19,15 +19,16 @@ void together(const Communicator& comm, const std::function<void()>& work) {
   } catch (const std::exception& exception) {
     error = as_error(exception);
   }
+  // The lowest rank that has failed is the one furthest from the end. Zero means that none has.
   const int distance_from_end = max(comm, error ? comm.size() - comm.rank() : 0);
   if (distance_from_end == 0) return;
   const int reporter = comm.size() - distance_from_end;
   std::string message = error ? error->what() : "";
-  std::string roots_host = machine::host_name();
-  broadcast_all(comm, roots_host);
-  // A file may be missing on one host alone.
+  std::string host_of_root = machine::host_name();
+  broadcast_all(comm, host_of_root);
+  // A file may be missing on just one host, so name the host unless it is that of rank 0.
   const std::string place = " on " + machine::host_name();
-  if (machine::host_name() != roots_host && message.find(place) == std::string::npos) {
+  if (machine::host_name() != host_of_root && message.find(place) == std::string::npos) {
     message += fmt::format(" (rank {}{})", comm.rank(), place);
   }
   broadcast_all(comm, message, reporter);
@@ -45,22 +46,21 @@ void check_for_stop(const Communicator& comm) {
 }
 
 std::vector<std::string> host_names(const Communicator& comm) {
-  std::array<char, 65> mine{};  // Linux allows 64 bytes.
+  std::array<char, 65> mine{};  // Linux allows 64 bytes in a host name.
   machine::host_name().copy(mine.data(), mine.size() - 1);
   std::vector<std::string> names;
   for (const auto& name : all_gather(comm, mine)) names.emplace_back(name.data());
   return names;
 }
 
-Pieces::Pieces(std::span<const std::uint64_t> counts) {
-  starts_.reserve(counts.size() + 1);
-  for (const std::uint64_t count : counts) starts_.push_back(starts_.back() + count);
+Pieces::Pieces(std::span<const std::uint64_t> counts) : starts_(counts.size() + 1) {
+  std::partial_sum(counts.begin(), counts.end(), starts_.begin() + 1);
 }
 
-Routes Routes::agree(const Communicator& comm, std::span<const std::uint64_t> outgoing_counts) {
-  std::vector<std::uint64_t> incoming_counts(comm.size());
-  comm.all_to_all(outgoing_counts, incoming_counts);
-  return {Pieces(outgoing_counts), Pieces(incoming_counts)};
+Routes Routes::from_counts(const Communicator& comm, std::span<const std::uint64_t> outgoing) {
+  std::vector<std::uint64_t> incoming(comm.size());
+  comm.all_to_all(outgoing, incoming);
+  return {Pieces(outgoing), Pieces(incoming)};
 }
 
 void start_exchange(Transfers& transfers, const std::byte* source, const Pieces& source_pieces,
@@ -84,24 +84,20 @@ void stream_to_root(const Communicator& comm, std::span<const std::byte> mine,
                     const std::function<void(std::span<const std::byte>)>& consume) {
   const std::vector<std::size_t> sizes = all_gather(comm, mine.size());
   Transfers transfers(comm);
+  if (!comm.is_root()) transfers.send(mine, 0);
+  transfers.wait();
+
   std::exception_ptr error;
-  if (comm.is_root()) {
-    Buffer<std::byte> bytes;
-    for (int rank = 0; rank < comm.size(); ++rank) {
-      if (rank > 0) {
-        bytes.reset(sizes[rank]);
-        transfers.receive(bytes.span(), rank);
-        transfers.wait();
-      }
-      try {
-        if (!error) consume(rank == 0 ? mine : bytes.span());
-      } catch (const std::exception&) {
-        error = std::current_exception();  // Keep receiving, or the senders would wait for ever.
-      }
-    }
-  } else {
-    transfers.send(mine, 0);
+  Buffer<std::byte> bytes;
+  for (int rank = 0; comm.is_root() && rank < comm.size(); ++rank) {
+    bytes.reset(rank == 0 ? 0 : sizes[rank]);
+    transfers.receive(bytes.span(), rank);
     transfers.wait();
+    try {
+      if (!error) consume(rank == 0 ? mine : bytes.span());
+    } catch (const std::exception&) {
+      error = std::current_exception();  // Keep receiving, or the senders would wait for ever.
+    }
   }
   together(comm, [&] {
     if (error) std::rethrow_exception(error);

@@ -1,10 +1,9 @@
-// Typed collectives, and exchanges in which ranks send different amounts. All are collective.
+// Collectives on typed values, on errors, and on buffers whose sizes differ between ranks, all
+// built on `Communicator` and `Transfers`. Values travel as bytes, so they must be trivially
+// copyable.
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <functional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,24 +13,27 @@
 
 namespace rondo::comm {
 
-/// Runs `work`, which must not communicate. If it throws on any rank, every rank throws the error
-/// of the lowest such rank. This is how a local fault ends the job with one message. It
+/// Collective. Runs `work`, which must not communicate. If it throws on any rank, every rank throws
+/// the error of the lowest such rank. This is how a local fault ends the job with one message. It
 /// is also where the ranks agree to give up what is `stop::Abandonable`.
 void together(const Communicator& comm, const std::function<void()>& work);
 
-/// `together`, with work for rank 0 alone.
+/// Collective. Runs `work` on rank 0 only. If it throws, every rank does, as in `together`.
 void on_root(const Communicator& comm, const std::function<void()>& work);
 
-/// `together` without work: a place at which a long sweep can be abandoned.
+/// Collective. Throws on all ranks if one of them has been asked to stop and the current work may
+/// be abandoned. A long loop calls it from time to time.
 void check_for_stop(const Communicator& comm);
 
+/// Collective. Returns the sum of all ranks' `value`, which is a `double` or a `std::uint64_t`.
 template <class T>
 T sum(const Communicator& comm, T value) {
   comm.sum(std::span(&value, 1));
   return value;
 }
 
-/// Whole numbers must be below 2⁵³.
+/// Collective. Returns the largest of all ranks' `value`. It travels as a `double`, so an integer
+/// must be below 2⁵³.
 template <class T>
 T max(const Communicator& comm, T value) {
   auto wide = static_cast<double>(value);
@@ -39,21 +41,21 @@ T max(const Communicator& comm, T value) {
   return static_cast<T>(wide);
 }
 
-/// The root's `value`, which is trivially copyable.
+/// Collective. Returns the `value` that rank `root` has passed.
 template <class T>
 T broadcast(const Communicator& comm, T value, int root = 0) {
   comm.broadcast(std::as_writable_bytes(std::span(&value, 1)), root);
   return value;
 }
 
-/// Makes a string or a vector equal to the root's.
+/// Collective. Makes a string or a vector equal to that of rank `root`, in size and contents.
 template <class Container>
 void broadcast_all(const Communicator& comm, Container& values, int root = 0) {
   values.resize(broadcast(comm, values.size(), root));
   comm.broadcast(std::as_writable_bytes(std::span(values)), root);
 }
 
-/// Each rank's `value`, in rank order.
+/// Collective. Returns each rank's `value`, in rank order.
 template <class T>
 std::vector<T> all_gather(const Communicator& comm, const T& value) {
   std::vector<T> values(comm.size());
@@ -61,10 +63,11 @@ std::vector<T> all_gather(const Communicator& comm, const T& value) {
   return values;
 }
 
-/// The name of each rank's host.
+/// Collective. Returns the name of each rank's host, in rank order.
 std::vector<std::string> host_names(const Communicator& comm);
 
-/// How a buffer is cut into one consecutive piece a rank.
+/// Cuts a buffer into consecutive pieces, one for each rank, like the counts and displacements of
+/// `MPI_Alltoallv`.
 class Pieces {
  public:
   Pieces() = default;
@@ -82,15 +85,17 @@ struct Routes {
   Pieces outgoing;
   Pieces incoming;
 
-  /// Learns the incoming counts from the other ranks.
-  static Routes agree(const Communicator& comm, std::span<const std::uint64_t> outgoing_counts);
+  /// Collective. Tells each rank how many items it will get, and learns the incoming counts.
+  static Routes from_counts(const Communicator& comm, std::span<const std::uint64_t> outgoing);
 };
 
-/// Starts to send piece r of `source` to rank r, and to receive piece r of `target` from it.
+/// Collective. Starts to send piece r of `source` to rank r, and to receive piece r of `target`
+/// from it, like `MPI_Ialltoallv`. The pieces count items of `item_bytes` each.
 void start_exchange(Transfers& transfers, const std::byte* source, const Pieces& source_pieces,
                     std::byte* target, const Pieces& target_pieces, std::size_t item_bytes);
 
-/// The same to its end, for items of `width` values each. `meanwhile` is that of `Transfers::wait`.
+/// Collective. Runs `start_exchange` for items of `width` values each, and waits for its end. It
+/// keeps calling `meanwhile`, if given, while it waits.
 template <class T>
 void exchange(Transfers& transfers, const T* source, const Pieces& source_pieces, T* target,
               const Pieces& target_pieces, std::size_t width = 1,
@@ -100,13 +105,14 @@ void exchange(Transfers& transfers, const T* source, const Pieces& source_pieces
   transfers.wait(meanwhile);
 }
 
-/// Sends each item to the rank that `destination(item)` names. Returns what came, by source rank.
+/// Collective. Sends each item to rank `destination(item)`. Returns the items that arrive, ordered
+/// by their source rank and then as that rank had them.
 template <class T, class Destination>
 std::vector<T> route(const Communicator& comm, std::vector<T> items,
                      const Destination& destination) {
   std::vector<std::uint64_t> counts(comm.size());
   for (const T& item : items) ++counts[destination(item)];
-  const Routes routes = Routes::agree(comm, counts);
+  const Routes routes = Routes::from_counts(comm, counts);
 
   std::vector<T> sorted(items.size());
   std::ranges::fill(counts, 0);
@@ -120,16 +126,16 @@ std::vector<T> route(const Communicator& comm, std::vector<T> items,
   return items;
 }
 
-/// Calls `consume(bytes)` on rank 0 with each rank's bytes in turn, so that it holds one at a time.
-/// If `consume` throws, every rank does.
+/// Collective. Calls `consume(bytes)` on rank 0 with each rank's bytes in turn, so that rank 0
+/// holds only one rank's at a time. If `consume` throws, every rank does.
 void stream_to_root(const Communicator& comm, std::span<const std::byte> mine,
                     const std::function<void(std::span<const std::byte>)>& consume);
 
-/// The same for text.
+/// Collective. Streams each rank's text to rank 0 in the same way.
 void stream_to_root(const Communicator& comm, std::string_view mine,
                     const std::function<void(std::string_view)>& consume);
 
-/// All ranks' values, joined in rank order, on every rank.
+/// Collective. Returns all ranks' values, joined in rank order, like `MPI_Allgatherv`.
 template <class T>
 std::vector<T> concatenate(const Communicator& comm, const std::vector<T>& mine) {
   std::vector<T> all;

@@ -7,14 +7,23 @@
 #include "core/timeline.hpp"
 
 namespace rondo::comm {
+namespace {
+
+/// Starts a collective, which is given as a member of `Requests`, and waits until it is complete.
+template <class Collective, class... Arguments>
+void run(const Communicator& comm, Collective start, Arguments... arguments) {
+  const std::unique_ptr<Requests> requests = comm.group().make_requests();
+  std::invoke(start, *requests, arguments...);
+  comm.wait_until([&] { return requests->poll(); });
+}
+
+}  // namespace
 
 Communicator::Communicator(std::shared_ptr<Group> group, const Limits& limits)
     : group_(std::move(group)), limits_(limits), rank_(group_->rank()), size_(group_->size()) {}
 
-Communicator Communicator::with(const Limits& limits) const { return {group_, limits}; }
-
 Communicator Communicator::split(int colour, int order) const {
-  barrier();  // Splitting blocks without a deadline, so first see that everyone has come.
+  barrier();  // Splitting blocks without a deadline, so first make sure that all ranks are here.
   return {group_->split(colour, order), limits_};
 }
 
@@ -23,37 +32,35 @@ Communicator Communicator::split_by_host() const {
   return {group_->split_by_host(), limits_};
 }
 
-void Communicator::barrier() const { group_->barrier(*this); }
+void Communicator::barrier() const { run(*this, &Requests::barrier); }
 
 void Communicator::broadcast(std::span<std::byte> bytes, int root) const {
-  group_->broadcast(*this, bytes, root);
+  for_each_chunk(bytes, limits_,
+                 [&](auto chunk) { run(*this, &Requests::broadcast, chunk, root); });
 }
 
-void Communicator::sum(std::span<double> values) const { group_->sum(*this, values); }
-
-void Communicator::sum(std::span<std::uint64_t> values) const { group_->sum(*this, values); }
-
-void Communicator::max(std::span<double> values) const { group_->max(*this, values); }
-
-void Communicator::bit_or(std::span<std::uint64_t> words) const { group_->bit_or(*this, words); }
+void Communicator::all_reduce(Numbers values, ReduceOp op) const {
+  const auto reduce = [&](auto chunk) { run(*this, &Requests::all_reduce, chunk, op); };
+  std::visit([&](auto numbers) { for_each_chunk(numbers, limits_, reduce); }, values);
+}
 
 void Communicator::all_gather(std::span<const std::byte> mine, std::span<std::byte> all) const {
-  group_->all_gather(*this, mine, all);
+  run(*this, &Requests::all_gather, mine, all);
 }
 
 void Communicator::all_to_all(std::span<const std::uint64_t> outgoing,
                               std::span<std::uint64_t> incoming) const {
-  group_->all_to_all(*this, outgoing, incoming);
+  run(*this, &Requests::all_to_all, outgoing.data(), incoming.data());
 }
 
 void Communicator::blocking_sum(std::span<float> values) const {
-  group_->blocking_sum(*this, values);
+  for_each_chunk(values, limits_, [&](std::span<float> chunk) { group_->blocking_sum(chunk); });
 }
 
 void Communicator::wait_until(const std::function<bool()>& poll) const {
-  // A wait spins at first, then offers its core between polls, and at last sleeps between them.
+  // A wait spins at first, then yields its core between polls, and finally sleeps between them.
   constexpr double spin_seconds = 20e-6;
-  constexpr double awake_seconds = 0.02;
+  constexpr double yield_seconds = 0.02;
   if (poll()) return;
   timeline::Wait wait;
   while (!poll()) {
@@ -63,9 +70,10 @@ void Communicator::wait_until(const std::function<bool()>& poll) const {
       throw Timeout(failure("waited {} s in phase {} (see --timeout)", limits_.timeout_seconds,
                             timeline::phase()));
     }
-    // A poll of shared memory leaves MPI's queues standing, and another rank may wait for those.
+    // MPI moves data only inside its calls. If `poll` just reads shared memory, a rank that waits
+    // for one of our messages would otherwise never get it.
     group_->make_progress();
-    if (waited < awake_seconds) {
+    if (waited < yield_seconds) {
       std::this_thread::yield();
     } else {
       std::this_thread::sleep_for(std::chrono::microseconds(20));

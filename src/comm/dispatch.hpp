@@ -1,28 +1,27 @@
+// The first half of a request and response between ranks, such as a look-up in a sharded table. The
+// requests are grouped by destination with a counting sort, and then exchanged all-to-all.
 #pragma once
-
-#include <cstdint>
-#include <span>
-#include <vector>
 
 #include "comm/collectives.hpp"
 #include "core/buffer.hpp"
 
 namespace rondo::comm {
 
-/// Sends each of some requests to a rank, and remembers the way back for the answers. It keeps its
-/// storage from one use to the next.
+/// Sends each request to a rank, and keeps the routes, so that the caller can send the answers back
+/// along them with `exchange`. It reuses its buffers from one call to the next.
 template <class Request>
 class Dispatch {
  public:
-  /// Collective. Request i goes to rank `destination(i)`. Those for one rank keep their order.
+  /// Collective. Sends request i to rank `destination(i)`. Requests for one rank keep their order.
   template <class Destination>
   void send(Transfers& transfers, std::span<const Request> requests,
             const Destination& destination) {
     counts_.assign(transfers.comm().size(), 0);
     places_.reset(requests.size());
     for (std::size_t i = 0; i < requests.size(); ++i) ++counts_[places_[i] = destination(i)];
-    routes_ = Routes::agree(transfers.comm(), counts_);
+    routes_ = Routes::from_counts(transfers.comm(), counts_);
 
+    // From here on, `counts_` holds each rank's next free place in `sent_`.
     for (std::size_t rank = 0; rank < counts_.size(); ++rank)
       counts_[rank] = routes_.outgoing[rank].begin;
     sent_.reset(requests.size());
@@ -35,10 +34,11 @@ class Dispatch {
   }
 
   const Routes& routes() const { return routes_; }
-  /// Grouped by rank. Answers come back in the order of `sent`.
+  /// Returns this rank's requests, grouped by destination. The answers come back in this order.
   std::span<const Request> sent() const { return sent_.span(); }
+  /// Returns the requests that this rank must answer, grouped by source.
   std::span<const Request> received() const { return received_.span(); }
-  /// Where request i stands in `sent`.
+  /// Returns the index of request i in `sent`.
   std::uint32_t place_of(std::size_t i) const { return places_[i]; }
 
  private:

@@ -1,5 +1,3 @@
-// System V segments, not MPI's shared windows: those live in /dev/shm, which a container keeps to
-// 64 MiB, and freeing one is collective, which no destructor may be.
 #include "comm/host_memory.hpp"
 
 #include <cerrno>
@@ -10,23 +8,23 @@
 #include "comm/collectives.hpp"
 #include "comm/memory_limit.hpp"
 #include "core/buffer.hpp"
-#include "core/error.hpp"
 
 namespace rondo::comm {
 namespace {
 
-/// Null if that fails.
-std::shared_ptr<void> attach(int segment, std::size_t bytes) {
-  void* data = shmat(segment, nullptr, 0);
+/// Maps the shared memory with this id into the process. Returns null if that fails.
+std::shared_ptr<void> attach(int id, std::size_t bytes) {
+  void* data = shmat(id, nullptr, 0);
   if (reinterpret_cast<std::intptr_t>(data) == -1) return nullptr;
   madvise(data, bytes, MADV_HUGEPAGE);
   return {data, shmdt};
 }
 
-/// In another IPC namespace, the number names another segment, or none.
-bool is_segment_of(int segment, std::size_t bytes) {
+/// Returns whether `id` names the memory that the host's first rank has just made. For a rank in
+/// another IPC namespace, the same number names other memory, or none.
+bool is_same_memory(int id, std::size_t bytes) {
   shmid_ds status{};
-  return shmctl(segment, IPC_STAT, &status) == 0 && status.shm_segsz == bytes &&
+  return shmctl(id, IPC_STAT, &status) == 0 && status.shm_segsz == bytes &&
          (status.shm_perm.mode & SHM_DEST) != 0;
 }
 
@@ -40,25 +38,26 @@ void on_each_host(const Cluster& cluster, const std::function<void()>& work) {
 
 HostMemory::HostMemory(const Cluster& cluster, std::size_t bytes, std::string_view purpose)
     : bytes_(bytes) {
-  bytes = std::max<std::size_t>(bytes, 1);  // Other hosts may need some.
+  bytes = std::max<std::size_t>(bytes, 1);  // The system refuses an empty allocation.
   require_memory(cluster.world, cluster.host, cluster.host.is_root() ? bytes : 0, purpose,
                  "ask for more memory, or keep a graph on disk with --memory-budget");
-  int segment = -1;
+  int id = -1;
   int cause = 0;
   on_each_host(cluster, [&] {
     if (cluster.host.size() == 1) {
-      // Most systems give huge pages to private memory alone.
+      // A rank alone takes private memory, because most systems give huge pages only to that.
       data_ = {allocate_aligned(bytes), [](void* data) { std::free(data); }};
       return;
     }
-    segment = shmget(IPC_PRIVATE, bytes, 0600);
-    if (segment >= 0) data_ = attach(segment, bytes);
+    id = shmget(IPC_PRIVATE, bytes, 0600);
+    if (id >= 0) data_ = attach(id, bytes);
     if (!data_) cause = errno;
-    // Linux keeps a removed segment, and lets others attach it, while anyone is attached.
-    if (segment >= 0) shmctl(segment, IPC_RMID, nullptr);
+    // Removing it at once prevents a leak. Linux keeps it, and lets others attach it, for as long
+    // as any process is attached.
+    if (id >= 0) shmctl(id, IPC_RMID, nullptr);
   });
-  segment = broadcast(cluster.host, segment);
-  if (!data_ && is_segment_of(segment, bytes)) data_ = attach(segment, bytes);
+  id = broadcast(cluster.host, id);
+  if (!data_ && is_same_memory(id, bytes)) data_ = attach(id, bytes);
   if (max(cluster.world, data_ ? 0 : 1) == 0) return;
   cause = max(cluster.world, cause);
   throw CannotShare(failure("a host's ranks cannot share {}: {}", purpose,

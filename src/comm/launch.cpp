@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <fstream>
 #include <string>
-#include <string_view>
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -21,6 +20,7 @@ std::string_view variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+/// Returns the integer in an environment variable, or nothing if there is none.
 std::optional<int> number_in(const char* name) {
   const std::string_view text = variable(name);
   int number = 0;
@@ -28,9 +28,10 @@ std::optional<int> number_in(const char* name) {
   return result.ec == std::errc() ? std::optional(number) : std::nullopt;
 }
 
-/// Whether an interactive shell runs this process, as opposed to srun or a script that srun runs.
-/// Such a shell has a terminal and uses job control. It gives each command a process group of its
-/// own, except a command substitution, which it makes ignore the terminal's stop signal instead.
+/// Returns whether an interactive shell runs this process, as opposed to srun or a script that srun
+/// runs. Such a shell has a terminal and uses job control. It gives each command a process group of
+/// its own, except a command substitution, which it makes ignore the terminal's stop signal
+/// instead.
 bool is_under_interactive_shell() {
   if (!std::ifstream("/dev/tty")) return false;
   struct sigaction on_stop {};
@@ -38,8 +39,8 @@ bool is_under_interactive_shell() {
   return getpgrp() != getsid(0) || on_stop.sa_handler == SIG_IGN;
 }
 
-/// Whether the Slurm task that this process belongs to is a batch script. No variable tells, but
-/// the task's parent has a title such as "slurmstepd: [36.batch]".
+/// Returns whether the Slurm task that this process belongs to is a batch script. No variable tells
+/// that, but the task's parent has a title such as "slurmstepd: [36.batch]".
 bool is_in_batch_script() {
   const std::optional<int> task = number_in("SLURM_TASK_PID");
   if (!task) return false;
@@ -54,19 +55,18 @@ bool is_in_batch_script() {
   return title.starts_with("slurmstepd") && title.find(".batch") != std::string::npos;
 }
 
-Launch connected(std::optional<int> size) {
-  return {size == 1 ? Launch::Kind::alone : Launch::Kind::ranks, size};
+/// Describes a launch whose processes can reach each other through MPI.
+Launch connected(std::optional<int> size, bool is_by_mpirun = false) {
+  return {size == 1 ? Launch::Kind::alone : Launch::Kind::ranks, size, is_by_mpirun};
 }
 
 }  // namespace
 
 Launch Launch::detect() {
   // Inside a Slurm job, mpirun starts its daemons with srun, so its own variable comes first.
-  if (const std::optional<int> size = number_in("OMPI_COMM_WORLD_SIZE")) {
-    Launch launch = connected(size);
-    launch.is_by_mpirun = true;
-    return launch;
-  }
+  if (const auto size = number_in("OMPI_COMM_WORLD_SIZE")) return connected(size, true);
+  // Slurm's task count does not apply to this process if another launcher, an interactive shell or
+  // a batch script stands between the two.
   const bool has_pmix = !variable("PMIX_RANK").empty();
   const std::string_view pmix_job = variable("PMIX_NAMESPACE");
   const bool is_other_launcher = !pmix_job.empty() && !pmix_job.starts_with("slurm.");

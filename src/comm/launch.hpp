@@ -1,4 +1,5 @@
-// How this process was started, as far as its environment tells without starting MPI.
+// Finds out whether mpirun or srun has started this process, and with how many ranks. It reads the
+// environment and /proc, and does not start MPI.
 #pragma once
 
 #include <optional>
@@ -9,13 +10,14 @@ struct Launch {
   enum class Kind {
     alone,        ///< No launcher started this process, or it is the launcher's only rank.
     ranks,        ///< It is one of several ranks, which the launcher connects through MPI.
-    unconnected,  ///< It is one of several tasks of an `srun` that gives MPI no way to meet.
+    unconnected,  ///< It is one of several tasks of an `srun` that does not connect them.
   };
 
+  /// Returns how this process was started.
   static Launch detect();
 
   Kind kind = Kind::alone;
-  /// The number of processes that the launcher started, if it says so.
+  /// The launcher has started this many processes. Not every launcher tells.
   std::optional<int> size{};
   bool is_by_mpirun = false;
 };

@@ -1,4 +1,6 @@
-// The slow link. In an exchange, each site's first rank sends one message to those of all others.
+// The slow link between sites. In an exchange, each site's first rank gathers one message from its
+// site and sends it to the first ranks of all other sites, which broadcast what they receive. So a
+// message crosses the link once for each other site, however many ranks the sites have.
 #pragma once
 
 #include "comm/sites.hpp"
@@ -8,35 +10,37 @@ namespace rondo::comm {
 using Message = std::vector<std::byte>;
 
 struct LinkSpeed {
-  double latency = 0;  ///< Seconds, one way.
-  double bytes_a_second = 0;
+  double latency = 0;  ///< A message takes at least this many seconds, one way.
+  double bytes_per_second = 0;
 };
 
-/// All sites make the same exchanges, one at a time. `post` and `collect` are collective on a site.
+/// All sites must make the same exchanges, one at a time. `sites` must outlive the link.
 class Link {
  public:
-  /// Collective.
+  /// Collective over the job.
   explicit Link(const Sites& sites);
 
-  /// Starts to send the bytes of the site's ranks, joined in their order.
+  /// Collective over the site. Starts an exchange, in which the site's message is its ranks' bytes,
+  /// joined in rank order.
   void post(const Message& mine);
-  /// Moves the exchange on. True on the site's first rank once it is complete, and always on the
-  /// others.
+  /// Advances the exchange without waiting. On the site's first rank, it returns true once the
+  /// exchange is complete. On the other ranks, it always does.
   bool poll();
-  /// Returns each site's message, this one's too. While it waits and `is_silent` at the site, it
-  /// keeps calling `in_silence`.
-  std::vector<Message> collect(const std::function<void()>& in_silence = {});
+  /// Collective over the site. Waits for the exchange, and returns every site's message, including
+  /// this one's. While some rank of the site `is_silent`, all its ranks keep calling `on_silence`.
+  std::vector<Message> collect(const std::function<void()>& on_silence = {});
 
-  /// Collective. With some exchanges of up to a megabyte. All sites get the slowest figures.
+  /// Collective over the job. Times some exchanges of up to 1 MiB. All sites get the figures of the
+  /// slowest one, and `sent_bytes` starts again from zero.
   LinkSpeed measure();
 
-  /// By this rank.
+  /// Returns the bytes that this rank has sent across the link.
   std::uint64_t sent_bytes() const { return sent_bytes_; }
 
  private:
-  double time_exchange(std::size_t bytes);
-
   const Sites& sites_;
+  std::vector<int> peers_;  // These are the indices of the other sites.
+  // These two have an entry for each site. A message's size travels ahead of it.
   std::vector<std::uint64_t> sizes_;
   std::vector<Message> messages_;
   bool awaits_sizes_ = false;
@@ -45,8 +49,8 @@ class Link {
   Transfers receives_;
 };
 
-/// Whether this rank has heard no heartbeat for a third of the watchdog's deadline. When a link is
-/// down, some rank of each site has not.
+/// Returns whether this rank has heard no heartbeat for a third of the watchdog's deadline. When
+/// the link is down, that holds for some rank of each site.
 bool is_silent();
 
 }  // namespace rondo::comm

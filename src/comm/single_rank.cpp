@@ -1,6 +1,5 @@
-// The group of a process that works alone. A collective leaves its one input as it is, and a
-// message, which can only go to the process itself, is a copy.
-#include <algorithm>
+// The transport of a process that works alone, without MPI. A collective leaves its one input as it
+// is, and a message, which can only go to the process itself, is a copy.
 #include <list>
 
 #include "comm/group.hpp"
@@ -8,93 +7,71 @@
 namespace rondo::comm {
 namespace {
 
-/// A send or a receive that has not met its counterpart yet.
-template <class Byte>
+/// A send, which has a `source`, or a receive, which has a `target`, that waits for its match.
 struct Unmatched {
   const Requests* owner;
   int tag;
-  std::span<Byte> bytes;
-};
-
-/// As in MPI, a receive takes the oldest send with its tag, whichever requests they belong to.
-struct Mailbox {
-  void deliver(int tag) {
-    const auto send = std::ranges::find(sends, tag, &Unmatched<const std::byte>::tag);
-    const auto receive = std::ranges::find(receives, tag, &Unmatched<std::byte>::tag);
-    if (send == sends.end() || receive == receives.end()) return;
-    if (send->bytes.size() > receive->bytes.size()) {
-      throw failure("a message of {} bytes was sent to a buffer of {}", send->bytes.size(),
-                    receive->bytes.size());
-    }
-    std::ranges::copy(send->bytes, receive->bytes.begin());
-    sends.erase(send);
-    receives.erase(receive);
-  }
-
-  std::list<Unmatched<const std::byte>> sends;
-  std::list<Unmatched<std::byte>> receives;
+  std::span<const std::byte> source;
+  std::span<std::byte> target;
 };
 
 class LocalRequests final : public Requests {
  public:
-  explicit LocalRequests(Mailbox& mailbox) : mailbox_(mailbox) {}
+  explicit LocalRequests(std::list<Unmatched>& queue) : queue_(queue) {}
   ~LocalRequests() override {
-    const auto is_mine = [&](const auto& entry) { return entry.owner == this; };
-    mailbox_.sends.remove_if(is_mine);
-    mailbox_.receives.remove_if(is_mine);
+    queue_.remove_if([&](const Unmatched& entry) { return entry.owner == this; });
   }
 
-  void send(std::span<const std::byte> bytes, int, int tag) override {
-    mailbox_.sends.push_back({this, tag, bytes});
-    mailbox_.deliver(tag);
-  }
-  void receive(std::span<std::byte> bytes, int, int tag) override {
-    mailbox_.receives.push_back({this, tag, bytes});
-    mailbox_.deliver(tag);
-  }
-  void sum(std::span<float>) override {}
+  void send(std::span<const std::byte> bytes, int, int tag) override { match(tag, bytes, {}); }
+  void receive(std::span<std::byte> bytes, int, int tag) override { match(tag, {}, bytes); }
 
-  bool poll() override {
-    const auto is_mine = [&](const auto& entry) { return entry.owner == this; };
-    return std::ranges::none_of(mailbox_.sends, is_mine) &&
-           std::ranges::none_of(mailbox_.receives, is_mine);
+  void barrier() override {}
+  void broadcast(std::span<std::byte>, int) override {}
+  void all_reduce(Numbers, ReduceOp) override {}
+  void all_gather(std::span<const std::byte> mine, std::span<std::byte> all) override {
+    std::ranges::copy(mine, all.begin());
   }
+  void all_to_all(const std::uint64_t* outgoing, std::uint64_t* incoming) override {
+    *incoming = *outgoing;
+  }
+
+  bool poll() override { return std::ranges::count(queue_, this, &Unmatched::owner) == 0; }
 
  private:
-  Mailbox& mailbox_;
+  /// Completes a send or a receive with the oldest counterpart that has its tag, as MPI does,
+  /// whichever requests that belongs to. Without a counterpart, it joins the queue.
+  void match(int tag, std::span<const std::byte> source, std::span<std::byte> target) {
+    const auto other = std::ranges::find_if(queue_, [&](const Unmatched& entry) {
+      return entry.tag == tag && entry.source.empty() != source.empty();
+    });
+    if (other == queue_.end()) return queue_.push_back({this, tag, source, target});
+    if (source.empty()) source = other->source;
+    if (target.empty()) target = other->target;
+    if (source.size() > target.size()) {
+      throw failure("a message of {} bytes was sent to a buffer of {}", source.size(),
+                    target.size());
+    }
+    std::ranges::copy(source, target.begin());
+    queue_.erase(other);
+  }
+
+  std::list<Unmatched>& queue_;
 };
 
 class SingleRank final : public Group {
  public:
   int rank() const override { return 0; }
   int size() const override { return 1; }
-
   std::shared_ptr<Group> split(int, int) override { return std::make_shared<SingleRank>(); }
   std::shared_ptr<Group> split_by_host() override { return std::make_shared<SingleRank>(); }
-
-  void barrier(const Communicator&) override {}
-  void broadcast(const Communicator&, std::span<std::byte>, int) override {}
-  void sum(const Communicator&, std::span<double>) override {}
-  void sum(const Communicator&, std::span<std::uint64_t>) override {}
-  void max(const Communicator&, std::span<double>) override {}
-  void bit_or(const Communicator&, std::span<std::uint64_t>) override {}
-  void all_gather(const Communicator&, std::span<const std::byte> mine,
-                  std::span<std::byte> all) override {
-    std::ranges::copy(mine, all.begin());
-  }
-  void all_to_all(const Communicator&, std::span<const std::uint64_t> outgoing,
-                  std::span<std::uint64_t> incoming) override {
-    incoming[0] = outgoing[0];
-  }
-  void blocking_sum(const Communicator&, std::span<float>) override {}
-
+  void blocking_sum(std::span<float>) override {}
   std::unique_ptr<Requests> make_requests() override {
-    return std::make_unique<LocalRequests>(mailbox_);
+    return std::make_unique<LocalRequests>(queue_);
   }
   void make_progress() override {}
 
  private:
-  Mailbox mailbox_;
+  std::list<Unmatched> queue_;
 };
 
 }  // namespace

@@ -7,42 +7,38 @@
 namespace rondo::comm {
 
 Sites Sites::one(const Cluster& cluster) {
-  return {cluster, cluster, cluster.world,
-          0,       {"0"},   {static_cast<std::size_t>(cluster.world.size())}};
+  const auto ranks = static_cast<std::size_t>(cluster.world.size());
+  return {cluster, cluster, cluster.world, 0, {"0"}, {ranks}};
 }
 
 Sites Sites::form(const Cluster& cluster, const std::string& name) {
   const Communicator& world = cluster.world;
+  // Every rank learns all ranks' site names, each of which ends with a null character.
   const std::vector<char> text =
       concatenate(world, std::vector(name.c_str(), name.c_str() + name.size() + 1));
+  const auto names_by_rank = split_at({text.data(), text.size() - 1}, {"\0", 1});
   std::vector<std::string> names;
   std::vector<std::size_t> ranks;
-  const auto index_of = [&](std::string_view site) -> std::size_t {
-    return std::ranges::find(names, site) - names.begin();
-  };
-  for (const std::string_view site : split_at({text.data(), text.size() - 1}, {"\0", 1})) {
-    if (index_of(site) == names.size()) names.emplace_back(site);
-    ranks.resize(names.size());
-    ++ranks[index_of(site)];
+  for (const std::string_view site : names_by_rank) {
+    if (std::ranges::find(names, site) != names.end()) continue;
+    names.emplace_back(site);
+    ranks.push_back(std::ranges::count(names_by_rank, site));
   }
-  const auto index = static_cast<int>(index_of(name));
-  // In a trial, one machine stands for hosts at several sites.
-  const Communicator host = cluster.host.split(index);
-  const Communicator site = world.split(index);
-  Sites sites{Cluster::of(world, host),
-              Cluster::of(site, host),
-              world.split(site.rank(), index),
-              index_of(name),
-              names,
-              ranks};
-  sites.job.ranks_per_host = sites.here.ranks_per_host = cluster.ranks_per_host;
-  return sites;
+  const std::size_t index = std::ranges::find(names, name) - names.begin();
+
+  // Simulated sites may share a machine, which then counts as one host at each of them.
+  const auto colour = static_cast<int>(index);
+  const Communicator host = cluster.host.split(colour);
+  const Communicator site = world.split(colour);
+  Cluster job = Cluster::of(world, host);
+  Cluster here = Cluster::of(site, host);
+  job.ranks_per_host = here.ranks_per_host = cluster.ranks_per_host;
+  return {job, here, world.split(site.rank(), colour), index, names, ranks};
 }
 
 Portion Sites::portion() const {
-  const std::span<const std::size_t> before = std::span(ranks).first(index);
-  return {Range{0, ranks[index]}.moved_by(std::reduce(before.begin(), before.end())),
-          static_cast<std::size_t>(job.world.size())};
+  const std::size_t before = std::reduce(ranks.data(), ranks.data() + index);
+  return {{before, before + ranks[index]}, static_cast<std::size_t>(job.world.size())};
 }
 
 }  // namespace rondo::comm

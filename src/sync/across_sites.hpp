@@ -1,94 +1,119 @@
-// Synchronising sites over a slow link (docs/sites.md). Inside a site, a step is as ever. Between
-// sites travel either each step's summed gradients, or the changes of the weights over some steps.
+// Synchronises sites over a slow link (docs/sites.md). Inside a site, a step runs as it does in
+// `Synchronizer`. Between sites there are two methods: sites/lockstep.cpp exchanges the gradients
+// of every step, and sites/local_steps.cpp exchanges the change of the weights over several steps.
 #pragma once
 
-#include "comm/link.hpp"
-#include "sync/codec.hpp"
+#include "sync/sites/sparse_update.hpp"
 #include "sync/synchronizer.hpp"
 
 namespace rondo::sync {
 
 struct LinkOptions {
-  bool is_automatic = false;  ///< It chooses the interval, the overlap and the codec.
-  std::size_t interval = 1;   ///< In steps. 1 exchanges gradients.
-  std::size_t overlap =
-      0;  ///< The steps until changes that were sent are applied. At most an interval.
+  /// The interval, the overlap and the codec are still to be chosen, from measurements.
+  bool is_automatic = false;
+  /// The sites exchange once in this many steps. With 1 they exchange gradients, not weights.
+  std::size_t interval = 1;
+  /// An exchange is applied this many steps after it was sent, which is at most `interval`.
+  std::size_t overlap = 0;
   std::string codec = "fp32";
-  double top_share = 0.1;
-  /// An outer step on the mean change of the dense weights, in place of that change itself.
+  double top_share = 0.1;  ///< The codec topk sends this fraction of the weights and of the rows.
+  /// The mean change of the dense weights is not applied as it is. Instead it drives a step of SGD
+  /// with Nesterov momentum, as in DiLoCo, with the rate and the momentum below.
   bool is_nesterov = false;
   double outer_rate = 1;
   double outer_momentum = 0.5;
 
   bool has_local_steps() const { return is_automatic || interval > 1; }
+  /// Returns whether the model equals that of training without sites, up to rounding.
   bool is_exact() const { return !has_local_steps() && codec_named(codec).is_exact; }
-  /// As flags.
+  /// Returns the command-line flags that give these options.
   std::string describe() const;
 };
 
+/// Holds what `AcrossSites` works on. All that it refers to must outlive that object.
 struct SiteParts {
   const comm::Sites& sites;
   comm::ReduceOptions reduce;
   nn::Network& network;
   std::vector<store::ShardedTable*> tables;
   kernels::Optimizer optimizer;
-  std::vector<double> shares;  ///< Each site's, of the examples.
+  std::vector<double> shares;  ///< Gives each site's fraction of the examples in a batch.
 };
 
-/// The functions that are not const are collective.
 class AcrossSites : public Synchronizer {
  public:
+  /// Collective over the job. Returns the method that `options` ask for.
   static std::unique_ptr<AcrossSites> make(const SiteParts& parts, const LinkOptions& options);
 
-  /// The share of a batch that this site's updates follow.
-  virtual double batch_share() const = 0;
-  /// Between these two calls, the network and the tables hold the model of all sites. They change
-  /// nothing for later steps.
-  virtual void merge() {}
-  virtual void unmerge() {}
+  /// Returns the fraction of a batch from which this site computes an update.
+  virtual double batch_share() const { return 1; }
 
-  /// After `merge`. Waits for the other sites, in a way that notices a silent link.
+  /// Collective over the job. Prepares the first step, when all sites have the same weights. A
+  /// resumed run calls `load_site` instead.
+  virtual void start() {}
+  /// Collective over the job. Puts the mean of all sites' models into the network and the tables,
+  /// for validation or a checkpoint.
+  virtual void merge() {}
+  /// Restores this site's own weights, so that `merge` has no effect on later steps.
+  virtual void unmerge() {}
+  /// Collective over the job. A barrier that notices a silent link. No exchange may be in flight,
+  /// which `merge` ensures. `steps_taken` is for the callback of `in_silence`.
   void meet(std::size_t steps_taken);
 
-  /// Before the first step, unless there is a site's state to load: all sites have the same
-  /// weights.
-  virtual void start() = 0;
-  /// Waits for the exchange in flight. Call it before `save_site`.
+  /// Collective over the site. Waits for the exchange in flight, if any. Call it before
+  /// `save_site`.
   virtual void settle() {}
-  /// What only this site has, beside its weights and its optimiser's state.
+  /// Collective over the site. Writes the state of the method, which differs between sites. The
+  /// weights and the optimiser's state are left to `save`.
   virtual void save_site(io::ArraySink& sink) = 0;
-  /// After `load`.
+  /// Collective over the job. Reads what `save_site` has written. Call it after `load`.
   virtual void load_site(io::ArraySource& source) = 0;
 
-  /// A hash of all that has crossed. Sites' checkpoints belong together if they agree in it.
+  /// Returns a hash of all exchanges that have been applied. The checkpoints of several sites
+  /// belong to the same run if they agree in it.
   std::uint64_t lineage() const { return lineage_; }
   void set_lineage(std::uint64_t lineage) { lineage_ = lineage; }
+  /// Returns the bytes that this rank has sent to other sites.
   std::uint64_t sent_bytes() const { return link_.sent_bytes(); }
 
-  /// While the link seems down, or a stop is overdue, all ranks of the site keep calling this with
-  /// the steps that their weights have taken. It may `save`.
-  void in_silence(std::function<void(std::size_t)> rescue) { rescue_ = std::move(rescue); }
+  /// Sets a callback for when the link seems to be down, or the sites take too long to agree on a
+  /// stop. All ranks of the site then keep calling it, with the number of steps that their weights
+  /// have taken. It may call `save`, to write an emergency checkpoint.
+  void in_silence(std::function<void(std::size_t)> callback) { on_silence_ = std::move(callback); }
 
  protected:
-  struct Delivery {
-    std::vector<comm::Message> messages;  ///< By site.
-    StepTotals totals;                    ///< Over all sites.
+  /// Holds the result of an exchange.
+  struct Exchange {
+    std::vector<comm::Message> messages;  ///< There is one from each site, including this one.
+    StepTotals totals;                    ///< These are summed over the sites.
   };
 
-  explicit AcrossSites(const SiteParts& parts);
+  AcrossSites(const SiteParts& parts, LinkOptions options);
 
-  const comm::Sites& sites() const { return sites_; }
-  comm::Link& link() { return link_; }
-  void post(const comm::Message& mine, const StepTotals& site_totals);
-  Delivery collect(std::size_t steps_taken);
-  void rescue(std::size_t steps_taken) const;
-  void extend_lineage(std::span<const comm::Message> messages);
+  const Codec& codec() const { return codec_named(options_.codec); }
+  /// Collective over the site. Starts an exchange, to which each rank of the site adds `mine`.
+  void post(comm::Message mine, const StepTotals& site_totals);
+  /// Collective over the site. Waits for the exchange. `steps_taken` is as in `meet`.
+  Exchange collect(std::size_t steps_taken);
+  /// Adds an exchange that is about to be applied to the hash that `lineage` returns.
+  void extend_lineage(const Exchange& exchange);
+
+  const comm::Sites& sites_;
+  const comm::Communicator& site_;  // It has the ranks of this site.
+  comm::Link link_;
+  LinkOptions options_;
+  Layout layout_;
+  std::function<void(std::size_t)> on_silence_ = [](std::size_t) {};
 
  private:
-  const comm::Sites& sites_;
-  comm::Link link_;
   std::uint64_t lineage_ = 0;
-  std::function<void(std::size_t)> rescue_;
 };
+
+// Collective over the job. These make the two methods between which `AcrossSites::make` chooses.
+std::unique_ptr<AcrossSites> in_lockstep(const SiteParts& parts, const LinkOptions& options);
+std::unique_ptr<AcrossSites> with_local_steps(const SiteParts& parts, const LinkOptions& options);
+
+/// Returns the full name under which a checkpoint stores one of the arrays of `save_site`.
+inline std::string site_array(const std::string& name) { return "training/site/" + name; }
 
 }  // namespace rondo::sync

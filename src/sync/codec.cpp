@@ -1,4 +1,4 @@
-// The list of codecs (docs/extending.md).
+// The list of codecs. To register a new one, include its header and add its constant below.
 #include "sync/codec.hpp"
 
 #include <array>

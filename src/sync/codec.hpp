@@ -1,4 +1,6 @@
-// How numbers cross the slow link. What a codec loses, the sender keeps and sends later.
+// Codecs compress floats for the slow link between sites. A lossy codec works with error feedback:
+// the sender keeps the difference between its values and their encoding, and adds that to a later
+// message. docs/extending.md shows how to add a codec.
 #pragma once
 
 #include <cstddef>
@@ -8,15 +10,19 @@
 namespace rondo::sync {
 
 struct Codec {
-  std::string_view name;
-  bool is_exact = false;
-  bool keeps_largest = false;  ///< Of the weights, and of the rows, only a share is sent.
+  std::string_view name;  ///< `--codec` takes it, and checkpoints store it.
+  bool is_exact = false;  ///< Decoding restores every bit.
+  /// The sender drops all but the largest `--top-share` of the dense weights and of the rows.
+  bool keeps_largest = false;
+  /// Returns the encoded size of this many values, which must not depend on what they are.
   std::size_t (*bytes_for)(std::size_t values);
+  /// Writes `bytes_for(values.size())` bytes, which need not be aligned. A NaN must stay a NaN.
   void (*encode)(std::span<const float> values, std::byte* bytes);
   void (*decode)(const std::byte* bytes, std::span<float> values);
 };
 
 std::span<const Codec> codecs();
+/// Returns the codec with this name, or throws `bad_input`.
 const Codec& codec_named(std::string_view name);
 
 }  // namespace rondo::sync

@@ -1,11 +1,8 @@
 #include "sync/synchronizer.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
-
-#include <fmt/ranges.h>
 
 #include "comm/memory_limit.hpp"
 #include "core/text.hpp"
@@ -20,8 +17,9 @@ StepTotals StepTotals::summed_over(const comm::Communicator& comm) const {
 
 Synchronizer::Synchronizer(comm::Reducer reducer, nn::Network& network,
                            kernels::Optimizer optimizer, std::size_t bucket_bytes)
-    : reducer_(std::move(reducer)), network_(network), update_{.optimizer = optimizer} {
-  // A bucket ends with an operation's parameters, or it would wait for the next one's too.
+    : network_(network), update_{.optimizer = optimizer}, reducer_(std::move(reducer)) {
+  // A bucket ends where an operation's parameters do. Otherwise it would also have to wait for the
+  // backward pass of the next operation.
   std::size_t begin = 0;
   const std::size_t size = network.weights().size();
   for (const std::size_t end : network.op_boundaries()) {
@@ -42,19 +40,18 @@ Synchronizer::Synchronizer(comm::Reducer reducer, nn::Network& network,
 std::string Synchronizer::describe() const {
   std::map<std::string, std::size_t> counts;
   for (const Bucket& bucket : buckets_) ++counts[bucket.reduction->name()];
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
+  std::string text;
   for (const auto& [name, count] : counts)
-    parts.push_back(count_of(count, "bucket") + " by " + name);
-  return fmt::to_string(fmt::join(parts, ", "));
+    text += fmt::format("{}{} by {}", text.empty() ? "" : ", ", count_of(count, "bucket"), name);
+  return text;
 }
 
 void Synchronizer::clip_at(double norm) {
   max_norm_ = norm;
-  hold_updates();
+  defers_updates_ = true;
   for (Bucket& bucket : buckets_) {
-    const Range own = bucket.reduction->own();
-    bucket.sharers = std::ranges::count(comm::all_gather(reducer_.comm(), own), own);
+    const Range segment = bucket.segment();
+    bucket.replicas = std::ranges::count(comm::all_gather(reducer_.comm(), segment), segment);
   }
 }
 
@@ -66,114 +63,112 @@ void Synchronizer::begin_step(const kernels::Update& update) {
 void Synchronizer::gradients_ready(std::size_t count) {
   for (Bucket& bucket : buckets_) {
     if (bucket.stage != Stage::waiting || bucket.slice.end > count) continue;
-    bucket.reduction->start_sum(bucket.slice.of(network_.gradients()));
-    bucket.stage = Stage::summing;
+    const std::span<float> gradients = bucket.slice.of(network_.gradients());
+    bucket.reduction->start(comm::Phase::reduce_scatter, std::as_writable_bytes(gradients));
+    bucket.stage = Stage::reducing;
   }
-  advance_all();
+  advance();
 }
 
 void Synchronizer::update_rows(std::span<const RowGradients> rows) {
   for (const RowGradients& entry : rows) {
-    take_rows(*entry.table, entry.table->sum_gradients(entry.gradients, [&] { advance_all(); }));
+    apply_rows(*entry.table, entry.table->sum_gradients(entry.gradients, [&] { advance(); }));
   }
 }
 
-void Synchronizer::take_rows(store::ShardedTable& table, const store::OwnRows& gradients) {
-  if (!holds_updates_) return table.apply(gradients, update_);
-  held_rows_.emplace_back(&table, gradients);
+void Synchronizer::apply_rows(store::ShardedTable& table, const store::OwnRows& gradients) {
+  if (!defers_updates_) return table.apply(gradients, update_);
+  deferred_rows_.emplace_back(&table, gradients);
 }
 
 StepTotals Synchronizer::finish_step(const StepTotals& mine) {
   wait_for_buckets();
-  if (holds_updates_) update_held();
+  if (defers_updates_) apply_deferred();
   return mine.summed_over(reducer_.comm());
 }
 
-double Synchronizer::held_norm() const {
+double Synchronizer::deferred_norm() const {
   double squares = 0;
   for (const Bucket& bucket : buckets_) {
-    const auto own = bucket.reduction->own().of(bucket.slice.of(network_.gradients()));
-    squares +=
-        kernels::sum_of_squares({own.data(), 1, own.size()}) / static_cast<double>(bucket.sharers);
+    const std::span<float> sums = bucket.segment().of(network_.gradients());
+    squares += kernels::sum_of_squares({sums.data(), 1, sums.size()}) /
+               static_cast<double>(bucket.replicas);
   }
-  for (const auto& [table, rows] : held_rows_) squares += kernels::sum_of_squares(rows.values);
+  for (const auto& [table, rows] : deferred_rows_) squares += kernels::sum_of_squares(rows.values);
   return std::sqrt(comm::sum(reducer_.comm(), squares));
 }
 
-void Synchronizer::update_held() {
+void Synchronizer::apply_deferred() {
   if (max_norm_ > 0) {
-    // As in `torch.nn.utils.clip_grad_norm_`.
-    update_.gradient_scale = static_cast<float>(std::min(1.0, max_norm_ / (held_norm() + 1e-6)));
+    // This is the formula of `torch.nn.utils.clip_grad_norm_`.
+    const double scale = std::min(1.0, max_norm_ / (deferred_norm() + 1e-6));
+    update_.gradient_scale = static_cast<float>(scale);
   }
-  for (Bucket& bucket : buckets_) update_and_spread(bucket);
-  for (const auto& [table, rows] : held_rows_) table->apply(rows, update_);
-  held_rows_.clear();
+  for (Bucket& bucket : buckets_) update_segment(bucket);
+  for (const auto& [table, rows] : deferred_rows_) table->apply(rows, update_);
+  deferred_rows_.clear();
   wait_for_buckets();
 }
 
 void Synchronizer::wait_for_buckets() {
-  reducer_.comm().wait_until([&] { return advance_all(); });
+  reducer_.comm().wait_until([&] { return advance(); });
 }
 
-bool Synchronizer::advance_all() {
-  bool all_done = true;
-  for (Bucket& bucket : buckets_) all_done &= advance(bucket);
-  return all_done;
-}
-
-bool Synchronizer::advance(Bucket& bucket) {
-  if (bucket.stage == Stage::summing && bucket.reduction->advance()) {
-    bucket.stage = Stage::held;
-    if (!holds_updates_) update_and_spread(bucket);
+bool Synchronizer::advance() {
+  bool is_idle = true;
+  for (Bucket& bucket : buckets_) {
+    if (bucket.stage == Stage::reducing && bucket.reduction->advance()) {
+      bucket.stage = Stage::deferred;
+      if (!defers_updates_) update_segment(bucket);
+    }
+    if (bucket.stage == Stage::gathering && bucket.reduction->advance()) bucket.stage = Stage::done;
+    is_idle &= bucket.stage == Stage::done || bucket.stage == Stage::deferred;
   }
-  if (bucket.stage == Stage::spreading && bucket.reduction->advance()) bucket.stage = Stage::done;
-  return bucket.stage == Stage::done || bucket.stage == Stage::held;
+  return is_idle;
 }
 
-void Synchronizer::update_and_spread(Bucket& bucket) {
-  const Range own = bucket.reduction->own().moved_by(bucket.slice.begin);
+void Synchronizer::update_segment(Bucket& bucket) {
+  const Range segment = bucket.segment();
   const bool in_bf16 = network_.precision() == Precision::bf16;
+  const std::span<float> weights = network_.weights();
   const std::span<BFloat16> rounded = network_.rounded_weights();
-  kernels::update_dense(update_, own.of(network_.weights()), own.of(network_.gradients()),
-                        state_.slice_columns(own), in_bf16 ? own.of(rounded) : rounded);
-  bucket.reduction->start_spread(in_bf16
-                                     ? std::as_writable_bytes(bucket.slice.of(rounded))
-                                     : std::as_writable_bytes(bucket.slice.of(network_.weights())));
-  bucket.stage = Stage::spreading;
+  kernels::update_dense(update_, segment.of(weights), segment.of(network_.gradients()),
+                        state_.slice_columns(segment), in_bf16 ? segment.of(rounded) : rounded);
+  // In bf16, only the rounded weights travel, and a rank's other fp32 segments go out of date.
+  bucket.reduction->start(comm::Phase::all_gather,
+                          in_bf16 ? std::as_writable_bytes(bucket.slice.of(rounded))
+                                  : std::as_writable_bytes(bucket.slice.of(weights)));
+  bucket.stage = Stage::gathering;
 }
 
-template <class Visit>
-void Synchronizer::for_each_state_array(const Visit& visit) const {
-  const auto names = kernels::state_names(update_.optimizer);
-  for (std::size_t kind = 0; kind < names.size(); ++kind) {
+void Synchronizer::all_gather(std::span<float> values) {
+  for (Bucket& bucket : buckets_)
+    reducer_.run(*bucket.reduction, comm::Phase::all_gather, bucket.slice.of(values));
+}
+
+void Synchronizer::save(io::ArraySink& sink) {
+  all_gather(network_.weights());
+  for (const nn::Parameter* parameter : network_.parameters())
+    sink.write(io::weights_array(parameter->name), parameter->master, parameter->dimensions);
+  for (std::size_t kind = 0; const auto& name : kernels::state_names(update_.optimizer)) {
+    const std::span<float> state(state_.row(kind++), state_.columns);
+    all_gather(state);
     for (const nn::Parameter* parameter : network_.parameters()) {
-      visit(io::optimizer_array(names[kind], parameter->name),
-            parameter->slice.of(std::span(state_.row(kind), state_.columns)),
-            parameter->dimensions);
+      sink.write(io::optimizer_array(name, parameter->name), parameter->slice.of(state),
+                 parameter->dimensions);
     }
   }
 }
 
-void Synchronizer::spread(std::span<float> values) {
-  for (const Bucket& bucket : buckets_) {
-    bucket.reduction->start_spread(std::as_writable_bytes(bucket.slice.of(values)));
-    reducer_.finish(*bucket.reduction);
-  }
-}
-
-void Synchronizer::save(io::ArraySink& sink) {
-  spread(network_.weights());
-  for (std::size_t kind = 0; kind < state_.rows; ++kind) spread({state_.row(kind), state_.columns});
-  for (const nn::Parameter* parameter : network_.parameters()) {
-    sink.write(io::weights_array(parameter->name), parameter->slice.of(network_.weights()),
-               parameter->dimensions);
-  }
-  for_each_state_array([&](const auto&... array) { sink.write(array...); });
-}
-
 void Synchronizer::load(io::ArraySource& source) {
   network_.reload(source);
-  for_each_state_array([&](const auto&... array) { source.read(array...); });
+  for (std::size_t kind = 0; const auto& name : kernels::state_names(update_.optimizer)) {
+    const std::span<float> state(state_.row(kind++), state_.columns);
+    for (const nn::Parameter* parameter : network_.parameters()) {
+      source.read(io::optimizer_array(name, parameter->name), parameter->slice.of(state),
+                  parameter->dimensions);
+    }
+  }
 }
 
 }  // namespace rondo::sync

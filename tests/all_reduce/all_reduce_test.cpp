@@ -1,4 +1,4 @@
-// The installed interface, through its shared library alone.
+// Tests the installed all-reduce as another program would use it, through its shared library only.
 #include "rondo/all_reduce.hpp"
 
 #include <algorithm>
@@ -21,8 +21,8 @@ int rank_in(MPI_Comm comm = MPI_COMM_WORLD) {
   return rank;
 }
 
-/// Rank r has (r + 1) (i mod 97) in place i.
-bool sums_rightly(AllReduce& all_reduce, std::size_t count, MPI_Comm comm = MPI_COMM_WORLD) {
+/// Sums a buffer in which rank r has (r + 1) (i mod 97) at index i. Returns whether that is right.
+bool sums_correctly(AllReduce& all_reduce, std::size_t count, MPI_Comm comm = MPI_COMM_WORLD) {
   const auto multiples_of = [&](int factor) {
     std::vector<float> values(count);
     for (std::size_t i = 0; i < count; ++i) values[i] = static_cast<float>(factor * (i % 97));
@@ -45,7 +45,8 @@ std::string error_of(const Work& work) {
   return "no error";
 }
 
-std::size_t shared_segments() {
+/// Returns the number of System V shared memory objects that this process has mapped.
+std::size_t shared_mappings() {
   std::ifstream maps("/proc/self/maps");
   std::size_t count = 0;
   for (std::string line; std::getline(maps, line);) {
@@ -62,21 +63,21 @@ TEST_CASE("both routes sum buffers of any length, again and again", "[all_reduce
   AllReduce all_reduce(MPI_COMM_WORLD, GENERATE(Route::automatic, Route::ring));
   for (const std::size_t count : {0, 1, 2, 1000, 700'001, 2, 700'001, 0}) {
     CAPTURE(count);
-    CHECK(sums_rightly(all_reduce, count));
+    CHECK(sums_correctly(all_reduce, count));
   }
 }
 
 TEST_CASE("plans are reused, their number is bounded, and all go at the end", "[all_reduce]") {
-  const std::size_t before = shared_segments();
+  const std::size_t before = shared_mappings();
   {
     AllReduce all_reduce(MPI_COMM_WORLD);
-    for (const std::size_t count : {5, 6, 5, 6}) CHECK(sums_rightly(all_reduce, count));
-    CHECK(shared_segments() == before + 2);
-    for (std::size_t count = 1; count <= 70; ++count) CHECK(sums_rightly(all_reduce, count));
-    CHECK(sums_rightly(all_reduce, 1));
-    CHECK(shared_segments() == before + 64);
+    for (const std::size_t count : {5, 6, 5, 6}) CHECK(sums_correctly(all_reduce, count));
+    CHECK(shared_mappings() == before + 2);
+    for (std::size_t count = 1; count <= 70; ++count) CHECK(sums_correctly(all_reduce, count));
+    CHECK(sums_correctly(all_reduce, 1));
+    CHECK(shared_mappings() == before + 64);
   }
-  CHECK(shared_segments() == before);
+  CHECK(shared_mappings() == before);
 }
 
 TEST_CASE("an object leaves no communicator behind", "[all_reduce]") {
@@ -94,7 +95,7 @@ TEST_CASE("an object leaves no communicator behind", "[all_reduce]") {
   const std::vector<MPI_Fint> before = next_numbers();
   {
     AllReduce all_reduce(MPI_COMM_WORLD, Route::ring);
-    CHECK(sums_rightly(all_reduce, 10));
+    CHECK(sums_correctly(all_reduce, 10));
   }
   CHECK(next_numbers() == before);
 }
@@ -107,7 +108,7 @@ TEST_CASE("each part of a job sums alone, and may free its communicator", "[all_
   AllReduce first(copy, GENERATE(Route::automatic, Route::ring));
   MPI_Comm_free(&copy);
   AllReduce second = std::move(first);
-  CHECK(sums_rightly(second, 5000 + rank_in() % 2, part));
+  CHECK(sums_correctly(second, 5000 + rank_in() % 2, part));
   MPI_Comm_free(&part);
 }
 
@@ -118,7 +119,7 @@ TEST_CASE("the caller's messages, handlers and threads stay as they were", "[all
   MPI_Irecv(&received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &anything);
 
   AllReduce all_reduce(MPI_COMM_WORLD, Route::ring);
-  CHECK(sums_rightly(all_reduce, 100'000));
+  CHECK(sums_correctly(all_reduce, 100'000));
 
   const int sent = 42;
   MPI_Send(&sent, 1, MPI_INT, rank_in(), 0, MPI_COMM_WORLD);
@@ -132,7 +133,7 @@ TEST_CASE("the caller's messages, handlers and threads stay as they were", "[all
   CHECK(threads() == threads_before);
 }
 
-TEST_CASE("wrong calls are named", "[all_reduce]") {
+TEST_CASE("each wrong call gets its own message", "[all_reduce]") {
   CHECK(error_of([] { return AllReduce(MPI_COMM_NULL); }) ==
         "rondo::AllReduce: the communicator is MPI_COMM_NULL");
   CHECK(error_of([] { return AllReduce(MPI_COMM_WORLD, Route::ring, 0); }) ==
@@ -144,18 +145,18 @@ TEST_CASE("wrong calls are named", "[all_reduce]") {
         "rondo::AllReduce: the buffer is null");
 
   AllReduce all_reduce(MPI_COMM_WORLD);
-  CHECK(error_of([&] { sums_rightly(all_reduce, rank_in() == 1 ? 8 : 7); }) ==
+  CHECK(error_of([&] { sums_correctly(all_reduce, rank_in() == 1 ? 8 : 7); }) ==
         "rondo::AllReduce: rank 1 has count 8, and rank 0 has 7");
-  CHECK(error_of([&] { sums_rightly(all_reduce, 7); }) ==
+  CHECK(error_of([&] { sums_correctly(all_reduce, 7); }) ==
         "rondo::AllReduce: an earlier call has failed");
 }
 
-TEST_CASE("a rank that does not come ends the wait", "[all_reduce]") {
+TEST_CASE("the wait for a missing rank times out", "[all_reduce]") {
   MPI_Barrier(MPI_COMM_WORLD);
   AllReduce all_reduce(MPI_COMM_WORLD, Route::automatic, 2);
-  CHECK(sums_rightly(all_reduce, 10));
+  CHECK(sums_correctly(all_reduce, 10));
   if (rank_in() == 0) return;
-  CHECK(error_of([&] { sums_rightly(all_reduce, 10); }) ==
+  CHECK(error_of([&] { sums_correctly(all_reduce, 10); }) ==
         "rondo::AllReduce: timed out; a rank is missing, or has made another call");
 }
 

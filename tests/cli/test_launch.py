@@ -1,4 +1,4 @@
-"""What the program makes of the way in which it was started. tests/cluster has a real Slurm."""
+"""How the program detects its launcher, with faked variables. tests/cluster uses a real Slurm."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The all-reduce's choices, its benchmark, the trace and stragglers."""
+"""The all-reduce's algorithms and benchmark, the trace, and the detection of slow ranks."""
 
 import json
 import os
@@ -74,11 +74,11 @@ def test_the_log_names_a_straggler(rondo, jobs):
         job.wait_for_log("TRAIN")
         slow = job.ranks(2)[1]
 
-        def hinder():
+        def pause_slow_rank():
             os.kill(slow, signal.SIGSTOP)
             time.sleep(0.05)
             os.kill(slow, signal.SIGCONT)
             return "straggler" in job.log()
 
-        wait_for(hinder, job.log, interval=0.005)
+        wait_for(pause_slow_rank, job.log, interval=0.005)
     assert "rank 1 on" in next(line for line in job.log().splitlines() if "straggler" in line)

@@ -1,3 +1,5 @@
+"""Training across sites: each method's results and traffic, resuming, stopping and bad flags."""
+
 import os
 import re
 import shutil
@@ -27,11 +29,13 @@ MODES = {
 
 
 def train(rondo, task, flags, **more):
+    """Trains, writes a summary, and returns the log."""
     defaults = {"summary": "s.json", "threads": 1, "overwrite": None if "resume" in more else True}
     return rondo(f"{task} train", **flags | defaults | more).stderr
 
 
 def split_rows(rondo, data, *cuts):
+    """Cuts the training rows at these indices, into train-0.txt, train-1.txt and so on."""
     rows = lines_of(data / "train.txt")
     for site, (begin, end) in enumerate(zip([0, *cuts], [*cuts, None], strict=True)):
         rondo.write(f"train-{site}.txt", rows[begin:end])
@@ -103,7 +107,7 @@ def test_every_mode_resumes_bit_for_bit(rondo, jobs, task, mode):
     train(rondo, task, flags, max_steps=50, checkpoint_every=13, model_output_dir="whole")
     whole = [rondo.checkpoints(name)[-1].read_bytes() for name in ["whole", "whole/site-1"]]
 
-    # From a run that has ended, and so merged its sites, and from the middle of one.
+    # Resume from a run that has ended, and so has merged its sites, and then from mid-run.
     train(rondo, task, flags, max_steps=7)
     train(rondo, task, flags, max_steps=50, resume=True)
     assert [rondo.checkpoints(n)[-1].read_bytes() for n in ["models", "models/site-1"]] == whole

@@ -1,3 +1,4 @@
+// Tests the collectives, point-to-point messages and deadlines, with MPI and without it.
 #include "comm/collectives.hpp"
 
 #include "core/timeline.hpp"
@@ -8,7 +9,7 @@
 namespace rondo::test {
 namespace {
 
-/// Messages of 12 bytes at most exercise the chunking that large ones need.
+/// Returns all ranks with a limit on messages. A tiny one exercises the chunking of large buffers.
 comm::Communicator with_message_limit(std::size_t bytes) {
   return world().with({world().limits().timeout_seconds, bytes});
 }
@@ -33,6 +34,23 @@ TEST_CASE("items reach the ranks that they name, and some ranks have none", "[co
   CHECK(comm::concatenate(comm, items_of(comm.rank())) == all);
   std::erase_if(all, [&](float item) { return destination(item) != std::size_t(comm.rank()); });
   CHECK(comm::route(comm, items_of(comm.rank()), destination) == all);
+}
+
+TEST_CASE("each reduction combines the values of all ranks, in chunks", "[comm]") {
+  const comm::Communicator comm = with_message_limit(12);
+  const auto ranks = std::uint64_t(comm.size());
+  std::vector<double> sums(3, comm.rank() + 0.5);
+  std::vector<double> maxima = sums;
+  std::vector<std::uint64_t> counts(3, 3);
+  std::vector<std::uint64_t> bits(3, std::uint64_t{3} << comm.rank());
+  comm.sum(sums);
+  comm.max(maxima);
+  comm.sum(counts);
+  comm.bit_or(bits);
+  CHECK(sums == std::vector(3, double(ranks * ranks) / 2));
+  CHECK(maxima == std::vector(3, double(ranks) - 0.5));
+  CHECK(counts == std::vector(3, 3 * ranks));
+  CHECK(bits == std::vector(3, (std::uint64_t{2} << ranks) - 1));
 }
 
 TEST_CASE("a fault on some ranks becomes one error on all", "[comm]") {
@@ -88,7 +106,7 @@ TEST_CASE("a group of one rank is a whole cluster", "[comm]") {
   CHECK(comm::route(alone, std::vector{3, 1, 2}, [](int) { return 0; }) == std::vector{3, 1, 2});
 }
 
-TEST_CASE("consecutive ranks form the hosts of a trial", "[comm]") {
+TEST_CASE("consecutive ranks form simulated hosts", "[comm]") {
   CHECK(cluster().hosts == (world().size() + 1) / 2);
   CHECK(cluster().host_index == world().rank() / 2);
   CHECK(cluster().host.rank() == world().rank() % 2);

@@ -1,3 +1,4 @@
+// Tests memory that is shared between the ranks of a host.
 #include "comm/host_memory.hpp"
 
 #include <algorithm>

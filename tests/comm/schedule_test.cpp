@@ -1,4 +1,4 @@
-// Plays the schedules of all ranks in one process, so that any number of ranks can be tried.
+// Simulates the schedules of all ranks in one process, so that any number of ranks can be tested.
 #include "comm/reduce/schedule.hpp"
 
 #include <deque>
@@ -11,16 +11,17 @@ namespace {
 
 using Sums = std::vector<std::size_t>;
 
-/// Runs one half. Like the real thing, a rank reads what it sends as early as the depth allows.
-/// Returns the elements that each rank sent, or nothing if the ranks are stuck.
-Sums play(const std::vector<comm::Schedule>& schedules,
-          std::vector<comm::Hop> comm::Schedule::*half, std::vector<Sums>& buffers) {
+/// Runs one phase. As in scheduled.cpp, a rank reads what it sends as early as the depth allows.
+/// Returns the number of elements that each rank has sent, or nothing if the ranks deadlock.
+Sums simulate(const std::vector<comm::Schedule>& schedules,
+              std::vector<comm::Hop> comm::Schedule::*phase, std::vector<Sums>& buffers) {
+  const bool adds = phase == &comm::Schedule::reduce_scatter;
   std::map<std::pair<int, int>, std::deque<Sums>> links;
   Sums posted(schedules.size());
   Sums finished(schedules.size());
   Sums sent(schedules.size());
   const auto advance = [&](int rank) {
-    const std::vector<comm::Hop>& hops = schedules[rank].*half;
+    const std::vector<comm::Hop>& hops = schedules[rank].*phase;
     for (; posted[rank] < std::min(hops.size(), finished[rank] + schedules[rank].depth);
          ++posted[rank]) {
       const comm::Hop& hop = hops[posted[rank]];
@@ -35,7 +36,7 @@ Sums play(const std::vector<comm::Schedule>& schedules,
       if (link.empty() || link.front().size() != hop.received.size()) return false;
       for (std::size_t i = 0; i < hop.received.size(); ++i) {
         std::size_t& value = buffers[rank][hop.received.begin + i];
-        value = link.front()[i] + (hop.adds ? value : 0);
+        value = link.front()[i] + (adds ? value : 0);
       }
       link.pop_front();
     }
@@ -46,11 +47,13 @@ Sums play(const std::vector<comm::Schedule>& schedules,
     for (int rank = 0; rank < int(schedules.size()); ++rank) has_moved |= advance(rank);
   }
   for (std::size_t rank = 0; rank < schedules.size(); ++rank) {
-    if (finished[rank] < (schedules[rank].*half).size()) return {};
+    if (finished[rank] < (schedules[rank].*phase).size()) return {};
   }
   return sent;
 }
 
+/// Checks that the schedules from `make` give every rank the right sums. Returns the number of
+/// elements that each rank has sent.
 template <class Make>
 Sums check_all_reduce(int ranks, std::size_t count, const Make& make) {
   std::vector<comm::Schedule> schedules;
@@ -61,15 +64,16 @@ Sums check_all_reduce(int ranks, std::size_t count, const Make& make) {
     for (std::size_t i = 0; i < count; ++i) expected[i] += buffers[rank][i] = (i + 1) << rank;
   }
   CAPTURE(schedules.front().name, ranks, count);
-  Sums sent = play(schedules, &comm::Schedule::sum, buffers);
+  Sums sent = simulate(schedules, &comm::Schedule::reduce_scatter, buffers);
+  // Erase all but each rank's segment, because the all-gather must not depend on the rest.
   for (int rank = 0; rank < ranks; ++rank) {
     for (std::size_t i = 0; i < count; ++i)
-      buffers[rank][i] *= schedules[rank].own.contains(i) ? 1 : 0;
+      buffers[rank][i] *= schedules[rank].segment.contains(i) ? 1 : 0;
   }
-  const Sums spread = play(schedules, &comm::Schedule::spread, buffers);
-  REQUIRE((!sent.empty() && !spread.empty()));
+  const Sums gathered = simulate(schedules, &comm::Schedule::all_gather, buffers);
+  REQUIRE((!sent.empty() && !gathered.empty()));
   CHECK(std::ranges::count(buffers, expected) == ranks);
-  std::ranges::transform(sent, spread, sent.begin(), std::plus());
+  std::ranges::transform(sent, gathered, sent.begin(), std::plus());
   return sent;
 }
 

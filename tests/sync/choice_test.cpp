@@ -1,3 +1,4 @@
+// Tests what `--wan auto` chooses for a fast, a slow and a very slow link.
 #include "sync/sites/choice.hpp"
 
 #include "support/catch.hpp"
@@ -5,9 +6,9 @@
 namespace rondo::test {
 
 TEST_CASE("the automatic choice follows the link", "[sync]") {
-  const auto choice = [](double latency, double bits_a_second) {
+  const auto choice = [](double latency, double bits_per_second) {
     sync::LinkOptions options{.is_automatic = true};
-    sync::choose_for({latency, bits_a_second / 8}, {0.012, 430'000, 44'000}, options);
+    sync::choose_for({latency, bits_per_second / 8}, {0.012, 430'000, 44'000}, options);
     return options.describe();
   };
   CHECK(choice(1e-4, 1e10) == "--sync-every 8 --sync-overlap 4 --codec bf16");

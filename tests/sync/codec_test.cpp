@@ -1,3 +1,4 @@
+// Encodes and decodes values with every registered codec, and bounds the error.
 #include "sync/codec.hpp"
 
 #include "support/catch.hpp"

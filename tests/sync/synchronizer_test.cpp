@@ -1,3 +1,4 @@
+// Compares optimiser steps on several ranks with the same steps on one.
 #include "sync/synchronizer.hpp"
 
 #include "support/catch.hpp"
@@ -9,7 +10,8 @@
 namespace rondo::test {
 namespace {
 
-/// Three steps on gradients that add up to the same whole numbers on any number of ranks.
+/// Takes three steps on gradients that add up to the same integers on any number of ranks. Returns
+/// the saved arrays, and as "in use" the weights with which the network computes.
 MemoryArrays train(const comm::Reducer& reducer, Precision precision, std::size_t bucket_bytes) {
   const comm::Communicator& comm = reducer.comm();
   OpChain chain(precision, 30);

@@ -1,48 +1,50 @@
-// All-reduce algorithms as lists of messages. These functions only do arithmetic.
+// All-reduce algorithms, each as the list of messages that one rank sends and receives. These
+// functions only do arithmetic, so a test can check any number of ranks in one process.
+// scheduled.cpp runs the lists. Below, N is the number of ranks and `count` that of elements.
 #pragma once
 
-#include <cstddef>
 #include <vector>
 
 #include "core/range.hpp"
 
 namespace rondo::comm {
 
-/// A send and a receive that go together. Either range of elements may be empty.
+/// A send and a receive that start together, like `MPI_Sendrecv`. The ranges are elements of the
+/// buffer, and either may be empty.
 struct Hop {
   int to = 0;
   Range sent;
   int from = 0;
   Range received;
-  bool adds = false;  ///< What is received is added to the buffer, not copied into it.
 };
 
 /// One rank's part in an all-reduce.
 struct Schedule {
   const char* name = "";
-  Range own;
-  std::vector<Hop> sum;
-  std::vector<Hop> spread;
-  /// So many consecutive hops may be in flight: none of them sends what another receives.
+  Range segment;                      ///< The rank holds these sums between the two phases.
+  std::vector<Hop> reduce_scatter{};  ///< What these hops receive is added to the buffer.
+  std::vector<Hop> all_gather{};      ///< What these hops receive is copied into it.
+  /// This many consecutive hops may be in flight, because none of them sends what another receives.
   std::size_t depth = 1;
-  /// Each sum is made on one rank, so that ranks agree however its terms were rounded on the way.
+  /// Whether each sum is computed on one rank only. If so, partial sums may be rounded on the wire,
+  /// and all ranks still end with the same bits.
   bool has_sole_owners = true;
 };
 
-/// The ring of Patarasuk and Yuan (2009). The buffer is cut into one segment a rank. Partial sums
-/// pass round until each rank holds its own segment's, and then the finished segments do. That
-/// takes 2(N - 1) rounds, in which a rank sends 2(N - 1) / N of the buffer, the least that is
-/// possible. Segments travel in chunks of at most `chunk` elements, so that adding overlaps
-/// sending.
+/// Returns the ring of Patarasuk and Yuan (2009). The buffer is cut into one segment for each rank.
+/// Partial sums pass round the ring until each rank holds those of its own segment, and then the
+/// finished segments pass round. That takes 2(N - 1) rounds, in which a rank sends 2(N - 1) / N of
+/// the buffer, the least that is possible. Segments travel in chunks of at most `chunk` elements,
+/// so that adding overlaps sending.
 Schedule ring_schedule(int rank, int ranks, std::size_t count, std::size_t chunk);
 
-/// Recursive halving and then doubling (Rabenseifner, 2004): as few bytes in 2 log₂ N rounds, but
-/// between distant ranks. Ranks beyond a power of two hand their buffer to a neighbour first, and
-/// get the result from it.
+/// Returns recursive halving followed by recursive doubling (Rabenseifner, 2004). It sends as few
+/// bytes as the ring in only 2 log₂ N rounds, but between distant ranks. If N is no power of two,
+/// each extra rank first hands its buffer to a neighbour, and gets the result from it at the end.
 Schedule halving_schedule(int rank, int ranks, std::size_t count);
 
-/// Recursive doubling: pairs of ranks swap and add their whole buffers, in log₂ N rounds. Ranks
-/// beyond a power of two take part as in halving.
+/// Returns recursive doubling, in which pairs of ranks swap and add their whole buffers, in log₂ N
+/// rounds. Extra ranks take part as in halving.
 Schedule doubling_schedule(int rank, int ranks, std::size_t count);
 
 }  // namespace rondo::comm

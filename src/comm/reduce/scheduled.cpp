@@ -1,6 +1,6 @@
-// Runs a schedule on point-to-point messages.
-#include <vector>
-
+// Runs a `Schedule` on point-to-point messages. Up to `depth` hops are in flight at once, so one
+// chunk is added while the next ones travel. Hops are completed in order, which fixes the order of
+// the additions.
 #include "comm/reduce/stages.hpp"
 #include "comm/transfers.hpp"
 #include "core/buffer.hpp"
@@ -15,27 +15,28 @@ RONDO_VECTORIZED void add_terms(const Term* __restrict terms, float* __restrict 
   for (std::size_t i = 0; i < count; ++i) sums[i] += static_cast<float>(terms[i]);
 }
 
-RONDO_VECTORIZED void round_terms(std::span<const float> terms, BFloat16* __restrict rounded) {
-  for (std::size_t i = 0; i < terms.size(); ++i) rounded[i] = BFloat16(terms[i]);
+RONDO_VECTORIZED void round_terms(const float* terms, BFloat16* __restrict rounded,
+                                  std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) rounded[i] = BFloat16(terms[i]);
 }
 
 class Scheduled final : public Reduction {
  public:
   Scheduled(const Communicator& comm, int tag, Schedule schedule, std::size_t count, Precision wire)
-      : tag_(tag),
+      : Reduction(schedule.name, count, schedule.segment),
+        tag_(tag),
         schedule_(std::move(schedule)),
-        count_(count),
         wire_(schedule_.has_sole_owners ? wire : Precision::fp32) {
     while (slots_.size() < schedule_.depth) slots_.push_back({Transfers(comm), {}, {}});
   }
 
-  Range own() const override { return schedule_.own; }
-  std::string name() const override { return schedule_.name; }
-
-  void start_sum(std::span<float> values) override {
-    start(schedule_.sum, std::as_writable_bytes(values));
+  void start(Phase phase, std::span<std::byte> buffer) override {
+    buffer_ = buffer;
+    adds_ = phase == Phase::reduce_scatter;
+    hops_ = adds_ ? schedule_.reduce_scatter : schedule_.all_gather;
+    posted_ = finished_ = 0;
+    advance();
   }
-  void start_spread(std::span<std::byte> elements) override { start(schedule_.spread, elements); }
 
   bool advance() override {
     for (; finished_ < hops_.size(); ++finished_) {
@@ -44,69 +45,60 @@ class Scheduled final : public Reduction {
       }
       Slot& slot = slots_[finished_ % slots_.size()];
       if (!slot.transfers.done()) return false;
-      if (hops_[finished_].adds) absorb(hops_[finished_], slot);
+      if (adds_)
+        accumulate(slot.incoming.data(), wire_, bytes_of(hops_[finished_].received, buffer_));
     }
     return true;
   }
 
  private:
-  /// For one hop in flight.
+  /// Holds the messages and the scratch space of one hop in flight.
   struct Slot {
     Transfers transfers;
     Buffer<std::byte> incoming;
     Buffer<BFloat16> outgoing;
   };
 
-  std::span<float> values() const { return {reinterpret_cast<float*>(buffer_.data()), count_}; }
-
-  void start(std::span<const Hop> hops, std::span<std::byte> buffer) {
-    hops_ = hops;
-    buffer_ = buffer;
-    posted_ = finished_ = 0;
-    advance();
-  }
-
+  /// Starts a hop. An all-gather receives straight into the buffer, and a reduce-scatter into the
+  /// slot, from where `advance` adds it.
   void post(const Hop& hop, Slot& slot) const {
-    std::span<std::byte> target = bytes_of(hop.received, buffer_, count_);
-    std::span<const std::byte> source = bytes_of(hop.sent, buffer_, count_);
-    if (hop.adds) {
-      slot.incoming.reset(hop.received.size() * size_of(wire_));
-      target = slot.incoming.span();
-    }
-    if (hop.adds && wire_ == Precision::bf16) {
+    std::span<const std::byte> source = bytes_of(hop.sent, buffer_);
+    if (adds_) slot.incoming.reset(hop.received.size() * size_of(wire_));
+    if (adds_ && wire_ == Precision::bf16) {
       slot.outgoing.reset(hop.sent.size());
-      round_terms(hop.sent.of(values()), slot.outgoing.data());
+      round_terms(reinterpret_cast<const float*>(source.data()), slot.outgoing.data(),
+                  hop.sent.size());
       source = std::as_bytes(slot.outgoing.span());
     }
+    const std::span target = adds_ ? slot.incoming.span() : bytes_of(hop.received, buffer_);
     slot.transfers.receive(target, hop.from, tag_);
     slot.transfers.send(source, hop.to, tag_);
   }
 
-  void absorb(const Hop& hop, const Slot& slot) const {
-    const std::span<float> sums = hop.received.of(values());
-    if (wire_ == Precision::bf16) {
-      add_terms(reinterpret_cast<const BFloat16*>(slot.incoming.data()), sums.data(), sums.size());
-    } else {
-      add_terms(reinterpret_cast<const float*>(slot.incoming.data()), sums.data(), sums.size());
-    }
-  }
-
   int tag_;
   Schedule schedule_;
-  std::size_t count_;
   Precision wire_;
   std::vector<Slot> slots_;
 
-  // The half at hand.
+  // These describe the phase in progress.
   std::span<const Hop> hops_;
   std::span<std::byte> buffer_;
-  std::size_t posted_ = 0;
-  std::size_t finished_ = 0;
+  bool adds_ = false;         // The phase is the reduce-scatter.
+  std::size_t posted_ = 0;    // This many hops have been started,
+  std::size_t finished_ = 0;  // and this many are complete.
 };
 
 }  // namespace
 
-void add(std::span<const float> terms, float* sums) { add_terms(terms.data(), sums, terms.size()); }
+void accumulate(const std::byte* terms, Precision precision, std::span<std::byte> sums) {
+  auto* const floats = reinterpret_cast<float*>(sums.data());
+  const std::size_t count = sums.size() / sizeof(float);
+  if (precision == Precision::bf16) {
+    add_terms(reinterpret_cast<const BFloat16*>(terms), floats, count);
+  } else {
+    add_terms(reinterpret_cast<const float*>(terms), floats, count);
+  }
+}
 
 std::unique_ptr<Reduction> by_schedule(const Communicator& comm, int tag, Schedule schedule,
                                        std::size_t count, Precision wire) {

@@ -1,11 +1,11 @@
-// A reduction inside a host, without messages.
+// A reduction over the ranks of one host, through shared memory instead of messages.
 //
-// The buffer passes through in rounds, a cache-sized chunk of every part at a time. Each pair of
-// ranks has two cells. In a round a rank fills one cell for each other rank, raises its counter,
-// and reads their cells as their counters come up. For the next round the pair swaps cells. So no
-// rank waits for a cell to be free, and it writes to cache lines that it has just read and thus
-// holds, which doubles the speed between cores that share no cache.
-#include <algorithm>
+// The buffer passes through in rounds, one cache-sized chunk of every segment at a time. Each pair
+// of ranks has two cells in shared memory. In a round, a rank fills one cell for each other rank,
+// raises its counter, and reads the others' cells as their counters catch up. For the next round
+// the pair swaps cells. So no rank waits for a cell to become free, and it writes to cache lines
+// that it has just read and therefore holds. That doubles the speed between cores that share no
+// cache.
 #include <atomic>
 
 #include "comm/host_memory.hpp"
@@ -14,103 +14,97 @@
 namespace rondo::comm {
 namespace {
 
-/// What a rank's cells hold together.
+/// A rank's cells hold about this much together.
 constexpr std::size_t kRoundBytes = 1U << 20U;
-/// Ranks write to different pairs of cache lines.
+/// Counters and cells are aligned to pairs of cache lines, which processors fetch together, so that
+/// there is no false sharing.
 constexpr std::size_t kLineBytes = 128;
+
+/// Returns a rank's segment, if the first `owners` ranks share `count` elements equally.
+Range segment_of(std::size_t rank, std::size_t owners, std::size_t count) {
+  return rank < owners ? Range{0, count}.share(rank, owners) : Range{};
+}
 
 class SharedMemory final : public Reduction {
  public:
   SharedMemory(const Cluster& cluster, std::size_t count, std::size_t owners)
-      : rank_(cluster.host.rank()),
+      : Reduction("shm", count, segment_of(cluster.host.rank(), owners, count)),
+        rank_(cluster.host.rank()),
         ranks_(cluster.host.size()),
-        owners_(owners),
-        count_(count),
-        rounds_(ranks_ == 1 ? 0
-                            : ceil_div(part_of(0).size() * sizeof(float) * ranks_, kRoundBytes)),
-        cell_bytes_(rounds_ == 0 ? 0 : round_up(chunk_of(0).size() * sizeof(float), kLineBytes)),
-        memory_(cluster, ranks_ * (kLineBytes + ranks_ * cell_bytes_), "gradients") {
-    written_by(rank_) = 0;
+        owners_(owners) {
+    // A cell must hold the longest chunk of the longest segment. A rank alone needs no rounds.
+    const std::size_t longest = ranks_ == 1 ? 0 : ceil_div(count, owners);
+    round_ = rounds_ = ceil_div(longest * sizeof(float) * ranks_, kRoundBytes);
+    if (rounds_ > 0) cell_bytes_ = round_up(ceil_div(longest, rounds_) * sizeof(float), kLineBytes);
+    memory_ = HostMemory(cluster, ranks_ * (kLineBytes + ranks_ * cell_bytes_), "gradients");
+    counter_of(rank_) = 0;
     cluster.host.barrier();
   }
 
-  Range own() const override { return part_of(rank_); }
-  std::string name() const override { return "shm"; }
-
-  void start_sum(std::span<float> values) override { start(std::as_writable_bytes(values), true); }
-  void start_spread(std::span<std::byte> elements) override { start(elements, false); }
+  void start(Phase phase, std::span<std::byte> buffer) override {
+    buffer_ = buffer;
+    adds_ = phase == Phase::reduce_scatter;
+    round_ = 0;
+    if (rounds_ > 0) write_cells();
+  }
 
   bool advance() override {
     while (round_ < rounds_) {
       for (; distance_ < ranks_; ++distance_) {
         const std::size_t other = (rank_ + distance_) % ranks_;
-        if (written_by(other).load(std::memory_order_acquire) < written_) return false;
-        read(other);
+        if (counter_of(other).load(std::memory_order_acquire) < written_) return false;
+        const std::span<std::byte> target = chunk(other, rank_);
+        if (adds_) {
+          accumulate(cell(other, rank_), Precision::fp32, target);
+        } else {
+          std::copy_n(cell(other, rank_), target.size(), target.data());
+        }
       }
-      if (++round_ < rounds_) write();
+      if (++round_ < rounds_) write_cells();
     }
     return true;
   }
 
  private:
-  Range part_of(std::size_t rank) const {
-    return rank < owners_ ? Range{0, count_}.share(rank, owners_) : Range{};
-  }
-  Range chunk_of(std::size_t rank) const { return part_of(rank).share(round_, rounds_); }
-  /// What one rank passes to another in this round: terms go to their owner, and results from it.
-  std::span<std::byte> passed(std::size_t from, std::size_t to) const {
-    return bytes_of(chunk_of(sums_ ? to : from), buffer_, count_);
+  /// Returns the chunk of the buffer that one rank passes to another in this round. Terms go to the
+  /// segment's owner, and results come from it.
+  std::span<std::byte> chunk(std::size_t from, std::size_t to) const {
+    return bytes_of(segment_of(adds_ ? to : from, owners_, count()).share(round_, rounds_),
+                    buffer_);
   }
 
-  /// The rounds for which a rank has written, over all halves.
-  std::atomic_ref<std::uint64_t> written_by(std::size_t rank) const {
+  /// Returns the number of rounds for which a rank has filled its cells, over all phases so far.
+  std::atomic_ref<std::uint64_t> counter_of(std::size_t rank) const {
     return std::atomic_ref(memory_.as<std::uint64_t>()[rank * kLineBytes / sizeof(std::uint64_t)]);
   }
+
   std::byte* cell(std::size_t from, std::size_t to) const {
     const std::size_t index = written_ % 2 == 0 ? from * ranks_ + to : to * ranks_ + from;
     return memory_.as().data() + ranks_ * kLineBytes + index * cell_bytes_;
   }
 
-  void start(std::span<std::byte> buffer, bool sums) {
-    buffer_ = buffer;
-    sums_ = sums;
-    round_ = 0;
-    if (rounds_ > 0) write();
-  }
-
-  void write() {
+  void write_cells() {
     ++written_;
     for (std::size_t other = 0; other < ranks_; ++other) {
-      if (other != rank_) std::ranges::copy(passed(rank_, other), cell(rank_, other));
+      if (other != rank_) std::ranges::copy(chunk(rank_, other), cell(rank_, other));
     }
-    written_by(rank_).store(written_, std::memory_order_release);
+    counter_of(rank_).store(written_, std::memory_order_release);
     distance_ = 1;
-  }
-
-  void read(std::size_t other) const {
-    const std::span<std::byte> target = passed(other, rank_);
-    if (sums_) {
-      add({reinterpret_cast<const float*>(cell(other, rank_)), target.size() / sizeof(float)},
-          reinterpret_cast<float*>(target.data()));
-    } else {
-      std::copy_n(cell(other, rank_), target.size(), target.data());
-    }
   }
 
   std::size_t rank_;
   std::size_t ranks_;
   std::size_t owners_;
-  std::size_t count_;
-  std::size_t rounds_;  // In a half.
-  std::size_t round_ = 0;
-  std::size_t cell_bytes_;
-  HostMemory memory_;  // The counters, and then the cells.
-  std::uint64_t written_ = 0;
+  std::size_t rounds_ = 0;  // Each phase takes this many.
+  std::size_t cell_bytes_ = 0;
+  HostMemory memory_;          // It holds the counters, and then the cells.
+  std::uint64_t written_ = 0;  // This is a private copy of this rank's counter.
 
-  // The half at hand.
+  // These describe the phase in progress.
   std::span<std::byte> buffer_;
-  bool sums_ = false;
-  std::size_t distance_ = 1;  // To the next rank to read from.
+  bool adds_ = false;  // The phase is the reduce-scatter.
+  std::size_t round_ = 0;
+  std::size_t distance_ = 1;  // The next rank to read from is this far after this one.
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
-// Each run of values is a scale in bf16, and then a signed byte for each.
+// The codecs int8 and topk, which quantise values to eight bits. Each block of 32 values is encoded
+// as a scale in bf16, followed by a signed byte for each value, its nearest multiple of the scale.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -13,52 +13,48 @@
 namespace rondo::sync {
 
 struct EightBits {
-  static constexpr std::size_t kRun = 32;
-  static constexpr float kSteps = 126;  // One is left for the scale's rounding.
+  static constexpr std::size_t kBlock = 32;
+  /// The largest value becomes this multiple of the scale. Rounding the scale may make it 127.
+  static constexpr float kLevels = 126;
 
   static std::size_t bytes_for(std::size_t values) {
-    return values + sizeof(BFloat16) * ceil_div(values, kRun);
+    return values + sizeof(BFloat16) * ceil_div(values, kBlock);
   }
 
   static void encode(std::span<const float> values, std::byte* bytes) {
-    for (std::size_t first = 0; first < values.size(); first += kRun) {
-      const std::span<const float> run =
-          values.subspan(first, std::min(kRun, values.size() - first));
-      // Magnitudes compare as their bits do, and NaN then counts as the largest.
+    for (std::size_t first = 0; first < values.size(); first += kBlock) {
+      const auto block = values.subspan(first, std::min(kBlock, values.size() - first));
+      // Magnitudes compare as their bits do. A NaN then counts as the largest, and so survives.
       std::uint32_t largest = 0;
-      for (const float value : run)
+      for (const float value : block)
         largest = std::max(largest, std::bit_cast<std::uint32_t>(std::abs(value)));
-      const BFloat16 scale(std::bit_cast<float>(largest) / kSteps);
+      const BFloat16 scale(std::bit_cast<float>(largest) / kLevels);
       std::memcpy(bytes, &scale, sizeof scale);
       bytes += sizeof scale;
-      const bool divides = std::isnormal(static_cast<float>(scale));
-      const float inverse = divides ? 1 / static_cast<float>(scale) : 0;
-      for (const float value : run)
+      const bool has_inverse = std::isnormal(static_cast<float>(scale));
+      const float inverse = has_inverse ? 1 / static_cast<float>(scale) : 0;
+      for (const float value : block)
         *bytes++ = static_cast<std::byte>(
-            divides ? static_cast<int>(value * inverse + std::copysign(0.5F, value)) : 0);
+            has_inverse ? static_cast<int>(value * inverse + std::copysign(0.5F, value)) : 0);
     }
   }
 
   static void decode(const std::byte* bytes, std::span<float> values) {
-    for (std::size_t first = 0; first < values.size(); first += kRun) {
+    for (std::size_t first = 0; first < values.size(); first += kBlock) {
       BFloat16 scale;
       std::memcpy(&scale, bytes, sizeof scale);
       bytes += sizeof scale;
-      for (float& value : values.subspan(first, std::min(kRun, values.size() - first)))
+      for (float& value : values.subspan(first, std::min(kBlock, values.size() - first)))
         value = static_cast<float>(scale) * static_cast<float>(static_cast<std::int8_t>(*bytes++));
     }
   }
+
+  static constexpr Codec codec(std::string_view name, bool keeps_largest) {
+    return {name, false, keeps_largest, bytes_for, encode, decode};
+  }
 };
 
-inline constexpr Codec kInt8{.name = "int8",
-                             .bytes_for = EightBits::bytes_for,
-                             .encode = EightBits::encode,
-                             .decode = EightBits::decode};
-
-inline constexpr Codec kTopK{.name = "topk",
-                             .keeps_largest = true,
-                             .bytes_for = EightBits::bytes_for,
-                             .encode = EightBits::encode,
-                             .decode = EightBits::decode};
+inline constexpr Codec kInt8 = EightBits::codec("int8", false);
+inline constexpr Codec kTopK = EightBits::codec("topk", true);
 
 }  // namespace rondo::sync

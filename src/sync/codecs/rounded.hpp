@@ -1,4 +1,4 @@
-// Each value by itself, as a floating-point type.
+// The codecs fp32 and bf16, which convert each value separately to a floating-point type.
 #pragma once
 
 #include <cstring>
@@ -9,34 +9,28 @@
 namespace rondo::sync {
 
 template <class T>
-struct Rounded {
-  static std::size_t bytes_for(std::size_t values) { return values * sizeof(T); }
-
-  static void encode(std::span<const float> values, std::byte* bytes) {
+constexpr Codec rounding_to(std::string_view name) {
+  const auto encode = [](std::span<const float> values, std::byte* bytes) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       const auto value = static_cast<T>(values[i]);
       std::memcpy(bytes + i * sizeof(T), &value, sizeof(T));
     }
-  }
-
-  static void decode(const std::byte* bytes, std::span<float> values) {
+  };
+  const auto decode = [](const std::byte* bytes, std::span<float> values) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       T value;
       std::memcpy(&value, bytes + i * sizeof(T), sizeof(T));
       values[i] = static_cast<float>(value);
     }
-  }
-};
+  };
+  return {.name = name,
+          .is_exact = std::is_same_v<T, float>,
+          .bytes_for = [](std::size_t values) { return values * sizeof(T); },
+          .encode = encode,
+          .decode = decode};
+}
 
-inline constexpr Codec kFp32{.name = "fp32",
-                             .is_exact = true,
-                             .bytes_for = Rounded<float>::bytes_for,
-                             .encode = Rounded<float>::encode,
-                             .decode = Rounded<float>::decode};
-
-inline constexpr Codec kBf16{.name = "bf16",
-                             .bytes_for = Rounded<BFloat16>::bytes_for,
-                             .encode = Rounded<BFloat16>::encode,
-                             .decode = Rounded<BFloat16>::decode};
+inline constexpr Codec kFp32 = rounding_to<float>("fp32");
+inline constexpr Codec kBf16 = rounding_to<BFloat16>("bf16");
 
 }  // namespace rondo::sync

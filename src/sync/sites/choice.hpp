@@ -1,5 +1,6 @@
-// What `--wan auto` chooses: the shortest interval, and then the finest codec, with which an
-// exchange lands before the next is due, and leaves most of the link to others.
+// `--wan auto` chooses how sites exchange. It measures the link and the first steps, and takes the
+// shortest interval, and then the most precise codec, with which an exchange arrives before the
+// next one is due and uses only a small part of the link's bandwidth.
 #pragma once
 
 #include "core/timer.hpp"
@@ -7,25 +8,28 @@
 
 namespace rondo::sync {
 
-/// What a job's first steps have shown, at the slowest site.
-struct Pace {
-  double step_seconds = 0;
-  double dense_values = 0;
-  double row_values = 0;  ///< In the rows that a step touches.
+/// Describes a typical step. Each figure is the largest among the sites.
+struct StepProfile {
+  double seconds = 0;
+  double dense_values = 0;  ///< The model has this many dense weights.
+  double row_values = 0;    ///< The embedding rows that a step touches hold this many weights.
 };
 
-/// Fills in the interval, the overlap and the codec.
-void choose_for(const comm::LinkSpeed& link, const Pace& pace, LinkOptions& options);
+/// Sets the interval, the overlap and the codec in `options`, and clears `is_automatic`. If the
+/// link is too slow for any choice, it sets the one that sends the least.
+void choose_for(const comm::LinkSpeed& link, const StepProfile& step, LinkOptions& options);
 
-/// Measures the link and the first steps.
-class Chooser {
+/// Takes the measurements for `choose_for`.
+class LinkTuner {
  public:
-  /// Collective.
-  Chooser(const comm::Sites& sites, comm::Link& link, std::size_t dense_values)
+  /// Collective over the job. Measures the link, and starts to time the first step.
+  LinkTuner(const comm::Sites& sites, comm::Link& link, std::size_t dense_values)
       : sites_(sites), speed_(link.measure()), dense_values_(dense_values) {}
 
+  /// Adds to the number of embedding weights that this rank has updated.
   void count_row_values(std::size_t count) { row_values_ += count; }
-  /// Collective. Once it has timed enough steps, it chooses, and returns true.
+  /// Collective over the job. Records the end of a step. Once it has timed enough of them, it puts
+  /// its choice into `options` and returns true.
   bool end_step(LinkOptions& options);
 
  private:

@@ -1,64 +1,66 @@
-// Every step's gradients are summed inside each site, cross the link once, and are summed again.
-// All sites then make the same update. What a codec loses is added to the next step's gradients.
+// Synchronous training across sites. Each step's gradients are summed inside every site, cross the
+// link once, and are summed again, so all sites make the same update. With a lossy codec, a site
+// keeps a residual, the part of its gradients that the codec has lost, and adds it to the next
+// step's gradients. That is known as error feedback.
 #include <numeric>
 
-#include "sync/sites/methods.hpp"
+#include "sync/across_sites.hpp"
 
 namespace rondo::sync {
 namespace {
 
 class Lockstep final : public AcrossSites {
  public:
-  Lockstep(const SiteParts& parts, const LinkOptions& options)
-      : AcrossSites(parts),
-        layout_{parts.network.weights().size(), parts.tables},
-        codec_(codec_named(options.codec)),
-        top_share_(options.top_share) {
-    hold_updates();
-    if (codec_.is_exact) return;
+  Lockstep(const SiteParts& parts, const LinkOptions& options) : AcrossSites(parts, options) {
+    defers_updates_ = true;
+    if (!is_lossy_) return;
     dense_residual_.resize(layout_.dense);
     for (const store::ShardedTable* table : layout_.tables)
       residuals_.push_back(table->companion(site_array("residual/" + table->shape().name)));
   }
 
-  double batch_share() const override { return 1; }
-  void start() override {}
-
   StepTotals finish_step(const StepTotals& mine) override {
-    const std::span<float> gradients = network().gradients();
+    const std::span<float> gradients = network_.gradients();
     wait_for_buckets();
-    spread(gradients);
+    all_gather(gradients);
     for (std::size_t i = 0; i < dense_residual_.size(); ++i)
       gradients[i] = dense_residual_[i] += gradients[i];
-    if (sites().here.world.is_root())
-      pack({.values = {gradients.begin(), gradients.end()}}, codec_, top_share_, outgoing_);
-    post(std::exchange(outgoing_, {}), mine.summed_over(sites().here.world));
+    if (site_.is_root())
+      pack({.values = {gradients.begin(), gradients.end()}}, codec(), options_.top_share,
+           outgoing_);
+    post(std::exchange(outgoing_, {}), mine.summed_over(site_));
 
-    const Delivery delivery = collect(update().number - 1);
-    extend_lineage(delivery.messages);
-    if (!codec_.is_exact)
-      take_from_residuals(layout_.blend({&delivery.messages[sites().index], 1}, codec_));
-    const Blend sums = layout_.blend(delivery.messages, codec_);
+    const Exchange exchange = collect(update_.number - 1);
+    extend_lineage(exchange);
+    if (is_lossy_) {
+      // The residuals hold all that was due, so subtracting what was sent leaves what was lost.
+      const Blend sent = layout_.blend({&exchange.messages[sites_.index], 1}, codec());
+      for (std::size_t i = 0; i < layout_.dense; ++i) dense_residual_[i] -= sent.dense[i];
+      for (std::size_t t = 0; t < residuals_.size(); ++t) sent.tables[t].add_to(*residuals_[t], -1);
+    }
+    const Blend sums = layout_.blend(exchange.messages, codec());
     std::ranges::copy(sums.dense, gradients.begin());
     for (std::size_t t = 0; t < sums.tables.size(); ++t)
-      Synchronizer::take_rows(*layout_.tables[t], sums.tables[t].view());
-    update_held();
-    return delivery.totals;
+      Synchronizer::apply_rows(*layout_.tables[t], sums.tables[t].view());
+    apply_deferred();
+    return exchange.totals;
   }
 
   void save_site(io::ArraySink& sink) override {
-    if (!codec_.is_exact) sink.write(site_array("residual/dense"), dense_residual_);
+    if (is_lossy_) sink.write(site_array("residual/dense"), dense_residual_);
     for (const auto& residual : residuals_) residual->save(sink);
   }
 
   void load_site(io::ArraySource& source) override {
-    if (!codec_.is_exact)
+    if (is_lossy_)
       source.read(site_array("residual/dense"), std::span(dense_residual_), {layout_.dense});
     for (const auto& residual : residuals_) residual->load(source);
   }
 
  private:
-  void take_rows(store::ShardedTable& table, const store::OwnRows& gradients) override {
+  /// Adds the site's gradients, with their residuals, to the outgoing message in the order of their
+  /// ids. `finish_step` applies them once they are summed over the sites.
+  void apply_rows(store::ShardedTable& table, const store::OwnRows& gradients) override {
     const std::size_t index = layout_.index_of(table);
     std::vector<std::size_t> order(gradients.slots.size());
     std::iota(order.begin(), order.end(), 0);
@@ -66,7 +68,7 @@ class Lockstep final : public AcrossSites {
     SparseUpdate update{index + 1, table.shape().width};
     for (const std::size_t i : order) {
       const float* row = gradients.values.row(i);
-      if (!codec_.is_exact) {
+      if (is_lossy_) {
         float* const residual = residuals_[index]->own_weights().row(gradients.slots[i]);
         std::transform(row, row + update.width, residual, residual, std::plus());
         row = residual;
@@ -74,19 +76,12 @@ class Lockstep final : public AcrossSites {
       update.ids.push_back(table.id_in(gradients.slots[i]));
       update.values.insert(update.values.end(), row, row + update.width);
     }
-    pack(std::move(update), codec_, top_share_, outgoing_);
+    pack(std::move(update), codec(), options_.top_share, outgoing_);
   }
 
-  void take_from_residuals(const Blend& sent) {
-    for (std::size_t i = 0; i < layout_.dense; ++i) dense_residual_[i] -= sent.dense[i];
-    for (std::size_t t = 0; t < residuals_.size(); ++t) sent.tables[t].add_to(*residuals_[t], -1);
-  }
-
-  Layout layout_;
-  const Codec& codec_;
-  double top_share_;
-  comm::Message outgoing_;
-  // Unless the codec is exact.
+  bool is_lossy_ = !codec().is_exact;
+  comm::Message outgoing_;  // This is the rank's part of the site's message for the current step.
+  // These are empty unless the codec is lossy.
   std::vector<float> dense_residual_;
   std::vector<std::unique_ptr<store::ShardedTable>> residuals_;
 };

@@ -31,7 +31,7 @@ void check_format(const std::string& format, int version, const std::string& ori
                     origin, version, known.version);
   }
   throw Damage(
-      bad_input("{}: is no file of Rondo's: its format attribute is {}", origin, quote(format)));
+      bad_input("{}: is not a Rondo file: its format attribute is {}", origin, quote(format)));
 }
 
 Damage digest_mismatch(const std::string& origin, std::string_view part) {
@@ -46,7 +46,7 @@ Json parse_metadata(const std::string& text, const std::string& origin) {
     return true;
   };
   Json metadata = Json::parse(text, limit_depth, /*allow_exceptions=*/false);
-  if (!metadata.is_object()) throw bad_input("{}: its metadata is no JSON object", origin);
+  if (!metadata.is_object()) throw bad_input("{}: its metadata is not a JSON object", origin);
   return metadata;
 }
 

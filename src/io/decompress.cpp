@@ -295,7 +295,7 @@ std::unique_ptr<ByteSource> decompress(const File& file) {
   std::unique_ptr<ByteSource> source = std::make_unique<FileSource>(file);
   for (int layers = 0; auto decoder = make_decoder(source->peek(kSignatureBytes)); ++layers) {
     if (layers == most_layers) {
-      throw bad_input("{}: is compressed more than {} times over; unpack it first",
+      throw bad_input("{}: has more than {} layers of compression; unpack it first",
                       file.path().string(), most_layers);
     }
     source = std::make_unique<DecodedSource>(file.path(), std::move(source), std::move(decoder));

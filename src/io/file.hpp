@@ -2,6 +2,7 @@
 // its bytes or throws an error that names the file.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <span>

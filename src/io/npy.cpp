@@ -123,7 +123,7 @@ class NpyRows final : public NumberRows {
     std::string start(8, '\0');
     stream_.read(std::as_writable_bytes(std::span(start)));
     if (start.starts_with('\x80')) refuse_pickle();
-    if (!start.starts_with("\x93NUMPY")) throw bad_input("{}: is no NumPy array", name_);
+    if (!start.starts_with("\x93NUMPY")) throw bad_input("{}: is not a NumPy array", name_);
     std::uint32_t size = 0;
     read_exactly(std::as_writable_bytes(std::span(&size, 1)).first(start[6] == 1 ? 2 : 4),
                  "its header");
@@ -145,7 +145,7 @@ class NpyRows final : public NumberRows {
     if (text.find('O') == 2) refuse_pickle();
     const auto found = text.size() == 5 ? kDecoders.find(text.substr(2, 2)) : kDecoders.end();
     if (found == kDecoders.end()) {
-      throw bad_input("{}: its type {} is none of boolean, integer and real", name_,
+      throw bad_input("{}: its type {} is not boolean, integer or floating-point", name_,
                       quote(replace_all(std::string(text), "'", "")));
     }
     decode_ = found->second;

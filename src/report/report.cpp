@@ -114,6 +114,7 @@ using CurveOf = std::function<Points(const Run&)>;
 Html draw_each(const Runs& runs, const std::string& y_title, const CurveOf& curve_of, Frame frame,
                bool has_dots = false) {
   std::vector<Curve> curves;
+  curves.reserve(runs.size());
   for (const Run& run : runs)
     curves.push_back({runs.size() > 1 ? run.name : "", curves.size(), curve_of(run), has_dots});
   return draw_lines(std::move(curves), "step", y_title, frame);
@@ -141,7 +142,7 @@ Html metric_cards(const Runs& runs, const std::string& metric) {
     const std::string recent = std::string(kRecentPrefix) + metric;
     return value_or(run.metrics, run.metrics.contains(recent) ? recent : metric);
   };
-  return paired_cards(runs, title_of_metric(metric), "In training, over the latest examples.",
+  return paired_cards(runs, title_of_metric(metric), "A training point covers the latest examples.",
                       training, [&](const Run& run) { return value_or(run.scores, metric); });
 }
 
@@ -153,12 +154,12 @@ Html training_section(const Runs& runs) {
       if (!name.starts_with(kRecentPrefix)) metrics.insert(name);
     }
   }
-  Html cards = paired_cards(runs, "loss", "In training, the mean since the point before.",
+  Html cards = paired_cards(runs, "loss", "A training point is the mean since the previous one.",
                             &Run::loss, &Run::validation_loss);
   for (const std::string& metric : metrics) cards += metric_cards(runs, metric);
   cards += card("Throughput", "Over all ranks, without validation and checkpoints.",
                 draw_each(runs, "examples a second", &Run::throughput, Frame::from_zero));
-  cards += card("Learning rate", "That of each logged step.",
+  cards += card("Learning rate", "The rate at each logged step.",
                 draw_each(runs, "rate", &Run::rate, Frame::from_zero));
   return section("Training", cards);
 }
@@ -242,9 +243,8 @@ Html settings_section(const Runs& runs) {
     table.rows.insert(differs ? table.rows.begin() + table.marked_rows++ : table.rows.end(), row);
   }
   const char* const note =
-      runs.size() > 1
-          ? "Those of each run's latest command. Differences come first, and are marked."
-          : "Those of the latest command, with its defaults.";
+      runs.size() > 1 ? "From each run's latest command. Differences come first, and are marked."
+                      : "From the latest command, including its defaults.";
   return section("Settings", card("Flags, inputs and layout", note, table.html(), Width::full));
 }
 

@@ -22,6 +22,7 @@ constexpr double kLeastDrawnShare = 0.002;
 
 Html roc_card(const Results& results) {
   std::vector<Curve> curves;
+  curves.reserve(results.size());
   for (const auto& [name, colour, result] : results) curves.push_back({name, colour, result.roc});
   return card("ROC", "The dashed line is chance.",
               draw_lines(curves, "false positive rate", "true positive rate", Frame::diagonal));
@@ -49,7 +50,8 @@ Html calibration_card(const Results& results) {
                           as_figure(gap / sums.weight)});
   }
   return card(
-      "Calibration", "Below the dashed line, predictions are too high. ECE is the mean gap.",
+      "Calibration",
+      "Below the dashed line, predictions are too high. ECE is the expected calibration error.",
       draw_lines(curves, "predicted rate", "observed rate", Frame::diagonal) + table.html());
 }
 
@@ -136,6 +138,7 @@ Html validation_section(const std::vector<Run>& runs) {
 
 Html test_section(const std::vector<Test>& tests) {
   Results results;
+  results.reserve(tests.size());
   for (const Test& test : tests) results.push_back({test.name, results.size(), test.result});
   const Html scores =
       card("Scores", "Exact, over all examples.", figures_table(tests), Width::full);

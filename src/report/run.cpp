@@ -89,8 +89,8 @@ Points roc_of(const Json& json) {
 
 Result::Bin bin_of(const Json& json) {
   for (const char* edge : {"from", "to"}) share_of(json.at(edge));  // They are checked, not drawn.
-  return {amount_of(json.at("weight")),
-          share_of(json.at("predicted")), share_of(json.at("observed"))};
+  return {amount_of(json.at("weight")), share_of(json.at("predicted")),
+          share_of(json.at("observed"))};
 }
 
 Result::Class class_of(const Json& json) {
@@ -123,8 +123,12 @@ Result result_of(const Json& object) {
 }
 
 Run::Validation validation_of(const Json& json) {
-  Run::Validation validation{step_of(json.at("step")), number_of(json.at("loss")), text_of(json.at("metric")),
-            number_of(json.at("score")), {}, result_of(json)};
+  Run::Validation validation{step_of(json.at("step")),
+                             number_of(json.at("loss")),
+                             text_of(json.at("metric")),
+                             number_of(json.at("score")),
+                             {},
+                             result_of(json)};
   if (json.contains("other_scores")) validation.other_scores = numbers_of(json["other_scores"]);
   require(validation.other_scores.size() <= kMaxMetrics);
   return validation;
@@ -175,7 +179,8 @@ void put(std::map<std::string, Points>& curves, const std::string& name, double 
 
 /// Refuses a pipe or a device before opening it, which could block.
 io::File open_regular_file(const io::Path& path) {
-  if (exists(path) && !is_regular_file(path)) throw bad_input("{}: is no plain file", path.string());
+  if (exists(path) && !is_regular_file(path))
+    throw bad_input("{}: is not a regular file", path.string());
   return io::File::open(path);
 }
 
@@ -230,7 +235,8 @@ class Replay {
       command_phases_ = phases_of(json.at("phase_seconds"));
     } else {
       require(event == "end");
-      std::tie(run_.outcome, run_.reason) = std::tie(text_of(json.at("outcome")), text_of(json.at("reason")));
+      std::tie(run_.outcome, run_.reason) =
+          std::tie(text_of(json.at("outcome")), text_of(json.at("reason")));
     }
     run_.step = step;
     command_seconds_ = seconds;

@@ -62,7 +62,7 @@ RunFolder::~RunFolder() {
   try {
     if (keeps_earlier_run_ && !replacement_step()) discard_staged_files();
   } catch (const std::exception& fault) {
-    log::warning("{}; the next run will clear the folder up", fault.what());
+    log::warning("{}; the next run will clean up the folder", fault.what());
   }
 }
 

@@ -10,7 +10,7 @@
 #include "comm/collectives.hpp"
 #include "comm/mpi_group.hpp"
 #include "comm/reduction.hpp"
-#include "core/log.hpp"
+#include "core/run_context.hpp"
 
 namespace rondo {
 namespace {
@@ -53,6 +53,7 @@ class AllReduce::Impl {
   }
 
   void sum(float* values, std::size_t count) {
+    const RunContext::Scope scope(silent_);
     if (has_failed_) throw failure("an earlier call has failed");
     has_failed_ = true;  // It stays set if anything below throws.
     if (values == nullptr && count > 0) throw bad_input("the buffer is null");
@@ -76,6 +77,7 @@ class AllReduce::Impl {
     return *plans_.back();
   }
 
+  RunContext silent_{[](std::string_view /*line*/) {}};  // The library prints nothing.
   comm::Cluster cluster_;
   comm::Reducer reducer_;
   std::vector<std::unique_ptr<comm::Reduction>> plans_;  // The most recently used plan is last.
@@ -85,7 +87,6 @@ class AllReduce::Impl {
 AllReduce::AllReduce(MPI_Comm comm, Route route, double timeout_seconds)
     : impl_(with_standard_errors([&] {
         if (!(timeout_seconds > 0)) throw bad_input("the timeout must be positive");
-        log::set_enabled(false);  // This affects only the library's private copy of the logger.
         return std::make_unique<Impl>(comm::borrow_communicator(comm, {timeout_seconds}), route);
       })) {}
 

@@ -59,7 +59,7 @@ class Transfers {
   /// Returns the requests, after ending the background thread, if any. Throws what that has thrown.
   Requests& requests();
 
-  static inline Traffic total_sent;
+  static inline thread_local Traffic total_sent;
 
   const Communicator comm_;
   std::unique_ptr<Requests> requests_;

@@ -7,6 +7,8 @@
 #include <span>
 #include <string_view>
 
+#include "core/registry.hpp"
+
 namespace rondo::sync {
 
 struct Codec {
@@ -23,6 +25,8 @@ struct Codec {
 
 std::span<const Codec> codecs();
 /// Returns the codec with this name, or throws `bad_input`.
-const Codec& codec_named(std::string_view name);
+inline const Codec& codec_named(std::string_view name) {
+  return find_named(codecs(), name, "codec");
+}
 
 }  // namespace rondo::sync

@@ -132,8 +132,19 @@ void Synchronizer::update_segment(Bucket& bucket) {
   const bool in_bf16 = network_.precision() == Precision::bf16;
   const std::span<float> weights = network_.weights();
   const std::span<BFloat16> rounded = network_.rounded_weights();
-  kernels::update_dense(update_, segment.of(weights), segment.of(network_.gradients()),
-                        state_.slice_columns(segment), in_bf16 ? segment.of(rounded) : rounded);
+  const auto update = [&](Range range) {
+    kernels::update_dense(update_, range.of(weights), range.of(network_.gradients()),
+                          state_.slice_columns(range), in_bf16 ? range.of(rounded) : rounded);
+  };
+  // Batch norm's running statistics lie among the weights. Their gradient is zero, so only weight
+  // decay would change them, which it must not.
+  std::size_t next = segment.begin;
+  for (const nn::Parameter* parameter : network_.parameters()) {
+    const Range statistic = segment.intersection(parameter->slice);
+    if (!parameter->is_statistic || update_.weight_decay == 0 || statistic.empty()) continue;
+    update({std::exchange(next, statistic.end), statistic.begin});
+  }
+  update({next, segment.end});
   // In bf16, only the rounded weights travel, and a rank's other fp32 segments go out of date.
   bucket.reduction->start(comm::Phase::all_gather,
                           in_bf16 ? std::as_writable_bytes(bucket.slice.of(rounded))

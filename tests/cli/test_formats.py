@@ -44,6 +44,14 @@ def test_an_old_run_resumes_as_it_did(rondo, folder):
     assert clicks_of(predictions) == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.parametrize("task, name", [("ctr", "format-2"), ("gnn", "graph-format-2")])
+def test_a_resume_checks_all_that_an_old_checkpoint_has_fixed(rondo, task, name):
+    shutil.copytree(FIXTURES / name, rondo.folder, dirs_exist_ok=True)
+    old = metadata_of(rondo.checkpoints()[0])["training"]["fixed_settings"]
+    rondo(f"{task} train --config run.toml --resume --max-steps 8")
+    assert old.items() <= metadata_of(rondo.checkpoints()[-1])["training"]["fixed_settings"].items()
+
+
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("graph-format-*")), ids=lambda p: p.name)
 def test_old_graphs_and_their_models_predict_and_resume_as_they_did(rondo, folder):
     shutil.copytree(folder, rondo.folder, dirs_exist_ok=True)

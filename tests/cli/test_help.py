@@ -4,8 +4,9 @@ import re
 import shlex
 import shutil
 
+import pytest
 from graphs import Sample, write_rows
-from harness import PROGRAM, only_error
+from harness import PROGRAM, ROOT, only_error
 
 
 def commands_under(rondo, words=""):
@@ -27,7 +28,7 @@ def test_each_command_shows_its_own_example(rondo):
     shown = []
     for command in commands:
         examples = examples_of(rondo, command)
-        assert examples, f"src/cli/examples.cpp has no example of `rondo {command}`"
+        assert examples, f"src/cli/commands.cpp has no example of `rondo {command}`"
         assert all(" ".join(example).startswith(command + " ") for example in examples)
         shown += examples
     assert sorted(shown) == sorted(examples_of(rondo, ""))
@@ -57,3 +58,18 @@ def test_help_and_version_do_not_start_mpi(rondo):
 def test_a_help_that_cannot_be_written_is_an_error(rondo):
     result = rondo.run(["sh", "-c", '"$0" --help >/dev/full', PROGRAM], code=1)
     assert "No space left" in only_error(result)
+
+
+@pytest.mark.parametrize("task", ["ctr", "gnn"])
+def test_the_help_of_train_is_short_and_the_full_one_has_the_rest(rondo, task):
+    short, full = (rondo(f"{task} train {flag}").stdout for flag in ["--help", "--help-all"])
+    assert len(short.splitlines()) <= 60 and max(map(len, short.splitlines())) <= 100
+    assert "\nModel:\n" in short and "--weight-decay" in short and "--codec" not in short
+    flags = set(re.findall(r"^  (--[\w-]+)", full, re.MULTILINE))
+    page = (ROOT / "docs/options.md").read_text()
+    section = page.partition(f"## rondo {task} train\n")[2].partition("\n## ")[0]
+    assert flags == {"--config", *re.findall(r"^\| `(--[\w-]+)", section, re.MULTILINE)}
+
+
+def test_the_reference_page_is_up_to_date(rondo):
+    assert rondo("--help-all").stdout == (ROOT / "docs/options.md").read_text()

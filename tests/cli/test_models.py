@@ -184,3 +184,27 @@ def test_the_recipes_run(rondo, data, path):
     flags = {"train_data_path": "train.txt", "valid_data_path": "valid.txt", "transform": "."}
     log = rondo("ctr train", config=path, hidden=SMALL["hidden"], max_steps=1, **flags).stderr
     assert re.search(f"model {path.stem.split('-')[-1]}:", log) and "VALID" in log
+
+
+def test_weight_decay_shrinks_weights_and_leaves_running_statistics_alone(rondo, data):
+    flags = {"batch_norm": True, "optimizer": "sgd", "max_steps": 1, "overwrite": True}
+    runs = []
+    for rate, decay in [(0, 0), (0.1, 0), (0.1, 2)]:
+        rondo.train(data / "train.txt", learning_rate=rate, weight_decay=decay, ranks=2, **flags)
+        runs.append(weights_of(rondo.checkpoints()[-1]))
+    start, plain, decayed = runs
+    for name in set(start) - {"model/embedding"}:
+        share = 0 if name.endswith(("/mean", "/variance")) else 0.2
+        assert decayed[name] == pytest.approx(plain[name] - share * start[name], abs=1e-6), name
+
+
+def test_the_embedding_options_work_for_graphs_too(rondo, jobs):
+    def embeddings(**flags):
+        rondo("gnn train --max-steps 1 --optimizer sgd --overwrite", **jobs["gnn"], **flags)
+        return weights_of(rondo.checkpoints()[-1])["model/embedding/type0"]
+
+    start = embeddings(learning_rate=0, embedding_deviation=0.5)
+    assert start.std() == pytest.approx(0.5, rel=0.05)
+    flags = {"learning_rate": 0.1, "embedding_deviation": 0.5}
+    decayed = embeddings(embedding_l2=2, table_update="whole", **flags)
+    assert decayed == pytest.approx(embeddings(**flags) - 0.2 * start, abs=1e-6)

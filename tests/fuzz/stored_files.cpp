@@ -16,7 +16,10 @@
 #include "ctr/train/commands.hpp"
 #include "gnn/graph/partition/partition.hpp"
 #include "gnn/train/commands.hpp"
+#include "ctr/train/trainer.hpp"
+#include "gnn/train/trainer.hpp"
 #include "io/array_file.hpp"
+#include "options/settings.hpp"
 #include "targets.hpp"
 #include "train/model_files.hpp"
 
@@ -148,23 +151,24 @@ Json draw_edit(const Contents& contents, test::Dice& dice) {
   return {"shape", name, sizes};
 }
 
-train::Options loop_of(const io::Path& folder, std::size_t batch_size, std::size_t steps) {
-  return {.output_dir = folder / "models",
-          .batch_size = batch_size,
-          .max_steps = steps,
-          .precision = Precision::fp32,
-          .resume = exists(folder / "models")};
+/// Runs a trainer with a fixture's run.toml, so that the fixture's checkpoint can be resumed.
+void train_like(train::Trainer&& trainer, const io::Path& config, const io::Path& folder,
+                std::map<std::string, options::Values> flags) {
+  flags.insert({{"config", {config}},
+                {"model-output-dir", {folder / "models"}},
+                {"threads", {"1"}},
+                {"resume", {"true"}}});
+  options::apply_settings(trainer.options(), flags);
+  accepts([&] { trainer.fit(RunContext::current()); });
 }
 
-/// Trains with the settings of format-2/run.toml, so that the fixture's checkpoint can be resumed.
 void train_on_clicks(const io::Path& folder, const io::Path& transform) {
-  ctr::TrainOptions options;
-  options.train_paths = options.valid_paths = {fixture("format-2/rows.txt")};
-  options.transform_path = transform;
-  options.model = {"dcnv2", 2, {6, 4}, true, 1};
-  options.loop = loop_of(folder, 16, 7);
-  options.loop.optimizer = kernels::Optimizer::adagrad;
-  accepts([&] { ctr::train(cluster(), options); });
+  const options::Values rows{fixture("format-2/rows.txt")};
+  train_like(ctr::Trainer(), fixture("format-2/run.toml"), folder,
+             {{"train-data-path", rows},
+              {"valid-data-path", rows},
+              {"transform", {transform}},
+              {"max-steps", {"7"}}});
 }
 
 void score_clicks(const io::Path& folder, const io::Path& model, const io::Path& rows) {
@@ -173,26 +177,22 @@ void score_clicks(const io::Path& folder, const io::Path& model, const io::Path&
     const ctr::FrozenModel frozen(file);
     ctr::export_onnx(file, folder / "model.onnx");
   });
-  accepts([&] {
-    ctr::infer(cluster(),
-               {.model_path = model, .data_paths = {rows}, .output_path = folder / "out"});
-  });
+  ctr::InferOptions options;
+  options.model_path = model;
+  options.data_paths = {rows};
+  options.output_path = folder / "out";
+  accepts([&] { ctr::infer(cluster(), options); });
 }
 
-/// Trains with the settings of graph-format-1/run.toml, for the same reason.
 void train_on_graph(const io::Path& folder, const io::Path& graph) {
-  gnn::TrainOptions options;
-  options.graph_path = graph;
-  options.model = {"rgcn", 2, 4, 4, 2, gnn::Norm::right, true, true};
-  options.batches.fanouts = {1, 2};
-  options.loop = loop_of(folder, 3, 3);
-  accepts([&] { gnn::train(cluster(), options, [](const auto&, auto&) {}); });
+  train_like(gnn::Trainer(), fixture("graph-format-1/run.toml"), folder,
+             {{"graph", {graph}}, {"max-steps", {"3"}}});
 }
 
 void score_graph(const io::Path& folder, const io::Path& model, const io::Path& graph) {
   const gnn::ScoreOptions options{
       .model_path = model, .graph_path = graph, .output_path = folder / "out"};
-  accepts([&] { gnn::infer(cluster(), options, {}); });
+  accepts([&] { gnn::infer(cluster(), {options}); });
 }
 
 /// Copies the rest of the partition beside an edited file, and puts an edited part's digest into

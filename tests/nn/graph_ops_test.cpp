@@ -18,6 +18,7 @@ class Fixture {
   Fixture(Precision precision, std::size_t targets) : network(precision), ids_(targets) {
     std::iota(ids_.begin(), ids_.end(), 1000);
     nodes = ids_;
+    batch_.stages[0].targets = {nodes};
     identity_.assign_identity(targets);
   }
 
@@ -58,8 +59,12 @@ class Fixture {
     return &made.value;
   }
 
-  const nn::Edges* edges(std::size_t fewest = 0) {
-    nn::Edges& made = edges_.emplace_back();
+  const nn::Edges& operator[](nn::EdgeSet edges) const { return edges.in(batch_); }
+
+  /// Adds a relation with random edges to the batch.
+  nn::EdgeSet edges(std::size_t fewest = 0) {
+    const std::size_t relation = batch_.stages[0].neighbours.size();
+    nn::Edges& made = batch_.stages[0].neighbours[relation];
     std::vector<std::size_t> starts{0};
     while (starts.size() <= nodes.size())
       starts.push_back(starts.back() + fewest + dice_.below(15));
@@ -67,7 +72,7 @@ class Fixture {
     std::ranges::copy(starts, made.starts.begin());
     for (auto& source : made.sources) source = static_cast<std::uint32_t>(dice_.below(sources()));
     std::ranges::copy(dice_.normal(starts.back()), made.weights.begin());
-    return &made;
+    return {0, relation};
   }
 
   /// Returns the [nodes × columns] factors that dropout applies with the conformance test's seed.
@@ -99,7 +104,7 @@ class Fixture {
         value.borrow(value.rows());
       }
     };
-    check_conformance(network, nn::Batch(),
+    check_conformance(network, batch_,
                       {[&] { return output.rows().table; }, attach_gradient, collect_gradients},
                       variables, reference);
   }
@@ -122,18 +127,19 @@ class Fixture {
   std::vector<RowId> ids_;
   std::deque<Input> inputs_;
   std::deque<Input> constants_;
-  std::deque<nn::Edges> edges_;
+  nn::GraphBatch batch_{1};
   nn::Edges identity_;
 };
 
 /// Adds one term's contribution to `row`, which is the output of `target`.
-void add_term(const Variables& at, const std::string& input, const nn::Term& term,
-              std::size_t target, Doubles& row) {
+void add_term(const Fixture& fixture, const Variables& at, const std::string& input,
+              const nn::Term& term, std::size_t target, Doubles& row) {
   const std::size_t width = term.input->columns();
+  const nn::Edges& edges = fixture[term.edges];
   Doubles sum(width);
-  for (auto edge = term.edges->starts[target]; edge < term.edges->starts[target + 1]; ++edge) {
-    const double* x = &at.at(input)[term.input->rows().place_of(term.edges->sources[edge]) * width];
-    for (std::size_t k = 0; k < width; ++k) sum[k] += term.edges->weights[edge] * x[k];
+  for (auto edge = edges.starts[target]; edge < edges.starts[target + 1]; ++edge) {
+    const double* x = &at.at(input)[term.input->rows().place_of(edges.sources[edge]) * width];
+    for (std::size_t k = 0; k < width; ++k) sum[k] += edges.weights[edge] * x[k];
   }
   if (term.name.empty()) {
     std::ranges::transform(row, sum, row.begin(), std::plus());
@@ -168,14 +174,14 @@ TEST_CASE("convolution of sparse features conforms", "[nn]") {
       {fixture.sparse_input(600, dropout, kept), fixture.edges(), "words"},
       {fixture.input("x", 9, true), fixture.edges(), "dense"}};
   nn::NodeValue output(width, Precision::fp32, true);
-  nn::convolve(fixture.network, {"layer", &fixture.nodes, terms, /*bias=*/true}, output);
+  nn::convolve(fixture.network, {"layer", {}, terms, /*bias=*/true}, output);
   fixture.check(output, [&](Variables at) {
     at["words"] = kept;
     Doubles values;
     for (std::size_t target = 0; target < targets; ++target) {
       Doubles row = at.at("layer/bias");
-      add_term(at, "words", terms[0], target, row);
-      add_term(at, "x", terms[1], target, row);
+      add_term(fixture, at, "words", terms[0], target, row);
+      add_term(fixture, at, "x", terms[1], target, row);
       values.insert(values.end(), row.begin(), row.end());
     }
     return values;
@@ -190,7 +196,7 @@ TEST_CASE("convolution conforms", "[nn]") {
   set_thread_count(2);
   constexpr std::size_t width = 13;
   Fixture fixture(precision, targets);
-  nn::Convolution layer{.name = "layer", .nodes = &fixture.nodes, .bias = true, .dropout = 0.25};
+  nn::Convolution layer{.name = "layer", .bias = true, .dropout = 0.25};
   std::vector<std::string> inputs;
   if (kind != "plain") {
     nn::NodeValue* shared = fixture.input("a", 39, false);
@@ -216,7 +222,7 @@ TEST_CASE("convolution conforms", "[nn]") {
     for (std::size_t target = 0; target < targets; ++target) {
       Doubles row = at.at("layer/bias");
       for (std::size_t t = 0; t < inputs.size(); ++t)
-        add_term(at, inputs[t], layer.terms[t], target, row);
+        add_term(fixture, at, inputs[t], layer.terms[t], target, row);
       if (layer.layer_norm) normalize(at, row);
       for (const double x : row) y.push_back((layer.relu ? std::max(x, 0.0) : x) * mask[y.size()]);
     }
@@ -233,9 +239,8 @@ TEST_CASE("attention conforms", "[nn]") {
   constexpr std::size_t width = 11;
   constexpr std::size_t most_draws = 15 * heads;
   Fixture fixture(precision, targets);
-  const nn::Attention layer{"layer",         &fixture.nodes,
-                            fixture.edges(), fixture.input("z", heads * width, false),
-                            heads,           0.25};
+  const nn::Attention layer{"layer", {},  fixture.edges(), fixture.input("z", heads * width, false),
+                            heads,   0.25};
   nn::NodeValue output(heads * width, Precision::fp32, true);
   nn::attend(fixture.network, layer, output);
 
@@ -250,7 +255,8 @@ TEST_CASE("attention conforms", "[nn]") {
         return std::inner_product(z(node), z(node) + width,
                                   &at.at("layer/attention/" + role)[head * width], 0.0);
       };
-      const auto sources = layer.edges->view().edges_of(target).of(layer.edges->sources.span());
+      const auto sources =
+          fixture[layer.edges].view().edges_of(target).of(fixture[layer.edges].sources.span());
       Doubles exponentials;
       for (const std::uint32_t source : sources) {
         const double score = dot("source", source) + dot("target", target);

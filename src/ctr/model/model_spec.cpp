@@ -32,7 +32,7 @@ std::map<std::string, std::string> ModelOptions::settings() const {
 ModelSpec ModelSpec::of(const ModelOptions& options) {
   ModelBuilder builder(options);
   find_named(models(), options.name, "model").build(builder);
-  return {options, std::move(builder.operations)};
+  return {options, std::move(builder.operations), builder.objective};
 }
 
 void ModelSpec::save(io::ArraySink& sink) const {

@@ -62,6 +62,7 @@ class ModelBuilder {
 
   const ModelOptions& options;
   nn::NetworkSpec operations;
+  std::string objective = "binary";
 };
 
 struct Model {

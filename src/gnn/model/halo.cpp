@@ -41,26 +41,24 @@ Tensor Halo::sized(Buffer<std::byte>& storage, const comm::Pieces& pieces) const
 }
 
 void Halo::start(const Tensor& source, const comm::Pieces& source_pieces, const Tensor& target,
-                 const comm::Pieces& target_pieces, std::size_t bucket, std::size_t buckets) {
+                 const comm::Pieces& target_pieces, std::size_t chunk, std::size_t chunks) {
   for (int rank = 0; rank < transfers_->comm().size(); ++rank) {
     const std::span<std::byte> incoming =
-        target.slice_rows(target_pieces[rank].share(bucket, buckets)).bytes();
+        target.slice_rows(target_pieces[rank].share(chunk, chunks)).bytes();
     transfers_->receive(incoming, rank);
-    transfers_->send(source.slice_rows(source_pieces[rank].share(bucket, buckets)).bytes(), rank);
+    transfers_->send(source.slice_rows(source_pieces[rank].share(chunk, chunks)).bytes(), rank);
     if (is_elsewhere_[rank]) remote_bytes_ += incoming.size();
   }
 }
 
-void Halo::start_ghosts(const Tensor& target, std::size_t bucket, std::size_t buckets) {
+void Halo::start_ghosts(const Tensor& target, std::size_t chunk, std::size_t chunks) {
   const Tensor made = sized(made_, plan_.made);
   for (int rank = 0; rank < transfers_->comm().size(); ++rank) {
-    fill_rows(made, plan_.made[rank].share(bucket, buckets),
-              [&](Range rows, MatrixView<float> sums) {
-                kernels::aggregate(plan_.ghosts.view(), rows, value_.rows(), sums,
-                                   kernels::Store::overwrite);
-              });
+    fill_rows(made, plan_.made[rank].share(chunk, chunks), [&](Range rows, MatrixView<float> sums) {
+      kernels::aggregate(plan_.ghosts.view(), rows, value_.rows(), sums, kernels::Store::overwrite);
+    });
   }
-  start(made, plan_.made, target, plan_.received, bucket, buckets);
+  start(made, plan_.made, target, plan_.received, chunk, chunks);
 }
 
 void Halo::forward(nn::Context& context) {
@@ -76,7 +74,7 @@ void Halo::forward(nn::Context& context) {
   transfers_.value().wait();
   kernels::convert(held, ghosts);
   if (is_first || is_constant_) return;
-  start_ghosts(held, step_ % plan_.delay, plan_.delay);
+  start_ghosts(held, context.batch<nn::GraphBatch>().step % plan_.delay, plan_.delay);
   transfers_->continue_in_background();
 }
 

@@ -8,8 +8,8 @@
 #include "comm/cluster.hpp"
 #include "comm/collectives.hpp"
 #include "io/arrays.hpp"
+#include "nn/graph/graph_batch.hpp"
 #include "nn/graph/node_value.hpp"
-#include "nn/op.hpp"
 
 namespace rondo::gnn {
 
@@ -17,7 +17,7 @@ struct HaloPlan {
   nn::Edges ghosts;       ///< That this rank makes.
   comm::Pieces made;      ///< Those, by the rank that they are for.
   comm::Pieces received;  ///< By their maker.
-  /// With 0, the ghosts are exact in both passes. Otherwise each step sends one of so many buckets
+  /// With 0, the ghosts are exact in both passes. Otherwise each step sends one of so many chunks
   /// of them, for the next step to use, and their gradients are dropped.
   std::size_t delay = 0;
 };
@@ -27,12 +27,11 @@ class Halo final : public nn::Op {
  public:
   /// If the rows never change, one exchange is enough.
   Halo(nn::NodeValue& value, bool is_constant) : value_(value), is_constant_(is_constant) {}
-  /// Waits for a bucket that is under way.
+  /// Waits for a chunk that is under way.
   ~Halo() override;
 
   /// Collective.
   void connect(const comm::Cluster& cluster, HaloPlan plan);
-  void set_step(std::size_t step) { step_ = step; }
 
   void forward(nn::Context& context) override;
   void backward(nn::Context& context) override;
@@ -46,17 +45,16 @@ class Halo final : public nn::Op {
   void restore(io::ArraySource& source, const std::string& array);
 
  private:
-  /// Starts to move one of `buckets` shares of each rank's piece.
+  /// Starts to move one of `chunks` shares of each rank's piece.
   void start(const Tensor& source, const comm::Pieces& source_pieces, const Tensor& target,
-             const comm::Pieces& target_pieces, std::size_t bucket = 0, std::size_t buckets = 1);
-  void start_ghosts(const Tensor& target, std::size_t bucket = 0, std::size_t buckets = 1);
+             const comm::Pieces& target_pieces, std::size_t chunk = 0, std::size_t chunks = 1);
+  void start_ghosts(const Tensor& target, std::size_t chunk = 0, std::size_t chunks = 1);
   Tensor sized(Buffer<std::byte>& storage, const comm::Pieces& pieces) const;
 
   nn::NodeValue& value_;
   bool is_constant_;
   HaloPlan plan_;
   std::vector<bool> is_elsewhere_;  // By rank: on another host.
-  std::size_t step_ = 0;
   std::uint64_t remote_bytes_ = 0;
   Buffer<std::byte> made_;  // The ghosts, and then their gradient.
   Buffer<std::byte> held_;  // Ghosts from earlier steps, or the gradient of the exact ones.

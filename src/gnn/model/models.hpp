@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/registry.hpp"
 #include "gnn/model/wiring.hpp"
 
 namespace rondo::gnn {

@@ -62,18 +62,20 @@ struct Weigher {
 
 }  // namespace
 
-void Stage::set_targets(const NodeLists& nodes) {
-  std::ranges::copy(nodes, targets.begin());  // The operations point at these.
-  for (auto& [type, edges] : own_rows) edges.assign_identity(nodes[type].size());
+void Stage::set_targets(const NodeLists& nodes, nn::StageBatch& batch) const {
+  batch.targets = nodes;
+  for (const std::size_t type : own_row_types)
+    batch.own_rows[type].assign_identity(nodes[type].size());
 }
 
-void Stage::set_edges(const Graph& graph, const Block& block, const BlockDegrees* block_degrees) {
+void Stage::set_edges(const Graph& graph, const Block& block, nn::StageBatch& batch,
+                      const BlockDegrees* block_degrees) const {
   const bool is_global = block_degrees == nullptr;
-  for (auto& [relation, edges] : neighbours) {
+  for (const std::size_t relation : relations) {
     Weigher{weighting, block.edges(relation),
             block.sources()[graph.schema.relations[relation].source],
             is_global ? graph.edges[relation].out_degrees : (*block_degrees)[relation], is_global}
-        .fill(edges);
+        .fill(batch.neighbours[relation]);
   }
 }
 

@@ -4,9 +4,11 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "gnn/model/model_spec.hpp"
 #include "gnn/sample/sampler.hpp"
+#include "nn/graph/graph_batch.hpp"
 #include "nn/graph/node_value.hpp"
 
 namespace rondo::gnn {
@@ -14,6 +16,7 @@ namespace rondo::gnn {
 /// Rows for nodes of one type.
 struct Activation {
   nn::NodeValue value;
+  std::size_t number;  ///< It names the activation among the inputs of a batch.
   std::size_t type;
   std::optional<std::size_t> stage;  ///< That makes it. None for features and embeddings.
   bool is_constant = false;          ///< The same in every step.
@@ -39,17 +42,17 @@ struct Stage {
   /// the tile of rows that a thread is working on.
   std::vector<std::size_t> sum_bytes;
 
-  // What its operations read.
-  NodeLists targets;
-  std::map<std::size_t, nn::Edges> own_rows;    ///< By type.
-  std::map<std::size_t, nn::Edges> neighbours;  ///< By relation.
+  // Its operations read these edges of a batch.
+  std::set<std::size_t> own_row_types;
+  std::set<std::size_t> relations;
 
-  void set_targets(const NodeLists& nodes);
-  /// After `set_targets`. With the whole graph's degrees, a sampled sum is scaled up to estimate
-  /// the full one, and a loop is exact. With `block_degrees`, the block counts as a graph of its
-  /// own.
-  void set_edges(const Graph& graph, const Block& block,
-                 const BlockDegrees* block_degrees = nullptr);
+  /// Makes `nodes` the targets of this stage's part of a batch.
+  void set_targets(const NodeLists& nodes, nn::StageBatch& batch) const;
+  /// Gives that part the weighted edges of a block with those targets. With the whole graph's
+  /// degrees, a sampled sum is scaled up to estimate the full one, and a self-loop is exact. With
+  /// `block_degrees`, the block counts as a graph of its own.
+  void set_edges(const Graph& graph, const Block& block, nn::StageBatch& batch,
+                 const BlockDegrees* block_degrees = nullptr) const;
 };
 
 }  // namespace rondo::gnn

@@ -7,29 +7,26 @@
 namespace rondo::gnn {
 
 Wiring::Wiring(nn::Network& network, std::size_t types, bool has_halos)
-    : network_(network), has_halos_(has_halos) {
-  stages_.emplace_back().targets.resize(types);
-  stages_.back().row_bytes.resize(types);
-  stages_.back().sum_bytes.resize(types);
+    : network_(network), types_(types), has_halos_(has_halos) {
+  begin_hop({});  // The first stage works on the input nodes alone, and reads no edges.
 }
 
 Activation* Wiring::input(std::size_t type, std::size_t columns, bool is_trained) {
-  return &activations_.emplace_back(
-      Activation{{columns, network_.precision(), is_trained}, type, {}, !is_trained});
+  return &activations_.emplace_back(Activation{
+      {columns, network_.precision(), is_trained}, activations_.size(), type, {}, !is_trained});
 }
 
 void Wiring::begin_hop(Weighting weighting) {
   Stage& stage = stages_.emplace_back();
   stage.ops = {network_.op_count(), network_.op_count()};
   stage.weighting = weighting;
-  stage.targets.resize(stages_.front().targets.size());
-  stage.row_bytes.resize(stage.targets.size());
-  stage.sum_bytes.resize(stage.targets.size());
+  stage.row_bytes.resize(types_);
+  stage.sum_bytes.resize(types_);
 }
 
 nn::NodeValue* Wiring::use(Activation* activation) {
   std::vector<Activation*>& inputs = stages_.back().inputs;
-  if (activation->stage != stages_.size() - 1 && std::ranges::count(inputs, activation) == 0) {
+  if (activation->stage != current_stage() && std::ranges::count(inputs, activation) == 0) {
     inputs.push_back(activation);
   }
   return &activation->value;
@@ -47,11 +44,13 @@ nn::NodeValue* Wiring::use_across_edges(Activation* activation) {
 }
 
 nn::Term Wiring::own_row(Activation* input, std::string name) {
-  return {use(input), &stages_.back().own_rows[input->type], std::move(name)};
+  stages_.back().own_row_types.insert(input->type);
+  return {use(input), {current_stage(), input->type, /*is_own_rows=*/true}, std::move(name)};
 }
 
 nn::Term Wiring::neighbours(std::size_t relation, Activation* input, std::string name) {
-  return {use_across_edges(input), &stages_.back().neighbours[relation], std::move(name)};
+  stages_.back().relations.insert(relation);
+  return {use_across_edges(input), {current_stage(), relation}, std::move(name)};
 }
 
 Activation* Wiring::add_signal(std::size_t type, std::size_t columns, bool is_wide,
@@ -60,7 +59,7 @@ Activation* Wiring::add_signal(std::size_t type, std::size_t columns, bool is_wi
   const Precision precision = is_wide ? Precision::fp32 : network_.precision();
   stages_.back().row_bytes[type] += columns * size_of(precision);
   return &activations_.emplace_back(
-      Activation{{columns, precision, wants_gradient}, type, stages_.size() - 1});
+      Activation{{columns, precision, wants_gradient}, activations_.size(), type, current_stage()});
 }
 
 Activation* Wiring::convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
@@ -83,7 +82,7 @@ Activation* Wiring::convolve(std::size_t type, std::size_t columns, nn::Convolut
                              [](const Activation& activation) { return &activation.value; })
         ->is_constant;
   });
-  layer.nodes = &stages_.back().targets[type];
+  layer.nodes = {current_stage(), type};
   nn::convolve(network_, std::move(layer), output->value);
   return output;
 }
@@ -92,8 +91,9 @@ Activation* Wiring::attend(std::size_t relation, Activation* input, nn::Attentio
   layer.input = use_across_edges(input);
   stages_.back().attends = true;
   Activation* output = add_signal(input->type, input->value.columns(), true, true);
-  layer.nodes = &stages_.back().targets[input->type];
-  layer.edges = &stages_.back().neighbours[relation];
+  layer.nodes = {current_stage(), input->type};
+  layer.edges = {current_stage(), relation};
+  stages_.back().relations.insert(relation);
   nn::attend(network_, std::move(layer), output->value);
   return output;
 }

@@ -20,10 +20,14 @@ class Wiring {
   Wiring(const Wiring&) = delete;
   Wiring& operator=(const Wiring&) = delete;
 
-  std::deque<Stage>& stages() { return stages_; }
   const std::deque<Stage>& stages() const { return stages_; }
 
   bool has_halos() const { return has_halos_; }
+
+  /// Makes the gathered rows of a batch the values of the activations that they are for.
+  void bind_inputs(const nn::GraphBatch& batch) {
+    for (const auto& [number, rows] : batch.inputs) activations_[number].value.borrow(rows);
+  }
 
   Activation* input(std::size_t type, std::size_t columns, bool is_trained);
   /// Ends a stage. Until the next call, `neighbours` and `attend` reach one hop.
@@ -39,11 +43,13 @@ class Wiring {
   Activation* attend(std::size_t relation, Activation* input, nn::Attention layer);
 
  private:
+  std::size_t current_stage() const { return stages_.size() - 1; }
   nn::NodeValue* use(Activation* activation);
   nn::NodeValue* use_across_edges(Activation* activation);
   Activation* add_signal(std::size_t type, std::size_t columns, bool is_wide, bool wants_gradient);
 
   nn::Network& network_;
+  std::size_t types_;
   bool has_halos_;
   std::deque<Activation> activations_;
   std::deque<Stage> stages_;

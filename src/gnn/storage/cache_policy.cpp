@@ -71,22 +71,14 @@ Ranking rank_by_presampling(const comm::Cluster& cluster, const Graph& graph,
   return rank_by_sampling(cluster, graph, trial);
 }
 
-constexpr std::array kPolicies{
-    CachePolicy{"vip", rank_by_inclusion},
-    CachePolicy{"degree", rank_by_degree},
-    CachePolicy{"presample", rank_by_inclusion, rank_by_presampling},
-    CachePolicy{"oracle", rank_by_inclusion, rank_by_sampling},
-};
+const Registration<CachePolicy> kVip{{"vip", rank_by_inclusion}};
+const Registration<CachePolicy> kDegree{{"degree", rank_by_degree}};
+const Registration<CachePolicy> kPresample{{"presample", rank_by_inclusion, rank_by_presampling}};
+const Registration<CachePolicy> kOracle{{"oracle", rank_by_inclusion, rank_by_sampling}};
 
 }  // namespace
 
-std::span<const CachePolicy> cache_policies() { return kPolicies; }
-
-const CachePolicy& cache_policy_named(std::string_view name) {
-  const auto found = std::ranges::find(cache_policies(), name, &CachePolicy::name);
-  if (found == cache_policies().end()) throw bad_input("there is no cache policy {}", quote(name));
-  return *found;
-}
+std::span<const CachePolicy> cache_policies() { return Registration<CachePolicy>::all(); }
 
 Reach reach_of_batch(const Graph& graph, const ListSource& lists, double batch_size) {
   NodeVectors own;

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/registry.hpp"
 #include "gnn/sample/batch_sampler.hpp"
 #include "gnn/sample/reach.hpp"
 
@@ -25,7 +26,9 @@ struct CachePolicy {
 
 std::span<const CachePolicy> cache_policies();
 /// Returns the policy with this name, or throws.
-const CachePolicy& cache_policy_named(std::string_view name);
+inline const CachePolicy& cache_policy_named(std::string_view name) {
+  return find_named(cache_policies(), name, "cache policy");
+}
 
 /// Returns the probabilities before the first hop: those with which this host's training nodes are
 /// in a batch that has `batch_size` nodes over all hosts.

@@ -3,9 +3,9 @@
 
 #include <memory>
 
+#include "core/timer.hpp"
 #include "gnn/sample/batch_sampler.hpp"
 #include "gnn/train/graph_model.hpp"
-#include "train/task.hpp"
 
 namespace rondo::gnn {
 
@@ -15,9 +15,8 @@ class Batches {
   virtual ~Batches() = default;
 
   virtual std::size_t steps_per_pass() const = 0;
-  /// Points the model's stages at this rank's share of a step, and feeds it the input rows. Returns
-  /// the size of the whole batch.
-  virtual std::size_t load(std::size_t step, PhaseTimer& timer) = 0;
+  /// Returns this rank's share of a step, which is valid until the next call.
+  virtual const nn::GraphBatch& load(std::size_t step, PhaseTimer& timer) = 0;
 
   /// The bytes of rows that this rank has received from other hosts for its steps.
   virtual std::uint64_t remote_bytes() const = 0;

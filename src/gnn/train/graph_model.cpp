@@ -96,8 +96,11 @@ void GraphModel::release_rows() {
   }
 }
 
-void GraphModel::feed(std::size_t type, std::span<const NodeId> nodes) {
-  ports_.inputs[type]->value.borrow(stores_[type]->gather(nodes));
+void GraphModel::gather(const NodeLists& nodes, nn::GraphBatch& batch) {
+  for (std::size_t type = 0; type < stores_.size(); ++type) {
+    if (stores_[type])
+      batch.inputs[ports_.inputs[type]->number] = stores_[type]->gather(nodes[type]);
+  }
 }
 
 void GraphModel::prefetch(const NodeLists& nodes) {
@@ -106,10 +109,10 @@ void GraphModel::prefetch(const NodeLists& nodes) {
   }
 }
 
-void GraphModel::feed_prefetched(const NodeLists& nodes) {
+void GraphModel::gather_prefetched(const NodeLists& nodes, nn::GraphBatch& batch) {
   for (std::size_t type = 0; type < stores_.size(); ++type) {
     if (stores_[type])
-      ports_.inputs[type]->value.borrow(stores_[type]->gather_prefetched(nodes[type]));
+      batch.inputs[ports_.inputs[type]->number] = stores_[type]->gather_prefetched(nodes[type]);
   }
 }
 

@@ -36,19 +36,30 @@ class GraphModel {
   /// Of the graph that it was trained on. Its classes are the model's.
   const Schema& schema() const { return schema_; }
   nn::Network& network() { return network_; }
-  std::deque<Stage>& stages() { return wiring_.stages(); }
+  const std::deque<Stage>& stages() const { return wiring_.stages(); }
   const Ports& ports() const { return ports_; }
+
+  /// Runs all stages on a batch, for a training step whose dropout draws from `noise`.
+  void forward_to_train(const nn::GraphBatch& batch, const Random& noise) {
+    wiring_.bind_inputs(batch);
+    network_.forward_to_train(batch, noise);
+  }
+  /// Predicts with one stage, for which the batch must have all inputs.
+  void forward(const nn::GraphBatch& batch, std::size_t stage) {
+    wiring_.bind_inputs(batch);
+    network_.forward(batch, stages()[stage].ops);
+  }
 
   /// A type's features or embeddings.
   store::RowStore& rows_of(std::size_t type) { return *stores_[type]; }
   /// Frees the buffers of those that are on disk.
   void release_rows();
-  /// Makes these nodes' features or embeddings the rows of a type's input. `nodes` must outlive
-  /// them.
-  void feed(std::size_t type, std::span<const NodeId> nodes);
-  /// The same for all types, in two halves (store/row_store.hpp).
+  /// Gathers the features or embeddings of these nodes as the batch's inputs. The rows stay in
+  /// their stores, and are valid until the next gather. `nodes` must outlive them.
+  void gather(const NodeLists& nodes, nn::GraphBatch& batch);
+  // These two do the same in halves, so that rows can travel meanwhile (store/row_store.hpp).
   void prefetch(const NodeLists& nodes);
-  void feed_prefetched(const NodeLists& nodes);
+  void gather_prefetched(const NodeLists& nodes, nn::GraphBatch& batch);
   std::uint64_t prefetched_bytes() const;
   std::vector<store::ShardedTable*> embedding_tables() const;
   /// After a backward pass.

@@ -22,15 +22,15 @@ GraphTask::GraphTask(GraphModel& model, const GraphFile& file, const Graph& grap
 }
 
 double GraphTask::forward(const Random& noise, float scale) {
-  model_.network().forward_to_train(batch_, noise);
+  model_.forward_to_train(*batch_, noise);
   double loss = 0;
   for (Activation* output : model_.ports().logits) {
     if (output == nullptr) continue;
     const MatrixView<float> logits = output->value.rows().table.as<float>();
     const MatrixView<float> gradient =
         matrix_in(logit_gradients_[output->type], logits.rows, logits.columns);
-    loss += scores_.add(output->type, model_.stages().back().targets[output->type], logits,
-                        gradient, scale);
+    loss += scores_.add(output->type, batch_->stages.back().targets[output->type], logits, gradient,
+                        scale);
     identity_.assign_identity(logits.rows);
     output->value.add_gradient(identity_, Tensor::of(gradient));
   }

@@ -24,7 +24,8 @@ class GraphTask final : public train::Task {
   std::size_t steps_per_pass() const override { return batches_.steps_per_pass(); }
 
   std::size_t load_batch(std::size_t step, PhaseTimer& timer) override {
-    return batches_.load(step, timer);
+    batch_ = &batches_.load(step, timer);
+    return batch_->examples_in_step;
   }
   double forward(const Random& noise, float scale) override;
   std::span<const sync::RowGradients> row_gradients() override {
@@ -52,7 +53,7 @@ class GraphTask final : public train::Task {
   Splits splits_;
   std::optional<SplitNodes> validation_;
   Scores scores_;  // They cover the last step.
-  nn::Batch batch_;
+  const nn::GraphBatch* batch_ = nullptr;
   std::vector<Buffer<float>> logit_gradients_;
   nn::Edges identity_;
   Storage::Counts outside_steps_;

@@ -15,30 +15,6 @@ struct Needed {
   NodeVectors nodes;
 };
 
-/// Sets aside what a stage was pointed at for training, since a full batch does that only once.
-class SetAside {
- public:
-  explicit SetAside(Stage& stage) : stage_(stage), targets_(stage.targets) { swap_edges(); }
-  SetAside(const SetAside&) = delete;
-  SetAside& operator=(const SetAside&) = delete;
-  ~SetAside() {
-    swap_edges();
-    std::ranges::copy(targets_, stage_.targets.begin());
-  }
-
- private:
-  void swap_edges() {
-    std::size_t next = 0;
-    for (auto* edges : {&stage_.own_rows, &stage_.neighbours}) {
-      for (auto& entry : *edges) std::swap(entry.second, edges_[next++]);
-    }
-  }
-
-  Stage& stage_;
-  NodeLists targets_;
-  std::vector<nn::Edges> edges_{stage_.own_rows.size() + stage_.neighbours.size()};
-};
-
 struct Chunk {
   std::size_t type = 0;
   Range nodes;
@@ -154,8 +130,8 @@ class Sweep {
   template <class Visit>
   std::vector<Chunk> for_each_chunk(std::size_t index, const NodeLists& targets,
                                     const comm::Communicator& sharers, const Visit& visit) {
-    Stage& stage = model_.stages()[index];
-    const SetAside training(stage);
+    const Stage& stage = model_.stages()[index];
+    nn::GraphBatch batch(model_.stages().size());
     const store::Window window = size_window(stage);
     // One chunk's rows are loaded while another's are in use.
     std::vector<Chunk> chunks = cut(targets, index > 0, window.slots / 2, sharers);
@@ -170,7 +146,7 @@ class Sweep {
       const Chunk chunk = chunk_of(turn);
       NodeLists nodes(types_);
       nodes[chunk.type] = chunk.nodes.of(targets[chunk.type]);
-      stage.set_targets(nodes);
+      stage.set_targets(nodes, batch.stages[index]);
       if (index == 0) return nodes;
       block_.sample(graph_, nodes, hop_, Random(0));
       return block_.sources();
@@ -182,10 +158,10 @@ class Sweep {
                    reach);
       }
       const NodeLists nodes = reach(turn);
-      if (index > 0) stage.set_edges(graph_, block_);
-      for (Activation* input : stage.inputs)
-        input->value.borrow(store_of(*input).gather(ids_in(*input, nodes)));
-      model_.network().forward(nn::Batch(), stage.ops);
+      if (index > 0) stage.set_edges(graph_, block_, batch.stages[index]);
+      for (const Activation* input : stage.inputs)
+        batch.inputs[input->number] = store_of(*input).gather(ids_in(*input, nodes));
+      model_.forward(batch, index);
       visit(chunk_of(turn));
     }
     model_.release_rows();

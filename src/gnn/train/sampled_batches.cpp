@@ -24,16 +24,18 @@ class SampledBatches final : public Batches {
 
   std::size_t steps_per_pass() const override { return sampler_.steps_per_pass(); }
 
-  std::size_t load(std::size_t step, PhaseTimer& timer) override {
+  const nn::GraphBatch& load(std::size_t step, PhaseTimer& timer) override {
     const bool looks_ahead = graph_.placement.is_spread && !windows_;
     if (begun_step_ != step) begin(step, timer);
     const Sample& sample = *begun_;
     timer.enter("gather_rows");
-    model_.feed_prefetched(sample.inputs());
+    model_.gather_prefetched(sample.inputs(), batch_);
     if (looks_ahead) begin(step + 1, timer);
     timer.enter("sample");
-    point_stages_at(sample, step);
-    return sampler_.size_of(step);
+    fill_stages(sample, step);
+    batch_.step = step;
+    batch_.examples_in_step = sampler_.size_of(step);
+    return batch_;
   }
 
   std::uint64_t remote_bytes() const override { return model_.prefetched_bytes(); }
@@ -53,21 +55,22 @@ class SampledBatches final : public Batches {
     model_.prefetch(begun_->inputs());
   }
 
-  void point_stages_at(const Sample& sample, std::size_t step) {
+  void fill_stages(const Sample& sample, std::size_t step) {
     if (options_.uses_block_degrees) sampler_.sample_whole(step, whole_);
     const std::size_t hops = sample.blocks.size();
     for (std::size_t hop = 0; hop < hops; ++hop) {
-      Stage& stage = model_.stages()[hops - hop];
-      stage.set_targets(sample.targets_of(hop));
+      const Stage& stage = model_.stages()[hops - hop];
+      nn::StageBatch& part = batch_.stages[hops - hop];
+      stage.set_targets(sample.targets_of(hop), part);
       if (options_.uses_block_degrees) {
         count_out_degrees(stage, hop, /*clears=*/false);
-        stage.set_edges(graph_, sample.blocks[hop], &degrees_);
+        stage.set_edges(graph_, sample.blocks[hop], part, &degrees_);
         count_out_degrees(stage, hop, /*clears=*/true);
       } else {
-        stage.set_edges(graph_, sample.blocks[hop]);
+        stage.set_edges(graph_, sample.blocks[hop], part);
       }
     }
-    model_.stages().front().set_targets(sample.inputs());
+    model_.stages().front().set_targets(sample.inputs(), batch_.stages.front());
   }
 
   void count_out_degrees(const Stage& stage, std::size_t hop, bool clears) {
@@ -92,6 +95,7 @@ class SampledBatches final : public Batches {
   std::optional<std::size_t> begun_step_;
   Sample whole_;  // For block degrees, which must not depend on the number of ranks.
   BlockDegrees degrees_;
+  nn::GraphBatch batch_{model_.stages().size()};
 };
 
 }  // namespace

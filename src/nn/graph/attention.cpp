@@ -21,15 +21,17 @@ class AttentionOp final : public Op {
   std::vector<Parameter*> parameters() override { return {&source_, &target_}; }
 
   void forward(Context& context) override {
-    const std::size_t targets = layer_.nodes->size();
-    const std::size_t edges = layer_.edges->sources.size();
-    kernel_.edges = layer_.edges->view();
+    const auto& batch = context.batch<GraphBatch>();
+    const std::span<const RowId> nodes = layer_.nodes.in(batch);
+    const std::size_t targets = nodes.size();
+    const std::size_t edges = layer_.edges.in(batch).sources.size();
+    kernel_.edges = layer_.edges.in(batch).view();
     kernel_.z = layer_.input->rows();
     kernel_.source_vectors = widen(source_, source_vectors_);
     kernel_.target_vectors = widen(target_, target_vectors_);
-    kernel_.dropout = {.keys = *layer_.nodes};
+    kernel_.dropout = {.keys = nodes};
     if (context.noise) {
-      kernel_.dropout = {layer_.dropout, context.noise->fork(source_.name), *layer_.nodes};
+      kernel_.dropout = {layer_.dropout, context.noise->fork(source_.name), nodes};
     }
     kernel_.source_scores = matrix_in(source_scores_, kernel_.z.count, layer_.heads);
     kernel_.target_scores = matrix_in(target_scores_, targets, layer_.heads);
@@ -44,7 +46,8 @@ class AttentionOp final : public Op {
   }
 
   void backward(Context& context) override {
-    const std::size_t targets = layer_.nodes->size();
+    const auto& batch = context.batch<GraphBatch>();
+    const std::size_t targets = layer_.nodes.in(batch).size();
     const std::size_t sources = kernel_.z.count;
     kernel_.edge_gradients = matrix_in(edge_gradients_, kernel_.coefficients.rows, layer_.heads);
     kernel_.target_gradients = matrix_in(target_gradients_, targets, layer_.heads);
@@ -57,7 +60,7 @@ class AttentionOp final : public Op {
       kernel_.backward_targets(tile, dy);
     });
 
-    reversed_.assign_reverse(*layer_.edges, kernel_.z, /*wants_edge_ids=*/true);
+    reversed_.assign_reverse(layer_.edges.in(batch), kernel_.z, /*wants_edge_ids=*/true);
     const Tensor dz = tensor_in(input_gradient_, precision, sources, output_.columns());
     // The two parameters are stacked, so one span covers both gradients.
     const std::span both(source_.gradient.data, 2 * output_.columns());

@@ -1,10 +1,9 @@
 // The attention operation of GAT. kernels/attention.hpp has its equations.
 #pragma once
 
-#include <span>
 #include <string>
 
-#include "core/id_set.hpp"
+#include "nn/graph/graph_batch.hpp"
 #include "nn/graph/node_value.hpp"
 #include "nn/network.hpp"
 
@@ -14,10 +13,8 @@ namespace rondo::nn {
 /// NAME/attention/source and NAME/attention/target, each [heads × the width of a head].
 struct Attention {
   std::string name;
-  // The caller updates what these two point to before each forward pass. `nodes` holds the ids of
-  // the targets, which are the input's first rows.
-  const std::span<const RowId>* nodes = nullptr;
-  const Edges* edges = nullptr;
+  NodeSet nodes{};  ///< These are the targets, which are also the input's first rows.
+  EdgeSet edges{};
   NodeValue* input = nullptr;  ///< Is already projected. In training, it must have no index.
   std::size_t heads = 1;
   float dropout = 0;  ///< Applies to the attention coefficients.

@@ -59,18 +59,19 @@ class ConvolutionOp final : public Op {
   }
 
   void forward(Context& context) override {
-    const std::size_t rows = layer_.nodes->size();
+    batch_ = &context.batch<GraphBatch>();
+    const std::size_t rows = layer_.nodes.in(*batch_).size();
     output_.allocate(rows, Tiles::kRowMultiple);
     noise_ = context.noise;
     dropout_ = {};
     if (context.noise) {
-      dropout_ = {layer_.dropout, context.noise->fork(layer_.name), *layer_.nodes};
+      dropout_ = {layer_.dropout, context.noise->fork(layer_.name), layer_.nodes.in(*batch_)};
       sums_ = tensor_in(sums_storage_, precision_, padded({0, rows}).size(), depth_);
       reuses_sums_ =
           layer_.has_constant_inputs && kernels::is_enabled(kernels::Special::cached_sums);
       summed_versions_.resize(weighted_.size());
       for (std::size_t i = 0; i < weighted_.size(); ++i) {
-        const std::uint64_t version = weighted_[i].term->edges->version;
+        const std::uint64_t version = weighted_[i].term->edges.in(*batch_).version;
         reuses_sums_ &= std::exchange(summed_versions_[i], version) == version;
       }
     }
@@ -85,7 +86,7 @@ class ConvolutionOp final : public Op {
   }
 
   void backward(Context& context) override {
-    const std::size_t rows = layer_.nodes->size();
+    const std::size_t rows = layer_.nodes.in(*batch_).size();
     kept_gradient_ = tensor_in(kept_storage_, precision_,
                                keeps_gradient_ ? padded({0, rows}).size() : 0, output_.columns());
     std::span<float> all_gradients;
@@ -99,9 +100,10 @@ class ConvolutionOp final : public Op {
     // The last term goes first, since it usually reaches the most rows.
     for (std::size_t i = weighted_.size(); i-- > 0;) {
       const auto& [term, columns] = weighted_[i];
-      term->input->add_gradient(*term->edges, sums_.slice_columns(columns));
+      term->input->add_gradient(term->edges.in(*batch_), sums_.slice_columns(columns));
     }
-    for (const Term* term : unweighted_) term->input->add_gradient(*term->edges, kept_gradient_);
+    for (const Term* term : unweighted_)
+      term->input->add_gradient(term->edges.in(*batch_), kept_gradient_);
   }
 
  private:
@@ -149,7 +151,8 @@ class ConvolutionOp final : public Op {
   kernels::SparseSums sums_of(const Term& term) const {
     const SparseFeatures& features = *term.input->sparse();
     return {features.table, noise_ ? features.dropout : 0,
-            noise_.value_or(Random(0)).fork(features.name), term.edges->view(), term.input->rows()};
+            noise_.value_or(Random(0)).fork(features.name), term.edges.in(*batch_).view(),
+            term.input->rows()};
   }
 
   kernels::LayerNorm norm_of(Range tile) const {
@@ -179,7 +182,7 @@ class ConvolutionOp final : public Op {
 
   void sum_terms(Range rows, MatrixView<float> sums) const {
     for (const auto& [term, columns] : weighted_) {
-      kernels::aggregate(term->edges->view(), rows, term->input->rows(),
+      kernels::aggregate(term->edges.in(*batch_).view(), rows, term->input->rows(),
                          sums.slice_columns(columns), Store::overwrite);
     }
   }
@@ -211,7 +214,8 @@ class ConvolutionOp final : public Op {
       kernels::fill_zero(Tensor::of(values));
     }
     for (const Term* term : unweighted_) {
-      kernels::aggregate(term->edges->view(), tile, term->input->rows(), values, Store::add);
+      kernels::aggregate(term->edges.in(*batch_).view(), tile, term->input->rows(), values,
+                         Store::add);
     }
     for (const auto& [term, weight] : sparse_)
       sums_of(*term).multiply(tile, weight->weights, values);
@@ -277,6 +281,7 @@ class ConvolutionOp final : public Op {
   Buffer<float> wide_shift_;
 
   // The forward pass sets these. `noise_` is present only in training.
+  const GraphBatch* batch_ = nullptr;
   std::optional<Random> noise_;
   kernels::Dropout dropout_;
   bool reuses_sums_ = false;  // The previous step's sums are still valid.

@@ -6,11 +6,10 @@
 // The models differ in their terms, and in the weights on the edges.
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
-#include "core/id_set.hpp"
+#include "nn/graph/graph_batch.hpp"
 #include "nn/graph/node_value.hpp"
 #include "nn/network.hpp"
 
@@ -19,7 +18,7 @@ namespace rondo::nn {
 /// Describes one term: edges · input · weight.
 struct Term {
   NodeValue* input = nullptr;
-  const Edges* edges = nullptr;  ///< The caller updates the edges before each forward pass.
+  EdgeSet edges{};
   /// The weight is named LAYER/NAME/weight. It is [inputs × outputs], and starts Glorot-uniform. A
   /// term without a name has no weight, and its input must be as wide as the output.
   std::string name{};
@@ -27,9 +26,7 @@ struct Term {
 
 struct Convolution {
   std::string name;
-  /// Points to the node id of each output row, which keys its dropout mask. The caller updates the
-  /// ids before each forward pass.
-  const std::span<const RowId>* nodes = nullptr;
+  NodeSet nodes{};  ///< The nodes of the output's rows. Their ids key the dropout masks.
   std::vector<Term> terms{};
   bool bias = false;
   bool layer_norm = false;

@@ -78,7 +78,7 @@ class BinaryMetrics final : public Metrics {
   bool has_groups_ = false;
 };
 
-class Binary final : public Objective {
+class Binary : public Objective {
  public:
   explicit Binary(const Target& /*target*/) {}
 

@@ -54,7 +54,7 @@ struct EightBits {
   }
 };
 
-inline constexpr Codec kInt8 = EightBits::codec("int8", false);
-inline constexpr Codec kTopK = EightBits::codec("topk", true);
+inline const Registration<Codec> kInt8{EightBits::codec("int8", false)};
+inline const Registration<Codec> kTopK{EightBits::codec("topk", true)};
 
 }  // namespace rondo::sync

@@ -30,7 +30,7 @@ constexpr Codec rounding_to(std::string_view name) {
           .decode = decode};
 }
 
-inline constexpr Codec kFp32 = rounding_to<float>("fp32");
-inline constexpr Codec kBf16 = rounding_to<BFloat16>("bf16");
+inline const Registration<Codec> kFp32{rounding_to<float>("fp32")};
+inline const Registration<Codec> kBf16{rounding_to<BFloat16>("bf16")};
 
 }  // namespace rondo::sync

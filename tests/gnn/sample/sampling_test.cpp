@@ -106,14 +106,15 @@ TEST_CASE("a sampled sum estimates the full one without bias", "[gnn]") {
   using gnn::Norm;
   const Norm norm = GENERATE(Norm::both, Norm::right, Norm::left, Norm::none);
   const RandomGraph g(40, [](std::size_t node) { return node % 12; });
-  gnn::Stage stage{.weighting = {norm, /*adds_loops=*/true}};
-  const nn::Edges& edges = stage.neighbours[0];
+  const gnn::Stage stage{.weighting = {norm, /*adds_loops=*/true}, .relations = {0}};
+  nn::StageBatch batch;
+  const nn::Edges& edges = batch.neighbours[0];
   gnn::Block block;
   const auto mean_sums = [&](std::size_t fanout, std::size_t draws) {
     std::vector<double> sums(g.all.size());
     for (std::size_t draw = 0; draw < draws; ++draw) {
       block.sample(g.graph, {g.all}, {{fanout}}, Random(draw));
-      stage.set_edges(g.graph, block);
+      stage.set_edges(g.graph, block, batch);
       for (const NodeId node : g.all) {
         for (std::size_t e = edges.starts[node]; e < edges.starts[node + 1]; ++e) {
           sums[node] +=

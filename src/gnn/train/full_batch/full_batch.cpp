@@ -25,22 +25,21 @@ class FullBatch final : public Batches {
       NodeLists targets;
       for (std::size_t type = 0; type < nodes_.size(); ++type)
         targets.emplace_back(nodes_[type].data(), order.count(index, type));
-      model.stages()[index].set_targets(targets);
+      model.stages()[index].set_targets(targets, batch_.stages[index]);
       if (index > 0) set_edges(order, index);
     }
     for (const std::vector<NodeId>& nodes : nodes_) layout_.add(std::as_bytes(std::span(nodes)));
+    batch_.examples_in_step = graph.schema.size_of(Split::train);
     log_cut();
   }
 
   std::size_t steps_per_pass() const override { return 1; }
 
-  std::size_t load(std::size_t step, PhaseTimer& timer) override {
+  const nn::GraphBatch& load(std::size_t step, PhaseTimer& timer) override {
     timer.enter("gather_rows");
-    for (const Activation* input : model_.ports().inputs) {
-      if (input != nullptr) model_.feed(input->type, nodes_[input->type]);
-    }
-    for (Halo* halo : halos_) halo->set_step(step);
-    return graph_.schema.size_of(Split::train);
+    model_.gather({nodes_.begin(), nodes_.end()}, batch_);
+    batch_.step = step;
+    return batch_;
   }
 
   std::uint64_t remote_bytes() const override {
@@ -72,23 +71,25 @@ class FullBatch final : public Batches {
   }
 
   void set_edges(const RowOrder& order, std::size_t index) {
-    Stage& stage = model_.stages()[index];
+    const Stage& stage = model_.stages()[index];
+    nn::StageBatch& part = batch_.stages[index];
     Block block;
-    block.sample(graph_, stage.targets,
+    block.sample(graph_, part.targets,
                  {std::vector(graph_.edges.size(), kAllNeighbours), {}, /*merges_sources=*/false},
                  Random(0));
-    stage.set_edges(graph_, block);
+    stage.set_edges(graph_, block, part);
     if (stage.halos.empty()) {
-      keep_own_edges(world_.rank(), graph_.schema, order, block, stage);
+      keep_own_edges(world_.rank(), graph_.schema, order, block, stage, part);
     } else {
-      for (auto& [type, plan] : cut_vertices(world_, graph_.schema, order, index, block, stage)) {
+      for (auto& [type, plan] :
+           cut_vertices(world_, graph_.schema, order, index, block, stage, part)) {
         plan.delay = options_.exchange == Exchange::delayed ? options_.delay : 0;
         ghosts_ += plan.received.total();
         edges_ += plan.ghosts.sources.size();
         halos_.emplace_back(stage.halos.at(type))->connect(model_.cluster(), std::move(plan));
       }
     }
-    for (const auto& entry : stage.neighbours) edges_ += entry.second.sources.size();
+    for (const auto& entry : part.neighbours) edges_ += entry.second.sources.size();
   }
 
   void log_cut() const {
@@ -106,6 +107,7 @@ class FullBatch final : public Batches {
   const comm::Communicator& world_;
   FullBatchOptions options_;
   std::vector<std::vector<NodeId>> nodes_;  // By type, in the order of their rows.
+  nn::GraphBatch batch_{model_.stages().size()};
   std::vector<Halo*> halos_;
   Digest layout_;
   std::size_t edges_ = 0;

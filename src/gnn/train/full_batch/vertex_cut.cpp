@@ -157,9 +157,10 @@ class Cutter {
 
 std::map<std::size_t, HaloPlan> cut_vertices(const comm::Communicator& world, const Schema& schema,
                                              const RowOrder& order, std::size_t index,
-                                             const Block& block, Stage& stage) {
+                                             const Block& block, const Stage& stage,
+                                             nn::StageBatch& batch) {
   std::map<std::size_t, std::vector<nn::Edges*>> by_source;
-  for (auto& [relation, edges] : stage.neighbours)
+  for (auto& [relation, edges] : batch.neighbours)
     by_source[schema.relations[relation].source].push_back(&edges);
   std::map<std::size_t, HaloPlan> plans;
   for (const auto& [type, relations] : by_source) {
@@ -171,9 +172,9 @@ std::map<std::size_t, HaloPlan> cut_vertices(const comm::Communicator& world, co
 }
 
 void keep_own_edges(int rank, const Schema& schema, const RowOrder& order, const Block& block,
-                    Stage& stage) {
+                    const Stage& stage, nn::StageBatch& batch) {
   const std::size_t loops = stage.weighting.adds_loops ? 1 : 0;
-  for (auto& [relation, edges] : stage.neighbours) {
+  for (auto& [relation, edges] : batch.neighbours) {
     const std::size_t type = schema.relations[relation].source;
     rewrite_rows(edges, block.sources()[type], [&](std::vector<Addend>& addends) {
       const std::size_t all = addends.size() - loops;

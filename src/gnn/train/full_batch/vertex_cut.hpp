@@ -11,16 +11,17 @@
 
 namespace rondo::gnn {
 
-/// Collective. Rewrites the edges of `stage`, which is stage number `index` and has the edges of
-/// `block`, so that they point at this rank's rows and at ghosts. Returns the plan of the halo
+/// Collective. Rewrites the edges in `batch`, which are those of `block` for stage number
+/// `index`, so that they point at this rank's rows and at ghosts. Returns the plan of the halo
 /// exchange for each source type.
 std::map<std::size_t, HaloPlan> cut_vertices(const comm::Communicator& world, const Schema& schema,
                                              const RowOrder& order, std::size_t index,
-                                             const Block& block, Stage& stage);
+                                             const Block& block, const Stage& stage,
+                                             nn::StageBatch& batch);
 
 /// Rewrites the edges without ghosts, for a run that exchanges nothing. Edges from other ranks are
 /// dropped, and the weights of the rest are scaled up as in a sample.
 void keep_own_edges(int rank, const Schema& schema, const RowOrder& order, const Block& block,
-                    Stage& stage);
+                    const Stage& stage, nn::StageBatch& batch);
 
 }  // namespace rondo::gnn

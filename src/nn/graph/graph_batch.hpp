@@ -1,0 +1,53 @@
+// The batch that a graph network reads, and the references with which its operations do so.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "core/id_set.hpp"
+#include "nn/graph/edges.hpp"
+#include "nn/op.hpp"
+
+namespace rondo::nn {
+
+/// The nodes and edges of one stage, which is one hop of message passing. DGL calls this a block.
+struct StageBatch {
+  /// For each node type, the ids of the nodes that the stage computes rows for. These are views.
+  std::vector<std::span<const RowId>> targets;
+  std::map<std::size_t, Edges> own_rows;    ///< By node type: each target's edge from itself.
+  std::map<std::size_t, Edges> neighbours;  ///< By relation: the targets' weighted in-edges.
+};
+
+struct GraphBatch : Batch {
+  explicit GraphBatch(std::size_t stage_count) : stages(stage_count) {}
+
+  std::vector<StageBatch> stages;
+  /// The gathered rows that the network starts from, by the model's number for each input.
+  std::map<std::size_t, IndexedRows> inputs;
+  std::size_t step = 0;
+  std::size_t examples_in_step = 0;  ///< This counts the training nodes of all ranks.
+};
+
+/// Names the targets of one type in one stage of any batch.
+struct NodeSet {
+  std::span<const RowId> in(const GraphBatch& batch) const {
+    return batch.stages[stage].targets[type];
+  }
+
+  std::size_t stage = 0;
+  std::size_t type = 0;
+};
+
+/// Names one set of edges in one stage of any batch.
+struct EdgeSet {
+  const Edges& in(const GraphBatch& batch) const {
+    return (is_own_rows ? batch.stages[stage].own_rows : batch.stages[stage].neighbours).at(index);
+  }
+
+  std::size_t stage = 0;
+  std::size_t index = 0;  ///< This is a relation, or with `is_own_rows` a node type.
+  bool is_own_rows = false;
+};
+
+}  // namespace rondo::nn

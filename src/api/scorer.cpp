@@ -1,3 +1,5 @@
+// Implements the installed scorer. Each call borrows a parser and a predictor from a pool, so that
+// calls from several threads share only the frozen model and the layout.
 #include "rondo/scorer.hpp"
 
 #include <atomic>
@@ -6,9 +8,12 @@
 
 #include "core/log.hpp"
 #include "core/parallel.hpp"
+#include "core/text.hpp"
 #include "ctr/model/frozen_model.hpp"
 #include "io/array_file.hpp"
+#include "table/column_names.hpp"
 #include "table/row_parser.hpp"
+#include "table/sources/text.hpp"
 
 namespace rondo {
 namespace {
@@ -19,27 +24,27 @@ ctr::FrozenModel load_frozen(io::Path path) {
       throw bad_input("{}: holds no frozen model; make one with `rondo ctr freeze`", path.string());
     path /= io::kFrozenName;
   }
-  static std::mutex hdf5;  // Its usual build serves one thread at a time.
+  static std::mutex hdf5;  // HDF5's usual build is not thread-safe.
   const std::scoped_lock lock(hdf5);
   const OneThread alone;
   io::ArrayFileReader file(path);
   return ctr::FrozenModel(file);
 }
 
-/// What a call works with.
+/// The buffers that one call needs.
 struct Worker {
-  Worker(const ctr::FrozenModel& model, const table::Layout& layout)
-      : parser(layout), predictor(model) {}
+  Worker(const ctr::FrozenModel& model, const table::Layout& layout, char separator)
+      : cursor(table::read_lines(&line, separator)), parser(layout), predictor(model) {}
 
   void score(std::span<const std::string_view> all, Range rows, float* probabilities,
              std::atomic<std::size_t>& surplus_values) {
     using Outcome = table::RowParser::Outcome;
     for (std::size_t i = rows.begin; i < rows.end; ++i) {
-      const std::string_view line =
-          all[i].substr(0, all[i].size() - (all[i].ends_with('\n') ? 1 : 0));
+      line = all[i].substr(0, all[i].size() - (all[i].ends_with('\n') ? 1 : 0));
       if (line.find('\n') != std::string_view::npos)
         throw bad_input("row {}: it has several lines", i + 1);
-      const Outcome outcome = parser.parse(line);
+      cursor.next();
+      const Outcome outcome = parser.parse(cursor);
       if (outcome == Outcome::blank) throw bad_input("row {}: it is empty", i + 1);
       if (outcome == Outcome::bad) throw bad_input("row {}: {}", i + 1, parser.problem());
       if (const std::size_t surplus = parser.row().surplus_values;
@@ -56,6 +61,8 @@ struct Worker {
     }
   }
 
+  std::string_view line;  // The row that `cursor` yields next.
+  table::Cursor cursor;
   table::RowParser parser;
   ctr::Predictor predictor;
 };
@@ -65,12 +72,12 @@ struct Worker {
 struct Scorer::State {
   explicit State(const std::string& path) : model(load_frozen(path)) {}
 
-  /// There are as many workers as there have been calls at once.
+  /// Takes an idle worker, or makes one. The pool grows to the largest number of concurrent calls.
   std::unique_ptr<Worker> borrow() {
     std::unique_lock lock(mutex);
     if (idle.empty()) {
       lock.unlock();
-      return std::make_unique<Worker>(model, layout);
+      return std::make_unique<Worker>(model, layout, separator);
     }
     std::unique_ptr<Worker> worker = std::move(idle.back());
     idle.pop_back();
@@ -84,6 +91,7 @@ struct Scorer::State {
 
   const ctr::FrozenModel model;
   table::Layout layout;
+  char separator = model.transform.schema().separator;
   std::atomic<std::size_t> surplus_values = 0;
   std::mutex mutex;
   std::vector<std::unique_ptr<Worker>> idle;
@@ -95,7 +103,15 @@ Scorer::Scorer(const std::string& model, Label label) : state_(std::make_unique<
 
 Scorer::Scorer(const std::string& model, std::string_view header)
     : state_(std::make_unique<State>(model)) {
-  state_->layout = table::layout_of_header(state_->model.transform.schema(), header);
+  const table::Schema& schema = state_->model.transform.schema();
+  const table::LayoutOptions options{.needs_label = false};
+  const auto source = table::open_header(header, table::expecting(schema, options));
+  if (!source->info().has_names()) {
+    throw bad_input("the header {} does not name the model's columns, such as {}", quote(header),
+                    table::shown(schema.columns(/*with_label=*/false).back().name));
+  }
+  state_->layout = table::detect_layout(*source, schema, options);
+  state_->separator = source->info().separator;
 }
 
 Scorer::Scorer(Scorer&&) noexcept = default;

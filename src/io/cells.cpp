@@ -1,6 +1,7 @@
 #include "io/cells.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>
@@ -19,7 +20,7 @@ namespace {
 constexpr std::size_t npos = std::string_view::npos;
 
 /// Whether a line has a quote, a space, a control character or anything beyond ASCII.
-bool needs_care(std::string_view line) {
+bool needs_slow_path(std::string_view line) {
   unsigned char found = 0;
   for (const char c : line) {
     found |= static_cast<unsigned char>(static_cast<signed char>(c) <= '"' && c != '\t');
@@ -27,8 +28,8 @@ bool needs_care(std::string_view line) {
   return found != 0;
 }
 
-/// A bit for each of up to 64 bytes, set where it is `wanted`.
-std::uint64_t places_of(char wanted, std::string_view text) {
+/// Returns a mask with a bit for each of up to 64 bytes, which is set where the byte is `wanted`.
+std::uint64_t match_mask(char wanted, std::string_view text) {
   std::uint64_t bits = 0;
   std::size_t i = 0;
 #ifdef __SSE2__
@@ -42,12 +43,18 @@ std::uint64_t places_of(char wanted, std::string_view text) {
   return bits;
 }
 
-/// "1.382" and "-12,500", but neither "0.382" nor "1382.000".
+/// Whether the mark could group thousands, as in "1.382" and "-12,500", but not in "0.382".
 bool may_group_digits(std::string_view cell) {
   if (cell.starts_with('-')) cell.remove_prefix(1);
   const std::size_t mark = cell.find_first_of(".,");
   return mark >= 1 && mark <= 3 && cell.size() == mark + 4 && cell.front() != '0' &&
          cell.find_first_not_of("0123456789", mark + 1) == npos;
+}
+
+bool strip_pair(std::string_view& text, char first, char last) {
+  if (text.size() < 2 || text.front() != first || text.back() != last) return false;
+  text = text.substr(1, text.size() - 2);
+  return true;
 }
 
 }  // namespace
@@ -66,7 +73,7 @@ std::string_view trim(std::string_view text) {
 
 std::string_view CellSplitter::split(std::string_view line) {
   if (line.ends_with('\r')) line.remove_suffix(1);
-  was_plain_ = !needs_care(line);
+  was_plain_ = !needs_slow_path(line);
   if (was_plain_) {
     split_plain(line);
     return {};
@@ -85,7 +92,7 @@ void CellSplitter::split_plain(std::string_view line) {
   std::string_view* cell = cells_.data();
   std::size_t begin = 0;
   for (std::size_t first = 0; first < line.size(); first += 64) {
-    for (auto bits = places_of(separator_, line.substr(first, 64)); bits != 0; bits &= bits - 1) {
+    for (auto bits = match_mask(separator_, line.substr(first, 64)); bits != 0; bits &= bits - 1) {
       const std::size_t end = first + std::countr_zero(bits);
       *cell++ = {line.data() + begin, end - begin};
       begin = end + 1;
@@ -148,10 +155,29 @@ bool is_blank(std::string_view line, char separator) {
   });
 }
 
-Number parse_any_number(std::string_view cell, char separator) {
+bool looks_missing(std::string_view cell) {
+  constexpr std::array<std::string_view, 9> markers{"na",   "n/a", "#n/a", "nan", "null",
+                                                    "none", "\\n", "?",    "-"};
+  return std::ranges::count(markers, to_lower(cell)) > 0;
+}
+
+void split_list(std::string_view cell, std::string_view separator, bool allows_brackets,
+                std::vector<std::string_view>& values) {
+  const bool has_brackets = allows_brackets && strip_pair(cell, '[', ']');
+  values.clear();
+  for (std::size_t begin = 0; begin < cell.size();) {
+    const std::size_t end = std::min(cell.find(separator, begin), cell.size());
+    std::string_view value = trim(cell.substr(begin, end - begin));
+    if (has_brackets && !strip_pair(value, '\'', '\'')) strip_pair(value, '"', '"');
+    if (!value.empty()) values.push_back(value);
+    begin = end + separator.size();
+  }
+}
+
+Number parse_any_number(std::string_view cell, DecimalMark mark) {
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
   std::string with_point;
-  if (separator == ';') {
+  if (mark == DecimalMark::point_or_comma) {
     if (may_group_digits(cell)) {
       return {0, "may have decimals or a thousands separator; save the file with tabs or commas"};
     }

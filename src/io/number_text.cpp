@@ -1,3 +1,4 @@
+// Implements `NumberRows` for delimited text without a header.
 #include <limits>
 
 #include "core/text.hpp"
@@ -9,8 +10,7 @@ namespace {
 
 class NumberText final : public NumberRows {
  public:
-  explicit NumberText(const Path& path)
-      : table_(path, std::nullopt, TextTable::EmptyCells::are_a_row) {
+  explicit NumberText(const Path& path) : table_(File::open(path), {}, /*keeps_empty_rows=*/true) {
     if (table_.width() > kMaxColumns) {
       throw table_.error("there are more than {}", count_of(kMaxColumns, "column"));
     }
@@ -25,7 +25,12 @@ class NumberText final : public NumberRows {
     for (std::size_t column = 0; column < row_.size(); ++column) {
       const std::string_view cell = table_.cells()[column];
       const bool is_nan = cell.empty() || (cell.front() > '9' && to_lower(cell) == "nan");
-      row_[column] = is_nan ? std::numeric_limits<double>::quiet_NaN() : table_.number(column);
+      const Number number = is_nan ? Number{std::numeric_limits<double>::quiet_NaN(), {}}
+                                   : parse_number(cell, table_.form().decimal_mark());
+      if (!number.problem.empty()) {
+        throw table_.error("column {}: {} {}", column + 1, quote(cell), number.problem);
+      }
+      row_[column] = number.value;
     }
     return row_;
   }

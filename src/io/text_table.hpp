@@ -1,4 +1,6 @@
-// A delimited file, read once from start to end, as rows that all have the same number of cells.
+// Reads delimited text once from start to end, as rows that all have the same number of cells. The
+// file may be compressed or a pipe, so the lines from which its form is detected are kept in memory
+// and handed out first.
 #pragma once
 
 #include <deque>
@@ -8,44 +10,39 @@
 
 #include "core/error.hpp"
 #include "io/byte_stream.hpp"
-#include "io/cells.hpp"
+#include "io/text_form.hpp"
 
 namespace rondo::io {
 
-/// It may be compressed. Empty lines, and comments that start with "# " or "% ", are passed over.
-/// The first rows decide on the width, and on the separator: a tab, semicolon, comma, bar or
-/// spaces.
+/// Empty lines, and comments that start with "# " or "% ", are skipped. Spaces may separate cells.
 class TextTable {
  public:
   static constexpr std::size_t kMaxLineBytes = std::size_t{16} << 20U;
 
-  /// What a line of nothing but separators and quotes is.
-  enum class EmptyCells { are_no_row, are_a_row };
-
-  explicit TextTable(const Path& path, std::optional<char> separator = std::nullopt,
-                     EmptyCells empty_cells = EmptyCells::are_no_row);
+  /// With `keeps_empty_rows`, a line of only separators and quotes is a row, and is not skipped.
+  explicit TextTable(const File& file, FormHints hints = {}, bool keeps_empty_rows = false);
+  explicit TextTable(const Path& path) : TextTable(File::open(path)) {}
 
   const std::string& name() const { return name_; }
-  char separator() const { return separator_; }
-  /// 0 if there is no row.
-  std::size_t width() const { return width_; }
+  const TextForm& form() const { return form_; }
+  /// Returns the number of cells in a row, or 0 if there is no row.
+  std::size_t width() const { return form_.width; }
 
-  /// Goes to the next row. False at the end.
+  /// Moves to the next row. Returns false at the end, and throws at a malformed row.
   bool next();
-  std::span<const std::string_view> cells() const { return splitter_.cells(); }
-  /// "file:line" of the row.
+  Cells cells() const { return splitter_.cells(); }
+  std::size_t line_number() const { return line_number_; }
+  /// Returns "file:line" of the row.
   std::string place() const { return fmt::format("{}:{}", name_, line_number_); }
-  /// The lines so far that had nothing but separators and quotes, and were passed over.
+  /// Returns how many lines of only separators and quotes have been skipped so far.
   std::size_t empty_rows() const { return empty_rows_; }
-  /// The number in a cell of the row.
-  double number(std::size_t column) const;
 
-  // Before the first `next`.
+  // These two are for use before the first `next`.
 
-  /// The cells of the row that may be the header, which is the first below any title; with an
-  /// `offset`, those of a later one. None if there is no such row.
+  /// Returns the cells of the first row below any title, which may be the header, or of the row
+  /// `offset` lines further down. The result is empty if no such row has been read ahead.
   std::vector<std::string> peek(std::size_t offset = 0) const;
-  /// Passes over the title and that row.
+  /// Skips the title, and makes the header the current row.
   void skip_header();
 
   template <class... Args>
@@ -58,25 +55,19 @@ class TextTable {
     std::string text;
     std::size_t number;
   };
-  struct Fit {
-    std::size_t width = 0;
-    std::size_t rows = 0;  // That have it.
-  };
 
+  /// Reads more of the file into the buffer. Returns false at its end.
   bool fill();
-  /// Whether the line is no row. This counts it if it has empty cells.
-  bool passes_over(std::string_view line);
-  /// From the file, passing over empty lines.
+  /// Whether the line is no row. If it has empty cells, this also counts it.
+  bool skips(std::string_view line);
+  /// Returns the next line of the file that is not skipped.
   std::optional<std::string_view> read_line();
-  /// From those read ahead, and then from the file.
+  /// Returns the next of the lines that were read ahead, and after those calls `read_line`.
   std::optional<std::string_view> next_line();
-  Fit fit_of(char separator) const;
-  void choose_separator();
-  void find_title();
   bool split_at_any_space(std::string_view line);
 
   std::string name_;
-  EmptyCells empty_cells_;
+  bool keeps_empty_rows_;
   ByteStream stream_;
   bool is_at_end_;
   std::string buffer_;
@@ -84,12 +75,10 @@ class TextTable {
   std::size_t lines_read_ = 0;
   std::size_t empty_rows_ = 0;
 
-  std::deque<HeadLine> head_;  // Read ahead.
-  std::size_t title_lines_ = 0;
-  std::string head_row_;
-  char separator_;
-  CellSplitter splitter_;
-  std::size_t width_ = 0;
+  std::deque<HeadLine> head_;  // The lines that were read ahead.
+  std::string head_row_;       // Owns the current row's text, if `buffer_` does not.
+  TextForm form_;
+  CellSplitter splitter_{'\t'};
   std::size_t line_number_ = 1;
 };
 

@@ -1,64 +1,57 @@
-// How one file spells the rows of a schema, found from its first lines (docs/input.md).
+// Says which of a schema's columns each column of one source holds, and checks that the source has
+// all that a command needs (docs/input.md).
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "table/schema.hpp"
+#include "table/source.hpp"
 
 namespace rondo::table {
 
-inline constexpr std::size_t kMaxLineBytes = 64U << 10U;
-/// How much of a file `detect_layout` should be shown.
-inline constexpr std::size_t kHeadBytes = 4 * kMaxLineBytes;
-
 struct LayoutOptions {
-  /// And the weight, if the schema has one. Otherwise each row's weight is 1.
+  /// Whether rows must have the label, and the weight if the schema has one. If not, each row's
+  /// weight is 1.
   bool needs_label = true;
-  /// The id and the ignored columns too, which a file with a header may otherwise lack.
+  /// Whether they must also have the id and the ignored columns, which a file with a header may
+  /// otherwise lack.
   bool needs_all_columns = false;
   std::vector<std::string> ignored_columns;  ///< By name, or by position from 1.
-  /// A column whose text each row keeps, whatever its use: by name, or by position from 1.
+  /// A column whose text is copied to `Row::carried`, whatever its kind. It is given in the same
+  /// way.
   std::string carried_column;
 };
 
 struct Layout {
   Schema schema;
-  char separator = '\t';
-  Columns columns;
-  /// Fewer than `columns` where the file has lost the tabs at the ends of its lines.
-  std::size_t fewest_cells = 0;
-  std::optional<std::size_t> carried;  ///< A place in `columns`.
+  Columns columns;  ///< One for each column of the source.
+  /// The least width of a valid row. It is less than that of `columns` where an editor has stripped
+  /// the empty cells from the ends of rows.
+  std::size_t fewest_cells = columns.size();
+  std::optional<std::size_t> carried{};  ///< An index into `columns`.
   bool label_may_be_empty = false;
-  /// Whether a line of empty cells is a row. It is when scoring, where each row needs its result.
+  /// Whether a row of empty cells counts. It does when scoring, where each row needs its result.
   bool keeps_empty_rows = false;
-  /// Its lines are as `RowWriter` writes them, unless they hold quotes or spaces.
+  /// Whether `RowWriter` would write the same cells in the same order, so that rows can be copied.
   bool is_standard = false;
+  /// Whether the header is `RowWriter`'s. Shards that were concatenated repeat it among the rows.
+  bool has_standard_header = false;
 
-  bool has_header = false;
-  /// The header, if it is `RowWriter`'s. Files that were joined end to end repeat it.
-  std::string standard_header{};
-  // What precedes the first row.
-  std::size_t leading_bytes = 0;
-  std::size_t leading_lines = 0;
-
-  /// "comma-separated, with a header, ignoring 'Id'"
-  std::string describe() const;
+  /// Returns text such as ", ignoring 'Id'" for the log, which is empty if no column is ignored.
+  std::string describe_ignored() const;
 };
 
-/// Throws, naming `file`, unless the layout is beyond doubt. `head` is the start of the file.
-Layout detect_layout(const std::string& file, std::string_view head, bool is_whole_file,
-                     const Schema& schema, const LayoutOptions& options);
+/// Returns the options for opening a file that should hold this schema's columns. They refer to
+/// both arguments.
+OpenOptions expecting(const Schema& schema, const LayoutOptions& options);
 
-// For rows that are to be scored and come from no file. Their labels may be empty, and their
-// weights go unread.
+/// Throws, naming the source, if it lacks a needed column or if its layout is ambiguous.
+Layout detect_layout(const Source& source, const Schema& schema, const LayoutOptions& options);
 
-/// Rows like those of the schema's own log, with or without its label and its weight.
+/// Returns the layout for scoring rows that have the schema's columns in its order, with or without
+/// the label and the weight. The label may be empty, and the weight is not read.
 Layout layout_of_rows(const Schema& schema, bool with_label);
-/// Rows under this header line. Throws if it lacks a column that a model needs.
-Layout layout_of_header(const Schema& schema, std::string_view header);
 
 }  // namespace rondo::table

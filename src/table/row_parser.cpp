@@ -1,21 +1,20 @@
 #include "table/row_parser.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <limits>
 
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "table/header.hpp"
+#include "table/column_names.hpp"
 
 namespace rondo::table {
 namespace {
 
-/// Drops the decimals that pandas gives a column with gaps. False for other spellings of a number,
-/// such as 1,005, 1e+05 and (1), which would pass for unseen tokens. A word is a token like any
-/// other.
+/// Drops the ".0" that pandas gives to whole numbers in a column with gaps. Returns false for other
+/// spellings of a number, such as 1,005, 1e+05 and (1), which would pass for unseen tokens. Words
+/// stay as they are.
 bool normalize_code(std::string_view& code) {
   constexpr std::string_view digits = "0123456789";
   const std::size_t end = code.find_first_not_of(digits, code.starts_with('-') ? 1 : 0);
@@ -26,145 +25,119 @@ bool normalize_code(std::string_view& code) {
     return true;
   }
   const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
-  const bool has_exponent =
-      rest.find('+') != std::string_view::npos && io::parse_number(code, ';').problem.empty();
+  const bool has_exponent = rest.find('+') != std::string_view::npos &&
+                            io::is_number(code, io::DecimalMark::point_or_comma);
   if (has_exponent) return false;
   return code.find_first_of(digits) == std::string_view::npos ||
          std::ranges::any_of(code, is_letter);
 }
 
-bool strip_pair(std::string_view& text, char first, char last) {
-  if (text.size() < 2 || text.front() != first || text.back() != last) return false;
-  text = text.substr(1, text.size() - 2);
-  return true;
-}
-
 }  // namespace
 
-bool looks_missing(std::string_view cell) {
-  constexpr std::array<std::string_view, 9> markers{"na",   "n/a", "#n/a", "nan", "null",
-                                                    "none", "\\n", "?",    "-"};
-  return std::ranges::count(markers, to_lower(cell)) > 0;
-}
-
 void split_bag(std::string_view cell, char separator, std::vector<std::string_view>& values) {
-  // Python and JSON write a list as ['a', 'b'].
-  const bool is_list = separator == ',' && strip_pair(cell, '[', ']');
-  values.clear();
-  for (std::size_t begin = 0; begin < cell.size();) {
-    const std::size_t end = std::min(cell.find(separator, begin), cell.size());
-    std::string_view value = io::trim(cell.substr(begin, end - begin));
-    if (is_list && !strip_pair(value, '\'', '\'')) strip_pair(value, '"', '"');
-    if (!value.empty()) values.push_back(value);
-    begin = end + 1;
-  }
+  io::split_list(cell, {&separator, 1}, /*allows_brackets=*/separator == ',', values);
   if (values.empty()) values.emplace_back("");
 }
 
 RowParser::RowParser(const Layout& layout)
-    : layout_(layout), splitter_(layout.separator), number_marks_(layout.schema.missing_values) {
+    : layout_(layout), number_markers_(layout.schema.missing_values) {
   const Schema& schema = layout.schema;
   row_.numbers.resize(schema.numbers.size());
   row_.tokens.resize(schema.tokens.size());
   row_.bags.resize(schema.bags.size());
   row_.ignored.resize(schema.ignored.size());
   for (std::size_t i = 0; i < layout.columns.size(); ++i) {
-    if (schema.holds_codes(layout.columns[i])) code_columns_.push_back(i);
+    const Column& column = layout.columns[i];
+    const Mapping mapping{i, column.slot, column.kind};
+    if (column.kind != Kind::extra)
+      (column.kind == Kind::token ? tokens_ : others_).push_back(mapping);
+    if (schema.holds_codes(column)) codes_.push_back(mapping);
   }
-  number_marks_.insert(number_marks_.end(), schema.missing_numbers.begin(),
-                       schema.missing_numbers.end());
-  for (const std::string& marker : number_marks_) {
-    const io::Number number = io::parse_number(marker, '\t');
-    if (!marker.empty() && number.problem.empty()) missing_numbers_.push_back(number.value);
+  number_markers_.insert(number_markers_.end(), schema.missing_numbers.begin(),
+                         schema.missing_numbers.end());
+  for (const std::string& marker : number_markers_) {
+    if (io::is_number(marker)) missing_numbers_.push_back(io::parse_number(marker).value);
   }
 }
 
-inline std::string_view RowParser::unmarked(std::string_view cell) const {
-  for (const std::string& marker : layout_.schema.missing_values) {
-    if (cell == marker) return {};
-  }
-  return cell;
+inline std::string_view RowParser::unless_missing(std::string_view cell) const {
+  return std::ranges::count(layout_.schema.missing_values, cell) > 0 ? std::string_view() : cell;
 }
 
-inline std::string_view RowParser::take(const Column& column, std::string_view cell) {
-  if (column.kind == Kind::token) {
-    row_.tokens[column.slot] = unmarked(cell);
-    return {};
+inline std::string_view RowParser::take_number(Cursor& cursor, const Mapping& mapping) {
+  io::Number number = cursor.number(mapping.column);
+  if (!number_markers_.empty()) {
+    const bool is_marker = cursor.is_text(mapping.column) &&
+                           std::ranges::count(number_markers_, cursor.text(mapping.column)) > 0;
+    if (is_marker) number.problem = {};
+    if (is_marker || std::ranges::count(missing_numbers_, number.value) > 0) {
+      number.value = std::numeric_limits<double>::quiet_NaN();
+    }
   }
-  if (column.kind != Kind::number) return take_other(column, cell);
-  for (const std::string& marker : number_marks_) {
-    if (cell == marker) cell = {};
-  }
-  const io::Number number = io::parse_number(cell, layout_.separator);
-  const bool is_missing = cell.empty() || std::ranges::count(missing_numbers_, number.value) > 0;
-  row_.numbers[column.slot] = is_missing ? std::numeric_limits<double>::quiet_NaN() : number.value;
+  row_.numbers[mapping.slot] = number.value;
   return number.problem;
 }
 
-std::string_view RowParser::take_other(const Column& column, std::string_view cell) {
-  const std::string_view value = unmarked(cell);
-  if (column.kind == Kind::label) {
+std::string_view RowParser::take_other(Cursor& cursor, const Mapping& mapping) {
+  const std::string_view cell = cursor.text(mapping.column);
+  const std::string_view value = unless_missing(cell);
+  if (mapping.kind == Kind::label) {
     const LabelValues& values = layout_.schema.label_values;
-    const std::optional<bool> label = values.parse(value, layout_.separator);
+    const std::optional<bool> label = values.parse(value, cursor.decimal_mark());
     row_.label = label.value_or(false) ? 1 : 0;
-    if (label || (value.empty() && layout_.label_may_be_empty)) return {};
+    if (label || (value.empty() && (layout_.label_may_be_empty || cursor.note().is_empty())))
+      return {};
     return values.are_listed() ? "is none of the label's values" : "is neither 0 nor 1";
   }
-  if (column.kind == Kind::weight) {
-    const io::Number number = io::parse_number(value, layout_.separator);
+  if (mapping.kind == Kind::weight) {
+    const io::Number number = cursor.number(mapping.column);
     row_.weight = static_cast<float>(number.value);
     return value.empty() || number.value < 0 ? "is no weight of 0 or more" : number.problem;
   }
-  if (column.kind == Kind::bag) {
-    const Bag& bag = layout_.schema.bags[column.slot];
-    std::vector<std::string_view>& values = row_.bags[column.slot];
+  if (mapping.kind == Kind::bag) {
+    const Bag& bag = layout_.schema.bags[mapping.slot];
+    std::vector<std::string_view>& values = row_.bags[mapping.slot];
     split_bag(value, bag.separator, values);
     row_.surplus_values += values.size() - std::min(values.size(), bag.max_values);
   }
-  if (column.kind == Kind::id) row_.id = cell;
-  if (column.kind == Kind::ignored) row_.ignored[column.slot] = cell;
-  return column.kind == Kind::empty && !value.empty() ? "stands beyond the last column" : "";
+  if (mapping.kind == Kind::id) row_.id = cell;
+  if (mapping.kind == Kind::ignored) row_.ignored[mapping.slot] = cell;
+  return mapping.kind == Kind::empty && !value.empty() ? "stands beyond the last column" : "";
 }
 
-RowParser::Outcome RowParser::take_empty_row() {
+RowParser::Outcome RowParser::parse(Cursor& cursor, bool allows_truncation) {
+  const RowNote& note = cursor.note();
+  if (is_blank(note)) return Outcome::blank;
+  if (!cursor.decode()) return reject(std::string(note.problem));
+  const std::size_t expected = layout_.columns.size();
+  const std::size_t width = note.is_empty() ? expected : cursor.width();
+  const bool is_truncated = width < expected && note.is_cut && !allows_truncation;
+  if (width > expected || width < layout_.fewest_cells || is_truncated) {
+    return reject(fmt::format("the row has {}, not {}{}", count_of(width, "column"), expected,
+                              is_truncated ? ", and no line end: the file is truncated" : ""));
+  }
   row_.surplus_values = 0;
-  // Only a label could be at fault, and rows that are scored need none.
-  for (const Column& column : layout_.columns) take(column, {});
-  row_.carried = row_.standard_text = {};
-  return Outcome::row;
-}
-
-RowParser::Outcome RowParser::parse(std::string_view line, bool is_terminated) {
-  if (is_blank(line)) return Outcome::blank;
-  if (has_only_empty_cells(line)) return take_empty_row();
-  if (line.size() > kMaxLineBytes) return reject("the line is longer than 64 KiB");
-  if (const auto problem = splitter_.split(line); !problem.empty()) {
-    return reject(std::string(problem));
+  for (const Mapping& mapping : others_) {
+    const std::string_view problem =
+        mapping.kind == Kind::number ? take_number(cursor, mapping) : take_other(cursor, mapping);
+    if (!problem.empty()) return reject_cell(cursor, mapping.column, problem);
   }
-  const std::span<const std::string_view> cells = splitter_.cells();
-  const std::span<const Column> columns = layout_.columns;
-  const bool is_short = cells.size() < columns.size();
-  if (cells.size() > columns.size() || cells.size() < layout_.fewest_cells ||
-      (is_short && !is_terminated)) {
-    return reject_width(cells.size(), is_terminated);
+  for (const Mapping& mapping : tokens_) row_.tokens[mapping.slot] = cursor.text(mapping.column);
+  if (!layout_.schema.missing_values.empty()) {
+    for (std::string_view& token : row_.tokens) token = unless_missing(token);
   }
-  const auto cell = [&](std::size_t i) { return i < cells.size() ? cells[i] : std::string_view(); };
-  row_.surplus_values = 0;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const std::string_view problem = take(columns[i], cell(i));
-    if (!problem.empty()) return reject_cell(i, cell(i), problem);
+  for (const Mapping& mapping : codes_) {
+    std::string_view& code = row_.tokens[mapping.slot];
+    if (!normalize_code(code)) {
+      return reject_cell(cursor, mapping.column,
+                         "is no code in plain digits, which the schema expects");
+    }
+    code = unless_missing(code);
   }
-  for (const std::size_t i : code_columns_) {
-    std::string_view& code = row_.tokens[columns[i].slot];
-    if (!normalize_code(code))
-      return reject_cell(i, cell(i), "is no code in plain digits, which the schema expects");
-    code = unmarked(code);
-  }
-  if (layout_.carried) row_.carried = cell(*layout_.carried);
-  const bool is_verbatim =
-      layout_.is_standard && !is_short && splitter_.was_plain() && !line.ends_with('\r');
-  row_.standard_text = is_verbatim ? line : std::string_view();
-  return is_short ? Outcome::short_row : Outcome::row;
+  if (layout_.carried) row_.carried = cursor.text(*layout_.carried);
+  const bool is_verbatim = layout_.is_standard && note.is_standard && width == expected;
+  row_.standard_text = is_verbatim ? note.bytes : std::string_view();
+  return width < expected ? Outcome::short_row : Outcome::row;
 }
 
 std::string RowParser::describe_surplus() const {
@@ -182,20 +155,14 @@ RowParser::Outcome RowParser::reject(std::string problem) {
   return Outcome::bad;
 }
 
-RowParser::Outcome RowParser::reject_width(std::size_t cells, bool is_terminated) {
-  const bool is_cut = !is_terminated && cells < layout_.columns.size();
-  return reject(fmt::format("the row has {}, not {}{}", count_of(cells, "column"),
-                            layout_.columns.size(),
-                            is_cut ? ", and no line end: the file is truncated" : ""));
-}
-
-RowParser::Outcome RowParser::reject_cell(std::size_t position, std::string_view cell,
+RowParser::Outcome RowParser::reject_cell(Cursor& cursor, std::size_t position,
                                           std::string_view cause) {
+  const std::string_view cell = cursor.text(position);
   const Column& column = layout_.columns[position];
   std::string text = fmt::format("column {}", position + 1);
   if (!column.name.empty()) text += fmt::format(" ({})", shown(column.name));
   text += fmt::format(": {} {}", quote(cell), cause);
-  if (column.kind == Kind::number && looks_missing(cell)) {
+  if (column.kind == Kind::number && io::looks_missing(cell)) {
     text += fmt::format("; if it marks an empty cell, pass --missing-values {}", quote(cell));
   }
   if (const LabelValues& values = layout_.schema.label_values;

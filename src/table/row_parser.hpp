@@ -1,73 +1,72 @@
+// Converts the cells of a source's row into a `Row` of the schema, and says what is wrong with a
+// row that does not fit. Training, preprocessing and the scorer all read rows through this.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "io/cells.hpp"
 #include "table/layout.hpp"
 
 namespace rondo::table {
 
-/// Whether a cell is one of the usual marks of a missing value, such as NA.
-bool looks_missing(std::string_view cell);
-
-/// Replaces `values` with those of a bag's cell. Empty ones do not count, unless all are.
+/// Replaces `values` with those in a bag's cell. Empty values are dropped, but a cell without any
+/// gives one empty value.
 void split_bag(std::string_view cell, char separator, std::vector<std::string_view>& values);
 
-/// Turns the lines of one file into rows. Each thread needs its own; `layout` must outlive it.
+/// Each thread needs its own parser. `layout` must outlive it.
 class RowParser {
  public:
   enum class Outcome {
     row,
     short_row,  ///< A row that lacks its last tokens, which count as empty.
-    blank,      ///< Or the standard header again.
+    blank,      ///< No row: an empty one, or the standard header again.
     bad,
   };
 
   explicit RowParser(const Layout& layout);
 
-  /// `is_terminated` is false for a last line without a line feed.
-  Outcome parse(std::string_view line, bool is_terminated = true);
+  /// Parses the cursor's current row. A short row at the very end of a file is taken for truncated,
+  /// and is bad unless `allows_truncation` is set.
+  Outcome parse(Cursor& cursor, bool allows_truncation = false);
 
-  /// What `parse` would say, sooner.
-  bool is_blank(std::string_view line) const {
-    return (has_only_empty_cells(line) && !is_empty_row(line)) || is_header(line);
-  }
-  bool is_header(std::string_view line) const {
-    return !line.empty() && line == layout_.standard_header;
+  /// Whether `parse` would return `blank`. This does not decode the row.
+  bool is_blank(const RowNote& note) const {
+    if (note.content == RowNote::Content::header) return layout_.has_standard_header;
+    // With one column, nothing tells a row whose cell is empty from an empty line.
+    const bool has_cells =
+        note.content == RowNote::Content::empty_cells || layout_.columns.size() == 1;
+    return note.is_empty() && !(layout_.keeps_empty_rows && has_cells);
   }
 
   const Row& row() const { return row_; }
-  /// Why the last line was bad.
+  /// Returns why the last row was bad.
   const std::string& problem() const { return problem_; }
-  /// Which bag of the last row has surplus values.
+  /// Says which bag of the last row has more values than the model takes.
   std::string describe_surplus() const;
 
  private:
-  bool has_only_empty_cells(std::string_view line) const {
-    return line.size() <= kMaxLineBytes && io::is_blank(line, layout_.separator);
-  }
-  /// Whether such a line is a row to be scored. Where there are several columns, it takes a
-  /// separator to tell a row from an empty line.
-  bool is_empty_row(std::string_view line) const {
-    return layout_.keeps_empty_rows &&
-           (layout_.columns.size() == 1 || line.find(layout_.separator) != std::string_view::npos);
-  }
-  Outcome take_empty_row();
+  /// A column's index in the source, and its index among the schema's columns of its kind.
+  struct Mapping {
+    std::size_t column;
+    std::size_t slot;
+    Kind kind;
+  };
+
+  // These store one cell in the row, and return what is wrong with it, if anything.
+  std::string_view take_number(Cursor& cursor, const Mapping& mapping);
+  std::string_view take_other(Cursor& cursor, const Mapping& mapping);
+  /// Returns the cell, or empty text if it is one of the schema's missing values.
+  std::string_view unless_missing(std::string_view cell) const;
   Outcome reject(std::string problem);
-  Outcome reject_width(std::size_t cells, bool is_terminated);
-  Outcome reject_cell(std::size_t position, std::string_view cell, std::string_view cause);
-  /// Returns what is wrong with the cell, if anything.
-  std::string_view take(const Column& column, std::string_view cell);
-  std::string_view take_other(const Column& column, std::string_view cell);
-  std::string_view unmarked(std::string_view cell) const;
+  Outcome reject_cell(Cursor& cursor, std::size_t position, std::string_view cause);
 
   const Layout& layout_;
-  std::vector<std::size_t> code_columns_;  // Places in the layout.
-  io::CellSplitter splitter_;
-  std::vector<std::string> number_marks_;  // All that count as empty in a numeric column.
-  std::vector<double> missing_numbers_;    // The markers that are numbers, in any spelling.
+  std::vector<Mapping> tokens_;
+  std::vector<Mapping> codes_;               // The tokens that are whole numbers.
+  std::vector<Mapping> others_;              // The remaining columns, in the source's order.
+  std::vector<std::string> number_markers_;  // The cells that count as empty in a numeric column.
+  std::vector<double> missing_numbers_;      // The values of the markers that are numbers.
   Row row_;
   std::string problem_;
 };

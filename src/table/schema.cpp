@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "io/cells.hpp"
 
 namespace rondo::table {
 namespace {
@@ -22,8 +21,8 @@ std::vector<std::string> numbered(char prefix, int count) {
   return names;
 }
 
-std::optional<bool> parse_binary(std::string_view cell, char separator) {
-  const io::Number number = io::parse_number(cell, separator);
+std::optional<bool> parse_binary(std::string_view cell, io::DecimalMark mark) {
+  const io::Number number = io::parse_number(cell, mark);
   if (number.problem.empty() && (number.value == 0 || number.value == 1)) return number.value == 1;
   const std::string word = to_lower(cell);
   if (word == "true" || word == "false") return word == "true";
@@ -46,23 +45,23 @@ std::optional<Kind> kind_named(std::string_view name) {
   return static_cast<Kind>(found - kKindNames.begin());
 }
 
-std::string LabelValues::normalized(std::string_view cell, char separator) {
+std::string LabelValues::normalized(std::string_view cell, io::DecimalMark mark) {
   if (cell.size() > 1 && cell.ends_with('.')) cell.remove_suffix(1);
-  const io::Number number = io::parse_number(cell, separator);
+  const io::Number number = io::parse_number(cell, mark);
   return !cell.empty() && number.problem.empty() ? fmt::to_string(number.value) : to_lower(cell);
 }
 
-std::optional<bool> LabelValues::parse(std::string_view cell, char separator) const {
+std::optional<bool> LabelValues::parse(std::string_view cell, io::DecimalMark mark) const {
   if (cell.empty()) return std::nullopt;
-  if (!are_listed()) return parse_binary(cell, separator);
+  if (!are_listed()) return parse_binary(cell, mark);
   const auto find = [&](const auto& matches) -> std::optional<bool> {
     if (std::ranges::any_of(positive, matches)) return true;
     if (std::ranges::any_of(negative, matches)) return false;
     return std::nullopt;
   };
   if (const auto exact = find([&](std::string_view value) { return value == cell; })) return exact;
-  const std::string plain = normalized(cell, separator);
-  return find([&](std::string_view value) { return normalized(value, '\t') == plain; });
+  const std::string plain = normalized(cell, mark);
+  return find([&](std::string_view value) { return normalized(value) == plain; });
 }
 
 Schema Schema::criteo() { return {"label", numbered('I', 13), numbered('C', 26)}; }

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/cells.hpp"
+
 namespace rondo::table {
 
 inline constexpr std::size_t kMaxColumns = 1000;
@@ -53,11 +55,13 @@ struct LabelValues {
   std::vector<std::string> negative;
 
   /// What is compared of a label: a number's value, or text without its case and a full stop.
-  static std::string normalized(std::string_view cell, char separator);
+  static std::string normalized(std::string_view cell,
+                                io::DecimalMark mark = io::DecimalMark::point);
 
   bool are_listed() const { return !positive.empty() || !negative.empty(); }
   /// Whether a cell says "clicked". Nothing if it is no label.
-  std::optional<bool> parse(std::string_view cell, char separator) const;
+  std::optional<bool> parse(std::string_view cell,
+                            io::DecimalMark mark = io::DecimalMark::point) const;
 };
 
 struct Schema {

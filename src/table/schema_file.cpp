@@ -9,9 +9,8 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/cells.hpp"
+#include "io/text_form.hpp"
 #include "io/toml.hpp"
-#include "table/head.hpp"
 
 namespace rondo::table {
 namespace {
@@ -137,7 +136,7 @@ LabelValues read_label_values(Keys& keys) {
     throw keys.error("list the label's values under both positive and negative");
   }
   for (const std::string& value : values.negative) {
-    if (LabelValues{values.positive, {}}.parse(value, '\t')) {
+    if (LabelValues{values.positive, {}}.parse(value)) {
       throw keys.error(fmt::format("{} is both positive and negative", quote(value)));
     }
   }
@@ -255,9 +254,7 @@ SchemaFile SchemaFile::parse(std::string_view text, const std::string& origin) {
   }
   SchemaFile file;
   Keys keys(table, origin);
-  std::string separators;
-  for (const Separator& separator : kSeparators) separators += separator.mark;
-  keys.read_choice("separator", characters(separators), file.schema.separator);
+  keys.read_choice("separator", characters(io::kSeparators), file.schema.separator);
   file.schema.add_missing_values(keys.texts("missing-values"));
   file.schema.add_missing_numbers(keys.texts("missing-numbers"));
   keys.read_choice("numeric-encoding", NumberEncoding::rules(), file.defaults.encoding);

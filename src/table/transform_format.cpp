@@ -8,7 +8,7 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
-#include "table/head.hpp"
+#include "io/text_form.hpp"
 #include "table/transform.hpp"
 
 namespace rondo::table {
@@ -85,7 +85,7 @@ struct StoredColumns {
     return count(Kind::label) == 1 && count(Kind::weight) == (schema.weight.empty() ? 0 : 1) &&
            count(Kind::id) == (schema.id.empty() ? 0 : 1) && token_encodings.size() == 1 &&
            std::ranges::all_of(schema.bags, is_sound) &&
-           std::ranges::count(kSeparators, schema.separator, &Separator::mark) > 0;
+           std::ranges::count(io::kSeparators, schema.separator) > 0;
   }
 
   Schema schema;

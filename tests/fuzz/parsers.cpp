@@ -1,13 +1,14 @@
-// Targets whose input is the bytes that a parser reads.
+// Fuzz targets whose input is the bytes that a parser reads.
 #include "core/text.hpp"
 #include "gnn/graph/graph.hpp"
 #include "gnn/graph/import/import.hpp"
 #include "io/number_rows.hpp"
 #include "report/report.hpp"
 #include "sync/sites/sparse_update.hpp"
-#include "table/proposal.hpp"
+#include "table/proposal/proposal.hpp"
 #include "table/row_parser.hpp"
 #include "table/row_writer.hpp"
+#include "table/sources/text.hpp"
 #include "table/transform.hpp"
 #include "targets.hpp"
 
@@ -16,11 +17,12 @@ namespace {
 
 void read_clicks(const Bundle& bundle, const table::SchemaFile& file) {
   const table::Schema& schema = file.schema;
-  const std::string text = bundle.text("input");
-  const table::Layout layout = table::detect_layout(
-      "input", text, !bundle.has("--head"), schema,
-      {!bundle.has("--no-label"), false, bundle.list("--ignore"), bundle.text("--carry")});
-  layout.describe();
+  const table::InputFile input{"input", io::File::open(bundle / "input")};
+  const table::LayoutOptions options{!bundle.has("--no-label"), false, bundle.list("--ignore"),
+                                     bundle.text("--carry")};
+  const auto source = table::open_source(input, table::expecting(schema, options));
+  const table::Layout layout = table::detect_layout(*source, schema, options);
+  layout.describe_ignored();
 
   std::vector<table::NumberEncoding> numbers;
   for (const std::string& name : schema.numbers)
@@ -33,11 +35,15 @@ void read_clicks(const Bundle& bundle, const table::SchemaFile& file) {
 
   using Outcome = table::RowParser::Outcome;
   table::RowParser parser(layout);
-  const auto lines = split_at(std::string_view(text).substr(layout.leading_bytes), "\n");
-  for (const std::string_view& line : lines) {
-    // In memory of its own, so that a read past its end shows.
-    const std::vector<char> copy(line.begin(), line.end());
-    const Outcome outcome = parser.parse({copy.data(), copy.size()}, &line != &lines.back());
+  const std::string text = bundle.text("input");
+  std::string_view line;
+  table::Cursor cursor = table::read_lines(&line, source->info().separator);
+  for (const std::string_view original : split_at(text, "\n")) {
+    // The line gets memory of its own, so that a read past its end shows.
+    const std::vector<char> copy(original.begin(), original.end());
+    line = {copy.data(), copy.size()};
+    cursor.next();
+    const Outcome outcome = parser.parse(cursor);
     if (outcome == Outcome::blank || outcome == Outcome::bad) continue;
     if (parser.row().surplus_values > 0) parser.describe_surplus();
     transform.encode(parser.row(), floats, ids);
@@ -63,14 +69,17 @@ void run_clicks(std::string_view input) {
     accepts([&] { read_by(bundle.text("schema.toml")); });
     accepts([&] {
       const auto file = table::SchemaFile::parse(bundle.text("schema.toml"), "schema.toml");
-      table::layout_of_header(file.schema, input.substr(0, input.find('\n')));
+      const table::LayoutOptions options{.needs_label = false};
+      const auto header = table::open_header(input.substr(0, input.find('\n')),
+                                             table::expecting(file.schema, options));
+      table::detect_layout(*header, file.schema, options);
     });
     return;
   }
   accepts([&] { read_clicks(bundle, {table::Schema::criteo(), {}}); });
   accepts([&] {
     read_by(table::propose_schema(
-        "input", io::File::open(bundle / "input"),
+        {"input", io::File::open(bundle / "input")},
         {bundle.text("--label"), bundle.list("--ignore"), bundle.list("--missing"), 2, {}}));
   });
 }

@@ -1,9 +1,12 @@
+// Checks the reading of lines, cells and numbers, and the detection of the separator and the
+// header.
 #include "core/text.hpp"
 
 #include <fmt/ranges.h>
 
 #include "io/cells.hpp"
 #include "io/line_reader.hpp"
+#include "io/text_form.hpp"
 #include "io/text_output.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
@@ -67,6 +70,22 @@ TEST_CASE("cells survive quoting and padding", "[io]") {
   }
 }
 
+TEST_CASE("the separator, the title and the header are detected", "[io]") {
+  const auto form_of = [](std::string_view text) {
+    const auto no_verdict = [](io::Cells) { return std::optional<bool>(); };
+    const io::TextForm form = io::detect_form(
+        split_at(text, "\n"), {.allows_spaces = true, .width = 2, .is_header = no_verdict});
+    return fmt::format("{} {} {} {}", form.separator, form.width, form.title_lines,
+                       form.has_header);
+  };
+  CHECK(form_of("1,2\n3,4") == ", 2 0 false");
+  CHECK(form_of("0,5;1,5\n2,5;3,5") == "; 2 0 false");
+  CHECK(form_of("a\t[1, 2]\nb\t[3, 4]") == "\t 2 0 false");
+  CHECK(form_of("My list of edges\nu v\n1 2\n2 3") == "  2 1 true");
+  CHECK(form_of("Report|2024||\nname|a|b|c\nx|1|2|3\ny|4|5|6\nz|7|8|9") == "| 4 1 true");
+  CHECK(form_of("name,size,,\nx,1,,\ny,2,,") == ", 4 0 true");
+}
+
 TEST_CASE("broken lines are named", "[io]") {
   io::CellSplitter splitter(',');
   CHECK_THAT(std::string(splitter.split("a,\"b")), says("not closed"));
@@ -84,18 +103,18 @@ TEST_CASE("numbers are read as people write them, or refused", "[io]") {
       {"2.5", ';', 2.5},       {"1.382", ',', 1.382},
       {"1382,000", ';', 1382}, {"12345678901234567890123", '\t', 1.2345678901234568e22}};
   for (const auto& [cell, separator, value] : good) {
-    const io::Number number = io::parse_number(cell, separator);
+    const io::Number number = io::parse_number(cell, io::TextForm{separator}.decimal_mark());
     CHECK(std::string(number.problem).empty());
     CHECK(number.value == value);
   }
   for (const char* cell :
        {"abc", "1x", "1 2", "1,5", "nan", "inf", "1e39", "1e999", "0x10", "-", "+", "+-1", "."}) {
     CAPTURE(cell);
-    CHECK_FALSE(io::parse_number(cell, '\t').problem.empty());
+    CHECK_FALSE(io::parse_number(cell).problem.empty());
   }
   for (const char* cell : {"1.382", "1,382", "-12.500", "1.382,5"}) {
     CAPTURE(cell);
-    CHECK_FALSE(io::parse_number(cell, ';').problem.empty());
+    CHECK_FALSE(io::parse_number(cell, io::DecimalMark::point_or_comma).problem.empty());
   }
 }
 

@@ -1,3 +1,5 @@
+// Checks that every accepted spelling of a click log gives the same rows, and that any other is
+// refused with its cause.
 #include "table/layout.hpp"
 
 #include <numeric>
@@ -8,7 +10,7 @@
 #include "ctr/data/synthetic.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
-#include "table/row_parser.hpp"
+#include "support/text_log.hpp"
 #include "table/row_writer.hpp"
 
 namespace rondo::test {
@@ -68,24 +70,15 @@ Table each_row(Table table, const Change& change) {
   return table;
 }
 
-/// The file's rows in the standard form. Throws at a bad one.
+/// Returns the file's rows in the standard form. Throws at a bad one.
 std::string read(const std::string& text, const table::LayoutOptions& options = {},
                  const table::Schema& schema = table::Schema::criteo()) {
-  const table::Layout layout = table::detect_layout("log", text, true, schema, options);
   const table::RowWriter writer(schema, options.needs_label);
-  table::RowParser parser(layout);
-  const Cells lines = split(text.substr(layout.leading_bytes), '\n');
   std::string rows;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    using Outcome = table::RowParser::Outcome;
-    const Outcome outcome = parser.parse(lines[i], i + 1 < lines.size());
-    if (outcome == Outcome::bad) {
-      throw bad_input("log:{}: {}", layout.leading_lines + i + 1, parser.problem());
-    }
-    table::Row row = parser.row();
+  for_each_row(text, schema, options, [&](table::Row row) {
     row.standard_text = {};  // So that the parsed values show.
-    if (outcome != Outcome::blank) writer.append(rows, row);
-  }
+    writer.append(rows, row);
+  });
   return rows;
 }
 
@@ -97,7 +90,7 @@ Table with_decimals(const Table& table, std::string_view decimals) {
   });
 }
 
-/// The rows as someone might have saved them.
+/// Returns the rows as someone might have saved them.
 std::string respell(const Table& clean, Dice& dice) {
   const std::string separator(1, "\t,;|"[dice.below(4)]);
   Table table = clean;
@@ -191,6 +184,15 @@ TEST_CASE("options resolve what is ambiguous", "[clicks]") {
   table::Schema schema = table::Schema::criteo();
   schema.missing_values = {"NA"};
   CHECK(read(marked, {}, schema) == join(sample()));
+}
+
+TEST_CASE("a separator inside cells does not split the rows", "[clicks]") {
+  const table::Schema one{"y", {}, {"city"}};
+  CHECK(read("city\nParis, Texas\nParis, France\n", {.needs_label = false}, one) ==
+        "Paris, Texas\nParis, France\n");
+  const table::Schema three{"y", {"n"}, {"a", "b"}};
+  CHECK(read("1,2,x|y,z\n0,3,x|y,z\n", {}, three) == "1\t2\tx|y\tz\n0\t3\tx|y\tz\n");
+  CHECK(read("1;2,5;x,y;z,z,z\n", {}, three) == "1\t2.5\tx,y\tz,z,z\n");
 }
 
 TEST_CASE("a bad row is named by line, column and cause", "[clicks]") {

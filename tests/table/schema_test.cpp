@@ -8,9 +8,10 @@
 #include "ctr/data/synthetic.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
-#include "table/proposal.hpp"
-#include "table/row_parser.hpp"
+#include "support/text_log.hpp"
+#include "table/proposal/proposal.hpp"
 #include "table/row_writer.hpp"
+#include "table/sources/text.hpp"
 
 namespace rondo::test {
 namespace {
@@ -33,26 +34,22 @@ const std::string kShopHeader = "id,price,bought,tags,w,note,home town\n";
 
 table::Schema shop() { return SchemaFile::parse(kShop, "shop").schema; }
 
-/// A log's rows in the standard form, with commas for tabs, each followed by its carried cell.
+/// Returns a log's rows in the standard form, with commas for tabs, each followed by its carried
+/// cell.
 std::string reread(const std::string& text, const table::LayoutOptions& options = {},
                    const table::Schema& schema = shop()) {
-  const table::Layout layout = table::detect_layout("log", text, true, schema, options);
   const table::RowWriter writer(schema, options.needs_label);
-  table::RowParser parser(layout);
   std::string rows;
-  for (const auto line : split_at(std::string_view(text).substr(layout.leading_bytes), "\n")) {
-    const auto outcome = parser.parse(line);
-    if (outcome == table::RowParser::Outcome::bad) throw bad_input("{}", parser.problem());
-    if (outcome == table::RowParser::Outcome::blank) continue;
-    writer.append(rows, parser.row());
-    rows += parser.row().carried;
-  }
+  for_each_row(text, schema, options, [&](const table::Row& row) {
+    writer.append(rows, row);
+    rows += row.carried;
+  });
   return replace_all(rows, "\t", ",");
 }
 
 std::string proposal(const std::string& text, const table::ProposalOptions& options = {}) {
   log::set_enabled(false);
-  return table::propose_schema("log", TempFolder().write("log", text), options);
+  return table::propose_schema({"log", TempFolder().write("log", text)}, options);
 }
 
 table::Schema proposed(const std::string& text, const table::ProposalOptions& options = {}) {
@@ -66,8 +63,8 @@ std::string lines(const Line& line) {
   return text;
 }
 
-/// What a column of this name is taken for, if its cells cycle through these. In them, N is the
-/// row's number and R a number that is unique but in no order. Every third row is a click.
+/// Returns what a column of this name is taken for, if its cells cycle through these. In them, N is
+/// the row's number and R a number that is unique but in no order. Every third row is a click.
 std::string_view guessed(const std::string& name, const std::vector<std::string>& cells) {
   const table::Schema schema =
       proposed(name + "\tsite\tclick\n" + lines([&](int row) {
@@ -195,18 +192,30 @@ TEST_CASE("any column can be carried", "[clicks]") {
 }
 
 TEST_CASE("rows that come from no file have a layout too", "[clicks]") {
-  const auto price_in = [](const table::Layout& layout, std::string_view line) {
+  const auto price_in = [](const table::Layout& layout, std::string_view line,
+                           char separator = ',') {
     table::RowParser parser(layout);
-    REQUIRE(parser.parse(line) == table::RowParser::Outcome::row);
+    table::Cursor cursor = table::read_lines(&line, separator);
+    cursor.next();
+    REQUIRE(parser.parse(cursor) == table::RowParser::Outcome::row);
     CHECK(parser.row().tokens.front() == "Oslo");
     CHECK(parser.row().surplus_values == 1);
     return parser.row().numbers.front();
   };
   CHECK(price_in(table::layout_of_rows(shop(), true), "a,1,,x|y|z,,,Oslo") == 1);
   CHECK(price_in(table::layout_of_rows(shop(), false), "a,2,x|y|z,,Oslo") == 2);
-  CHECK(price_in(table::layout_of_header(shop(), "home town;tags;price"), "Oslo;x|y|z;3") == 3);
-  CHECK_THROWS_WITH(table::layout_of_header(shop(), "tags,price"), says("no column 'home town'"));
-  CHECK_THROWS_WITH(table::layout_of_header(shop(), "a,b"), says("does not name"));
+
+  const table::Schema schema = shop();
+  const table::LayoutOptions options{.needs_label = false};
+  const auto open = [&](std::string_view header) {
+    return table::open_header(header, table::expecting(schema, options));
+  };
+  const auto source = open("home town;tags;price");
+  CHECK(price_in(table::detect_layout(*source, schema, options), "Oslo;x|y|z;3",
+                 source->info().separator) == 3);
+  CHECK_THROWS_WITH(table::detect_layout(*open("tags,price"), schema, options),
+                    says("no column 'home town'"));
+  CHECK_FALSE(open("a,b")->info().has_names());
 }
 
 TEST_CASE("the proposal tells numbers from codes, ids and lists", "[clicks]") {

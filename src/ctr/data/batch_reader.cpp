@@ -9,10 +9,11 @@
 namespace rondo::ctr {
 namespace {
 
-/// For a row that another site trains on.
+/// Marks a row that this site does not send anywhere, since another site trains on it.
 constexpr std::uint32_t kNoPlace = ~std::uint32_t{0};
 
-/// Collective. Groups are numbered by their first ranks.
+/// Collective. Returns the order for the group of ranks that share this rank's files. Groups are
+/// numbered in the order of their first ranks.
 DataOrder order_of(const ClickLog& log, const OrderOptions& options, const comm::Sites* sites) {
   const comm::Communicator& all =
       sites == nullptr || log.is_at_all_sites() ? log.world() : sites->job.world;
@@ -103,7 +104,7 @@ void BatchReader::resize(Examples& examples, std::size_t count) const {
 
 void BatchReader::load_window(Range steps) {
   window_ = steps;
-  const comm::Routes routes = plan_deal();
+  const comm::Routes routes = plan_routes();
   comm::together(log_.world(), [&] {
     resize(outgoing_, routes.outgoing.total());
     resize(incoming_, routes.incoming.total());
@@ -115,8 +116,9 @@ void BatchReader::load_window(Range steps) {
                  routes.incoming, places_);
 }
 
-/// Every rank knows the whole shuffle, so the plan takes no messages.
-comm::Routes BatchReader::plan_deal() {
+/// Works out which rank sends which of the window's examples to which. Every rank knows the whole
+/// shuffle, so this takes no messages.
+comm::Routes BatchReader::plan_routes() {
   const std::size_t self = log_.readers().rank();
   const std::size_t ranks = log_.readers().size();
   const std::vector<std::uint32_t> shuffle = order().shuffle(window_);
@@ -125,7 +127,7 @@ comm::Routes BatchReader::plan_deal() {
   const std::size_t first_position = order().positions(window_).begin;
 
   // Calls `send(row, trainer)` and `receive(parser)` for this rank's examples, in training order.
-  const auto deal = [&](const auto& send, const auto& receive, const auto& end_step) {
+  const auto for_each_example = [&](const auto& send, const auto& receive, const auto& end_step) {
     for (std::size_t step = window_.begin; step < window_.end; ++step) {
       const Range positions = order().positions({step, step + 1});
       const Range examples =
@@ -143,8 +145,8 @@ comm::Routes BatchReader::plan_deal() {
 
   std::vector<std::uint64_t> sent(ranks);
   std::vector<std::uint64_t> received(ranks);
-  deal([&](std::size_t, std::size_t trainer) { ++sent[trainer]; },
-       [&](std::size_t parser) { ++received[parser]; }, [] {});
+  for_each_example([&](std::size_t, std::size_t trainer) { ++sent[trainer]; },
+                   [&](std::size_t parser) { ++received[parser]; }, [] {});
   comm::Routes routes{comm::Pieces(sent), comm::Pieces(received)};
 
   for (std::size_t rank = 0; rank < ranks; ++rank) {
@@ -155,9 +157,10 @@ comm::Routes BatchReader::plan_deal() {
   incoming_place_.clear();
   step_starts_.assign(1, 0);
   const auto next = [](std::uint64_t& cursor) { return static_cast<std::uint32_t>(cursor++); };
-  deal([&](std::size_t row, std::size_t trainer) { outgoing_place_[row] = next(sent[trainer]); },
-       [&](std::size_t parser) { incoming_place_.push_back(next(received[parser])); },
-       [&] { step_starts_.push_back(incoming_place_.size()); });
+  for_each_example(
+      [&](std::size_t row, std::size_t trainer) { outgoing_place_[row] = next(sent[trainer]); },
+      [&](std::size_t parser) { incoming_place_.push_back(next(received[parser])); },
+      [&] { step_starts_.push_back(incoming_place_.size()); });
   return routes;
 }
 

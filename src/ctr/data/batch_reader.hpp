@@ -1,5 +1,5 @@
-// Batches in the order of data_order.hpp, a window at a time. Each rank parses an equal run of the
-// window's rows, and sends each example to the rank that will train on it.
+// Reads batches in the order of data_order.hpp, a window at a time. Each rank parses an equal run
+// of the window's rows, and sends each example to the rank that will train on it.
 #pragma once
 
 #include <optional>
@@ -63,7 +63,7 @@ class BatchReader {
   DataOrder& order() { return is_in_rest_ ? rest_->order : order_; }
   void resize(Examples& examples, std::size_t count) const;
   void load_window(Range steps);
-  comm::Routes plan_deal();
+  comm::Routes plan_routes();
   void parse_own_rows();
 
   const ClickLog& log_;

@@ -19,22 +19,20 @@ namespace {
 
 using Outcome = table::RowParser::Outcome;
 
-constexpr std::size_t kExtentBytes = 32U << 10U;
-
-/// What begins in an extent.
-struct Extent {
-  std::uint16_t lines = 0;
-  std::uint16_t rows = 0;
+/// What the scan of one chunk found.
+struct Chunk {
+  std::uint32_t records = 0;  // Rows of any kind, including blank ones.
+  std::uint32_t rows = 0;
   std::uint32_t bad_rows = 0;
   std::uint32_t checksum = 0;
 };
 
-/// Continues the checksum of an extent with the hash of its next line.
+/// Continues the checksum of a chunk with the hash of its next record.
 std::uint32_t extend_checksum(std::uint32_t checksum, std::uint64_t line_hash) {
   return checksum * 31 + static_cast<std::uint32_t>(line_hash);
 }
 
-/// See `RowCounts::columns_digest`.
+/// Returns a file's factor in `RowCounts::columns_digest`.
 std::uint64_t hash_of_columns(const table::Layout& layout) {
   const auto describe = [](const table::Columns& columns) {
     std::string text;
@@ -46,25 +44,25 @@ std::uint64_t hash_of_columns(const table::Layout& layout) {
 }
 
 struct Finding {
-  std::size_t extent;
-  std::size_t line;  // Within the extent, from 1.
+  std::size_t chunk;
+  std::size_t record;  // Within the chunk, from 1.
   std::string cause;
 };
 
 }  // namespace
 
-/// What was found in consecutive extents.
+/// What was found in consecutive chunks.
 struct ClickLog::Scan {
   void append(const Scan& next) {
-    extents.insert(extents.end(), next.extents.begin(), next.extents.end());
+    chunks.insert(chunks.end(), next.chunks.begin(), next.chunks.end());
     counts += next.counts;
     if (!first_bad_row) first_bad_row = next.first_bad_row;
     if (!first_short_row) first_short_row = next.first_short_row;
     if (!first_long_bag) first_long_bag = next.first_long_bag;
   }
 
-  std::size_t first_extent = 0;
-  std::vector<Extent> extents;
+  std::size_t first_chunk = 0;
+  std::vector<Chunk> chunks;
   RowCounts counts;
   std::optional<Finding> first_bad_row;
   std::optional<Finding> first_short_row;
@@ -103,7 +101,14 @@ ClickLog::ClickLog(const comm::Communicator& world, InputFiles input, table::Sch
   }
   schema.add_missing_values(options.missing_values);
   comm::together(world_, [&] {
-    for (const InputFile& file : input_->files) add_part(file, schema, options);
+    for (const table::InputFile& file : input_->files) {
+      auto source = table::open_source(file, table::expecting(schema, options.layout));
+      table::Layout layout = table::detect_layout(*source, schema, options.layout);
+      const Range chunks =
+          Range{0, source->info().chunks}.moved_by(parts_.empty() ? 0 : parts_.back().chunks.end);
+      const std::uint64_t columns_hash = hash_of_columns(layout);
+      parts_.push_back({std::move(source), std::move(layout), chunks, columns_hash});
+    }
   });
   const Findings findings = build_index();
   comm::together(world_, [&] {
@@ -112,10 +117,9 @@ ClickLog::ClickLog(const comm::Communicator& world, InputFiles input, table::Sch
     }
   });
   comm::together(world_, [&] {
-    for (std::size_t part = 0; part < parts_.size(); ++part) {
-      const Range extents = parts_[part].extents;
-      if (first_rows_[extents.end] > first_rows_[extents.begin]) continue;
-      throw bad_input("{}: holds no {}row", input_->files[part].name,
+    for (const Part& part : parts_) {
+      if (first_rows_[part.chunks.end] > first_rows_[part.chunks.begin]) continue;
+      throw bad_input("{}: holds no {}row", part.source->info().name,
                       counts_.bad_rows > 0 ? "valid " : "");
     }
   });
@@ -130,81 +134,54 @@ std::string ClickLog::name() const {
   return input_->files.front().name + (more == 0 ? "" : " and " + count_of(more, "more file"));
 }
 
-void ClickLog::add_part(const InputFile& file, const table::Schema& schema,
-                        const ReadOptions& options) {
-  const std::size_t size = file.text.size();
-  const std::string head = file.text.read_text(0, std::min(size, table::kHeadBytes));
-  table::Layout layout =
-      table::detect_layout(file.name, head, head.size() == size, schema, options.layout);
-  const Range text{layout.leading_bytes, size};
-  const std::size_t first = parts_.empty() ? 0 : parts_.back().extents.end;
-  const std::uint64_t columns_hash = hash_of_columns(layout);
-  parts_.push_back({std::move(layout),
-                    text,
-                    {first, first + ceil_div(text.size(), kExtentBytes)},
-                    columns_hash});
+const ClickLog::Part& ClickLog::part_of(std::size_t chunk) const {
+  return *std::ranges::partition_point(parts_,
+                                       [&](const Part& part) { return part.chunks.end <= chunk; });
 }
 
-std::size_t ClickLog::part_of(std::size_t extent) const {
-  const auto lies_before = [&](const Part& part) { return part.extents.end <= extent; };
-  return std::ranges::partition_point(parts_, lies_before) - parts_.begin();
-}
-
-std::size_t ClickLog::extent_of(std::size_t part, const io::Line& line) const {
-  return parts_[part].extents.begin + (line.offset - parts_[part].text.begin) / kExtentBytes;
-}
-
-io::LineReader ClickLog::lines_of(std::size_t part, Range extents) const {
-  const auto offset_of = [&](std::size_t extent) {
-    return parts_[part].text.begin + (extent - parts_[part].extents.begin) * kExtentBytes;
-  };
-  return {input_->files[part].text, parts_[part].text,
-          Range{offset_of(extents.begin), offset_of(extents.end)}, table::kMaxLineBytes};
-}
-
-ClickLog::Scan ClickLog::scan(Range extents) const {
-  Scan result{extents.begin, std::vector<Extent>(extents.size()), {}, {}};
-  for (std::size_t part = 0; part < parts_.size(); ++part) {
-    const Range mine = parts_[part].extents.intersection(extents);
+ClickLog::Scan ClickLog::scan(Range chunks) const {
+  Scan result{chunks.begin, std::vector<Chunk>(chunks.size()), {}, {}};
+  for (const Part& part : parts_) {
+    const Range mine = part.chunks.intersection(chunks);
     if (!mine.empty()) scan_part(part, mine, result);
   }
   return result;
 }
 
-void ClickLog::scan_part(std::size_t part, Range extents, Scan& result) const {
-  table::RowParser parser(parts_[part].layout);
-  io::LineReader lines = lines_of(part, extents);
+void ClickLog::scan_part(const Part& part, Range chunks, Scan& result) const {
+  table::RowParser parser(part.layout);
+  table::Cursor cursor = part.read(chunks);
   RowCounts& counts = result.counts;
-  while (const std::optional<io::Line> line = lines.next()) {
+  while (cursor.next()) {
     if (result.first_bad_row && bad_rows_ == BadRows::refuse) return;
-    const std::size_t number = extent_of(part, *line);
-    Extent& extent = result.extents[number - result.first_extent];
-    if (extent.lines++ == 0) stop::check();
-    const std::uint64_t hash = hash_text(line->text);
-    extent.checksum = extend_checksum(extent.checksum, hash);
-    const Outcome outcome = parser.parse(line->text, line->is_terminated);
+    const std::size_t number = part.chunks.begin + cursor.chunk();
+    Chunk& chunk = result.chunks[number - result.first_chunk];
+    if (chunk.records++ == 0) stop::check();
+    const std::uint64_t hash = cursor.hash();
+    chunk.checksum = extend_checksum(chunk.checksum, hash);
+    const Outcome outcome = parser.parse(cursor);
     if (outcome == Outcome::blank) {
-      counts.blank_lines += parser.is_header(line->text) ? 0 : 1;
+      counts.blank_lines += cursor.note().is_empty() ? 1 : 0;
     } else if (outcome == Outcome::bad) {
       ++counts.bad_rows;
-      ++extent.bad_rows;
-      if (bad_rows_ == BadRows::keep_place) ++extent.rows;
-      if (!result.first_bad_row) result.first_bad_row = {number, extent.lines, parser.problem()};
+      ++chunk.bad_rows;
+      if (bad_rows_ == BadRows::keep_place) ++chunk.rows;
+      if (!result.first_bad_row) result.first_bad_row = {number, chunk.records, parser.problem()};
     } else {
-      ++extent.rows;
-      counts.add(parser.row(), hash, parts_[part].columns_hash);
+      ++chunk.rows;
+      counts.add(parser.row(), hash, part.columns_hash);
       if (outcome == Outcome::short_row && counts.short_rows++ == 0) {
-        result.first_short_row = {number, extent.lines, "its missing tokens count as empty"};
+        result.first_short_row = {number, chunk.records, "its missing tokens count as empty"};
       }
       if (counts.surplus_values > 0 && !result.first_long_bag) {
-        result.first_long_bag = {number, extent.lines, parser.describe_surplus()};
+        result.first_long_bag = {number, chunk.records, parser.describe_surplus()};
       }
     }
   }
 }
 
 ClickLog::Findings ClickLog::build_index() {
-  const Range share = Range{0, parts_.back().extents.end}.share(readers().rank(), readers().size());
+  const Range share = Range{0, parts_.back().chunks.end}.share(readers().rank(), readers().size());
   std::vector<Scan> scans(thread_count());
   comm::together(world_, [&] {
     on_threads(scans.size(), [&](std::size_t thread) {
@@ -215,41 +192,43 @@ ClickLog::Findings ClickLog::build_index() {
   for (const Scan& next : scans) mine.append(next);
   for (const RowCounts& theirs : comm::all_gather(world_, mine.counts)) counts_ += theirs;
 
-  const std::vector<Extent> extents = comm::concatenate(readers(), mine.extents);
-  first_rows_.reserve(extents.size() + 1);
+  const std::vector<Chunk> chunks = comm::concatenate(readers(), mine.chunks);
+  first_rows_.reserve(chunks.size() + 1);
   first_rows_.push_back(0);
-  checksums_.reserve(extents.size());
-  for (const Extent& extent : extents) {
-    first_rows_.push_back(first_rows_.back() + extent.rows);
-    checksums_.push_back(extent.checksum);
+  checksums_.reserve(chunks.size());
+  for (const Chunk& chunk : chunks) {
+    first_rows_.push_back(first_rows_.back() + chunk.rows);
+    checksums_.push_back(chunk.checksum);
   }
   const auto group_rows = comm::all_gather(world_, readers().is_root() ? first_rows_.back() : 0);
   first_site_row_ = std::reduce(group_rows.begin(),
                                 group_rows.begin() + comm::broadcast(readers(), world_.rank()));
   selected_ = Range{0, first_rows_.back()}.moved_by(first_site_row_);
 
-  // A scan that stops at a bad row leaves later lines uncounted. The first such row is unaffected.
+  // A scan that stops at a bad row leaves later records uncounted. The first such row is
+  // unaffected.
   const auto describe = [&](const std::optional<Finding>& row) -> std::string {
     if (!row) return "";
-    const std::size_t part = part_of(row->extent);
-    std::size_t line = parts_[part].layout.leading_lines + row->line;
-    for (std::size_t i = parts_[part].extents.begin; i < row->extent; ++i) line += extents[i].lines;
-    return fmt::format("{}:{}: {}", input_->files[part].name, line, row->cause);
+    const Part& part = part_of(row->chunk);
+    std::size_t record = row->record;
+    for (std::size_t i = part.chunks.begin; i < row->chunk; ++i) record += chunks[i].records;
+    return fmt::format("{}: {}", part.source->place(record), row->cause);
   };
   Findings findings{describe(mine.first_bad_row), "", describe(mine.first_short_row),
                     describe(mine.first_long_bag)};
 
-  for (std::size_t part = 0; part < parts_.size() && bad_rows_ != BadRows::refuse; ++part) {
+  if (bad_rows_ == BadRows::refuse) return findings;
+  for (const Part& part : parts_) {
     std::size_t bad = 0;
     std::size_t rows = 0;
-    for (const Extent& extent : parts_[part].extents.of(std::span(extents))) {
-      bad += extent.bad_rows;
-      rows += extent.rows + (bad_rows_ == BadRows::skip ? extent.bad_rows : 0);
+    for (const Chunk& chunk : part.chunks.of(std::span(chunks))) {
+      bad += chunk.bad_rows;
+      rows += chunk.rows + (bad_rows_ == BadRows::skip ? chunk.bad_rows : 0);
     }
     if (bad < 2 || static_cast<double>(bad) <= kMaxBadShare * static_cast<double>(rows)) continue;
     // The ranks' findings are of any file, so this one is scanned again up to its first bad row.
-    std::size_t first = parts_[part].extents.begin;
-    while (extents[first].bad_rows == 0) ++first;
+    std::size_t first = part.chunks.begin;
+    while (chunks[first].bad_rows == 0) ++first;
     findings.too_many_bad_rows = fmt::format(
         "{}; {} of that file's {} are bad, and --skip-bad-rows passes over at most {:.0f}%",
         describe(scan({first, first + 1}).first_bad_row), fmt::group_digits(bad),
@@ -262,7 +241,8 @@ ClickLog::Findings ClickLog::build_index() {
 void ClickLog::report(const Findings& findings, bool has_labels) const {
   std::string text = fmt::format("read {} from {}", count_of(counts_.rows, "row"), name());
   if (readers().size() < world_.size()) text += " and the other ranks' own files";
-  text += fmt::format(" ({})", parts_.front().layout.describe());
+  text += fmt::format(" ({}{})", parts_.front().source->info().format,
+                      parts_.front().layout.describe_ignored());
   if (has_labels) text += fmt::format(", {}", count_of(counts_.clicks, "click"));
   if (counts_.blank_lines > 0) {
     text += fmt::format("; skipped {}", count_of(counts_.blank_lines, "empty line"));
@@ -315,44 +295,43 @@ void ClickLog::read(Range rows, const Visit& visit) const {
     return selection_.nth(selected_.begin + row) - first_site_row_;
   };
   for (Range left{in_files(rows.begin), in_files(rows.end - 1) + 1}; !left.empty();) {
-    const std::size_t extent =
+    const std::size_t chunk =
         std::ranges::upper_bound(first_rows_, left.begin) - first_rows_.begin() - 1;
-    const std::size_t end = std::min(left.end, first_rows_[parts_[part_of(extent)].extents.end]);
-    read_from(extent, {left.begin, end}, visit);
+    const std::size_t end = std::min(left.end, first_rows_[part_of(chunk).chunks.end]);
+    read_from(chunk, {left.begin, end}, visit);
     left.begin = end;
   }
 }
 
-void ClickLog::read_from(std::size_t extent, Range rows, const Visit& visit) const {
-  const std::size_t part = part_of(extent);
+void ClickLog::read_from(std::size_t chunk, Range rows, const Visit& visit) const {
+  const Part& part = part_of(chunk);
   const auto require_unchanged = [&](bool is_unchanged) {
     if (is_unchanged) return;
-    throw bad_input("{}: the file changed while it was in use", input_->files[part].name);
+    throw bad_input("{}: the file changed while it was in use", part.source->info().name);
   };
   // Only where bad rows were left out does counting rows take parsing them.
   const bool must_parse_all = bad_rows_ == BadRows::skip && counts_.bad_rows > 0;
-  table::RowParser parser(parts_[part].layout);
+  table::RowParser parser(part.layout);
   RowSelection::Cursor selection(selection_, first_site_row_ + rows.begin);
-  // The last extent is read to its end, for its checksum.
-  const std::size_t end_extent =
+  // The last chunk is read to its end, for its checksum.
+  const std::size_t end_chunk =
       std::ranges::lower_bound(first_rows_, rows.end) - first_rows_.begin();
-  io::LineReader lines = lines_of(part, {extent, end_extent});
-  std::size_t row = first_rows_[extent];
+  table::Cursor cursor = part.read({chunk, end_chunk});
+  std::size_t row = first_rows_[chunk];
   std::uint32_t checksum = 0;
-  while (const std::optional<io::Line> line = lines.next()) {
-    for (; extent < extent_of(part, *line); ++extent)
-      require_unchanged(std::exchange(checksum, 0) == checksums_[extent]);
-    checksum = extend_checksum(checksum, hash_text(line->text));
-    if (row >= rows.end || parser.is_blank(line->text)) continue;
+  while (cursor.next()) {
+    for (; chunk < part.chunks.begin + cursor.chunk(); ++chunk)
+      require_unchanged(std::exchange(checksum, 0) == checksums_[chunk]);
+    checksum = extend_checksum(checksum, cursor.hash());
+    if (row >= rows.end || parser.is_blank(cursor.note())) continue;
     const bool is_wanted = row >= rows.begin && selection.is_selected(first_site_row_ + row);
-    const bool is_bad = (is_wanted || must_parse_all) &&
-                        parser.parse(line->text, line->is_terminated) == Outcome::bad;
+    const bool is_bad = (is_wanted || must_parse_all) && parser.parse(cursor) == Outcome::bad;
     require_unchanged(!is_bad || counts_.bad_rows > 0);
     if (is_bad && bad_rows_ == BadRows::skip) continue;
     ++row;
     if (is_wanted) visit(is_bad ? nullptr : &parser.row());
   }
-  require_unchanged(row == rows.end && checksum == checksums_[extent]);
+  require_unchanged(row == rows.end && checksum == checksums_[chunk]);
 }
 
 }  // namespace rondo::ctr

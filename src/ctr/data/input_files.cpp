@@ -6,10 +6,11 @@
 
 #include "comm/collectives.hpp"
 #include "core/error.hpp"
+#include "core/hash.hpp"
 #include "core/log.hpp"
 #include "core/machine.hpp"
+#include "core/stop.hpp"
 #include "core/text.hpp"
-#include "ctr/data/copies.hpp"
 #include "io/unpack.hpp"
 
 namespace rondo::ctr {
@@ -27,7 +28,8 @@ std::string at_site(const comm::Sites& sites, const std::string& pattern) {
   return replace_all(pattern, "{site}", sites.names[sites.index]);
 }
 
-/// `{host}` is the host's name if there is such a file, and otherwise its number.
+/// Fills in the placeholders of a path. `{host}` is the host's name if there is such a file, and
+/// otherwise its number.
 std::string resolve(const comm::Sites& sites, const std::string& pattern) {
   if (pattern == "-") return "/dev/stdin";
   const comm::Cluster& job = sites.job;
@@ -41,11 +43,11 @@ std::string resolve(const comm::Sites& sites, const std::string& pattern) {
   throw bad_input("{}: there is neither {} nor {}", pattern, by_name, by_number);
 }
 
-/// Collective. A file that needs it is unpacked by the first of `sharers` into a scratch file that
-/// all of them hold open. That loses its name while it is still empty, so a crash leaves nothing
-/// behind.
-InputFile open_file(const comm::Sites& sites, const comm::Communicator& sharers,
-                    const std::string& pattern, const FileOptions& options) {
+/// Collective. Opens one file. If it is compressed or a pipe, the first of `sharers` unpacks it
+/// into a scratch file that all of them hold open. That file is unlinked while it is still empty,
+/// so a crash leaves nothing behind.
+table::InputFile open_file(const comm::Sites& sites, const comm::Communicator& sharers,
+                           const std::string& pattern, const FileOptions& options) {
   const comm::Cluster& cluster = sites.here;
   std::string name;
   std::optional<io::File> text;
@@ -87,16 +89,41 @@ void refuse_unread_files(const comm::Sites& sites, const std::string& pattern, S
                   pattern, count_of(count, unit), next);
 }
 
-/// Ranks that split one file must see the same one, or rows would be lost unnoticed.
+/// Collective over `world`. Throws unless the `readers` that share a file all see the same bytes,
+/// since rows would otherwise be lost unnoticed. On a shared file system this reads nothing.
+/// Separate copies are each hashed once, by their own ranks.
 void require_same_contents(const comm::Communicator& world, const comm::Communicator& readers,
-                           const InputFile& file) {
-  const bool is_same = matches_first_copy(world, readers, file.text);
+                           const table::InputFile& input) {
+  const io::File& file = input.file;
+  constexpr std::size_t block_bytes = 1U << 20U;
+  const std::vector<std::uint64_t> copies = comm::all_gather(readers, file.identity());
+  const std::uint64_t own_copy = copies[readers.rank()];
+  const auto sharers = static_cast<std::size_t>(std::ranges::count(copies, own_copy));
+  const std::size_t place = std::count(copies.begin(), copies.begin() + readers.rank(), own_copy);
+
+  std::uint64_t part = 0;
   comm::together(world, [&] {
-    if (is_same) return;
+    if (sharers == copies.size()) return;
+    const std::size_t size = file.size();
+    for (std::size_t at = place * block_bytes; at < size; at += sharers * block_bytes) {
+      stop::check();
+      part += hash_text(file.read_text(at, std::min(block_bytes, size - at)), at);
+    }
+  });
+  const std::vector<std::uint64_t> parts = comm::all_gather(readers, part);
+  const auto digest_of = [&](std::uint64_t copy) {
+    std::uint64_t digest = 0;
+    for (std::size_t rank = 0; rank < parts.size(); ++rank) {
+      if (copies[rank] == copy) digest += parts[rank];
+    }
+    return digest;
+  };
+  comm::together(world, [&] {
+    if (digest_of(own_copy) == digest_of(copies.front())) return;
     throw bad_input(
         "{}: rank {} on {} sees another file under this name; if each host has its own part of the "
         "data, pass --per-host-files",
-        file.name, world.rank(), machine::host_name());
+        input.name, world.rank(), machine::host_name());
   });
 }
 
@@ -140,7 +167,7 @@ InputFiles InputFiles::of_text(const comm::Cluster& cluster, std::string name,
   InputFiles input{cluster.world, {}};
   comm::together(cluster.world, [&] {
     input.files.push_back({std::move(name), io::File::scratch(options.scratch_folder())});
-    input.files.back().text.write(0, std::as_bytes(std::span(text)));
+    input.files.back().file.write(0, std::as_bytes(std::span(text)));
   });
   return input;
 }

@@ -1,5 +1,5 @@
-// One sweep writes the rows in the standard form and fits the transform, on the training rows
-// alone.
+// Implements `rondo ctr preprocess`. One pass over the log writes its rows in the standard form and
+// fits the transform, on the training rows alone.
 #include <cmath>
 #include <deque>
 
@@ -12,7 +12,7 @@
 #include "ctr/data/transform_fitter.hpp"
 #include "io/array_file.hpp"
 #include "io/text_output.hpp"
-#include "table/proposal.hpp"
+#include "table/proposal/proposal.hpp"
 #include "table/row_writer.hpp"
 
 namespace rondo::ctr {
@@ -35,23 +35,22 @@ void require_shared_files(const PreprocessOptions& options) {
   }
 }
 
-/// Collective. The text of the user's schema file, or of one proposed from the first file.
-std::string schema_text(const comm::Communicator& world, const InputFile& first,
+/// Collective. Returns the text of the user's schema file, or of one proposed from the first file.
+std::string schema_text(const comm::Communicator& world, const table::InputFile& first,
                         const PreprocessOptions& options) {
   std::string text;
   comm::on_root(world, [&] {
     text = !options.schema_path.empty()
                ? table::SchemaFile::read(options.schema_path)
                : table::propose_schema(
-                     first.name, first.text,
-                     {options.label_column, options.read.layout.ignored_columns,
-                      options.read.missing_values, options.min_count, options.number_rule});
+                     first, {options.label_column, options.read.layout.ignored_columns,
+                             options.read.missing_values, options.min_count, options.number_rule});
   });
   comm::broadcast_all(world, text);
   return text;
 }
 
-/// Another schema in its place may have been edited, so that one gets a new name.
+/// Writes schema.toml. A different one that is there may have been edited, so it is renamed first.
 void write_schema(const io::Path& folder, const std::string& text) {
   const io::Path path = folder / kSchemaName;
   if (fs::exists(path)) {
@@ -124,7 +123,7 @@ class Preprocessor {
   }
 
  private:
-  /// Null on other ranks than 0.
+  /// Collective. Starts an output file with its header. Returns null on all ranks but 0.
   io::TextOutput* add_output(std::string_view name) {
     comm::on_root(
         world_, [&] { outputs_.emplace_back(options_.output_dir / name).write(writer_.header()); });
@@ -147,8 +146,8 @@ class Preprocessor {
     make_text_in_order(world_, rows, make, write, [&] { fitter_.spill(); });
   }
 
-  /// Nothing old goes until all that is new is on disk. The transform is named last, so a folder
-  /// that has one is complete.
+  /// Removes no old file until all new ones are on disk. The transform gets its final name last, so
+  /// a folder that has one is complete.
   void commit(const table::Transform& transform, const std::string& schema_text) {
     io::ArrayFileWriter file(options_.output_dir / kTransformName, io::kTransformFormat);
     transform.save(file);
@@ -179,7 +178,7 @@ class Preprocessor {
   std::deque<io::TextOutput> outputs_;
 };
 
-/// Collective. None if no rows are held out.
+/// Collective. Splits off the validation rows. Returns nothing if no rows are held out.
 std::optional<ClickLog::Split> split_rows(const ClickLog& data, const PreprocessOptions& options) {
   const auto held_out = static_cast<std::size_t>(
       std::llround(options.valid_share * static_cast<double>(data.rows())));

@@ -45,7 +45,7 @@ std::optional<std::uint32_t> NameIndex::find_id(std::string_view id) const {
 
 std::optional<std::string> as_whole_number(std::string_view id) {
   if (!id.ends_with(".0") && id.find("e+") == std::string_view::npos) return std::nullopt;
-  const io::Number real = io::parse_any_number(id, ',');
+  const io::Number real = io::parse_any_number(id);
   if (!real.problem.empty() || std::abs(real.value) > 1e15 || real.value != std::floor(real.value))
     return std::nullopt;
   return std::to_string(static_cast<std::int64_t>(real.value));

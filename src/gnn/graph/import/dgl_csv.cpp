@@ -1,4 +1,4 @@
-// DGL's CSVDataset: meta.yaml names a table for each node type and each relation.
+// Reads DGL's CSVDataset, in which meta.yaml names a table for each node type and each relation.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -79,14 +79,14 @@ class DglReader {
     separator_ = separator.front();
   }
 
-  io::TextTable open_table(const YAML::Node& entry) {
+  Table open_table(const YAML::Node& entry) {
     if (!entry.IsMap() || !entry["file_name"]) {
       throw bad_input("{}: the entry has no file_name", place_of(entry.Mark()));
     }
     refuse_repeated_keys(entry);
     const io::Path path = folder_ / entry["file_name"].as<std::string>();
     tables_.insert(path.lexically_normal());
-    return io::TextTable(path, separator_);
+    return {io::File::open(path), given_header(true, separator_)};
   }
 
   /// DGL's names for the only type and relation become Rondo's.
@@ -95,14 +95,14 @@ class DglReader {
   }
 
   void read_nodes(const YAML::Node& entry) {
-    io::TextTable table = open_table(entry);
+    Table table = open_table(entry);
     NodeDraft& nodes =
         draft_.add_type(own_name(entry["ntype"].as<std::string>("_V")), place_of(entry.Mark()));
     NodeColumns columns = options_.node_columns;
-    columns.has_header = true;
+
     columns.id = entry["node_id_field"].as<std::string>("node_id");
     // The tables of a heterograph differ, so an option applies to those that have its column.
-    const std::vector<std::string> header = table.peek();
+    const std::vector<std::string>& header = table.info().column_names;
     const auto is_absent = [&](const std::string& name) {
       const bool is_there =
           name == "none" || std::ranges::count(header, to_lower(name), to_lower) > 0;
@@ -125,7 +125,7 @@ class DglReader {
   }
 
   void read_edges(const YAML::Node& entry) {
-    io::TextTable table = open_table(entry);
+    Table table = open_table(entry);
     const std::string place = place_of(entry.Mark());
     std::vector<std::string> names{"_V", "_E", "_V"};
     if (entry["etype"]) names = entry["etype"].as<std::vector<std::string>>();

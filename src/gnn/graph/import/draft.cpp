@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "core/error.hpp"
 #include "core/machine.hpp"
 #include "core/text.hpp"
+#include "io/toml.hpp"
 
 namespace rondo::gnn {
 
@@ -69,11 +68,8 @@ EdgeDraft& Draft::add_relation(NodeDraft& source, std::string_view name, NodeDra
 }
 
 void require_utf8(std::string_view text, const Place& place) {
-  try {
-    io::Json(text).dump();
-  } catch (const io::Json::exception&) {
-    throw bad_input("{}: {} is not UTF-8; save the file as UTF-8 text", place(), quote(text));
-  }
+  if (io::is_utf8(text)) return;
+  throw bad_input("{}: {} is not UTF-8; save the file as UTF-8 text", place(), quote(text));
 }
 
 }  // namespace rondo::gnn

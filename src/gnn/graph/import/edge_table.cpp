@@ -1,3 +1,5 @@
+// Reads an edge table. It looks up each row's two ids among the nodes, or makes nodes of them if
+// there is no node table, and checks for the mistakes that would silently give a wrong graph.
 #include <algorithm>
 
 #include "core/log.hpp"
@@ -7,61 +9,36 @@
 namespace rondo::gnn {
 namespace {
 
-const std::initializer_list<std::string_view> kSourceNames{"src",       "source", "src_id",
-                                                           "source_id", "from",   "fromnodeid"};
-const std::initializer_list<std::string_view> kTargetNames{
-    "dst", "target", "dst_id", "target_id", "to", "tonodeid", "destination", "dest"};
+const Table::Names kSourceNames{"src", "source", "src_id", "source_id", "from", "fromnodeid"};
+const Table::Names kTargetNames{"dst", "target",   "dst_id",      "target_id",
+                                "to",  "tonodeid", "destination", "dest"};
 
-const std::vector<std::string> kPandasNames{"0", "1"};
-
-bool has_any(const std::vector<std::string>& row, std::initializer_list<std::string_view> keys) {
-  return std::ranges::any_of(
-      row, [&](const std::string& cell) { return std::ranges::count(keys, to_lower(cell)) > 0; });
-}
-
-/// The first row is a header if it has the columns' names, or has neither a number nor a node.
-bool has_header(const io::TextTable& table, const EdgeColumns& wanted, const EdgeDraft& relation) {
-  if (wanted.has_header) return *wanted.has_header;
-  const std::vector<std::string> first = table.peek();
-  const auto is_numeric = [&](const std::string& cell) { return is_number(cell, ','); };
-  if (first.empty()) return false;
-  if (first.front().empty() || (has_any(first, kSourceNames) && has_any(first, kTargetNames))) {
-    return true;
-  }
-  if (!wanted.source.empty() && wanted.source != "last" && !is_numeric(wanted.source)) return true;
-  if (const std::optional<NameIndex>& ids = relation.source->ids) {
-    const auto may_be_id = [&](const auto& cell) { return is_numeric(cell) || ids->find_id(cell); };
-    return first == kPandasNames ? !ids->find_id("0") : std::ranges::none_of(first, may_be_id);
-  }
-  return std::ranges::none_of(first, is_numeric) && std::ranges::any_of(table.peek(1), is_numeric);
-}
-
-std::array<std::size_t, 2> find_ends(const io::TextTable& table, const Header& header,
-                                     const EdgeColumns& wanted) {
+/// Returns the columns of the source and the target.
+std::array<std::size_t, 2> find_ends(const Table& table, const EdgeColumns& wanted) {
   if (!wanted.source.empty()) {
-    return {header.require(wanted.source, "the sources' column"),
-            header.require(wanted.target, "the targets' column")};
+    return {table.require(wanted.source, "the sources' column"),
+            table.require(wanted.target, "the targets' column")};
   }
-  const auto source = header.find(kSourceNames);
-  const auto target = header.find(kTargetNames);
+  const auto source = table.find(kSourceNames);
+  const auto target = table.find(kTargetNames);
   if (source && target) return {*source, *target};
-  const std::size_t first = header.size() == 3 && header.is_unnamed(0) ? 1 : 0;
-  if (header.size() == first + 2) return {first, first + 1};
-  throw table.error("expected two ids a row, but found {}{}", count_of(header.size(), "column"),
-                    header.size() > 2 ? "; choose with --source-column and --target-column" : "");
+  const std::size_t first = table.width() == 3 && table.is_unnamed(0) ? 1 : 0;
+  if (table.width() == first + 2) return {first, first + 1};
+  throw table.error("expected two ids a row, but found {}{}", count_of(table.width(), "column"),
+                    table.width() > 2 ? "; choose with --source-column and --target-column" : "");
 }
 
-void log_unused_columns(const io::TextTable& table, const Header& header,
-                        const std::array<std::size_t, 2>& ends) {
-  for (std::size_t column = 0; column < header.size(); ++column) {
+void log_unused_columns(const Table& table, const std::array<std::size_t, 2>& ends) {
+  for (std::size_t column = 0; column < table.width(); ++column) {
     if (column == ends[0] || column == ends[1]) continue;
     log::info("{}: {} is left out, since an edge is only its two ends", table.name(),
-              header.describe(column));
+              table.describe(column));
   }
 }
 
-/// Without a node table, only the other edges can show that the first row is none.
-void check_first_edge(const io::TextTable& table, const EdgeDraft& relation, const NameIndex& ids) {
+/// Throws if the first row may be a header, or the counts of nodes and edges. Without a node table,
+/// only the other edges can show that.
+void check_first_edge(const Table& table, const EdgeDraft& relation, const NameIndex& ids) {
   const std::size_t others = relation.edges.size() - 1;
   if (others == 0 || ids.size() < 2) return;
   std::array<std::size_t, 2> uses{};
@@ -71,7 +48,7 @@ void check_first_edge(const io::TextTable& table, const EdgeDraft& relation, con
       if (edge.target < 2) ++uses[edge.target];
     }
   });
-  const bool is_names = !is_number(ids[0], ',') && uses[0] == 1 && uses[1] == 1;
+  const bool is_names = !io::is_number(ids[0]) && uses[0] == 1 && uses[1] == 1;
   constexpr std::size_t fewest_to_judge = 16;
   const bool is_counts =
       others >= fewest_to_judge && ids[1] == std::to_string(others) && uses[1] == 1;
@@ -84,9 +61,9 @@ void check_first_edge(const io::TextTable& table, const EdgeDraft& relation, con
 /// missing value or a rounded number would join unrelated edges, so this looks out for those.
 class NewIds {
  public:
-  NodeId add(std::string_view id, const io::TextTable& table, NameIndex& ids) {
+  NodeId add(std::string_view id, const Table& table, NameIndex& ids) {
     constexpr std::array<std::string_view, 6> marks{"na", "nan", "null", "none", "\\n", "#n/a"};
-    const bool is_numeric = is_number(id, ',');
+    const bool is_numeric = io::is_number(id);
     const bool is_rounded = is_numeric && id.find("E+") != std::string_view::npos;
     if (is_rounded || std::ranges::count(marks, to_lower(id)) > 0) {
       if (suspect_.empty()) {
@@ -111,16 +88,16 @@ class NewIds {
   bool has_text_ = false;
 };
 
-void report_dangling(const io::TextTable& table, const EdgeDraft& relation,
-                     const std::string& first, bool skips_many) {
+void report_dangling(const Table& table, const EdgeDraft& relation, const std::string& first,
+                     bool skips_many) {
   if (relation.dangling == 0) return;
+  const std::size_t all = relation.dangling + relation.edges.size();
   if (relation.dangling > relation.edges.size()) {
     throw bad_input("{}, and {} of the {} name such nodes; do the two tables belong together?",
-                    first, relation.dangling,
-                    count_of(relation.dangling + relation.edges.size(), "edge"));
+                    first, relation.dangling, count_of(all, "edge"));
   }
   // Public graphs have a few such edges. More suggest that the node table is incomplete.
-  const std::size_t all = relation.dangling + relation.edges.size();
+
   if (!skips_many && relation.dangling > std::max<std::size_t>(10, all / 20)) {
     throw bad_input(
         "{}, and {} of the {} name such nodes, which is more than 5%; if the node table is meant "
@@ -133,27 +110,48 @@ void report_dangling(const io::TextTable& table, const EdgeDraft& relation,
 
 }  // namespace
 
-void read_edge_table(io::TextTable& table, const EdgeColumns& columns, bool skips_dangling_edges,
+io::FormHints edge_table_hints(const EdgeColumns& columns, const NodeDraft& nodes) {
+  if (columns.has_header) return given_header(*columns.has_header);
+  const auto is_header = [&](io::Cells cells) -> std::optional<bool> {
+    const std::string& source = columns.source;
+    const bool is_chosen_by_name = !source.empty() && source != "last" && !io::is_number(source);
+    const bool has_names = has_any(cells, kSourceNames) && has_any(cells, kTargetNames);
+    if (cells.front().empty() || has_names || is_chosen_by_name) return true;
+    // pandas calls two columns without names 0 and 1.
+    if (nodes.ids && std::ranges::equal(cells, std::array{"0", "1"}))
+      return !nodes.ids->find_id("0");
+    const auto may_be_id = [&](std::string_view cell) {
+      return io::is_number(cell) || (nodes.ids && nodes.ids->find_id(cell));
+    };
+    if (std::ranges::any_of(cells, may_be_id)) return false;
+    return nodes.ids ? std::optional(true) : std::nullopt;
+  };
+  return {.is_header = is_header};
+}
+
+void read_edge_table(Table& table, const EdgeColumns& columns, bool skips_dangling_edges,
                      EdgeDraft& relation) {
   const bool makes_nodes = !relation.source->ids;
   if (table.width() == 0) throw bad_input("{}: the file is empty", table.name());
-  const Header header(table, has_header(table, columns, relation));
-  const std::array<std::size_t, 2> ends = find_ends(table, header, columns);
-  if (is_number(header.name(ends[0]), ',') && header.name(ends[0]) != "0") {
-    log::warning("{} is taken as the header, although it looks like an edge", table.place());
-  } else if (header.is_present() && columns.source.empty()) {
-    log::info("{} is a header; edges run from {} to {}", table.place(), quote(header.name(ends[0])),
-              quote(header.name(ends[1])));
+
+  const std::array<std::size_t, 2> ends = find_ends(table, columns);
+  if (const std::vector<std::string>& names = table.info().column_names; !names.empty()) {
+    if (io::is_number(names[ends[0]]) && names[ends[0]] != "0") {
+      log::warning("{} is taken as the header, although it looks like an edge", table.place());
+    } else if (columns.source.empty()) {
+      log::info("{} is a header; edges run from {} to {}", table.place(), quote(names[ends[0]]),
+                quote(names[ends[1]]));
+    }
   }
-  log_unused_columns(table, header, ends);
+  log_unused_columns(table, ends);
   if (makes_nodes) relation.source->ids.emplace();
   const std::array ids{&relation.source->ids.value(), &relation.target->ids.value()};
 
   std::string first_dangling;
   NewIds new_ids;
   const auto node_at = [&](std::size_t end) {
-    const std::string_view id = table.cells()[ends[end]];
-    if (id.empty()) throw table.error("{}: the id is empty", header.describe(ends[end]));
+    const std::string_view id = table.row().text(ends[end]);
+    if (id.empty()) throw table.error("{}: the id is empty", table.describe(ends[end]));
     if (ids[end]->size() == kMaxNodes) relation.source->set_count(kMaxNodes + 1, table.place());
     std::optional<NodeId> node = ids[end]->find_id(id);
     if (!node && makes_nodes) node = new_ids.add(id, table, *ids[end]);
@@ -172,12 +170,12 @@ void read_edge_table(io::TextTable& table, const EdgeColumns& columns, bool skip
       ++relation.dangling;
     }
   }
-  warn_of_empty_rows(table);
+
   report_dangling(table, relation, first_dangling, skips_dangling_edges);
   if (!makes_nodes) return;
   new_ids.check();
   relation.source->set_count(ids[0]->size(), table.name());
-  if (!header.is_present() && !columns.has_header) check_first_edge(table, relation, *ids[0]);
+  if (!table.has_names() && !columns.has_header) check_first_edge(table, relation, *ids[0]);
 }
 
 }  // namespace rondo::gnn

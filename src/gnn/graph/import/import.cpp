@@ -1,4 +1,5 @@
-// Tells the kinds of source apart, and reads plain tables.
+// Recognises the layout of the input from the files that it has, and calls the reader for that
+// layout.
 #include "gnn/graph/import/import.hpp"
 
 #include <filesystem>
@@ -15,11 +16,12 @@ namespace fs = std::filesystem;
 void read_tables(const io::Path& edges, const io::Path& nodes, const ImportOptions& options,
                  Draft& draft) {
   NodeDraft& only = draft.add_type(kOnlyType, edges);
-  io::TextTable edge_table(edges);
+  io::File edge_file = io::File::open(edges);  // Now, so that a wrong path is reported at once.
   if (!nodes.empty()) {
-    io::TextTable node_table(nodes);
+    Table node_table(io::File::open(nodes), node_table_hints(options.node_columns));
     read_node_table(node_table, options, options.node_columns, Dialect::plain, only);
   }
+  Table edge_table(std::move(edge_file), edge_table_hints(options.edge_columns, only));
   read_edge_table(edge_table, options.edge_columns, options.skips_dangling_edges,
                   draft.add_relation(only, kOnlyRelation, only, edges));
   for (std::size_t i = 0; i < kSplits.size(); ++i) {
@@ -31,7 +33,7 @@ void read_tables(const io::Path& edges, const io::Path& nodes, const ImportOptio
   }
 }
 
-/// The folder's NAME.EXTENSION, compressed or not, if it has exactly one.
+/// Returns the folder's file with this extension, compressed or not, if it has exactly one.
 io::Path only_file(const io::Path& folder, std::string_view extension) {
   std::vector<io::Path> found;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
@@ -12,12 +13,32 @@
 namespace rondo::gnn {
 namespace {
 
-/// The value of "12". Other spellings, such as "012", are names.
+/// Returns the value of a name such as "12". Other spellings, such as "012", count as words.
 std::optional<std::int64_t> whole_number(std::string_view name) {
-  const io::Number number = io::parse_any_number(name, ',');
+  const io::Number number = io::parse_any_number(name);
   if (!number.problem.empty() || std::abs(number.value) > 1e15) return std::nullopt;
   const auto value = static_cast<std::int64_t>(number.value);
   return name == std::to_string(value) ? std::optional(value) : std::nullopt;
+}
+
+using ClassNames = std::set<std::string_view>;
+
+bool may_mean_no_label(const std::string& name, const ClassNames& all) {
+  static const ClassNames markers{"?",    "na",      "n/a",       "<na>",       "#n/a", "null",
+                                  "none", "unknown", "unlabeled", "unlabelled", "\\n"};
+  // It is a class in the pair of -1 and 1, and on a scale that goes lower.
+  if (name == "-1") return all != ClassNames{"-1", "1"} && !all.contains("-2");
+  return markers.contains(to_lower(name));
+}
+
+/// Returns a separator that splits the name into parts of which one is another class.
+std::optional<std::string_view> find_list_separator(std::string_view name, const ClassNames& all) {
+  for (const std::string_view separator : {"|", ";", ","}) {
+    if (name.find(separator) == std::string_view::npos) continue;
+    const auto is_class = [&](std::string_view part) { return all.contains(io::trim(part)); };
+    if (std::ranges::any_of(split_at(name, separator), is_class)) return separator;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -147,6 +168,33 @@ void LabelCollector::finish_flags(NodeDraft& nodes, std::vector<std::string> fla
 void LabelCollector::finish(NodeDraft& nodes, std::vector<std::string> flag_names) && {
   if (flag_width_ > 0) return finish_flags(nodes, std::move(flag_names));
   if (names_.size() > 0) finish_names(nodes);
+}
+
+void check_class_names(const std::vector<std::string>& classes, const NodeColumns& wanted,
+                       const std::string& table_name) {
+  const ClassNames all(classes.begin(), classes.end());
+  std::map<std::string, std::string> spellings;
+  bool has_fraction = false;
+  for (const std::string& name : classes) {
+    if (wanted.missing_values.empty() && may_mean_no_label(name, all)) {
+      throw bad_input(
+          "{}: the label {} may be a class, or may mean that a node has none; name the labels that "
+          "mean none in --missing-values, or pass --missing-values nan to keep this one as a class",
+          table_name, quote(name));
+    }
+    const auto separator = find_list_separator(name, all);
+    if (wanted.label_separator.empty() && separator) {
+      throw bad_input(
+          "{}: the label {} may be one class or a list of several; pass --label-separator '{}' to "
+          "split it, or a separator that no label has to keep it whole",
+          table_name, quote(name), *separator);
+    }
+    const auto [other, is_new] = spellings.emplace(to_lower(name), name);
+    if (!is_new) log::warning("{} and {} are two classes", quote(other->second), quote(name));
+    const io::Number number = io::parse_any_number(name);
+    has_fraction |= number.problem.empty() && number.value != std::floor(number.value);
+  }
+  if (has_fraction) log::warning("each fraction is a class of its own; Rondo does no regression");
 }
 
 }  // namespace rondo::gnn

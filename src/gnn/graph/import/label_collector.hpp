@@ -1,3 +1,5 @@
+// Turns the labels of one node type into classes. Labels are names, class numbers, or a flag of 0
+// or 1 for each class. Classes are sorted, so their numbers do not depend on the order of the rows.
 #pragma once
 
 #include <span>
@@ -6,19 +8,21 @@
 
 namespace rondo::gnn {
 
-/// Takes one type's labels node by node, all in one of the three forms, and turns them into
-/// classes. Each `add` returns whether the node has a label.
+/// Takes labels node by node, all in the same form. Each `add` returns whether the node has a
+/// label.
 class LabelCollector {
  public:
   explicit LabelCollector(Place place) : place_(std::move(place)) {}
 
-  /// One name or several.
+  /// Adds a node with one or several class names.
   bool add_names(std::span<const std::string_view> names);
-  /// One class number, or a 0 or 1 for each class. NaN or a negative number means no label.
+  /// Adds a node with one class number, or a 0 or 1 for each class. NaN or a negative number means
+  /// no label.
   bool add_numbers(std::span<const double> values);
   bool add_none();
 
-  /// `flag_names` are those of the 0/1 columns, if they have any.
+  /// Stores the classes and labels in `nodes`. `flag_names` are the names of the 0/1 columns, if
+  /// they have any.
   void finish(NodeDraft& nodes, std::vector<std::string> flag_names = {}) &&;
 
  private:
@@ -30,10 +34,15 @@ class LabelCollector {
 
   Place place_;
   NameIndex names_;
-  std::vector<std::uint32_t> first_names_;  // One a node.
+  std::vector<std::uint32_t> first_names_;  // Each node's first label, as an index in `names_`.
   std::vector<std::pair<NodeId, std::uint32_t>> further_names_;
   std::size_t flag_width_ = 0;
   std::vector<std::uint8_t> flags_;
 };
+
+/// Throws if a class looks like a missing label or like a list of other classes, unless `wanted`
+/// shows that the user has decided on that. Warns of classes that are merely odd.
+void check_class_names(const std::vector<std::string>& classes, const NodeColumns& wanted,
+                       const std::string& table_name);
 
 }  // namespace rondo::gnn

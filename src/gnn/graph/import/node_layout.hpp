@@ -1,15 +1,14 @@
+// Works out what each column of a node table is for, from the user's flags and the columns' names.
 #pragma once
 
 #include "gnn/graph/import/tables.hpp"
 
 namespace rondo::gnn {
 
-/// What each column of a node table is for.
+/// Each member holds indices of columns.
 struct NodeLayout {
-  /// Takes any header from the table.
-  NodeLayout(io::TextTable& table, const NodeColumns& wanted, Dialect dialect);
+  NodeLayout(const Table& table, const NodeColumns& wanted, Dialect dialect);
 
-  Header header;
   std::size_t id = 0;
   std::vector<std::size_t> labels;
   std::optional<std::size_t> split;
@@ -18,8 +17,8 @@ struct NodeLayout {
   std::vector<std::size_t> features;
 
  private:
-  void find_labels(const io::TextTable& table, const NodeColumns& wanted);
-  void find_features(const NodeColumns& wanted, Dialect dialect);
+  void find_labels(const Table& table, const NodeColumns& wanted);
+  void find_features(const Table& table, const NodeColumns& wanted, Dialect dialect);
 };
 
 }  // namespace rondo::gnn

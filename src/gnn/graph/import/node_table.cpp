@@ -1,3 +1,5 @@
+// Reads a node table row by row. Features go straight to a scratch file, while ids, labels and the
+// split stay in memory.
 #include <algorithm>
 #include <cmath>
 
@@ -6,34 +8,15 @@
 #include "core/hash.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "gnn/graph/import/class_names.hpp"
 #include "gnn/graph/import/label_collector.hpp"
 #include "gnn/graph/import/node_layout.hpp"
 
 namespace rondo::gnn {
 namespace {
 
-/// "a|b", or "['a', 'b']" as pandas writes a list.
-std::vector<std::string_view> split_labels(std::string_view text, std::string_view separator) {
-  const auto unwrap = [](std::string_view& part, char first, char last) {
-    const bool is_wrapped = part.size() > 1 && part.front() == first && part.back() == last;
-    if (is_wrapped) part = part.substr(1, part.size() - 2);
-    return is_wrapped;
-  };
-  const bool is_list = unwrap(text, '[', ']');
-  std::vector<std::string_view> names = split_at(text, separator);
-  for (std::string_view& name : names) {
-    name = io::trim(name);
-    if (is_list && !unwrap(name, '\'', '\'')) unwrap(name, '"', '"');
-  }
-  std::erase(names, "");
-  return names;
-}
-
 class NodeTableReader {
  public:
-  NodeTableReader(io::TextTable& table, const NodeColumns& wanted, Dialect dialect,
-                  NodeDraft& nodes)
+  NodeTableReader(Table& table, const NodeColumns& wanted, Dialect dialect, NodeDraft& nodes)
       : table_(table),
         wanted_(wanted),
         dialect_(dialect),
@@ -51,11 +34,11 @@ class NodeTableReader {
       if (reads_split) read_split(node, has_label);
     }
     if (ids_.size() == 0) throw bad_input("{}: the file holds no node", table_.name());
-    warn_of_empty_rows(table_);
+
     nodes_.set_count(ids_.size(), table_.name());
     std::vector<std::string> label_names;
     for (const std::size_t column : layout_.labels) {
-      if (layout_.header.is_present()) label_names.push_back(layout_.header.name(column));
+      if (table_.has_names()) label_names.push_back(table_.info().column_names[column]);
     }
     std::move(labels_).finish(nodes_, std::move(label_names));
     if (layout_.labels.size() == 1) check_class_names(nodes_.type.classes, wanted_, table_.name());
@@ -63,10 +46,10 @@ class NodeTableReader {
   }
 
  private:
-  std::string_view cell(std::size_t column) const { return table_.cells()[column]; }
+  std::string_view cell(std::size_t column) const { return table_.row().text(column); }
 
   Error cell_error(std::size_t column, std::string_view problem) const {
-    return table_.error("{}: {}", layout_.header.describe(column), problem);
+    return table_.error("{}: {}", table_.describe(column), problem);
   }
 
   NodeId read_id() {
@@ -89,9 +72,8 @@ class NodeTableReader {
            (dialect_ == Dialect::dgl && text.find(',') != std::string_view::npos);
   }
 
-  double number(std::size_t column, std::string_view text, char separator) const {
-    const io::Number number = io::parse_number(text, separator);
-    if (number.problem.empty()) return number.value;
+  /// Returns 1 or 0 if text that is no number is "true" or "false", and otherwise throws.
+  double boolean(std::size_t column, std::string_view text, const io::Number& number) const {
     const std::string word = to_lower(text);
     if (word == "true" || word == "false") return word == "true" ? 1 : 0;
     const bool is_feature = std::ranges::count(layout_.features, column) > 0;
@@ -99,11 +81,19 @@ class NodeTableReader {
                                          is_feature ? " (--ignore-columns leaves it out)" : ""));
   }
 
+  /// Returns the one number in a cell, or NaN if the cell is empty.
+  double scalar(std::size_t column) const {
+    const io::Number number = table_.row().number(column);
+    return number.problem.empty() ? number.value : boolean(column, cell(column), number);
+  }
+
   /// Appends a cell's numbers to `values_`. A vector is "[1, 2]", or "[1 2]" as NumPy prints it.
   void append_numbers(std::size_t column) {
+    if (!table_.row().is_text(column) || !is_vector(cell(column))) {
+      if (const double value = scalar(column); !std::isnan(value)) values_.push_back(value);
+      return;
+    }
     std::string_view text = cell(column);
-    if (text.empty()) return;
-    if (!is_vector(text)) return values_.push_back(number(column, text, table_.separator()));
     if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
     io::CellSplitter& splitter = text.find(',') != std::string_view::npos ? by_commas_ : by_spaces_;
     if (const std::string_view problem = splitter.split(text); !problem.empty()) {
@@ -111,7 +101,8 @@ class NodeTableReader {
     }
     for (const std::string_view part : splitter.cells()) {
       if (part.empty()) throw cell_error(column, "a value of the vector is empty");
-      values_.push_back(number(column, part, ','));
+      const io::Number number = io::parse_number(part);
+      values_.push_back(number.problem.empty() ? number.value : boolean(column, part, number));
     }
   }
 
@@ -127,7 +118,7 @@ class NodeTableReader {
       if (width == widths_[i]) continue;
       if (widths_[i] == 0) {
         throw bad_input("{}: {} is empty, but not at {}; no feature may be missing", first_row_,
-                        layout_.header.describe(layout_.features[i]), table_.place());
+                        table_.describe(layout_.features[i]), table_.place());
       }
       throw cell_error(
           layout_.features[i],
@@ -155,11 +146,12 @@ class NodeTableReader {
     }
     const std::string_view text = cell(layout_.labels.front());
     if (!wanted_.label_separator.empty() && layout_.labels.size() == 1) {
-      return labels_.add_names(split_labels(text, wanted_.label_separator));
+      io::split_list(text, wanted_.label_separator, /*allows_brackets=*/true, names_);
+      return labels_.add_names(names_);
     }
-    const bool is_class_number = dialect_ == Dialect::dgl && is_number(text, ',');
+    const bool is_class_number = dialect_ == Dialect::dgl && io::is_number(text);
     if (layout_.labels.size() == 1 && !is_vector(text) && !is_class_number) {
-      const io::Number number = io::parse_number(text, table_.separator());
+      const io::Number number = table_.row().number(layout_.labels.front());
       const bool is_whole = number.problem.empty() && number.value == std::floor(number.value);
       const bool has_decimals = is_whole && text.find_first_of(".,") != std::string_view::npos;
       // pandas writes class 3 as 3.0 if any label is missing.
@@ -189,7 +181,7 @@ class NodeTableReader {
     for (std::size_t i = 0; i < kSplits.size(); ++i) {
       const std::optional<std::size_t> column = layout_.masks[i];
       if (!column || cell(*column).empty()) continue;
-      const double flag = number(*column, cell(*column), table_.separator());
+      const double flag = scalar(*column);
       if (flag != 0 && flag != 1) throw cell_error(*column, "a mask is true or false");
       if (flag == 1) nodes_.assign(node, kSplits[i], has_label, place_);
     }
@@ -202,13 +194,13 @@ class NodeTableReader {
     for (std::size_t i = 0; i < widths_.size(); ++i) {
       const std::size_t column = layout_.features[i];
       if (widths_[i] == 0) {
-        log::info("{} is empty, and left out", layout_.header.describe(column));
+        log::info("{} is empty, and left out", table_.describe(column));
         continue;
       }
-      digest.add(layout_.header.key(column) + '\n');
-      shown.push_back(quote(layout_.header.name(column)));
+      digest.add(table_.key(column) + '\n');
+      shown.push_back(quote(table_.info().column_names[column]));
     }
-    if (!layout_.header.is_present() || shown.empty()) return;
+    if (!table_.has_names() || shown.empty()) return;
     nodes_.type.columns_digest = digest.hex();
     if (shown.size() > most_shown) {
       shown.erase(shown.begin() + most_shown / 2, shown.end() - most_shown / 2);
@@ -217,7 +209,7 @@ class NodeTableReader {
     log::info("{}: the features are {}", table_.name(), fmt::join(shown, ", "));
   }
 
-  io::TextTable& table_;
+  Table& table_;
   const NodeColumns& wanted_;
   Dialect dialect_;
   NodeDraft& nodes_;
@@ -228,6 +220,7 @@ class NodeTableReader {
   std::string graph_id_;
   std::string first_row_;
   std::vector<std::size_t> widths_;
+  std::vector<std::string_view> names_;
   std::vector<double> values_;
   std::vector<float> row_;
   io::CellSplitter by_commas_{','};
@@ -236,7 +229,7 @@ class NodeTableReader {
 
 }  // namespace
 
-void read_node_table(io::TextTable& table, const ImportOptions& options, const NodeColumns& columns,
+void read_node_table(Table& table, const ImportOptions& options, const NodeColumns& columns,
                      Dialect dialect, NodeDraft& nodes) {
   if (table.width() == 0) throw bad_input("{}: the file holds no node", table.name());
   const bool has_lists = !std::ranges::all_of(options.split_files, &io::Path::empty);

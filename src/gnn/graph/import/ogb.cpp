@@ -1,5 +1,5 @@
-// The folders of the Open Graph Benchmark's node tasks (Hu et al., 2020): text or binary, with one
-// node type or several.
+// Reads the folders of the Open Graph Benchmark's node tasks (Hu et al., 2020): text or binary,
+// with one node type or several.
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -10,7 +10,7 @@
 #include "core/text.hpp"
 #include "gnn/graph/import/numbered.hpp"
 #include "gnn/graph/import/ogb_files.hpp"
-#include "io/text_table.hpp"
+#include "gnn/graph/import/tables.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -66,7 +66,7 @@ class OgbReader {
     for (NodeDraft& nodes : draft_.types) {
       for (const Split split : kSplits) {
         const io::Path stem = (is_typed ? *folder / nodes.type.name : *folder) / name_of(split);
-        const Rows rows = optional_csv(stem);
+        const Rows rows = files_.optional_csv(stem);
         if (rows) read_split(*rows, split, nodes);
         has_any |= rows != nullptr;
       }
@@ -84,8 +84,6 @@ class OgbReader {
   }
 
  private:
-  Rows csv(const io::Path& stem) { return files_.csv(stem); }
-  Rows optional_csv(const io::Path& stem) { return files_.optional_csv(stem); }
   Rows npz(std::string_view file, const std::string& key, bool holds_pairs = false) {
     return files_.npz(raw_ / file, key, holds_pairs);
   }
@@ -106,10 +104,11 @@ class OgbReader {
   }
 
   void read_text() {
-    NodeDraft& nodes = add_counted(kOnlyType, csv(raw_ / "num-node-list"));
-    fill_nodes(nodes, optional_csv(raw_ / "node-feat"), optional_csv(raw_ / "node-label"));
-    fill_edges(draft_.add_relation(nodes, kOnlyRelation, nodes, raw_), csv(raw_ / "edge"),
-               csv(raw_ / "num-edge-list"));
+    NodeDraft& nodes = add_counted(kOnlyType, files_.csv(raw_ / "num-node-list"));
+    fill_nodes(nodes, files_.optional_csv(raw_ / "node-feat"),
+               files_.optional_csv(raw_ / "node-label"));
+    fill_edges(draft_.add_relation(nodes, kOnlyRelation, nodes, raw_), files_.csv(raw_ / "edge"),
+               files_.csv(raw_ / "num-edge-list"));
   }
 
   void read_arrays() {
@@ -121,28 +120,28 @@ class OgbReader {
   }
 
   void read_typed_text() {
-    io::TextTable counts(files_.take_csv(raw_ / "num-node-dict"));
-    const std::vector<std::string> names = counts.peek();
-    counts.skip_header();
+    Table counts(io::File::open(files_.take_csv(raw_ / "num-node-dict")), given_header(true));
+    const std::vector<std::string>& names = counts.info().column_names;
     if (!counts.next()) throw counts.error("expected the types, and below them their counts");
     for (std::size_t i = 0; i < names.size(); ++i) {
       NodeDraft& nodes = draft_.add_type(names[i], counts.name());
-      const double count = counts.number(i);
-      if (count < 0 || count > 1e15 || count != std::floor(count)) {
-        throw counts.error("{} is no count", count);
+      const auto [count, problem] = counts.row().number(i);
+      if (!problem.empty() || count < 0 || count > 1e15 || count != std::floor(count)) {
+        throw counts.error("{}: {} is no count", counts.describe(i), quote(counts.row().text(i)));
       }
       nodes.set_count(static_cast<std::size_t>(count), counts.place());
-      fill_nodes(nodes, optional_csv(raw_ / "node-feat" / names[i] / "node-feat"),
-                 optional_csv(raw_ / "node-label" / names[i] / "node-label"));
+      fill_nodes(nodes, files_.optional_csv(raw_ / "node-feat" / names[i] / "node-feat"),
+                 files_.optional_csv(raw_ / "node-label" / names[i] / "node-label"));
     }
     if (counts.next()) throw counts.error("there are several graphs, and Rondo takes one");
 
-    io::TextTable triples(files_.take_csv(raw_ / "triplet-type-list"));
+    Table triples(io::File::open(files_.take_csv(raw_ / "triplet-type-list")), given_header(false));
     while (triples.next()) {
-      EdgeDraft& relation = add_relation(triples.cells(), triples.place());
-      const io::Path folder =
-          raw_ / "relations" / fmt::to_string(fmt::join(triples.cells(), kJoint));
-      fill_edges(relation, csv(folder / "edge"), csv(folder / "num-edge-list"));
+      std::vector<std::string_view> triple(triples.width());
+      for (std::size_t i = 0; i < triple.size(); ++i) triple[i] = triples.row().text(i);
+      EdgeDraft& relation = add_relation(triple, triples.place());
+      const io::Path folder = raw_ / "relations" / fmt::to_string(fmt::join(triple, kJoint));
+      fill_edges(relation, files_.csv(folder / "edge"), files_.csv(folder / "num-edge-list"));
     }
   }
 

@@ -1,4 +1,4 @@
-#include "table/proposal.hpp"
+#include "table/proposal/proposal.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,24 +6,72 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "table/column_profile.hpp"
-#include "table/header.hpp"
-#include "table/headerless.hpp"
-#include "table/label_finder.hpp"
-#include "table/layout.hpp"
-#include "table/sample.hpp"
+#include "table/column_matching.hpp"
+#include "table/column_names.hpp"
+#include "table/proposal/column_profile.hpp"
+#include "table/proposal/label_finder.hpp"
 
 namespace rondo::table {
 namespace {
 
-/// Unlike NA and None, these name no category either.
+/// These markers count as missing in categorical columns too. NA and None could be categories.
 constexpr std::array<std::string_view, 5> kSureMarks{"?", "\\N", "NULL", "N/A", "#N/A"};
 
-bool reads_as_criteo(const Head& head, std::string_view text, bool is_whole_file,
-                     const Schema& criteo, const ProposalOptions& options) {
+/// Whether the names are those that pandas gives to the columns of an array: 0, 1, 2, ...
+bool are_bare_numbers(io::Cells names) {
+  if (!names.empty() && names.front().empty()) names = names.subspan(1);
+  return numbers_the_columns(names) && (names.front() == "0" || names.front() == "1");
+}
+
+/// Appends rows from one part of the source. It leaves out malformed ones, which reading the log
+/// will report.
+void add_rows(Sample& sample, const Source::Info& info, Cursor row) {
+  constexpr std::size_t most_cells = 1U << 18U;
+  const std::size_t width = info.width();
+  std::vector<std::string_view> cells(width);
+  for (std::size_t taken = 0; taken < most_cells && row.next();) {
+    if (row.note().is_empty() || !row.decode() || row.width() > width) continue;
+    if (row.width() < width && !(info.may_lack_last_cells && 2 * row.width() > width)) continue;
+    for (std::size_t i = 0; i < width; ++i) cells[i] = row.text(i);
+    if (std::ranges::equal(cells, info.column_names)) continue;
+    for (std::size_t i = 0; i < width; ++i) sample.cells[i].emplace_back(cells[i]);
+    taken += width;
+  }
+}
+
+/// Logs are often sorted by time or by label, so this takes rows from all over the source.
+Sample take_sample(const Source& source) {
+  constexpr std::size_t parts = 32;
+  const Source::Info& info = source.info();
+  if (info.width() > kMaxColumns) {
+    throw bad_input("{}: has {}; the limit is {}", info.name, count_of(info.width(), "column"),
+                    fmt::group_digits(kMaxColumns));
+  }
+  Sample sample{info.decimal_mark, info.column_names, {}};
+  if (are_bare_numbers(std::vector<std::string_view>(sample.names.begin(), sample.names.end())))
+    sample.names.clear();
+  sample.names.resize(info.width());
+  sample.cells.resize(info.width());
+  for (std::size_t part = 0; part < parts; ++part) {
+    add_rows(sample, info, Cursor(source.sample(part, parts), info.decimal_mark));
+  }
+  if (sample.cells.empty() || sample.rows() == 0) {
+    throw bad_input("{}: holds no row of {}", info.name, count_of(info.width(), "column"));
+  }
+  // Unnamed, empty columns at the end come from a separator at the end of each line.
+  while (sample.cells.size() > 1 && sample.names.back().empty() &&
+         std::ranges::all_of(sample.cells.back(), &std::string::empty)) {
+    sample.names.pop_back();
+    sample.cells.pop_back();
+  }
+  return sample;
+}
+
+bool reads_as_criteo(const InputFile& input, const Schema& criteo, const ProposalOptions& options) {
   try {
     const LayoutOptions layout{.ignored_columns = options.ignored_columns};
-    return rows_read(detect_layout(head.file, text, is_whole_file, criteo, layout), head) > 0;
+    const std::unique_ptr<Source> source = open_source(input, expecting(criteo, layout));
+    return valid_share(*source, detect_layout(*source, criteo, layout)) > 0;
   } catch (const Error&) {
     return false;
   }
@@ -34,14 +82,15 @@ bool resembles_criteo(const Sample& sample) {
   constexpr std::size_t slack = 3;
   const Columns columns = Schema::criteo().columns();
   const std::vector<std::string_view> names(sample.names.begin(), sample.names.end());
-  const std::size_t named = std::ranges::count_if(
-      columns, [&](const Column& column) { return find_column(column.name, names).has_value(); });
+  const std::size_t named = std::ranges::count_if(columns, [&](const Column& column) {
+    return find_column(column.name, sample.names).has_value();
+  });
   if (named + slack >= columns.size()) return true;
   if (!std::ranges::all_of(names, &std::string_view::empty) && !numbers_the_columns(names)) {
     return false;
   }
   const auto hashed = std::ranges::count_if(sample.cells, [&](const auto& cells) {
-    return ColumnProfile("", cells, sample.separator, {}).is_hexadecimal(8);
+    return ColumnProfile("", cells, sample.decimal_mark, {}).is_hexadecimal(8);
   });
   return names.size() + slack >= columns.size() && names.size() <= columns.size() + slack &&
          hashed >= 20;
@@ -55,21 +104,21 @@ class Proposer {
         options_(options),
         label_(find_label(sample, options.label_column, name)) {
     for (const std::string& cell : sample.cells[label_.column]) {
-      labels_.push_back(label_.values.parse(cell, sample.separator));
+      labels_.push_back(label_.values.parse(cell, sample.decimal_mark));
     }
   }
 
   std::string propose(SchemaFile file) && {
     Schema& schema = file.schema;
-    schema.separator = sample_.separator;
+
     schema.label_values = label_.values;
     const std::vector<std::string> names = column_names();
     log::info("proposing a schema from {} of {}:", count_of(sample_.rows(), "row"), name_);
     std::map<std::string, std::string> notes;
     for (std::size_t i = 0; i < names.size(); ++i) {
-      const ColumnProfile profile(sample_.names[i], sample_.cells[i], sample_.separator,
+      const ColumnProfile profile(sample_.names[i], sample_.cells[i], sample_.decimal_mark,
                                   options_.missing_values);
-      const Guess guess = settle(i, profile, schema);
+      const Guess guess = choose_kind(i, profile, schema);
       schema.add(guess.kind, names[i]);
       if (guess.kind == Kind::bag) schema.bags.back().separator = guess.separator;
       if (guess.holds_codes) schema.codes.push_back(schema.tokens.size() - 1);
@@ -95,8 +144,7 @@ class Proposer {
       names.push_back(name);
     }
     for (const std::string& wanted : options_.ignored_columns) {
-      const auto place =
-          find_column(wanted, std::vector<std::string_view>(names.begin(), names.end()));
+      const auto place = find_column(wanted, names);
       if (!place) throw bad_input("{}: has no column {} to ignore", name_, quote(wanted));
       if (place == label_.column) {
         throw bad_input("{}: column {} is the label; name another with --label-column", name_,
@@ -106,8 +154,8 @@ class Proposer {
     return names;
   }
 
-  /// `schema` has the columns before this one.
-  Guess settle(std::size_t column, const ColumnProfile& profile, const Schema& schema) {
+  /// Combines the column's guess with the user's options. `schema` has the columns before this one.
+  Guess choose_kind(std::size_t column, const ColumnProfile& profile, const Schema& schema) {
     const std::string& given = sample_.names[column];
     const std::string name = given.empty() ? positional_name(column) : given;
     if (column == label_.column) return {Kind::label, label_.reason};
@@ -133,7 +181,7 @@ class Proposer {
       if (kind == Kind::number) schema.add_missing_numbers(marker);
       const bool is_sure =
           (kind == Kind::token || kind == Kind::bag) && std::ranges::count(kSureMarks, mark) > 0;
-      if (is_sure && !label_.values.parse(mark, sample_.separator)) {
+      if (is_sure && !label_.values.parse(mark, sample_.decimal_mark)) {
         schema.add_missing_values(marker);
       }
     }
@@ -143,17 +191,13 @@ class Proposer {
   const Sample& sample_;
   const ProposalOptions& options_;
   FoundLabel label_;
-  std::vector<std::optional<bool>> labels_;  // Of the sample's rows.
+  std::vector<std::optional<bool>> labels_;  // One for each row of the sample.
   std::vector<std::string> leaks_;
 };
 
 }  // namespace
 
-std::string propose_schema(const std::string& name, const io::File& file,
-                           const ProposalOptions& options) {
-  const std::string text = file.read_text(0, std::min(file.size(), kHeadBytes));
-  const bool is_whole_file = text.size() == file.size();
-  const Head head(name, text, is_whole_file);
+std::string propose_schema(const InputFile& input, const ProposalOptions& options) {
   const auto start_with = [&](Schema schema, NumberEncoding::Rule usual) {
     schema.add_missing_values(options.missing_values);
     return SchemaFile{
@@ -162,14 +206,20 @@ std::string propose_schema(const std::string& name, const io::File& file,
   };
   const SchemaFile criteo = start_with(Schema::criteo(), NumberEncoding::Rule::minmax);
   const bool may_be_criteo = options.label_column.empty();
-  if (!may_be_criteo || !reads_as_criteo(head, text, is_whole_file, criteo.schema, options)) {
-    const Sample sample = Sample::take(head, file);
+  if (!may_be_criteo || !reads_as_criteo(input, criteo.schema, options)) {
+    const auto is_header = [](io::Cells cells) {
+      return are_bare_numbers(cells) ? std::optional(true) : std::nullopt;
+    };
+    const std::unique_ptr<Source> source =
+        open_source(input, {.hints = {.is_header = is_header, .is_usual_name = is_label_name}});
+    const Sample sample = take_sample(*source);
     if (!may_be_criteo || !resembles_criteo(sample)) {
-      return Proposer(name, sample, options).propose(start_with({}, FitRules().encoding));
+      return Proposer(input.name, sample, options)
+          .propose(start_with({.separator = source->info().separator}, FitRules().encoding));
     }
   }
   log::info("taking the columns of {} for Criteo's; with --label-column, it is any other log",
-            name);
+            input.name);
   return criteo.to_text({});
 }
 

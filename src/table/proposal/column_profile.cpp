@@ -1,4 +1,4 @@
-#include "table/column_profile.hpp"
+#include "table/proposal/column_profile.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,8 +10,7 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
-#include "io/cells.hpp"
-#include "table/header.hpp"
+#include "table/column_names.hpp"
 #include "table/row_parser.hpp"
 
 namespace rondo::table {
@@ -19,7 +18,7 @@ namespace {
 
 /// Fewer rows than this show no pattern that chance would not.
 constexpr std::size_t kEnoughRows = 20;
-/// Of a number that a double holds exactly.
+/// A double holds every whole number of this many digits exactly.
 constexpr std::size_t kExactDigits = 15;
 
 constexpr std::array<std::string_view, 5> kWeightNames{"weight", "sampleweight", "rowweight",
@@ -29,7 +28,7 @@ constexpr std::array<std::string_view, 14> kCodeWords{"id",   "ids",      "uid",
                                                       "type", "cat",      "zip", "category", "hash",
                                                       "kind", "postcode", "ip",  "c"};
 
-/// "adID2" and "ad_id" give "ad" and "id".
+/// Splits a name into lower-case words: "adID2" and "ad_id" both give "ad" and "id".
 std::vector<std::string> words_of(std::string_view name) {
   std::vector<std::string> words;
   unsigned char last = 0;
@@ -48,8 +47,8 @@ bool is_digits(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-/// Also in spellings that Rondo refuses, such as "$1,250.50" and "2,5%". Taking those for tokens
-/// would hide the mistake.
+/// Whether a cell is a number, even in a spelling that Rondo refuses, such as "$1,250.50" and
+/// "2,5%". Taking those for tokens would hide the mistake.
 bool is_meant_as_number(std::string_view cell) {
   std::string text(cell);
   for (const std::string_view sign : {"$", "%", "€", "£"}) text = replace_all(text, sign, "");
@@ -61,22 +60,23 @@ bool is_meant_as_number(std::string_view cell) {
     if (groups) text.erase(at, 1);
   }
   std::ranges::replace(text, ',', '.');
-  return !text.empty() && io::parse_number(text, '\t').problem != "is not a number";
+  return !text.empty() && io::parse_number(text).problem != "is not a number";
 }
 
 }  // namespace
 
-ColumnProfile::ColumnProfile(std::string name, std::span<const std::string> cells, char separator,
+ColumnProfile::ColumnProfile(std::string name, std::span<const std::string> cells,
+                             io::DecimalMark decimal_mark,
                              std::span<const std::string> missing_values)
-    : name_(std::move(name)), separator_(separator) {
+    : name_(std::move(name)) {
   for (std::string_view cell : cells) {
     if (std::ranges::count(missing_values, cell) > 0) cell = {};
-    if (looks_missing(cell)) {
+    if (io::looks_missing(cell)) {
       if (std::ranges::count(marks_, cell) == 0) marks_.push_back(cell);
       cell = {};
     }
     cells_.push_back(cell);
-    const io::Number number = io::parse_number(cell, separator_);
+    const io::Number number = io::parse_number(cell, decimal_mark);
     const bool is_number = !cell.empty() && number.problem.empty();
     numbers_.push_back(is_number ? number.value : std::numeric_limits<double>::quiet_NaN());
     if (cell.empty()) continue;
@@ -108,7 +108,7 @@ bool ColumnProfile::is_hexadecimal(std::size_t digits) const {
                         });
 }
 
-/// A few others among many numbers are mistakes, for the reader to report.
+/// A few other values among many numbers count as mistakes, which reading the log will report.
 bool ColumnProfile::holds_numbers() const {
   // 12345678 and 1234e567 are numbers only by chance, beside 1234a567.
   const std::size_t length = counts_.begin()->first.size();
@@ -130,7 +130,8 @@ std::optional<char> ColumnProfile::bag_separator() const {
     };
     if (100 * rows_with(has_it) < filled_) continue;
     if (separator == '|' || separator == '^') return separator;
-    // The others also stand in names and numbers. In a list, the same pieces recur in other cells.
+    // The other separators also occur in names and numbers. In a list, the same pieces recur in
+    // other cells.
     std::set<std::string_view> all;
     std::vector<std::string_view> pieces;
     for (const auto& entry : counts_) {

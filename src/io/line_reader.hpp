@@ -1,5 +1,5 @@
-// Lines by byte range. A line belongs to the range in which it starts, so readers of adjacent
-// ranges meet every line once, without having to agree on anything.
+// Reads the lines in a range of bytes. A line belongs to the range in which it starts, so readers
+// of adjacent ranges see every line exactly once, without having to communicate.
 #pragma once
 
 #include <cstddef>
@@ -24,12 +24,13 @@ class LineReader {
   /// more than `max_line_bytes` is cut to one byte more than that.
   LineReader(const File& file, Range text, Range starts, std::size_t max_line_bytes);
 
+  /// Returns the next line, or nothing at the end.
   std::optional<Line> next();
 
  private:
-  /// Reads on. False at the end of the text.
+  /// Reads the next piece of the file. Returns false at the end of the text.
   bool fill();
-  /// Passes the next line feed, unless no line that is ours can follow it.
+  /// Moves past the next line feed, or to the end of the range if that comes first.
   void skip_rest_of_line();
   void consume(std::size_t bytes);
 
@@ -38,7 +39,7 @@ class LineReader {
   std::size_t starts_end_;
   std::size_t max_line_bytes_;
   bool is_inside_line_;
-  std::size_t offset_;  // Of the first unread byte.
+  std::size_t offset_;  // The position of the first unread byte in the file.
   std::string_view unread_;
   Buffer<char> buffer_;
 };

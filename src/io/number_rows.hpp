@@ -1,4 +1,4 @@
-// A matrix of numbers, read once, row by row: from text without a header, or from NumPy's files.
+// Reads a matrix of numbers once, row by row, from text without a header or from NumPy's files.
 #pragma once
 
 #include <memory>
@@ -18,9 +18,9 @@ class NumberRows {
   virtual ~NumberRows() = default;
 
   virtual const std::string& name() const = 0;
-  /// The name, and the line or index of the last row.
+  /// Returns the name, and the line or index of the last row.
   virtual std::string place() const = 0;
-  /// The next row, or none at the end. Its values may be NaN or infinite.
+  /// Returns the next row, or an empty one at the end. Its values may be NaN or infinite.
   virtual std::span<const double> next() = 0;
 
   template <class... Args>
@@ -29,19 +29,20 @@ class NumberRows {
   }
 };
 
-/// "nan" and an empty cell are NaN.
+/// Opens delimited text, in which "nan" and an empty cell are NaN.
 std::unique_ptr<NumberRows> open_number_text(const Path& path);
 
 struct NpyOptions {
-  std::string key{};  ///< Which array of an .npz file. None for an .npy file.
-  /// Whether it holds pairs, so that one of two rows is read column by column.
+  std::string key{};  ///< The array's name in an .npz file, or empty for an .npy file.
+  /// Whether the array holds pairs, so that one of shape (2, N) is read column by column.
   bool holds_pairs = false;
-  Path scratch_dir{};  ///< For an array that is not stored row by row.
+  Path scratch_dir{};  ///< An array in column order is transposed through this folder.
 };
 
-/// An array of booleans, integers or reals. One dimension makes one column.
+/// Opens an array of booleans, integers or reals. One dimension makes one column.
 std::unique_ptr<NumberRows> open_npy(const Path& path, const NpyOptions& options);
 
+/// Returns the names of the arrays in an .npz file.
 std::vector<std::string> npz_keys(const Path& path);
 
 }  // namespace rondo::io

@@ -70,7 +70,10 @@ TextForm detect_separator(Lines lines, const FormHints& hints) {
 }
 
 /// A title has another width than the rows, or a few cells that a spreadsheet has padded.
-bool is_title(Cells cells, const TextForm& form) {
+bool is_title(Cells cells, const TextForm& form, const FormHints& hints) {
+  // A line with many of the expected cells is a bad row, which must not be skipped in silence.
+  if (hints.knows_all_names && count_filled(cells) > std::max<std::size_t>(hints.width / 4, 3))
+    return false;
   if (cells.size() != form.width && form.separator != '\t') return true;
   if (form.width > 1 && count_filled(cells.subspan(1)) == 0) return true;
   return (cells.size() < form.width || cells.back().empty()) &&
@@ -131,7 +134,7 @@ TextForm detect_form(Lines lines, const FormHints& hints) {
   for (std::size_t i = 0; i < std::min(lines.size(), kMaxTitleLines + 1); ++i) {
     if (!splitter.split(lines[i]).empty()) continue;
     const bool is_known = hints.knows_all_names && hints.is_header(splitter.cells()) == true;
-    if (is_known || !is_title(splitter.cells(), form)) return take_line(i);
+    if (is_known || !is_title(splitter.cells(), form, hints)) return take_line(i);
   }
   return lines.empty() ? form : take_line(0);
 }

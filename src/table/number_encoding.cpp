@@ -8,7 +8,7 @@
 namespace rondo::table {
 namespace {
 
-/// Most numbers in a click log are small counts, whose logarithms are worth a table. x ≥ 0.
+/// Returns function(x) for x ≥ 0, from a table if x is a small count, as most in a click log are.
 template <auto function>
 auto tabulated(double x) {
   static const auto table = [] {
@@ -26,7 +26,8 @@ std::int64_t log_square_of(double x) {
   return static_cast<std::int64_t>(x > 2 ? std::log(x) * std::log(x) : x);
 }
 
-/// How many values each bucket should hold, leaving aside the runs that fill one by themselves.
+/// Returns how many values each bucket should hold, leaving aside the runs of equal values that
+/// fill one by themselves.
 double even_size(std::vector<std::size_t> runs, std::size_t values, std::size_t buckets) {
   std::ranges::sort(runs, std::greater());
   for (const std::size_t run : runs) {
@@ -37,7 +38,7 @@ double even_size(std::vector<std::size_t> runs, std::size_t values, std::size_t 
   return static_cast<double>(values) / static_cast<double>(buckets);
 }
 
-/// The place of the first value of each bucket but the first.
+/// Returns the index of the first value of each bucket but the first.
 std::vector<std::size_t> cut_runs(std::span<const std::size_t> runs, std::size_t values,
                                   double size, std::size_t fewest) {
   std::vector<std::size_t> cuts;

@@ -1,3 +1,5 @@
+// Encodes the values of a numeric column, either by scaling them into dense features or by sorting
+// them into buckets that get embeddings.
 #pragma once
 
 #include <cstdint>
@@ -21,11 +23,12 @@ struct NumberEncoding {
     quantiles,   ///< How many edges are at most x. An empty cell has no bucket.
   };
 
-  /// As flags, schema files and transforms spell them.
+  /// Returns the rules by the names that flags, schema files and transforms use.
   static const std::map<std::string, Rule>& rules();
   static const std::string& name_of(Rule rule);
 
   bool has_buckets() const { return rule == Rule::log_square || rule == Rule::quantiles; }
+  /// Returns the bucket of x, which is NaN for an empty cell. The rule must have buckets.
   std::optional<std::int64_t> bucket_of(double x) const;
 
   Rule rule = Rule::log1p;
@@ -38,9 +41,9 @@ struct NumberEncoding {
 void scale_numbers(std::span<const NumberEncoding> encodings, std::span<const double> numbers,
                    std::span<float> scaled);
 
-/// Edges that cut sorted values into at most `buckets` runs, of `fewest` or more each. Equal values
-/// stay together: one that fills a run gets its own, and the others share the remaining runs
-/// evenly.
+/// Returns edges that cut sorted values into at most `buckets` runs, of `fewest` or more each.
+/// Equal values stay together: one that fills a run gets its own, and the others share the
+/// remaining runs evenly.
 std::vector<double> quantile_edges(std::span<const double> sorted, std::size_t buckets,
                                    std::size_t fewest);
 

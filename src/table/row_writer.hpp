@@ -1,3 +1,5 @@
+// Writes rows as text in the standard form: the schema's columns in its order, separated by tabs.
+// `preprocess` and `generate` write their files with it.
 #pragma once
 
 #include <string>
@@ -6,13 +8,13 @@
 
 namespace rondo::table {
 
-/// Writes rows in the standard form: the schema's columns in its order, with tabs between them.
 class RowWriter {
  public:
   explicit RowWriter(Schema schema, bool with_label = true);
 
-  /// The first line of a file. Criteo's files have none, so for its columns this is empty.
+  /// Returns the header line. Criteo's files have none, so for its columns this is empty.
   std::string header() const;
+  /// Appends the row and a line feed to `text`.
   void append(std::string& text, const Row& row) const;
 
  private:

@@ -1,4 +1,5 @@
-// What a row of a click log holds, whatever the file that it came from (docs/schema.md).
+// Declares a click log's schema, which says what each column means whatever file it comes from, and
+// the parsed row that follows from it (docs/schema.md).
 #pragma once
 
 #include <cstddef>
@@ -23,18 +24,18 @@ enum class Kind {
   weight,
   id,
   ignored,
-  // Of files alone:
+  // These two occur only in a file's layout, and never in a schema.
   extra,  ///< A column that the schema lacks.
-  empty,  ///< What follows the separator at the end of each line.
+  empty,  ///< An empty column, which a separator at the end of each line makes.
 };
 
-/// As schema files and transforms spell it: "numeric", "multi-valued".
+/// Returns the name that schema files and transforms use, such as "numeric" or "multi-valued".
 std::string_view name_of(Kind kind);
 std::optional<Kind> kind_named(std::string_view name);
 
 struct Column {
   Kind kind = Kind::extra;
-  std::size_t slot = 0;  ///< Among the schema's columns of its kind.
+  std::size_t slot = 0;  ///< Its index among the schema's columns of its kind.
   std::string name;
 
   bool operator==(const Column&) const = default;
@@ -42,7 +43,7 @@ struct Column {
 
 using Columns = std::vector<Column>;
 
-/// A column whose cells hold several tokens.
+/// A multi-valued column, whose cells hold several tokens, as for PyTorch's EmbeddingBag.
 struct Bag {
   std::string name;
   char separator = '|';
@@ -54,12 +55,13 @@ struct LabelValues {
   std::vector<std::string> positive;
   std::vector<std::string> negative;
 
-  /// What is compared of a label: a number's value, or text without its case and a full stop.
+  /// Returns the form in which labels are compared: a number's value, or else lower-case text
+  /// without a final full stop.
   static std::string normalized(std::string_view cell,
                                 io::DecimalMark mark = io::DecimalMark::point);
 
   bool are_listed() const { return !positive.empty() || !negative.empty(); }
-  /// Whether a cell says "clicked". Nothing if it is no label.
+  /// Returns whether a cell means "clicked", or nothing if it is no label.
   std::optional<bool> parse(std::string_view cell,
                             io::DecimalMark mark = io::DecimalMark::point) const;
 };
@@ -70,47 +72,49 @@ struct Schema {
   std::vector<std::string> tokens;
   std::vector<Bag> bags{};
   std::string weight{};  ///< Empty if there is none.
-  std::string id{};      ///< Likewise.
+  std::string id{};      ///< Empty if there is none.
   std::vector<std::string> ignored{};
 
-  /// The places among `tokens` of columns of whole numbers, where 7.0 is the token 7.
+  /// The indices in `tokens` of the columns of whole numbers, where 7.0 is the token 7.
   std::vector<std::size_t> codes{};
   LabelValues label_values{};
   std::vector<std::string> missing_values{};   ///< Cells that count as empty.
-  std::vector<std::string> missing_numbers{};  ///< The same in numeric columns alone.
-  /// That of the log for which the schema was made.
+  std::vector<std::string> missing_numbers{};  ///< Cells that do so in numeric columns alone.
+  /// The separator of the log for which the schema was made. The scorer splits rows at it.
   char separator = '\t';
   /// The kind of each column of that log. Empty means the order of the members above.
   std::vector<Kind> order{};
 
-  /// label, I1 to I13, C1 to C26.
+  /// Returns Criteo's schema: label, I1 to I13, and C1 to C26.
   static Schema criteo();
   bool is_criteo() const { return columns() == criteo().columns(); }
 
-  /// Appends a column, to a schema whose others all came this way.
+  /// Appends a column. All earlier columns must have been added in the same way, to keep `order`
+  /// whole.
   void add(Kind kind, std::string name);
   void add_missing_values(std::span<const std::string> markers);
   void add_missing_numbers(std::span<const std::string> markers);
 
-  /// In the order of a file without a header. Rows that lack the label also lack the weight.
+  /// Returns the columns in the order of a file without a header. Rows that lack the label also
+  /// lack the weight.
   Columns columns(bool with_label = true) const;
   bool holds_codes(const Column& column) const;
   std::size_t features() const { return numbers.size() + tokens.size() + bags.size(); }
 };
 
-/// A parsed row. Its views last until its parser reads another line.
+/// A parsed row. Its views last until its parser reads another row.
 struct Row {
   float label = 0;
   std::vector<double> numbers;  ///< NaN where the cell is empty.
   std::vector<std::string_view> tokens;
   /// The values of each bag, at least one: an empty cell is one empty token.
   std::vector<std::vector<std::string_view>> bags{};
-  std::size_t surplus_values = 0;  ///< Those beyond `Bag::max_values`, which no model sees.
+  std::size_t surplus_values = 0;  ///< The values beyond `Bag::max_values`, which no model sees.
   float weight = 1;
   std::string_view id;
   std::vector<std::string_view> ignored{};
   std::string_view carried;  ///< The cell of `LayoutOptions::carried_column`.
-  /// The line itself, if it is as `RowWriter` would write it.
+  /// The stored row, if that is just what `RowWriter` would write, and else empty.
   std::string_view standard_text;
 };
 

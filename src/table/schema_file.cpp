@@ -39,7 +39,7 @@ class Keys {
     }
   }
 
-  /// Later messages name this column.
+  /// Makes later messages name this column.
   void belong_to(const std::string& column) {
     subject_ = fmt::format("column {}: ", quote(column));
   }
@@ -48,7 +48,7 @@ class Keys {
     return bad_input("{}:{}: {}{}", origin_, node.source().begin.line, subject_, what);
   }
 
-  /// Null if it is absent.
+  /// Returns the key's value and marks it as read, or returns null if the key is absent.
   const toml::node* take(const std::string& key) {
     const auto entry = unread_.extract(key);
     return entry ? entry.mapped() : nullptr;
@@ -107,7 +107,7 @@ class Keys {
   }
 
  private:
-  /// As a cell would have it: without spaces around it.
+  /// Returns a value without the spaces around it, which a cell would not have either.
   std::string text_of(const toml::node& node, const std::string& key) const {
     if (const auto* integer = node.as_integer()) return fmt::to_string(integer->get());
     const std::string written = node.value_or<std::string>("");

@@ -1,5 +1,5 @@
-// The file in which a user says what each column of a log is, and how to encode it
-// (docs/schema.md).
+// Reads and writes schema.toml, in which a user says what each column of a log is and how to encode
+// it (docs/schema.md).
 #pragma once
 
 #include <cstddef>
@@ -19,19 +19,22 @@ inline constexpr std::size_t kMaxMinCount = 1'000'000'000;
 /// How a column is fitted.
 struct FitRules {
   NumberEncoding::Rule encoding = NumberEncoding::Rule::quantiles;
-  std::size_t buckets = 64;  ///< At most, for quantiles.
-  /// For a token to get its own row, and for a bucket of quantiles.
+  std::size_t buckets = 64;  ///< The most buckets that quantiles may have.
+  /// How often a token must occur to get its own embedding, and the least size of a quantile
+  /// bucket.
   std::size_t min_count = 10;
   bool has_max_values = false;  ///< Otherwise a bag is as long as its longest cell.
 };
 
 struct SchemaFile {
-  /// The text of a file. Throws unless it is a plain one within the limit.
+  /// Returns the text of a file. Throws unless it is a plain one within the limit.
   static std::string read(const io::Path& path);
-  /// Throws, naming `origin`, the line and the column, unless a model could be trained by it.
+  /// Parses that text. Throws, naming `origin`, the line and the column, unless a model could be
+  /// trained by it.
   static SchemaFile parse(std::string_view text, const std::string& origin);
 
-  /// With an explanation, and a comment beside each column that has one in `notes`.
+  /// Returns the file's text, with an explanation at the top, and a comment beside each column that
+  /// has one in `notes`.
   std::string to_text(const std::map<std::string, std::string>& notes) const;
 
   const FitRules& rules_of(const std::string& column) const;

@@ -1,5 +1,6 @@
-// From a raw row to a network's input. One transform serves training, testing and inference, and is
-// stored with every model (docs/formats.md).
+// Encodes a parsed row as a network's input: scaled numbers, and a row of the embedding table for
+// each token, by hashing or from a vocabulary. One transform serves training, testing and
+// inference, and is stored with every model (docs/formats.md).
 #pragma once
 
 #include <cstdint>
@@ -19,7 +20,8 @@ namespace rondo::table {
 
 inline constexpr std::size_t kMaxTableRows = 4'000'000'000;
 
-/// The columns that have embeddings: the tokens, the numbers with buckets, and then the bags.
+/// Returns the fields, which are the columns that have embeddings: the tokens, the numbers with
+/// buckets, and then the bags.
 Columns fields_of(const Schema& schema, std::span<const NumberEncoding> numbers);
 
 /// A token's identity: its hash, offset by the position of its column among the fields.
@@ -30,11 +32,11 @@ TokenKey key_of_bucket(std::size_t field, std::optional<std::int64_t> bucket);
 
 class Transform {
  public:
-  /// All fields hash their tokens into one table.
+  /// Returns a transform in which all fields hash their tokens into one table.
   static Transform hashing(Schema schema, std::vector<NumberEncoding> numbers,
                            std::size_t table_rows);
-  /// Each field has one row for all tokens outside its vocabulary, then one for each inside.
-  /// A vocabulary is a sorted list of keys.
+  /// Returns a transform in which each field has one row for all tokens outside its vocabulary,
+  /// then one for each inside. A vocabulary is a sorted list of keys.
   static Transform with_vocabularies(Schema schema, std::vector<NumberEncoding> numbers,
                                      std::vector<std::vector<TokenKey>> vocabularies);
 
@@ -46,22 +48,23 @@ class Transform {
     schema_.add_missing_values(markers);
   }
 
-  /// This one's encodings, with the tokens and missing values of both, and room for the longer
-  /// bags. Throws if their columns differ in more than order, ids and ignored ones.
+  /// Returns a transform with this one's encodings, with the tokens and missing values of both, and
+  /// room for the longer bags. Throws if their columns differ in more than order, ids and ignored
+  /// ones.
   Transform extended_by(const Transform& newer) const;
-  /// For each row of this table, the older one's row for the same token, or else its row for the
-  /// field's rare tokens. Throws unless both have the same fields.
+  /// Returns, for each row of this table, the older one's row for the same token, or else its row
+  /// for the field's rare tokens. Throws unless both have the same fields.
   std::vector<RowId> rows_in(const Transform& older) const;
 
   const Schema& schema() const { return schema_; }
   const InputShape& shape() const { return shape_; }
-  // In the order of `shape()`.
+  // These two list the names in the order of `shape()`.
   std::vector<std::string> field_names() const;
   std::vector<std::string> number_names() const;
   std::size_t table_rows() const { return table_rows_; }
-  /// "log1p numbers, hashed tokens"
+  /// Returns text for the log, such as "log1p numbers, hashed tokens"
   std::string describe() const;
-  /// Equal for transforms that encode alike.
+  /// Returns a hash that is equal for transforms that encode alike.
   std::string digest() const;
 
   /// For each field, the share of its training tokens that went to the rare row. Empty if that is
@@ -70,7 +73,7 @@ class Transform {
   void set_rare_shares(std::vector<double> shares) {
     if (shares.size() == vocabularies_.size()) rare_shares_ = std::move(shares);
   }
-  /// With vocabularies.
+  /// Returns the row that a field's unknown tokens share. The transform must have vocabularies.
   RowId rare_row(std::size_t field) const { return first_rows_[field]; }
 
   /// Fills in an example of `shape()`.
@@ -86,7 +89,7 @@ class Transform {
 
   io::Json to_json() const;
   RowId row_of(std::size_t field, TokenKey key) const;
-  /// The other's field whose tokens mean what those of this one's do.
+  /// Returns the other transform's field with the same name and encoding, if it has one.
   std::optional<std::size_t> counterpart(std::size_t field, const Transform& other) const;
 
   Schema schema_;
@@ -95,11 +98,11 @@ class Transform {
   InputShape shape_;
   std::size_t table_rows_ = 0;
 
-  // Empty when hashing.
+  // These are empty if tokens are hashed.
   std::vector<std::vector<TokenKey>> vocabularies_;
   std::vector<RowId> first_rows_;
   std::vector<double> rare_shares_;
-  std::vector<Slot> slots_;  // Open addressing over the keys of all fields.
+  std::vector<Slot> slots_;  // A hash table with open addressing, over the keys of all fields.
 };
 
 }  // namespace rondo::table

@@ -1,4 +1,5 @@
-// A transform as it is stored: a list of columns in the metadata, and an array for each vocabulary.
+// Saves and loads a transform. Its columns are a list in the file's metadata, and each vocabulary
+// is an array.
 #include <algorithm>
 #include <set>
 
@@ -17,7 +18,8 @@ namespace {
 using io::Json;
 using Rule = NumberEncoding::Rule;
 
-/// HDF5 gives slashes and a lone dot their meaning in paths.
+/// Returns the array's name. It escapes slashes and a lone dot, which have a meaning in HDF5's
+/// paths.
 std::string vocabulary_array(const std::string& column) {
   if (column == ".") return "transform/%2E";
   return "transform/" + replace_all(replace_all(column, "%", "%25"), "/", "%2F");
@@ -35,14 +37,14 @@ Json number_json(const NumberEncoding& encoding) {
   return entry;
 }
 
-/// 0 unless the value is one character.
+/// Returns the value's only character, or 0 if it has not exactly one.
 char character_of(const Json& value) {
   const auto text = value.get<std::string>();
   return text.size() == 1 ? text.front() : '\0';
 }
 
 struct StoredColumns {
-  /// False if the column's kind or its encoding is unknown.
+  /// Returns false if the column's kind or its encoding is unknown.
   bool add(const Json& entry) {
     const std::optional<Kind> kind = kind_named(entry.at("kind").get<std::string>());
     const std::string encoding = entry.at("encoding");

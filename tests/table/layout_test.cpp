@@ -207,6 +207,11 @@ TEST_CASE("a bad row is named by line, column and cause", "[clicks]") {
   CHECK_THROWS_WITH(read(with(20, "a\tb")), says("log:7: the row has 41 columns, not 40"));
   CHECK_THROWS_WITH(read(with(20, std::string(70'000, 'x'))), says("log:7: the line is longer"));
 
+  // A row of the wrong width above the header is no title.
+  CHECK_THROWS_WITH(
+      read(join(each_row(sample(1), drop_label), ",") + join(with_header(sample()), ",")),
+      says("log:1: the row has 39 columns"));
+
   Table table = sample();
   table[6].resize(30);  // Other lines of this file still end in tabs.
   CHECK_THROWS_WITH(read(join(table)), says("log:7: the row has 30 columns"));

@@ -1,3 +1,4 @@
+// Checks how a transform encodes numbers and tokens, and that saving and extending it keep that.
 #include "table/transform.hpp"
 
 #include <numeric>

@@ -1,4 +1,4 @@
-// Which rows a step trains on: a pure function of the seed and the step.
+// Decides which rows a step trains on, as a pure function of the seed and the step.
 //
 // Rows form blocks of 512. A pass reads the blocks in a random order, which gives each row a
 // position. Consecutive positions form windows of whole steps, and each window is shuffled in
@@ -21,7 +21,7 @@ namespace rondo::ctr {
 struct OrderOptions {
   std::size_t batch_size = 0;
   std::size_t window_rows = 0;   ///< Rounded down to whole steps, but at least one.
-  std::optional<Random> random;  ///< None keeps the order of the files.
+  std::optional<Random> random;  ///< Without it, the rows keep the order of the files.
 };
 
 class DataOrder {
@@ -36,25 +36,27 @@ class DataOrder {
   const OrderOptions& options() const { return options_; }
 
   std::size_t steps_per_pass() const { return ceil_div(total_rows_, options_.batch_size); }
-  /// Over all groups. Only the last step of a pass may fall short of the batch size.
+  /// Returns the step's number of examples over all groups. Only the last step of a pass may fall
+  /// short of the batch size.
   std::size_t examples(std::size_t step) const;
-  /// Those of them that earlier groups give.
+  /// Returns how many of the step's examples come from the groups before this one.
   std::size_t examples_before(std::size_t step) const;
-  /// The steps that share a window with `step`. Steps count on across passes.
+  /// Returns the steps that share a window with `step`. Steps count on across passes.
   Range window_of(std::size_t step) const;
-  /// The positions that consecutive steps of one pass take from this group.
+  /// Returns the positions that consecutive steps of one pass take from this group.
   Range positions(Range steps) const;
 
-  /// The rows at these positions in the pass of `step`, as runs of row numbers.
+  /// Returns the rows at these positions in the pass of `step`, as runs of row numbers.
   std::vector<Range> rows_at(std::size_t step, Range positions);
-  /// The rows that this step and the later ones of its pass take from this group, in any order.
+  /// Returns the rows that this step and the later ones of its pass take from this group, in any
+  /// order.
   std::vector<Range> rows_from(std::size_t step);
-  /// The i-th example of a window's steps is the one at its position result[i], counted from its
-  /// first.
+  /// Returns the window's permutation: its i-th example is at position result[i] within the window.
   std::vector<std::uint32_t> shuffle(Range window) const;
 
  private:
-  /// Which of the first `examples` of a pass come from this group, if they are sorted by group.
+  /// Returns which of the first `examples` of a pass come from this group, if they are sorted by
+  /// group.
   Range taken(std::size_t examples) const;
   void order_blocks(std::size_t pass);
 
@@ -62,7 +64,7 @@ class DataOrder {
   std::size_t group_;
   std::size_t total_rows_;
   OrderOptions options_;
-  std::optional<Random> random_;  // This group's stream.
+  std::optional<Random> random_;  // This group's random stream.
 
   std::optional<std::size_t> ordered_pass_;
   std::vector<std::uint32_t> blocks_;

@@ -1,3 +1,4 @@
+// Implements `rondo ctr generate`. All ranks make rows, and rank 0 writes them in order.
 #include "ctr/data/commands.hpp"
 #include "ctr/data/ordered_text.hpp"
 #include "io/text_output.hpp"

@@ -1,5 +1,6 @@
 // Splits a log into training and validation rows, so that each part has both labels. The result
-// depends on the rows alone, and not on the seed, the files or the ranks. All of it is collective.
+// depends on the rows alone, and not on the seed, the files or the ranks. Both functions are
+// collective.
 #pragma once
 
 #include <optional>
@@ -8,7 +9,8 @@
 
 namespace rondo::ctr {
 
-/// Holds out `count` rows from all over the log. None if one label is too rare to be in both parts.
+/// Holds out `count` rows from all over the log. Returns nothing if one label is too rare to be in
+/// both parts.
 std::optional<ClickLog::Split> hold_out_sample(const ClickLog& log, std::size_t count);
 
 /// Holds out the last `count` rows, which in a log in order of time are most like the rows to come.

@@ -1,4 +1,4 @@
-// How the commands that use a model open their input. Both functions are collective.
+// Opens the input of the commands that use a trained model. Both functions are collective.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ inline ClickLog open_log(const comm::Cluster& cluster, const std::vector<std::st
           read};
 }
 
-/// For a `command` that writes something for each row, and needs no labels.
+/// Opens the log for a `command` that writes something for each row, and needs no labels.
 inline ClickLog open_log_in_order(std::string_view command, const comm::Cluster& cluster,
                                   const std::vector<std::string>& paths,
                                   const table::Schema& schema, ReadOptions read) {

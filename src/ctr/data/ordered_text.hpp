@@ -1,3 +1,4 @@
+// Produces text on all ranks and threads, and collects it on rank 0 in the order of its rows.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Finishing a pass after its rows were dealt out to other hosts or ranks.
+// Finishes a pass after a resume in which the rows are divided differently among hosts or ranks.
 //
 // With per-host or per-rank files, the order of a pass depends on how many rows each group of ranks
 // holds (data_order.hpp). A run that resumes with another division replays the order under the
@@ -26,9 +26,9 @@ class RowRuns {
   explicit RowRuns(std::vector<Range> runs);
 
   std::size_t size() const { return starts_.back(); }
-  /// Those that lie in `rows`, numbered from its beginning.
+  /// Returns the rows that lie in `rows`, numbered from its beginning.
   RowRuns within(Range rows) const;
-  /// The rows at these runs of indices.
+  /// Returns the rows at these runs of indices.
   std::vector<Range> at(std::span<const Range> indices) const;
 
  private:
@@ -42,9 +42,9 @@ struct RestOfPass {
   static RestOfPass plan(std::span<const Division> history, std::size_t group,
                          const OrderOptions& options);
 
-  Range steps;      ///< Of the run.
+  Range steps;      ///< The run's steps that finish the pass.
   RowRuns rows;     ///< This group's unused rows, by their numbers in its own files.
-  DataOrder order;  ///< Of the indices of those rows. Its steps count from `steps.begin`.
+  DataOrder order;  ///< It orders the indices of those rows. Its steps count from `steps.begin`.
 };
 
 }  // namespace rondo::ctr

@@ -1,5 +1,5 @@
-// Some of a log's rows, chosen by their numbers alone. It takes no memory, and any rank can tell
-// whether it has a row.
+// Selects some of a log's rows by their numbers alone. A selection takes no memory, and any rank
+// can tell whether it includes a row.
 #pragma once
 
 #include <cstddef>
@@ -11,23 +11,23 @@ namespace rondo::ctr {
 
 class RowSelection {
  public:
-  /// Every row.
+  /// Selects every row.
   RowSelection() = default;
-  /// The last `count` of `rows` rows.
+  /// Selects the last `count` of `rows` rows.
   static RowSelection last(std::size_t count, std::size_t rows);
   /// Cuts the rows into `count` strata of equal length, and draws one row from each. So the sample
   /// is spread evenly over a sorted log, and follows no period that the log may have.
   static RowSelection stratified(std::size_t count, std::size_t rows, const Random& random);
 
-  /// The rows that this selection leaves out.
+  /// Returns the rows that this selection leaves out.
   RowSelection complement() const;
 
-  /// How many of the rows before this one are selected.
+  /// Returns how many of the rows before this one are selected.
   std::size_t count_before(std::size_t row) const;
-  /// The number of the selected row that has `index` selected rows before it.
+  /// Returns the number of the selected row that has `index` selected rows before it.
   std::size_t nth(std::size_t index) const;
 
-  /// Answers faster than `count_before`, for rows in ascending order.
+  /// Tests rows in ascending order, which is faster than calling `count_before` for each.
   class Cursor {
    public:
     Cursor(const RowSelection& selection, std::size_t first_row);
@@ -43,7 +43,7 @@ class RowSelection {
   };
 
  private:
-  /// Past the last one, it is greater than any row's number.
+  /// Returns the number of the drawn row with this index, or SIZE_MAX if there is none.
   std::size_t drawn_row(std::size_t index) const;
   std::size_t drawn_before(std::size_t row) const;
 

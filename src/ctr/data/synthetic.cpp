@@ -17,8 +17,7 @@ constexpr std::array<std::size_t, 26> kFieldSizes{
     1460, 583,   10131227, 2202608, 305,  24,   12517, 633,     3,  93145, 5683,   8351593, 3194,
     27,   14992, 5461306,  10,      5652, 2173, 4,     7046547, 18, 15,    286181, 105,     142572};
 
-/// A rank from 1 to `size` whose probability falls as its power 1.12, by inverting the
-/// distribution.
+/// Draws a rank from 1 to `size` from a Zipf distribution with exponent 1.12, by inverting its CDF.
 std::uint64_t zipf_rank(double uniform, std::size_t size) {
   constexpr double tail = 0.12;
   const double beyond_last = std::pow(static_cast<double>(size + 1), -tail);

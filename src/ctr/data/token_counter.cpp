@@ -14,8 +14,8 @@ constexpr std::size_t kPageEntries = 1024;
 
 }  // namespace
 
-// A key's top bits choose its rank, what that leaves of them its partition, and its low bits a
-// slot.
+// A key's top bits choose its rank, the next bits its partition, and its low bits a slot in a hash
+// table, so that the three choices are independent.
 
 TokenCounter::TokenCounter(comm::Communicator comm, std::size_t tokens, io::File scratch,
                            std::size_t partition_entries)

@@ -1,4 +1,4 @@
-// Exact counts of any number of distinct tokens, in bounded memory.
+// Counts any number of distinct tokens exactly, in bounded memory.
 //
 // A small cache in each thread absorbs the frequent tokens. What falls out of it goes to the rank
 // that owns the token, and there into one of many partitions of a scratch file. At the end each
@@ -23,7 +23,7 @@ class TokenCounter {
   TokenCounter(comm::Communicator comm, std::size_t tokens, io::File scratch,
                std::size_t partition_entries = kPartitionEntries);
 
-  /// Each of the rank's threads may call this at once, with its own number.
+  /// Counts one token. Threads may call this concurrently, each with its own number.
   void add(std::size_t thread, std::size_t field, table::TokenKey key) {
     Cache& cache = caches_[thread];
     Entry& slot = cache.slots[key % kCacheSlots];
@@ -40,12 +40,12 @@ class TokenCounter {
 
   struct Vocabularies {
     std::vector<std::vector<table::TokenKey>> keys;  ///< Sorted.
-    std::vector<double> rare_shares;  ///< Of the tokens seen, those that are not among the keys; 1
-                                      ///< if none was seen.
+    /// The share of each field's tokens that are not among its keys, or 1 if it had no token.
+    std::vector<double> rare_shares;
   };
 
-  /// Collective. On rank 0, for each field, the keys that were seen at least its `min_counts`
-  /// times.
+  /// Collective. Returns on rank 0, for each field, the keys that were seen at least its
+  /// `min_counts` times.
   Vocabularies finish(std::span<const std::size_t> min_counts) &&;
 
  private:
@@ -73,7 +73,8 @@ class TokenCounter {
   comm::Communicator comm_;
   io::File scratch_;
   std::uint64_t scratch_bytes_ = 0;
-  std::vector<std::uint64_t> stored_;  // By field.
+  std::vector<std::uint64_t>
+      stored_;  // For each field, the number of tokens in this rank's partitions.
   std::vector<Cache> caches_;
   std::vector<Partition> partitions_;
 };

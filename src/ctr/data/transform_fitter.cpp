@@ -17,7 +17,7 @@ using table::Kind;
 using table::NumberEncoding;
 using Rule = NumberEncoding::Rule;
 
-// Quantiles come from a sample of the rows, which their numbers choose.
+// Quantiles come from a sample of the rows, chosen by row number, so that ranks do not matter.
 constexpr std::size_t kQuantileRows = 1U << 17U;
 constexpr std::size_t kQuantileValues = 1U << 23U;  // Over all columns.
 
@@ -35,7 +35,7 @@ std::size_t sample_size(std::span<const NumberEncoding> numbers) {
   return columns == 0 ? 0 : std::min(kQuantileRows, kQuantileValues / columns);
 }
 
-/// Every bucket has its row, and empty cells have the one for rare tokens.
+/// Returns a vocabulary with every bucket. Empty cells get the row for rare tokens.
 std::vector<table::TokenKey> keys_of_buckets(std::size_t field, const NumberEncoding& encoding) {
   std::vector<table::TokenKey> keys;
   for (std::int64_t bucket = 0; bucket <= std::ssize(encoding.edges); ++bucket) {

@@ -19,17 +19,18 @@ class TransformFitter {
   TransformFitter(const comm::Communicator& comm, const table::SchemaFile& plan, std::size_t rows,
                   std::size_t bag_values, io::File scratch);
 
-  // Each of the rank's threads may call these at once, with its own number.
+  // Threads may call these two concurrently, each with its own number.
 
-  /// A training row, with its number in the log.
+  /// Counts a training row. `number` is its number in the log.
   void add(std::size_t thread, std::size_t number, const table::Row& row);
-  /// Any row, for which the bags must have room.
+  /// Notes the lengths of a training or validation row's bags, so that the transform has room for
+  /// them.
   void make_room(std::size_t thread, const table::Row& row);
 
-  /// Collective. Call it often enough to bound memory.
+  /// Collective. Moves token counts to disk. Call it often enough to bound memory.
   void spill() { tokens_.spill(); }
 
-  /// Collective. Only rank 0 gets the transform.
+  /// Collective. Returns the fitted transform on rank 0, and nothing on other ranks.
   std::optional<table::Transform> finish() &&;
 
  private:
@@ -48,7 +49,7 @@ class TransformFitter {
   };
 
   Seen* seen_by(std::size_t thread) { return seen_.data() + thread * columns_; }
-  /// Collective. Over all threads and ranks.
+  /// Collective. Combines what all threads and ranks have seen of a column.
   Seen merged(std::size_t column);
 
   comm::Communicator comm_;
@@ -56,9 +57,9 @@ class TransformFitter {
   std::vector<table::NumberEncoding> numbers_;
   table::Columns fields_;
   std::size_t rows_;
-  std::size_t sample_rows_;  // For quantiles, on average.
-  std::size_t columns_;      // The numbers, then the bags.
-  std::vector<Seen> seen_;
+  std::size_t sample_rows_;  // The expected size of the sample for quantiles.
+  std::size_t columns_;      // The number of numeric columns and bags.
+  std::vector<Seen> seen_;   // Its shape is (threads, columns_), with the numbers before the bags.
   TokenCounter tokens_;
 };
 

@@ -1,3 +1,5 @@
+// Checks that a click log yields each row once a pass, in an order that depends on neither the
+// ranks nor the files.
 #include <numeric>
 
 #include "ctr/data/batch_reader.hpp"
@@ -11,7 +13,8 @@ namespace {
 
 using Numbers = std::vector<std::size_t>;
 
-/// Each row's one number is its own, so a batch shows where it came from.
+/// Passes a row's only numeric cell through. That cell holds the row's number, so a batch shows
+/// which rows it has.
 const table::Transform& transform() {
   static const auto instance = table::Transform::hashing(
       {"label", {"number"}, {"a", "b", "c"}}, {{table::NumberEncoding::Rule::minmax, 0, 1}}, 100);
@@ -41,7 +44,7 @@ ctr::ClickLog open_log(const comm::Communicator& all, const comm::Communicator& 
   return {all, std::move(input), transform().schema(), options};
 }
 
-/// Collective. The rows that all ranks get in these steps, in order.
+/// Collective. Returns the rows that all ranks get in these steps, in order.
 Numbers rows_of(const ctr::ClickLog& log, const ctr::OrderOptions& order, Range steps) {
   ctr::BatchReader reader(log, transform(), order);
   Numbers all;

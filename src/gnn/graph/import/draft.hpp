@@ -1,5 +1,6 @@
-// A graph between its source and its file. Every reader fills one of these, and one writer stores
-// it. Features and edges wait in scratch files, so memory follows the number of nodes.
+// Holds a graph between its input files and its graph file. Every reader fills a `Draft`, and one
+// writer stores it. Features and edges wait in scratch files, so memory follows the number of
+// nodes.
 #pragma once
 
 #include <deque>
@@ -11,22 +12,22 @@
 
 namespace rondo::gnn {
 
-/// Says where in a file the reader stands. It is called only for a message.
+/// Returns the reader's current position, such as "file:line". It is called only for a message.
 using Place = std::function<std::string()>;
 
 struct NodeDraft {
   NodeType type;
   io::Spool<float> features;
-  std::optional<NameIndex> ids{};  ///< None if they are the nodes' numbers.
-  // As in `Labels`.
+  std::optional<NameIndex> ids{};  ///< Absent if the ids are the nodes' numbers.
+  // One class for each node, or with several labels a flag for each node and class, as in `Labels`.
   std::vector<std::uint32_t> classes{};
   std::vector<std::uint8_t> flags{};
-  std::vector<Split> split{};  ///< May be shorter than there are nodes.
+  std::vector<Split> split{};  ///< Nodes beyond its end are in no split.
 
-  /// Throws if the machine could not hold so many.
+  /// Sets the number of nodes. Throws if the machine could not hold so many.
   void set_count(std::size_t count, const std::string& place);
   bool is_labelled(NodeId node) const;
-  /// Throws if the node is in another split, or is to train without a label.
+  /// Puts a node in a split. Throws if it is in another split, or is to train without a label.
   void assign(NodeId node, Split to, bool has_label, const Place& place);
 };
 
@@ -40,7 +41,7 @@ struct EdgeDraft {
   NodeDraft* source;
   NodeDraft* target;
   io::Spool<Edge> edges;
-  std::size_t dangling = 0;  ///< Left out, since they name unknown nodes.
+  std::size_t dangling = 0;  ///< The edges that were left out, since they name unknown nodes.
 };
 
 struct Draft {
@@ -60,16 +61,14 @@ struct Draft {
 /// Throws unless `text` is UTF-8, as a name in the file's metadata must be.
 void require_utf8(std::string_view text, const Place& place);
 
-// The readers.
+// Each of these reads a folder of one layout into the draft.
 void read_ogb(const io::Path& folder, const ImportOptions& options, Draft& draft);
 void read_numpy_folder(const io::Path& folder, const ImportOptions& options, Draft& draft);
 void read_dgl_csv(const io::Path& folder, const ImportOptions& options, Draft& draft);
 
 /// Throws if the output's folder does not exist.
 void check_output(const WriteOptions& options);
-/// Draws a split if there is none or another is asked for, and takes unlabelled nodes out of it.
-void settle_split(Draft& draft, const WriteOptions& options);
-/// Returns the report.
+/// Writes the graph file, and returns a report of what it holds.
 std::string write_graph(Draft& draft, const WriteOptions& options);
 
 }  // namespace rondo::gnn

@@ -82,7 +82,8 @@ SortedEdges sort_edges(const EdgeDraft& relation, const SortOptions& options,
   SortedEdges result{std::vector<std::uint64_t>(targets + 1), io::Spool<NodeId>(scratch_dir),
                      std::vector<std::uint32_t>(sources)};
 
-  // Each target's end, until its entries are filled in from there, and then its start.
+  // This first holds the end of each target's entries. They are filled in backwards from there,
+  // which leaves their start.
   std::vector<std::uint64_t> places(targets + 1);
   for_each_entry(relation, options.direction, [&](NodeId target, auto) { ++places[target]; });
   std::inclusive_scan(places.begin(), places.end(), places.begin());

@@ -1,4 +1,5 @@
-// From users' files to a graph file (docs/graph-input.md). One process does it all.
+// Converts users' files into a graph file (docs/graph-input.md), or generates one. Both run in a
+// single process.
 #pragma once
 
 #include <array>
@@ -14,8 +15,8 @@ namespace rondo::gnn {
 
 struct WriteOptions {
   io::Path output;
-  io::Path scratch_dir;           ///< None means the output's folder.
-  std::size_t memory_budget = 0;  ///< 0 is none.
+  io::Path scratch_dir;           ///< Empty means the output's folder.
+  std::size_t memory_budget = 0;  ///< In bytes; 0 means no budget.
   bool undirected = false;
   bool keeps_duplicates = false;
   /// Three shares or counts, for a random split in place of the source's.
@@ -30,12 +31,12 @@ struct WriteOptions {
 struct NodeColumns {
   std::optional<bool> has_header;
   std::string id;
-  std::vector<std::string> labels;  ///< Or "none".
-  std::string label_separator;      ///< Between several labels in one cell.
+  std::vector<std::string> labels;  ///< The single entry "none" means no label.
+  std::string label_separator;      ///< It separates several labels in one cell.
   std::string split;
   std::vector<std::string> features;
   std::vector<std::string> ignored;
-  std::vector<std::string> missing_values;  ///< Labels that mean none.
+  std::vector<std::string> missing_values;  ///< Values that mean "no label".
 
   bool operator==(const NodeColumns&) const = default;
 };
@@ -47,24 +48,26 @@ struct EdgeColumns {
 };
 
 struct ImportOptions {
-  io::Path source;  ///< A folder of a known layout,
-  io::Path edges;   ///< or tables.
+  // The input is either `source`, a folder of a known layout, or the tables `edges` and `nodes`.
+  io::Path source;
+  io::Path edges;
   io::Path nodes;
   NodeColumns node_columns;
   EdgeColumns edge_columns;
   std::array<io::Path, 3> split_files;  ///< Lists of ids, in the order of `kSplits`.
-  std::string split_name;               ///< Which of an OGB folder's splits.
+  std::string split_name;               ///< It chooses among an OGB folder's splits.
   /// Whether more than a few edges may name nodes that the node table lacks.
   bool skips_dangling_edges = false;
   WriteOptions write;
 };
 
-/// Returns a report of what the graph holds.
+/// Writes the graph file, and returns a report of what it holds.
 std::string import_graph(const ImportOptions& options);
 
-/// Labels that a node's own features predict poorly, and its neighbours' well.
+/// The size of a generated graph. A node's own features predict its label poorly, and those of its
+/// neighbours predict it well.
 struct SyntheticGraph {
-  /// A shop's users and items, of a fixed size, in place of the graph that the other fields size.
+  /// Whether to generate a shop's users and items. That graph has a fixed size.
   bool is_heterogeneous = false;
   std::size_t nodes = 5000;
   std::size_t edges = 40'000;  ///< Before the reverse ones are added.
@@ -72,11 +75,11 @@ struct SyntheticGraph {
   std::size_t classes = 8;
 };
 
-/// Returns the same report.
+/// Writes a generated graph, and returns the same report as `import_graph`.
 std::string generate_graph(const SyntheticGraph& shape, WriteOptions options);
 
-/// The nodes that a file lists, one a line, perhaps under a header. Without `ids`, it lists their
-/// numbers.
+/// Returns the nodes that a file lists, one a line, perhaps under a header. Without `ids`, it lists
+/// their numbers.
 std::vector<NodeId> read_node_list(const io::Path& path, const NodeType& type,
                                    const NameIndex* ids);
 

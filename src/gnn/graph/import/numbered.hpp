@@ -1,4 +1,4 @@
-// The parts of a graph whose nodes are numbered from 0, as OGB and NumPy keep them.
+// Reads the parts of a graph whose nodes are numbered from 0, as OGB and NumPy store them.
 #pragma once
 
 #include "gnn/graph/import/draft.hpp"
@@ -6,7 +6,7 @@
 
 namespace rondo::gnn {
 
-/// The one whole number that `rows` holds.
+/// Returns the one whole number that `rows` holds.
 std::size_t read_count(io::NumberRows& rows);
 
 // These two return their number of rows, which `require_row_a_node` checks.
@@ -14,9 +14,9 @@ std::size_t read_features(io::NumberRows& rows, NodeDraft& nodes);
 std::size_t read_labels(io::NumberRows& rows, NodeDraft& nodes);
 void require_row_a_node(const io::NumberRows& rows, std::size_t count, const NodeDraft& nodes);
 
-/// Call these once the nodes are counted, and labelled.
+/// Reads a pair of node numbers from each row. The nodes must have been counted.
 void read_edges(io::NumberRows& rows, EdgeDraft& relation);
-/// Node numbers, or a 0 or 1 for each node.
+/// Reads a split as node numbers, or as a 0 or 1 for each node. The labels must have been read.
 void read_split(io::NumberRows& rows, Split split, NodeDraft& nodes);
 
 }  // namespace rondo::gnn

@@ -1,4 +1,5 @@
-// edges.npy, and any of features.npy, labels.npy, train.npy, valid.npy and test.npy.
+// Reads a folder of NumPy arrays: edges.npy, and any of features.npy, labels.npy, train.npy,
+// valid.npy and test.npy.
 #include <algorithm>
 
 #include <fmt/ranges.h>

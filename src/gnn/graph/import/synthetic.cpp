@@ -1,5 +1,6 @@
-// Graphs with planted classes. A node's features are its class's centre plus much more noise, and
-// most edges stay within a class, so a mean over neighbours says more than the node does.
+// Generates graphs with planted classes. A node's features are its class's centre plus much more
+// noise, and most edges stay within a class, so a mean over neighbours says more than the node
+// does.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -14,7 +15,7 @@ namespace {
 
 constexpr float kShareWithinClass = 0.8F;
 
-/// `strength` is the length of a centre, in deviations of the noise.
+/// Draws the features. `strength` is the length of a centre, in standard deviations of the noise.
 void plant_features(NodeDraft& nodes, std::size_t width, float strength, const Random& random) {
   const Random own = random.fork(nodes.type.name);
   std::vector<float> centre(width);
@@ -34,21 +35,21 @@ void name_classes(NodeType& type, std::size_t classes) {
   while (type.classes.size() < classes) type.classes.push_back(std::to_string(type.classes.size()));
 }
 
-/// Circles of one class each, in which a few members get most of the edges.
-void make_circles(const SyntheticGraph& shape, const Random& random, Draft& draft) {
-  constexpr std::size_t circle_size = 2000;
+/// Makes communities of one class each, in which a few members get most of the edges.
+void make_communities(const SyntheticGraph& shape, const Random& random, Draft& draft) {
+  constexpr std::size_t community_size = 2000;
   if (shape.classes > shape.nodes) throw bad_input("there are more --classes than --nodes");
   NodeDraft& nodes = draft.add_type(kOnlyType, "--nodes");
   nodes.set_count(shape.nodes, "--nodes");
-  const std::size_t circles = std::max(shape.classes, shape.nodes / circle_size);
-  // Members of a circle have consecutive seats, but not consecutive ids.
-  const Range seats{0, shape.nodes};
-  std::vector<NodeId> node_in(shape.nodes);
-  random.fork("seats").fill_permutation(node_in);
+  const std::size_t communities = std::max(shape.classes, shape.nodes / community_size);
+  // Members of a community have consecutive positions, but not consecutive ids.
+  const Range positions{0, shape.nodes};
+  std::vector<NodeId> node_at_position(shape.nodes);
+  random.fork("seats").fill_permutation(node_at_position);
   nodes.classes.resize(shape.nodes);
-  for (std::size_t seat = 0; seat < shape.nodes; ++seat) {
-    nodes.classes[node_in[seat]] =
-        static_cast<std::uint32_t>(seats.part_of(seat, circles) % shape.classes);
+  for (std::size_t position = 0; position < shape.nodes; ++position) {
+    nodes.classes[node_at_position[position]] =
+        static_cast<std::uint32_t>(positions.part_of(position, communities) % shape.classes);
   }
   name_classes(nodes.type, shape.classes);
   plant_features(nodes, shape.features, 1.2F, random);
@@ -59,11 +60,11 @@ void make_circles(const SyntheticGraph& shape, const Random& random, Draft& draf
     const Random draws = edges.fork(edge);
     const std::size_t from = draws.below(0, shape.nodes);
     const bool stays = draws.uniform(1) < kShareWithinClass;
-    const Range circle =
-        seats.share(stays ? seats.part_of(from, circles) : draws.below(2, circles), circles);
+    const Range community = positions.share(
+        stays ? positions.part_of(from, communities) : draws.below(2, communities), communities);
     const double rank = std::pow(double{draws.uniform(3)}, 3);
-    const auto to = circle.begin + static_cast<std::size_t>(rank * double(circle.size()));
-    relation.edges.push_back({node_in[from], node_in[to]});
+    const auto to = community.begin + static_cast<std::size_t>(rank * double(community.size()));
+    relation.edges.push_back({node_at_position[from], node_at_position[to]});
   }
 }
 
@@ -111,7 +112,7 @@ std::string generate_graph(const SyntheticGraph& shape, WriteOptions options) {
   if (shape.is_heterogeneous) {
     make_shop(Random(options.seed), draft);
   } else {
-    make_circles(shape, Random(options.seed), draft);
+    make_communities(shape, Random(options.seed), draft);
   }
   return write_graph(draft, options);
 }

@@ -90,13 +90,20 @@ bool looks_like_header(Cells top, Lines below, const TextForm& form, const FormH
   };
   std::vector<ColumnValues> columns(top.size());
   CellSplitter splitter(form.separator);
+  // Among ids, only numbers right below can show a header. Two lines of words stay ambiguous.
+  const auto is_numeric = [&](std::string_view cell) {
+    return is_number(cell, form.decimal_mark());
+  };
+  const bool has_number_below = !below.empty() && splitter.split(below.front()).empty() &&
+                                std::ranges::any_of(splitter.cells(), is_numeric);
+  if (!hints.is_usual_name && !has_number_below) return false;
   for (const std::string_view line : below) {
     if (!splitter.split(line).empty() || std::ranges::equal(splitter.cells(), top)) continue;
     for (std::size_t i = 0; i < std::min(top.size(), splitter.cells().size()); ++i) {
       const std::string_view cell = splitter.cells()[i];
       if (cell.empty()) continue;
       ++columns[i].filled;
-      columns[i].numbers += is_number(cell, form.decimal_mark()) ? 1 : 0;
+      columns[i].numbers += is_numeric(cell) ? 1 : 0;
       columns[i].has_top |= cell == top[i];
       if (hints.is_usual_name) columns[i].distinct.emplace(cell);
     }
@@ -108,7 +115,7 @@ bool looks_like_header(Cells top, Lines below, const TextForm& form, const FormH
     const bool is_no_category =
         hints.is_usual_name &&
         (5 * column.distinct.size() <= column.filled || hints.is_usual_name(top[i]));
-    if (column.has_top || is_number(top[i], form.decimal_mark())) {
+    if (column.has_top || is_numeric(top[i])) {
       --votes;
     } else if (2 * column.numbers > column.filled || is_no_category) {
       ++votes;

@@ -79,6 +79,7 @@ TEST_CASE("the separator, the title and the header are detected", "[io]") {
                        form.has_header);
   };
   CHECK(form_of("1,2\n3,4") == ", 2 0 false");
+  CHECK(form_of("u,v\nid,id\n1,2\n3,4") == ", 2 0 false");
   CHECK(form_of("0,5;1,5\n2,5;3,5") == "; 2 0 false");
   CHECK(form_of("a\t[1, 2]\nb\t[3, 4]") == "\t 2 0 false");
   CHECK(form_of("My list of edges\nu v\n1 2\n2 3") == "  2 1 true");

@@ -297,9 +297,9 @@ class NodeTableReader {
         continue;
       }
       digest.add(table_.key(column) + '\n');
-      shown.push_back(quote(table_.info().column_names[column]));
+      if (table_.has_names()) shown.push_back(quote(table_.info().column_names[column]));
     }
-    if (!table_.has_names() || shown.empty()) return;
+    if (shown.empty()) return;
     nodes_.type.columns_digest = digest.hex();
     if (shown.size() > most_shown) {
       shown.erase(shown.begin() + most_shown / 2, shown.end() - most_shown / 2);

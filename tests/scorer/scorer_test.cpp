@@ -1,3 +1,4 @@
+// Checks the installed scorer against the predictions of `rondo ctr infer`, and on bad rows.
 #include "rondo/scorer.hpp"
 
 #include <fstream>

@@ -1,3 +1,4 @@
+// Checks that sorting edges gives the same result however little memory it may use.
 #include "gnn/graph/import/edge_sorter.hpp"
 
 #include <set>

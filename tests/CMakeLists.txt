@@ -24,9 +24,24 @@ endfunction()
 rondo_test_program(local_tests MAIN support/local_main.cpp
                    MODULES core io kernels nn table ctr/model scorer)
 rondo_test_program(mpi_tests MAIN support/mpi_main.cpp
-                   MODULES comm nn/objectives store sync train ctr/data ctr/train gnn/graph gnn/sample gnn/train)
+                   MODULES comm nn/objectives store sync ctr/data ctr/train gnn/graph gnn/sample gnn/train)
 target_link_libraries(local_tests PRIVATE rondo::ctr_data)  # For its synthetic log.
 rondo_test_program(all_reduce_tests MAIN support/host_program_main.cpp MODULES all_reduce)
+
+# Each C++ example in docs/extending.md becomes a header, and docs/extending_test.cpp runs them all.
+set(guide ${PROJECT_SOURCE_DIR}/docs/extending.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${guide})
+file(READ ${guide} rest)
+set(includes "")
+while(rest MATCHES "```cpp\n(// src/[a-z_/]+/([a-z_]+\\.hpp)\n[^`]*)```(.*)")
+  set(rest "${CMAKE_MATCH_3}")
+  string(APPEND includes "#include \"${CMAKE_MATCH_2}\"\n")
+  file(GENERATE OUTPUT examples/${CMAKE_MATCH_2} CONTENT "${CMAKE_MATCH_1}")
+endwhile()
+file(GENERATE OUTPUT examples/guide_examples.hpp CONTENT "${includes}")
+add_executable(extending_tests support/local_main.cpp docs/extending_test.cpp)
+target_link_libraries(extending_tests PRIVATE rondo_flags Catch2::Catch2 rondo::ctr_train rondo::gnn_train)
+target_include_directories(extending_tests PRIVATE . ${CMAKE_CURRENT_BINARY_DIR}/examples)
 
 # Suites may run side by side. So their threads sleep when idle, and each has its own folder for Open MPI,
 # whose jobs would otherwise race to make and remove the same one.
@@ -42,6 +57,7 @@ endfunction()
 
 add_subdirectory(fuzz)
 rondo_test(local local_tests)
+rondo_test(extending extending_tests)
 foreach(isa SSE41 AVX2)
   rondo_test(local_${isa} local_tests "[kernels],[nn]")
   set_property(TEST local_${isa} APPEND PROPERTY ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})

@@ -1,7 +1,19 @@
 import importlib.util
+import os
+import re
 
 import pytest
 from harness import SMALL, SMALL_GRAPH, Rondo, needs
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """If TEST_ALLOWED_SKIPS is set, a skip fails unless its reason matches that pattern."""
+    report = (yield).get_result()
+    allowed = os.environ.get("TEST_ALLOWED_SKIPS")
+    if allowed and report.skipped and not re.search(allowed, report.longrepr[2]):
+        report.outcome = "failed"
+        report.longrepr = f"This machine should be able to run this test. {report.longrepr[2]}"
 
 
 @pytest.fixture

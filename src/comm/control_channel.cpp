@@ -5,7 +5,7 @@
 namespace rondo::comm {
 
 std::optional<std::vector<Note>> ControlChannel::exchange() {
-  const std::unique_lock turn(mpi_turn, std::chrono::milliseconds(100));
+  const std::unique_lock turn(mpi_mutex, std::chrono::milliseconds(100));
   if (!turn) return std::nullopt;
   outbox_.remove_if([&](Letter& letter) {
     if (letter.request == MPI_REQUEST_NULL) {

@@ -27,7 +27,7 @@ class MpiRequests final : public Requests {
   explicit MpiRequests(MPI_Comm handle) : handle_(handle) {}
   ~MpiRequests() override {
     for (Request& request : std::span(started_).subspan(finished_)) {
-      const std::scoped_lock turn(mpi_turn);
+      const std::scoped_lock turn(mpi_mutex);
       if (request.is_receive) MPI_Cancel(&request.handle);
     }
   }

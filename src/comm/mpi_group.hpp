@@ -12,7 +12,7 @@ namespace rondo::comm {
 
 /// The main thread, the watchdog and the threads that poll transfers hold this lock while they are
 /// inside MPI, so the library never sees two calls at once.
-inline std::timed_mutex mpi_turn;
+inline std::timed_mutex mpi_mutex;
 
 /// Throws unless `status` is `MPI_SUCCESS`.
 void check(int status);
@@ -20,7 +20,7 @@ void check(int status);
 /// Calls an MPI function under the lock, and throws if it fails.
 template <class Function, class... Arguments>
 void call(Function function, Arguments... arguments) {
-  const std::scoped_lock turn(mpi_turn);
+  const std::scoped_lock turn(mpi_mutex);
   check(function(arguments...));
 }
 

@@ -120,7 +120,7 @@ void Watchdog::end_job(const Verdict& verdict) {
     report_({verdict.error.code(), verdict.error.what() + describe_roll(verdict.names_busy_ranks)});
   }
   const DeadlineTimer deadline(kAbortSeconds, verdict.error.code(), [] {});
-  if (mpi_turn.try_lock_for(std::chrono::milliseconds(500))) {
+  if (mpi_mutex.try_lock_for(std::chrono::milliseconds(500))) {
     MPI_Abort(MPI_COMM_WORLD, static_cast<int>(verdict.error.code()));
   }
   std::_Exit(static_cast<int>(verdict.error.code()));

@@ -98,7 +98,7 @@ struct IndexedRows {
   const std::uint32_t* index = nullptr;
   std::size_t count = table.rows;
   /// More rows like the table's, for places beyond its end.
-  void* annex = nullptr;
+  void* overflow = nullptr;
 
   std::size_t place_of(std::size_t row) const { return index != nullptr ? index[row] : row; }
 
@@ -107,7 +107,7 @@ struct IndexedRows {
   const T* row(std::size_t i) const {
     const std::size_t place = place_of(i);
     const bool is_beyond = place >= table.rows;
-    return static_cast<const T*>(is_beyond ? annex : table.data) +
+    return static_cast<const T*>(is_beyond ? overflow : table.data) +
            (is_beyond ? place - table.rows : place) * table.stride;
   }
 };

@@ -91,12 +91,12 @@ class ArraySource {
   /// Returns `function(json)` for one top-level section of the metadata. If the section, or a value
   /// that the function reads from it, is missing or has the wrong type, the error names the file.
   template <class Function>
-  auto interpret(const std::string& section, const Function& function) const {
+  auto parse_section(const std::string& section, const Function& function) const {
     std::optional<std::invoke_result_t<Function, const Json&>> result;
     visit_section(section, [&](const Json& json) { result.emplace(function(json)); });
     return std::move(result).value();
   }
-  /// Does the same as `interpret`, for a function that returns nothing.
+  /// Does the same as `parse_section`, for a function that returns nothing.
   void visit_section(const std::string& section,
                      const std::function<void(const Json&)>& visit) const;
 

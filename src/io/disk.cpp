@@ -101,7 +101,7 @@ Disk::Disk(Path folder, Engine engine)
   if (!is_direct_ || can_read(small_sector)) sector_ = small_sector;
 }
 
-DiskFile Disk::adopt(File file) const {
+DiskFile Disk::open_direct(File file) const {
   File second = File::open_to_update(file.path());
   if (is_direct_) make_direct(second);
   return {std::move(file), std::move(second)};
@@ -119,7 +119,7 @@ std::optional<DiskFile> Disk::open_in_place(const Path& path) const {
 
 DiskFile Disk::scratch() const {
   const ScratchName name(folder_);
-  return adopt(File::open_to_update(name.path()));
+  return open_direct(File::open_to_update(name.path()));
 }
 
 std::unique_ptr<IoQueue> Disk::make_queue() const {

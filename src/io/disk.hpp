@@ -62,7 +62,7 @@ class Disk {
   Counts& counts() { return counts_; }
 
   /// Opens `file` a second time, for direct I/O. It must not have been unlinked yet.
-  DiskFile adopt(File file) const;
+  DiskFile open_direct(File file) const;
   /// Opens a user's file for direct reads, which saves copying it. Returns nothing if it is on a
   /// different file system than the folder, where direct reads may need another alignment.
   std::optional<DiskFile> open_in_place(const Path& path) const;

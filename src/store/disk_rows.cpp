@@ -215,7 +215,7 @@ class DiskRows final : public LocalRows {
     return true;
   }
 
-  void foresee(std::span<const RowId> ids) override {
+  void announce(std::span<const RowId> ids) override {
     // A kept window needs no plan; the call is only made because another rank needs one.
     if (prepared_->is_kept) return;
     if (prepared_->plan.gathers().size() == Window::kMaxGathers)
@@ -227,7 +227,7 @@ class DiskRows final : public LocalRows {
   IndexedRows gather(std::span<const RowId> ids) override {
     if (!prepared_ || next_ == prepared_->plan.gathers().size()) {
       open_window({window_.slots, window_.pack_bytes});
-      foresee(ids);
+      announce(ids);
     }
     if (prepared_->slots == 0) plan_window();
     Memory& memory = *memory_;

@@ -50,10 +50,10 @@ class RowStore {
   virtual std::uint64_t prefetched_bytes() const { return 0; }
 
   /// Collective. Starts a window, and invalidates the last result. If it returns true, the caller
-  /// must pass each of the window's gathers to `foresee`, in order, before it makes the first.
+  /// must pass each of the window's gathers to `announce`, in order, before it makes the first.
   virtual bool open_window(const Window& /*window*/) { return false; }
   /// Collective. Announces the ids of the window's next gather.
-  virtual void foresee(std::span<const RowId> /*ids*/) {}
+  virtual void announce(std::span<const RowId> /*ids*/) {}
   /// Frees the memory that windows have taken.
   virtual void release() {}
 };

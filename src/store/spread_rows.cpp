@@ -64,9 +64,9 @@ bool SpreadRows::open_window(const Window& window) {
   return comm::max(cluster_.world, local_->open_window(window) ? 1 : 0) > 0;
 }
 
-void SpreadRows::foresee(std::span<const RowId> ids) {
+void SpreadRows::announce(std::span<const RowId> ids) {
   route(fetches_[current_], ids);
-  local_->foresee(wanted_);
+  local_->announce(wanted_);
 }
 
 void SpreadRows::route(Fetch& fetch, std::span<const RowId> ids) {
@@ -78,7 +78,7 @@ void SpreadRows::route(Fetch& fetch, std::span<const RowId> ids) {
   distinct_.assign(misses_, miss_places_.span());
 
   // This exchange also acts as a barrier: once a rank is past it, no rank of its host still reads
-  // the annex of this `fetch`.
+  // the overflow of this `fetch`.
   const std::span<const RowId> misses = distinct_.distinct();
   to_fetchers_.send(within_host_, misses,
                     [&](std::size_t i) { return misses[i] % cluster_.host.size(); });
@@ -116,9 +116,9 @@ IndexedRows SpreadRows::serve(Fetch& fetch, std::byte* target) {
 void SpreadRows::start(Fetch& fetch, std::span<const RowId> ids) {
   route(fetch, ids);
   const std::size_t first = reserve(fetch, to_owners_.sent().size());
-  const IndexedRows local = serve(fetch, fetch.annex.as().data() + first * shape_.row_bytes());
+  const IndexedRows local = serve(fetch, fetch.overflow.as().data() + first * shape_.row_bytes());
 
-  // Each of the host's ranks learns where in the annex its misses will be.
+  // Each of the host's ranks learns where in the overflow its misses will be.
   answers_.reset(pooled_places_.size());
   for (std::size_t i = 0; i < answers_.size(); ++i) {
     answers_[i] = static_cast<std::uint32_t>(first + to_owners_.place_of(pooled_places_[i]));
@@ -141,11 +141,11 @@ void SpreadRows::start(Fetch& fetch, std::span<const RowId> ids) {
 std::size_t SpreadRows::reserve(Fetch& fetch, std::size_t rows) {
   const comm::Pieces shares(comm::all_gather<std::uint64_t>(cluster_.host, rows));
   const std::size_t needed = shares.total() * shape_.row_bytes();
-  const std::size_t present = fetch.annex.as().size();
+  const std::size_t present = fetch.overflow.as().size();
   if (comm::max(cluster_.world, needed > present ? 1 : 0) > 0) {
-    fetch.annex = {};
+    fetch.overflow = {};
     // Growing by half again is free, since pages that are never touched take no memory.
-    fetch.annex = {cluster_, std::max(present, needed + needed / 2), "fetched rows"};
+    fetch.overflow = {cluster_, std::max(present, needed + needed / 2), "fetched rows"};
   }
   return shares[cluster_.host.rank()].begin;
 }
@@ -153,7 +153,7 @@ std::size_t SpreadRows::reserve(Fetch& fetch, std::size_t rows) {
 IndexedRows SpreadRows::finish(Fetch& fetch) {
   fetch.transfers.wait();
   cluster_.host.barrier();
-  return {fetch.table, fetch.index.data(), fetch.index.size(), fetch.annex.as().data()};
+  return {fetch.table, fetch.index.data(), fetch.index.size(), fetch.overflow.as().data()};
 }
 
 }  // namespace rondo::store

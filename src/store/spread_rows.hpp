@@ -1,7 +1,7 @@
 // A table spread over hosts. A host holds its own rows, and copies of some others, in a local table
 // that its ranks share. Any other row is fetched from its owner, once for the whole host: the
 // host's ranks pool their misses, and each fetches a share of them into shared memory. That memory
-// is the annex, which `IndexedRows` treats as a continuation of the local table.
+// is the overflow, which `IndexedRows` treats as a continuation of the local table.
 #pragma once
 
 #include <array>
@@ -38,7 +38,7 @@ class SpreadRows final : public RowStore {
   std::uint64_t prefetched_bytes() const override { return prefetched_bytes_; }
 
   bool open_window(const Window& window) override;
-  void foresee(std::span<const RowId> ids) override;
+  void announce(std::span<const RowId> ids) override;
   void release() override { local_->release(); }
 
  private:
@@ -46,7 +46,7 @@ class SpreadRows final : public RowStore {
   struct Fetch {
     Tensor table{};
     Buffer<std::uint32_t> index{};
-    comm::HostMemory annex{};
+    comm::HostMemory overflow{};
     Buffer<std::byte> served{};
     std::size_t bytes = 0;      // The bytes that this rank receives.
     comm::Transfers transfers;  // It is last, so that it ends before its buffers do.
@@ -61,7 +61,7 @@ class SpreadRows final : public RowStore {
   IndexedRows serve(Fetch& fetch, std::byte* target);
   void start(Fetch& fetch, std::span<const RowId> ids);
   IndexedRows finish(Fetch& fetch);
-  /// Collective. Grows the annex if needed, and returns the first of this rank's `rows` in it.
+  /// Collective. Grows the overflow if needed, and returns the first of this rank's `rows` in it.
   std::size_t reserve(Fetch& fetch, std::size_t rows);
 
   const comm::Cluster& cluster_;

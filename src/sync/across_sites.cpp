@@ -48,7 +48,7 @@ AcrossSites::Exchange AcrossSites::collect(std::size_t steps_taken) {
   return {std::move(messages), sum};
 }
 
-void AcrossSites::meet(std::size_t steps_taken) {
+void AcrossSites::barrier(std::size_t steps_taken) {
   post({}, {});
   collect(steps_taken);
 }

@@ -57,12 +57,12 @@ class AcrossSites : public Synchronizer {
   /// Restores this site's own weights, so that `merge` has no effect on later steps.
   virtual void unmerge() {}
   /// Collective over the job. A barrier that notices a silent link. No exchange may be in flight,
-  /// which `merge` ensures. `steps_taken` is for the callback of `in_silence`.
-  void meet(std::size_t steps_taken);
+  /// which `merge` ensures. `steps_taken` is for the callback of `on_silence`.
+  void barrier(std::size_t steps_taken);
 
   /// Collective over the site. Waits for the exchange in flight, if any. Call it before
   /// `save_site`.
-  virtual void settle() {}
+  virtual void wait_for_exchange() {}
   /// Collective over the site. Writes the state of the method, which differs between sites. The
   /// weights and the optimiser's state are left to `save`.
   virtual void save_site(io::ArraySink& sink) = 0;
@@ -79,7 +79,7 @@ class AcrossSites : public Synchronizer {
   /// Sets a callback for when the link seems to be down, or the sites take too long to agree on a
   /// stop. All ranks of the site then keep calling it, with the number of steps that their weights
   /// have taken. It may call `save`, to write an emergency checkpoint.
-  void in_silence(std::function<void(std::size_t)> callback) { on_silence_ = std::move(callback); }
+  void on_silence(std::function<void(std::size_t)> callback) { on_silence_ = std::move(callback); }
 
  protected:
   /// Holds the result of an exchange.
@@ -93,7 +93,7 @@ class AcrossSites : public Synchronizer {
   const Codec& codec() const { return codec_named(options_.codec); }
   /// Collective over the site. Starts an exchange, to which each rank of the site adds `mine`.
   void post(comm::Message mine, const StepTotals& site_totals);
-  /// Collective over the site. Waits for the exchange. `steps_taken` is as in `meet`.
+  /// Collective over the site. Waits for the exchange. `steps_taken` is as in `barrier`.
   Exchange collect(std::size_t steps_taken);
   /// Adds an exchange that is about to be applied to the hash that `lineage` returns.
   void extend_lineage(const Exchange& exchange);

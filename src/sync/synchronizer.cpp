@@ -46,7 +46,7 @@ std::string Synchronizer::describe() const {
   return text;
 }
 
-void Synchronizer::clip_at(double norm) {
+void Synchronizer::clip_gradients(double norm) {
   max_norm_ = norm;
   defers_updates_ = true;
   for (Bucket& bucket : buckets_) {

@@ -51,7 +51,7 @@ class Synchronizer {
 
   /// Turns on gradient clipping: if all gradients of a step together exceed this norm, they are
   /// scaled down to it. No update can then start before the last gradient has been summed.
-  void clip_at(double norm);
+  void clip_gradients(double norm);
 
   /// Starts a step, in which the optimiser will use these settings.
   void begin_step(const kernels::Update& update);

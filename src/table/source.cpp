@@ -3,22 +3,17 @@
 #include <cmath>
 
 #include "core/hash.hpp"
+
+// These headers have the formats. Each but text, which accepts any file, registers itself.
 #include "table/sources/text.hpp"
 
 namespace rondo::table {
 
-std::vector<Format>& formats() {
-  static std::vector<Format> all{
-      open_text,  // It accepts any file, so it comes last.
-  };
-  return all;
-}
-
 std::unique_ptr<Source> open_source(const InputFile& input, const OpenOptions& options) {
-  for (const Format format : formats()) {
-    if (std::unique_ptr<Source> source = format(input, options)) return source;
+  for (const Format& format : Registration<Format>::all()) {
+    if (std::unique_ptr<Source> source = format.open(input, options)) return source;
   }
-  throw bad_input("{}: is in no format that Rondo reads", input.name);
+  return open_text(input, options);
 }
 
 std::unique_ptr<Reader> Source::sample(std::size_t part, std::size_t parts) const {

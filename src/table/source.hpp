@@ -2,8 +2,7 @@
 // yields batches of typed, named columns, as XGBoost's adapters do. The click log, the schema
 // proposal and graph import all read those through a `Cursor`, and know no format.
 //
-// To add a format, implement `Source` and `Reader` in one file under sources/, and list the
-// function that opens it in `formats()` in source.cpp.
+// docs/extending.md shows how to add a format.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "core/range.hpp"
+#include "core/registry.hpp"
 #include "io/file.hpp"
 #include "io/text_form.hpp"
 
@@ -187,14 +187,14 @@ struct OpenOptions {
   bool keeps_empty_rows = false;  ///< Whether that one pass includes rows of only empty cells.
 };
 
-/// Opens a file, or returns null if it is in another format. The file outlives the source.
-using Format = std::unique_ptr<Source> (*)(const InputFile& input, const OpenOptions& options);
+struct Format {
+  std::string_view name;
+  /// Opens a file, or returns null if it is in another format. The file outlives the source.
+  std::unique_ptr<Source> (*open)(const InputFile& input, const OpenOptions& options);
+};
 
-/// Returns the formats in the order in which they are tried. A program may insert its own before it
-/// opens any table.
-std::vector<Format>& formats();
-
-/// Opens a file in the first format that accepts it. `input` must outlive the source.
+/// Opens a file in the registered format that recognises it, or else as delimited text. `input`
+/// must outlive the source.
 std::unique_ptr<Source> open_source(const InputFile& input, const OpenOptions& options);
 
 }  // namespace rondo::table

@@ -135,7 +135,7 @@ void Transform::save(io::ArraySink& sink) const {
 }
 
 Transform Transform::load(io::ArraySource& source) {
-  return source.interpret("transform", [&](const Json& stored) {
+  return source.parse_section("transform", [&](const Json& stored) {
     StoredColumns columns;
     Schema& schema = columns.schema;
     stored.at("missing_values").get_to(schema.missing_values);

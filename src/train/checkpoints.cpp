@@ -15,8 +15,8 @@ namespace rondo::train {
 Checkpoints::Checkpoints(const RunParts& parts)
     : RunParts(parts), folder_(folder_of_site(options, sites.index)) {
   if (across != nullptr) require_same_at_sites(sites, fixed_settings());
-  on_each_site(sites, [&] {
-    folder_.claim(options.resume && std::getenv("SLURM_RESTART_COUNT") != nullptr);
+  on_site_roots(sites, [&] {
+    folder_.lock(options.resume && std::getenv("SLURM_RESTART_COUNT") != nullptr);
   });
   check_output_folder(sites, options);
 }
@@ -77,14 +77,14 @@ void Checkpoints::score_best_again(Progress& stored) {
 std::optional<Progress> Checkpoints::load_newest(const std::string& digest) {
   timeline::enter("resume");
   std::unique_ptr<RootReader> file =
-      across != nullptr ? open_matching(sites, folder_, stamp()) : nullptr;
+      across != nullptr ? open_common_checkpoint(sites, folder_, stamp()) : nullptr;
   const bool is_sites_own = file != nullptr;
-  if (!file) file = open_first_sites(sites, folder_, options);
+  if (!file) file = open_newest_of_first_site(sites, folder_, options);
   if (!file) return std::nullopt;
 
   Progress stored = Progress::load(*file);
   require_same_run(stored, file->origin());
-  if (across != nullptr) refuse_to_drop_lone_run(sites, folder_, stored.step);
+  if (across != nullptr) require_no_site_ahead(sites, folder_, stored.step);
   bool has_best = stored.best_step.value_or(stored.step) == stored.step;
   comm::on_root(job_, [&] { has_best = has_best || folder_.open_if_intact(*stored.best_step); });
   if (!comm::broadcast(job_, has_best)) {
@@ -146,7 +146,7 @@ void Checkpoints::require_same_run(const Progress& stored, const std::string& or
 }
 
 void Checkpoints::open_folder(const std::string& settings_toml, const Progress& progress) {
-  on_each_site(sites, [&] { folder_.open(settings_toml, options.overwrite, progress.step); });
+  on_site_roots(sites, [&] { folder_.open(settings_toml, options.overwrite, progress.step); });
 }
 
 Progress::AtSite Checkpoints::stamp() const {
@@ -172,11 +172,11 @@ void Checkpoints::write(const Progress& progress) {
   if (!progress.at_site.method.empty()) across->save_site(file);
   require_ownership();
   file.commit();
-  comm::on_root(site_, [&] { folder_.note_checkpoint(progress.step); });
+  comm::on_root(site_, [&] { folder_.commit_checkpoint(progress.step); });
 }
 
 void Checkpoints::save(Progress progress) {
-  if (across != nullptr) across->settle();
+  if (across != nullptr) across->wait_for_exchange();
   progress.at_site = stamp();
   write(progress);
   // No site lets go of an earlier checkpoint until all have this one.

@@ -50,7 +50,7 @@ Result Job::run(Task& task, double share) {
     synchronizer = std::make_unique<sync::Synchronizer>(comm::Reducer(sites_.here, options_.reduce),
                                                         task.network(), options_.optimizer);
   }
-  if (options_.clip_norm > 0) synchronizer->clip_at(options_.clip_norm);
+  if (options_.clip_norm > 0) synchronizer->clip_gradients(options_.clip_norm);
   if (sites_.here.world.size() > 1) log::info("all-reduce: {}", synchronizer->describe());
   const Settings fixed_options = declared_.fixed_values();
   const RunParts parts{sites_,        shares, options_,      saved_options_,

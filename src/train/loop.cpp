@@ -29,7 +29,7 @@ class Loop : LoopParts {
         validates_(!task.validation_digest().empty()),
         stragglers_(sites.here.world),
         run_log_(parts, checkpoints.run_log_path(), progress, timer, last_step()) {
-    if (across != nullptr) across->in_silence([this](std::size_t steps) { rescue(steps); });
+    if (across != nullptr) across->on_silence([this](std::size_t steps) { rescue(steps); });
   }
 
   stop::Cause run() && {
@@ -222,7 +222,7 @@ class Loop : LoopParts {
     std::optional<nn::Evaluation> result;
     pause_for("validate", "validation_seconds", [&] {
       result = sweep_validation_data();
-      if (across != nullptr) across->meet(progress.step);
+      if (across != nullptr) across->barrier(progress.step);
     });
     progress.owes_validation = comm::max(comm_, !result);
     if (!result || progress.owes_validation) return false;

@@ -28,7 +28,7 @@ Progress parse(const io::Json& json) {
 }  // namespace
 
 Progress Progress::load(const io::ArraySource& source) {
-  return source.interpret("training", parse);
+  return source.parse_section("training", parse);
 }
 
 std::optional<Progress> Progress::peek(const io::Path& path) {

@@ -112,7 +112,7 @@ void RunFolder::refuse_foreign_files() const {
   io::check_outputs(files);
 }
 
-void RunFolder::claim(bool is_restart) {
+void RunFolder::lock(bool is_restart) {
   io::create_folder(path_);
   const io::File& lock = lock_.emplace(io::File::open_or_create(path_ / kLockName));
   if (lock.try_lock()) return;
@@ -202,7 +202,7 @@ io::Path RunFolder::path_to_write(std::size_t step) const {
   return path_to_write(final_path(step).filename().string());
 }
 
-void RunFolder::note_checkpoint(std::size_t step) {
+void RunFolder::commit_checkpoint(std::size_t step) {
   if (keeps_earlier_run_ && step > 0) finish_replacement();
 }
 

@@ -32,7 +32,7 @@ class RunFolder {
   void refuse_foreign_files() const;
   /// Creates the folder, and locks other runs out of it while this object lives. If `is_restart`,
   /// it waits up to two minutes for a lock that another host holds.
-  void claim(bool is_restart);
+  void lock(bool is_restart);
   /// Returns null if the checkpoint is missing, or if it is damaged, which logs a warning.
   std::unique_ptr<io::ArrayFileReader> open_if_intact(std::size_t step);
   /// Returns null if there is no checkpoint. Skips damaged ones, and throws if all are damaged.
@@ -52,7 +52,7 @@ class RunFolder {
   /// Returns where this run must now write the checkpoint of `step`.
   io::Path path_to_write(std::size_t step) const;
   /// Must be called once that checkpoint is complete. It carries out a pending replacement.
-  void note_checkpoint(std::size_t step);
+  void commit_checkpoint(std::size_t step);
   /// Removes all checkpoints except the newest `kept` and the best checkpoints that those refer to.
   void prune(std::size_t kept) const;
 

@@ -29,7 +29,7 @@ void refuse_other_sites_run(const Options& options) {
 
 }  // namespace
 
-void on_each_site(const comm::Sites& sites, const std::function<void()>& work) {
+void on_site_roots(const comm::Sites& sites, const std::function<void()>& work) {
   comm::together(sites.job.world, [&] {
     if (sites.here.world.is_root()) work();
   });
@@ -41,7 +41,7 @@ RunFolder folder_of_site(const Options& options, std::size_t site) {
 }
 
 void check_output_folder(const comm::Sites& sites, const Options& options) {
-  on_each_site(sites, [&] {
+  on_site_roots(sites, [&] {
     const RunFolder folder = folder_of_site(options, sites.index);
     folder.refuse_foreign_files();
     if (folder.steps().empty() || options.resume || options.overwrite) return;
@@ -81,8 +81,8 @@ void require_same_at_sites(const comm::Sites& sites, const Settings& settings) {
   });
 }
 
-std::unique_ptr<RootReader> open_matching(const comm::Sites& sites, RunFolder& folder,
-                                          const Progress::AtSite& now) {
+std::unique_ptr<RootReader> open_common_checkpoint(const comm::Sites& sites, RunFolder& folder,
+                                                   const Progress::AtSite& now) {
   struct Found {
     bool is_intact = false;
     bool was_saved_alone = false;
@@ -97,7 +97,7 @@ std::unique_ptr<RootReader> open_matching(const comm::Sites& sites, RunFolder& f
   for (int tries = 2; tries > 0 && !steps.empty(); steps.pop_back()) {
     std::unique_ptr<io::ArrayFileReader> file;
     Found mine;
-    on_each_site(sites, [&] {
+    on_site_roots(sites, [&] {
       file = folder.open_if_intact(steps.back());
       if (!file) return;
       const Progress::AtSite stored = Progress::load(*file).at_site;
@@ -118,19 +118,19 @@ std::unique_ptr<RootReader> open_matching(const comm::Sites& sites, RunFolder& f
   return nullptr;
 }
 
-std::unique_ptr<RootReader> open_first_sites(const comm::Sites& sites, RunFolder& folder,
-                                             const Options& options) {
+std::unique_ptr<RootReader> open_newest_of_first_site(const comm::Sites& sites, RunFolder& folder,
+                                                      const Options& options) {
   std::unique_ptr<io::ArrayFileReader> newest;
   comm::on_root(sites.job.world, [&] { newest = folder.open_newest_intact(); });
   if (comm::broadcast(sites.job.world, newest != nullptr))
     return std::make_unique<RootReader>(sites.job.world, [&] { return std::move(newest); });
-  on_each_site(sites, [&] { refuse_other_sites_run(options); });
+  on_site_roots(sites, [&] { refuse_other_sites_run(options); });
   log::info("{} holds no checkpoint; starting afresh", options.output_dir.string());
   return nullptr;
 }
 
-void refuse_to_drop_lone_run(const comm::Sites& sites, RunFolder& folder, std::size_t step) {
-  on_each_site(sites, [&] {
+void require_no_site_ahead(const comm::Sites& sites, RunFolder& folder, std::size_t step) {
+  on_site_roots(sites, [&] {
     const std::vector<std::size_t> steps = folder.steps();
     if (steps.empty() || steps.back() <= step) return;
     const auto newest = folder.open_if_intact(steps.back());

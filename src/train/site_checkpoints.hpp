@@ -16,7 +16,7 @@ RunFolder folder_of_site(const Options& options, std::size_t site);
 // The remaining functions are collective over the whole job. `folder` is the calling site's own.
 
 /// Runs `work` on the first rank of each site. If it throws there, every rank of the job throws.
-void on_each_site(const comm::Sites& sites, const std::function<void()>& work);
+void on_site_roots(const comm::Sites& sites, const std::function<void()>& work);
 
 /// Throws if a site's folder holds an earlier run and neither --resume nor --overwrite was given,
 /// or if it holds another program's files under the names that a run uses.
@@ -30,13 +30,13 @@ void require_same_at_sites(const comm::Sites& sites, const Settings& settings);
 /// Opens each site's own checkpoint of the newest step that all sites saved together, with the
 /// sites and the synchronisation method that `now` describes. Returns null if there is no recent
 /// one.
-std::unique_ptr<RootReader> open_matching(const comm::Sites& sites, RunFolder& folder,
-                                          const Progress::AtSite& now);
+std::unique_ptr<RootReader> open_common_checkpoint(const comm::Sites& sites, RunFolder& folder,
+                                                   const Progress::AtSite& now);
 /// Opens the first site's newest intact checkpoint for all sites. Returns null if there is none.
-std::unique_ptr<RootReader> open_first_sites(const comm::Sites& sites, RunFolder& folder,
-                                             const Options& options);
+std::unique_ptr<RootReader> open_newest_of_first_site(const comm::Sites& sites, RunFolder& folder,
+                                                      const Options& options);
 /// Throws if a site has trained as a job of its own beyond `step`, because a resume from `step`
 /// would discard that work.
-void refuse_to_drop_lone_run(const comm::Sites& sites, RunFolder& folder, std::size_t step);
+void require_no_site_ahead(const comm::Sites& sites, RunFolder& folder, std::size_t step);
 
 }  // namespace rondo::train

@@ -153,7 +153,9 @@ def test_a_signal_leaves_the_earlier_output_and_no_partial_file(rondo, how):
 
 
 @pytest.mark.parametrize("target, ranks", [("/dev/full", "1"), ("predictions.txt", "2")])
-def test_predictions_to_a_redirected_stdout_are_refused_under_mpirun(rondo, data, model, target, ranks):
+def test_predictions_to_a_redirected_stdout_are_refused_under_mpirun(
+    rondo, data, model, target, ranks
+):
     flags = {"model_path": model, "data_path": data / "test.txt"}
     command = [*MPIRUN, "-n", ranks, *command_line("ctr infer", 1, flags)]
     with open(rondo.folder / target, "w") as output:

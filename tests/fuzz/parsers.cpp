@@ -141,7 +141,7 @@ void run_messages(std::string_view input) {
   const std::vector messages(2, comm::Message(bytes.begin(), bytes.end()));
   for (const sync::Codec& codec : sync::codecs()) {
     accepts([&] {
-      const sync::Blend blend = layout.blend(messages, codec, std::array{0.25, 0.75});
+      const sync::CombinedUpdate blend = layout.combine(messages, codec, std::array{0.25, 0.75});
       for (std::size_t t = 0; t < blend.tables.size(); ++t)
         blend.tables[t].add_to(*layout.tables[t], 1);
     });

@@ -38,7 +38,7 @@ struct TableOnDisk {
   std::size_t run(const store::Window& window, const Gathers& gathers) {
     const std::size_t before = tier.misses;
     if (rows->open_window(window)) {
-      for (const std::vector<RowId>& ids : gathers) rows->foresee(ids);
+      for (const std::vector<RowId>& ids : gathers) rows->announce(ids);
     }
     std::size_t wrong = 0;
     for (const std::vector<RowId>& ids : gathers) {

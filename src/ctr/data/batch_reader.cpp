@@ -45,13 +45,13 @@ BatchReader::BatchReader(const ClickLog& log, const table::Transform& transform,
       portion_(sites != nullptr && log.is_at_all_sites() ? sites->portion() : Portion{}),
       transfers_(log.readers()) {}
 
-void BatchReader::resume(std::size_t step, std::vector<Division> history) {
+void BatchReader::resume(std::size_t step, std::vector<RowDistribution> history) {
   const auto total_of = [](const std::vector<std::size_t>& rows) {
     return std::reduce(rows.begin(), rows.end());
   };
   const std::vector<std::size_t>& now = order_.group_rows();
   // Where a site has left or joined with its rows, the earlier order says nothing of this log.
-  const bool is_same_log = std::ranges::all_of(history, [&](const Division& division) {
+  const bool is_same_log = std::ranges::all_of(history, [&](const RowDistribution& division) {
     return total_of(division.group_rows) == total_of(now) && division.first_step <= step;
   });
   if (history.empty() || !is_same_log) history = {{0, now}};

@@ -47,9 +47,9 @@ class BatchReader {
   void read(std::size_t step, Batch& batch);
 
   /// How the log has been divided among groups of ranks, as far as later steps depend on it.
-  const std::vector<Division>& history() const { return history_; }
+  const std::vector<RowDistribution>& history() const { return history_; }
   /// Prepares to read from `step` on, where an earlier reader with this history left off.
-  void resume(std::size_t step, std::vector<Division> history);
+  void resume(std::size_t step, std::vector<RowDistribution> history);
 
  private:
   /// Encoded rows. A row's floats are its label, any weight, any mark of a bad row, and then those
@@ -75,7 +75,7 @@ class BatchReader {
   std::size_t floats_;   // With those.
   std::size_t places_;   // For ids.
   DataOrder order_;
-  std::vector<Division> history_;
+  std::vector<RowDistribution> history_;
   std::optional<RestOfPass> rest_;
   bool is_in_rest_ = false;
   Portion portion_;  // Of each step, where all sites have the same rows.

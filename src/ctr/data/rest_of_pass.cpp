@@ -8,7 +8,7 @@ namespace {
 
 /// The unused rows of the whole log, as the groups of one division hold them.
 struct HeldRows {
-  HeldRows(const RowRuns& unused, const Division& division) {
+  HeldRows(const RowRuns& unused, const RowDistribution& division) {
     for (std::size_t first = 0; const std::size_t count : division.group_rows) {
       first_rows.push_back(first);
       by_group.push_back(unused.within({first, first + count}));
@@ -23,7 +23,7 @@ struct HeldRows {
 };
 
 /// Each new division shuffles with a random stream of its own.
-OrderOptions options_from(const Division& division, OrderOptions options) {
+OrderOptions options_from(const RowDistribution& division, OrderOptions options) {
   if (options.random)
     options.random = options.random->fork("rest of pass").fork(division.first_step);
   return options;
@@ -68,7 +68,7 @@ std::vector<Range> RowRuns::at(std::span<const Range> indices) const {
   return rows;
 }
 
-RestOfPass RestOfPass::plan(std::span<const Division> history, std::size_t group,
+RestOfPass RestOfPass::plan(std::span<const RowDistribution> history, std::size_t group,
                             const OrderOptions& options) {
   const std::vector<std::size_t>& first_rows = history.front().group_rows;
   RowRuns unused({{0, std::reduce(first_rows.begin(), first_rows.end())}});
@@ -85,7 +85,7 @@ RestOfPass RestOfPass::plan(std::span<const Division> history, std::size_t group
     }
     unused = RowRuns(std::move(left));
   }
-  const Division& now = history.back();
+  const RowDistribution& now = history.back();
   HeldRows held(unused, now);
   DataOrder order(held.counts, group, options_from(now, options));
   return {Range{0, order.steps_per_pass()}.moved_by(now.first_step),

@@ -14,7 +14,7 @@
 namespace rondo::ctr {
 
 /// How a log is divided among groups of ranks, from some step on.
-struct Division {
+struct RowDistribution {
   std::size_t first_step = 0;
   std::vector<std::size_t> group_rows;
 };
@@ -39,7 +39,7 @@ class RowRuns {
 struct RestOfPass {
   /// `history` has two or more divisions of one log. The first holds at the start of a pass, and
   /// the others begin within that pass. `group` is this rank's in the last one.
-  static RestOfPass plan(std::span<const Division> history, std::size_t group,
+  static RestOfPass plan(std::span<const RowDistribution> history, std::size_t group,
                          const OrderOptions& options);
 
   Range steps;      ///< The run's steps that finish the pass.

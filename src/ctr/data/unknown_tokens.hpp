@@ -1,3 +1,4 @@
+// Warns of columns whose tokens the model does not know.
 #pragma once
 
 #include "ctr/data/batch_reader.hpp"

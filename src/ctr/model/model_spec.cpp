@@ -49,7 +49,7 @@ void ModelSpec::save(io::ArraySink& sink) const {
 }
 
 ModelSpec ModelSpec::load(const io::ArraySource& source) {
-  return source.interpret("model", [&](const io::Json& stored) {
+  return source.parse_section("model", [&](const io::Json& stored) {
     if (stored.at("task") != "ctr") throw bad_input("{}: is no click model", source.origin());
     const ModelOptions defaults;
     const ModelOptions sizes{stored.at("name"),

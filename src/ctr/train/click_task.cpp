@@ -9,7 +9,7 @@
 
 namespace rondo::ctr {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Division, first_step, group_rows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowDistribution, first_step, group_rows)
 
 namespace {
 
@@ -121,7 +121,7 @@ void ClickTask::load(io::ArraySource& source) {
   model_.table.load(source);
   evaluator_.metrics().load(training_.world(), source);
   source.visit_section("training", [&](const io::Json& json) {
-    reader_.resume(json.at("step"), json.value("divisions", std::vector<Division>()));
+    reader_.resume(json.at("step"), json.value("divisions", std::vector<RowDistribution>()));
   });
 }
 

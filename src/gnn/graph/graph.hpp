@@ -66,7 +66,7 @@ struct Graph {
 
   Placement placement{};
   /// Samples from other hosts' lists. It is null if every host has every list.
-  std::shared_ptr<class Owners> owners{};
+  std::shared_ptr<class RemoteSampler> owners{};
   /// Reads the lists that are only on disk. It is null if there are none.
   std::shared_ptr<class DiskLists> disk_lists{};
 

@@ -30,7 +30,7 @@ io::Json Schema::to_json() const {
 }
 
 Schema Schema::load(const io::ArraySource& source) {
-  Schema schema = source.interpret("graph", from_json);
+  Schema schema = source.parse_section("graph", from_json);
   const auto is_type = [](const NodeType& type) {
     return type.nodes <= kMaxNodes && type.features <= kMaxFeatures &&
            type.classes.size() <= kMaxClasses;
@@ -78,8 +78,8 @@ std::size_t Schema::find_type(std::string_view name) const {
   throw bad_input("the graph has no node type {}; it has {}", quote(name), fmt::join(names, ", "));
 }
 
-void warn_of_unreached(const Schema& schema, std::size_t unreached, std::size_t total,
-                       std::string_view nodes) {
+void warn_if_few_in_edges(const Schema& schema, std::size_t unreached, std::size_t total,
+                          std::string_view nodes) {
   if (schema.undirected || 20 * unreached <= total) return;
   log::warning(
       "no edge leads to {:.0f}% of the {}; if each edge is listed in one direction only, import "

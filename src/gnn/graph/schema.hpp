@@ -95,8 +95,8 @@ struct Schema {
 
 /// Warns if over 5% of the `total` nodes to predict have no incoming edge, which suggests that
 /// reverse edges are missing. `nodes` names them in the message.
-void warn_of_unreached(const Schema& schema, std::size_t unreached, std::size_t total,
-                       std::string_view nodes);
+void warn_if_few_in_edges(const Schema& schema, std::size_t unreached, std::size_t total,
+                          std::string_view nodes);
 
 // These return the names of a graph file's arrays (docs/formats.md).
 std::string node_array(std::size_t type, std::string_view name);

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/registry.hpp"
-#include "gnn/model/wiring.hpp"
+#include "gnn/model/network_builder.hpp"
 
 namespace rondo::gnn {
 
@@ -15,13 +15,13 @@ using Terms = std::vector<std::vector<nn::Term>>;
 
 /// What a model's function works with.
 struct Layer {
-  Wiring& wiring;
+  NetworkBuilder& builder;
   const ModelSpec& spec;
   const Dropouts& dropouts;
   const Schema& schema;
   std::string name;
   bool is_last;
-  Signals inputs;
+  Activations inputs;
   std::vector<std::size_t> widths;  ///< Of the outputs, by type; 0 where none is needed.
 };
 

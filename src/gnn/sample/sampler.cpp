@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
-#include "gnn/sample/owners.hpp"
+#include "gnn/sample/remote_sampler.hpp"
 
 namespace rondo::gnn {
 

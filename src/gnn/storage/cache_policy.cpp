@@ -32,10 +32,10 @@ Ranking rank_by_degree(const Graph& graph, const ListSource& /*lists*/,
 /// Scores a node by its probability of being in a batch's sample, as SALIENT++ does.
 Ranking rank_by_inclusion(const Graph& graph, const ListSource& lists, const Workload& workload) {
   const double batch_size = workload.portion.fraction() * double(workload.batch_size);
-  Reach reach = reach_of_batch(graph, lists, batch_size);
-  for (const Hop& hop : plan_hops(graph.schema, workload.batches)) reach.expand(hop);
+  InclusionProbabilities inclusion = batch_probabilities(graph, lists, batch_size);
+  for (const Hop& hop : plan_hops(graph.schema, workload.batches)) inclusion.expand(hop);
   return graph.schema.per_type([&](std::size_t type) {
-    return std::vector(reach.chances(type).begin(), reach.chances(type).end());
+    return std::vector(inclusion.probabilities(type).begin(), inclusion.probabilities(type).end());
   });
 }
 
@@ -80,7 +80,8 @@ const Registration<CachePolicy> kOracle{{"oracle", rank_by_inclusion, rank_by_sa
 
 std::span<const CachePolicy> cache_policies() { return Registration<CachePolicy>::all(); }
 
-Reach reach_of_batch(const Graph& graph, const ListSource& lists, double batch_size) {
+InclusionProbabilities batch_probabilities(const Graph& graph, const ListSource& lists,
+                                           double batch_size) {
   NodeVectors own;
   for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
     std::erase_if(own.emplace_back(graph.nodes_in(Split::train, type)),

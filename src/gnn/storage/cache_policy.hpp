@@ -7,7 +7,7 @@
 
 #include "core/registry.hpp"
 #include "gnn/sample/batch_sampler.hpp"
-#include "gnn/sample/reach.hpp"
+#include "gnn/sample/inclusion.hpp"
 
 namespace rondo::gnn {
 
@@ -32,6 +32,7 @@ inline const CachePolicy& cache_policy_named(std::string_view name) {
 
 /// Returns the probabilities before the first hop: those with which this host's training nodes are
 /// in a batch that has `batch_size` nodes over all hosts.
-Reach reach_of_batch(const Graph& graph, const ListSource& lists, double batch_size);
+InclusionProbabilities batch_probabilities(const Graph& graph, const ListSource& lists,
+                                           double batch_size);
 
 }  // namespace rondo::gnn

@@ -46,8 +46,8 @@ std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t typ
   return rows;
 }
 
-std::unique_ptr<nn::SparseFeatures> without_zeros(const Tensor& table, const Schema& schema,
-                                                  std::size_t width) {
+std::unique_ptr<nn::SparseFeatures> sparse_copy_if_faster(const Tensor& table, const Schema& schema,
+                                                          std::size_t width) {
   // For one feature of a node, the dense method makes an addition for each neighbour, and then
   // `width` products at about four times that rate. The sparse method makes the products for each
   // neighbour whose value is not zero. The two cost the same at this density.

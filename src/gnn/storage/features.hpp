@@ -19,7 +19,7 @@ inline auto owners_in(const Placement& placement, std::size_t type) {
 }
 
 /// Returns a sparse copy of `table` if a layer of this width is faster on that, and otherwise null.
-std::unique_ptr<nn::SparseFeatures> without_zeros(const Tensor& table, const Schema& schema,
-                                                  std::size_t width);
+std::unique_ptr<nn::SparseFeatures> sparse_copy_if_faster(const Tensor& table, const Schema& schema,
+                                                          std::size_t width);
 
 }  // namespace rondo::gnn

@@ -10,8 +10,8 @@ Footprint::Footprint(const ModelSpec& spec, const Dropouts& dropouts, const Sche
     : spec_(spec),
       schema_(schema),
       network_(precision),
-      wiring_(network_, schema.types.size(), /*has_halos=*/false),
-      ports_(wire_model(wiring_, spec, dropouts, schema)) {
+      builder_(network_, schema.types.size(), /*has_halos=*/false),
+      ports_(build_model(builder_, spec, dropouts, schema)) {
   network_.initialize(Random(0));
 }
 

@@ -2,7 +2,7 @@
 // reading the sizes of the operations. All results are in bytes.
 #pragma once
 
-#include "gnn/model/wiring.hpp"
+#include "gnn/model/network_builder.hpp"
 
 namespace rondo::gnn {
 
@@ -18,7 +18,7 @@ class Footprint {
   Footprint(const ModelSpec& spec, const Dropouts& dropouts, const Schema& schema,
             Precision precision);
 
-  const std::deque<Stage>& stages() const { return wiring_.stages(); }
+  const std::deque<Stage>& stages() const { return builder_.stages(); }
   Precision precision() const { return network_.precision(); }
   double weights() const { return static_cast<double>(network_.weights().size()); }
   /// Returns the size of a node's features, or 0 if the type has none or the model does not use
@@ -50,7 +50,7 @@ class Footprint {
   const ModelSpec& spec_;
   const Schema& schema_;
   nn::Network network_;
-  Wiring wiring_;
+  NetworkBuilder builder_;
   Ports ports_;
 };
 

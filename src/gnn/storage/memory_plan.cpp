@@ -7,7 +7,7 @@
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/disk_lists.hpp"
-#include "gnn/storage/sweep_limits.hpp"
+#include "gnn/storage/inference_chunks.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -56,7 +56,7 @@ struct InferenceNeeds {
 class Planner {
  public:
   Planner(const Storage& storage, const Graph& graph, const Footprint& footprint,
-          const Demands& demands)
+          const MemoryDemands& demands)
       : storage_(storage),
         cluster_(storage.file().cluster()),
         graph_(graph),
@@ -234,8 +234,8 @@ class Planner {
         const store::RowsShape shape = shape_of_rows(*input, own_[input->type]);
         layer += input->stage ? real(shape.bytes()) : 0;
         index += real(store::disk_index_bytes(shape));
-        buffered += real(bytes_a_chunk_row(*input, /*is_on_disk=*/true, cluster_, graph_));
-        fetched += real(bytes_a_chunk_row(*input, /*is_on_disk=*/false, cluster_, graph_));
+        buffered += real(bytes_per_chunk_row(*input, /*is_on_disk=*/true, cluster_, graph_));
+        fetched += real(bytes_per_chunk_row(*input, /*is_on_disk=*/false, cluster_, graph_));
       }
       needs.in_memory =
           std::max(needs.in_memory, std::exchange(before, layer) + layer +
@@ -249,7 +249,7 @@ class Planner {
       chunk = std::max(chunk, chunk_edges * (bytes_per_source + footprint_.bytes_per_edge(stage)));
     }
     // Each stage also keeps its nodes twice, as a list and as a bit set.
-    needs.work += chunk + chunk_nodes * real(demands_.bytes_a_result) +
+    needs.work += chunk + chunk_nodes * real(demands_.bytes_per_result) +
                   real(footprint_.stages().size()) * (4 * own + nodes / 2);
     return {most(needs.work), most(needs.in_memory), needs.index, most(needs.least_buffer)};
   }
@@ -258,7 +258,7 @@ class Planner {
   const comm::Cluster& cluster_;
   const Graph& graph_;
   const Footprint& footprint_;
-  const Demands& demands_;
+  const MemoryDemands& demands_;
   // The bytes of a host's neighbour lists.
   double lists_;
   std::vector<std::size_t> own_;  // The number of nodes of each type that a host owns.
@@ -296,8 +296,8 @@ void log_plan(const Storage& storage, const Schema& schema, const Footprint& foo
 }  // namespace
 
 void plan_memory(Storage& storage, Graph& graph, const Footprint& footprint,
-                 const Demands& demands) {
-  storage.adopt(Planner(storage, graph, footprint, demands).plan(), graph);
+                 const MemoryDemands& demands) {
+  storage.apply_plan(Planner(storage, graph, footprint, demands).plan(), graph);
   log_plan(storage, graph.schema, footprint);
 }
 

@@ -11,18 +11,18 @@
 namespace rondo::gnn {
 
 /// What a command is going to do, as far as it affects memory.
-struct Demands {
+struct MemoryDemands {
   const Workload* training = nullptr;  ///< Null if it does not train.
   bool infers = true;
   NodeVectors copied{};  ///< The other hosts' nodes whose features this host copies.
   /// What the command itself holds for each node of a chunk in inference.
-  std::size_t bytes_a_result = 0;
+  std::size_t bytes_per_result = 0;
   std::size_t other_bytes = 0;
 };
 
-/// Collective. Makes a plan for the storage's budget, logs it, and has the storage adopt it. Throws
+/// Collective. Makes a plan for the storage's budget, logs it, and applies it. Throws
 /// if the budget is too small.
 void plan_memory(Storage& storage, Graph& graph, const Footprint& footprint,
-                 const Demands& demands);
+                 const MemoryDemands& demands);
 
 }  // namespace rondo::gnn

@@ -5,7 +5,7 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/disk_lists.hpp"
-#include "gnn/sample/owners.hpp"
+#include "gnn/sample/remote_sampler.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -24,7 +24,8 @@ NodeVectors others_among(const Graph& graph,
 Replicas find_halo(const Graph& graph, const ListSource& lists, const ReplicaOptions& options) {
   Replicas halo(graph.schema);
   if (options.halo_hops > 0) {
-    Reach reach = reach_of_batch(graph, lists, double(graph.schema.size_of(Split::train)));
+    InclusionProbabilities reach =
+        batch_probabilities(graph, lists, double(graph.schema.size_of(Split::train)));
     for (std::size_t hop = 0; hop < options.halo_hops; ++hop) {
       reach.expand({std::vector(graph.edges.size(), kAllNeighbours)});
       halo.lists = std::exchange(

@@ -4,7 +4,7 @@
 #include "comm/memory_limit.hpp"
 #include "core/log.hpp"
 #include "gnn/graph/disk_lists.hpp"
-#include "gnn/sample/owners.hpp"
+#include "gnn/sample/remote_sampler.hpp"
 #include "io/array_extent.hpp"
 #include "store/host_rows.hpp"
 
@@ -38,7 +38,8 @@ io::DiskFile Storage::share_scratch() {
   comm::on_each_host(cluster_, [&] { path = name.emplace(scratch_folder()).path(); });
   comm::broadcast_all(cluster_.host, path);
   std::optional<io::DiskFile> file;
-  comm::together(cluster_.world, [&] { file = tier_->disk.adopt(io::File::open_to_update(path)); });
+  comm::together(cluster_.world,
+                 [&] { file = tier_->disk.open_direct(io::File::open_to_update(path)); });
   return std::move(file).value();
 }
 
@@ -50,11 +51,11 @@ Graph Storage::load_graph() {
     DiskLists::spill(file_, graph, tier_->disk, share_scratch(),
                      is_scattered ? tier_->read_policy() : io::ReadPolicy{});
   }
-  if (graph.placement.is_spread) graph.owners = std::make_shared<Owners>(cluster_.world);
+  if (graph.placement.is_spread) graph.owners = std::make_shared<RemoteSampler>(cluster_.world);
   return graph;
 }
 
-void Storage::adopt(MemoryPlan plan, Graph& graph) {
+void Storage::apply_plan(MemoryPlan plan, Graph& graph) {
   plan_ = std::move(plan);
   DiskLists::load_into_memory(file_, graph, plan_.list_share);
 }

@@ -46,10 +46,10 @@ class Storage {
   const MemoryPlan& plan() const { return plan_; }
   const io::Path& scratch_folder() const { return tier_->disk.folder(); }
 
-  /// Loads the graph. Under a budget, its neighbour lists stay on disk until `adopt`.
+  /// Loads the graph. Under a budget, its neighbour lists stay on disk until `apply_plan`.
   Graph load_graph();
   /// Stores the plan, and loads the share of the lists that it keeps in memory.
-  void adopt(MemoryPlan plan, Graph& graph);
+  void apply_plan(MemoryPlan plan, Graph& graph);
 
   /// Creates an unfilled table for the host. `purpose` names it in an error message.
   std::unique_ptr<store::LocalRows> make_rows(const store::RowsShape& shape, bool is_on_disk,

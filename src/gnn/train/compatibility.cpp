@@ -54,7 +54,8 @@ std::string find_mismatch(const Schema& trained, const Schema& given) {
 
 }  // namespace
 
-void require_fit(const Schema& trained, const std::string& model_name, const GraphFile& file) {
+void require_compatible(const Schema& trained, const std::string& model_name,
+                        const GraphFile& file) {
   if (trained.undirected != file.schema().undirected) {
     throw bad_input(
         "{}: does not fit the model {}, which was trained {} reverse edges; import the graph with "

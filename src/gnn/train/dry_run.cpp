@@ -1,10 +1,11 @@
 // Forecasts the memory and the traffic of a training job for `--dry-run`. It runs on one rank, and
-// takes the sizes of batches from the nodes' probabilities of being sampled (gnn/sample/reach.hpp).
+// takes the sizes of batches from the nodes' probabilities of being sampled
+// (gnn/sample/inclusion.hpp).
 #include "gnn/train/dry_run.hpp"
 
 #include "core/text.hpp"
 #include "gnn/storage/footprint.hpp"
-#include "gnn/storage/sweep_limits.hpp"
+#include "gnn/storage/inference_chunks.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -82,11 +83,11 @@ class Forecast {
   }
 
   /// Returns the expected number of a type's nodes in a sample, among this host's or the others'.
-  double expected_nodes(const Reach& reach, std::size_t type, bool own) const {
-    const std::span<const float> chances = reach.chances(type);
+  double expected_nodes(const InclusionProbabilities& inclusion, std::size_t type, bool own) const {
+    const std::span<const float> probabilities = inclusion.probabilities(type);
     double sum = 0;
-    for (NodeId node = 0; node < chances.size(); ++node)
-      sum += is_own(type, node) == own ? double{chances[node]} : 0;
+    for (NodeId node = 0; node < probabilities.size(); ++node)
+      sum += is_own(type, node) == own ? double{probabilities[node]} : 0;
     return sum;
   }
 
@@ -118,11 +119,12 @@ class Forecast {
   /// Expands `reach` over all hops, and returns each stage's size, with `count(type)` rows of a
   /// type.
   template <class Count>
-  StageSizes expand_all(Reach& reach, const std::vector<Hop>& hops, const Count& count) const {
+  StageSizes expand_all(InclusionProbabilities& inclusion, const std::vector<Hop>& hops,
+                        const Count& count) const {
     StageSizes sizes(hops.size() + 1);
     for (std::size_t stage = sizes.size(); stage-- > 0;) {
       sizes[stage].rows = graph_.schema.per_type(count);
-      if (stage > 0) sizes[stage].edges = reach.expand(hops[hops.size() - stage]);
+      if (stage > 0) sizes[stage].edges = inclusion.expand(hops[hops.size() - stage]);
     }
     return sizes;
   }
@@ -130,20 +132,22 @@ class Forecast {
   void add_sampled(Needs& needs, const Replicas& replicas, double sharers) {
     const auto batch =
         double(std::min(options_.loop.batch_size, graph_.schema.size_of(Split::train)));
-    const auto expand = [&](Reach& reach) {
-      return expand_all(reach, hops_, [&](std::size_t type) { return reach.expected_nodes(type); });
+    const auto expand = [&](InclusionProbabilities& inclusion) {
+      return expand_all(inclusion, hops_,
+                        [&](std::size_t type) { return inclusion.expected_nodes(type); });
     };
-    Reach reach = reach_of_batch(graph_, lists(), batch / sharers);
+    InclusionProbabilities inclusion = batch_probabilities(graph_, lists(), batch / sharers);
     needs.training += footprint_.network_bytes(
-        expand(reach), Footprint::sampler_bytes_per_edge(graph_.placement.is_spread));
+        expand(inclusion), Footprint::sampler_bytes_per_edge(graph_.placement.is_spread));
     if (!graph_.placement.is_spread) return;
 
     // A host fetches a row once for all its ranks, so the traffic follows the host's whole sample.
-    Reach hosts = sharers > 1 ? reach_of_batch(graph_, lists(), batch) : reach;
+    InclusionProbabilities hosts =
+        sharers > 1 ? batch_probabilities(graph_, lists(), batch) : inclusion;
     if (sharers > 1) expand(hosts);
     for (std::size_t type = 0; type < types(); ++type) {
       double rows = expected_nodes(hosts, type, /*own=*/false);
-      for (const NodeId node : replicas.features[type]) rows -= hosts.chances(type)[node];
+      for (const NodeId node : replicas.features[type]) rows -= hosts.probabilities(type)[node];
       needs.remote_rows += std::max(rows, 0.0) * footprint_.feature_row(type);
     }
     // The buffers hold the incoming rows of two steps, and about as many outgoing ones.
@@ -154,14 +158,14 @@ class Forecast {
   StageSizes own_share_of(Split split) const {
     const NodeVectors seeds =
         graph_.schema.per_type([&](std::size_t type) { return graph_.nodes_in(split, type); });
-    Reach reach(graph_, lists(), {seeds.begin(), seeds.end()}, 1);
+    InclusionProbabilities inclusion(graph_, lists(), {seeds.begin(), seeds.end()}, 1);
     const std::vector hops(hops_.size(), Hop{std::vector(graph_.edges.size(), kAllNeighbours)});
     double own = 0;
     double all = 0;
-    StageSizes sizes = expand_all(reach, hops, [&](std::size_t type) {
-      const double rows = expected_nodes(reach, type, /*own=*/true);
+    StageSizes sizes = expand_all(inclusion, hops, [&](std::size_t type) {
+      const double rows = expected_nodes(inclusion, type, /*own=*/true);
       own += rows;
-      all += reach.expected_nodes(type);
+      all += inclusion.expected_nodes(type);
       return rows;
     });
     for (StageSize& size : sizes) {

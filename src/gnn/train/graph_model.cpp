@@ -16,8 +16,8 @@ GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
       spec_(std::move(spec)),
       schema_(storage.file().schema()),
       network_(precision),
-      wiring_(network_, schema_.types.size(), training.has_halos),
-      ports_(wire_model(wiring_, spec_, training.dropouts, schema_, [&](std::size_t type) {
+      builder_(network_, schema_.types.size(), training.has_halos),
+      ports_(build_model(builder_, spec_, training.dropouts, schema_, [&](std::size_t type) {
         return training.has_sites ? nullptr : find_sparse(type);
       })) {
   network_.initialize(training.random);
@@ -34,9 +34,9 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
       spec_(ModelSpec::load(source)),
       schema_(Schema::load(source)),
       network_(precision),
-      wiring_(network_, schema_.types.size(), /*has_halos=*/false),
-      ports_(wire_model(wiring_, spec_, {}, schema_,
-                        [&](std::size_t type) { return find_sparse(type); })) {
+      builder_(network_, schema_.types.size(), /*has_halos=*/false),
+      ports_(build_model(builder_, spec_, {}, schema_,
+                         [&](std::size_t type) { return find_sparse(type); })) {
   network_.load(source);
   open_stores(std::nullopt, {}, {});
   load_embeddings(source);
@@ -50,7 +50,7 @@ std::unique_ptr<nn::SparseFeatures> GraphModel::find_sparse(std::size_t type) {
     return nullptr;
   stores_[type] =
       load_features(storage_, type, network_.precision(), spec_.normalizes_features, {});
-  return without_zeros(stores_[type]->gather({}).table, file.schema(), spec_.hidden);
+  return sparse_copy_if_faster(stores_[type]->gather({}).table, file.schema(), spec_.hidden);
 }
 
 void GraphModel::open_stores(std::optional<kernels::Optimizer> optimizer,

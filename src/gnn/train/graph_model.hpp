@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "gnn/model/wiring.hpp"
+#include "gnn/model/network_builder.hpp"
 #include "gnn/storage/storage.hpp"
 #include "store/sharded_table.hpp"
 #include "train/options.hpp"
@@ -27,7 +27,7 @@ class GraphModel {
  public:
   /// A new one, to train.
   GraphModel(Storage& storage, ModelSpec spec, Precision precision, const Training& training);
-  /// A stored one, to predict with. It must fit the graph (`require_fit`).
+  /// A stored one, to predict with. It must fit the graph (`require_compatible`).
   GraphModel(Storage& storage, io::ArraySource& source, Precision precision);
 
   const comm::Cluster& cluster() const { return cluster_; }
@@ -36,17 +36,17 @@ class GraphModel {
   /// Of the graph that it was trained on. Its classes are the model's.
   const Schema& schema() const { return schema_; }
   nn::Network& network() { return network_; }
-  const std::deque<Stage>& stages() const { return wiring_.stages(); }
+  const std::deque<Stage>& stages() const { return builder_.stages(); }
   const Ports& ports() const { return ports_; }
 
   /// Runs all stages on a batch, for a training step whose dropout draws from `noise`.
   void forward_to_train(const nn::GraphBatch& batch, const Random& noise) {
-    wiring_.bind_inputs(batch);
+    builder_.bind_inputs(batch);
     network_.forward_to_train(batch, noise);
   }
   /// Predicts with one stage, for which the batch must have all inputs.
   void forward(const nn::GraphBatch& batch, std::size_t stage) {
-    wiring_.bind_inputs(batch);
+    builder_.bind_inputs(batch);
     network_.forward(batch, stages()[stage].ops);
   }
 
@@ -86,7 +86,7 @@ class GraphModel {
   ModelSpec spec_;
   Schema schema_;
   nn::Network network_;
-  Wiring wiring_;
+  NetworkBuilder builder_;
   std::vector<std::unique_ptr<store::RowStore>> stores_{schema_.types.size()};  // By type.
   Ports ports_;
   std::vector<Embedding> embeddings_;
@@ -94,6 +94,7 @@ class GraphModel {
 };
 
 /// Throws unless a model that was trained on one graph can predict on the other.
-void require_fit(const Schema& trained, const std::string& model_name, const GraphFile& file);
+void require_compatible(const Schema& trained, const std::string& model_name,
+                        const GraphFile& file);
 
 }  // namespace rondo::gnn

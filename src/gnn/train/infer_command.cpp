@@ -15,13 +15,13 @@ namespace rondo::gnn {
 namespace {
 
 /// The activations to write, for the wanted types alone.
-Signals choose_outputs(const Trained& trained, const InferOptions& options) {
+Activations choose_outputs(const Trained& trained, const InferOptions& options) {
   const Ports& ports = trained.model.ports();
   const bool wants_embeddings = options.output == Output::embeddings;
   if (wants_embeddings && trained.model.spec().layers == 1) {
     throw bad_input("a model of one layer has no hidden embeddings");
   }
-  Signals outputs = wants_embeddings ? ports.hidden : ports.logits;
+  Activations outputs = wants_embeddings ? ports.hidden : ports.logits;
   const bool is_named = !options.node_type.empty();
   const std::size_t named = is_named ? trained.graph.schema.find_type(options.node_type) : 0;
   for (std::size_t type = 0; type < outputs.size(); ++type) {
@@ -103,7 +103,7 @@ struct LineMaker {
 void infer(const comm::Cluster& cluster, const InferOptions& options) {
   const comm::Communicator& world = cluster.world;
   Trained trained(cluster, options, &options);
-  const Signals outputs = choose_outputs(trained, options);
+  const Activations outputs = choose_outputs(trained, options);
   const bool names_types = outputs.size() - std::ranges::count(outputs, nullptr) > 1;
   std::map<std::size_t, LineMaker> makers;
   std::vector<std::vector<NodeId>> nodes(outputs.size());

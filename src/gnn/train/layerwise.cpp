@@ -3,7 +3,7 @@
 #include "comm/collectives.hpp"
 #include "core/parallel.hpp"
 #include "gnn/storage/features.hpp"
-#include "gnn/storage/sweep_limits.hpp"
+#include "gnn/storage/inference_chunks.hpp"
 #include "store/spread_rows.hpp"
 
 namespace rondo::gnn {
@@ -36,7 +36,7 @@ class Sweep {
         hop_{std::vector(graph.edges.size(), kAllNeighbours), {}, /*merges_sources=*/false} {}
 
   /// The `sharers` have the same targets.
-  void run(const NodeLists& targets, const comm::Communicator& sharers, const Signals& outputs,
+  void run(const NodeLists& targets, const comm::Communicator& sharers, const Activations& outputs,
            const RowConsumer& consume) && {
     const std::size_t last = std::ranges::max(outputs, {}, stage_of)->stage.value();
     const std::size_t first = model_.stages().front().ops.empty() ? 1 : 0;
@@ -91,7 +91,7 @@ class Sweep {
     std::size_t row_bytes = 0;
     std::size_t tables = 0;
     for (const Activation* input : stage.inputs) {
-      row_bytes += bytes_a_chunk_row(*input, is_on_disk(*input), cluster_, graph_);
+      row_bytes += bytes_per_chunk_row(*input, is_on_disk(*input), cluster_, graph_);
       tables += is_on_disk(*input) ? 1 : 0;
     }
     const std::size_t room = storage_.plan().stage_bytes - kept_bytes_ - output_bytes_;
@@ -169,16 +169,16 @@ class Sweep {
   }
 
   /// Tells the stores that want to know what some turns will gather.
-  template <class Reach>
+  template <class InclusionProbabilities>
   void look_ahead(const Stage& stage, const store::Window& window, Range turns,
-                  const Reach& reach) {
+                  const InclusionProbabilities& reach) {
     std::vector<const Activation*> planning;
     for (const Activation* input : stage.inputs) {
       if (store_of(*input).open_window(window)) planning.push_back(input);
     }
     for (std::size_t turn = turns.begin; turn < turns.end && !planning.empty(); ++turn) {
       const NodeLists nodes = reach(turn);
-      for (const Activation* input : planning) store_of(*input).foresee(ids_in(*input, nodes));
+      for (const Activation* input : planning) store_of(*input).announce(ids_in(*input, nodes));
     }
   }
 
@@ -281,7 +281,7 @@ class Sweep {
 }  // namespace
 
 void run_layerwise(GraphModel& model, const Graph& graph, const NodeLists& targets, Dealing dealing,
-                   const Signals& outputs, const RowConsumer& consume) {
+                   const Activations& outputs, const RowConsumer& consume) {
   if (dealing == Dealing::in_order || !graph.placement.is_spread) {
     return Sweep(model, graph).run(targets, model.cluster().world, outputs, consume);
   }

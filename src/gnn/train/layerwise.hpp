@@ -24,7 +24,7 @@ enum class Dealing {
 
 /// Collective. Computes `outputs`, which one stage makes, for `targets`.
 void run_layerwise(GraphModel& model, const Graph& graph, const NodeLists& targets, Dealing dealing,
-                   const Signals& outputs, const RowConsumer& consume);
+                   const Activations& outputs, const RowConsumer& consume);
 
 /// The nodes of a split, of the types that the model predicts.
 class SplitNodes {

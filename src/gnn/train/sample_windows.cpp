@@ -98,7 +98,7 @@ void SampleWindows::tell_stores() {
   }
   for (std::size_t step = steps.begin; step < steps.end && !planning.empty(); ++step) {
     const Sample& sample = restore(step);
-    for (const std::size_t type : planning) model_.rows_of(type).foresee(sample.inputs()[type]);
+    for (const std::size_t type : planning) model_.rows_of(type).announce(sample.inputs()[type]);
   }
 }
 

@@ -33,12 +33,12 @@ GraphModel Trained::load(const ScoreOptions& options, const InferOptions* printe
                          std::optional<Split> unseen, io::ArraySource& source) {
   const ModelSpec spec = ModelSpec::load(source);
   const Schema schema = Schema::load(source);
-  require_fit(schema, source.origin(), file);
+  require_compatible(schema, source.origin(), file);
   if (unseen) left_out = leave_out_training_nodes(source, file, *unseen);
   const Precision precision = choose_precision(file, options.precision);
   graph = storage.load_graph();
-  Demands demands;
-  if (printed != nullptr) demands.bytes_a_result = printed_bytes(spec, schema);
+  MemoryDemands demands;
+  if (printed != nullptr) demands.bytes_per_result = printed_bytes(spec, schema);
   for (std::size_t type = 0; printed != nullptr && type < schema.types.size(); ++type) {
     const bool may_print = printed->node_type.empty()
                                ? schema.types[type].has_labels()

@@ -45,7 +45,7 @@ void log_graph(const GraphFile& file, const Graph& graph) {
   const std::size_t training = schema.size_of(Split::train);
   log::info("{}: {}, {}; {} to train on", file.name(), count_of(nodes, "node"),
             count_of(edges, "edge"), fmt::group_digits(training));
-  warn_of_unreached(schema, unreached, training, "training nodes");
+  warn_if_few_in_edges(schema, unreached, training, "training nodes");
 }
 
 void log_placement(const Placement& placement, int hosts) {
@@ -109,7 +109,7 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   if (storage.budget()) {
     const bool validates = !options.loop.skips_validation && graph.schema.size_of(Split::valid) > 0;
     const Footprint footprint(options.model, options.dropouts, graph.schema, precision);
-    Demands demands{&workload, validates, training.copied};
+    MemoryDemands demands{&workload, validates, training.copied};
     if (sites.count() > 1)
       demands.other_bytes = static_cast<std::size_t>(footprint.exchange_bytes(
           sites.count(), sites.here.world.size(), !options.loop.link.is_exact()));

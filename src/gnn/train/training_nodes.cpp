@@ -122,7 +122,7 @@ void TrainingNodes::save(io::ArraySink& sink) const {
 std::size_t leave_out_training_nodes(io::ArraySource& model, GraphFile& file, Split split) {
   const auto stored = [&](const char* key) {
     const auto read = [&](const io::Json& json) { return json.at(key).get<std::string>(); };
-    return model.metadata().contains(kSection) ? model.interpret(kSection, read) : "";
+    return model.metadata().contains(kSection) ? model.parse_section(kSection, read) : "";
   };
   if (stored("graph_digest") == file.digest()) return 0;
   const std::size_t before = file.schema().size_of(split);

@@ -25,6 +25,8 @@ struct Target {
 
 /// What some examples should have predicted.
 struct Labels {
+  float weight_of(std::size_t example) const { return weights.empty() ? 1 : weights[example]; }
+
   MatrixView<const float> values;    ///< [examples × `Objective::label_columns`], without gaps.
   std::span<const float> weights{};  ///< One for each example, or none if each counts once.
   /// The group of each example, such as a hash of its user, if metrics by group are wanted.

@@ -112,19 +112,19 @@ class LocalSteps final : public AcrossSites {
     return {site_totals.loss, agreed.stops, agreed.seconds};
   }
 
-  void settle() override {
+  void wait_for_exchange() override {
     if (std::exchange(is_in_flight_, false)) received_ = collect(step_);
   }
 
   /// Exchanges all differences that are outstanding, and sets the weights to the base plus their
   /// mean. The weights that this overwrites go into `backup_`.
   void merge() override {
-    settle();
+    wait_for_exchange();
     // The merged model must include every difference, so topk gives way to int8.
     const Codec& complete =
         options_.is_automatic || codec().keeps_largest ? codec_named("int8") : codec();
     post(differences(&Shard::unshared, complete), {});
-    const Blend mean = layout_.blend(collect(step_).messages, complete, shares_);
+    const CombinedUpdate mean = layout_.combine(collect(step_).messages, complete, shares_);
 
     const std::span<float> weights = network_.weights();
     pack({.values = {weights.begin(), weights.end()}}, exact(), 1, backup_.emplace());
@@ -150,7 +150,7 @@ class LocalSteps final : public AcrossSites {
   }
 
   void unmerge() override {
-    const Blend own = layout_.blend({&backup_.value(), 1}, exact());
+    const CombinedUpdate own = layout_.combine({&backup_.value(), 1}, exact());
     backup_.reset();
     std::ranges::copy(own.dense, network_.weights().begin());
     network_.round_weights();
@@ -261,11 +261,11 @@ class LocalSteps final : public AcrossSites {
   /// this file, and returns the totals that it has carried. Rows get the mean, without an outer
   /// step.
   StepTotals apply_exchange() {
-    settle();
+    wait_for_exchange();
     const Exchange exchange = std::exchange(received_, std::nullopt).value();
     extend_lineage(exchange);
-    const Blend mean = layout_.blend(exchange.messages, codec(), shares_);
-    const Blend sent = layout_.blend({&exchange.messages[sites_.index], 1}, codec());
+    const CombinedUpdate mean = layout_.combine(exchange.messages, codec(), shares_);
+    const CombinedUpdate sent = layout_.combine({&exchange.messages[sites_.index], 1}, codec());
 
     const std::span<float> weights = current_weights();
     const auto rate = static_cast<float>(options_.is_nesterov ? options_.outer_rate : 1);

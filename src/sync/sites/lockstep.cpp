@@ -34,11 +34,11 @@ class Lockstep final : public AcrossSites {
     extend_lineage(exchange);
     if (is_lossy_) {
       // The residuals hold all that was due, so subtracting what was sent leaves what was lost.
-      const Blend sent = layout_.blend({&exchange.messages[sites_.index], 1}, codec());
+      const CombinedUpdate sent = layout_.combine({&exchange.messages[sites_.index], 1}, codec());
       for (std::size_t i = 0; i < layout_.dense; ++i) dense_residual_[i] -= sent.dense[i];
       for (std::size_t t = 0; t < residuals_.size(); ++t) sent.tables[t].add_to(*residuals_[t], -1);
     }
-    const Blend sums = layout_.blend(exchange.messages, codec());
+    const CombinedUpdate sums = layout_.combine(exchange.messages, codec());
     std::ranges::copy(sums.dense, gradients.begin());
     for (std::size_t t = 0; t < sums.tables.size(); ++t)
       Synchronizer::apply_rows(*layout_.tables[t], sums.tables[t].view());

@@ -72,12 +72,13 @@ struct ReceivedRows {
   }
 
   /// Returns one row for each distinct slot: the sum of its rows, or their weighted mean.
-  Blend::Rows combine(std::size_t width, bool averages) const {
+  CombinedUpdate::Rows combine(std::size_t width, bool averages) const {
     IdSet distinct;
     std::vector<std::uint32_t> places(slots.size());
     distinct.assign(slots, places);
     const std::span<const std::uint32_t> kept = distinct.distinct();
-    Blend::Rows rows{{kept.begin(), kept.end()}, std::vector<float>(kept.size() * width), width};
+    CombinedUpdate::Rows rows{
+        {kept.begin(), kept.end()}, std::vector<float>(kept.size() * width), width};
     std::vector<float> totals(kept.size());
     for (std::size_t i = 0; i < slots.size(); ++i) totals[places[i]] += weights[i];
     for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -129,7 +130,7 @@ void pack(SparseUpdate update, const Codec& codec, double top_share, comm::Messa
     append_number(message, id - std::exchange(least, std::size_t{id} + 1));
 }
 
-void Blend::Rows::add_to(store::ShardedTable& table, float factor) const {
+void CombinedUpdate::Rows::add_to(store::ShardedTable& table, float factor) const {
   constexpr std::size_t look_ahead = 8;
   const MatrixView<float> weights = table.own_weights();
   for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -138,9 +139,9 @@ void Blend::Rows::add_to(store::ShardedTable& table, float factor) const {
   }
 }
 
-Blend Layout::blend(std::span<const comm::Message> messages, const Codec& codec,
-                    std::span<const double> weights) const {
-  Blend result{std::vector<float>(dense), {}};
+CombinedUpdate Layout::combine(std::span<const comm::Message> messages, const Codec& codec,
+                               std::span<const double> weights) const {
+  CombinedUpdate result{std::vector<float>(dense), {}};
   std::vector<ReceivedRows> received(tables.size());
   SparseUpdate update;
   for (std::size_t i = 0; i < messages.size(); ++i) {

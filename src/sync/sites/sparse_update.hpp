@@ -31,7 +31,7 @@ void pack(SparseUpdate update, const Codec& codec, double top_share, comm::Messa
 
 /// Holds a rank's part of the sum or mean of some messages: all dense weights, and of each table
 /// the rows in the rank's shard.
-struct Blend {
+struct CombinedUpdate {
   struct Rows {
     std::vector<std::uint32_t> slots;  ///< These are distinct places in the shard.
     std::vector<float> values;         ///< The shape is [slots, width].
@@ -58,8 +58,8 @@ struct Layout {
   /// Decodes the messages and returns their sum. With `weights`, one for each message and adding up
   /// to 1, it returns their weighted mean, in which a table's row is averaged only over the
   /// messages that have it. Throws `bad_input` if a message is malformed.
-  Blend blend(std::span<const comm::Message> messages, const Codec& codec,
-              std::span<const double> weights = {}) const;
+  CombinedUpdate combine(std::span<const comm::Message> messages, const Codec& codec,
+                         std::span<const double> weights = {}) const;
 };
 
 }  // namespace rondo::sync

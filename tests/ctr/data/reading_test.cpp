@@ -134,7 +134,7 @@ TEST_CASE("a pass uses each row once, however often its rows move between groups
   const bool shuffles = GENERATE(false, true);
   const ctr::OrderOptions options{100, 700, shuffles ? std::optional(Random(3)) : std::nullopt};
   // The second pass has the steps from 44 to 88.
-  const std::vector<ctr::Division> history{
+  const std::vector<ctr::RowDistribution> history{
       {0, {1000, 3321}}, {53, {1, 2000, 2320}}, {54, {rows}}, {79, {4000, 300, 21}}};
   Numbers used;
   for (std::size_t i = 0; i < history.size(); ++i) {

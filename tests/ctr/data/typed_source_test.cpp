@@ -82,12 +82,11 @@ std::unique_ptr<table::Source> open_memory(const table::InputFile& input,
   return std::make_unique<MemorySource>(input.name, found->second);
 }
 
+const Registration<table::Format> kMemory{{"memory", open_memory}};
+
 /// Holds each table twice: as NAME.csv, and in memory behind an empty file NAME.memory.
 class TwoForms {
  public:
-  TwoForms() { table::formats().insert(table::formats().begin(), open_memory); }
-  ~TwoForms() { std::erase(table::formats(), open_memory); }
-
   void add(const std::string& name, const TypedTable& columns) const {
     std::string text;
     for (std::size_t line = 0; line <= kTypedRows; ++line) {

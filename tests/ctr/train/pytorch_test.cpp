@@ -25,7 +25,7 @@ class PytorchCase {
         synchronizer_(comm::Reducer(cluster(), {algorithm}), initialized(), optimizer_,
                       /*bucket_bytes=*/1) {
     network_.sum_over_batch_with([](std::span<double> values) { world().sum(values); });
-    if (given.contains("clip_norm")) synchronizer_.clip_at(given.at("clip_norm"));
+    if (given.contains("clip_norm")) synchronizer_.clip_gradients(given.at("clip_norm"));
     table_.initialize(Random(0), 1);
     MemoryArrays start = state();
     for (const auto& entry : given.at("weights").items()) {

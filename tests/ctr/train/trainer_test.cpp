@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/parallel.hpp"
-#include "io/json.hpp"
 #include "io/array_file.hpp"
+#include "io/json.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 
@@ -19,14 +19,11 @@ namespace {
 /// A short run on the built-in synthetic log, which keeps the lines of its log.
 struct SmallRun {
   SmallRun() {
-    const std::map<std::string, std::string> flags{{"model", "fm"},
-                                                   {"sparse-feature-dim", "101"},
-                                                   {"batch-size", "50"},
-                                                   {"max-steps", "6"},
-                                                   {"log-every", "1"},
-                                                   {"threads", "3"},
-                                                   {"no-eval", "true"},
-                                                   {"model-output-dir", folder.path()}};
+    const std::map<std::string, std::string> flags{
+        {"model", "fm"},      {"sparse-feature-dim", "101"},
+        {"batch-size", "50"}, {"max-steps", "6"},
+        {"log-every", "1"},   {"threads", "3"},
+        {"no-eval", "true"},  {"model-output-dir", folder.path()}};
     for (const auto& [name, value] : flags) trainer.options().set(name, {value});
   }
 
@@ -88,8 +85,7 @@ TEST_CASE("a request to stop and a log belong to one trainer", "[trainer]") {
 TEST_CASE("a trainer checks its options as the command line does", "[trainer]") {
   SmallRun run;
   options::OptionSet& options = run.trainer.options();
-  CHECK_THROWS_WITH(options.set("dropout", {"2"}),
-                    "--dropout: '2' is not a number from 0 to 0.99");
+  CHECK_THROWS_WITH(options.set("dropout", {"2"}), "--dropout: '2' is not a number from 0 to 0.99");
   CHECK_THROWS_WITH(options.set("hiden", {"8"}), "--hiden: `rondo ctr train` has no such flag");
   options.set("hidden", {"8"});
   CHECK_THROWS_WITH(run.trainer.fit(run.context), "--hidden has no effect with --model fm");

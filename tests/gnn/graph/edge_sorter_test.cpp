@@ -14,10 +14,10 @@ TEST_CASE("edges sort alike in one window and in many", "[graph]") {
   const bool keeps_duplicates = GENERATE(false, true);
   const std::size_t window = GENERATE(1, 50, 100'000);
   const TempFolder folder;
-  gnn::Draft draft{folder.path()};
-  gnn::NodeDraft& nodes = draft.add_type("node", "");
+  gnn::GraphBuilder builder{folder.path()};
+  gnn::NodeDraft& nodes = builder.add_type("node", "");
   nodes.set_count(45, "");
-  gnn::EdgeDraft& relation = draft.add_relation(nodes, "edge", nodes, "");
+  gnn::EdgeDraft& relation = builder.add_relation(nodes, "edge", nodes, "");
 
   using Pair = std::pair<gnn::NodeId, gnn::NodeId>;  // The target, then the source.
   std::multiset<Pair> expected;

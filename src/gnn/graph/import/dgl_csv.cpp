@@ -16,8 +16,8 @@ constexpr std::size_t kMaxMetaBytes = 256U << 10U;
 
 class DglReader {
  public:
-  DglReader(const io::Path& folder, const ImportOptions& options, Draft& draft)
-      : folder_(folder), meta_path_(folder / "meta.yaml"), options_(options), draft_(draft) {}
+  DglReader(const io::Path& folder, const ImportOptions& options, GraphBuilder& builder)
+      : folder_(folder), meta_path_(folder / "meta.yaml"), options_(options), builder_(builder) {}
 
   void read() {
     const io::File file = io::File::open(meta_path_);
@@ -97,7 +97,7 @@ class DglReader {
   void read_nodes(const YAML::Node& entry) {
     Table table = open_table(entry);
     NodeDraft& nodes =
-        draft_.add_type(own_name(entry["ntype"].as<std::string>("_V")), place_of(entry.Mark()));
+        builder_.add_type(own_name(entry["ntype"].as<std::string>("_V")), place_of(entry.Mark()));
     NodeColumns columns = options_.node_columns;
 
     columns.id = entry["node_id_field"].as<std::string>("node_id");
@@ -131,8 +131,8 @@ class DglReader {
     if (entry["etype"]) names = entry["etype"].as<std::vector<std::string>>();
     if (names.size() != 3) throw bad_input("{}: etype is a type, a relation and a type", place);
     EdgeDraft& relation =
-        draft_.add_relation(draft_.find_type(own_name(names[0]), place), own_name(names[1]),
-                            draft_.find_type(own_name(names[2]), place), place);
+        builder_.add_relation(builder_.find_type(own_name(names[0]), place), own_name(names[1]),
+                              builder_.find_type(own_name(names[2]), place), place);
     read_edge_table(table,
                     {true, entry["src_id_field"].as<std::string>("src_id"),
                      entry["dst_id_field"].as<std::string>("dst_id")},
@@ -142,7 +142,7 @@ class DglReader {
   io::Path folder_;
   io::Path meta_path_;
   const ImportOptions& options_;
-  Draft& draft_;
+  GraphBuilder& builder_;
   std::optional<char> separator_;
   std::set<io::Path> tables_;            // Those that have been opened.
   std::map<std::string, bool> is_used_;  // The columns that the options name.
@@ -150,8 +150,8 @@ class DglReader {
 
 }  // namespace
 
-void read_dgl_csv(const io::Path& folder, const ImportOptions& options, Draft& draft) {
-  DglReader(folder, options, draft).read();
+void read_dgl_csv(const io::Path& folder, const ImportOptions& options, GraphBuilder& builder) {
+  DglReader(folder, options, builder).read();
 }
 
 }  // namespace rondo::gnn

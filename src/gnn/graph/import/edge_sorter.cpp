@@ -51,24 +51,24 @@ std::size_t merge_entries(std::span<std::uint32_t> entries, NodeId target, bool 
 
 }  // namespace
 
-std::size_t fit_window(const Draft& draft) {
+std::size_t fit_window(const GraphBuilder& builder) {
   const std::size_t usual = SortOptions().window_edges;
   // Without a budget, the window takes at most a quarter of the memory that the process may use.
-  if (!draft.budget) return std::min(usual, machine::memory_bytes() / 4 / sizeof(NodeId));
+  if (!builder.budget) return std::min(usual, machine::memory_bytes() / 4 / sizeof(NodeId));
   constexpr std::size_t bytes_a_node = 21;
   constexpr std::size_t buffer_bytes = 24 * kMebibyte;
   constexpr std::size_t most_sweeps = 64;  // Each reads all edges.
   std::size_t nodes = 0;
   std::size_t entries = 0;
-  for (const NodeDraft& type : draft.types) nodes = std::max(nodes, type.type.nodes);
-  for (const EdgeDraft& relation : draft.relations)
+  for (const NodeDraft& type : builder.types) nodes = std::max(nodes, type.type.nodes);
+  for (const EdgeDraft& relation : builder.relations)
     entries = std::max(entries, 2 * relation.edges.size());
   const std::size_t fixed = MemoryBudget::held() + bytes_a_node * nodes + buffer_bytes;
   const std::size_t fewest = entries / most_sweeps + 1;
-  draft.budget->require(std::max(MemoryBudget::peak(), fixed + sizeof(NodeId) * fewest),
-                        "this graph's nodes");
+  builder.budget->require(std::max(MemoryBudget::peak(), fixed + sizeof(NodeId) * fewest),
+                          "this graph's nodes");
   const std::size_t window =
-      std::min((draft.budget->bytes() - fixed) / sizeof(NodeId), std::max(usual, fewest));
+      std::min((builder.budget->bytes() - fixed) / sizeof(NodeId), std::max(usual, fewest));
   log::info("features and edges wait on disk, and {} are sorted at a time",
             count_of(std::min(window, entries), "edge"));
   return window;

@@ -2,7 +2,7 @@
 // counting sort, over as many targets at a time as fit a fixed amount of memory.
 #pragma once
 
-#include "gnn/graph/import/draft.hpp"
+#include "gnn/graph/import/graph_builder.hpp"
 
 namespace rondo::gnn {
 
@@ -25,9 +25,9 @@ struct SortedEdges {
   std::size_t self_loops = 0;
 };
 
-/// Returns the most edges that the draft's budget lets `sort_edges` take at a time. Throws if that
-/// is too few.
-std::size_t fit_window(const Draft& draft);
+/// Returns the most edges that the builder's budget lets `sort_edges` take at a time. Throws if
+/// that is too few.
+std::size_t fit_window(const GraphBuilder& builder);
 
 SortedEdges sort_edges(const EdgeDraft& relation, const SortOptions& options,
                        const io::Path& scratch_dir);

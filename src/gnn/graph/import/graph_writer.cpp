@@ -1,4 +1,4 @@
-// Stores a draft as a graph file (docs/formats.md), after drawing a split if it has none, and
+// Stores a builder as a graph file (docs/formats.md), after drawing a split if it has none, and
 // reports what the graph holds.
 #include <algorithm>
 #include <cmath>
@@ -64,11 +64,11 @@ void count_split(NodeDraft& nodes) {
 }
 
 /// Draws a split if there is none, and takes unlabelled nodes out of it.
-void complete_split(Draft& draft, const WriteOptions& options) {
-  const bool is_given =
-      std::ranges::any_of(draft.types, [](const NodeDraft& nodes) { return !nodes.split.empty(); });
+void complete_split(GraphBuilder& builder, const WriteOptions& options) {
+  const bool is_given = std::ranges::any_of(
+      builder.types, [](const NodeDraft& nodes) { return !nodes.split.empty(); });
   const bool has_labels = std::ranges::any_of(
-      draft.types, [](const NodeDraft& nodes) { return nodes.type.has_labels(); });
+      builder.types, [](const NodeDraft& nodes) { return nodes.type.has_labels(); });
   if (!has_labels) {
     if (!options.split.empty()) throw bad_input("--split has no effect, since no node has a label");
     log::warning(
@@ -80,11 +80,11 @@ void complete_split(Draft& draft, const WriteOptions& options) {
   const std::vector<double> sizes =
       options.split.empty() ? std::vector{0.6, 0.2, 0.2} : options.split;
   std::size_t training = 0;
-  for (NodeDraft& nodes : draft.types) {
+  for (NodeDraft& nodes : builder.types) {
     nodes.split.resize(nodes.type.nodes);
     if (!is_given && nodes.type.has_labels()) {
       split_labelled_nodes(nodes, sizes, Random(options.seed).fork("split"));
-      draft.has_drawn_split = true;
+      builder.has_drawn_split = true;
     }
     count_split(nodes);
     training += nodes.type.size_of(Split::train);
@@ -102,12 +102,12 @@ bool are_own_numbers(const NameIndex& ids) {
 
 class GraphWriter {
  public:
-  GraphWriter(Draft& draft, const WriteOptions& options)
-      : draft_(draft),
+  GraphWriter(GraphBuilder& builder, const WriteOptions& options)
+      : builder_(builder),
         options_(options),
-        window_edges_(fit_window(draft)),
+        window_edges_(fit_window(builder)),
         file_(options.output, io::kGraphFormat) {
-    for (NodeDraft& nodes : draft.types) types_.push_back({&nodes});
+    for (NodeDraft& nodes : builder.types) types_.push_back({&nodes});
     std::ranges::sort(types_, {}, [](const Type& entry) { return entry.nodes->type.name; });
     schema_.undirected = options.undirected;
   }
@@ -117,7 +117,7 @@ class GraphWriter {
     std::string edge_lines;
     for (const Plan& plan : plan_relations()) edge_lines += write_edges(plan);
     file_.metadata()["graph"] = schema_.to_json();
-    if (draft_.has_drawn_split)
+    if (builder_.has_drawn_split)
       file_.metadata()["drawn_split"] = {{"seed", options_.seed}, {"sizes", options_.split}};
     file_.commit();
     std::string node_lines;
@@ -177,16 +177,16 @@ class GraphWriter {
   }
 
   bool has_reverse(const EdgeDraft& edges) const {
-    return std::ranges::any_of(draft_.relations, [&](const EdgeDraft& other) {
+    return std::ranges::any_of(builder_.relations, [&](const EdgeDraft& other) {
       return other.source == edges.target && other.target == edges.source &&
              (other.name == "rev_" + edges.name || edges.name == "rev_" + other.name);
     });
   }
 
   std::vector<Plan> plan_relations() const {
-    const bool is_homogeneous = types_.size() == 1 && draft_.relations.size() == 1;
+    const bool is_homogeneous = types_.size() == 1 && builder_.relations.size() == 1;
     std::vector<Plan> plans;
-    for (const EdgeDraft& edges : draft_.relations) {
+    for (const EdgeDraft& edges : builder_.relations) {
       const std::size_t source = index_of(edges.source);
       const std::size_t target = index_of(edges.target);
       const bool adds_edges = options_.undirected && is_homogeneous;
@@ -207,7 +207,7 @@ class GraphWriter {
   std::string write_edges(const Plan& plan) {
     const SortedEdges sorted =
         sort_edges(*plan.edges, {plan.direction, options_.keeps_duplicates, window_edges_},
-                   draft_.scratch_dir);
+                   builder_.scratch_dir);
     const std::size_t index = schema_.relations.size();
     Relation& relation = schema_.relations.emplace_back(plan.relation);
     relation.edges = sorted.sources.size();
@@ -249,8 +249,8 @@ class GraphWriter {
       unreached += entry.nodes->split[node] == Split::none ? 0 : 1;
     }
     const auto [train, valid, test] = type.split_sizes;
-    warn_of_unreached(schema_, unreached, train + valid + test,
-                      fmt::format("nodes of type {} to predict", quote(type.name)));
+    warn_if_few_in_edges(schema_, unreached, train + valid + test,
+                         fmt::format("nodes of type {} to predict", quote(type.name)));
     std::string line =
         fmt::format("  {}: {}, {} isolated, {}", type.name, count_of(type.nodes, "node"),
                     fmt::group_digits(isolated), count_of(type.features, "feature"));
@@ -261,7 +261,7 @@ class GraphWriter {
                               fmt::group_digits(valid), fmt::group_digits(test));
   }
 
-  Draft& draft_;
+  GraphBuilder& builder_;
   const WriteOptions& options_;
   std::size_t window_edges_;
   io::ArrayFileWriter file_;
@@ -282,9 +282,9 @@ void check_output(const WriteOptions& options) {
   }
 }
 
-std::string write_graph(Draft& draft, const WriteOptions& options) {
-  complete_split(draft, options);
-  return GraphWriter(draft, options).write();
+std::string write_graph(GraphBuilder& builder, const WriteOptions& options) {
+  complete_split(builder, options);
+  return GraphWriter(builder, options).write();
 }
 
 }  // namespace rondo::gnn

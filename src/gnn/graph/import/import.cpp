@@ -14,8 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 void read_tables(const io::Path& edges, const io::Path& nodes, const ImportOptions& options,
-                 Draft& draft) {
-  NodeDraft& only = draft.add_type(kOnlyType, edges);
+                 GraphBuilder& builder) {
+  NodeDraft& only = builder.add_type(kOnlyType, edges);
   io::File edge_file = io::File::open(edges);  // Now, so that a wrong path is reported at once.
   if (!nodes.empty()) {
     Table node_table(io::File::open(nodes), node_table_hints(options.node_columns));
@@ -23,7 +23,7 @@ void read_tables(const io::Path& edges, const io::Path& nodes, const ImportOptio
   }
   Table edge_table(std::move(edge_file), edge_table_hints(options.edge_columns, only));
   read_edge_table(edge_table, options.edge_columns, options.skips_dangling_edges,
-                  draft.add_relation(only, kOnlyRelation, only, edges));
+                  builder.add_relation(only, kOnlyRelation, only, edges));
   for (std::size_t i = 0; i < kSplits.size(); ++i) {
     if (options.split_files[i].empty()) continue;
     for_each_listed_node(options.split_files[i], only.type, &only.ids.value(),
@@ -48,7 +48,7 @@ void refuse_options(bool are_given, std::string_view which, std::string_view lay
   if (are_given) throw bad_input("{} no effect on {}", which, layout);
 }
 
-void read_folder(ImportOptions options, Draft& draft) {
+void read_folder(ImportOptions options, GraphBuilder& builder) {
   const io::Path& folder = options.source;
   const auto announce = [&](std::string_view layout, bool has_columns) {
     const NodeColumns& columns = options.node_columns;
@@ -59,15 +59,15 @@ void read_folder(ImportOptions options, Draft& draft) {
   };
   if (exists(folder / "meta.yaml")) {
     announce("a DGL CSVDataset", true);
-    return read_dgl_csv(folder, options, draft);
+    return read_dgl_csv(folder, options, builder);
   }
   if (exists(folder / "raw")) {
     announce("an OGB folder", false);
-    return read_ogb(folder, options, draft);
+    return read_ogb(folder, options, builder);
   }
   if (exists(folder / "edges.npy")) {
     announce("a NumPy folder", false);
-    return read_numpy_folder(folder, options, draft);
+    return read_numpy_folder(folder, options, builder);
   }
   const io::Path content = only_file(folder, ".content");
   const io::Path cites = only_file(folder, ".cites");
@@ -82,25 +82,25 @@ void read_folder(ImportOptions options, Draft& draft) {
   options.node_columns = {
       .has_header = false, .labels = {"last"}, .label_separator = "\n", .missing_values = {"nan"}};
   options.edge_columns = {false, "2", "1"};  // The cited paper comes first.
-  read_tables(cites, content, options, draft);
+  read_tables(cites, content, options, builder);
 }
 
 }  // namespace
 
 std::string import_graph(const ImportOptions& options) {
   check_output(options.write);
-  Draft draft{options.write.scratch_folder()};
+  GraphBuilder builder{options.write.scratch_folder()};
   if (const std::size_t budget = options.write.memory_budget; budget > 0)
-    draft.budget.emplace(comm::fit_memory_budget(comm::Communicator::alone(), budget));
+    builder.budget.emplace(comm::fit_memory_budget(comm::Communicator::alone(), budget));
   if (options.source.empty()) {
-    read_tables(options.edges, options.nodes, options, draft);
+    read_tables(options.edges, options.nodes, options, builder);
   } else if (is_directory(options.source)) {
-    read_folder(options, draft);
+    read_folder(options, builder);
   } else {
-    read_tables(options.source, {}, options, draft);
+    read_tables(options.source, {}, options, builder);
   }
-  for (const NodeDraft& nodes : draft.types) {
-    if (nodes.type.nodes > 0) return write_graph(draft, options.write);
+  for (const NodeDraft& nodes : builder.types) {
+    if (nodes.type.nodes > 0) return write_graph(builder, options.write);
   }
   throw bad_input("{}: holds no node",
                   (options.source.empty() ? options.edges : options.source).string());

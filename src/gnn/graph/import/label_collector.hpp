@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "gnn/graph/import/draft.hpp"
+#include "gnn/graph/import/graph_builder.hpp"
 
 namespace rondo::gnn {
 

@@ -1,7 +1,7 @@
 // Reads the parts of a graph whose nodes are numbered from 0, as OGB and NumPy store them.
 #pragma once
 
-#include "gnn/graph/import/draft.hpp"
+#include "gnn/graph/import/graph_builder.hpp"
 #include "io/number_rows.hpp"
 
 namespace rondo::gnn {

@@ -23,14 +23,15 @@ void warn_of_other_arrays(const io::Path& folder) {
 
 }  // namespace
 
-void read_numpy_folder(const io::Path& folder, const ImportOptions& options, Draft& draft) {
+void read_numpy_folder(const io::Path& folder, const ImportOptions& options,
+                       GraphBuilder& builder) {
   const auto open = [&](std::string_view name) {
     const io::Path path = folder / fmt::format("{}.npy", name);
     if (name != "edges" && !exists(path)) return std::unique_ptr<io::NumberRows>();
-    return io::open_npy(path, {.holds_pairs = name == "edges", .scratch_dir = draft.scratch_dir});
+    return io::open_npy(path, {.holds_pairs = name == "edges", .scratch_dir = builder.scratch_dir});
   };
   warn_of_other_arrays(folder);
-  NodeDraft& nodes = draft.add_type(kOnlyType, folder);
+  NodeDraft& nodes = builder.add_type(kOnlyType, folder);
   const auto features = open("features");
   const auto labels = open("labels");
   if (features) nodes.set_count(read_features(*features, nodes), features->name());
@@ -42,7 +43,7 @@ void read_numpy_folder(const io::Path& folder, const ImportOptions& options, Dra
 
   const bool is_counted = features || labels;
   if (!is_counted) nodes.type.nodes = kMaxNodes;
-  EdgeDraft& relation = draft.add_relation(nodes, kOnlyRelation, nodes, folder);
+  EdgeDraft& relation = builder.add_relation(nodes, kOnlyRelation, nodes, folder);
   read_edges(*open("edges"), relation);
   if (!is_counted) {
     NodeId count = 0;

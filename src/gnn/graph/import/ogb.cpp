@@ -137,8 +137,8 @@ void fill_edges(EdgeDraft& relation, const Rows& edges, const Rows& count) {
 
 class OgbReader {
  public:
-  OgbReader(const io::Path& folder, Draft& draft)
-      : folder_(folder), raw_(folder / "raw"), draft_(draft), files_(draft.scratch_dir) {}
+  OgbReader(const io::Path& folder, GraphBuilder& builder)
+      : folder_(folder), raw_(folder / "raw"), builder_(builder), files_(builder.scratch_dir) {}
 
   /// Returns whether the layout is one of those for several node types.
   bool read_graph() {
@@ -164,7 +164,7 @@ class OgbReader {
       return;
     }
     bool has_any = false;
-    for (NodeDraft& nodes : draft_.types) {
+    for (NodeDraft& nodes : builder_.types) {
       for (const Split split : kSplits) {
         const io::Path stem = (is_typed ? *folder / nodes.type.name : *folder) / name_of(split);
         const Rows rows = files_.optional_csv(stem);
@@ -193,22 +193,22 @@ class OgbReader {
   }
 
   NodeDraft& add_counted(std::string_view name, const Rows& count) {
-    NodeDraft& nodes = draft_.add_type(name, count->name());
+    NodeDraft& nodes = builder_.add_type(name, count->name());
     nodes.set_count(read_count(*count), count->name());
     return nodes;
   }
 
   EdgeDraft& add_relation(std::span<const std::string_view> triple, const std::string& place) {
     if (triple.size() != 3) throw bad_input("{}: expected a type, a relation and a type", place);
-    return draft_.add_relation(draft_.find_type(triple[0], place), triple[1],
-                               draft_.find_type(triple[2], place), place);
+    return builder_.add_relation(builder_.find_type(triple[0], place), triple[1],
+                                 builder_.find_type(triple[2], place), place);
   }
 
   void read_text() {
     NodeDraft& nodes = add_counted(kOnlyType, files_.csv(raw_ / "num-node-list"));
     fill_nodes(nodes, files_.optional_csv(raw_ / "node-feat"),
                files_.optional_csv(raw_ / "node-label"));
-    fill_edges(draft_.add_relation(nodes, kOnlyRelation, nodes, raw_), files_.csv(raw_ / "edge"),
+    fill_edges(builder_.add_relation(nodes, kOnlyRelation, nodes, raw_), files_.csv(raw_ / "edge"),
                files_.csv(raw_ / "num-edge-list"));
   }
 
@@ -216,7 +216,7 @@ class OgbReader {
     NodeDraft& nodes = add_counted(kOnlyType, npz("data.npz", "num_nodes_list"));
     fill_nodes(nodes, optional_npz("data.npz", "node_feat"),
                optional_npz("node-label.npz", "node_label"));
-    fill_edges(draft_.add_relation(nodes, kOnlyRelation, nodes, raw_),
+    fill_edges(builder_.add_relation(nodes, kOnlyRelation, nodes, raw_),
                npz("data.npz", "edge_index", true), npz("data.npz", "num_edges_list"));
   }
 
@@ -225,7 +225,7 @@ class OgbReader {
     const std::vector<std::string>& names = counts.info().column_names;
     if (!counts.next()) throw counts.error("expected the types, and below them their counts");
     for (std::size_t i = 0; i < names.size(); ++i) {
-      NodeDraft& nodes = draft_.add_type(names[i], counts.name());
+      NodeDraft& nodes = builder_.add_type(names[i], counts.name());
       const auto [count, problem] = counts.row().number(i);
       if (!problem.empty() || count < 0 || count > 1e15 || count != std::floor(count)) {
         throw counts.error("{}: {} is no count", counts.describe(i), quote(counts.row().text(i)));
@@ -275,14 +275,14 @@ class OgbReader {
 
   io::Path folder_;
   io::Path raw_;
-  Draft& draft_;
+  GraphBuilder& builder_;
   OgbFiles files_;
 };
 
 }  // namespace
 
-void read_ogb(const io::Path& folder, const ImportOptions& options, Draft& draft) {
-  OgbReader reader(folder, draft);
+void read_ogb(const io::Path& folder, const ImportOptions& options, GraphBuilder& builder) {
+  OgbReader reader(folder, builder);
   const bool is_typed = reader.read_graph();
   if (options.write.split.empty()) reader.read_splits(options.split_name, is_typed);
 }

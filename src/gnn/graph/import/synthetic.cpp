@@ -8,7 +8,7 @@
 #include "core/error.hpp"
 #include "core/random.hpp"
 #include "core/range.hpp"
-#include "gnn/graph/import/draft.hpp"
+#include "gnn/graph/import/graph_builder.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -36,10 +36,10 @@ void name_classes(NodeType& type, std::size_t classes) {
 }
 
 /// Makes communities of one class each, in which a few members get most of the edges.
-void make_communities(const SyntheticGraph& shape, const Random& random, Draft& draft) {
+void make_communities(const SyntheticGraph& shape, const Random& random, GraphBuilder& builder) {
   constexpr std::size_t community_size = 2000;
   if (shape.classes > shape.nodes) throw bad_input("there are more --classes than --nodes");
-  NodeDraft& nodes = draft.add_type(kOnlyType, "--nodes");
+  NodeDraft& nodes = builder.add_type(kOnlyType, "--nodes");
   nodes.set_count(shape.nodes, "--nodes");
   const std::size_t communities = std::max(shape.classes, shape.nodes / community_size);
   // Members of a community have consecutive positions, but not consecutive ids.
@@ -54,7 +54,7 @@ void make_communities(const SyntheticGraph& shape, const Random& random, Draft& 
   name_classes(nodes.type, shape.classes);
   plant_features(nodes, shape.features, 1.2F, random);
 
-  EdgeDraft& relation = draft.add_relation(nodes, kOnlyRelation, nodes, "--edges");
+  EdgeDraft& relation = builder.add_relation(nodes, kOnlyRelation, nodes, "--edges");
   const Random edges = random.fork("edges");
   for (std::size_t edge = 0; edge < shape.edges; ++edge) {
     const Random draws = edges.fork(edge);
@@ -69,12 +69,12 @@ void make_communities(const SyntheticGraph& shape, const Random& random, Draft& 
 }
 
 /// Users mostly follow users and click items of their own class, and dislike items of the next.
-void make_shop(const Random& random, Draft& draft) {
+void make_shop(const Random& random, GraphBuilder& builder) {
   constexpr std::size_t classes = 5;
   constexpr std::size_t features = 10;
   const auto add_type = [&](std::string_view name, std::size_t count,
                             float strength) -> NodeDraft& {
-    NodeDraft& nodes = draft.add_type(name, "");
+    NodeDraft& nodes = builder.add_type(name, "");
     nodes.set_count(count, "");
     for (std::uint32_t node = 0; node < count; ++node) nodes.classes.push_back(node % classes);
     plant_features(nodes, features, strength, random);
@@ -85,7 +85,7 @@ void make_shop(const Random& random, Draft& draft) {
   name_classes(users.type, classes);
 
   const auto connect = [&](std::string_view name, NodeDraft& to, std::size_t count, NodeId shift) {
-    EdgeDraft& relation = draft.add_relation(users, name, to, "");
+    EdgeDraft& relation = builder.add_relation(users, name, to, "");
     std::set<std::pair<NodeId, NodeId>> taken;
     for (std::size_t attempt = 0; taken.size() < count; ++attempt) {
       const Random draws = random.fork(name).fork(attempt);
@@ -108,13 +108,13 @@ void make_shop(const Random& random, Draft& draft) {
 std::string generate_graph(const SyntheticGraph& shape, WriteOptions options) {
   check_output(options);
   options.undirected = true;
-  Draft draft{options.scratch_folder()};
+  GraphBuilder builder{options.scratch_folder()};
   if (shape.is_heterogeneous) {
-    make_shop(Random(options.seed), draft);
+    make_shop(Random(options.seed), builder);
   } else {
-    make_communities(shape, Random(options.seed), draft);
+    make_communities(shape, Random(options.seed), builder);
   }
-  return write_graph(draft, options);
+  return write_graph(builder, options);
 }
 
 }  // namespace rondo::gnn

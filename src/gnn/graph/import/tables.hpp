@@ -4,7 +4,7 @@
 
 #include <initializer_list>
 
-#include "gnn/graph/import/draft.hpp"
+#include "gnn/graph/import/graph_builder.hpp"
 #include "table/source.hpp"
 
 namespace rondo::gnn {

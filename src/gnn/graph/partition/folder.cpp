@@ -9,8 +9,8 @@ namespace rondo::gnn {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartitionInfo, method, graph_digest, part_digests)
 
 PartitionInfo PartitionInfo::load(const io::ArraySource& index) {
-  PartitionInfo info =
-      index.interpret("partition", [](const io::Json& json) { return json.get<PartitionInfo>(); });
+  PartitionInfo info = index.parse_section(
+      "partition", [](const io::Json& json) { return json.get<PartitionInfo>(); });
   if (info.part_digests.empty() || info.part_digests.size() > kMaxParts) {
     throw bad_input("{}: its number of parts is impossible", index.origin());
   }

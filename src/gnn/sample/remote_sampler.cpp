@@ -1,4 +1,4 @@
-#include "gnn/sample/owners.hpp"
+#include "gnn/sample/remote_sampler.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -27,8 +27,8 @@ comm::Pieces answers_by_rank(const comm::Pieces& requests, std::span<const std::
 
 }  // namespace
 
-void Owners::run(const Graph& graph, std::span<const Draw> draws, const Hop& hop,
-                 const Random& random) {
+void RemoteSampler::run(const Graph& graph, std::span<const Draw> draws, const Hop& hop,
+                        const Random& random) {
   requests_.clear();
   results_.clear();
   for (const Draw& draw : draws) {
@@ -61,7 +61,7 @@ void Owners::run(const Graph& graph, std::span<const Draw> draws, const Hop& hop
   }
 }
 
-void Owners::serve(const Graph& graph, const Hop& hop, const Random& random) {
+void RemoteSampler::serve(const Graph& graph, const Hop& hop, const Random& random) {
   const std::span<const Request> requests = dispatch_.received();
   for (std::size_t next = 0, filled = 0; next < requests.size();) {
     const std::size_t relation = requests[next].relation;

@@ -15,11 +15,11 @@ std::string name_for(const Schema& schema, const std::string& layer, std::size_t
 Activation* finish(const Layer& layer, std::size_t type, std::vector<nn::Term> terms) {
   Activation* input = layer.inputs[type];
   if (layer.spec.residual && input->value.columns() == layer.widths[type]) {
-    terms.push_back(layer.wiring.own_row(input));
+    terms.push_back(layer.builder.own_row(input));
   } else if (layer.spec.residual && std::ranges::count(terms, "self", &nn::Term::name) == 0) {
-    terms.push_back(layer.wiring.own_row(input, "residual"));
+    terms.push_back(layer.builder.own_row(input, "residual"));
   }
-  return layer.wiring.convolve(
+  return layer.builder.convolve(
       type, layer.widths[type],
       {.name = name_for(layer.schema, layer.name, type),
        .terms = std::move(terms),
@@ -45,12 +45,12 @@ std::vector<std::vector<bool>> needed_types(const Schema& schema, std::size_t la
   return needed;
 }
 
-Activation* prepare_input(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts,
+Activation* prepare_input(NetworkBuilder& builder, const ModelSpec& spec, const Dropouts& dropouts,
                           const std::string& name, Activation* input,
                           const FindSparse& find_sparse) {
   // A halo appends to rows, so those of a store are copied first.
-  const bool meets_halo =
-      wiring.has_halos() && !spec.projects_inputs && !model_named(spec.name).has(Model::projection);
+  const bool meets_halo = builder.has_halos() && !spec.projects_inputs &&
+                          !model_named(spec.name).has(Model::projection);
   // A halo and a residual would read the rows without a weight.
   const bool needs_rows = meets_halo || (spec.residual && !spec.projects_inputs);
   if (auto sparse = find_sparse && !needs_rows ? find_sparse(input->type) : nullptr) {
@@ -58,14 +58,14 @@ Activation* prepare_input(Wiring& wiring, const ModelSpec& spec, const Dropouts&
     sparse->name = name + "/dropout";
     input->value.set_sparse(std::move(sparse));
   } else if (dropouts.input > 0 || meets_halo) {
-    input = wiring.convolve(input->type, input->value.columns(),
-                            {.name = name + "/dropout",
-                             .terms = {wiring.own_row(input)},
-                             .dropout = static_cast<float>(dropouts.input)});
+    input = builder.convolve(input->type, input->value.columns(),
+                             {.name = name + "/dropout",
+                              .terms = {builder.own_row(input)},
+                              .dropout = static_cast<float>(dropouts.input)});
   }
   if (!spec.projects_inputs) return input;
-  return wiring.convolve(input->type, spec.hidden,
-                         {.name = name, .terms = {wiring.own_row(input, "self")}, .bias = true});
+  return builder.convolve(input->type, spec.hidden,
+                          {.name = name, .terms = {builder.own_row(input, "self")}, .bias = true});
 }
 
 void require_suitable(const Model& model, const Schema& schema) {
@@ -77,25 +77,25 @@ void require_suitable(const Model& model, const Schema& schema) {
 
 }  // namespace
 
-Ports wire_model(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts,
-                 const Schema& schema, const FindSparse& find_sparse) {
+Ports build_model(NetworkBuilder& builder, const ModelSpec& spec, const Dropouts& dropouts,
+                  const Schema& schema, const FindSparse& find_sparse) {
   const Model& model = model_named(spec.name);
   require_suitable(model, schema);
   const std::size_t types = schema.types.size();
   const std::vector<std::vector<bool>> needed = needed_types(schema, spec.layers);
-  Ports ports{Signals(types), {}, Signals(types)};
-  Signals& current = ports.logits;
+  Ports ports{Activations(types), {}, Activations(types)};
+  Activations& current = ports.logits;
   for (std::size_t type = 0; type < types; ++type) {
     if (!needed[0][type]) continue;
     const std::size_t features = schema.types[type].features;
     ports.inputs[type] =
-        wiring.input(type, features > 0 ? features : spec.embedding_size, features == 0);
-    current[type] = prepare_input(wiring, spec, dropouts, name_for(schema, "input", type),
+        builder.input(type, features > 0 ? features : spec.embedding_size, features == 0);
+    current[type] = prepare_input(builder, spec, dropouts, name_for(schema, "input", type),
                                   ports.inputs[type], find_sparse);
   }
   for (std::size_t number = 1; number <= spec.layers; ++number) {
     const bool is_last = number == spec.layers;
-    Layer layer{wiring,
+    Layer layer{builder,
                 spec,
                 dropouts,
                 schema,

@@ -1,4 +1,4 @@
-#include "gnn/model/wiring.hpp"
+#include "gnn/model/network_builder.hpp"
 
 #include <algorithm>
 
@@ -6,17 +6,17 @@
 
 namespace rondo::gnn {
 
-Wiring::Wiring(nn::Network& network, std::size_t types, bool has_halos)
+NetworkBuilder::NetworkBuilder(nn::Network& network, std::size_t types, bool has_halos)
     : network_(network), types_(types), has_halos_(has_halos) {
   begin_hop({});  // The first stage works on the input nodes alone, and reads no edges.
 }
 
-Activation* Wiring::input(std::size_t type, std::size_t columns, bool is_trained) {
+Activation* NetworkBuilder::input(std::size_t type, std::size_t columns, bool is_trained) {
   return &activations_.emplace_back(Activation{
       {columns, network_.precision(), is_trained}, activations_.size(), type, {}, !is_trained});
 }
 
-void Wiring::begin_hop(Weighting weighting) {
+void NetworkBuilder::begin_hop(Weighting weighting) {
   Stage& stage = stages_.emplace_back();
   stage.ops = {network_.op_count(), network_.op_count()};
   stage.weighting = weighting;
@@ -24,7 +24,7 @@ void Wiring::begin_hop(Weighting weighting) {
   stage.sum_bytes.resize(types_);
 }
 
-nn::NodeValue* Wiring::use(Activation* activation) {
+nn::NodeValue* NetworkBuilder::use(Activation* activation) {
   std::vector<Activation*>& inputs = stages_.back().inputs;
   if (activation->stage != current_stage() && std::ranges::count(inputs, activation) == 0) {
     inputs.push_back(activation);
@@ -32,7 +32,7 @@ nn::NodeValue* Wiring::use(Activation* activation) {
   return &activation->value;
 }
 
-nn::NodeValue* Wiring::use_across_edges(Activation* activation) {
+nn::NodeValue* NetworkBuilder::use_across_edges(Activation* activation) {
   Stage& stage = stages_.back();
   if (has_halos_ && !stage.halos.contains(activation->type)) {
     auto halo = std::make_unique<Halo>(activation->value, activation->is_constant);
@@ -43,18 +43,18 @@ nn::NodeValue* Wiring::use_across_edges(Activation* activation) {
   return use(activation);
 }
 
-nn::Term Wiring::own_row(Activation* input, std::string name) {
+nn::Term NetworkBuilder::own_row(Activation* input, std::string name) {
   stages_.back().own_row_types.insert(input->type);
   return {use(input), {current_stage(), input->type, /*is_own_rows=*/true}, std::move(name)};
 }
 
-nn::Term Wiring::neighbours(std::size_t relation, Activation* input, std::string name) {
+nn::Term NetworkBuilder::neighbours(std::size_t relation, Activation* input, std::string name) {
   stages_.back().relations.insert(relation);
   return {use_across_edges(input), {current_stage(), relation}, std::move(name)};
 }
 
-Activation* Wiring::add_signal(std::size_t type, std::size_t columns, bool is_wide,
-                               bool wants_gradient) {
+Activation* NetworkBuilder::add_activation(std::size_t type, std::size_t columns, bool is_wide,
+                                           bool wants_gradient) {
   ++stages_.back().ops.end;
   const Precision precision = is_wide ? Precision::fp32 : network_.precision();
   stages_.back().row_bytes[type] += columns * size_of(precision);
@@ -62,13 +62,13 @@ Activation* Wiring::add_signal(std::size_t type, std::size_t columns, bool is_wi
       Activation{{columns, precision, wants_gradient}, activations_.size(), type, current_stage()});
 }
 
-Activation* Wiring::convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
-                             bool is_wide) {
+Activation* NetworkBuilder::convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
+                                     bool is_wide) {
   const auto is_trained = [](const nn::Term& term) {
     return !term.name.empty() || term.input->wants_gradient();
   };
-  Activation* output = add_signal(type, columns, is_wide,
-                                  layer.bias || std::ranges::any_of(layer.terms, is_trained));
+  Activation* output = add_activation(type, columns, is_wide,
+                                      layer.bias || std::ranges::any_of(layer.terms, is_trained));
   output->is_constant = !output->value.wants_gradient() && layer.dropout == 0;
   std::size_t bytes = 0;
   for (const nn::Term& term : layer.terms) {
@@ -87,10 +87,10 @@ Activation* Wiring::convolve(std::size_t type, std::size_t columns, nn::Convolut
   return output;
 }
 
-Activation* Wiring::attend(std::size_t relation, Activation* input, nn::Attention layer) {
+Activation* NetworkBuilder::attend(std::size_t relation, Activation* input, nn::Attention layer) {
   layer.input = use_across_edges(input);
   stages_.back().attends = true;
-  Activation* output = add_signal(input->type, input->value.columns(), true, true);
+  Activation* output = add_activation(input->type, input->value.columns(), true, true);
   layer.nodes = {current_stage(), input->type};
   layer.edges = {current_stage(), relation};
   stages_.back().relations.insert(relation);

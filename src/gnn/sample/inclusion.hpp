@@ -20,17 +20,18 @@ namespace rondo::gnn {
 using ListSource =
     std::function<void(std::size_t relation, std::span<const NodeId> targets, const ListVisitor&)>;
 
-class Reach {
+class InclusionProbabilities {
  public:
   /// Starts from a batch that has each of the `seeds` with probability `chance`.
-  Reach(const Graph& graph, ListSource lists, const NodeLists& seeds, double chance);
+  InclusionProbabilities(const Graph& graph, ListSource lists, const NodeLists& seeds,
+                         double chance);
 
   /// Advances the probabilities by one hop, and returns its expected number of edges in each
   /// relation.
   std::vector<double> expand(const Hop& hop);
 
   /// Returns the probability of each node of a type.
-  std::span<const float> chances(std::size_t type) const { return chances_[type]; }
+  std::span<const float> probabilities(std::size_t type) const { return probabilities_[type]; }
   double expected_nodes(std::size_t type) const;
   /// Returns the nodes whose probability is above zero, ascending.
   std::vector<NodeId> nodes(std::size_t type) const;
@@ -38,7 +39,7 @@ class Reach {
  private:
   const Graph& graph_;
   ListSource lists_;
-  std::vector<std::vector<float>> chances_;
+  std::vector<std::vector<float>> probabilities_;
 };
 
 }  // namespace rondo::gnn

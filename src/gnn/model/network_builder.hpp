@@ -10,15 +10,15 @@
 namespace rondo::gnn {
 
 /// A activation for each node type, or null where none is needed.
-using Signals = std::vector<Activation*>;
+using Activations = std::vector<Activation*>;
 
 /// Adds operations to a network, and notes which stage needs what.
-class Wiring {
+class NetworkBuilder {
  public:
   /// With `has_halos`, each activation that a hop reads gets a `Halo`.
-  Wiring(nn::Network& network, std::size_t types, bool has_halos);
-  Wiring(const Wiring&) = delete;
-  Wiring& operator=(const Wiring&) = delete;
+  NetworkBuilder(nn::Network& network, std::size_t types, bool has_halos);
+  NetworkBuilder(const NetworkBuilder&) = delete;
+  NetworkBuilder& operator=(const NetworkBuilder&) = delete;
 
   const std::deque<Stage>& stages() const { return stages_; }
 
@@ -46,7 +46,8 @@ class Wiring {
   std::size_t current_stage() const { return stages_.size() - 1; }
   nn::NodeValue* use(Activation* activation);
   nn::NodeValue* use_across_edges(Activation* activation);
-  Activation* add_signal(std::size_t type, std::size_t columns, bool is_wide, bool wants_gradient);
+  Activation* add_activation(std::size_t type, std::size_t columns, bool is_wide,
+                             bool wants_gradient);
 
   nn::Network& network_;
   std::size_t types_;
@@ -57,16 +58,16 @@ class Wiring {
 
 /// The ends of a wired model.
 struct Ports {
-  Signals inputs;
-  Signals hidden;  ///< The last layer's inputs.
-  Signals logits;  ///< For the types that have training nodes.
+  Activations inputs;
+  Activations hidden;  ///< The last layer's inputs.
+  Activations logits;  ///< For the types that have training nodes.
 };
 
 /// A type's features without their zeros, or null if they are better read whole.
 using FindSparse = std::function<std::unique_ptr<nn::SparseFeatures>(std::size_t type)>;
 
 /// Throws if the model does not suit the graph.
-Ports wire_model(Wiring& wiring, const ModelSpec& spec, const Dropouts& dropouts,
-                 const Schema& schema, const FindSparse& find_sparse = {});
+Ports build_model(NetworkBuilder& builder, const ModelSpec& spec, const Dropouts& dropouts,
+                  const Schema& schema, const FindSparse& find_sparse = {});
 
 }  // namespace rondo::gnn

@@ -1,4 +1,4 @@
-#include "gnn/sample/reach.hpp"
+#include "gnn/sample/inclusion.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,19 +6,20 @@
 
 namespace rondo::gnn {
 
-Reach::Reach(const Graph& graph, ListSource lists, const NodeLists& seeds, double chance)
-    : graph_(graph), lists_(std::move(lists)), chances_(seeds.size()) {
+InclusionProbabilities::InclusionProbabilities(const Graph& graph, ListSource lists,
+                                               const NodeLists& seeds, double chance)
+    : graph_(graph), lists_(std::move(lists)), probabilities_(seeds.size()) {
   for (std::size_t type = 0; type < seeds.size(); ++type) {
-    chances_[type].resize(graph.schema.types[type].nodes);
+    probabilities_[type].resize(graph.schema.types[type].nodes);
     for (const NodeId node : seeds[type])
-      chances_[type][node] = static_cast<float>(std::min(chance, 1.0));
+      probabilities_[type][node] = static_cast<float>(std::min(chance, 1.0));
   }
 }
 
-std::vector<double> Reach::expand(const Hop& hop) {
+std::vector<double> InclusionProbabilities::expand(const Hop& hop) {
   // The product is computed as a sum of logarithms, since floats near 1 would lose small
   // probabilities.
-  std::vector<std::vector<float>> logs = chances_;
+  std::vector<std::vector<float>> logs = probabilities_;
   for (std::vector<float>& of_type : logs) {
     for (float& value : of_type) value = std::log1p(-value);
   }
@@ -35,7 +36,7 @@ std::vector<double> Reach::expand(const Hop& hop) {
     if (is_aware)
       std::erase_if(targets, [&](NodeId node) { return !placement.is_own(relation.target, node); });
     lists_(r, targets, [&](NodeId target, std::span<const NodeId> sources) {
-      const double chance = chances_[relation.target][target];
+      const double chance = probabilities_[relation.target][target];
       const std::size_t pool = std::ranges::count_if(sources, is_sampled);
       const auto drawn = static_cast<double>(std::min(hop.fanouts[r], pool));
       const auto if_sampled = float(std::log1p(-chance * drawn / std::max(double(pool), 1.0)));
@@ -47,18 +48,18 @@ std::vector<double> Reach::expand(const Hop& hop) {
   for (std::vector<float>& of_type : logs) {
     for (float& value : of_type) value = -std::expm1(value);
   }
-  chances_ = std::move(logs);
+  probabilities_ = std::move(logs);
   return edges;
 }
 
-double Reach::expected_nodes(std::size_t type) const {
-  return std::accumulate(chances_[type].begin(), chances_[type].end(), 0.0);
+double InclusionProbabilities::expected_nodes(std::size_t type) const {
+  return std::accumulate(probabilities_[type].begin(), probabilities_[type].end(), 0.0);
 }
 
-std::vector<NodeId> Reach::nodes(std::size_t type) const {
+std::vector<NodeId> InclusionProbabilities::nodes(std::size_t type) const {
   std::vector<NodeId> nodes;
-  for (NodeId node = 0; node < chances_[type].size(); ++node) {
-    if (chances_[type][node] > 0) nodes.push_back(node);
+  for (NodeId node = 0; node < probabilities_[type].size(); ++node) {
+    if (probabilities_[type][node] > 0) nodes.push_back(node);
   }
   return nodes;
 }

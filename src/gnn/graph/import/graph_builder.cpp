@@ -1,4 +1,4 @@
-#include "gnn/graph/import/draft.hpp"
+#include "gnn/graph/import/graph_builder.hpp"
 
 #include <algorithm>
 
@@ -37,7 +37,7 @@ void NodeDraft::assign(NodeId node, Split to, bool has_label, const Place& place
   split[node] = to;
 }
 
-NodeDraft& Draft::add_type(std::string_view name, const std::string& place) {
+NodeDraft& GraphBuilder::add_type(std::string_view name, const std::string& place) {
   require_utf8(name, [&] { return place; });
   if (types.size() == kMaxTypes) throw bad_input("{}: more than {} node types", place, kMaxTypes);
   if (std::ranges::any_of(types, [&](const NodeDraft& other) { return other.type.name == name; })) {
@@ -46,15 +46,15 @@ NodeDraft& Draft::add_type(std::string_view name, const std::string& place) {
   return types.emplace_back(NodeDraft{{.name = std::string(name)}, io::Spool<float>(scratch_dir)});
 }
 
-NodeDraft& Draft::find_type(std::string_view name, const std::string& place) {
+NodeDraft& GraphBuilder::find_type(std::string_view name, const std::string& place) {
   for (NodeDraft& nodes : types) {
     if (nodes.type.name == name) return nodes;
   }
   throw bad_input("{}: there is no node type {}", place, quote(name));
 }
 
-EdgeDraft& Draft::add_relation(NodeDraft& source, std::string_view name, NodeDraft& target,
-                               const std::string& place) {
+EdgeDraft& GraphBuilder::add_relation(NodeDraft& source, std::string_view name, NodeDraft& target,
+                                      const std::string& place) {
   require_utf8(name, [&] { return place; });
   if (2 * relations.size() == kMaxRelations) {
     throw bad_input("{}: more than {} relations", place, kMaxRelations / 2);

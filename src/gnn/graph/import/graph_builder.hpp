@@ -1,6 +1,6 @@
-// Holds a graph between its input files and its graph file. Every reader fills a `Draft`, and one
-// writer stores it. Features and edges wait in scratch files, so memory follows the number of
-// nodes.
+// Holds a graph between its input files and its graph file. Every reader fills a `GraphBuilder`,
+// and one writer stores it. Features and edges wait in scratch files, so memory follows the number
+// of nodes.
 #pragma once
 
 #include <deque>
@@ -44,7 +44,7 @@ struct EdgeDraft {
   std::size_t dangling = 0;  ///< The edges that were left out, since they name unknown nodes.
 };
 
-struct Draft {
+struct GraphBuilder {
   io::Path scratch_dir;
   std::optional<MemoryBudget> budget{};
   std::deque<NodeDraft> types{};
@@ -61,14 +61,14 @@ struct Draft {
 /// Throws unless `text` is UTF-8, as a name in the file's metadata must be.
 void require_utf8(std::string_view text, const Place& place);
 
-// Each of these reads a folder of one layout into the draft.
-void read_ogb(const io::Path& folder, const ImportOptions& options, Draft& draft);
-void read_numpy_folder(const io::Path& folder, const ImportOptions& options, Draft& draft);
-void read_dgl_csv(const io::Path& folder, const ImportOptions& options, Draft& draft);
+// Each of these reads a folder of one layout into the builder.
+void read_ogb(const io::Path& folder, const ImportOptions& options, GraphBuilder& builder);
+void read_numpy_folder(const io::Path& folder, const ImportOptions& options, GraphBuilder& builder);
+void read_dgl_csv(const io::Path& folder, const ImportOptions& options, GraphBuilder& builder);
 
 /// Throws if the output's folder does not exist.
 void check_output(const WriteOptions& options);
 /// Writes the graph file, and returns a report of what it holds.
-std::string write_graph(Draft& draft, const WriteOptions& options);
+std::string write_graph(GraphBuilder& builder, const WriteOptions& options);
 
 }  // namespace rondo::gnn

@@ -18,8 +18,8 @@ inline store::RowsShape shape_of_rows(const Activation& activation, std::size_t 
 
 /// Returns the memory for each row that a chunk reads of an input: a slot in the buffer if the
 /// input is on disk, and the copies in messages if it is spread over hosts or sharded over ranks.
-inline std::size_t bytes_a_chunk_row(const Activation& input, bool is_on_disk,
-                                     const comm::Cluster& cluster, const Graph& graph) {
+inline std::size_t bytes_per_chunk_row(const Activation& input, bool is_on_disk,
+                                       const comm::Cluster& cluster, const Graph& graph) {
   const store::RowsShape row = shape_of_rows(input, 1);
   if (!input.stage && graph.schema.types[input.type].features == 0)
     return 3 * sizeof(float) * row.columns;

@@ -7,10 +7,10 @@
 
 namespace rondo::gnn {
 
-class Owners {
+class RemoteSampler {
  public:
   /// Collective. Duplicates the communicator, so that these messages mix with no others.
-  explicit Owners(const comm::Communicator& world) : transfers_(world.duplicate()) {}
+  explicit RemoteSampler(const comm::Communicator& world) : transfers_(world.duplicate()) {}
 
   const comm::Communicator& comm() const { return transfers_.comm(); }
 

@@ -84,7 +84,7 @@ endif()
 function(rondo_python_test name path)
   rondo_test(${name} ${RONDO_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
              ${CMAKE_CURRENT_SOURCE_DIR}/${path})
-  # All of them, that is.
+  # A suite counts as skipped only if all of its tests were.
   set_property(TEST ${name} PROPERTY SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endfunction()
 

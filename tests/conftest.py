@@ -1,3 +1,5 @@
+"""The fixtures that the Python tests share, and the rule for skipped tests."""
+
 import importlib.util
 import os
 import re
@@ -23,7 +25,7 @@ def rondo(tmp_path):
 
 @pytest.fixture(scope="session")
 def onnxruntime():
-    """The module."""
+    """Returns the onnxruntime module, or skips the test if it is not installed."""
     needs("onnxruntime", importlib.util.find_spec("onnxruntime"), "pip install onnxruntime")
     return importlib.import_module("onnxruntime")
 

@@ -1,9 +1,12 @@
 #include "cli/commands.hpp"
 
+#include <unistd.h>
+
 #include "bench/allreduce.hpp"
 #include "bench/matmul.hpp"
-#include "cli/standard_output.hpp"
 #include "comm/collectives.hpp"
+#include "comm/session.hpp"
+#include "core/log.hpp"
 #include "ctr/data/commands.hpp"
 #include "ctr/model/onnx.hpp"
 #include "ctr/train/commands.hpp"
@@ -22,7 +25,7 @@ namespace {
 using comm::Cluster;
 using options::OptionSet;
 
-// These tools only bind their flags to variables. Other commands declare theirs in their modules.
+// The small tools declare their options here. All other commands do so in their own modules.
 
 struct InspectOptions {
   io::Path path;
@@ -66,14 +69,14 @@ void declare(OptionSet& options, bench::AllReduceOptions& reduce) {
 template <class Options>
 class Call final : public options::Command {
  public:
-  /// All ranks call this function, with their threads started.
+  /// Makes a command whose function runs on all ranks, after their threads have been started.
   Call(std::string name, void (*function)(const Cluster&, const Options&))
       : Command(std::move(name)), function_(function) {
     declare(options(), values_);
     declare_cluster_options();
   }
 
-  /// Rank 0 alone calls this function. `values` are the defaults.
+  /// Makes a command whose function runs on rank 0 only. `values` are the options' defaults.
   Call(std::string name, void (*function)(const Options&), Options values = {})
       : Command(std::move(name)),
         values_(std::move(values)),
@@ -95,7 +98,42 @@ std::unique_ptr<options::Command> call(std::string name, Arguments... arguments)
   return std::make_unique<Call<Options>>(std::move(name), arguments...);
 }
 
-/// Collective. Rank 0 computes a text, and prints it.
+// Under mpirun or srun, a rank's standard output is a pipe to the launcher, which passes it on. If
+// that fails, as it does on a full disk, mpirun says nothing and exits with 0. The next functions
+// guard against that.
+
+/// Returns whether a process's standard output is known to be a file, which a full disk can cut
+/// short.
+bool prints_to_storage(pid_t process) {
+  const io::Path stream = fmt::format("/proc/{}/fd/{}", process, STDOUT_FILENO);
+  std::error_code is_unknown;
+  return std::filesystem::is_regular_file(stream, is_unknown) ||
+         std::filesystem::read_symlink(stream, is_unknown) == "/dev/full";
+}
+
+/// Collective. Checks a command that prints its predictions or rows unless `path` is set. It throws
+/// if a launcher is writing them to a file, and warns if one might be.
+void check_rows_output(const comm::Communicator& world, const io::Path& path) {
+  comm::on_root(world, [&] {
+    if (!path.empty() || !comm::is_launched() || prints_to_storage(getpid())) return;
+    if (prints_to_storage(getppid())) {
+      throw bad_input(
+          "standard output goes to a file through the launcher, which would not report a full "
+          "disk; name the file with --output");
+    }
+    log::warning("a launcher may not report a failed write to standard output; --output is safer");
+  });
+}
+
+/// Warns if a launcher is writing a test's scores to a file. They are quick to compute again, and
+/// Slurm jobs print them, so that is no error.
+void check_scores_output(const comm::Communicator& world, const io::Path& summary_path) {
+  if (!world.is_root() || !summary_path.empty() || !comm::is_launched()) return;
+  if (!prints_to_storage(getpid()) && prints_to_storage(getppid()))
+    log::warning("a launcher may not report a failed write to standard output; --summary is safer");
+}
+
+/// Collective. Calls `text` on rank 0, and prints the result there.
 void print_on_root(const Cluster& cluster, const std::function<std::string()>& text) {
   comm::on_root(cluster.world, [&] { io::write_text("-", text()); });
 }

@@ -1,4 +1,4 @@
-// The list of the program's commands.
+// Lists the program's commands, each with the summary and the example that `--help` shows.
 #pragma once
 
 #include <memory>

@@ -7,11 +7,12 @@
 namespace rondo::comm {
 
 Cluster Cluster::of(const Communicator& world, const Communicator& host) {
-  const std::vector<int> leads = all_gather(world, host.is_root() ? 1 : 0);
-  const int index =
-      broadcast(host, static_cast<int>(std::count(leads.begin(), leads.begin() + world.rank(), 1)));
+  const std::vector<int> is_host_root = all_gather(world, host.is_root() ? 1 : 0);
+  const int index = broadcast(
+      host,
+      static_cast<int>(std::count(is_host_root.begin(), is_host_root.begin() + world.rank(), 1)));
   return {world, host, world.split(host.rank(), index), index,
-          static_cast<int>(std::ranges::count(leads, 1))};
+          static_cast<int>(std::ranges::count(is_host_root, 1))};
 }
 
 }  // namespace rondo::comm

@@ -1,4 +1,4 @@
-// Where the ranks run: their hosts, and their share of each host's cores.
+// Groups the ranks of a job by host, and gives each rank its share of the host's cores.
 #pragma once
 
 #include "comm/communicator.hpp"
@@ -7,27 +7,30 @@
 namespace rondo::comm {
 
 struct ClusterOptions {
-  int threads = 0;         ///< In a rank; 0 follows its share of the cores.
-  int ranks_per_host = 0;  ///< For trials: so many consecutive ranks count as a host of their own.
+  int threads = 0;  ///< The threads of each rank. With 0, a rank uses its share of the cores.
+  int ranks_per_host = 0;  ///< If it is above 0, this many consecutive ranks simulate one host.
   Limits limits;
-  double watchdog_seconds =
-      RunContext::Heartbeats::kDefaultDeadline;  ///< For how long a rank may be silent.
+  /// A rank that sends no heartbeat for this long counts as lost.
+  double watchdog_seconds = RunContext::Heartbeats::kDefaultDeadline;
 };
 
 struct Cluster {
   Communicator world;
   Communicator host;  ///< The ranks of this host.
-  Communicator lane;  ///< The ranks with this one's place in their host, in the order of the hosts.
+  /// The ranks that have the same local rank as this one, in the order of their hosts. It is what
+  /// Horovod calls the cross communicator.
+  Communicator lane;
   int host_index = 0;
   int hosts = 1;
-  int ranks_per_host = 0;  ///< Where hosts are simulated.
+  int ranks_per_host = 0;  ///< It is 0 unless the hosts are simulated.
 
-  /// Collective. This rank on its own.
+  /// Collective. Returns a cluster that consists of this rank only.
   Cluster alone() const {
     const Communicator self = world.split(world.rank());
     return of(self, self);
   }
-  /// Collective. `host` is a part of `world`.
+  /// Collective. Builds a cluster from all ranks, and the subset of them that share this rank's
+  /// host.
   static Cluster of(const Communicator& world, const Communicator& host);
   /// Collective. Finds the hosts, starts this rank's threads, and logs the layout.
   static Cluster join(const Communicator& world, const ClusterOptions& options);

@@ -4,33 +4,33 @@
 
 namespace rondo::comm {
 
-std::optional<std::vector<Note>> ControlChannel::exchange() {
-  const std::unique_lock turn(mpi_mutex, std::chrono::milliseconds(100));
-  if (!turn) return std::nullopt;
-  outbox_.remove_if([&](Letter& letter) {
-    if (letter.request == MPI_REQUEST_NULL) {
-      MPI_Isend(&letter.note, sizeof(Note), MPI_BYTE, letter.to, 0, group_, &letter.request);
+std::optional<std::vector<ControlMessage>> ControlChannel::exchange() {
+  const std::unique_lock lock(mpi_mutex, std::chrono::milliseconds(100));
+  if (!lock) return std::nullopt;
+  outbox_.remove_if([&](PendingSend& send) {
+    if (send.request == MPI_REQUEST_NULL) {
+      MPI_Isend(&send.message, sizeof(ControlMessage), MPI_BYTE, send.to, 0, group_, &send.request);
     }
     int complete = 0;
-    return MPI_Test(&letter.request, &complete, MPI_STATUS_IGNORE) != MPI_SUCCESS || complete != 0;
+    return MPI_Test(&send.request, &complete, MPI_STATUS_IGNORE) != MPI_SUCCESS || complete != 0;
   });
 
-  // A note surfaces only after some probes, each of which moves MPI one step.
+  // MPI makes progress only inside its calls, so a message may take several probes to appear.
   constexpr int probes = 8;
-  std::vector<Note> notes;
+  std::vector<ControlMessage> messages;
   for (int misses = 0; misses < probes;) {
     int found = 0;
-    MPI_Message message = MPI_MESSAGE_NULL;
-    MPI_Improbe(MPI_ANY_SOURCE, 0, group_, &found, &message, MPI_STATUS_IGNORE);
-    Note note{};
+    MPI_Message matched = MPI_MESSAGE_NULL;
+    MPI_Improbe(MPI_ANY_SOURCE, 0, group_, &found, &matched, MPI_STATUS_IGNORE);
+    ControlMessage message{};
     if (found != 0 &&
-        MPI_Mrecv(&note, sizeof note, MPI_BYTE, &message, MPI_STATUS_IGNORE) == MPI_SUCCESS) {
-      notes.push_back(note);
+        MPI_Mrecv(&message, sizeof message, MPI_BYTE, &matched, MPI_STATUS_IGNORE) == MPI_SUCCESS) {
+      messages.push_back(message);
     } else {
       ++misses;
     }
   }
-  return notes;
+  return messages;
 }
 
 }  // namespace rondo::comm

@@ -1,5 +1,5 @@
-// Short notes between the ranks' watchdog threads. No call waits for another rank, or throws: these
-// notes matter most when the job is broken.
+// Carries small messages between the ranks' watchdog threads, by non-blocking MPI calls. No call
+// waits for another rank or throws, since these messages matter most when the job is broken.
 #pragma once
 
 #include <array>
@@ -12,14 +12,19 @@
 
 namespace rondo::comm {
 
-struct Note {
-  enum class Kind { heartbeat, roll_call, answer, farewell };
+struct ControlMessage {
+  enum class Kind {
+    heartbeat,     ///< It tells the next rank in the ring that the sender is alive.
+    status_query,  ///< A rank that is about to abort the job sends it to all others.
+    status_reply,
+    shutdown,  ///< It follows the sender's last heartbeat, when the job ends normally.
+  };
 
   Kind kind;
   int from;
-  stop::Cause stop;
-  bool is_busy;
-  std::array<char, 32> phase;
+  stop::Cause stop;            ///< Why the sender was asked to stop, if it was.
+  bool is_busy;                ///< Whether it is working, and so neither waiting nor aborting.
+  std::array<char, 32> phase;  ///< Its phase on the timeline, ended by a null character.
 };
 
 class ControlChannel {
@@ -27,21 +32,22 @@ class ControlChannel {
   /// Nothing else may use `group`.
   explicit ControlChannel(MPI_Comm group) : group_(group) {}
 
-  void post(const Note& note, int to) { outbox_.push_back({note, to}); }
-  /// Sends what was posted, and returns what has come; or nothing, while the main thread is in a
-  /// call to MPI that blocks.
-  std::optional<std::vector<Note>> exchange();
+  /// Queues a message for the next `exchange` to send.
+  void post(const ControlMessage& message, int to) { outbox_.push_back({message, to}); }
+  /// Sends the queued messages, and returns those that have arrived. Returns `nullopt` if it cannot
+  /// use MPI, because the main thread is inside a blocking MPI call.
+  std::optional<std::vector<ControlMessage>> exchange();
   bool has_sent_all() const { return outbox_.empty(); }
 
  private:
-  struct Letter {
-    Note note;
+  struct PendingSend {
+    ControlMessage message;
     int to;
     MPI_Request request = MPI_REQUEST_NULL;
   };
 
   MPI_Comm group_;
-  std::list<Letter> outbox_;
+  std::list<PendingSend> outbox_;
 };
 
 }  // namespace rondo::comm

@@ -1,3 +1,5 @@
+// Puts a time limit on MPI calls that cannot be polled, such as MPI_Init and MPI_Finalize. A thread
+// sleeps until the limit, and then ends the process.
 #pragma once
 
 #include <chrono>
@@ -12,28 +14,27 @@
 
 namespace rondo::comm {
 
-/// Sleeps, unless the thread is told to stop.
-inline void nap(double seconds, const std::stop_token& token = {}) {
+/// Sleeps for this long, or until a stop is requested through `token`.
+inline void sleep_for(double seconds, const std::stop_token& token = {}) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any().wait_for(lock, token, std::chrono::duration<double>(seconds),
                                          [] { return false; });
 }
 
-/// Unless it is destroyed within `seconds`, calls `last_words` and ends the process. It guards the
-/// MPI calls that cannot be polled.
+/// Calls `on_expiry` and ends the process with `code`, unless it is destroyed within `seconds`.
 class DeadlineTimer {
  public:
-  DeadlineTimer(double seconds, ExitCode code, const std::function<void()>& last_words)
-      : thread_([=, &context = RunContext::current()](const std::stop_token& defused) {
+  DeadlineTimer(double seconds, ExitCode code, const std::function<void()>& on_expiry)
+      : thread_([=, &context = RunContext::current()](const std::stop_token& token) {
           const RunContext::Scope scope(context);
-          // Naps are counted, not the time, so that a job that was suspended has missed no
-          // deadline.
-          for (int naps = 0; naps < seconds; ++naps) {
-            nap(1, defused);
-            if (defused.stop_requested()) return;
+          // This counts sleeps instead of reading the clock, so that time for which the job was
+          // suspended does not count.
+          for (int slept = 0; slept < seconds; ++slept) {
+            sleep_for(1, token);
+            if (token.stop_requested()) return;
           }
-          last_words();
+          on_expiry();
           std::_Exit(static_cast<int>(code));
         }) {}
 

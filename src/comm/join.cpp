@@ -1,4 +1,5 @@
-// A job's start. It is apart from cluster.cpp so that the all-reduce library links no OpenMP.
+// Implements `Cluster::join`, which finds the hosts and divides their cores among the ranks. It is
+// not in cluster.cpp because it needs OpenMP, which the all-reduce library must not link.
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -14,7 +15,8 @@
 namespace rondo::comm {
 namespace {
 
-/// Collective. A core counts for each rank that may run on it in equal parts.
+/// Collective. Returns how many cores this rank can count on. A core that is in the affinity masks
+/// of n ranks gives 1/n to each of them.
 double share_of_cores(const Communicator& machine_ranks, const std::vector<int>& cores) {
   const std::vector<int> claims = concatenate(machine_ranks, cores);
   double share = 0;

@@ -13,9 +13,9 @@
 namespace rondo::comm {
 namespace {
 
-/// The time that ranks have to learn that all of them have failed.
+/// How long a failed rank waits for all others to fail too, before it aborts the job.
 constexpr double kGraceSeconds = 3;
-/// Thousands of ranks may take minutes to load the program and to meet.
+/// Thousands of ranks may take minutes to load the program and to connect.
 constexpr double kStartSeconds = 600;
 
 /// Keeps MPI and the watchdog running for as long as it exists.
@@ -45,6 +45,8 @@ class MpiSession {
 
   int size() const { return world_.size(); }
 
+  /// Collective. Calls `work`. If that throws, a barrier with a short timeout tells whether it has
+  /// thrown on all ranks, in which case they can exit in order.
   ExitCode run(const Work& work) {
     try {
       work(world_);
@@ -71,7 +73,7 @@ class MpiSession {
 
   const Report& report_;
   Communicator world_ = Communicator::alone();
-  Communicator failures_ = Communicator::alone();
+  Communicator failures_ = Communicator::alone();  // Only that barrier uses it.
   std::optional<Watchdog> watchdog_;
 };
 

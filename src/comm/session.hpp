@@ -12,11 +12,14 @@ namespace rondo::comm {
 using Report = std::function<void(const Error&)>;
 using Work = std::function<void(const Communicator& world)>;
 
-/// Whether mpirun has started this process, or srun has as one of several ranks that MPI connects.
+/// Returns whether this process was started by mpirun, or by srun as one of several MPI ranks.
 bool is_launched();
 
 /// Collective, and called once in a process. Calls `work` with the group of all ranks. Several
 /// ranks run it with MPI and a watchdog; a single rank starts neither.
+///
+/// The watchdog shares the calling thread's current `RunContext`. So `work` must run its command in
+/// that context, or the watchdog would not see --watchdog, nor pass on requests to stop.
 ///
 /// If `work` throws on all ranks, one reports the error and all return its code. If it throws only
 /// on some, the job is aborted within a few seconds. This function itself throws if the launcher

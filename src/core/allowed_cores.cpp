@@ -1,5 +1,7 @@
-// Apart from machine.cpp, so that the all-reduce library links no OpenMP, which may bind a caller's
-// thread as it loads.
+// Finds the physical cores that this process may run on, from its affinity mask and sysfs.
+//
+// This is not in machine.cpp because it needs OpenMP. The all-reduce library must not link that,
+// since loading it may pin the calling program's thread to a core.
 #include <fstream>
 #include <set>
 

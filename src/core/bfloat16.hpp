@@ -1,4 +1,4 @@
-// The two element types that a network computes in.
+// The two floating-point types that a network computes in: fp32, and bfloat16 with its conversions.
 #pragma once
 
 #include <bit>
@@ -9,7 +9,8 @@
 
 namespace rondo {
 
-/// The upper half of a float. The conversions are branch-free, so loops over them vectorise.
+/// A bfloat16 number, which is the upper 16 bits of a float. The conversions are branch-free, so
+/// loops over them vectorise.
 class BFloat16 {
  public:
   BFloat16() = default;
@@ -34,7 +35,8 @@ class BFloat16 {
   std::uint16_t bits_;
 };
 
-/// Converts back a float that was widened from a `T`, without the cost of rounding.
+/// Converts a float to `T` without the cost of rounding. The value must fit exactly, as it does if
+/// it was widened from a `T`.
 template <class T>
 T narrow_exactly(float value) {
   if constexpr (std::is_same_v<T, float>) {

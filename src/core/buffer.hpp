@@ -1,4 +1,4 @@
-// Storage for numbers: aligned to cache lines, and on huge pages when large.
+// Owning arrays of numbers, which are aligned to cache lines, and lie on huge pages when large.
 #pragma once
 
 #include <cstddef>
@@ -11,10 +11,11 @@
 
 namespace rondo {
 
-/// Uninitialised memory, to be released with `std::free`.
+/// Returns uninitialised memory, which the caller must release with `std::free`.
 void* allocate_aligned(std::size_t bytes);
 
-/// Leaves its elements uninitialised, so that the threads that fill it are the first to touch it.
+/// An array whose elements start uninitialised. The threads that fill it are thus the first to
+/// touch its pages, which places those on their NUMA nodes.
 template <class T>
 class Buffer {
   static_assert(std::is_trivially_copyable_v<T>);
@@ -23,7 +24,8 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(std::size_t size) { reset(size); }
 
-  /// Sets the size and discards the contents. Allocates only to grow, so a step loop soon stops.
+  /// Sets the size and discards the contents. It allocates only to grow, so a buffer that is reused
+  /// in every training step soon stops allocating.
   void reset(std::size_t size) {
     if (size > capacity_) {
       const std::size_t capacity = capacity_ == 0 ? size : size + size / 8;
@@ -55,13 +57,14 @@ class Buffer {
   std::size_t capacity_ = 0;
 };
 
-/// Resets `storage` to hold a matrix, and returns that.
+/// Resets `storage` to hold an uninitialised matrix, and returns a view of it.
 template <class T>
 MatrixView<T> matrix_in(Buffer<T>& storage, std::size_t rows, std::size_t columns) {
   storage.reset(rows * columns);
   return {storage.data(), rows, columns};
 }
 
+/// Does the same for a precision that is chosen at run time.
 inline Tensor tensor_in(Buffer<std::byte>& storage, Precision precision, std::size_t rows,
                         std::size_t columns) {
   storage.reset(rows * columns * size_of(precision));

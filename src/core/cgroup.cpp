@@ -13,7 +13,7 @@ namespace {
 
 using Path = std::filesystem::path;
 
-/// Whether a list with commas, such as "rw,cpu,cpuacct", has the word.
+/// Returns whether a comma-separated list, such as "rw,cpu,cpuacct", contains the word.
 bool lists(const std::string& list, const std::string& word) {
   return ("," + list + ",").find("," + word + ",") != std::string::npos;
 }
@@ -25,7 +25,7 @@ std::string unescape(std::string text) {
   return text;
 }
 
-/// Where the process stands in the hierarchy that has a certain controller.
+/// The cgroup that this process belongs to, in the hierarchy of one controller.
 struct Membership {
   bool is_version_1 = false;
   Path group;
@@ -45,7 +45,7 @@ Membership find_membership(const Path& root, const std::string& controller) {
   return unified;
 }
 
-/// The folders of the process's own cgroup and of all its ancestors that are mounted.
+/// Returns the folders of the process's own cgroup and of all its mounted ancestors, top first.
 std::vector<Path> find_folders(const Path& root, const std::string& controller) {
   const Membership membership = find_membership(root, controller);
   std::vector<Path> folders;
@@ -79,7 +79,8 @@ double number_in(const Path& path) {
   return number;
 }
 
-/// In version 1, this figure also covers the ancestors that a container cannot see.
+/// Returns the limit in memory.stat (cgroup v1), which also covers ancestors that a container
+/// cannot see.
 double inherited_memory_limit(const Path& folder) {
   std::ifstream statistics(folder / "memory.stat");
   double bytes = 0;

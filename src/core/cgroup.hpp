@@ -18,9 +18,10 @@ struct Limit {
 // Each returns the lowest limit of its kind, if there is any. `root` is the folder that holds /proc
 // and the mount points; only tests name another.
 
-/// In bytes.
+/// Returns the memory limit in bytes.
 std::optional<Limit> memory_limit(const std::filesystem::path& root = "/");
-/// In cores' worth of time. A limit on which cores may be used shows in the affinity mask instead.
+/// Returns the CPU quota as a number of cores, which may be fractional. A limit on which cores may
+/// be used shows in the affinity mask instead.
 std::optional<Limit> cpu_limit(const std::filesystem::path& root = "/");
 
 }  // namespace rondo::cgroup

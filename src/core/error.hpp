@@ -1,4 +1,5 @@
-// Library code throws these with the offending value; only `main` prints them.
+// The exception type of the whole program, which carries an exit code. Code throws it with a
+// message that names the offending value, and only `main` prints it.
 #pragma once
 
 #include <stdexcept>
@@ -20,35 +21,35 @@ class Error : public std::runtime_error {
   ExitCode code_;
 };
 
-/// The job went wrong although its input was fine: a full disk, a diverged loss.
+/// Returns the error for a job that failed although its input was fine, as on a full disk.
 template <class... Args>
 Error failure(fmt::format_string<Args...> format, Args&&... args) {
   return {ExitCode::failed, fmt::format(format, std::forward<Args>(args)...)};
 }
 
-/// The user's flags or files are at fault.
+/// Returns the error for a mistake in the user's flags or files.
 template <class... Args>
 Error bad_input(fmt::format_string<Args...> format, Args&&... args) {
   return {ExitCode::bad_input, fmt::format(format, std::forward<Args>(args)...)};
 }
 
-/// No fault: the job was asked to stop, and the same command with --resume continues it.
+/// Returns the error for a job that was asked to stop. The same command with --resume continues it.
 template <class... Args>
 Error stopped(fmt::format_string<Args...> format, Args&&... args) {
   return {ExitCode::stopped, fmt::format(format, std::forward<Args>(args)...)};
 }
 
-/// An error that some caller tells from all others, by `Tag`.
+/// A distinct subclass of `Error` for each `Tag`, so that a caller can catch just that kind.
 template <class Tag>
 class ErrorOf : public Error {
  public:
   explicit ErrorOf(const Error& error) : Error(error) {}
 };
 
-/// Any exception as an `Error`.
+/// Converts any exception to an `Error`. Those of other types get `ExitCode::failed`.
 Error as_error(const std::exception& exception);
 
-/// The system's words for an `errno` value.
+/// Returns the system's message for an `errno` value.
 std::string describe_errno(int number);
 
 }  // namespace rondo

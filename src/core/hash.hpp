@@ -1,4 +1,5 @@
-// XXH3 (64 bits), whose output is frozen since xxHash 0.8. Stored models depend on these values.
+// Hashes bytes with 64-bit XXH3. Stored models depend on its values, which xxHash guarantees not to
+// change since version 0.8.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +14,7 @@ namespace rondo {
 std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed = 0);
 std::uint64_t hash_text(std::string_view text, std::uint64_t seed = 0);
 
-/// The hash of bytes that arrive in pieces.
+/// Computes the hash of bytes that arrive in pieces.
 class Digest {
  public:
   Digest();
@@ -24,7 +25,7 @@ class Digest {
   void add(std::span<const std::byte> bytes);
   void add(std::string_view text) { add(std::as_bytes(std::span(text))); }
 
-  /// Sixteen hexadecimal digits.
+  /// Returns the hash of all bytes so far, as 16 hexadecimal digits.
   std::string hex() const;
 
  private:

@@ -1,4 +1,5 @@
-// De-duplication by open addressing: no allocation and about one probe an id.
+// De-duplicates ids, like `torch.unique` with `return_inverse`, but without sorting. It uses a hash
+// table with linear probing, which reuses its memory and takes about one probe for each id.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 
 namespace rondo {
 
-/// A row of a table. The largest value is reserved.
+/// The index of a row in a table. The largest value is reserved to mark empty slots.
 using RowId = std::uint32_t;
 
 class IdSet {
@@ -30,17 +31,17 @@ class IdSet {
       while (std::min(slots_[at].id ^ id, slots_[at].id ^ kEmpty) != 0) {
         at = (at + 1) & (capacity - 1);
       }
-      // Whether an id is new is a coin toss to the branch predictor, so this does not branch on it.
+      // This is branch-free, because the processor cannot predict whether an id is new.
       const std::uint32_t is_new = slots_[at].id == kEmpty ? 1 : 0;
       positions[i] = slots_[at].position + is_new * count;
       slots_[at] = {id, positions[i]};
       distinct_[count] = id;
       count += is_new;
     }
-    count_ = count;
+    distinct_.shrink(count);
   }
 
-  std::span<const RowId> distinct() const { return distinct_.span().first(count_); }
+  std::span<const RowId> distinct() const { return distinct_.span(); }
 
  private:
   struct Slot {
@@ -51,7 +52,6 @@ class IdSet {
 
   Buffer<Slot> slots_;
   Buffer<RowId> distinct_;
-  std::size_t count_ = 0;
 };
 
 }  // namespace rondo

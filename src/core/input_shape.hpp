@@ -1,3 +1,4 @@
+// The layout of a click model's input, which the transform writes and the network reads.
 #pragma once
 
 #include <cstddef>
@@ -6,17 +7,18 @@
 
 namespace rondo {
 
-/// An encoded example: a row of ids, and a row of floats.
+/// An encoded example is a row of ids and a row of floats.
 ///
-///     ids:     one for each single field, then the places of each bag
-///     floats:  the numbers, then a share for each place of each bag
+/// The ids are one for each single-valued field, followed by a fixed number of slots ("places") for
+/// each bag. The floats are the numeric features, followed by a weight for each of those slots.
 ///
-/// A bag is a field with several values, whose embedding is their mean. With n values, its first n
-/// places have the share 1/n. The others repeat its first id, with the share 0.
+/// A bag is a field with several values, whose embedding is their mean, as in `EmbeddingBag`. With
+/// n values, its first n slots have the weight 1/n. The rest repeat its first id, with the weight
+/// 0.
 struct InputShape {
   std::size_t singles = 0;
   std::size_t numbers = 0;
-  std::vector<std::size_t> bags{};  ///< The places of each.
+  std::vector<std::size_t> bags{};  ///< The number of slots of each bag.
 
   std::size_t fields() const { return singles + bags.size(); }
   std::size_t places() const { return std::reduce(bags.begin(), bags.end()); }

@@ -1,5 +1,5 @@
-// Messages for the user, on standard error. Every rank and thread may call these; only rank 0's are
-// shown.
+// Writes messages for the user to standard error, or to the current `RunContext`'s sink. Every rank
+// and thread may call these functions, but only rank 0's messages are shown.
 #pragma once
 
 #include <filesystem>
@@ -10,13 +10,14 @@
 
 namespace rondo::log {
 
+/// Turns this rank's messages on or off. `from_any_rank` ignores this.
 void set_enabled(bool enabled);
 
 /// Appends the lines so far, and all later ones, to a file as well.
 void copy_to(const std::filesystem::path& path);
 
 void line(std::string_view text);
-/// A line that is shown whatever the rank.
+/// Shows a line even on a rank other than 0.
 void from_any_rank(std::string_view text);
 
 /// Shows `text` below the log until the next call replaces it. Empty text removes it.

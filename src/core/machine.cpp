@@ -13,6 +13,7 @@
 namespace rondo::machine {
 namespace {
 
+/// Returns a field of /proc/self/status, converted from KiB to MiB.
 double status_mib(std::string_view key) {
   std::ifstream status("/proc/self/status");
   double kib = 0;
@@ -53,7 +54,7 @@ HeldMemory held_memory() {
 
 double rss_mib() { return status_mib("VmRSS:"); }
 
-// Not getrusage: its figure starts from that of the process that launched this one.
+// This avoids getrusage, whose figure includes the peak of the process that launched this one.
 double peak_rss_mib() { return status_mib("VmHWM:"); }
 
 bool logs_to_terminal() {

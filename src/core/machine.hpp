@@ -1,4 +1,4 @@
-// What Linux says about this process and the machine under it.
+// Reads facts about this process and its host from Linux: cores, memory limits and memory use.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,8 @@ namespace rondo::machine {
 
 std::string host_name();
 
-/// The cores in this process's affinity mask, each by the number of its first hardware thread.
+/// Returns the physical cores in this process's affinity mask, each as the number of its first
+/// hardware thread.
 std::vector<int> allowed_cores();
 
 /// The most memory that this process can use, together with the others of the same `group`.
@@ -20,23 +21,24 @@ struct MemoryLimit {
   std::uint64_t group = 0;
 };
 
-/// The limit is read once, at the first call.
+/// Returns the lower of the cgroup's limit and the physical memory. It is read only once.
 const MemoryLimit& memory_limit();
 inline std::size_t memory_bytes() { return memory_limit().bytes; }
-/// A clause for messages, such as "the machine has 512 MiB".
+/// Describes that limit for a message, as in "the machine has 512 MiB".
 std::string describe_memory();
 
-/// The resident memory of this process that the system cannot drop, as it can the pages of files.
+/// The resident memory of this process that the kernel cannot reclaim, which excludes mapped files.
 struct HeldMemory {
   std::size_t own_bytes = 0;
   std::size_t shared_bytes = 0;
 };
 HeldMemory held_memory();
 
+/// These return the current and the peak resident set size.
 double rss_mib();
 double peak_rss_mib();
 
-/// Whether standard error reaches a terminal, directly or through `mpirun`.
+/// Returns whether standard error reaches a terminal, directly or through `mpirun`.
 bool logs_to_terminal();
 
 }  // namespace rondo::machine

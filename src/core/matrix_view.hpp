@@ -1,4 +1,5 @@
-// Row-major views. They own nothing.
+// Non-owning views of row-major matrices, with an element type that is fixed at compile time
+// (`MatrixView`) or chosen at run time (`Tensor`).
 #pragma once
 
 #include <cassert>
@@ -17,7 +18,8 @@ struct MatrixView {
   T* data = nullptr;
   std::size_t rows = 0;
   std::size_t columns = 0;
-  std::size_t stride = columns;  ///< Elements from one row to the next.
+  /// The number of elements from the start of one row to that of the next.
+  std::size_t stride = columns;
 
   T* row(std::size_t index) const { return data + index * stride; }
   T& operator()(std::size_t index, std::size_t column) const { return row(index)[column]; }
@@ -36,7 +38,7 @@ struct MatrixView {
   T* at(std::size_t element) const { return data == nullptr ? nullptr : data + element; }
 };
 
-/// A view whose precision is chosen at run time, so that only kernels are compiled once for each.
+/// A matrix view whose precision is chosen at run time, so that only kernels need to be templates.
 struct Tensor {
   void* data = nullptr;
   Precision precision = Precision::fp32;
@@ -55,13 +57,13 @@ struct Tensor {
     return {static_cast<T*>(data), rows, columns, stride};
   }
 
-  /// All elements of an fp32 tensor without gaps between its rows.
+  /// Returns all elements. The tensor must be fp32 and contiguous.
   std::span<float> floats() const {
     assert(stride == columns);
     return {as<float>().data, rows * columns};
   }
 
-  /// All elements of a tensor without gaps between its rows.
+  /// Returns the bytes of all elements. The tensor must be contiguous.
   std::span<std::byte> bytes() const {
     assert(stride == columns);
     return {static_cast<std::byte*>(data), rows * columns * size_of(precision)};
@@ -92,17 +94,18 @@ struct Tensor {
   }
 };
 
-/// Rows that stay where they are: row i is table[index[i]], or table[i] without an index.
+/// A gather that copies nothing: row i is table[index[i]], or table[i] if `index` is null.
 struct IndexedRows {
   Tensor table{};
   const std::uint32_t* index = nullptr;
   std::size_t count = table.rows;
-  /// More rows like the table's, for places beyond its end.
+  /// A second array with the table's precision and stride. An index of `table.rows + k` means row k
+  /// of it.
   void* overflow = nullptr;
 
   std::size_t place_of(std::size_t row) const { return index != nullptr ? index[row] : row; }
 
-  /// `T` is the table's element.
+  /// Returns row i. `T` must be the table's element type.
   template <class T>
   const T* row(std::size_t i) const {
     const std::size_t place = place_of(i);

@@ -23,10 +23,10 @@ std::size_t MemoryBudget::peak() {
 
 void MemoryBudget::require(std::size_t least, std::string_view purpose) const {
   if (least <= bytes_) return;
-  // What a process holds differs a little from run to run.
-  constexpr std::size_t leeway = 4 * kMebibyte;
+  // The suggestion includes a margin, since resident memory varies a little from run to run.
+  constexpr std::size_t margin = 4 * kMebibyte;
   throw bad_input("--memory-budget is too small for {}; the smallest that works is {}MiB", purpose,
-                  ceil_div(least + leeway, kMebibyte));
+                  ceil_div(least + margin, kMebibyte));
 }
 
 }  // namespace rondo

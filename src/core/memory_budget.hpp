@@ -1,4 +1,5 @@
-// A limit on a process's resident memory, which its work is planned to stay under.
+// The limit that `--memory-budget` sets on a process's resident memory. Nothing enforces it:
+// callers measure what is in use, and plan their buffers to fit the rest.
 #pragma once
 
 #include <cstddef>
@@ -10,15 +11,17 @@ inline constexpr std::size_t kMebibyte = std::size_t{1} << 20U;
 
 class MemoryBudget {
  public:
-  /// From now on, the allocator returns large blocks to the system as soon as they are freed.
+  /// Also makes malloc return large blocks to the system as soon as they are freed. That setting
+  /// applies to the whole process, and outlasts this object.
   explicit MemoryBudget(std::size_t bytes);
 
   std::size_t bytes() const { return bytes_; }
-  /// What the process holds now, and the most that it has held.
+  /// These return the process's current and peak resident memory, in bytes.
   static std::size_t held();
   static std::size_t peak();
 
-  /// Throws if the budget is below `least`, and names the smallest that works.
+  /// Throws if the budget is below `least` bytes. The error suggests the smallest budget that
+  /// works.
   void require(std::size_t least, std::string_view purpose) const;
 
  private:

@@ -36,7 +36,7 @@ void set_thread_count(int threads) {
     set_denormal_mode(kFlushDenormals);
   }
   // oneDNN divides a product among the number of threads that was asked for, and the shares of
-  // threads that never start are not computed. So from now on, ask for just the team that came.
+  // threads that never start are not computed. So from now on, ask for only as many as did start.
   omp_set_num_threads(team);
 }
 
@@ -68,7 +68,7 @@ void on_threads(std::size_t threads, const std::function<void(std::size_t)>& bod
   // The whole team enters even when few have work: libgomp ends the threads that a region omits.
 #pragma omp parallel for schedule(static, 1)
   for (std::size_t thread = 0; thread < threads; ++thread) {
-    omp_set_num_threads(1);  // Until the region ends. oneDNN plans its products by this.
+    omp_set_num_threads(1);  // This lasts until the region ends, and keeps oneDNN on this thread.
     const RunContext::Scope scope(context);
     try {
       body(thread);

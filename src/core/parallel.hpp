@@ -1,4 +1,4 @@
-// Threads inside a rank. They are OpenMP's, the pool that oneDNN uses too.
+// Parallel loops within one rank. They run on OpenMP's thread pool, which oneDNN uses too.
 #pragma once
 
 #include <algorithm>
@@ -9,17 +9,17 @@
 
 namespace rondo {
 
-/// Asks OpenMP for so many threads. `thread_count` then returns how many it really gives, which may
-/// be fewer. A thread must call this, or hold a `OneThread`, before it multiplies matrices.
+/// Asks OpenMP for this many threads. `thread_count` then returns how many it really gives, which
+/// may be fewer. A thread must call this, or hold a `OneThread`, before it multiplies matrices.
 ///
 /// It also makes each thread flush denormal numbers to zero: Adam's moments decay into that range,
 /// where arithmetic is many times slower.
 void set_thread_count(int threads);
 std::size_t thread_count();
-/// From OMP_THREAD_LIMIT.
+/// Returns the limit that OMP_THREAD_LIMIT sets.
 int thread_limit();
 
-/// When it is destroyed, it undoes any `set_thread_count` that was called since it was made.
+/// Saves the thread count and the denormal mode, and restores them when it is destroyed.
 class SavedThreadSettings {
  public:
   SavedThreadSettings();
@@ -33,7 +33,7 @@ class SavedThreadSettings {
   unsigned denormal_mode_;
 };
 
-/// While it lives, what the calling thread does stays on that thread.
+/// While this object exists, parallel loops and matrix products of the calling thread run serially.
 class OneThread {
  public:
   OneThread();
@@ -49,7 +49,8 @@ class OneThread {
 /// `thread_count` is 1. If several throw, the exception of the lowest reaches the caller.
 void on_threads(std::size_t threads, const std::function<void(std::size_t)>& body);
 
-/// Calls `body(share)` on even shares of [0, count), none much smaller than `grain`.
+/// Splits [0, count) evenly over the threads, and calls `body(range)` on each. It uses fewer
+/// threads where a range would otherwise be shorter than `grain`.
 template <class Body>
 void parallel_for(std::size_t count, std::size_t grain, const Body& body) {
   const std::size_t threads = std::min(thread_count(), count / std::max<std::size_t>(grain, 1));

@@ -8,7 +8,7 @@
 
 namespace rondo {
 
-/// floor(a * b / c) without overflow.
+/// Returns floor(a * b / c), without overflow in the product.
 inline std::uint64_t multiply_divide(std::uint64_t a, std::uint64_t b, std::uint64_t c) {
   return static_cast<std::uint64_t>(__uint128_t{a} * b / c);
 }
@@ -18,31 +18,31 @@ inline std::uint64_t scale_below(std::uint64_t bits, std::uint64_t bound) {
   return static_cast<std::uint64_t>((__uint128_t{bits} * bound) >> 64U);
 }
 
-/// SplitMix64 (Steele, Lea and Flood, 2014), indexed instead of stepped.
+/// A stream of SplitMix64 numbers (Steele, Lea and Flood, 2014), with random access by a counter.
 class Random {
  public:
   explicit Random(std::uint64_t seed) : key_(mix(seed)) {}
 
-  /// An independent stream.
+  /// Derives an independent stream, as `jax.random.fold_in` does.
   Random fork(std::uint64_t index) const { return Random(~bits(index)); }
   Random fork(std::string_view name) const;
 
   std::uint64_t bits(std::uint64_t counter) const { return mix(key_ + (counter + 1) * kGamma); }
 
-  /// Uniform in [0, bound).
+  /// Returns a uniform integer in [0, bound).
   std::uint64_t below(std::uint64_t counter, std::uint64_t bound) const {
     return scale_below(bits(counter), bound);
   }
 
-  /// Uniform in [0, 1).
+  /// Returns a uniform number in [0, 1).
   float uniform(std::uint64_t counter) const {
     return static_cast<float>(bits(counter) >> 40U) * 0x1p-24F;
   }
 
-  /// Independent draws from N(0, deviation²).
+  /// Fills `values` with independent draws from N(0, deviation²).
   void fill_normal(std::span<float> values, float deviation) const;
 
-  /// A uniformly random order of 0, 1, ..., order.size() - 1.
+  /// Fills `order` with a uniformly random permutation of 0, 1, ..., order.size() - 1.
   void fill_permutation(std::span<std::uint32_t> order) const;
 
  private:

@@ -15,7 +15,8 @@ struct Range {
   bool empty() const { return begin == end; }
   bool contains(std::size_t index) const { return begin <= index && index < end; }
 
-  /// Piece `part` of `parts` consecutive pieces whose sizes differ by at most one.
+  /// Splits the range into `parts` consecutive pieces, and returns piece number `part`. Their sizes
+  /// differ by at most one, and the longer ones come first.
   Range share(std::size_t part, std::size_t parts) const {
     const std::size_t base = size() / parts;
     const std::size_t longer = size() % parts;
@@ -23,7 +24,7 @@ struct Range {
     return {first, first + base + (part < longer ? 1 : 0)};
   }
 
-  /// The part whose share holds `index`.
+  /// Returns the number of the piece that contains `index`. It is the inverse of `share`.
   std::size_t part_of(std::size_t index, std::size_t parts) const {
     const std::size_t base = size() / parts;
     const std::size_t longer = size() % parts;
@@ -46,7 +47,8 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-/// Some consecutive ones of so many equal shares.
+/// A fraction of any range: the consecutive pieces `parts`, out of `all_parts` even pieces. A
+/// site's part of a batch is one, since it consists of the pieces of that site's ranks.
 struct Portion {
   Range parts{0, 1};
   std::size_t all_parts = 1;

@@ -1,3 +1,5 @@
+// A set of ids as a bit vector with a rank index: it finds an id's position among the members in
+// constant time, from a prefix sum of the words' population counts.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +12,7 @@
 
 namespace rondo {
 
-/// Some of the ids below a bound, each with its place among them, in a bit and a half an id.
+/// Holds ids below `bound`, in 1.5 bits for each possible id.
 class RankedSet {
  public:
   explicit RankedSet(std::size_t bound) : words_(bound / 64 + 1) {}
@@ -22,13 +24,14 @@ class RankedSet {
   void erase(RowId id) { words_[id / 64] &= ~(std::uint64_t{1} << id % 64); }
   void clear() { std::ranges::fill(words_, 0); }
   bool contains(RowId id) const { return (words_[id / 64] >> id % 64 & 1U) != 0; }
-  /// A bit an id, for merging sets.
+  /// Returns the bit vector, in which bit i stands for id i. Sets can be merged by OR-ing these.
   std::span<std::uint64_t> words() { return words_; }
 
+  /// Returns the members in ascending order.
   std::vector<RowId> list() const {
     return list([](RowId) { return true; });
   }
-  /// Those for which `keeps(id)`, ascending.
+  /// Returns the members for which `keeps(id)` is true, in ascending order.
   template <class Keeps>
   std::vector<RowId> list(const Keeps& keeps) const {
     std::vector<RowId> ids;
@@ -41,7 +44,8 @@ class RankedSet {
     return ids;
   }
 
-  /// Call it after the last `insert`, for `place_of`. Returns the size.
+  /// Builds the index that `place_of` needs, and returns the number of members. Call it again after
+  /// any change to the set.
   std::size_t number() {
     std::uint32_t size = 0;
     before_.clear();
@@ -52,6 +56,7 @@ class RankedSet {
     return size;
   }
 
+  /// Returns the number of members that are less than `id`.
   std::uint32_t place_of(RowId id) const {
     const std::uint64_t lower = (std::uint64_t{1} << id % 64) - 1;
     return before_[id / 64] + std::popcount(words_[id / 64] & lower);
@@ -59,7 +64,7 @@ class RankedSet {
 
  private:
   std::vector<std::uint64_t> words_;
-  std::vector<std::uint32_t> before_;
+  std::vector<std::uint32_t> before_;  // The number of members in all earlier words.
 };
 
 }  // namespace rondo

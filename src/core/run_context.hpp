@@ -2,8 +2,11 @@
 //
 // Code at any depth logs, checks for a stop and marks its phase through the free functions in
 // core/log.hpp, core/stop.hpp and core/timeline.hpp. Those act on the calling thread's current
-// context, which a `Scope` sets and `on_threads` passes on to its threads. So commands that run in
-// one process, in turn or at once, share nothing.
+// context, which a `Scope` sets and `on_threads` passes on to its threads. A thread that is started
+// in any other way needs a `Scope` before it calls them.
+//
+// Give each command a new context. A used one keeps its request to stop, its deadline and its log
+// file.
 #pragma once
 
 #include <atomic>
@@ -12,6 +15,7 @@
 #include <limits>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/stop.hpp"
@@ -33,15 +37,19 @@ class RunContext {
 
   /// Returns the context of the calling thread's innermost `Scope`. Outside any, each thread has a
   /// context of its own.
-  static RunContext& current();
+  static RunContext& current() {
+    if (innermost != nullptr) return *innermost;
+    thread_local RunContext own;
+    return own;
+  }
 
   /// Makes a context the calling thread's current one, for as long as this object lives.
   class Scope {
    public:
-    explicit Scope(RunContext& context);
+    explicit Scope(RunContext& context) : outer_(std::exchange(innermost, &context)) {}
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
-    ~Scope();
+    ~Scope() { innermost = outer_; }
 
    private:
     RunContext* outer_;
@@ -52,8 +60,9 @@ class RunContext {
     std::mutex mutex;
     bool is_enabled = true;
     std::string status;   ///< The line that stays below the log on a terminal.
-    std::string backlog;  ///< The lines from before `copy` was opened.
-    std::ofstream copy;   ///< A failed write is ignored, since a log is no reason to lose a run.
+    std::string backlog;  ///< The lines that were logged before `copy` was opened.
+    /// The log file. Failed writes are ignored, so that they cannot end a run.
+    std::ofstream copy;
   };
   struct Stop {
     std::atomic<stop::Cause> request = stop::Cause::none;
@@ -72,14 +81,19 @@ class RunContext {
   /// The command and the watchdog thread, if there is one, share these.
   struct Heartbeats {
     static constexpr double kDefaultDeadline = 60;
-    std::atomic<double> deadline_seconds = kDefaultDeadline;  ///< How long a rank may be silent.
-    std::atomic<bool> are_overdue = false;  ///< A third of that time has passed in silence.
+    /// For how long a rank may send no heartbeat (--watchdog).
+    std::atomic<double> deadline_seconds = kDefaultDeadline;
+    /// Whether a third of that has passed without a heartbeat.
+    std::atomic<bool> are_overdue = false;
   };
 
   Log log;
   Stop stop;
   Timeline timeline;
   Heartbeats heartbeats;
+
+ private:
+  static inline thread_local RunContext* innermost = nullptr;
 };
 
 }  // namespace rondo

@@ -1,8 +1,8 @@
-// Requests to stop early: SIGUSR1, SIGTERM, SIGHUP, Ctrl-C, or the end of a wall-time budget.
+// Requests to stop early, which come from SIGUSR1, SIGTERM, SIGHUP, Ctrl-C or --max-seconds.
 //
-// A request only sets a flag in the `RunContext` of the rank that gets it. The training loop looks
-// at the flags of all ranks between steps. Other long work, which leaves nothing to save, runs as
-// `Abandonable`.
+// A request only sets a flag in the `RunContext` of the rank that gets it. The training loop
+// combines the flags of all ranks between steps, and saves before it stops. Other long work, which
+// has nothing to save, holds an `Abandonable` and calls `check` now and then.
 #pragma once
 
 #include <string_view>
@@ -11,14 +11,14 @@ namespace rondo::stop {
 
 enum class Cause { none, budget, user_signal, termination, hang_up, interrupt };
 
-/// Requests a stop once the current context is so many seconds old.
+/// Requests a stop once the current context is this many seconds old.
 void set_budget(double seconds);
-/// Any thread may ask.
+/// Returns why this rank should stop, or `Cause::none`. Any thread may call it.
 Cause requested();
-/// "SIGTERM"
+/// Returns the cause's name for messages, such as "SIGTERM".
 std::string_view name_of(Cause cause);
 
-/// While one exists, a request makes `check` throw.
+/// Marks work that may be dropped midway: while this object exists, a request makes `check` throw.
 class Abandonable {
  public:
   /// `activity` is a literal that completes "stopped by SIGTERM ...".
@@ -28,8 +28,8 @@ class Abandonable {
   ~Abandonable();
 };
 
-/// Throws an `Error` with `ExitCode::stopped` if the work at hand is to be abandoned. Call it only
-/// where any other local fault could be thrown too, as inside `comm::together`.
+/// Throws an `Error` with `ExitCode::stopped` if a stop was requested and an `Abandonable` exists.
+/// It may throw on this rank alone, so call it only where that is handled, as in `comm::together`.
 void check();
 
 }  // namespace rondo::stop

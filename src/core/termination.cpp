@@ -20,7 +20,7 @@ struct Registry {
   int postponements = 0;
 };
 
-/// It is never destroyed, since a signal may come while the process exits.
+/// Returns the process's registry. It is never destroyed, since a signal may come during exit.
 Registry& registry() {
   static auto* const instance = new Registry;
   return *instance;

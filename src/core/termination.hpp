@@ -1,4 +1,4 @@
-// Ending the process on a signal without leaving half-written files behind.
+// Ends the process on a signal without leaving half-written files behind.
 //
 // A signal handler may do almost nothing, so it only wakes a thread. That thread removes the files
 // that are registered here, and then raises the signal again with its default action.

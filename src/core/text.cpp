@@ -13,11 +13,8 @@ std::string quote(std::string_view text) {
   // fmt escapes bytes that are no UTF-8, and characters that do not print.
   const bool prints = fmt::format("{:?}", shown).size() == shown.size() + 2;
   for (const unsigned char c : shown) {
-    if (!prints && (c < ' ' || c > '~')) {
-      result += fmt::format("\\x{:02x}", c);
-    } else {
-      result += static_cast<char>(c);
-    }
+    const bool is_escaped = !prints && (c < ' ' || c > '~');
+    result += is_escaped ? fmt::format("\\x{:02x}", c) : std::string(1, static_cast<char>(c));
   }
   return result + (text.size() > longest ? "...'" : "'");
 }

@@ -1,5 +1,5 @@
-// What this rank is doing: its phase, and whether it waits for others. The watchdog, the search for
-// stragglers and `--trace` all read it here. Only the main thread changes it.
+// Tracks which phase this rank is in, such as "forward", and whether it is waiting for other ranks.
+// The watchdog, straggler detection and `--trace` read this. Only the main thread changes it.
 #pragma once
 
 #include <cstddef>
@@ -7,10 +7,11 @@
 
 namespace rondo::timeline {
 
-/// Seconds on a clock that never goes back.
+/// Returns the time in seconds on a monotonic clock.
 double now();
 
-/// `phase` is a literal.
+/// Ends the current phase and begins another. `phase` must be a string literal, as it is not
+/// copied.
 void enter(const char* phase);
 
 /// Marks a wait for other ranks, from its construction to its end.
@@ -35,17 +36,17 @@ class Wait {
 const char* phase();
 bool is_waiting();
 
-/// The time in all waits so far in which this rank was ready to go on: time in which another
-/// process had its core does not count.
+/// Returns the total time for which this rank has polled in a `Wait`. Time in which another process
+/// had its core does not count, since the rank could not have worked then anyway.
 double idle_seconds();
 
 struct Span {
-  const char* name;  ///< A phase, or "wait" inside one.
+  const char* name;  ///< The name of a phase, or "wait" for a wait within one.
   double begin;
   double end;
 };
 
-/// Keeps the first `most` spans from now on.
+/// Starts to record phases and waits as spans, up to a limit of `most`.
 void start_recording(std::size_t most);
 std::vector<Span> stop_recording();
 

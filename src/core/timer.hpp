@@ -1,6 +1,6 @@
+// Measures wall time, as a single interval or as totals for named phases.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <map>
 #include <string>
@@ -11,15 +11,13 @@ namespace rondo {
 
 class Stopwatch {
  public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-  void restart() { start_ = Clock::now(); }
+  double seconds() const { return timeline::now() - start_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
+  double start_ = timeline::now();
 };
 
-/// Wall time by phase. Each moment belongs to one phase, so the phases add up to the whole.
+/// Sums wall time by phase. Phases do not nest, so they add up to the whole time that was measured.
 class PhaseTimer {
  public:
   using Totals = std::map<std::string, double, std::less<>>;
@@ -28,19 +26,18 @@ class PhaseTimer {
   void enter(const char* phase) {
     timeline::enter(phase);
     stop();
-    auto found = totals_.find(phase);
-    if (found == totals_.end()) found = totals_.emplace(phase, 0.0).first;
-    current_ = &found->second;
+    current_ = &totals_[phase];
   }
 
+  /// Ends the current phase. The time until the next `enter` is not counted.
   void stop() {
     if (current_ != nullptr) *current_ += watch_.seconds();
     current_ = nullptr;
-    watch_.restart();
+    watch_ = {};
   }
 
   const Totals& totals() const { return totals_; }
-  /// Over all phases, up to the last `enter` or `stop`.
+  /// Returns the sum over all phases, up to the last `enter` or `stop`.
   double total() const {
     double sum = 0;
     for (const auto& phase : totals_) sum += phase.second;

@@ -11,19 +11,19 @@ namespace {
 
 /// Collective. Throws unless all ranks run the same command with the same options.
 void require_agreement(const OptionSet& options, const comm::Communicator& world) {
-  Values mine{"the command " + options.command()};
+  Values own_settings{"the command " + options.command()};
   for (const Option& option : options.all()) {
     if (option.is_per_rank) continue;
     const std::string value = option.show();
-    mine.push_back(fmt::format("--{} {}{}", option.name, value.empty() ? "unset" : value,
-                               option.is_given || value.empty() ? "" : " by default"));
+    own_settings.push_back(fmt::format("--{} {}{}", option.name, value.empty() ? "unset" : value,
+                                       option.is_given || value.empty() ? "" : " by default"));
   }
-  std::string roots = fmt::format("\n{}\n", fmt::join(mine, "\n"));
-  comm::broadcast_all(world, roots);
+  std::string root_settings = fmt::format("\n{}\n", fmt::join(own_settings, "\n"));
+  comm::broadcast_all(world, root_settings);
   comm::together(world, [&] {
     options.check_required();
-    for (const std::string& setting : mine) {
-      if (roots.find(fmt::format("\n{}\n", setting)) != std::string::npos) continue;
+    for (const std::string& setting : own_settings) {
+      if (root_settings.find(fmt::format("\n{}\n", setting)) != std::string::npos) continue;
       throw bad_input(
           "rank {} has {}, unlike rank 0; give all ranks the same flags and config file, and pass "
           "variables on with mpirun -x RONDO_...",

@@ -1,4 +1,5 @@
-// A piece of work with declared options: what the command line runs, and what another program can.
+// The base class of all commands. A command declares its options in its constructor, and `run`
+// checks them and does the work. The command line and other programs use it in the same way.
 #pragma once
 
 #include "comm/cluster.hpp"
@@ -14,7 +15,8 @@ class Command {
   virtual ~Command() = default;
 
   OptionSet& options() { return options_; }
-  /// Whether it saves its work when its context is asked to stop. Other commands ignore that.
+  /// Returns whether the command saves its work and throws when its context is asked to stop. Other
+  /// commands ignore such a request.
   virtual bool saves_on_stop() const { return false; }
 
   /// Collective. Checks the options, which must be the same on all ranks, and does the work, once.

@@ -7,7 +7,8 @@ namespace rondo::options {
 
 enum class Listing { common, all };
 
-/// Returns the options by group, wrapped to 100 columns. If none is marked as common, then all are.
+/// Returns the options by group, wrapped to 100 columns. `Listing::common` lists only those that
+/// are marked as common, unless none is.
 std::string help_text(const OptionSet& options, Listing listing);
 
 /// Returns a Markdown table for each group.

@@ -1,4 +1,5 @@
-// The kinds of option: how each parses its values from text, and shows them in TOML.
+// Implements the kinds of option, such as numbers, paths and choices. Each kind has a function that
+// parses its values from text, and one that formats them as TOML.
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -15,6 +16,7 @@ namespace {
 
 using Arity = Option::Arity;
 
+/// Parses a number, and returns whether it takes up all of `text`.
 template <class T>
 bool parse_whole(const std::string& text, T& value) {
   const char* const last = text.data() + text.size();
@@ -79,7 +81,8 @@ std::string show_list(Values values) {
   return values.empty() ? "" : fmt::format("[{}]", fmt::join(values, ", "));
 }
 
-/// Commas separate paths, unless they are part of a name.
+/// Splits a comma-separated list of paths. The text is taken as one path if a file of that name
+/// exists, or if its first piece is neither an existing file nor a pattern such as "part{rank}".
 Values split_paths(const std::string& text) {
   const Values pieces = split_at_commas({non_empty(text)});
   std::error_code missing;
@@ -95,10 +98,10 @@ Values split_paths(const std::string& text) {
 Values split_at_commas(const Values& values) {
   Values pieces;
   for (const std::string& value : values) {
-    for (std::size_t begin = 0; begin <= value.size();) {
-      const std::size_t end = std::min(value.find(',', begin), value.size());
-      pieces.push_back(value.substr(begin, end - begin));
-      begin = std::min(value.find_first_not_of(' ', end + 1), std::max(end + 1, value.size()));
+    for (std::string_view piece : split_at(value, ",")) {
+      const bool follows_comma = piece.data() != value.data();
+      while (follows_comma && piece.starts_with(' ')) piece.remove_prefix(1);
+      pieces.emplace_back(piece);
     }
   }
   return pieces;

@@ -41,17 +41,18 @@ struct Condition {
 struct Option {
   enum class Arity { none, one, many };
 
-  // A declaration chains these.
+  // A declaration calls these in a chain, to set the option's properties.
 
   Option& required() { return mark(is_required); }
   Option& positional() { return mark(is_positional); }
-  /// Lists it in the short `--help`.
+  /// Lists the option in the short `--help`.
   Option& common() { return mark(is_common); }
-  /// Lets ranks differ in it.
+  /// Allows the ranks to have different values.
   Option& per_rank() { return mark(is_per_rank); }
-  /// Keeps it out of a run's settings.toml.
+  /// Keeps the option out of a run's settings.toml.
   Option& unsaved() { return mark(is_unsaved); }
-  /// Makes a resumed run repeat its value. `value` replaces the text that checkpoints store for it.
+  /// Requires a resumed run to have the same value. Checkpoints store the value as text, which
+  /// `value` supplies if it is given.
   Option& fixed(std::function<std::string()> value = {}) {
     fixed_value = std::move(value);
     return mark(is_fixed);
@@ -71,7 +72,7 @@ struct Option {
   Arity arity = Arity::one;
   /// Parses values into the variable, and throws if they are not allowed.
   std::function<void(const Values&)> set;
-  /// Returns the variable's value in TOML, or nothing if it has none.
+  /// Returns the variable's value in TOML, or an empty string if it is unset.
   std::function<std::string()> show;
   /// Returns the files that the command reads because of this option, if it names any.
   std::function<Values()> inputs{};
@@ -122,13 +123,15 @@ class OptionSet {
                         std::function<std::vector<io::Output>()> list, std::string help);
   /// Declares a size with a unit, as in 2GiB. A default of 0 means none.
   Option& bytes(std::string name, std::size_t& variable, std::string help);
-  /// `T` is `int`, `std::size_t` or `double`. A default below the bounds means "off".
+  /// Declares a number of type `int`, `std::size_t` or `double`. A default below the bounds means
+  /// "off".
   template <class T>
   Option& number(std::string name, T& variable, Bounds<T> bounds, std::string help);
-  /// `T` is `std::size_t` or `double`.
+  /// Declares a list of numbers of type `std::size_t` or `double`.
   template <class T>
   Option& numbers(std::string name, std::vector<T>& variable, Bounds<T> bounds, std::string help);
 
+  /// Declares a choice among the keys of `meanings`, which sets the variable to that key's value.
   template <class T>
   Option& choice(std::string name, T& variable, std::map<std::string, T> meanings,
                  std::string help) {
@@ -158,11 +161,11 @@ class OptionSet {
   /// in the defaults that depend on other options.
   void add_check(std::function<void()> check) { checks_.push_back(std::move(check)); }
 
-  // Using them.
+  // Setting, checking and reading options.
 
   const std::string& command() const { return command_; }
   const std::deque<Option>& all() const { return options_; }
-  /// Throws if there is no option of this name.
+  /// Returns the option of this name, or throws if there is none.
   Option& operator[](const std::string& name);
 
   /// Gives an option its values, as text. An error starts with `origin`, or else with the flag.
@@ -177,8 +180,8 @@ class OptionSet {
   void check_required() const;
   /// Runs the added checks, and then `refuse_ineffective`.
   void check();
-  /// Throws if an option was given that would have no effect. Call it again whenever the conditions
-  /// have more to go by, as they do once a graph is open.
+  /// Throws if an option was given that would have no effect. Call it again when the conditions can
+  /// tell more, as they can once the graph file is open.
   void refuse_ineffective() const;
   /// Throws unless the command may write all of its outputs without replacing an input. The result
   /// locks its output folder, if it has one.
@@ -207,7 +210,7 @@ class OptionSet {
   const io::Path* output_folder_ = nullptr;
 };
 
-/// Splits each value at its commas, so that "a,b" and "c" give "a", "b" and "c".
+/// Splits each value at its commas, so that "a, b" and "c" give "a", "b" and "c".
 Values split_at_commas(const Values& values);
 
 }  // namespace rondo::options

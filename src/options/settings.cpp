@@ -12,7 +12,7 @@
 namespace rondo::options {
 namespace {
 
-/// A run's settings may list a hundred thousand files.
+/// The limit is generous, because a run's settings.toml may list a hundred thousand files.
 constexpr std::size_t kMaxBytes = 16U << 20U;
 
 std::string text_of(const toml::node& node, const std::string& origin) {
@@ -24,7 +24,7 @@ std::string text_of(const toml::node& node, const std::string& origin) {
                   origin);
 }
 
-/// What the user has said for an option, and where.
+/// The values that the user has given for an option, and their origin for error messages.
 struct Setting {
   std::string origin;
   Values values;
@@ -50,9 +50,7 @@ std::map<std::string, Setting> read_config_file(const io::Path& path) {
     Setting setting{fmt::format("{}:{}: {}", path.string(), key.source().begin.line, key.str()),
                     {}};
     if (const toml::array* list = node.as_array()) {
-      for (const toml::node& element : *list) {
-        setting.values.push_back(text_of(element, setting.origin));
-      }
+      for (const toml::node& item : *list) setting.values.push_back(text_of(item, setting.origin));
     } else {
       setting.values.push_back(text_of(node, setting.origin));
     }

@@ -1,22 +1,47 @@
-// Which pass a run keeps, and which passes count towards stopping early.
+// Decides which pass (epoch) is the best so far, and which passes count towards early stopping.
 //
-// The validation score decides. But a score from few examples is noisy, and a lucky one could keep
-// a pass that has learnt next to nothing and then end the run. So where the task knows the loss of
-// a constant prediction, the validation loss has a say too.
+// The validation score decides. But a score from few examples is noisy, and a lucky one could
+// select a pass that has learnt next to nothing, and then end the run. So where the task knows the
+// loss of a constant prediction, the validation loss is considered too.
 #pragma once
+
+#include <cmath>
 
 #include "train/progress.hpp"
 
 namespace rondo::train {
 
-/// Whether a model with this result should take the place of the best pass so far.
-bool beats_best_pass(const nn::Evaluation& result, const Progress& progress);
+/// Returns whether a model with this result should replace the best pass so far. It does if its
+/// score is higher, or if its loss is lower and the best pass's is worse than a constant
+/// prediction's.
+inline bool beats_best_pass(const nn::Evaluation& result, const Progress& progress) {
+  if (!progress.best_step || result.merit() > progress.best_score) return true;
+  return progress.best_loss > result.constant_loss && result.loss < progress.best_loss;
+}
 
 /// Records the result of the pass that has just ended. Returns whether the pass is a plateau, after
-/// which the rate may drop.
-bool record_pass(const nn::Evaluation& result, bool is_best, Progress& progress);
+/// which the learning rate may drop. A plateau counts towards --patience unless the model is still
+/// learning, which a falling loss or a class that it has yet to learn indicates.
+inline bool record_pass(const nn::Evaluation& result, bool is_best, Progress& progress) {
+  const bool is_loss_falling = progress.best_step && result.loss < progress.lowest_loss;
+  if (is_loss_falling || !progress.best_step) progress.lowest_loss = result.loss;
+  if (is_best) {
+    progress.best_step = progress.step;
+    progress.best_score = result.merit();
+    progress.best_loss = result.loss;
+  }
+  const bool is_plateau = !is_best && !progress.repeats_validation;
+  const bool is_learning =
+      result.has_unlearnt_class || (is_loss_falling && std::isfinite(result.constant_loss));
+  progress.passes_since_best = is_plateau && !is_learning ? progress.passes_since_best + 1 : 0;
+  return is_plateau;
+}
 
-/// Words that complete "that model ...", if the result shows it to be useless. Otherwise empty.
-std::string flaw_of(const nn::Evaluation& result);
+/// If the result shows the model to be useless, returns words that complete "that model ...".
+/// Otherwise it returns an empty string.
+inline std::string flaw_of(const nn::Evaluation& result) {
+  return result.loss > result.constant_loss ? "has a higher loss than a constant prediction would"
+                                            : result.flaw;
+}
 
 }  // namespace rondo::train

@@ -1,5 +1,6 @@
 #include "train/checkpoints.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "comm/collectives.hpp"
@@ -27,6 +28,7 @@ Settings Checkpoints::fixed_settings() const {
   return settings;
 }
 
+/// Collective. Returns a digest of the validation data of all sites, which may each have their own.
 std::string Checkpoints::validation_digest() {
   std::string digest = task.validation_digest();
   const std::vector<std::uint64_t> hashes = sites.gather(hash_text(digest));
@@ -45,7 +47,7 @@ Progress Checkpoints::restore() {
   const std::optional<Progress> stored = options.resume ? load_newest(digest) : std::nullopt;
   if (!stored && across != nullptr) across->start();
   Progress progress =
-      stored.value_or(Progress{.owes_validation = task.is_warm_start() && !digest.empty()});
+      stored.value_or(Progress{.is_validation_pending = task.is_warm_start() && !digest.empty()});
   progress.fixed_settings = fixed_settings();
   progress.learning_rate = options.learning_rate;
   if (!digest.empty()) progress.validation_digest = digest;
@@ -54,10 +56,10 @@ Progress Checkpoints::restore() {
 
 /// Scores from other validation data cannot be compared, so the best pass so far is validated on
 /// the new data. This leaves that pass's weights in the task.
-void Checkpoints::score_best_again(Progress& stored) {
+void Checkpoints::revalidate_best(Progress& stored) {
   // If the newest checkpoint ends a pass or the run, the loop validates it, and it competes too.
-  stored.repeats_validation = !stored.owes_validation && !stored.validation_digest.empty();
-  stored.owes_validation = true;
+  stored.repeats_validation = !stored.is_validation_pending && !stored.validation_digest.empty();
+  stored.is_validation_pending = true;
   stored.passes_since_best = 0;
   if (stored.best_step.value_or(stored.step) == stored.step) return stored.forget_best();
 
@@ -77,8 +79,8 @@ void Checkpoints::score_best_again(Progress& stored) {
 std::optional<Progress> Checkpoints::load_newest(const std::string& digest) {
   timeline::enter("resume");
   std::unique_ptr<RootReader> file =
-      across != nullptr ? open_common_checkpoint(sites, folder_, stamp()) : nullptr;
-  const bool is_sites_own = file != nullptr;
+      across != nullptr ? open_common_checkpoint(sites, folder_, site_state()) : nullptr;
+  const bool has_site_state = file != nullptr;
   if (!file) file = open_newest_of_first_site(sites, folder_, options);
   if (!file) return std::nullopt;
 
@@ -91,21 +93,21 @@ std::optional<Progress> Checkpoints::load_newest(const std::string& digest) {
     log::warning("the best pass's checkpoint is gone, so its score no longer counts");
     stored.forget_best();
     stored.model_step = stored.step;
-    stored.owes_validation = true;  // So that even a finished run is saved anew.
+    stored.is_validation_pending = true;  // This makes even a finished run save a new checkpoint.
   }
-  if (!digest.empty() && digest != stored.validation_digest) score_best_again(stored);
+  if (!digest.empty() && digest != stored.validation_digest) revalidate_best(stored);
   if (stored.learning_rate != options.learning_rate) {
     log::warning("--learning-rate was {} and is now {}", stored.learning_rate,
                  options.learning_rate);
   }
-  if (!is_sites_own && stored.at_site.sites > 1) {
+  if (!has_site_state && stored.at_site.sites > 1) {
     log::warning(
         "the sites or their settings have changed, or one lacks its checkpoint; all go on from "
         "this one's weights");
   }
   task.load(*file);
   synchronizer.load(*file);
-  if (is_sites_own) {
+  if (has_site_state) {
     across->set_lineage(stored.at_site.lineage);
     across->load_site(*file);
   } else if (across != nullptr) {
@@ -116,9 +118,14 @@ std::optional<Progress> Checkpoints::load_newest(const std::string& digest) {
 }
 
 void Checkpoints::require_same_run(const Progress& stored, const std::string& origin) const {
-  // A site that leaves or joins takes its rows with it.
+  // A site that leaves or joins takes its rows with it, so the data and the batch size may change.
   const bool has_other_sites = stored.at_site.sites != sites.count();
-  for (const auto& [name, value] : fixed_settings()) {
+  // Another model changes several settings at once, so the error should name that.
+  const Settings all = fixed_settings();
+  std::vector<std::pair<std::string, std::string>> settings(all.begin(), all.end());
+  std::stable_partition(settings.begin(), settings.end(),
+                        [](const auto& pair) { return pair.first == "--model"; });
+  for (const auto& [name, value] : settings) {
     const auto found = stored.fixed_settings.find(name);
     if (found == stored.fixed_settings.end() || found->second == value) continue;
     if (has_other_sites && (name == "--batch-size" || name.starts_with(kTrainingData))) {
@@ -149,7 +156,7 @@ void Checkpoints::open_folder(const std::string& settings_toml, const Progress& 
   on_site_roots(sites, [&] { folder_.open(settings_toml, options.overwrite, progress.step); });
 }
 
-Progress::AtSite Checkpoints::stamp() const {
+Progress::AtSite Checkpoints::site_state() const {
   if (across == nullptr) return {};
   return {sites.count(), sites.index, task.steps_per_pass(), options.link.describe(),
           across->lineage()};
@@ -160,7 +167,7 @@ void Checkpoints::write(const Progress& progress) {
     comm::on_root(site_, [&] { folder_.require_ownership(); });
   };
   require_ownership();
-  // A run whose checkpoints the user has made private stays so.
+  // The new file gets the permissions of the newest one, in case the user has made that private.
   io::Path newest;
   comm::on_root(site_, [&] {
     if (const auto steps = folder_.steps(); !steps.empty()) newest = path_of(steps.back());
@@ -177,9 +184,9 @@ void Checkpoints::write(const Progress& progress) {
 
 void Checkpoints::save(Progress progress) {
   if (across != nullptr) across->wait_for_exchange();
-  progress.at_site = stamp();
+  progress.at_site = site_state();
   write(progress);
-  // No site lets go of an earlier checkpoint until all have this one.
+  // No site may remove an earlier checkpoint until all sites have written this one.
   if (across != nullptr) job_.barrier();
   comm::on_root(site_, [&] { folder_.prune(options.checkpoints_kept); });
 }
@@ -187,7 +194,7 @@ void Checkpoints::save(Progress progress) {
 void Checkpoints::save_alone(Progress progress) {
   const bool is_saved = !folder_.keeps_earlier_run() && exists(path_of(progress.step));
   if (progress.step == 0 || comm::broadcast(site_, is_saved)) return;
-  progress.at_site = stamp();
+  progress.at_site = site_state();
   progress.at_site.method.clear();
   write(progress);
   if (site_.is_root())

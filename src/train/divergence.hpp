@@ -1,4 +1,4 @@
-// Tells a run that has diverged, although its loss is still finite.
+// Detects a run that has diverged although its loss is still finite.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +6,7 @@
 
 namespace rondo::train {
 
-/// It compares the latest loss with that of the first step that it was told of.
+/// A run counts as diverged while its loss is far above that of this command's first step.
 class Divergence {
  public:
   void add_step(double loss) {

@@ -12,7 +12,8 @@ io::Path onnx_path(const FreezeOptions& options) {
   return model_path(options).replace_extension(".onnx");
 }
 
-/// An earlier export is written anew, so that a server never loads a model that is out of date.
+/// Returns whether to write model.onnx. An earlier export is always rewritten, so that a server
+/// never loads one that is out of date.
 bool writes_onnx(const FreezeOptions& options) {
   return options.wants_onnx || io::is_of_kind(onnx_path(options), io::FileKind::onnx);
 }

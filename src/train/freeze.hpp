@@ -1,4 +1,5 @@
-// `rondo ctr freeze` and `rondo gnn freeze`, which copy a model without what only training needs.
+// Implements `rondo ctr freeze` and `rondo gnn freeze`, which copy a model out of a checkpoint,
+// without the optimiser's state and all else that only training needs.
 #pragma once
 
 #include "io/arrays.hpp"

@@ -1,4 +1,4 @@
-// What every `train` command does, whatever its task: it claims the run's folder, restores any
+// Does what every `train` command does, whatever its task: it locks the run's folder, restores any
 // checkpoint, runs the loop, and writes the summary.
 #pragma once
 
@@ -13,40 +13,42 @@ struct Result {
   io::Path model_path;  ///< The best checkpoint, or the last one of a run without validation.
 };
 
-/// What the loop, its checkpoints and its log work with.
+/// References to the objects that the loop, its checkpoints and its log all use.
 struct RunParts {
   const comm::Sites& sites;
   std::span<const double> shares;  ///< Each site's share of the examples.
   const Options& options;
   const Settings& saved_options;  ///< All options by name, with their values in TOML.
-  const Settings& fixed_options;  ///< Those that a resumed run must repeat.
+  const Settings& fixed_options;  ///< The options that a resumed run must repeat.
   Task& task;
   sync::Synchronizer& synchronizer;
-  sync::AcrossSites* across;  ///< The synchronizer again if there are several sites, or else null.
+  /// The same object as `synchronizer` if there are several sites, or else null.
+  sync::AcrossSites* across;
 
   /// Collective. Returns the mean of a value over the sites, weighted by their examples.
   double mean_over_sites(double value) const;
 };
 
-/// Make one first, then prepare the task, and then call `run`. Both calls are collective. In
-/// between, a request to stop abandons the preparations.
+/// A trainer constructs a `Job`, then prepares its task, and then calls `run`. A request to stop
+/// that comes in between ends the command without saving.
 class Job {
  public:
-  /// Throws if the output folder holds files that the options do not allow the run to replace.
+  /// Collective. Throws if the output folder holds files that the options do not allow the run to
+  /// replace. Both sets of options must outlive the job.
   Job(const comm::Cluster& cluster, const Options& options, const options::OptionSet& declared);
 
-  /// The `Task::fixed_settings` of the run that the output folder holds, if any. This job resumes
+  /// Returns the fixed settings of the run that the output folder holds, if any. This job resumes
   /// or replaces that run.
   const std::optional<Settings>& earlier_run() const { return earlier_run_; }
 
   const comm::Sites& sites() const { return sites_; }
 
-  /// For the time that the task spends on its training data before the loop.
+  /// Returns the timer, to which the task adds the time that it spends on its data before the loop.
   PhaseTimer& timer() { return timer_; }
 
-  /// Trains, and writes the summary and the trace. After an early stop, it then throws an `Error`
-  /// with `ExitCode::stopped`.
-  /// `share` is the fraction of all examples that this site trains on.
+  /// Collective. Trains, and writes the summary and the trace. If it was asked to stop, it then
+  /// throws an `Error` with `ExitCode::stopped`. `share` is the fraction of all examples that this
+  /// site trains on.
   Result run(Task& task, double share);
 
  private:

@@ -19,7 +19,8 @@ namespace {
 
 /// A pass ends with a checkpoint, unless the last one is younger than this.
 constexpr double kSecondsWorthSaving = 60;
-/// Checkpoints bring the ranks' times into the log, so that a run that is killed has them too.
+/// A checkpoint also logs each rank's time by phase, at most this often, so that a run which is
+/// killed has those figures too.
 constexpr double kSecondsBetweenPhases = 60;
 
 class Loop : LoopParts {
@@ -29,15 +30,16 @@ class Loop : LoopParts {
         validates_(!task.validation_digest().empty()),
         stragglers_(sites.here.world),
         run_log_(parts, checkpoints.run_log_path(), progress, timer, last_step()) {
-    if (across != nullptr) across->on_silence([this](std::size_t steps) { rescue(steps); });
+    if (across != nullptr)
+      across->on_silence([this](std::size_t steps) { save_without_other_sites(steps); });
   }
 
   stop::Cause run() && {
     try {
       take_steps();
-      return conclude();
-    } catch (const std::exception& fault) {
-      run_log_.add_end("failed", fault.what());
+      return finish_run();
+    } catch (const std::exception& error) {
+      run_log_.add_end("failed", error.what());
       throw;
     }
   }
@@ -48,12 +50,12 @@ class Loop : LoopParts {
               options.learning_rate, count_of(options.batch_size, "example"),
               count_of(task.steps_per_pass(), "step"));
     ProgressBar bar({progress.step, last_step()});
-    if (progress.owes_validation) conclude_step();
+    if (progress.is_validation_pending) validate_and_save();
     while (!is_finished() && !is_stopping_) {
       take_step();
       bar.update(progress.step);
       if (is_pass_end() || is_finished() || progress.step % options.log_every == 0) log_step();
-      conclude_step();
+      validate_and_save();
     }
   }
 
@@ -62,7 +64,7 @@ class Loop : LoopParts {
     return std::min(options.passes > 0 ? options.passes * task.steps_per_pass() : never,
                     options.max_steps > 0 ? options.max_steps : never);
   }
-  /// The pass in which a step lies, from 1.
+  /// Returns the pass that contains a step. Both count from 1.
   std::size_t pass_of(std::size_t step) const { return ceil_div(step, task.steps_per_pass()); }
   bool is_pass_end() const { return progress.step % task.steps_per_pass() == 0; }
   bool has_best() const { return validates_ && progress.best_step.has_value(); }
@@ -71,13 +73,12 @@ class Loop : LoopParts {
   }
   bool is_finished() const { return progress.step >= last_step() || is_out_of_patience(); }
 
-  /// That of the step with this number, from 1.
+  /// Returns the learning rate of a step, which counts from 1.
   double rate_at(std::size_t step) const {
-    const double warmth =
-        step < options.warmup_steps
-            ? static_cast<double>(step) / static_cast<double>(options.warmup_steps)
-            : 1;
-    return options.learning_rate * warmth * progress.rate_share;
+    const auto warmup = static_cast<double>(options.warmup_steps);
+    const double warmup_factor =
+        step < options.warmup_steps ? static_cast<double>(step) / warmup : 1;
+    return options.learning_rate * warmup_factor * progress.rate_factor;
   }
 
   void take_step() {
@@ -88,8 +89,8 @@ class Loop : LoopParts {
     const double scale = 1 / (share * static_cast<double>(examples));
 
     timer.enter("forward");
-    const Random noise = Random(options.seed).fork("dropout").fork(progress.step);
-    const double loss = task.forward(noise, static_cast<float>(scale));
+    const Random dropout = Random(options.seed).fork("dropout").fork(progress.step);
+    const double loss = task.forward(dropout, static_cast<float>(scale));
 
     timer.enter("backward");
     ++progress.step;
@@ -102,8 +103,8 @@ class Loop : LoopParts {
     synchronizer.update_rows(task.row_gradients());
 
     timer.enter("all_reduce");
-    const sync::StepTotals totals = synchronizer.finish_step(own_totals(loss));
-    heed(totals);
+    const sync::StepTotals totals = synchronizer.finish_step(local_totals(loss));
+    apply_totals(totals);
     progress.loss = totals.loss * scale;
     require_finite(progress.loss, "the loss");
     divergence_.add_step(progress.loss);
@@ -115,28 +116,32 @@ class Loop : LoopParts {
     stragglers_.end_step(loop_seconds_);
   }
 
-  sync::StepTotals own_totals(double loss = 0) const {
+  /// Returns this rank's terms of the sum over ranks that ends a step. Only rank 0 adds its clock,
+  /// so that all ranks decide by the same time when to save.
+  sync::StepTotals local_totals(double loss = 0) const {
     return {loss, stop::requested() != stop::Cause::none ? 1.0 : 0.0,
             comm_.is_root() ? watch_.seconds() : 0};
   }
 
-  void heed(const sync::StepTotals& agreed) {
-    is_stopping_ = agreed.stops > 0;
-    loop_seconds_ = std::max(loop_seconds_, agreed.seconds);
+  /// Takes over from that sum whether any rank was asked to stop, and the time.
+  void apply_totals(const sync::StepTotals& totals) {
+    is_stopping_ = totals.stops > 0;
+    loop_seconds_ = std::max(loop_seconds_, totals.seconds);
   }
 
-  /// The sites cannot agree on a checkpoint in time, so this one saves what it has.
-  void rescue(std::size_t steps) {
-    // Not again in the same spell of silence.
-    const bool is_due = !rescued_ || rescued_->seconds() > kSecondsWorthSaving;
+  /// Collective within this site. Saves the first `steps` steps when another site has stopped
+  /// responding, so that they are not lost if the job is aborted.
+  void save_without_other_sites(std::size_t steps) {
+    // The link calls this repeatedly during one outage, so the saves are spaced out.
+    const bool is_due = !since_saved_alone_ || since_saved_alone_->seconds() > kSecondsWorthSaving;
     if (!comm::broadcast(sites.here.world, is_due)) return;
-    Progress reached = progress;
-    reached.step = steps;
-    reached.model_step = has_best() ? *progress.best_step : steps;
-    reached.owes_validation =
+    Progress completed = progress;
+    completed.step = steps;
+    completed.model_step = has_best() ? *progress.best_step : steps;
+    completed.is_validation_pending =
         steps >= last_step() || (validates_ && steps % task.steps_per_pass() == 0);
-    checkpoints.save_alone(reached);
-    rescued_.emplace();
+    checkpoints.save_alone(completed);
+    since_saved_alone_.emplace();
   }
 
   void require_finite(double value, std::string_view what) const {
@@ -160,8 +165,10 @@ class Loop : LoopParts {
     run_log_.add_step(rate_at(progress.step), scores);
   }
 
-  void conclude_step() {
-    progress.owes_validation = false;
+  /// Collective. Validates and saves after a step, if either is due. Sites that take local steps
+  /// use their averaged weights for that, and then return to their own.
+  void validate_and_save() {
+    progress.is_validation_pending = false;
     const bool needs_model = is_finished() || (validates_ && is_pass_end());
     // Before the first step, all sites have the same weights.
     const bool merges = across != nullptr && needs_model && progress.step > 0;
@@ -172,43 +179,44 @@ class Loop : LoopParts {
     const bool is_best = validates_ && needs_model && validate();
     progress.model_step = is_best || !has_best() ? progress.step : *progress.best_step;
     const bool is_due = is_best || is_finished() || is_stopping_ || is_checkpoint_due();
-    if (is_due && !is_called_off() && !would_replace_by_diverged_model()) save();
+    if (is_due && !is_overwrite_cancelled() && !would_replace_by_diverged_model()) save();
     if (merges) across->unmerge();
   }
 
-  /// Collective. Whether a signal has come while the run that this one replaces is still there.
-  /// Ctrl-C is how a user takes back a mistaken --overwrite, so nothing is saved. Launchers turn it
-  /// into other signals, so all of them count.
-  bool is_called_off() const {
+  /// Collective. Returns whether a signal has come before --overwrite has replaced the earlier run.
+  /// Ctrl-C is how a user takes back a mistaken --overwrite, so nothing is saved then. Launchers
+  /// turn Ctrl-C into other signals, so all of them count.
+  bool is_overwrite_cancelled() const {
     return is_stopping_ && !is_finished() && checkpoints.keeps_earlier_run() &&
-           agreed_cause() > stop::Cause::budget;
+           job_stop_cause() > stop::Cause::budget;
   }
 
-  /// Collective. Whether to save now would put a diverged model in the place of an earlier run.
+  /// Collective. Returns whether saving now would replace an earlier run by a diverged model.
   bool would_replace_by_diverged_model() const {
     return checkpoints.keeps_earlier_run() && comm::max(comm_, divergence_.has_diverged());
   }
 
-  /// Collective.
-  stop::Cause agreed_cause() const {
+  /// Collective. Returns the same cause on all ranks, even if they got different signals.
+  stop::Cause job_stop_cause() const {
     return std::ranges::max(comm::all_gather(comm_, stop::requested()));
   }
 
-  /// Calls `work` outside the time that the rate is taken over, and adds its own to a figure.
+  /// Collective. Calls `work` with the phase timer stopped, so that it does not lower the reported
+  /// examples per second. Its time is added to the summary's entry `figure` instead.
   template <class Work>
-  void pause_for(const char* phase, const char* figure, const Work& work) {
+  void run_between_steps(const char* phase, const char* figure, const Work& work) {
     timer.stop();
     timeline::enter(phase);
     const Stopwatch watch;
     work();
     summary.figures[figure] += watch.seconds();
-    heed(own_totals().summed_over(comm_));
+    apply_totals(local_totals().summed_over(comm_));
   }
 
-  /// None if a rank is asked to stop meanwhile.
-  std::optional<nn::Evaluation> sweep_validation_data() {
+  /// Collective. Returns the validation result, or `nullopt` if a request to stop interrupts it.
+  std::optional<nn::Evaluation> try_validate() {
     try {
-      const stop::Abandonable sweep("during validation");
+      const stop::Abandonable validation("during validation");
       return task.validate();
     } catch (const Error& error) {
       if (error.code() != ExitCode::stopped) throw;
@@ -216,16 +224,17 @@ class Loop : LoopParts {
     }
   }
 
-  /// Returns whether the model is the best so far. The unfinished pass that ends a run competes,
-  /// but leaves no trace that would set a resumed run apart from one that never stopped.
+  /// Collective. Validates, and returns whether the model is the best so far. A partial pass at the
+  /// end of a run can be the best too. But it is not recorded in `progress`, so that a run which is
+  /// resumed from there equals one that never stopped.
   bool validate() {
     std::optional<nn::Evaluation> result;
-    pause_for("validate", "validation_seconds", [&] {
-      result = sweep_validation_data();
+    run_between_steps("validate", "validation_seconds", [&] {
+      result = try_validate();
       if (across != nullptr) across->barrier(progress.step);
     });
-    progress.owes_validation = comm::max(comm_, !result);
-    if (!result || progress.owes_validation) return false;
+    progress.is_validation_pending = comm::max(comm_, !result);
+    if (!result || progress.is_validation_pending) return false;
     combine_sites(*result);
     require_finite(result->loss, "the validation loss");
     divergence_.add_validation(result->loss);
@@ -234,7 +243,7 @@ class Loop : LoopParts {
     report(*result, is_best);
     const bool is_plateau = is_pass_end() && record_pass(*result, is_best, progress);
     if (is_plateau && options.plateau_factor < 1) {
-      progress.rate_share *= options.plateau_factor;
+      progress.rate_factor *= options.plateau_factor;
       log::info("the rate drops to {:.3g}", rate_at(progress.step + 1));
     }
     return is_best;
@@ -257,7 +266,7 @@ class Loop : LoopParts {
               result.format(result.logged), result.flaw.empty() ? "" : " (" + result.flaw + ")",
               is_best ? " (best so far)" : "");
     run_log_.add_validation(result, is_best);
-    if (is_best) flaw_of_best_ = flaw_of(result);
+    if (is_best) best_flaw_ = flaw_of(result);
   }
 
   bool is_checkpoint_due() const {
@@ -268,7 +277,7 @@ class Loop : LoopParts {
   }
 
   void save() {
-    pause_for("checkpoint", "checkpoint_seconds", [&] { checkpoints.save(progress); });
+    run_between_steps("checkpoint", "checkpoint_seconds", [&] { checkpoints.save(progress); });
     saved_at_ = loop_seconds_;
     run_log_.add_checkpoint();
     const bool is_last = is_finished() || is_stopping_;
@@ -278,9 +287,10 @@ class Loop : LoopParts {
     }
   }
 
-  stop::Cause conclude() {
+  /// Collective. Fills in the summary, logs the outcome, and returns why the run stopped early.
+  stop::Cause finish_run() {
     timer.stop();
-    if (is_finished() && !progress.owes_validation && would_replace_by_diverged_model()) {
+    if (is_finished() && !progress.is_validation_pending && would_replace_by_diverged_model()) {
       throw failure(
           "training has diverged, so nothing was saved and {} still holds the earlier run; try a "
           "lower --learning-rate",
@@ -305,8 +315,8 @@ class Loop : LoopParts {
                 count_of(summary.steps, "step"),
                 fmt::group_digits(static_cast<std::size_t>(summary.examples_per_second())));
     }
-    if (!is_finished() || progress.owes_validation) {
-      const stop::Cause cause = agreed_cause();
+    if (!is_finished() || progress.is_validation_pending) {
+      const stop::Cause cause = job_stop_cause();
       run_log_.add_end("stopped", stop::name_of(cause));
       return cause;
     }
@@ -314,7 +324,7 @@ class Loop : LoopParts {
     if (summary.steps == 0) log::info("the run was finished already");
     log::info("the model is {}, from pass {}", checkpoints.path_of(progress.model_step).string(),
               pass_of(progress.model_step));
-    if (!flaw_of_best_.empty()) log::warning("in validation, that model {}", flaw_of_best_);
+    if (!best_flaw_.empty()) log::warning("in validation, that model {}", best_flaw_);
     return stop::Cause::none;
   }
 
@@ -325,9 +335,9 @@ class Loop : LoopParts {
   RunLog run_log_;
   comm::Traffic sent_;
   Stopwatch watch_;
-  std::optional<Stopwatch> rescued_;
-  std::string flaw_of_best_;
-  // The same on all ranks.
+  std::optional<Stopwatch> since_saved_alone_;
+  std::string best_flaw_;
+  // These have the same values on all ranks. The times are seconds since the loop began.
   bool is_stopping_ = false;
   double loop_seconds_ = 0;
   double saved_at_ = 0;

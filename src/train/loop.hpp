@@ -1,4 +1,5 @@
-// The one training loop: steps, validation, early stopping and when to save, for every task.
+// The training loop, which all tasks share. It takes the steps, validates after each pass (epoch),
+// stops early, and decides when to save a checkpoint.
 #pragma once
 
 #include "train/checkpoints.hpp"
@@ -13,8 +14,9 @@ struct LoopParts : RunParts {
   Summary& summary;
 };
 
-/// Collective. Trains until the run is finished, or until a rank is asked to stop: then it returns
-/// why. Either way the last step has been saved.
+/// Collective. Trains until the run is finished, or until any rank is asked to stop. Returns the
+/// cause of that request, or `Cause::none`. Either way it saves the last step, unless that would
+/// replace an earlier run by a diverged or interrupted one.
 stop::Cause run_loop(const LoopParts& parts);
 
 }  // namespace rondo::train

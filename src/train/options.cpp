@@ -174,11 +174,11 @@ void declare_sites(OptionSet& options, Options& training) {
       .ineffective(one_site)
       .ineffective(plain_average);
   options.add_check([&] {
-    const auto namings = std::ranges::count(
+    const auto site_flags = std::ranges::count(
         std::array{options.has("site-file"), options.has("site"), options.has("sites")}, true);
-    if (namings > 1)
+    if (site_flags > 1)
       throw bad_input("choose one of --site-file, --site (or RONDO_SITE) and --sites");
-    training.has_sites = namings > 0;
+    training.has_sites = site_flags > 0;
     options.refuse_ineffective();
     if (link.overlap > link.interval) throw bad_input("--sync-overlap may not exceed --sync-every");
     if (!options.has("sync-overlap")) link.overlap = link.interval / 2;

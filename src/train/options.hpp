@@ -1,4 +1,4 @@
-// The options that training has whatever its task (docs/options.md).
+// The training options that click models and graph models share. docs/options.md lists them.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,8 @@ struct EmbeddingOptions {
   store::TableUpdates updates{};
 };
 
-/// `declare` says what each member means. Where 0 is outside an option's range, it means "off".
+/// The help texts in options.cpp explain the members. Where 0 is outside an option's range, it
+/// means "off".
 struct Options {
   io::Path output_dir = "models";
   std::size_t batch_size = 1000;
@@ -48,7 +49,7 @@ struct Options {
   io::Path summary_path;
   io::Path trace_path;
 
-  // The checks fill in the rest.
+  // `OptionSet::check` derives the remaining members from those above.
 
   bool has_set_length = false;  ///< Whether the user has given the passes or the steps.
   /// Whether a task without validation data should hold out some training data to stop early on.

@@ -14,7 +14,7 @@ namespace rondo::train {
 /// A task works this out from the size of its data, and never from the number of ranks.
 enum class JobSize { small, large };
 
-/// The size of a job that trains on a click log with so many rows.
+/// Returns the size of a job that trains on a click log with this many rows.
 constexpr JobSize size_of_click_job(std::size_t rows) {
   return rows < 100'000 ? JobSize::small : JobSize::large;
 }

@@ -19,8 +19,8 @@ Progress parse(const io::Json& json) {
   if (best_step > 0 || json.value("start_is_best", false)) progress.best_step = best_step;
   progress.best_loss = json.value("best_loss", 0.0);
   progress.lowest_loss = json.value("lowest_loss", 0.0);
-  progress.owes_validation = json.value("owes_validation", false);
-  progress.rate_share = json.value("rate_share", 1.0);
+  progress.is_validation_pending = json.value("owes_validation", false);
+  progress.rate_factor = json.value("rate_share", 1.0);
   if (json.contains("sites")) progress.at_site = json.at("sites");
   return progress;
 }
@@ -44,8 +44,8 @@ void Progress::save(io::ArraySink& sink) const {
   json["best_step"] = best_step.value_or(0);
   if (best_step) json.update({{"best_loss", best_loss}, {"lowest_loss", lowest_loss}});
   if (best_step == 0) json["start_is_best"] = true;
-  if (owes_validation) json["owes_validation"] = true;
-  if (rate_share != 1) json["rate_share"] = rate_share;
+  if (is_validation_pending) json["owes_validation"] = true;
+  if (rate_factor != 1) json["rate_share"] = rate_factor;
   if (at_site.sites > 1) json["sites"] = at_site;
 }
 

@@ -1,3 +1,4 @@
+// The training loop's state, which a checkpoint stores as JSON (docs/formats.md).
 #pragma once
 
 #include <cstddef>
@@ -14,40 +15,42 @@ namespace rondo::train {
 /// How far a run has come. With the weights and the optimiser's state, it is all that a resume
 /// needs: the data's position and every random draw follow from the step.
 struct Progress {
-  std::size_t step = 0;  ///< Steps done.
-  double loss = 0;       ///< The mean of the last one.
+  std::size_t step = 0;  ///< The number of completed steps.
+  double loss = 0;       ///< The mean loss of the last step.
   double learning_rate = 0;
   Settings fixed_settings;
 
-  // The best whole pass on the validation data that has this digest. Step 0 is a warm start's
-  // model.
+  // The step that ended the best whole pass, and its score, on the validation data that has this
+  // digest. Step 0 stands for the model that a warm start began with.
   std::string validation_digest;
   std::optional<std::size_t> best_step;
   double best_score = 0;
-  // That pass's validation loss, and the lowest of any pass. They are 0 if they are unknown.
+  // The best pass's validation loss, and the lowest of any pass. They are 0 if they are unknown.
   double best_loss = 0;
   double lowest_loss = 0;
   std::size_t passes_since_best = 0;
 
-  /// What plateaus have left of the rate.
-  double rate_share = 1;
+  /// The product of all --plateau-factor reductions so far. It multiplies the learning rate.
+  double rate_factor = 1;
 
-  /// The checkpoint that `test` and `freeze` should use: this one, or the best.
+  /// The step of the checkpoint that `test` and `freeze` should use: this one, or the best.
   std::size_t model_step = 0;
 
-  /// The run was stopped before it had validated this step.
-  bool owes_validation = false;
-  /// This step was validated before, on other data, and has counted towards patience and plateaus
-  /// already. It is not stored.
+  /// Whether this step is yet to be validated, as it is if a stop interrupted its validation.
+  bool is_validation_pending = false;
+  /// Whether this step was validated before, on other data, and so has already counted towards
+  /// patience and plateaus. It is not stored.
   bool repeats_validation = false;
 
-  /// Of a job at several sites.
+  /// Says which site of a multi-site job wrote the checkpoint, and how the sites synchronised.
   struct AtSite {
     std::size_t sites = 1;
     std::size_t index = 0;
     std::size_t steps_per_pass = 0;
-    std::string method;  ///< Empty if the site saved by itself, and only its weights.
-    std::uint64_t lineage = 0;
+    /// The link's settings as text. It is empty if the site saved without the others, and so stored
+    /// none of the link's state.
+    std::string method;
+    std::uint64_t lineage = 0;  ///< It is equal in checkpoints of sites that trained together.
   };
   AtSite at_site{};
 
@@ -57,7 +60,8 @@ struct Progress {
   }
 
   static Progress load(const io::ArraySource& source);
-  /// That of a checkpoint that need not be intact, if it can be read.
+  /// Reads the progress from a checkpoint without verifying the file. Returns `nullopt` if it
+  /// cannot.
   static std::optional<Progress> peek(const io::Path& path);
   void save(io::ArraySink& sink) const;
 };

@@ -16,9 +16,10 @@
 namespace rondo::train {
 namespace {
 
-double to_microseconds(double seconds) { return std::round(seconds * 1e6) / 1e6; }
+double round_to_microseconds(double seconds) { return std::round(seconds * 1e6) / 1e6; }
 
-/// A flag's value is in TOML, which for numbers, lists and nearly all text is JSON too.
+/// Converts the flags' values from TOML, which for numbers, lists and nearly all text is valid
+/// JSON.
 io::Json flags_as_json(const Settings& flags) {
   io::Json json = io::Json::object();
   for (const auto& [name, text] : flags) {
@@ -84,12 +85,12 @@ void RunLog::add_validation(const nn::Evaluation& result, bool is_best) {
 void RunLog::add_checkpoint() { append("checkpoint", {{"model_step", progress_.model_step}}); }
 
 void RunLog::add_phases() {
-  // By name, since a rank need not have entered every phase.
+  // The times are matched by the phase's name, since a rank need not have entered every phase.
   std::map<std::string, std::vector<double>> by_rank;
   std::size_t rank = 0;
   comm::stream_to_root(comm_, io::Json(timer_.totals()).dump(), [&](std::string_view text) {
     for (const auto& [phase, seconds] : io::Json::parse(text).get<PhaseTimer::Totals>()) {
-      by_rank.try_emplace(phase, comm_.size()).first->second[rank] = to_microseconds(seconds);
+      by_rank.try_emplace(phase, comm_.size()).first->second[rank] = round_to_microseconds(seconds);
     }
     ++rank;
   });
@@ -103,9 +104,9 @@ void RunLog::add_end(std::string_view outcome, std::string_view reason) {
 void RunLog::open(const io::Path& path) {
   try {
     const io::File& file = file_.emplace(io::File::open_or_create(path));
-    is_inside_line_ = file.size() > 0 && file.read_text(file.size() - 1, 1) != "\n";
-  } catch (const std::exception& fault) {
-    warn_once(fault);
+    is_last_line_partial_ = file.size() > 0 && file.read_text(file.size() - 1, 1) != "\n";
+  } catch (const std::exception& error) {
+    warn_once(error);
   }
 }
 
@@ -115,20 +116,20 @@ void RunLog::append(std::string_view event, const io::Json& fields) {
   const std::string rest = fields.dump(-1, ' ', false, io::Json::error_handler_t::replace);
   const std::string line = fmt::format(R"({}{{"event":"{}","step":{},"seconds":{:.3f},{})"
                                        "\n",
-                                       is_inside_line_ ? "\n" : "", event, progress_.step,
+                                       is_last_line_partial_ ? "\n" : "", event, progress_.step,
                                        watch_.seconds(), std::string_view(rest).substr(1));
   try {
-    is_inside_line_ = true;
+    is_last_line_partial_ = true;
     file_->write(file_->size(), std::as_bytes(std::span(line)));
-    is_inside_line_ = false;
-  } catch (const std::exception& fault) {
-    warn_once(fault);
+    is_last_line_partial_ = false;
+  } catch (const std::exception& error) {
+    warn_once(error);
   }
 }
 
-void RunLog::warn_once(const std::exception& fault) {
+void RunLog::warn_once(const std::exception& error) {
   if (std::exchange(has_warned_, true)) return;
-  log::warning("{}; training goes on, but its report will have gaps", fault.what());
+  log::warning("{}; training goes on, but its report will have gaps", error.what());
 }
 
 }  // namespace rondo::train

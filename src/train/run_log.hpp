@@ -1,4 +1,5 @@
-// A run's log for programs: one JSON object a line (docs/report.md).
+// Writes a run's machine-readable log as JSON Lines, from which `rondo report` draws its charts.
+// docs/report.md describes the events.
 #pragma once
 
 #include <optional>
@@ -9,8 +10,8 @@
 
 namespace rondo::train {
 
-/// Every rank makes the same calls, and rank 0 writes. A line that cannot be written is lost with a
-/// warning, and the run goes on. Only the functions that say so communicate.
+/// Every rank makes the same calls, and rank 0 writes. If a line cannot be written, the run goes on
+/// with a warning. Only the functions that are marked as collective communicate.
 class RunLog {
  public:
   /// Collective. Appends the start of this command, which is to end at `last_step`. Later lines
@@ -18,28 +19,29 @@ class RunLog {
   RunLog(const RunParts& parts, const io::Path& path, const Progress& progress,
          const PhaseTimer& timer, std::size_t last_step);
 
-  /// After every step. It writes nothing.
+  /// Adds the latest step to the running means. Call it after every step; it writes nothing.
   void count_step(std::size_t examples);
-  /// The latest step, with means over those since the last such line.
+  /// Logs the latest step, with the mean loss and throughput since the last call.
   void add_step(double rate, const std::map<std::string, double>& metrics);
   void add_validation(const nn::Evaluation& result, bool is_best);
   void add_checkpoint();
-  /// Collective, over all sites. Each rank's time in this command so far.
+  /// Collective over all sites. Logs each rank's time by phase in this command so far.
   void add_phases();
-  /// `outcome` is "finished", "stopped" or "failed".
+  /// Logs the end of the command. `outcome` is "finished", "stopped" or "failed".
   void add_end(std::string_view outcome, std::string_view reason);
 
  private:
-  /// The steps since the last line of one.
+  /// Totals over the steps since the last `add_step`.
   struct Interval {
-    double began_at = 0;  // By the phase timer, which stands still for validation and checkpoints.
+    // This is the phase timer's total, which excludes validation and checkpoints.
+    double began_at = 0;
     std::size_t examples = 0;
-    double loss = 0;  // Summed over the examples.
+    double loss = 0;  // It is summed over the examples.
   };
 
   void open(const io::Path& path);
   void append(std::string_view event, const io::Json& fields);
-  void warn_once(const std::exception& fault);
+  void warn_once(const std::exception& error);
 
   const comm::Communicator& comm_;
   const Progress& progress_;
@@ -47,7 +49,7 @@ class RunLog {
   Stopwatch watch_;
   Interval interval_;
   std::optional<io::File> file_;
-  bool is_inside_line_ = false;  // A kill or a full disk has cut the last one short.
+  bool is_last_line_partial_ = false;  // Whether a kill or a full disk has cut the last line short.
   bool has_warned_ = false;
 };
 

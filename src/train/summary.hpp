@@ -1,9 +1,9 @@
+// Collects a command's results and timings, and writes them as JSON for `--summary`.
 #pragma once
 
 #include <cstddef>
 #include <map>
 #include <string>
-#include <vector>
 
 #include "comm/communicator.hpp"
 #include "core/timer.hpp"
@@ -12,11 +12,11 @@
 
 namespace rondo::train {
 
-/// What a command did, for `--summary` (docs/commands.md).
+/// docs/commands.md lists the keys.
 struct Summary {
   std::size_t steps = 0;
   std::size_t examples = 0;
-  PhaseTimer::Totals phase_seconds;  ///< Together, the time that the rate is taken over.
+  PhaseTimer::Totals phase_seconds;  ///< The throughput is measured over the sum of these times.
   std::map<std::string, double> figures;
   std::map<std::string, std::size_t> counts;
   std::map<std::string, std::string> names;
@@ -26,7 +26,8 @@ struct Summary {
   void add(const nn::Evaluation& evaluation);
   double examples_per_second() const;
 
-  /// Collective. Writes JSON, with the command's `seconds` and peak memory. No path, no file.
+  /// Collective. Writes the JSON file, with the command's wall time and the highest peak memory of
+  /// any rank. It does nothing if `path` is empty.
   void write(const comm::Communicator& comm, const io::Path& path, double seconds) const;
 };
 

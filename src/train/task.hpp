@@ -1,4 +1,5 @@
-// What the one training loop needs from a job.
+// The interface between the training loop and a model with its data, like a `LightningModule`.
+// Click prediction and node classification each implement it.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +15,7 @@
 
 namespace rondo::train {
 
-/// Values by what the user calls them: {"--batch-size", "1000"}.
+/// Maps settings, named as in messages to the user, to their values: {"--batch-size", "1000"}.
 using Settings = std::map<std::string, std::string>;
 
 /// Settings whose names begin with this may change when a site leaves or joins.
@@ -22,8 +23,8 @@ inline constexpr const char* kTrainingData = "the training data";
 
 inline const char* on_or_off(bool is_on) { return is_on ? "on" : "off"; }
 
-/// The loop calls these functions on every rank, and those that say so are collective. A task knows
-/// only the ranks of its site, but its steps are those of the whole job.
+/// The loop calls these functions on every rank. A task communicates only among the ranks of its
+/// site, but its steps are those of the whole job.
 class Task {
  public:
   virtual ~Task() = default;
@@ -44,19 +45,21 @@ class Task {
   /// Collective. Returns the metrics of the latest steps. Their `details` end the log line.
   virtual nn::Evaluation training_metrics() = 0;
 
-  /// Tells validation sets apart. Empty if there is none.
+  /// Returns a digest that identifies the validation data, or an empty string if there is none.
   virtual std::string validation_digest() const = 0;
+  /// Collective. Evaluates the model on this site's validation data.
   virtual nn::Evaluation validate() = 0;
-  /// Whether the first weights are a trained model's. They are then validated as pass 0.
+  /// Returns whether the initial weights are a trained model's. They are then validated as pass 0.
   virtual bool is_warm_start() const { return false; }
 
-  /// Totals over all ranks, for the summary.
+  /// Collective. Returns counters for the summary, summed over the ranks of this site.
   virtual std::map<std::string, std::size_t> counts() = 0;
 
   /// Describes the data, which a resumed run must share with its checkpoint. The options that it
   /// must share are marked in their declarations.
   virtual Settings fixed_settings() const = 0;
-  /// Everything but the network's weights. Arrays that only training needs go under "training/".
+  /// Collective. These save and load all of the task's state except the network's weights. Arrays
+  /// that only training needs go under "training/".
   virtual void save(io::ArraySink& sink) = 0;
   virtual void load(io::ArraySource& source) = 0;
 };

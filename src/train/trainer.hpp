@@ -15,8 +15,8 @@ class Trainer : public options::Command {
  public:
   using Command::Command;
 
-  /// Collective. Runs the command, and returns what it has made. If the context is asked to stop,
-  /// it saves a checkpoint and throws an `Error` with `ExitCode::stopped`.
+  /// Collective. Runs the command, and returns its summary and model. If the context is asked to
+  /// stop, it saves a checkpoint and throws an `Error` with `ExitCode::stopped`.
   Result fit(RunContext& context, const comm::Communicator& world = comm::Communicator::alone()) {
     run(context, world);
     return result_;

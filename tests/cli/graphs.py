@@ -15,7 +15,7 @@ def write_rows(path, rows, separator=","):
 
 
 class Sample:
-    """Node 0 is isolated, and the last has no label. Edges stay within a class."""
+    """A graph whose edges stay within a class. Node 0 is isolated, and the last has no label."""
 
     def __init__(self, nodes=60):
         random = np.random.default_rng(0)

@@ -38,7 +38,7 @@ def needs(name, is_there, remedy):
 
 
 def arguments(words, flags):
-    """True is a bare flag, None no flag, and a list several values."""
+    """Builds arguments. True gives a bare flag, None leaves it out, and a list gives its values."""
     result = words.split()
     for name, value in flags.items():
         if value is not None:
@@ -158,7 +158,7 @@ class Rondo:
         return sorted((self.folder / name).glob("*.h5"))
 
     def frozen(self, name):
-        """The bytes of the model that a run's folder stands for."""
+        """Freezes the model that a run has chosen, and returns the bytes of the file."""
         self("ctr freeze", model_input_dir=name, model_output_dir="frozen")
         return (self.folder / "frozen/model.h5").read_bytes()
 

@@ -1,3 +1,5 @@
+"""Damaged checkpoints, full disks, diverged runs and resumes that must be refused."""
+
 import os
 import signal
 
@@ -71,6 +73,12 @@ def test_another_run_cannot_continue_this_one(rondo, data, flags, cause):
     assert {path: path.read_bytes() for path in (rondo.folder / "models").iterdir()} == before
 
 
+def test_a_resume_with_another_model_names_that_and_not_its_layers(rondo):
+    rondo("ctr train --model dnn --hidden 8 --max-steps 1 --no-eval")
+    result = rondo("ctr train --model lr --max-steps 2 --no-eval --resume", code=2)
+    assert "--model was dnn and is now lr" in only_error(result)
+
+
 def test_a_resume_does_not_lose_the_best_pass_unasked(rondo, data):
     rondo.train(data / "train.txt", valid_data_path=data / "valid.txt", num_passes=1)
     assert "pass --no-eval" in only_error(rondo.train(data / "train.txt", resume=True, code=2))
@@ -95,7 +103,7 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(rondo, data):
     flags = SMALL | {"train_data_path": data / "train.txt", "sparse_feature_dim": 400_000}
     rondo("ctr train", max_steps=1, **flags)
     before = sorted(os.listdir(rondo.folder / "models"))
-    # Half of a checkpoint, and room enough for MPI's own files.
+    # The limit is half of a checkpoint, which still leaves room for MPI's own files.
     limited = after_shell("ulimit -f 24000", 2)
     command = [*limited, *arguments("ctr train --resume --max-steps 2", flags)]
     assert "checkpoint-000000002.h5: cannot write" in only_error(rondo.run(command, code=1))

@@ -1,3 +1,5 @@
+"""How flags, variables and config files are read, and what bad usage prints."""
+
 import json
 import os
 import pty

@@ -1,3 +1,5 @@
+"""The launch scripts, the download scripts and the examples."""
+
 import re
 import shutil
 import tarfile

@@ -1,3 +1,5 @@
+"""Click models learn, resume exactly, and do not depend on the number of ranks or threads."""
+
 import re
 
 import numpy as np
@@ -54,9 +56,8 @@ def test_a_checkpoint_resumes_on_other_ranks(rondo, jobs, task, before, after):
     whole = losses(ranks=before, max_steps=30, model_output_dir="whole")
     last = rondo.summary()["loss"]
     pieces = losses(ranks=before, max_steps=10) + losses(ranks=after, max_steps=30)
-    assert len(pieces) == 30 and pieces == pytest.approx(
-        whole, abs=1.01e-4
-    )  # The log's last digit.
+    # The log rounds to four decimals, so the last digit may differ.
+    assert len(pieces) == 30 and pieces == pytest.approx(whole, abs=1.01e-4)
     assert rondo.summary()["loss"] == pytest.approx(last, abs=1e-5)
 
 

@@ -38,7 +38,7 @@ def kill_during_a_save(job, victim, folder, dice):
     while True:
         wait_for(is_saving, interval=0.0005)
         time.sleep(dice.uniform(0, 0.02))
-        # Stopped first, the victim cannot get past a save that is still seen to be under way.
+        # SIGSTOP comes first, so that the victim cannot finish its save after the check.
         os.kill(victim, signal.SIGSTOP)
         if is_saving():
             return os.kill(victim, signal.SIGKILL)
@@ -68,7 +68,7 @@ def torment(folder, task, kills, seed, ranks=3):
                 job.wait_for_log("training with")
                 kill_during_a_save(job, victim, folder / "models", dice)
             else:
-                if dice.random() < 0.8:  # The rest fall into the start and the resume.
+                if dice.random() < 0.8:  # The other kills hit the start or the resume.
                     job.wait_for_log("training with")
                 time.sleep(dice.uniform(0, 0.5))
                 os.kill(victim, signal.SIGKILL)

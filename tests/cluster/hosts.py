@@ -20,7 +20,7 @@ from pathlib import Path
 
 
 def obstacle():
-    """Why this machine cannot make hosts, if it cannot."""
+    """Returns the reason why this machine cannot simulate hosts, if there is one."""
     if os.geteuid() != 0:
         return "it needs root"
     if not shutil.which("ip"):
@@ -31,7 +31,7 @@ def obstacle():
 
 
 class Hosts:
-    """Each has its own name, address and shared memory, and its own disk under `self.local`."""
+    """Simulated hosts, each with its own name, address, shared memory and disk (`self.local`)."""
 
     def __init__(self, folder, count, link=None):
         """With a `link`, "fast" or "slow", the second half of the hosts are at another site."""
@@ -99,7 +99,7 @@ class Hosts:
         return "far" if is_far else "hub"
 
     def join_sites(self):
-        """By a link whose ends are named wan0 and wan1."""
+        """Connects the two sites by a link whose ends are named wan0 and wan1."""
         self.ip("switch", "link add far up type bridge")
         if self.link == "fast":
             self.ip("switch", "link add wan0 type veth peer name wan1")
@@ -121,12 +121,12 @@ class Hosts:
         return ["ip", "netns", "exec", self.prefix + "switch", *command]
 
     def relay(self, *command):
-        """These end when their input does."""
+        """Starts a process that forwards packets. It ends when its standard input is closed."""
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
         self.relays.append(subprocess.Popen(self.in_switch(*command), **streams))
 
     def link_bytes(self):
-        """Both ways."""
+        """Returns the bytes that have crossed the link between the sites, in both directions."""
         counters = [f"/sys/class/net/wan0/statistics/{way}_bytes" for way in ["rx", "tx"]]
         return sum(map(int, subprocess.check_output(self.in_switch("cat", *counters)).split()))
 
@@ -143,7 +143,7 @@ class Hosts:
         return [self.folder / "on", name, *command]
 
     def disk(self, name):
-        """What a host sees as `self.local`."""
+        """Returns the folder that a host sees as `self.local`."""
         return self.folder / "disks" / name
 
     def processes(self, name):
@@ -155,7 +155,7 @@ class Hosts:
         return int(subprocess.check_output(self.on(name, "cat", counter)))
 
     def set_reachable(self, name, is_reachable):
-        """Without it, the packets of a host or of wan0 vanish, and nobody is told."""
+        """Connects or disconnects a host or wan0. While it is cut off, its packets are lost."""
         master = f"master {self.bridge_of(name)}" if is_reachable else "nomaster"
         self.ip("switch", f"link set {name} {master}")
 

@@ -40,7 +40,7 @@ def missing_programs():
 
 
 class Slurm:
-    """Its daemons run inside the hosts, and end with them."""
+    """A Slurm cluster whose daemons run inside the simulated hosts, and end with them."""
 
     def __init__(self, hosts):
         self.hosts = hosts

@@ -1,3 +1,5 @@
+"""A run whose ranks are killed at random must resume to the same model."""
+
 import pytest
 from faults import torment
 

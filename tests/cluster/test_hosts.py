@@ -1,3 +1,5 @@
+"""Training on several simulated hosts and sites, with private disks and network outages."""
+
 import os
 import re
 import signal
@@ -121,7 +123,10 @@ def test_the_ring_sends_its_share_and_the_interfaces_agree_with_the_count(rondo,
 
 
 def cut_briefly_and_for_good(job, hosts, name, steps_between):
-    """The job must survive the first, and fail on the second. Returns its steps at the first."""
+    """Cuts a link briefly, which the job must survive, and then for good, which must end it.
+
+    Returns the job's steps at the time of the first cut.
+    """
     hosts.set_reachable(name, False)
     time.sleep(0.5)
     hosts.set_reachable(name, True)

@@ -1,3 +1,5 @@
+"""The batch scripts under a real Slurm: pre-emption, time limits, requeueing and srun."""
+
 import contextlib
 import os
 import pty

@@ -34,7 +34,7 @@ def ucx(request, spy):
 
 
 def check_workers(log, ranks):
-    """Each rank has used UCX, and has told it that several threads will call."""
+    """Checks that each rank has used UCX, and has told it that several threads will call."""
     assert re.findall(r"UCX worker: (\w+)", log) == ["multi"] * ranks
 
 

@@ -1,3 +1,4 @@
+// Tests the search for cgroup limits, on folders that imitate /proc and /sys/fs/cgroup.
 #include "core/cgroup.hpp"
 
 #include <fstream>

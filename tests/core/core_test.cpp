@@ -1,3 +1,4 @@
+// Tests ranges, bfloat16, de-duplication, random numbers, threads and text.
 #include <array>
 #include <map>
 #include <numeric>

@@ -1,4 +1,4 @@
-// What libFuzzer calls. The variable FUZZ_TARGET names the target.
+// The entry points that libFuzzer calls. The environment variable FUZZ_TARGET names the target.
 #include "core/log.hpp"
 #include "targets.hpp"
 

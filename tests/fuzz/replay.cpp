@@ -1,7 +1,7 @@
 // Runs the targets on their seeds, which include each input that once showed a fault.
 //
-//     fuzz_replay                   all of them
-//     fuzz_replay TARGET FILE...    these, with Rondo's messages
+//     fuzz_replay                   runs all targets on all seeds
+//     fuzz_replay TARGET FILE...    runs one on these files, and shows Rondo's messages
 #include "core/log.hpp"
 #include "targets.hpp"
 

@@ -9,7 +9,7 @@
 namespace rondo::fuzz {
 namespace {
 
-/// Whether a file of this name would lie inside its folder.
+/// Returns whether a file of this name would lie inside its folder.
 bool is_harmless(std::string_view name) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || std::string_view("._-/").find(c) != std::string_view::npos;
@@ -39,7 +39,8 @@ bool accepts(const std::function<void()>& work) {
     work();
     return true;
   } catch (const std::exception& exception) {
-    // Collective code turns foreign exceptions into failures. Wild weights are a proper one.
+    // The exit code decides, since collective code turns any other exception into an `Error` too. A
+    // failure is legitimate only if the input's weights have made the loss diverge.
     const std::string_view message = exception.what();
     const auto has = [&](const char* words) { return message.find(words) != std::string::npos; };
     log::info("refused: {}", message);

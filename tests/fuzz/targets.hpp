@@ -14,33 +14,34 @@
 namespace rondo::fuzz {
 
 struct Target {
-  std::string_view name;  ///< Of its folder of seeds, too.
+  std::string_view name;  ///< It is also the name of its folder of seeds.
   void (*run)(std::string_view input);
-  /// Makes another input from one, where changing bytes would achieve little.
+  /// Mutates an input whose format is such that changing random bytes would achieve little.
   std::string (*mutate)(std::string_view input, test::Dice& dice) = nullptr;
 };
 
 std::span<const Target> targets();
 
-// parsers.cpp
+// These are defined in parsers.cpp.
 void run_clicks(std::string_view input);
 void run_tables(std::string_view input);
 void run_arrays(std::string_view input);
 void run_logs(std::string_view input);
 void run_messages(std::string_view input);
 
-// stored_files.cpp
+// These are defined in stored_files.cpp.
 void run_stored(std::string_view input);
 std::string mutate_stored(std::string_view input, test::Dice& dice);
 
-/// Of this process alone.
+/// Returns a cluster that consists of this process only.
 const comm::Cluster& cluster();
 
-/// Returns whether `work` accepted its input, and aborts if it threw for another reason than that.
+/// Returns whether `work` accepted its input. It aborts if `work` throws for any reason but bad
+/// input.
 bool accepts(const std::function<void()>& work);
 
-/// An input as files and flags. A line "==> NAME" starts a file, and "==> --FLAG" a flag's value.
-/// What precedes them all is the file "input".
+/// Splits one fuzzer input into files and flags. A line "==> NAME" starts a file, and "==> --FLAG"
+/// a flag's value. What precedes them all is the file "input".
 class Bundle {
  public:
   explicit Bundle(std::string_view input);
@@ -48,7 +49,7 @@ class Bundle {
   const io::Path& folder() const { return folder_.path(); }
   io::Path operator/(std::string_view name) const { return folder() / name; }
   bool has(const std::string& name) const { return parts_.contains(name); }
-  /// Empty if there is none.
+  /// Returns the text of a file or flag, or an empty string if the input has none of that name.
   std::string text(const std::string& name) const { return has(name) ? parts_.at(name) : ""; }
   std::vector<std::string> list(const std::string& name) const;
 

@@ -1,3 +1,4 @@
+// Random inputs and comparisons that the C++ tests share.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +15,7 @@
 
 namespace rondo::test {
 
-/// A seeded sequence of draws.
+/// A random number generator that repeats for the same seed.
 class Dice {
  public:
   explicit Dice(std::uint64_t seed) : random_(seed) {}
@@ -56,8 +57,8 @@ class TempFolder {
   io::Path path_;
 };
 
-/// The largest difference, as a share of the largest expected value. Infinite for NaN or other
-/// sizes.
+/// Returns the largest difference, relative to the largest expected value. It is infinite if there
+/// is a NaN, or if the sizes differ.
 template <class Actual, class Expected>
 double relative_error(const Actual& actual, const Expected& expected) {
   constexpr double infinity = std::numeric_limits<double>::infinity();

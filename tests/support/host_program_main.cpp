@@ -1,4 +1,4 @@
-// Starts MPI as another program would, with no threads and no session.
+// Runs tests with MPI started as a user's own program would: without thread support or a watchdog.
 #define CATCH_CONFIG_RUNNER
 #include <mpi.h>
 

@@ -1,3 +1,4 @@
+// Runs the tests that need no MPI.
 #define CATCH_CONFIG_RUNNER
 #include "support/catch.hpp"
 

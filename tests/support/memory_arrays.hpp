@@ -1,3 +1,4 @@
+// A stand-in for a checkpoint file, so that tests can save and load without a disk.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +13,7 @@
 
 namespace rondo::test {
 
-/// A file's worth of arrays, in memory.
+/// Holds named arrays and their metadata in memory.
 class MemoryArrays final : public io::ArraySink, public io::ArraySource {
  public:
   io::Json& metadata() override { return metadata_; }
@@ -39,7 +40,7 @@ class MemoryArrays final : public io::ArraySink, public io::ArraySource {
     return values;
   }
 
-  /// Collective. Gives all ranks what rank 0 was given.
+  /// Collective. Copies rank 0's arrays to all ranks.
   void share(const comm::Communicator& comm) {
     for (auto& entry : bytes_) comm::broadcast_all(comm, entry.second);
   }

@@ -1,3 +1,4 @@
+// Runs the tests on all ranks of an MPI session.
 #define CATCH_CONFIG_RUNNER
 #include "comm/session.hpp"
 #include "core/log.hpp"

@@ -6,7 +6,7 @@
 namespace rondo::test {
 
 struct OpChain {
-  /// Operations may read the input "x", which has so many columns.
+  /// Operations may read the input "x", which has this many columns.
   OpChain(Precision precision, std::size_t columns, InputShape shape = {})
       : network(precision), x(columns, precision), state{std::move(shape), precision} {
     state.outputs["x"] = &x;

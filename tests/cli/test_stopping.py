@@ -62,7 +62,7 @@ def test_a_stop_cuts_validation_short_and_the_resume_makes_up_for_it(rondo, data
         flags = jobs[task] | {"batch_size": 5000}
     for _ in range(20):
         with rondo.start(f"{task} train", ranks=2, **flags, **ENDLESS) as job:
-            job.wait_for_log("VALID")
+            job.wait_for_log("TRAIN")  # Validation begins right after this line.
             job.process.send_signal(signal.SIGUSR1)
             assert job.wait() == 75
         if "owes_validation" in metadata_of(rondo.checkpoints()[-1])["training"]:

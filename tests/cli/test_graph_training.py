@@ -1,3 +1,5 @@
+"""Training, testing and inference on graphs, through the command line."""
+
 import numpy as np
 import pytest
 from graphs import Sample, write_rows
@@ -14,7 +16,7 @@ def import_tables(rondo, nodes, edges, output):
 
 @pytest.fixture(scope="module")
 def graphs(tmp_path_factory):
-    """A folder with graph files, and in models/ a model of named.h5."""
+    """Returns a folder with graph files, and with a model of named.h5 in models/."""
     program = Rondo(tmp_path_factory.mktemp("graphs"))
     program("gnn generate --nodes 400 --edges 2000 --features 9 --classes 4 --output plain.h5")
     program("gnn generate --nodes 400 --edges 4000 --features 0 --classes 4 --output bare.h5")
@@ -51,6 +53,13 @@ def test_the_layout_does_not_change_the_loss(rondo, graphs, graph, flags):
         losses.append(summary["loss"])
         tests.append(measure(rondo, graphs / graph, **layout)["loss"])
     assert np.ptp(losses) < 1e-4 and np.ptp(tests) < 1e-4
+
+
+def test_a_site_without_examples_logs_its_step(rondo, graphs):
+    flags = {"batch_size": 1, "max_steps": 3, "log_every": 1, "overwrite": True}
+    flat = train(rondo, graphs / "plain.h5", **flags)
+    at_sites = train(rondo, graphs / "plain.h5", ranks=2, sites=2, **flags)
+    assert at_sites["loss"] == pytest.approx(flat["loss"], abs=1e-4)
 
 
 @pytest.mark.parametrize("graph, precision", [("plain.h5", "bf16"), ("bare.h5", "fp32")])
@@ -173,7 +182,7 @@ def test_features_that_are_mostly_zero_train_as_they_do_when_read_whole(rondo, m
     rondo("gnn import words --undirected --output words.h5")
     flags = {"graph": "words.h5", "model": model, "input_dropout": 0.3, "max_steps": 12}
     results = []
-    # A budget keeps the features whole.
+    # A memory budget turns the sparse copy of the features off.
     for more in [{"ranks": 2}, {"memory_budget": "2GiB"}]:
         log = rondo("gnn train --overwrite --summary s.json", **SMALL_GRAPH | flags | more).stderr
         assert ("without their zeros" in log) == ("ranks" in more)

@@ -12,23 +12,24 @@
 
 namespace rondo::nn {
 
-/// Sums from which the scores for classes follow. Those of several targets add up.
+/// Holds the sums from which the scores for classes are computed. The totals of several targets can
+/// be added. `hits` counts true positives, and `labels_and_predictions` is the denominator of the
+/// F1.
 struct ClassTotals {
   double hits = 0;
   double labels_and_predictions = 0;
-  double sum_of_f1 = 0;
-  double classes = 0;  ///< Those that count towards the macro-F1.
+  std::vector<double> f1s;  ///< The macro-F1 is the mean of these classes' scores.
   bool is_multi_label = false;
 
-  // Only an evaluation has the rest.
+  // Training steps leave the rest empty.
 
-  /// The AUC against the other classes, of each class that some examples have and some lack.
+  /// It has the one-vs-rest AUC of each class that has both positive and negative examples.
   std::vector<double> aucs;
   /// The average precision of each target. It is NaN unless the target has two classes.
   std::vector<double> average_precisions;
 };
 
-/// Metrics over all ranks. They are the same on each.
+/// Holds metrics that cover the examples of all ranks. Every rank has the same values.
 struct Evaluation {
   /// Returns the score that chooses the best pass, with the sign that makes higher better.
   double merit() const { return lower_is_better ? -scores.at(metric) : scores.at(metric); }
@@ -37,7 +38,7 @@ struct Evaluation {
 
   std::size_t examples = 0;
   double weight = 0;  ///< The sum of the examples' weights.
-  double loss = 0;    ///< The weighted mean.
+  double loss = 0;    ///< This is the weighted mean over the examples.
 
   // These go into a test's summary under their keys. A score that is undefined is NaN.
   std::map<std::string, double> scores;
@@ -46,15 +47,16 @@ struct Evaluation {
   Diagnosis diagnosis;
 
   std::vector<std::string> logged;   ///< The scores that a TRAIN or VALID line shows, in order.
-  std::vector<std::string> printed;  ///< Those that a TEST line shows.
+  std::vector<std::string> printed;  ///< The scores that a TEST line shows, in order.
   std::string details;               ///< Lines that a test adds to the log, such as a table.
 
   std::string metric;  ///< The logged score that chooses the best pass.
   bool lower_is_better = false;
-  /// A flaw that the scores may hide, such as "predicts one class, 'no', for all nodes".
+  /// It describes any degenerate behaviour that the scores may hide, such as "predicts one class,
+  /// 'no', for all nodes".
   std::string flaw;
-  /// Whether some examples have a class that is predicted for none. Such a pass does not count
-  /// towards early stopping.
+  /// It is set if a class occurs among the labels but is never predicted. Such a pass does not
+  /// count towards early stopping.
   bool has_unlearnt_class = false;
   /// The loss of the best constant prediction, if the objective knows it. A pass that does worse is
   /// replaced by any with a lower loss, whatever their scores.

@@ -53,18 +53,25 @@ Evaluation Evaluator::finish(const comm::Communicator& comm) {
 
 Evaluation pool(std::vector<Evaluation> targets) {
   constexpr std::size_t most_class_tables = 8;
-  std::erase_if(targets, [](const Evaluation& target) { return target.examples == 0; });
-  Evaluation all = std::move(targets.at(0));
+  const auto is_empty = [](const Evaluation& target) { return target.examples == 0; };
+  // A site may get no example of a short batch.
+  if (std::ranges::all_of(targets, is_empty)) return targets.at(0);
+  std::erase_if(targets, is_empty);
+  Evaluation all = std::move(targets.front());
   for (const Evaluation& target : std::span(targets).subspan(1)) {
+    // std::lerp would drop a NaN in its first argument, and so hide a model that has diverged.
+    const double weight = all.weight + target.weight;
+    const auto mean = [&](double so_far, double added) {
+      return (so_far * all.weight + added * target.weight) / weight;
+    };
     all.examples += target.examples;
-    all.weight += target.weight;
-    const double share = target.weight / all.weight;
-    all.loss = std::lerp(all.loss, target.loss, share);
+    all.loss = mean(all.loss, target.loss);
     if (all.class_totals && target.class_totals) {
       add_class_totals(*target.class_totals, all);
     } else {
-      for (auto& [key, score] : all.scores) score = std::lerp(score, target.scores.at(key), share);
+      for (auto& [key, score] : all.scores) score = mean(score, target.scores.at(key));
     }
+    all.weight = weight;
     if (!target.flaw.empty()) all.flaw = target.flaw;
     all.has_unlearnt_class |= target.has_unlearnt_class;
     for (const ClassTable& table : target.diagnosis.class_tables) {

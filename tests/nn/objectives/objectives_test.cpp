@@ -1,3 +1,4 @@
+// Checks each objective's loss, gradient and printing, and the pooling of several targets.
 #include <cmath>
 
 #include "nn/objectives/evaluator.hpp"
@@ -108,7 +109,8 @@ TEST_CASE("an objective prints its prediction") {
 TEST_CASE("the classes of several targets are scored as those of one") {
   const nn::Evaluation first = evaluate_colours({0, 0, 1}, {0, 1, 1});
   CHECK(first.scores.at("accuracy") == Approx(2.0 / 3));
-  CHECK(first.scores.at("macro_f1") == Approx(2.0 / 3));  // Nothing is blue, or is said to be.
+  // Blue is neither a label nor a prediction.
+  CHECK(first.scores.at("macro_f1") == Approx(2.0 / 3));
   const nn::Evaluation second = evaluate_colours({2}, {2});
 
   const nn::Evaluation all = nn::pool({first, evaluate_colours({}, {}), second});
@@ -117,6 +119,20 @@ TEST_CASE("the classes of several targets are scored as those of one") {
   CHECK(all.scores.at("accuracy") == 0.75);
   CHECK(all.scores.at("macro_f1") == Approx((2.0 / 3 + 2.0 / 3 + 1) / 3));
   CHECK(all.diagnosis.class_tables.size() == 2);
+}
+
+TEST_CASE("a loss that is not finite in any target shows in the pooled loss") {
+  const nn::Evaluation sound = evaluate_colours({0, 1}, {0, 1});
+  nn::Evaluation diverged = sound;
+  diverged.loss = std::nan("");
+  CHECK(std::isnan(nn::pool({diverged, sound}).loss));
+  CHECK(std::isnan(nn::pool({sound, diverged}).loss));
+}
+
+TEST_CASE("targets without any example pool to an empty evaluation") {
+  const nn::Evaluation none = nn::pool({evaluate_colours({}, {}), evaluate_colours({}, {})});
+  CHECK(none.examples == 0);
+  CHECK(std::isnan(none.loss));
 }
 
 }  // namespace rondo::test

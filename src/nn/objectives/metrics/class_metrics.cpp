@@ -56,19 +56,19 @@ class ClassMetrics final : public Metrics {
   }
 
   void finish(const comm::Communicator& comm, Evaluation& result) override {
-    if (result.examples == 0) return;
+    if (result.examples == 0 && !is_training_) return;
     std::vector<std::uint64_t> counts = counts_;
     comm.sum(counts);
     ClassTotals totals{.is_multi_label = is_multi_label_};
     for (std::size_t c = 0; c < classes_; ++c) {
       const auto hits = static_cast<double>(counts[at(c, kHits)]);
-      const auto named = static_cast<double>(counts[at(c, kActual)] + counts[at(c, kPredicted)]);
+      const auto denominator =
+          static_cast<double>(counts[at(c, kActual)] + counts[at(c, kPredicted)]);
       totals.hits += hits;
-      totals.labels_and_predictions += named;
-      totals.sum_of_f1 += f1(hits, named);
+      totals.labels_and_predictions += denominator;
       // As in scikit-learn, a class without labels or predictions counts only if examples may have
       // several labels.
-      totals.classes += named > 0 || is_multi_label_ ? 1 : 0;
+      if (denominator > 0 || is_multi_label_) totals.f1s.push_back(f1(hits, denominator));
     }
     if (!is_training_) {
       find_flaws(counts, result);
@@ -127,7 +127,8 @@ class ClassMetrics final : public Metrics {
         target_.examples);
   }
 
-  /// Collective.
+  /// Collective. Computes the AUCs, and for two classes also the average precision and the ROC
+  /// curve.
   void finish_aucs(const comm::Communicator& comm, ClassTotals& totals, Evaluation& result) {
     totals.average_precisions = {std::numeric_limits<double>::quiet_NaN()};
     if (binned_aucs_) {
@@ -199,18 +200,16 @@ void add_class_totals(const ClassTotals& more, Evaluation& result) {
   ClassTotals& all = result.class_totals ? *result.class_totals : result.class_totals.emplace();
   all.hits += more.hits;
   all.labels_and_predictions += more.labels_and_predictions;
-  all.sum_of_f1 += more.sum_of_f1;
-  all.classes += more.classes;
   all.is_multi_label |= more.is_multi_label;
+  std::ranges::copy(more.f1s, std::back_inserter(all.f1s));
   std::ranges::copy(more.aucs, std::back_inserter(all.aucs));
   std::ranges::copy(more.average_precisions, std::back_inserter(all.average_precisions));
 
   std::map<std::string, double>& scores = result.scores;
-  scores = {{"micro_f1", f1(all.hits, all.labels_and_predictions)},
-            {"macro_f1", all.sum_of_f1 / all.classes}};
+  scores = {{"micro_f1", f1(all.hits, all.labels_and_predictions)}, {"macro_f1", mean_of(all.f1s)}};
   if (!all.is_multi_label) scores["accuracy"] = all.hits / static_cast<double>(result.examples);
-  const std::string share_right = all.is_multi_label ? "micro_f1" : "accuracy";
-  result.logged = {share_right};
+  const std::string hit_rate = all.is_multi_label ? "micro_f1" : "accuracy";
+  result.logged = {hit_rate};
   if (all.average_precisions.empty()) return;  // These are the totals of a training step.
 
   result.logged = {all.is_multi_label ? "macro_f1" : "accuracy"};
@@ -222,7 +221,7 @@ void add_class_totals(const ClassTotals& more, Evaluation& result) {
   // label's probability stands in, since the accuracy alone would tie from the first pass on.
   const double ranking = all.aucs.empty() ? std::exp(-result.loss) : mean_of(all.aucs);
   result.metric = "balanced_score";
-  scores[result.metric] = (scores.at(share_right) + ranking) / 2;
+  scores[result.metric] = (scores.at(hit_rate) + ranking) / 2;
   result.logged.insert(result.logged.end(),
                        {all.is_multi_label ? "micro_f1" : "macro_f1", result.metric});
   result.printed = {"accuracy", "macro_f1", "micro_f1", "auc", "average_precision"};

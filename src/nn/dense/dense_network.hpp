@@ -30,15 +30,16 @@ using NetworkSpec = std::vector<OpSpec>;
 
 class DenseNetwork : public Network {
  public:
-  /// Builds the operations, without weights as yet. Those with the flag `dropout` drop this share
-  /// of their output in training. Throws, and names the operation, if the list is no valid network.
+  /// Builds the operations, but gives them no weights yet. Those with the flag `dropout` drop this
+  /// fraction of their output in training. Throws, and names the operation, if the list is not a
+  /// valid network.
   DenseNetwork(const NetworkSpec& spec, InputShape shape, Precision precision, double dropout = 0);
 
   const InputShape& shape() const { return shape_; }
-  /// The width of a row of the embedding table, which follows from the operations that read it.
+  /// Returns the width of the embedding table, which follows from the operations that read it.
   std::size_t table_width() const { return table_width_; }
   Value& output() const { return *output_; }
-  /// The output of the last forward pass, as [examples × outputs].
+  /// Returns the output of the last forward pass, as [examples × outputs].
   MatrixView<const float> logits() const { return output_->data().as<const float>(); }
 
  private:

@@ -63,6 +63,10 @@ std::unique_ptr<DenseOp> make_op(const OpSpec& spec, BuildState& state) {
     arguments.require_all_used();
     if (!state.outputs.emplace(spec.name, &op->output()).second)
       throw bad_input("an earlier operation has the same name");
+    for (const Parameter* parameter : op->parameters()) {
+      if (!state.parameter_names.insert(parameter->name).second)
+        throw bad_input("an earlier operation also has the parameter {}", quote(parameter->name));
+    }
     return op;
   } catch (const Error& error) {
     throw bad_input("operation {}: {}", quote(spec.name), error.what());

@@ -1,4 +1,5 @@
-// What an operation of a dense network is made from (docs/extending.md).
+// Defines the base class of a dense network's operations, the arguments that their constructors
+// read, and the registry that finds them by name (docs/extending.md).
 #pragma once
 
 #include <cmath>
@@ -50,13 +51,14 @@ struct LayerDropout {
   std::string layer{};
 };
 
-/// What the operations that are built so far have produced and used.
+/// Records what the operations that have been built so far produce and use.
 struct BuildState {
   InputShape shape;
   Precision precision;
   float dropout = 0;
-  std::map<std::string, Value*> outputs{};  ///< By the name of their operation.
-  std::set<std::string> consumed{};         ///< The names of the outputs that are an input.
+  std::map<std::string, Value*> outputs{};  ///< The key is the name of the operation.
+  std::set<std::string> consumed{};         ///< These outputs are an input of some operation.
+  std::set<std::string> parameter_names{};
   std::vector<Range> table_columns{};
 };
 

@@ -1,4 +1,4 @@
-// The batch that a dense network reads.
+// Defines the batch that a dense network reads.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +14,8 @@ namespace rondo::nn {
 struct Examples : Batch {
   std::size_t count() const { return floats.rows; }
 
-  MatrixView<const float> floats{};        ///< [examples × floats]
-  MatrixView<const float> rows{};          ///< Rows of the table, among them all that are used.
+  MatrixView<const float> floats{};  ///< [examples × floats]
+  MatrixView<const float> rows{};    ///< These rows of the table include all that the batch uses.
   std::span<const std::uint32_t> index{};  ///< [examples × ids]: the row in `rows` of each id.
 
   // Only training needs the last two.

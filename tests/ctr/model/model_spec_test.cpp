@@ -1,3 +1,4 @@
+// Loads stored lists of operations, both valid and damaged.
 #include "ctr/model/frozen_model.hpp"
 #include "support/catch.hpp"
 #include "support/memory_arrays.hpp"
@@ -59,6 +60,15 @@ TEST_CASE("a fault in a stored list of operations is an error that names it") {
   check({kFields, {"numbers", "spare"}, kOutput}, "'spare': nothing uses its output");
   check({kFields, {"first_order", "linear"}, kOutput, {"add", "sum", {"linear", "output"}}},
         "exactly one operation must read column 0");
+  check({kFields, {"cross", "c", {"fields"}, {{"layers", 1}}}, {"logit", "c1", {"c"}}},
+        "also has the parameter 'c1/weight'");
+  check({kFields,
+         {"dense", "one", {"fields"}, {{"width", 1}}},
+         {"dense", "wide", {"fields"}, {{"width", 65536}}},
+         {"pair_dots", "pairs", {"one", "wide"}},
+         {"batch_norm", "norm", {"pairs"}},
+         {"logit", "output", {"norm"}}},
+        "65536 vectors, and 256 is the limit");
   check({kFields}, "must give 1 logit");
   check({kFields,
          {"dense", "wide", {"fields"}, {{"width", 65536}}},

@@ -1,5 +1,5 @@
-// Batch normalisation (Ioffe and Szegedy, 2015) as PyTorch has it: ε = 1e-5, and running statistics
-// with momentum 0.1 for prediction.
+// Implements batch normalisation (Ioffe and Szegedy, 2015) as PyTorch's SyncBatchNorm does, with ε
+// = 1e-5, and with running statistics of momentum 0.1 for prediction.
 #pragma once
 
 #include <cmath>
@@ -30,6 +30,8 @@ class BatchNorm final : public DenseOp {
 
   void forward(Context& context) override {
     if (context.noise) measure_batch(context);
+    slopes_.resize(width_);
+    offsets_.resize(width_);
     for (const auto& [parameter, target] : {std::pair(&gain_, &slopes_), {&shift_, &offsets_}}) {
       kernels::convert(parameter->weights, Tensor::of({target->data(), 1, width_}));
     }
@@ -51,7 +53,8 @@ class BatchNorm final : public DenseOp {
     }
     context.sum_over_batch(sums);
 
-    // The gradient loses its mean, and its part along the normalised input.
+    // The input's gradient is the output's, less its mean and its component along the normalised
+    // input. For each column, that is an affine function of the output's gradient and of the input.
     std::vector<float> slopes(width_);
     for (std::size_t j = 0; j < width_; ++j) {
       const double along =
@@ -83,7 +86,7 @@ class BatchNorm final : public DenseOp {
     double inverse_deviation;
   };
 
-  /// Turns gains and shifts into the lines that normalise first.
+  /// Folds the normalisation into `gains` and `shifts`, so that gain · x + shift does both steps.
   static void fold(std::span<const Column> columns, std::span<float> gains,
                    std::span<float> shifts) {
     for (std::size_t j = 0; j < columns.size(); ++j) {
@@ -99,12 +102,15 @@ class BatchNorm final : public DenseOp {
     return columns;
   }
 
+  /// Collective. Computes the batch's statistics, and updates the running ones.
   void measure_batch(const Context& context) {
+    sums_.resize(2 * width_ + 1);
+    columns_.resize(width_);
     kernels::sum_moments(input_->data(), std::span(sums_).first(2 * width_));
     sums_.back() = static_cast<double>(input_->rows());
     context.sum_over_batch(sums_);
     examples_ = std::max(sums_.back(), 1.0);
-    const auto follow = [](float& running, double now) {
+    const auto update = [](float& running, double now) {
       running = static_cast<float>(std::lerp(double{running}, now, kMomentum));
     };
     for (std::size_t j = 0; j < width_; ++j) {
@@ -112,8 +118,8 @@ class BatchNorm final : public DenseOp {
       const double variance = sums_[width_ + j] / examples_ - mean * mean;
       columns_[j] = Column::of(mean, variance);
       if (examples_ < 2) continue;
-      follow(running_mean_.master[j], mean);
-      follow(running_variance_.master[j], variance * examples_ / (examples_ - 1));
+      update(running_mean_.master[j], mean);
+      update(running_variance_.master[j], variance * examples_ / (examples_ - 1));
     }
   }
 
@@ -126,12 +132,13 @@ class BatchNorm final : public DenseOp {
   Parameter running_mean_{name_ + "/mean", {width_}};
   Parameter running_variance_{name_ + "/variance", {width_}, 0, 1};
 
-  // Of the last batch.
+  // These describe the last batch. They are allocated on first use, which is after the shapes of a
+  // stored model have been checked.
   double examples_ = 1;
-  std::vector<double> sums_ = std::vector<double>(2 * width_ + 1);
-  std::vector<Column> columns_ = std::vector<Column>(width_);
-  std::vector<float> slopes_ = std::vector<float>(width_);
-  std::vector<float> offsets_ = std::vector<float>(width_);
+  std::vector<double> sums_;
+  std::vector<Column> columns_;
+  std::vector<float> slopes_;
+  std::vector<float> offsets_;
 };
 
 inline const OpRegistration kBatchNorm{op_kind<BatchNorm>("batch_norm")};

@@ -9,8 +9,9 @@
 
 namespace rondo::nn {
 
-/// Copies some columns of the embedding table for each field of each example, side by side. A
-/// multi-valued field gets the mean of its values' rows. The example's numbers may follow.
+/// Looks up some columns of the embedding table for each field of each example, and concatenates
+/// them. A multi-valued field, or bag, gets the mean of its values' rows, as in PyTorch's
+/// EmbeddingBag. The example's numeric features may follow.
 class LookUp {
  public:
   LookUp(const OpArguments& arguments, std::size_t width, bool appends_numbers)
@@ -18,15 +19,15 @@ class LookUp {
         columns_(arguments.claim_table_columns(width)),
         numbers_(appends_numbers ? shape_.numbers : 0) {}
 
-  /// The number of columns that `forward` writes.
-  std::size_t width() const { return of_fields({0, shape_.fields()}).end + numbers_; }
+  /// Returns the number of columns that `forward` writes.
+  std::size_t width() const { return columns_of({0, shape_.fields()}).end + numbers_; }
 
   void forward(const Examples& examples, const Tensor& output) const {
     const MatrixView<const float> rows = examples.rows.slice_columns(columns_);
     kernels::gather_rows(rows, examples.index,
-                         output.slice_columns(of_fields({0, shape_.singles})));
-    for_each_bag([&](Range columns, Range places) {
-      kernels::pool_rows(rows, bags_at(examples, places), output.slice_columns(columns));
+                         output.slice_columns(columns_of({0, shape_.singles})));
+    for_each_bag([&](Range columns, Range slots) {
+      kernels::pool_rows(rows, bags_at(examples, slots), output.slice_columns(columns));
     });
     kernels::convert(Tensor::of(examples.floats.slice_columns({0, numbers_})),
                      output.slice_columns({width() - numbers_, width()}));
@@ -35,9 +36,10 @@ class LookUp {
   /// Overwrites its columns of the examples' row gradients.
   void backward(const Examples& examples, const Tensor& gradient) const {
     const MatrixView<float> sums = examples.row_gradients.slice_columns(columns_);
-    kernels::sum_rows(gradient.slice_columns(of_fields({0, shape_.singles})), examples.index, sums);
-    for_each_bag([&](Range columns, Range places) {
-      kernels::unpool_rows(gradient.slice_columns(columns), bags_at(examples, places), sums);
+    kernels::sum_rows(gradient.slice_columns(columns_of({0, shape_.singles})), examples.index,
+                      sums);
+    for_each_bag([&](Range columns, Range slots) {
+      kernels::unpool_rows(gradient.slice_columns(columns), bags_at(examples, slots), sums);
     });
   }
 
@@ -52,39 +54,39 @@ class LookUp {
       parts.push_back(onnx.node("Flatten", {fields}));
     };
     if (shape_.singles > 0) append(onnx.slice(rows, 1, {0, shape_.singles}, shape_.ids()));
-    for_each_bag([&](Range, Range places) {
-      const auto shares =
-          onnx.node("Unsqueeze", {floats_at(places.moved_by(shape_.numbers)), onnx.integers({1})});
+    for_each_bag([&](Range, Range slots) {
+      const auto weights =
+          onnx.node("Unsqueeze", {floats_at(slots.moved_by(shape_.numbers)), onnx.integers({1})});
       append(onnx.node(
-          "MatMul", {shares, onnx.slice(rows, 1, places.moved_by(shape_.singles), shape_.ids())}));
+          "MatMul", {weights, onnx.slice(rows, 1, slots.moved_by(shape_.singles), shape_.ids())}));
     });
     if (numbers_ > 0) parts.push_back(floats_at({0, numbers_}));
     return onnx.concatenate(parts);
   }
 
  private:
-  Range of_fields(Range fields) const {
+  Range columns_of(Range fields) const {
     return {fields.begin * columns_.size(), fields.end * columns_.size()};
   }
 
-  /// Calls `visit(columns, places)` with a bag's columns of the output, and its places among those
-  /// of all bags.
+  /// Calls `visit(columns, slots)` for each bag, with its columns of the output and its range among
+  /// the slots of all bags. A slot holds one id and its weight in the mean (core/input_shape.hpp).
   template <class Visit>
   void for_each_bag(const Visit& visit) const {
-    Range places;
+    Range slots;
     std::size_t field = shape_.singles;
     for (const std::size_t size : shape_.bags) {
-      places = {places.end, places.end + size};
-      visit(of_fields({field, field + 1}), places);
+      slots = {slots.end, slots.end + size};
+      visit(columns_of({field, field + 1}), slots);
       ++field;
     }
   }
 
-  kernels::Bags bags_at(const Examples& examples, Range places) const {
+  kernels::Bags bags_at(const Examples& examples, Range slots) const {
     const MatrixView<const std::uint32_t> index{examples.index.data(), examples.count(),
                                                 shape_.ids()};
-    return {index.slice_columns(places.moved_by(shape_.singles)),
-            examples.floats.slice_columns(places.moved_by(shape_.numbers))};
+    return {index.slice_columns(slots.moved_by(shape_.singles)),
+            examples.floats.slice_columns(slots.moved_by(shape_.numbers))};
   }
 
   InputShape shape_;
@@ -201,7 +203,7 @@ class FirstOrder final : public DenseOp {
   Value input_{look_up_.width(), Precision::fp32};
   Parameter weight_;
   Parameter bias_;
-  std::vector<float> factors_;  // A one for each field, the weights, and the bias.
+  std::vector<float> factors_;  // It holds a 1 for each field, then the weights, and then the bias.
   std::vector<float> factor_gradients_;
 };
 

@@ -65,6 +65,9 @@ class PairDots final : public DenseOp {
     if (fields_->columns() % width_ != 0)
       throw bad_input("{} columns do not divide into vectors of {}", fields_->columns(), width_);
     const std::size_t count = fields_->columns() / width_;
+    // The output grows as the square of the count, and no stored weight has to match its size.
+    const std::size_t most = std::max<std::size_t>(arguments.shape().fields(), 256);
+    if (count > most) throw bad_input("its input has {} vectors, and {} is the limit", count, most);
     output_ = Value(width_ + count * (count + 1) / 2, arguments.precision());
   }
 
@@ -110,8 +113,8 @@ class PairDots final : public DenseOp {
   Value joined_{width_ + fields_->columns(), lead_->precision()};
 };
 
-/// `cross`: so many `layers` of DCNv2's x ← input ⊙ (x · weight + bias) + x, starting from x =
-/// input. They are one operation, since each of them adds to the input's gradient.
+/// `cross`: applies DCNv2's x ← input ⊙ (x · weight + bias) + x as often as `layers` says, starting
+/// from x = input. The layers are one operation, since each of them adds to the input's gradient.
 class Cross final : public DenseOp {
  public:
   explicit Cross(const OpArguments& arguments) : input_(arguments.input(0)) {
@@ -144,7 +147,7 @@ class Cross final : public DenseOp {
   }
 
   void backward(Context& context) override {
-    const Tensor dy = output_.gradient();  // Of each layer's output in turn.
+    const Tensor dy = output_.gradient();  // It holds the gradient of each layer's output in turn.
     const Tensor through_gate = layers_.front().gate.gradient();
     input_.pass_gradient([&](const Tensor& dx) {
       for (std::size_t i = layers_.size(); i-- > 0;) {
@@ -177,10 +180,10 @@ class Cross final : public DenseOp {
   struct Layer {
     Affine affine;
     Value gate;
-    Value output;  // Unless it is the last.
+    Value output;  // The last layer writes to `output_` instead.
   };
 
-  /// x after so many layers.
+  /// Returns x after this number of layers.
   Value& after(std::size_t layers) {
     if (layers == 0) return *input_;
     return layers == layers_.size() ? output_ : layers_[layers - 1].output;

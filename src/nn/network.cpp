@@ -13,7 +13,7 @@ namespace rondo::nn {
 void Op::export_to_onnx(OnnxBuilder&) const { throw bad_input("this model cannot be exported"); }
 
 void Network::lay_out() {
-  constexpr std::size_t alignment = 32;  // Elements: a cache line even in bf16.
+  constexpr std::size_t alignment = 32;  // This many elements fill a cache line even in bf16.
   std::size_t size = 0;
   for (std::size_t op = ops_.size(); op-- > 0;) {
     for (Parameter* parameter : ops_[op]->parameters()) {
@@ -43,7 +43,7 @@ void Network::bind_weights(const Network& owner) {
 
 void Network::allocate() {
   const std::size_t size = op_boundaries_.empty() ? 0 : op_boundaries_.back();
-  // A weight comes with its gradient. The optimiser's state is checked where it is allocated.
+  // Each weight also needs a gradient. The optimiser checks the size of its own state.
   if (size > machine::memory_bytes() / (2 * sizeof(float))) {
     throw bad_input("a network of {} does not fit, since {}; make it smaller",
                     count_of(size, "weight"), machine::describe_memory());

@@ -1,4 +1,5 @@
-// Operations in a fixed order. The graph never changes, so there is no tape.
+// A network runs a fixed list of operations forward, and then in reverse for the gradients. The
+// list never changes, so there is no autograd tape.
 #pragma once
 
 #include <functional>
@@ -12,8 +13,8 @@
 
 namespace rondo::nn {
 
-/// Parameters and gradients lie in flat buffers in the order in which the backward pass finishes
-/// them, so that a bucket of the all-reduce is a slice.
+/// Owns the operations, and keeps their weights and gradients in flat buffers. These are ordered as
+/// the backward pass finishes them, so that a bucket of the all-reduce is a slice.
 class Network {
  public:
   explicit Network(Precision precision) : precision_(precision) {}
@@ -28,7 +29,7 @@ class Network {
 
   /// Draws each parameter from the random stream of its name.
   void initialize(const Random& random);
-  /// Takes stored weights. Their shapes are checked first, so a damaged file cannot make it
+  /// Loads stored weights. Their shapes are checked first, so a damaged file cannot make it
   /// allocate more than the file holds.
   void load(io::ArraySource& source);
   /// Predicts with the weights of `owner`, which has the same operations and must outlive it.
@@ -49,17 +50,18 @@ class Network {
   /// stay as it is until `backward` has returned.
   void forward_to_train(const Batch& batch, const Random& noise);
 
-  /// Starts from the gradient of the last value. After each operation it calls `finished(count)`:
-  /// the first `count` gradients are final, and their weights are no longer read.
+  /// Runs the backward pass, for which the caller has set the gradient of the network's output.
+  /// After each operation it calls `finished(count)`, which means that the first `count` gradients
+  /// are final and that their weights are no longer read.
   void backward(const std::function<void(std::size_t)>& finished);
 
-  /// The counts that `backward` reports, in order.
+  /// Returns the counts that `backward` reports, in order.
   const std::vector<std::size_t>& op_boundaries() const { return op_boundaries_; }
   const std::vector<Parameter*>& parameters() const { return parameters_; }
   std::span<float> gradients() const { return gradients_.span(); }
-  /// The fp32 master copy. After changing it, call `round_weights`.
+  /// Returns the fp32 master weights. After changing them, call `round_weights`.
   std::span<float> weights() const { return weights_.span(); }
-  /// The copy that a bf16 network computes with; empty in fp32.
+  /// Returns the copy that a bf16 network computes with. It is empty in fp32.
   std::span<BFloat16> rounded_weights() const { return rounded_.span(); }
   void round_weights();
 
@@ -67,6 +69,7 @@ class Network {
   /// Gives each parameter its slice of the flat buffers.
   void lay_out();
   void allocate();
+  /// Points each parameter at its slice of the weights of `owner`.
   void bind_weights(const Network& owner);
   void run(const Batch& batch, Range ops);
 

@@ -1,5 +1,5 @@
-// A network's prediction as a list of ONNX operators of opset 13, for export. It knows no file
-// format.
+// Collects a network's forward pass as ONNX operators and constants of opset 13. It does not depend
+// on protobuf; ctr/model/onnx.cpp turns the lists into a file.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ class OnnxBuilder {
   explicit OnnxBuilder(std::size_t table_width) : table_width_(table_width) {}
 
   static constexpr int kOpset = 13;
-  // What the operations take as given.
+  // These name the graph's two inputs and the embedding table, which the exporter provides.
   static constexpr const char* kIds = "ids";
   static constexpr const char* kFloats = "floats";
   static constexpr const char* kTable = "embedding";
@@ -30,10 +30,10 @@ class OnnxBuilder {
     std::vector<Name> inputs;
     Name output;
     Attributes attributes;
-    std::vector<std::int64_t> permutation{};  ///< The attribute `perm`.
+    std::vector<std::int64_t> permutation{};  ///< This becomes the attribute `perm`.
   };
 
-  /// It has floats or integers.
+  /// A constant tensor. Either `floats` or `integers` holds its values, and the other is empty.
   struct Constant {
     Name name;
     std::vector<std::size_t> dimensions;
@@ -41,19 +41,21 @@ class OnnxBuilder {
     std::vector<std::int64_t> integers;
   };
 
-  /// These return the name of what they add.
+  /// Adds an operator. This and the functions below return the name of the tensor that they add.
   Name node(std::string type, std::vector<Name> inputs, Attributes attributes = {});
   Name constant(const Parameter& parameter);
   Name floats(std::vector<float> values);
   Name integers(const std::vector<std::size_t>& values);
-  /// `size` is that of the axis.
+  /// Slices an axis that has `size` elements. It adds nothing if `range` covers them all.
   Name slice(const Name& input, std::size_t axis, Range range, std::size_t size);
   Name concatenate(const std::vector<Name>& inputs);
-  /// Of each example's matrix.
+  /// Transposes each example's matrix in a tensor of [examples × rows × columns].
   Name transpose(const Name& input);
-  /// Over an axis, which stays with size 1.
+  /// Sums over an axis, and keeps that axis with size 1.
   Name sum(const Name& input, std::size_t axis);
 
+  /// Returns the name of the tensor that holds `value`. The operation that computes it assigns
+  /// this.
   Name& operator[](const Value& value) { return values_[&value]; }
 
   std::size_t table_width() const { return table_width_; }

@@ -1,4 +1,4 @@
-// The parts of a network: values, parameters, and the operations between them.
+// Defines the parts of a network: values, parameters, and the operations between them.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,8 @@
 
 namespace rondo::nn {
 
-/// A matrix with a row an example, and its gradient. The operation that makes it sets its rows.
+/// Holds a matrix with one row for each example, and its gradient. The operation that computes it
+/// sets the number of rows in each forward pass.
 class Value {
  public:
   Value(std::size_t columns, Precision precision) : columns_(columns), precision_(precision) {}
@@ -26,11 +27,12 @@ class Value {
   Precision precision() const { return precision_; }
   void set_rows(std::size_t rows) { rows_ = rows; }
 
-  /// Whether a ReLU makes it, so that its gradient counts only where it is not zero.
+  /// Returns whether it is the output of a ReLU, whose gradient matters only where the value is not
+  /// zero.
   bool is_rectified() const { return is_rectified_; }
   void set_rectified(bool is_rectified) { is_rectified_ = is_rectified; }
 
-  // Storage comes with first use, so a network that only predicts holds no gradients.
+  // These allocate on first use, so a network that only predicts holds no gradients.
   Tensor data() { return view(data_); }
   Tensor gradient() { return view(gradient_); }
 
@@ -50,7 +52,7 @@ class Value {
   Buffer<std::byte> gradient_;
 };
 
-/// An operation's input. A value may feed several, whose gradients add up.
+/// Connects a value to an operation that reads it. If several do, their gradients are summed.
 class Input {
  public:
   explicit Input(Value& value) : value_(value), number_(++value.consumers_) {}
@@ -58,10 +60,11 @@ class Input {
   Value& operator*() const { return value_; }
   Value* operator->() const { return &value_; }
 
-  /// Calls `write(gradient)`, which overwrites that with this operation's part.
+  /// Calls `write(gradient)`, which must overwrite that tensor with this operation's contribution
+  /// to the input's gradient.
   template <class Write>
   void pass_gradient(const Write& write) {
-    // The last to be wired is the first in the backward pass.
+    // The consumer that was added last runs first in the backward pass, so it need not accumulate.
     if (number_ == value_.consumers_) return write(value_.gradient());
     const Tensor part = value_.view(part_);
     write(part);
@@ -78,30 +81,32 @@ class Input {
 struct Parameter {
   std::string name;
   std::vector<std::size_t> dimensions;
-  float initial_bound = 0;  ///< It starts uniform in `initial_mean` ± this.
+  float initial_bound = 0;  ///< The initial values are uniform in `initial_mean` ± this.
   float initial_mean = 0;
-  /// Whether it starts right where the one before it ends, so that one product can use both.
+  /// If set, it follows the previous parameter without padding, so that one product can use both.
   bool is_stacked = false;
 
-  /// Whether it is measured and not trained. Its gradient stays zero.
+  /// If set, it is a running statistic, like a buffer in PyTorch, and its gradient stays zero.
   bool is_statistic = false;
 
-  // Set by the network. A vector is seen as one row.
+  // The network sets the rest. A vector counts as a matrix of one row.
   Range slice{};
-  Tensor weights{};           ///< In the network's precision.
-  std::span<float> master{};  ///< In fp32. In a step of bf16, a rank updates only its own part.
+  Tensor weights{};  ///< These are in the network's precision.
+  /// These are in fp32. While training in bf16, a rank updates only its own segment of them.
+  std::span<float> master{};
   MatrixView<float> gradient{};
 
   std::span<float> flat_gradient() const { return {gradient.data, slice.size()}; }
 };
 
-/// What one thread reuses from one operation to the next.
+/// Holds the scratch memory that one thread reuses from one operation to the next.
 struct Workspace {
   kernels::Multiplier multiplier;
   Buffer<float> strip;
   Buffer<float> product;
-  Buffer<std::byte> factor;    ///< In the network's precision.
-  std::span<float> gradients;  ///< Where the thread adds to an operation's.
+  Buffer<std::byte> factor;  ///< It holds an operand in the network's precision.
+  /// The thread accumulates the current operation's parameter gradients here.
+  std::span<float> gradients;
 };
 
 /// The input of one forward pass. It is a value apart from the network, so a task may prepare one
@@ -110,7 +115,7 @@ struct Batch {
   virtual ~Batch() = default;
 };
 
-/// What the network provides to its operations during a forward or a backward pass.
+/// Holds what the network provides to its operations during a forward or a backward pass.
 struct Context {
   /// Returns the batch of the latest forward pass. It throws if that is not a `Kind`.
   template <class Kind>
@@ -127,13 +132,13 @@ struct Context {
   std::vector<Workspace> workspaces;  ///< There is one for each thread.
   Buffer<float> partial_sums;
 
-  /// For products that run on all threads.
+  /// Returns the multiplier for products that run on all threads.
   kernels::Multiplier& multiplier() { return workspaces.front().multiplier; }
 };
 
 class OnnxBuilder;
 
-/// A coarse operation with a hand-written backward pass. It holds references to its values.
+/// An operation is a whole layer with a hand-written backward pass. It refers to its input values.
 class Op {
  public:
   virtual ~Op() = default;
@@ -142,8 +147,8 @@ class Op {
 
   virtual void forward(Context& context) = 0;
 
-  /// From the output's gradient, which it may change, overwrites the gradients of its parameters,
-  /// and passes one to each input.
+  /// Overwrites the gradients of its parameters, and passes a gradient to each input. It reads the
+  /// gradient of its output, and may modify that.
   virtual void backward(Context& context) = 0;
 
   /// Adds the ONNX operators that compute its prediction, or throws if it cannot be exported.

@@ -12,7 +12,7 @@ EXTRAS = "--fanouts 4,3,2 --layer-norm --residual --normalize-features"
 
 
 def write_tables(rondo):
-    """Directed, with ids as text, loops, and an isolated node."""
+    """Writes a directed graph with text ids, self-loops and an isolated node."""
     for name, rows in zip(["nodes", "edges"], Sample().tables("p{}".format), strict=True):
         write_rows(rondo.folder / f"{name}.csv", rows)
     rondo("gnn import --nodes nodes.csv --edges edges.csv --directed --output graph.h5")

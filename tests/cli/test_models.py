@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from harness import ROOT, SMALL, arrays_of, clicks_of, lines_of, only_error
 
-# Everything that must not depend on the ranks, at once.
+# These flags combine all features whose results must not depend on the number of ranks.
 REGULARIZED = {
     "model": "dcnv2",
     "cross_layers": 1,

@@ -9,7 +9,7 @@ MODELS = ["lr", "fm", "dnn", "wide-deep", "deepfm", "dcnv2", "dlrm"]
 
 @pytest.fixture(scope="module")
 def logs(tmp_path_factory):
-    """A log with a bag, with its number as a number and as a token; and one without the bag."""
+    """Prepares logs with a bag and a number, with that number as a token, and without the bag."""
     program, dice = Rondo(tmp_path_factory.mktemp("logs")), random.Random(0)
     rows = []
     for _ in range(700):

@@ -15,7 +15,7 @@ def precision_in(result):
 
 
 def spread_over_ranks(rondo, task, flags, env):
-    """The precisions that runs on 1, 2, 3 and 5 ranks took, and each probability's range."""
+    """Returns the precisions of runs on 1, 2, 3 and 5 ranks, and each probability's range."""
     precisions, predictions = set(), []
     for ranks in [1, 2, 3, 5]:
         folder = f"on-{ranks}"

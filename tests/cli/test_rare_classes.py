@@ -15,7 +15,7 @@ FLAGS = SMALL_GRAPH | {"batch_size": 250}
 
 
 def import_labels(rondo, labels, signal, **flags):
-    """Feature 0 tells the rare nodes by `signal` deviations, and feature 1 the odd nodes."""
+    """Shifts feature 0 of rare nodes by `signal` deviations. Feature 1 marks the odd nodes."""
     dice = np.random.default_rng(0)
     features = dice.normal(size=(COUNT, 6))
     features[:, 0] += signal * IS_RARE
@@ -35,7 +35,7 @@ def measure(rondo, **flags):
 
 
 def ranking_of(rondo, name):
-    """The AUC and the average precision of the rare test nodes, by their definitions."""
+    """Computes the rare class's AUC and average precision on the test nodes, naively."""
     text = rondo("gnn infer --graph g.h5 --model-path models --print probabilities").stdout
     column = text.partition("\n")[0].split("\t").index(name) - 1
     chances, is_rare = table_of(text, header=True)[1][IS_TEST, column], IS_RARE[IS_TEST]

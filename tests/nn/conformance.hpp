@@ -15,7 +15,7 @@
 
 namespace rondo::test {
 
-/// Inputs and parameters by name, each row by row.
+/// Holds the inputs and parameters by name, in row-major order.
 using Variables = std::map<std::string, std::vector<double>>;
 using Reference = std::function<std::vector<double>(const Variables&)>;
 
@@ -27,10 +27,10 @@ struct Differentiable {
 
 inline constexpr std::uint64_t kNoiseSeed = 2;
 
-/// How the test reaches the operation's output.
+/// Gives the test access to the operation's output and its gradient.
 struct Outlet {
   std::function<Tensor()> data;
-  std::function<Tensor()> gradient;  ///< Called once after each forward pass.
+  std::function<Tensor()> gradient;  ///< It is called once after each forward pass.
   std::function<void()> after_backward = [] {};
 };
 
@@ -38,7 +38,8 @@ inline Outlet outlet_of(nn::Value& value) {
   return {[&] { return value.data(); }, [&] { return value.gradient(); }};
 }
 
-/// `network` is wired but not initialised. Its inputs are given random values here.
+/// Checks a network that has its operations but no weights yet. It fills the inputs with random
+/// values.
 inline void check_conformance(nn::Network& network, const nn::Batch& batch, const Outlet& output,
                               std::vector<Differentiable> variables, const Reference& reference) {
   Dice dice(7);
@@ -53,7 +54,7 @@ inline void check_conformance(nn::Network& network, const nn::Batch& batch, cons
   for (const Differentiable& variable : variables) point[variable.name] = values_of(variable.value);
   const double tolerance = network.precision() == Precision::fp32 ? 1e-5 : 2e-2;
 
-  // Twice, since a backward pass must overwrite the gradients of the last.
+  // It runs twice, since a backward pass must overwrite the gradients of the previous one.
   std::vector<double> upstream;
   for (int pass = 0; pass < 2; ++pass) {
     network.forward_to_train(batch, Random(kNoiseSeed));

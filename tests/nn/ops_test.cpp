@@ -1,3 +1,4 @@
+// Checks each operation of the dense networks against a naive reference (conformance.hpp).
 #include "conformance.hpp"
 #include "support/operations.hpp"
 
@@ -6,7 +7,7 @@ namespace {
 
 using Doubles = std::vector<double>;
 
-/// x · weight, plus the bias if the layer has one.
+/// Returns x · weight, plus the bias if the layer has one.
 Doubles affine(const Variables& at, const std::string& layer, const Doubles& x,
                std::size_t inputs) {
   const Doubles& weight = at.at(layer + "/weight");
@@ -23,7 +24,7 @@ Doubles affine(const Variables& at, const std::string& layer, const Doubles& x,
   return y;
 }
 
-/// The dot products of all pairs among `count` vectors.
+/// Returns the dot products of all pairs among `count` vectors.
 Doubles naive_pair_dots(const double* vectors, std::size_t count, std::size_t width) {
   Doubles dots;
   for (std::size_t a = 1; a < count; ++a) {
@@ -34,9 +35,9 @@ Doubles naive_pair_dots(const double* vectors, std::size_t count, std::size_t wi
   return dots;
 }
 
-/// A network with an input "x", in each precision and with several numbers of rows.
-struct Rig : OpChain {
-  Rig(Precision precision, std::size_t count, std::size_t columns)
+/// Holds a network with one input, "x", of the given precision and shape.
+struct OpFixture : OpChain {
+  OpFixture(Precision precision, std::size_t count, std::size_t columns)
       : OpChain(precision, columns), rows(count), keys(count) {
     set_thread_count(2);
     x.set_rows(rows);
@@ -49,7 +50,7 @@ struct Rig : OpChain {
                       reference);
   }
 
-  /// dropout(relu(y)) for the layer of that name.
+  /// Returns dropout(relu(y)), with the mask of an operation that is named "layer".
   Doubles activate(Doubles y, std::size_t columns, float rate) const {
     std::vector<float> mask(y.size(), 1.0F);
     kernels::drop({rate, Random(kNoiseSeed).fork("layer"), keys},
@@ -69,20 +70,20 @@ TEST_CASE("layers conform", "[nn]") {
   constexpr std::size_t inputs = 83;
   constexpr std::size_t outputs = 70;
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
-  Rig rig(precision, GENERATE(0, 1, 131), inputs);
-  CAPTURE(name_of(precision), rig.rows);
+  OpFixture fixture(precision, GENERATE(0, 1, 131), inputs);
+  CAPTURE(name_of(precision), fixture.rows);
   const auto plain = [](const Variables& at) { return affine(at, "layer", at.at("x"), inputs); };
-  SECTION("project") { rig.check({"project", "layer", {"x"}, {{"width", outputs}}}, plain); }
-  SECTION("logit") { rig.check({"logit", "layer", {"x"}}, plain); }
+  SECTION("project") { fixture.check({"project", "layer", {"x"}, {{"width", outputs}}}, plain); }
+  SECTION("logit") { fixture.check({"logit", "layer", {"x"}}, plain); }
   SECTION("dense") {
-    const float rate = rig.state.dropout = GENERATE(0.0F, 0.3F);
-    rig.check({"dense", "layer", {"x"}, {{"width", outputs}, {"dropout", 1}}},
-              [&](const Variables& at) { return rig.activate(plain(at), outputs, rate); });
+    const float rate = fixture.state.dropout = GENERATE(0.0F, 0.3F);
+    fixture.check({"dense", "layer", {"x"}, {{"width", outputs}, {"dropout", 1}}},
+                  [&](const Variables& at) { return fixture.activate(plain(at), outputs, rate); });
   }
   SECTION("two logits of one input") {
-    rig.add({"logit", "other", {"x"}});
-    rig.add({"logit", "layer", {"x"}});
-    rig.check({"add", "sum", {"other", "layer"}}, [&](const Variables& at) {
+    fixture.add({"logit", "other", {"x"}});
+    fixture.add({"logit", "layer", {"x"}});
+    fixture.check({"add", "sum", {"other", "layer"}}, [&](const Variables& at) {
       Doubles y = affine(at, "other", at.at("x"), inputs);
       std::ranges::transform(y, plain(at), y.begin(), std::plus());
       return y;
@@ -92,21 +93,21 @@ TEST_CASE("layers conform", "[nn]") {
 
 TEST_CASE("batch norm conforms", "[nn]") {
   constexpr std::size_t width = 37;
-  Rig rig(GENERATE(Precision::fp32, Precision::bf16), GENERATE(0, 131), width);
-  const float rate = rig.state.dropout = GENERATE(0.0F, 0.3F);
-  rig.check({"batch_norm", "layer", {"x"}, {{"dropout", 1}}}, [&](const Variables& at) {
+  OpFixture fixture(GENERATE(Precision::fp32, Precision::bf16), GENERATE(0, 131), width);
+  const float rate = fixture.state.dropout = GENERATE(0.0F, 0.3F);
+  fixture.check({"batch_norm", "layer", {"x"}, {{"dropout", 1}}}, [&](const Variables& at) {
     Doubles y = at.at("x");
     for (std::size_t j = 0; j < width; ++j) {
       double mean = 0;
       double variance = 0;
-      for (std::size_t i = j; i < y.size(); i += width) mean += y[i] / double(rig.rows);
+      for (std::size_t i = j; i < y.size(); i += width) mean += y[i] / double(fixture.rows);
       for (std::size_t i = j; i < y.size(); i += width)
-        variance += std::pow(y[i] - mean, 2) / double(rig.rows);
+        variance += std::pow(y[i] - mean, 2) / double(fixture.rows);
       for (std::size_t i = j; i < y.size(); i += width)
         y[i] = (y[i] - mean) / std::sqrt(variance + 1e-5) * at.at("layer/gain")[j] +
                at.at("layer/shift")[j];
     }
-    return rig.activate(y, width, rate);
+    return fixture.activate(y, width, rate);
   });
 }
 
@@ -115,13 +116,13 @@ TEST_CASE("interactions conform", "[nn]") {
   const std::size_t width = GENERATE(3, 18);
   const std::size_t fields = width == 3 ? 19 : 3;
   const std::size_t columns = fields * width;
-  Rig rig(precision, GENERATE(0, 70), columns);
-  CAPTURE(name_of(precision), width, rig.rows);
+  OpFixture fixture(precision, GENERATE(0, 70), columns);
+  CAPTURE(name_of(precision), width, fixture.rows);
   SECTION("second order, which leaves the last columns alone") {
-    rig.state.shape.singles = fields - 1;
-    rig.check({"second_order", "sum", {"x"}, {{"width", width}}}, [&](const Variables& at) {
+    fixture.state.shape.singles = fields - 1;
+    fixture.check({"second_order", "sum", {"x"}, {{"width", width}}}, [&](const Variables& at) {
       Doubles y;
-      for (std::size_t i = 0; i < rig.rows; ++i) {
+      for (std::size_t i = 0; i < fixture.rows; ++i) {
         const Doubles dots = naive_pair_dots(&at.at("x")[i * columns], fields - 1, width);
         y.push_back(std::reduce(dots.begin(), dots.end()));
       }
@@ -129,11 +130,11 @@ TEST_CASE("interactions conform", "[nn]") {
     });
   }
   SECTION("pair dots") {
-    rig.add({"project", "lead", {"x"}, {{"width", width}}});
-    rig.check({"pair_dots", "pairs", {"lead", "x"}}, [&](const Variables& at) {
+    fixture.add({"project", "lead", {"x"}, {{"width", width}}});
+    fixture.check({"pair_dots", "pairs", {"lead", "x"}}, [&](const Variables& at) {
       const Doubles leads = affine(at, "lead", at.at("x"), columns);
       Doubles y;
-      for (std::size_t i = 0; i < rig.rows; ++i) {
+      for (std::size_t i = 0; i < fixture.rows; ++i) {
         Doubles vectors(&leads[i * width], &leads[i * width] + width);
         std::ranges::copy(vectors, std::back_inserter(y));
         std::copy_n(&at.at("x")[i * columns], columns, std::back_inserter(vectors));
@@ -144,7 +145,7 @@ TEST_CASE("interactions conform", "[nn]") {
     });
   }
   SECTION("cross") {
-    rig.check({"cross", "layer", {"x"}, {{"layers", 2}}}, [&](const Variables& at) {
+    fixture.check({"cross", "layer", {"x"}, {{"layers", 2}}}, [&](const Variables& at) {
       Doubles y = at.at("x");
       for (const char* layer : {"layer1", "layer2"}) {
         const Doubles gate = affine(at, layer, y, columns);

@@ -21,7 +21,7 @@ struct PreprocessOptions {
   bool overwrite = false;
 
   io::Path schema_path;
-  // Without one, for the schema that is proposed:
+  // The rest shape the schema that is proposed when there is no `schema_path`.
   std::string label_column;
   std::size_t min_count = 10;
   std::optional<table::NumberEncoding::Rule> number_rule;
@@ -37,7 +37,7 @@ void declare(options::OptionSet& options, ReadOptions& read);
 void declare(options::OptionSet& options, PreprocessOptions& preprocess);
 void declare(options::OptionSet& options, GenerateOptions& generate);
 
-/// The files that `preprocess` would replace or remove. This one is not collective.
+/// Returns the files that `preprocess` would replace or remove. It is not collective.
 std::vector<io::Output> outputs_of(const PreprocessOptions& options);
 void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options);
 

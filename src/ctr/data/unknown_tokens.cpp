@@ -10,12 +10,12 @@ void UnknownTokens::add(const Batch& batch) {
   for (std::size_t i = 0; i < batch.size() && !counts_.empty(); ++i) {
     if (batch.is_bad(i)) continue;
     const RowId* id = &batch.ids[i * shape.ids()];
-    const float* share = batch.float_rows().row(i) + shape.numbers;
+    const float* weight = batch.float_rows().row(i) + shape.numbers;
     for (std::size_t field = 0; field < shape.fields(); ++field) {
       const bool is_bag = field >= shape.singles;
       for (std::size_t left = is_bag ? shape.bags[field - shape.singles] : 1; left > 0;
            --left, ++id) {
-        if (is_bag && *share++ == 0) continue;
+        if (is_bag && *weight++ == 0) continue;
         ++counts_[2 * field];
         counts_[2 * field + 1] += *id == transform_.rare_row(field) ? 1 : 0;
       }
@@ -25,14 +25,14 @@ void UnknownTokens::add(const Batch& batch) {
 
 void UnknownTokens::warn(const ClickLog& log) && {
   constexpr double fewest_tokens = 20;
-  constexpr double telling_rise = 0.25;
+  constexpr double suspicious_increase = 0.25;
   log.world().sum(counts_);
   const std::vector<std::string> names = transform_.field_names();
   for (std::size_t field = 0; field < counts_.size() / 2; ++field) {
     const auto tokens = static_cast<double>(counts_[2 * field]);
     const double now = static_cast<double>(counts_[2 * field + 1]) / tokens;
     const double before = transform_.rare_shares()[field];
-    if (tokens < fewest_tokens || now < before + telling_rise) continue;
+    if (tokens < fewest_tokens || now < before + suspicious_increase) continue;
     log::warning(
         "{}: {:.0f}% of the tokens in column {} are unknown to the model, against {:.0f}% in "
         "training; check that it is spelled as it was then",

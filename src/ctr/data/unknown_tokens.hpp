@@ -5,8 +5,8 @@
 
 namespace rondo::ctr {
 
-/// Notices columns whose tokens are unknown far more often than in training, as when a file spells
-/// them in another way.
+/// Detects columns whose tokens are out of the vocabulary far more often than in training, as when
+/// a file spells them in another way.
 class UnknownTokens {
  public:
   /// `transform` must outlive it.
@@ -14,12 +14,13 @@ class UnknownTokens {
       : transform_(transform), counts_(2 * transform.rare_shares().size()) {}
 
   void add(const Batch& batch);
-  /// Collective.
+  /// Collective. Sums the counts over the ranks, and logs a warning for each such column.
   void warn(const ClickLog& log) &&;
 
  private:
   const table::Transform& transform_;
-  std::vector<std::uint64_t> counts_;  // For each field: its tokens, then the unknown ones.
+  // For each field, it counts all tokens and then the unknown ones.
+  std::vector<std::uint64_t> counts_;
 };
 
 }  // namespace rondo::ctr

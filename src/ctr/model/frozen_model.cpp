@@ -45,9 +45,9 @@ Predictor::Predictor(const FrozenModel& model)
   network_.share_weights(model.network);
 }
 
-void Predictor::set(std::size_t place, const table::Row& row) {
-  model_.transform.encode(row, floats_.span().subspan(place * floats_per_row_, floats_per_row_),
-                          ids_.span().subspan(place * ids_per_row_, ids_per_row_));
+void Predictor::set(std::size_t index, const table::Row& row) {
+  model_.transform.encode(row, floats_.span().subspan(index * floats_per_row_, floats_per_row_),
+                          ids_.span().subspan(index * ids_per_row_, ids_per_row_));
 }
 
 std::span<const float> Predictor::predict(std::size_t count) {

@@ -1,4 +1,4 @@
-// A stored click model that lives whole in one process, for the scorer library and for export.
+// Loads a stored click model into a single process, for the scorer library and for export.
 #pragma once
 
 #include "ctr/model/model_spec.hpp"
@@ -7,11 +7,11 @@
 
 namespace rondo::ctr {
 
-/// All of a stored model but its embedding table.
+/// Holds everything of a click model except its embedding table.
 struct DenseModel {
-  /// Throws, and names the file, unless its operations and arrays fit together.
+  /// Loads a stored model. Throws, and names the file, unless its operations and arrays agree.
   DenseModel(io::ArraySource& source, Precision precision);
-  /// Makes a model without weights as yet, which will train with this dropout.
+  /// Builds a model that has no weights yet, and that will train with this dropout rate.
   DenseModel(ModelSpec model_spec, table::Transform model_transform, Precision precision,
              double dropout);
 
@@ -21,7 +21,7 @@ struct DenseModel {
   nn::DenseNetwork network;
 };
 
-/// It does not change once it is loaded, so threads may share it.
+/// Adds the whole embedding table. It does not change once it is loaded, so threads may share it.
 class FrozenModel : public DenseModel {
  public:
   explicit FrozenModel(io::ArraySource& source);
@@ -34,7 +34,7 @@ class FrozenModel : public DenseModel {
   Buffer<float> table_;
 };
 
-/// What one thread needs to predict with a model, which must outlive it.
+/// Holds one thread's buffers for predicting with a model, which must outlive it.
 class Predictor {
  public:
   /// The activations of a larger batch would not fit in the cache.
@@ -42,8 +42,8 @@ class Predictor {
 
   explicit Predictor(const FrozenModel& model);
 
-  /// Encodes `row` as the example at this place, which is below `kMaxRows`.
-  void set(std::size_t place, const table::Row& row);
+  /// Encodes `row` as the batch's example number `index`, which must be below `kMaxRows`.
+  void set(std::size_t index, const table::Row& row);
   /// Returns the predictions for the first `count` examples, valid until the next call.
   std::span<const float> predict(std::size_t count);
 

@@ -51,13 +51,13 @@ class ModelBuilder {
   explicit ModelBuilder(const ModelOptions& sizes) : options(sizes) {}
 
   std::string add(nn::OpSpec op) { return operations.emplace_back(std::move(op)).name; }
-  /// The fields' embeddings, followed by the numbers.
+  /// Concatenates the fields' embeddings and the numeric features.
   std::string features();
-  /// The logit that is linear in the features. Its weights are the table's last column.
+  /// Adds a logit that is linear in the features. The fields' weights are the table's last column.
   std::string first_order();
-  /// The logit of the pairs of fields, as in a factorisation machine.
+  /// Adds a logit from the dot products of all pairs of fields, as in a factorisation machine.
   std::string second_order(const std::string& features);
-  /// The hidden layers, and their logit.
+  /// Adds the hidden layers, and the logit that follows them.
   std::string deep(std::string input);
 
   const ModelOptions& options;

@@ -62,11 +62,11 @@ void add_constant(onnx::GraphProto& graph, const OnnxBuilder::Constant& constant
   tensor.mutable_int64_data()->Add(constant.integers.begin(), constant.integers.end());
 }
 
-/// A matrix with a row an example.
-void set_port(onnx::ValueInfoProto& port, const std::string& name, TensorProto::DataType type,
-              std::size_t columns) {
-  port.set_name(name);
-  onnx::TypeProto::Tensor& tensor = *port.mutable_type()->mutable_tensor_type();
+/// Describes an input or output of the graph as a matrix with any number of rows.
+void describe_matrix(onnx::ValueInfoProto& info, const std::string& name,
+                     TensorProto::DataType type, std::size_t columns) {
+  info.set_name(name);
+  onnx::TypeProto::Tensor& tensor = *info.mutable_type()->mutable_tensor_type();
   tensor.set_elem_type(type);
   tensor.mutable_shape()->add_dim()->set_dim_param("rows");
   tensor.mutable_shape()->add_dim()->set_dim_value(static_cast<std::int64_t>(columns));
@@ -81,15 +81,17 @@ void add_network(onnx::GraphProto& graph, const DenseModel& model) {
            {model.objective->onnx_operator(), {builder[network.output()]}, "probability", {}});
   for (const OnnxBuilder::Constant& constant : builder.constants()) add_constant(graph, constant);
   const InputShape& shape = network.shape();
-  set_port(*graph.add_input(), OnnxBuilder::kIds, TensorProto::INT64, shape.ids());
+  describe_matrix(*graph.add_input(), OnnxBuilder::kIds, TensorProto::INT64, shape.ids());
   if (shape.floats() > 0)
-    set_port(*graph.add_input(), OnnxBuilder::kFloats, TensorProto::FLOAT, shape.floats());
-  set_port(*graph.add_output(), "probability", TensorProto::FLOAT, model.objective->outputs());
+    describe_matrix(*graph.add_input(), OnnxBuilder::kFloats, TensorProto::FLOAT, shape.floats());
+  describe_matrix(*graph.add_output(), "probability", TensorProto::FLOAT,
+                  model.objective->outputs());
 }
 
-/// Into the graph, unless it is large: then `beside` gets it.
+/// Embeds the table in the graph. A large table goes to `data_path` instead, through
+/// `external_data`, which the caller must commit.
 void add_table(onnx::GraphProto& graph, io::ArraySource& source, const io::Path& data_path,
-               std::optional<io::TextOutput>& beside) {
+               std::optional<io::TextOutput>& external_data) {
   const std::string array = io::weights_array(kTableName);
   const io::ArrayShape& shape = source.shape_of(array);
   TensorProto& tensor =
@@ -99,7 +101,7 @@ void add_table(onnx::GraphProto& graph, io::ArraySource& source, const io::Path&
     return source.read_rows(array, 0,
                             std::as_writable_bytes(std::span(*tensor.mutable_raw_data())));
   }
-  io::TextOutput& file = beside.emplace(data_path);
+  io::TextOutput& file = external_data.emplace(data_path);
   source.for_each_chunk(array, [&](std::size_t, std::span<const std::byte> rows) {
     file.write({reinterpret_cast<const char*>(rows.data()), rows.size()});
   });
@@ -126,13 +128,13 @@ void export_onnx(io::ArraySource& source, const io::Path& path) {
   onnx::GraphProto& graph = *model.mutable_graph();
   graph.set_name(dense.spec.options.name);
   add_network(graph, dense);
-  std::optional<io::TextOutput> beside;
-  add_table(graph, source, io::Path(path) += ".data", beside);
+  std::optional<io::TextOutput> external_data;
+  add_table(graph, source, io::Path(path) += ".data", external_data);
 
   io::TextOutput file(path);
   file.write(model.SerializeAsString());
   file.close();
-  if (beside) beside->commit();
+  if (external_data) external_data->commit();
   file.commit();
 }
 

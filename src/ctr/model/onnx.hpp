@@ -1,3 +1,4 @@
+// Exports a click model as an ONNX file.
 #pragma once
 
 #include "io/arrays.hpp"
@@ -5,8 +6,8 @@
 
 namespace rondo::ctr {
 
-/// Writes a stored model's prediction from encoded rows as ONNX (docs/library.md). An ONNX file
-/// ends at 2 GiB, so a table above 1 GiB goes beside it, to `path`.data.
+/// Writes an ONNX model that predicts from encoded rows (docs/library.md). An ONNX file is limited
+/// to 2 GiB, so a table above 1 GiB is written as external data, to `path`.data.
 void export_onnx(io::ArraySource& source, const io::Path& path);
 
 }  // namespace rondo::ctr

@@ -12,7 +12,7 @@ ClickModel::ClickModel(const comm::Communicator& comm, DenseModel dense,
             embeddings.updates) {
   network.initialize(random);
   table.initialize(random, static_cast<float>(embeddings.initial_deviation));
-  share_batches_with(comm);
+  sync_batch_norm_over(comm);
   log_shape();
 }
 
@@ -32,13 +32,13 @@ void ClickModel::log_shape() const {
             fmt::group_digits(transform.table_rows()), network.table_width(), sizes);
 }
 
-void ClickModel::adopt_weights(io::ArraySource& source, const table::Transform& theirs) {
-  const bool has_same_rows = theirs.table_rows() == transform.table_rows();
-  table.adopt_weights(source, has_same_rows ? std::vector<RowId>() : transform.rows_in(theirs));
+void ClickModel::adopt_weights(io::ArraySource& source, const table::Transform& stored) {
+  const bool has_same_rows = stored.table_rows() == transform.table_rows();
+  table.adopt_weights(source, has_same_rows ? std::vector<RowId>() : transform.rows_in(stored));
   network.reload(source);
 }
 
-void ClickModel::share_batches_with(const comm::Communicator& comm) {
+void ClickModel::sync_batch_norm_over(const comm::Communicator& comm) {
   if (std::ranges::none_of(network.parameters(), &nn::Parameter::is_statistic)) return;
   network.sum_over_batch_with(
       [ranks = comm.duplicate()](std::span<double> values) { ranks.sum(values); });
@@ -52,11 +52,6 @@ nn::Examples ClickModel::gather(const Batch& batch) {
   examples.index = {rows.index, rows.count};
   examples.positions = batch.positions;
   return examples;
-}
-
-MatrixView<const float> ClickModel::logits_of(const Batch& batch) {
-  network.forward(gather(batch));
-  return network.logits();
 }
 
 }  // namespace rondo::ctr

@@ -15,17 +15,15 @@ class ClickModel : public DenseModel {
   /// Collective. Loads a stored model, which only predicts.
   ClickModel(const comm::Communicator& comm, io::ArraySource& source, Precision precision);
 
-  /// Collective. Takes the weights of a stored model with the same operations, for a warm start.
-  /// This model's transform must equal or extend `theirs`.
-  void adopt_weights(io::ArraySource& source, const table::Transform& theirs);
+  /// Collective. Copies the weights of a stored model with the same operations, for a warm start.
+  /// This model's transform must equal or extend `stored`, which is that model's transform.
+  void adopt_weights(io::ArraySource& source, const table::Transform& stored);
   /// Collective. Makes batch norm take its statistics over these ranks.
-  void share_batches_with(const comm::Communicator& comm);
+  void sync_batch_norm_over(const comm::Communicator& comm);
 
   /// Collective. Fetches a batch's embeddings, and returns the network's input. That is valid until
   /// the batch changes or the table is read again.
   nn::Examples gather(const Batch& batch);
-  /// Collective. Returns the batch's logits, which are valid until the next forward pass.
-  MatrixView<const float> logits_of(const Batch& batch);
 
   store::ShardedTable table;
 

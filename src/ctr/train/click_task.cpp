@@ -17,7 +17,8 @@ std::string identify(const RowCounts& counts) {
   return fmt::format("{} rows with digest {:016x}", counts.rows, counts.digest);
 }
 
-/// Collective.
+/// Collective. Returns the counts of the whole job's rows. Throws if the sites should have the same
+/// log, but do not.
 RowCounts count_over_sites(const ClickLog& log, const comm::Sites& sites) {
   const std::vector<RowCounts> by_site = sites.gather(log.counts());
   RowCounts all;
@@ -35,12 +36,11 @@ RowCounts count_over_sites(const ClickLog& log, const comm::Sites& sites) {
 }  // namespace
 
 ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog* validation,
-                     const OrderOptions& order, const comm::Sites& sites,
-                     const Provenance& provenance)
+                     const OrderOptions& order, const comm::Sites& sites, const RunOrigin& origin)
     : model_(model),
       training_(training),
       validation_(validation),
-      provenance_(provenance),
+      origin_(origin),
       all_rows_(count_over_sites(training, sites)),
       share_(training.is_at_all_sites() ? sites.portion().fraction()
                                         : static_cast<double>(training.counts().rows) /
@@ -101,7 +101,7 @@ train::Settings ClickTask::fixed_settings() const {
   return {{"the table's size (--sparse-feature-dim or --transform)",
            std::to_string(transform.table_rows())},
           {"the transform", fmt::format("{} ({})", transform.digest(), transform.describe())},
-          {kHoldOutSetting, train::on_or_off(provenance_.holds_rows_out)},
+          {kHoldOutSetting, train::on_or_off(origin_.holds_rows_out)},
           {train::kTrainingData, identify(all_rows_)},
           {train::kTrainingData + std::string("'s order of columns"),
            all_rows_.columns_digest == 0

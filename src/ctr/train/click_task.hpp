@@ -1,3 +1,4 @@
+// Connects a click model and its logs to the training loop.
 #pragma once
 
 #include "ctr/data/batch_reader.hpp"
@@ -10,20 +11,20 @@ namespace rondo::ctr {
 /// The setting that says whether a run holds some of its training rows out, as "on" or "off".
 inline constexpr const char* kHoldOutSetting = "holding rows out for validation";
 
-/// Where the weights and the rows of a run come from.
-struct Provenance {
+/// Says where the initial weights and the validation rows of a run come from.
+struct RunOrigin {
   bool is_warm_start = false;
   bool holds_rows_out = false;
 };
 
-/// Training a click model on a log, for the loop.
+/// Gives the loop the batches, the loss and the checkpoint state of a click model.
 class ClickTask final : public train::Task {
  public:
   /// Collective. The model and the logs must outlive the task. `validation` may be null.
   ClickTask(ClickModel& model, const ClickLog& training, const ClickLog* validation,
-            const OrderOptions& order, const comm::Sites& sites, const Provenance& provenance);
+            const OrderOptions& order, const comm::Sites& sites, const RunOrigin& origin);
 
-  /// This site's, of the examples.
+  /// Returns the fraction of the job's examples that this site trains on.
   double share() const { return share_; }
 
   nn::Network& network() override { return model_.network; }
@@ -37,7 +38,7 @@ class ClickTask final : public train::Task {
 
   std::string validation_digest() const override;
   nn::Evaluation validate() override;
-  bool is_warm_start() const override { return provenance_.is_warm_start; }
+  bool is_warm_start() const override { return origin_.is_warm_start; }
 
   std::map<std::string, std::size_t> counts() override { return {{"skipped_rows", skipped_rows_}}; }
 
@@ -49,14 +50,14 @@ class ClickTask final : public train::Task {
   ClickModel& model_;
   const ClickLog& training_;
   const ClickLog* validation_;
-  Provenance provenance_;
-  RowCounts all_rows_;  // Over all sites.
+  RunOrigin origin_;
+  RowCounts all_rows_;  // These cover all sites.
   double share_;
   std::size_t skipped_rows_;
   OrderOptions order_;
   BatchReader reader_;
   Batch batch_;
-  nn::Examples examples_;  // The batch with its embeddings.
+  nn::Examples examples_;  // This is `batch_` with its embeddings.
   Buffer<float> gradient_storage_;
   sync::RowGradients row_gradients_{&model_.table, {}};
   nn::Evaluator evaluator_{*model_.objective, nn::Stage::training};

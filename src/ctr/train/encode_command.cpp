@@ -1,4 +1,5 @@
-// Turns rows into the input of an ONNX model.
+// Implements `rondo ctr encode`, which applies a model's transform to rows, and writes the ids and
+// floats as NumPy arrays for the exported ONNX model.
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -15,7 +16,8 @@ constexpr std::size_t kEncodedRowsPerRank = 4096;
 constexpr std::string_view kIdsName = "ids.npy";
 constexpr std::string_view kFloatsName = "floats.npy";
 
-/// Collective. One of the files of `encode`, which rank 0 writes.
+/// Writes one array on rank 0, from the rows of all ranks. The constructor and `append` are
+/// collective. An array without columns gets no file.
 template <class T>
 class EncodedFile {
  public:
@@ -34,7 +36,7 @@ class EncodedFile {
                          });
   }
 
-  // These two are for rank 0 alone.
+  // Only rank 0 calls these two.
   void close() {
     if (file_) file_->close();
   }

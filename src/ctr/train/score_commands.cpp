@@ -1,3 +1,4 @@
+// Implements `rondo ctr test` and `rondo ctr infer`, which run a stored model over a log.
 #include <cmath>
 
 #include "core/error.hpp"
@@ -21,7 +22,7 @@ ClickModel load_model(const comm::Communicator& world, const ScoreOptions& optio
   return {world, *file, precision};
 }
 
-/// Empty if none is to be printed.
+/// Returns the column to print before each prediction, or an empty string if there is none.
 std::string id_column_of(const InferOptions& options, const table::Schema& schema) {
   if (!options.prints_schema_id) return options.id_column;
   if (schema.id.empty())
@@ -29,7 +30,8 @@ std::string id_column_of(const InferOptions& options, const table::Schema& schem
   return schema.id;
 }
 
-/// The TEST line comes last, and no other line has its words, since scripts look for those.
+/// Returns what `test` prints. The TEST line comes last, and no other line has its words, since
+/// scripts search for them.
 std::string result_lines(std::size_t steps, const nn::Evaluation& result) {
   std::string text;
   if (result.counts.contains("groups")) {
@@ -87,9 +89,9 @@ void infer(const comm::Cluster& cluster, const InferOptions& options) {
 
   std::optional<io::TextOutput> output;
   comm::on_root(world, [&] { output.emplace(options.output_path); });
-  const SweepOptions sweep{.batch_size = options.batch_size,
-                           .has_carried_cells = !read.layout.carried_column.empty()};
-  write_predictions(model, data, sweep, [&](std::string_view text) { output.value().write(text); });
+  const ScanOptions scan{.batch_size = options.batch_size,
+                         .has_carried_cells = !read.layout.carried_column.empty()};
+  write_predictions(model, data, scan, [&](std::string_view text) { output.value().write(text); });
   comm::on_root(world, [&] { output.value().commit(); });
 }
 

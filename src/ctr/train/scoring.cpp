@@ -18,14 +18,16 @@ namespace {
 /// Without a shuffle, a window only has to be long enough for efficient reads.
 constexpr std::size_t kWindowRowsPerRank = 4096;
 
-/// Follows a sweep with the cells that its rows carry, for which a batch has no room.
-class CarriedCells {
+/// Reads the id or group column of each step's rows. A batch holds no text, so this reads the rows
+/// a second time.
+class CarriedColumn {
  public:
-  explicit CarriedCells(const ClickLog& log) : log_(log) {}
+  explicit CarriedColumn(const ClickLog& log) : log_(log) {}
 
-  /// Collective. Those of this rank's `count` rows of the next step. A bad row's is empty.
+  /// Collective. Returns the cells of this rank's `count` rows in the next step. A bad row's cell
+  /// is empty.
   std::span<const std::string> next(std::size_t count) {
-    // The ranks that share files take a step's rows of those in turn.
+    // The ranks that read the same files take consecutive ranges of a step's rows.
     const std::vector<std::size_t> counts = comm::all_gather(log_.readers(), count);
     const std::size_t first =
         std::reduce(counts.begin(), counts.begin() + log_.readers().rank(), rows_done_);
@@ -47,13 +49,14 @@ class CarriedCells {
   std::vector<std::string> cells_;
 };
 
-/// Calls `visit(steps_done, batch, logits, carried_cells)` for each step.
+/// Collective. Runs the model over the log, and calls `visit(steps_done, batch, logits,
+/// carried_cells)` for each step.
 template <class Visit>
-void sweep(ClickModel& model, const ClickLog& log, const SweepOptions& options,
-           const Visit& visit) {
+void for_each_batch(ClickModel& model, const ClickLog& log, const ScanOptions& options,
+                    const Visit& visit) {
   BatchReader reader(log, model.transform,
                      {options.batch_size, kWindowRowsPerRank * log.world().size(), std::nullopt});
-  CarriedCells carried(log);
+  CarriedColumn carried(log);
   UnknownTokens unknown(model.transform);
   std::optional<train::ProgressBar> bar;
   if (options.log_every > 0) bar.emplace(Range{0, reader.steps_per_pass()});
@@ -62,7 +65,8 @@ void sweep(ClickModel& model, const ClickLog& log, const SweepOptions& options,
     reader.read(step, batch);
     std::span<const std::string> cells;
     if (options.has_carried_cells) cells = carried.next(batch.size());
-    visit(step + 1, batch, model.logits_of(batch), cells);
+    model.network.forward(model.gather(batch));
+    visit(step + 1, batch, model.network.logits(), cells);
     if (options.warns_of_unknown_tokens) unknown.add(batch);
     if (bar) bar->update(step + 1);
   }
@@ -71,54 +75,57 @@ void sweep(ClickModel& model, const ClickLog& log, const SweepOptions& options,
 
 }  // namespace
 
-nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const SweepOptions& options,
+nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                         std::size_t* steps) {
   nn::Evaluator exact(*model.objective, nn::Stage::evaluation);
   nn::Evaluator running(*model.objective, nn::Stage::training);
   std::vector<std::uint64_t> groups;
   std::size_t examples = 0;
-  sweep(model, log, options, [&](std::size_t done, const Batch& batch, auto logits, auto cells) {
-    if (steps != nullptr) *steps = done;
-    examples += batch.examples_in_step;
-    groups.resize(cells.size());
-    std::ranges::transform(cells, groups.begin(), [](const auto& cell) { return hash_text(cell); });
-    nn::Labels labels = labels_of(batch);
-    labels.groups = groups;
-    exact.add(logits, labels);
-    if (options.log_every == 0) return;
-    running.add(logits, labels);
-    if (done % options.log_every != 0 || examples == log.counts().rows) return;
-    nn::Evaluation so_far = running.finish(log.world());
-    so_far.loss = exact.mean_loss(log.world());
-    log::line(test_line(done, so_far));
-  });
+  for_each_batch(model, log, options,
+                 [&](std::size_t done, const Batch& batch, auto logits, auto cells) {
+                   if (steps != nullptr) *steps = done;
+                   examples += batch.examples_in_step;
+                   groups.resize(cells.size());
+                   std::ranges::transform(cells, groups.begin(),
+                                          [](const auto& cell) { return hash_text(cell); });
+                   nn::Labels labels = labels_of(batch);
+                   labels.groups = groups;
+                   exact.add(logits, labels);
+                   if (options.log_every == 0) return;
+                   running.add(logits, labels);
+                   if (done % options.log_every != 0 || examples == log.counts().rows) return;
+                   nn::Evaluation so_far = running.finish(log.world());
+                   so_far.loss = exact.mean_loss(log.world());
+                   log::line(test_line(done, so_far));
+                 });
   return exact.finish(log.world());
 }
 
-void write_predictions(ClickModel& model, const ClickLog& log, const SweepOptions& options,
+void write_predictions(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                        const std::function<void(std::string_view)>& write) {
   std::string text;
   Buffer<float> predictions;
-  sweep(model, log, options, [&](std::size_t done, const Batch& batch, auto logits, auto ids) {
-    const nn::Outputs outputs = nn::predict(*model.objective, logits, predictions);
-    text.clear();
-    comm::together(log.world(), [&] {
-      for (std::size_t i = 0; i < batch.size(); ++i) {
-        const std::size_t start = text.size();
-        if (!ids.empty()) text += io::as_cell(ids[i]);
-        if (batch.is_bad(i)) {
-          model.objective->print_missing(text);
-        } else if (std::isnan(outputs.predictions(i, 0))) {
-          throw failure("{}: a prediction in batch {} is not finite", log.name(), done);
-        } else {
-          model.objective->print(outputs, i, text);
-        }
-        if (ids.empty()) text.erase(start, 1);  // The line needs no tab before its first cell.
-        text += '\n';
-      }
-    });
-    comm::stream_to_root(log.world(), text, write);
-  });
+  for_each_batch(
+      model, log, options, [&](std::size_t done, const Batch& batch, auto logits, auto ids) {
+        const nn::Outputs outputs = nn::predict(*model.objective, logits, predictions);
+        text.clear();
+        comm::together(log.world(), [&] {
+          for (std::size_t i = 0; i < batch.size(); ++i) {
+            const std::size_t start = text.size();
+            if (!ids.empty()) text += io::as_cell(ids[i]);
+            if (batch.is_bad(i)) {
+              model.objective->print_missing(text);
+            } else if (std::isnan(outputs.predictions(i, 0))) {
+              throw failure("{}: a prediction in batch {} is not finite", log.name(), done);
+            } else {
+              model.objective->print(outputs, i, text);
+            }
+            if (ids.empty()) text.erase(start, 1);  // The line needs no tab before its first cell.
+            text += '\n';
+          }
+        });
+        comm::stream_to_root(log.world(), text, write);
+      });
 }
 
 std::string test_line(std::size_t steps, const nn::Evaluation& evaluation) {

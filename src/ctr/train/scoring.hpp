@@ -8,11 +8,12 @@
 
 namespace rondo::ctr {
 
-struct SweepOptions {
+struct ScanOptions {
   std::size_t batch_size = 0;
-  std::size_t log_every = 0;  ///< Steps between log lines with the figures so far. 0 logs none.
-  /// Whether each row of the log carries a cell: its group for `evaluate`, or its id for
-  /// `write_predictions`.
+  /// It logs the metrics so far after this many steps, or never if it is 0.
+  std::size_t log_every = 0;
+  /// It is set if the log has a carried column, which holds the groups for `evaluate`, or the ids
+  /// for `write_predictions`.
   bool has_carried_cells = false;
   bool warns_of_unknown_tokens = true;
 };
@@ -24,11 +25,11 @@ inline nn::Labels labels_of(const Batch& batch) {
 
 /// Collective. Returns the metrics over all rows. `steps`, if given, receives the number of
 /// batches.
-nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const SweepOptions& options,
+nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                         std::size_t* steps = nullptr);
 
 /// Collective. Calls `write` on rank 0 with a line for each row: any id, and then the prediction.
-void write_predictions(ClickModel& model, const ClickLog& log, const SweepOptions& options,
+void write_predictions(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                        const std::function<void(std::string_view)>& write);
 
 /// Returns a line such as "TEST --> batch: 100 loss: 0.4923 auc: 0.7302".

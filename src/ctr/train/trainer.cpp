@@ -14,7 +14,7 @@
 namespace rondo::ctr {
 namespace {
 
-// The built-in sample. datasets/make_sample.sh writes the same rows to files.
+// These size the built-in synthetic log. datasets/make_sample.sh writes the same rows to files.
 constexpr std::size_t kSampleTokens = 50;
 constexpr std::size_t kSampleTrainRows = 30'000;
 constexpr std::size_t kSampleValidRows = 5'000;
@@ -41,13 +41,12 @@ table::Transform load_transform(const comm::Communicator& world, const io::Path&
   return table::Transform::load(file);
 }
 
-/// The model that a run starts from.
+/// Loads the model of --warm-start, and throws if the options contradict it. Loading checks a
+/// damaged file before the run allocates a table of the size that it claims.
 struct WarmStart {
   WarmStart(const comm::Communicator& world, const TrainOptions& options,
             const options::OptionSet& declared)
-      : file(train::open_model(world, options.warm_start_path)),
-        spec(ModelSpec::load(*file)),
-        transform(table::Transform::load(*file)) {
+      : file(train::open_model(world, options.warm_start_path)), model(*file, Precision::fp32) {
     comm::on_root(world, [&] {
       std::error_code missing;
       if (!std::filesystem::equivalent(std::filesystem::canonical(file->origin()).parent_path(),
@@ -58,8 +57,8 @@ struct WarmStart {
           "--model-output-dir",
           options.loop.output_dir.string());
     });
-    // The model's own shape counts, so an option that sets one must agree with it.
-    const auto stored = spec.options.settings();
+    // The stored model decides the shape, so an option that sets a size must agree with it.
+    const auto stored = model.spec.options.settings();
     const auto given = declared.fixed_values();
     for (const std::string flag :
          {"model", "embedding-size", "hidden", "batch-norm", "cross-layers", "bottom"}) {
@@ -70,22 +69,21 @@ struct WarmStart {
                       file->origin(), flag, stored);
     }
     const auto has_dropout = [](const nn::OpSpec& op) { return op.attributes.contains("dropout"); };
-    if (options.dropout > 0 && std::ranges::none_of(spec.operations, has_dropout))
-      throw bad_input("--dropout has no effect on {}", spec.options.name);
+    if (options.dropout > 0 && std::ranges::none_of(model.spec.operations, has_dropout))
+      throw bad_input("--dropout has no effect on {}", model.spec.options.name);
   }
 
   std::unique_ptr<train::RootReader> file;
-  ModelSpec spec;
-  table::Transform transform;
+  DenseModel model;
 };
 
 table::Transform choose_transform(const comm::Communicator& world, const TrainOptions& options,
                                   const std::optional<WarmStart>& start) {
   if (!options.transform_path.empty()) {
     table::Transform stored = load_transform(world, options.transform_path);
-    return start ? start->transform.extended_by(stored) : std::move(stored);
+    return start ? start->model.transform.extended_by(stored) : std::move(stored);
   }
-  if (start) return start->transform;
+  if (start) return start->model.transform;
   const table::Schema schema = table::Schema::criteo();
   return table::Transform::hashing(schema, number_encodings(options, schema.numbers.size()),
                                    options.table_rows);
@@ -144,7 +142,7 @@ std::optional<ClickLog::Split> hold_rows_out(const ClickLog& log, const train::J
   return split;
 }
 
-/// A forgotten --train-data-path must not cost a real model.
+/// Throws if a forgotten --train-data-path would replace a real model with a synthetic one.
 void refuse_to_replace_real_run(const train::Job& job, const ClickTask& task,
                                 const TrainOptions& options) {
   if (!options.train_paths.empty() || !options.loop.overwrite || !job.earlier_run()) return;
@@ -167,7 +165,7 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
 
   std::optional<WarmStart> start;
   if (!options.warm_start_path.empty())
-    options.model = start.emplace(cluster.world, options, declared).spec.options;
+    options.model = start.emplace(cluster.world, options, declared).model.spec.options;
   table::Transform transform = choose_transform(cluster.world, options, start);
   transform.add_missing_values(options.read.missing_values);
 
@@ -187,9 +185,9 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   if (validation_input) {
     validation.emplace(world, std::move(*validation_input), transform.schema(), options.read);
   }
-  Provenance provenance{.is_warm_start = start.has_value()};
+  RunOrigin origin{.is_warm_start = start.has_value()};
   if (auto split = hold_rows_out(training, job, validation.has_value(), options.loop)) {
-    provenance.holds_rows_out = true;
+    origin.holds_rows_out = true;
     training = std::move(split->training);
     if (!validation && !options.loop.skips_validation) validation = std::move(split->validation);
   }
@@ -199,16 +197,16 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
       cluster.world, options.loop.precision, train::size_of_click_job(training.counts().rows));
   const Random random(options.loop.seed);
   ClickModel model(world,
-                   {start ? start->spec : ModelSpec::of(options.model), std::move(transform),
+                   {start ? start->model.spec : ModelSpec::of(options.model), std::move(transform),
                     precision, options.dropout},
                    options.loop.optimizer, random, options.loop.embeddings);
-  if (start) model.adopt_weights(*start->file, start->transform);
+  if (start) model.adopt_weights(*start->file, start->model.transform);
   start.reset();
   if (sites.count() > 1 && !options.loop.link.has_local_steps())
-    model.share_batches_with(cluster.world);
+    model.sync_batch_norm_over(cluster.world);
   OrderOptions order{options.loop.batch_size, options.shuffle_window, random};
   if (options.keeps_order) order.random.reset();
-  ClickTask task(model, training, validation ? &*validation : nullptr, order, sites, provenance);
+  ClickTask task(model, training, validation ? &*validation : nullptr, order, sites, origin);
   refuse_to_replace_real_run(job, task, options);
   return job.run(task, task.share());
 }

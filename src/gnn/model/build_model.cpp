@@ -1,4 +1,5 @@
-// What all graph models share: their inputs, the chain of layers, and what follows a layer's sum.
+// Builds the parts that all graph models share: the inputs, the chain of layers, and the bias,
+// residual, normalisation and activation that follow each layer's sum.
 #include <algorithm>
 
 #include "core/error.hpp"
@@ -27,10 +28,10 @@ Activation* finish(const Layer& layer, std::size_t type, std::vector<nn::Term> t
        .layer_norm = layer.spec.layer_norm && !layer.is_last,
        .relu = !layer.is_last,
        .dropout = layer.is_last ? 0 : static_cast<float>(layer.dropouts.hidden)},
-      /*is_wide=*/layer.is_last);
+      /*keeps_fp32=*/layer.is_last);
 }
 
-/// For the input and each layer, the types whose rows can reach a node to predict.
+/// Returns, for the input and for each layer, which node types can influence a predicted node.
 std::vector<std::vector<bool>> needed_types(const Schema& schema, std::size_t layers) {
   std::vector<std::vector<bool>> needed(layers + 1);
   for (const NodeType& type : schema.types) {
@@ -48,16 +49,16 @@ std::vector<std::vector<bool>> needed_types(const Schema& schema, std::size_t la
 Activation* prepare_input(NetworkBuilder& builder, const ModelSpec& spec, const Dropouts& dropouts,
                           const std::string& name, Activation* input,
                           const FindSparse& find_sparse) {
-  // A halo appends to rows, so those of a store are copied first.
-  const bool meets_halo = builder.has_halos() && !spec.projects_inputs &&
+  // A halo exchange appends to the rows, so rows that belong to a feature store are copied first.
+  const bool feeds_halo = builder.has_halos() && !spec.projects_inputs &&
                           !model_named(spec.name).has(Model::projection);
-  // A halo and a residual would read the rows without a weight.
-  const bool needs_rows = meets_halo || (spec.residual && !spec.projects_inputs);
+  // Sparse features can only be multiplied by a weight, but a halo and a residual need dense rows.
+  const bool needs_rows = feeds_halo || (spec.residual && !spec.projects_inputs);
   if (auto sparse = find_sparse && !needs_rows ? find_sparse(input->type) : nullptr) {
     sparse->dropout = static_cast<float>(dropouts.input);
     sparse->name = name + "/dropout";
     input->value.set_sparse(std::move(sparse));
-  } else if (dropouts.input > 0 || meets_halo) {
+  } else if (dropouts.input > 0 || feeds_halo) {
     input = builder.convolve(input->type, input->value.columns(),
                              {.name = name + "/dropout",
                               .terms = {builder.own_row(input)},

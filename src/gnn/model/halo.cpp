@@ -6,7 +6,8 @@
 namespace rondo::gnn {
 namespace {
 
-/// Sets some `rows` of `target` to what `compute(rows, values)` gives in fp32.
+/// Fills `rows` of `target` in parallel. `compute(strip, values)` gives each strip of them in fp32,
+/// which is then converted to the target's precision.
 template <class Compute>
 void fill_rows(const Tensor& target, Range rows, const Compute& compute) {
   constexpr std::size_t strip_rows = 64;
@@ -32,11 +33,11 @@ void Halo::connect(const comm::Cluster& cluster, HaloPlan plan) {
   plan_ = std::move(plan);
   transfers_.emplace(cluster.world);
   for (const int host : comm::all_gather(cluster.world, cluster.host_index))
-    is_elsewhere_.push_back(host != cluster.host_index);
+    is_remote_.push_back(host != cluster.host_index);
   value_.reserve_spare(plan_.received.total());
 }
 
-Tensor Halo::sized(Buffer<std::byte>& storage, const comm::Pieces& pieces) const {
+Tensor Halo::view_of(Buffer<std::byte>& storage, const comm::Pieces& pieces) const {
   return tensor_in(storage, value_.precision(), pieces.total(), value_.columns());
 }
 
@@ -47,12 +48,12 @@ void Halo::start(const Tensor& source, const comm::Pieces& source_pieces, const 
         target.slice_rows(target_pieces[rank].share(chunk, chunks)).bytes();
     transfers_->receive(incoming, rank);
     transfers_->send(source.slice_rows(source_pieces[rank].share(chunk, chunks)).bytes(), rank);
-    if (is_elsewhere_[rank]) remote_bytes_ += incoming.size();
+    if (is_remote_[rank]) remote_bytes_ += incoming.size();
   }
 }
 
 void Halo::start_ghosts(const Tensor& target, std::size_t chunk, std::size_t chunks) {
-  const Tensor made = sized(made_, plan_.made);
+  const Tensor made = view_of(outgoing_, plan_.made);
   for (int rank = 0; rank < transfers_->comm().size(); ++rank) {
     fill_rows(made, plan_.made[rank].share(chunk, chunks), [&](Range rows, MatrixView<float> sums) {
       kernels::aggregate(plan_.ghosts.view(), rows, value_.rows(), sums, kernels::Store::overwrite);
@@ -68,7 +69,7 @@ void Halo::forward(nn::Context& context) {
     start_ghosts(ghosts);
     return transfers_.value().wait();
   }
-  const Tensor held = sized(held_, plan_.received);
+  const Tensor held = view_of(held_, plan_.received);
   const bool is_first = !std::exchange(holds_ghosts_, true);
   if (is_first) start_ghosts(held);
   transfers_.value().wait();
@@ -80,12 +81,12 @@ void Halo::forward(nn::Context& context) {
 
 void Halo::backward(nn::Context& /*context*/) {
   if (plan_.delay > 0 || !value_.wants_gradient()) return;
-  const Tensor gradient = sized(held_, plan_.received);
+  const Tensor gradient = view_of(held_, plan_.received);
   const std::size_t own_rows = value_.rows().table.rows - gradient.rows;
   fill_rows(gradient, {0, gradient.rows}, [&](Range rows, MatrixView<float> values) {
     value_.read_gradient(rows.moved_by(own_rows), values);
   });
-  const Tensor returned = sized(made_, plan_.made);
+  const Tensor returned = view_of(outgoing_, plan_.made);
   start(gradient, plan_.received, returned, plan_.made);
   transfers_.value().wait();
   value_.add_gradient(plan_.ghosts, returned);
@@ -95,11 +96,11 @@ void Halo::save(io::ArraySink& sink, const std::string& array) {
   if (is_constant_) return;
   transfers_.value().wait();
   const comm::Communicator& world = transfers_->comm();
-  const Tensor held = sized(held_, plan_.received);
-  const comm::Pieces shares(comm::all_gather<std::uint64_t>(world, held.rows));
-  const io::ArrayShape shape{io::ElementType::float32, {shares.total(), held.columns}};
+  const Tensor held = view_of(held_, plan_.received);
+  const comm::Pieces rows_by_rank(comm::all_gather<std::uint64_t>(world, held.rows));
+  const io::ArrayShape shape{io::ElementType::float32, {rows_by_rank.total(), held.columns}};
   sink.begin(array, shape);
-  const Range mine = shares[world.rank()];
+  const Range mine = rows_by_rank[world.rank()];
   Buffer<float> storage;
   for (std::size_t first = 0; first < shape.rows(); first += shape.rows_per_chunk()) {
     const Range rows = mine.intersection({first, first + shape.rows_per_chunk()});
@@ -115,10 +116,10 @@ void Halo::save(io::ArraySink& sink, const std::string& array) {
 void Halo::restore(io::ArraySource& source, const std::string& array) {
   if (is_constant_) return;
   const comm::Communicator& world = transfers_.value().comm();
-  const Tensor held = sized(held_, plan_.received);
-  const comm::Pieces shares(comm::all_gather<std::uint64_t>(world, held.rows));
-  source.expect(array, {io::ElementType::float32, {shares.total(), held.columns}});
-  const Range mine = shares[world.rank()];
+  const Tensor held = view_of(held_, plan_.received);
+  const comm::Pieces rows_by_rank(comm::all_gather<std::uint64_t>(world, held.rows));
+  source.expect(array, {io::ElementType::float32, {rows_by_rank.total(), held.columns}});
+  const Range mine = rows_by_rank[world.rank()];
   source.for_each_chunk(array, [&](std::size_t first, std::span<const std::byte> bytes) {
     const Tensor chunk = Tensor::of({reinterpret_cast<const float*>(bytes.data()),
                                      bytes.size() / sizeof(float) / held.columns, held.columns});

@@ -1,6 +1,6 @@
-// The operation that joins the ranks' shares of a full batch. It appends to a rank's own rows the
-// ghosts that other ranks make for it, so that the next layer reads one table. A ghost is a
-// weighted sum of its maker's rows: the copy of a single source, or the partial sum for a target.
+// Implements the halo exchange of full-batch training. Before a hop, it appends the ghost rows from
+// other ranks to a rank's own rows, so that the layer reads one table. A ghost row is a weighted
+// sum of its sender's rows: either a copy of one source node, or a partial sum for one target node.
 #pragma once
 
 #include <optional>
@@ -14,52 +14,57 @@
 namespace rondo::gnn {
 
 struct HaloPlan {
-  nn::Edges ghosts;       ///< That this rank makes.
-  comm::Pieces made;      ///< Those, by the rank that they are for.
-  comm::Pieces received;  ///< By their maker.
-  /// With 0, the ghosts are exact in both passes. Otherwise each step sends one of so many chunks
-  /// of them, for the next step to use, and their gradients are dropped.
+  nn::Edges ghosts;       ///< These edges sum this rank's rows into the ghost rows that it sends.
+  comm::Pieces made;      ///< This divides the outgoing ghost rows by receiver.
+  comm::Pieces received;  ///< This divides the incoming ghost rows by sender.
+  /// With 0, the exchange is exact in both passes. Otherwise the ghost rows are split into this
+  /// many chunks. Each step then sends one chunk for the next step to use, and their gradients are
+  /// dropped.
   std::size_t delay = 0;
 };
 
-/// It does nothing while the network only predicts. In training both passes are collective.
+/// Exchanges the ghost rows of one activation. In training, both passes are collective. It does
+/// nothing while the network only predicts.
 class Halo final : public nn::Op {
  public:
-  /// If the rows never change, one exchange is enough.
+  /// `is_constant` says that the rows never change, so that one exchange is enough.
   Halo(nn::NodeValue& value, bool is_constant) : value_(value), is_constant_(is_constant) {}
-  /// Waits for a chunk that is under way.
+  /// Waits for any chunk that is still in transit.
   ~Halo() override;
 
-  /// Collective.
+  /// Collective. Sets the plan, which must be done before the first training step.
   void connect(const comm::Cluster& cluster, HaloPlan plan);
 
   void forward(nn::Context& context) override;
   void backward(nn::Context& context) override;
 
-  /// The bytes that this rank has received from other hosts.
+  /// Returns the bytes that this rank has received from other hosts.
   std::uint64_t remote_bytes() const { return remote_bytes_; }
 
   bool holds_ghosts() const { return holds_ghosts_; }
-  // Collective. The ghosts that a delayed exchange holds, rank after rank.
+  // Collective. These write and read the stale ghost rows of a delayed exchange, as one array in
+  // the order of the ranks.
   void save(io::ArraySink& sink, const std::string& array);
   void restore(io::ArraySource& source, const std::string& array);
 
  private:
-  /// Starts to move one of `chunks` shares of each rank's piece.
+  /// Starts the sends and receives for part `chunk`, out of `chunks`, of each rank's rows.
   void start(const Tensor& source, const comm::Pieces& source_pieces, const Tensor& target,
              const comm::Pieces& target_pieces, std::size_t chunk = 0, std::size_t chunks = 1);
+  /// Computes and starts to send a chunk of the outgoing ghost rows. Incoming ones go to `target`.
   void start_ghosts(const Tensor& target, std::size_t chunk = 0, std::size_t chunks = 1);
-  Tensor sized(Buffer<std::byte>& storage, const comm::Pieces& pieces) const;
+  Tensor view_of(Buffer<std::byte>& storage, const comm::Pieces& pieces) const;
 
   nn::NodeValue& value_;
   bool is_constant_;
   HaloPlan plan_;
-  std::vector<bool> is_elsewhere_;  // By rank: on another host.
+  std::vector<bool> is_remote_;  // It says for each rank whether that is on another host.
   std::uint64_t remote_bytes_ = 0;
-  Buffer<std::byte> made_;  // The ghosts, and then their gradient.
-  Buffer<std::byte> held_;  // Ghosts from earlier steps, or the gradient of the exact ones.
+  Buffer<std::byte> outgoing_;  // It holds the outgoing ghost rows, and later their gradient.
+  Buffer<std::byte> held_;      // It holds stale ghost rows, or the gradient of exact ones.
   bool holds_ghosts_ = false;
-  std::optional<comm::Transfers> transfers_;  // Last, so that it ends before its buffers.
+  // This comes last, so that it is destroyed before its buffers.
+  std::optional<comm::Transfers> transfers_;
 };
 
 }  // namespace rondo::gnn

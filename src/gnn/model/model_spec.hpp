@@ -1,3 +1,4 @@
+// Describes a graph model by its name and hyperparameters, which are stored with its weights.
 #pragma once
 
 #include <string>
@@ -9,19 +10,20 @@ namespace rondo::gnn {
 inline constexpr std::size_t kMaxLayers = 64;
 inline constexpr std::size_t kMaxWidth = 65'536;
 
-/// What an edge u → v is scaled by, with DGL's names: (out-degree of u · in-degree of v)^-½, the
-/// in-degree's inverse, the out-degree's, or nothing.
+/// Chooses the weight of an edge u → v, with the names of DGL's GraphConv. `both` is (out-degree of
+/// u · in-degree of v)^-½, `right` is 1 / in-degree, `left` is 1 / out-degree, and `none` is 1.
 enum class Norm { both, right, left, none };
 
-/// What a model computes, and so what is stored with it.
+/// Holds every option that affects a model's predictions.
 struct ModelSpec {
   std::string name;
   std::size_t layers = 3;
   std::size_t hidden = 256;
-  std::size_t heads = 4;            ///< Of GAT's hidden layers, which they divide.
-  std::size_t embedding_size = 64;  ///< For node types without features.
-  Norm norm = Norm::both;           ///< Of GCN and R-GCN.
-  /// GCN and GAT add a loop to each node; R-GCN adds a weight for the node's own row.
+  std::size_t heads = 4;            ///< GAT splits each hidden layer into this many heads.
+  std::size_t embedding_size = 64;  ///< Node types without features learn this many.
+  Norm norm = Norm::both;           ///< Only GCN and R-GCN use this.
+  /// If set, GCN and GAT add a self-loop to each node, and R-GCN adds a weight for the node's own
+  /// row.
   bool has_self = true;
   bool layer_norm = false;
   bool residual = false;
@@ -34,7 +36,7 @@ struct ModelSpec {
 
 std::string name_of(Norm norm);
 
-/// Rates, which only training uses.
+/// Holds the dropout rates, which only training uses.
 struct Dropouts {
   double hidden = 0;
   double input = 0;

@@ -10,10 +10,10 @@
 
 namespace rondo::gnn {
 
-/// By node type.
+/// Lists, for each node type, the terms that a layer sums.
 using Terms = std::vector<std::vector<nn::Term>>;
 
-/// What a model's function works with.
+/// Describes the layer that a model's function is asked to build.
 struct Layer {
   NetworkBuilder& builder;
   const ModelSpec& spec;
@@ -22,18 +22,19 @@ struct Layer {
   std::string name;
   bool is_last;
   Activations inputs;
-  std::vector<std::size_t> widths;  ///< Of the outputs, by type; 0 where none is needed.
+  /// Each type's output has this width, or 0 if it is not needed.
+  std::vector<std::size_t> widths;
 };
 
 struct Model {
-  /// All that others need to know of a model, such as the flags that it heeds.
+  /// The traits tell other code what a model supports, and so which flags it accepts.
   enum Trait : unsigned {
     heterographs = 1,  ///< It takes several node types and relations.
     norm = 2,          ///< It scales edges by `ModelSpec::norm`.
-    loops = 4,         ///< With `ModelSpec::has_self`, it adds a loop to each node.
+    loops = 4,         ///< With `ModelSpec::has_self`, it adds self-loops.
     self_term = 8,     ///< With `ModelSpec::has_self`, it adds a term for the node's own row.
-    attention = 16,    ///< It has heads, and drops attention.
-    projection = 32,   ///< Its hop reads a product of the layer's input, never the input itself.
+    attention = 16,    ///< It has attention heads and attention dropout.
+    projection = 32,   ///< It multiplies the input by a weight before it aggregates.
   };
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
@@ -45,7 +46,7 @@ struct Model {
 };
 
 std::span<const Model> models();
-/// Throws if there is none.
+/// Returns the registered model of this name, or throws if there is none.
 const Model& model_named(std::string_view name);
 const Model& default_model(const Schema& schema);
 

@@ -53,21 +53,21 @@ nn::Term NetworkBuilder::neighbours(std::size_t relation, Activation* input, std
   return {use_across_edges(input), {current_stage(), relation}, std::move(name)};
 }
 
-Activation* NetworkBuilder::add_activation(std::size_t type, std::size_t columns, bool is_wide,
+Activation* NetworkBuilder::add_activation(std::size_t type, std::size_t columns, bool keeps_fp32,
                                            bool wants_gradient) {
   ++stages_.back().ops.end;
-  const Precision precision = is_wide ? Precision::fp32 : network_.precision();
+  const Precision precision = keeps_fp32 ? Precision::fp32 : network_.precision();
   stages_.back().row_bytes[type] += columns * size_of(precision);
   return &activations_.emplace_back(
       Activation{{columns, precision, wants_gradient}, activations_.size(), type, current_stage()});
 }
 
 Activation* NetworkBuilder::convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
-                                     bool is_wide) {
+                                     bool keeps_fp32) {
   const auto is_trained = [](const nn::Term& term) {
     return !term.name.empty() || term.input->wants_gradient();
   };
-  Activation* output = add_activation(type, columns, is_wide,
+  Activation* output = add_activation(type, columns, keeps_fp32,
                                       layer.bias || std::ranges::any_of(layer.terms, is_trained));
   output->is_constant = !output->value.wants_gradient() && layer.dropout == 0;
   std::size_t bytes = 0;

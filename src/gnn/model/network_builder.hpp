@@ -1,4 +1,5 @@
-// Graph models, as operations in stages (gnn/stage.hpp).
+// Builds a graph network from convolutions and attention, and groups its operations into stages of
+// one hop each (stage.hpp).
 #pragma once
 
 #include <deque>
@@ -9,10 +10,10 @@
 
 namespace rondo::gnn {
 
-/// A activation for each node type, or null where none is needed.
+/// Holds an activation for each node type, or null where none is needed.
 using Activations = std::vector<Activation*>;
 
-/// Adds operations to a network, and notes which stage needs what.
+/// Adds operations to a network, and records the inputs, edges and memory that each stage needs.
 class NetworkBuilder {
  public:
   /// With `has_halos`, each activation that a hop reads gets a `Halo`.
@@ -24,29 +25,31 @@ class NetworkBuilder {
 
   bool has_halos() const { return has_halos_; }
 
-  /// Makes the gathered rows of a batch the values of the activations that they are for.
+  /// Points the input activations at the batch's gathered rows, without copying them.
   void bind_inputs(const nn::GraphBatch& batch) {
     for (const auto& [number, rows] : batch.inputs) activations_[number].value.borrow(rows);
   }
 
+  /// Adds an input for a type's features, or with `is_trained` for its embeddings.
   Activation* input(std::size_t type, std::size_t columns, bool is_trained);
-  /// Ends a stage. Until the next call, `neighbours` and `attend` reach one hop.
+  /// Starts a new stage. Until the next call, `neighbours` and `attend` use the edges of its hop.
   void begin_hop(Weighting weighting);
 
-  // Terms of a convolution. Without a name they have no weight.
+  // These return a term of a convolution, which reads a node's own row or the sum over its
+  // neighbours. `name` names the term's weight, and a term without a name has none.
   nn::Term own_row(Activation* input, std::string name = "");
   nn::Term neighbours(std::size_t relation, Activation* input, std::string name);
 
-  /// `is_wide` keeps the output in fp32, whatever the network's precision.
+  /// Adds a convolution. With `keeps_fp32`, its output is fp32 whatever the network's precision.
   Activation* convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
-                       bool is_wide = false);
+                       bool keeps_fp32 = false);
   Activation* attend(std::size_t relation, Activation* input, nn::Attention layer);
 
  private:
   std::size_t current_stage() const { return stages_.size() - 1; }
   nn::NodeValue* use(Activation* activation);
   nn::NodeValue* use_across_edges(Activation* activation);
-  Activation* add_activation(std::size_t type, std::size_t columns, bool is_wide,
+  Activation* add_activation(std::size_t type, std::size_t columns, bool keeps_fp32,
                              bool wants_gradient);
 
   nn::Network& network_;
@@ -56,17 +59,18 @@ class NetworkBuilder {
   std::deque<Stage> stages_;
 };
 
-/// The ends of a wired model.
+/// Holds the activations through which a model is fed and read.
 struct Ports {
   Activations inputs;
-  Activations hidden;  ///< The last layer's inputs.
-  Activations logits;  ///< For the types that have training nodes.
+  Activations hidden;  ///< These are the last layer's inputs.
+  Activations logits;  ///< Only the types that have training nodes have these.
 };
 
-/// A type's features without their zeros, or null if they are better read whole.
+/// Returns a sparse copy of a type's features, or null if the dense ones are faster.
 using FindSparse = std::function<std::unique_ptr<nn::SparseFeatures>(std::size_t type)>;
 
-/// Throws if the model does not suit the graph.
+/// Adds all layers of a model to the builder's network. Throws if the model does not suit the
+/// graph.
 Ports build_model(NetworkBuilder& builder, const ModelSpec& spec, const Dropouts& dropouts,
                   const Schema& schema, const FindSparse& find_sparse = {});
 

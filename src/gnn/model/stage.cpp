@@ -7,8 +7,10 @@
 namespace rondo::gnn {
 namespace {
 
-/// Gives one relation's edges in a block their weights.
-struct Weigher {
+/// Copies one relation's edges from a block, adds any self-loops, and weights the edges by the
+/// norm. With `is_global`, the degrees are those of the whole graph, and otherwise those of the
+/// block.
+struct EdgeNormalizer {
   Weighting weighting;
   Block::Edges block;
   std::span<const NodeId> sources;
@@ -23,8 +25,8 @@ struct Weigher {
     return weighting.norm == inverse_under ? 1 / at_least_one : 1;
   }
 
-  float source_scale(std::uint32_t place) const {
-    return scale_by(out_degrees[sources[place]] + (is_global ? loops() : 0), Norm::left);
+  float source_scale(std::uint32_t source) const {
+    return scale_by(out_degrees[sources[source]] + (is_global ? loops() : 0), Norm::left);
   }
 
   void fill_row(std::uint32_t target, nn::Edges& edges) const {
@@ -72,9 +74,9 @@ void Stage::set_edges(const Graph& graph, const Block& block, nn::StageBatch& ba
                       const BlockDegrees* block_degrees) const {
   const bool is_global = block_degrees == nullptr;
   for (const std::size_t relation : relations) {
-    Weigher{weighting, block.edges(relation),
-            block.sources()[graph.schema.relations[relation].source],
-            is_global ? graph.edges[relation].out_degrees : (*block_degrees)[relation], is_global}
+    EdgeNormalizer{
+        weighting, block.edges(relation), block.sources()[graph.schema.relations[relation].source],
+        is_global ? graph.edges[relation].out_degrees : (*block_degrees)[relation], is_global}
         .fill(batch.neighbours[relation]);
   }
 }

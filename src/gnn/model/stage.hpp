@@ -1,6 +1,7 @@
-// A graph network is a chain of stages. Each but the first takes one hop: from rows for a block's
-// sources, it makes rows for the block's targets. The first works on the input nodes one by one,
-// and may be empty. Training runs all stages on one batch; inference runs one stage on all nodes.
+// A graph network is a chain of stages. The first transforms each input node by itself, and may be
+// empty. Each later stage takes one hop: it reads the rows of a block's source nodes, and computes
+// those of its target nodes. Training runs all stages on one batch, and inference runs one stage at
+// a time on all nodes.
 #pragma once
 
 #include <map>
@@ -13,33 +14,35 @@
 
 namespace rondo::gnn {
 
-/// Rows for nodes of one type.
+/// Holds a layer's input or output, with one row for each node of one type.
 struct Activation {
   nn::NodeValue value;
   std::size_t number;  ///< It names the activation among the inputs of a batch.
   std::size_t type;
-  std::optional<std::size_t> stage;  ///< That makes it. None for features and embeddings.
-  bool is_constant = false;          ///< The same in every step.
+  std::optional<std::size_t> stage;  ///< This stage computes it. Features and embeddings have none.
+  bool is_constant = false;          ///< If set, its rows are the same in every step.
 };
 
+/// Says how a stage weights its edges.
 struct Weighting {
   Norm norm = Norm::none;
   bool adds_loops = false;
 };
 
-/// For each relation, each node's out-degree within a block, any added loop included.
+/// Holds each node's out-degree within a block, including any added self-loop, for each relation.
 using BlockDegrees = std::vector<std::vector<std::uint32_t>>;
 
 struct Stage {
   Range ops;
-  std::vector<Activation*> inputs;  ///< From earlier stages.
+  std::vector<Activation*> inputs;  ///< These come from earlier stages, or from the stores.
   Weighting weighting;
   bool attends = false;
-  /// By type. Only a full batch on several ranks has any.
+  /// These are keyed by node type. Only a full batch on several ranks has any.
   std::map<std::size_t, class Halo*> halos;
-  std::vector<std::size_t> row_bytes;  ///< By type: what training keeps for each target.
-  /// By type: the part of `row_bytes` that holds sums over neighbours. Inference has those only for
-  /// the tile of rows that a thread is working on.
+  /// For each type, training keeps this many bytes for each target node.
+  std::vector<std::size_t> row_bytes;
+  /// For each type, this part of `row_bytes` holds sums over neighbours. Inference keeps those only
+  /// for the tile of rows that a thread is working on.
   std::vector<std::size_t> sum_bytes;
 
   // Its operations read these edges of a batch.

@@ -1,4 +1,4 @@
-// What a graph model trains on, step by step.
+// Provides the batches that a graph model trains on, either sampled or as one full batch.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,7 @@
 
 namespace rondo::gnn {
 
-/// The functions that are not const are collective.
+/// Yields a batch for each step. The functions that are not const are collective.
 class Batches {
  public:
   virtual ~Batches() = default;
@@ -18,34 +18,34 @@ class Batches {
   /// Returns this rank's share of a step, which is valid until the next call.
   virtual const nn::GraphBatch& load(std::size_t step, PhaseTimer& timer) = 0;
 
-  /// The bytes of rows that this rank has received from other hosts for its steps.
+  /// Returns the bytes of rows that this rank has received from other hosts for its steps.
   virtual std::uint64_t remote_bytes() const = 0;
   virtual void save(io::ArraySink& /*sink*/) {}
   virtual void restore(io::ArraySource& /*source*/) {}
 };
 
-/// Minibatches. Where rows come from other hosts, each step is sampled during the one before, and
-/// its rows travel while that is computed. Where anything is on disk, a window of steps is sampled
-/// ahead.
+/// Returns sampled minibatches. If rows come from other hosts, each step is sampled one step early,
+/// so that its rows travel during the computation. If anything is on disk, a window of steps is
+/// sampled ahead.
 std::unique_ptr<Batches> sampled_batches(GraphModel& model, const Graph& graph,
                                          const Workload& workload);
 
-/// How a full batch treats the edges between ranks.
+/// Says how a full batch treats the edges between ranks.
 enum class Exchange {
   exact,
-  /// An approximation: a share of the rows is refreshed in each step, and no gradient returns.
+  /// This approximation refreshes some of the ghost rows in each step, and returns no gradient.
   delayed,
-  /// An approximation: they are left out, as if not sampled.
+  /// This approximation drops those edges, as if they had not been sampled.
   none
 };
 
 struct FullBatchOptions {
   Exchange exchange = Exchange::exact;
-  std::size_t delay = 5;  ///< The steps in which all rows are refreshed once.
+  std::size_t delay = 5;  ///< Every ghost row is refreshed once in this many steps.
 };
 
-/// Collective. All training nodes with all their neighbours, in every step. Unless there is no
-/// exchange, a model for several ranks must have been wired with halos.
+/// Collective. Returns one batch of all training nodes with all their neighbours, for every step.
+/// On several ranks, the model must have been built with halos, unless the exchange is `none`.
 std::unique_ptr<Batches> full_batch(GraphModel& model, const Graph& graph,
                                     const FullBatchOptions& options);
 

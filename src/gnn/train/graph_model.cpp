@@ -10,7 +10,7 @@
 namespace rondo::gnn {
 
 GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
-                       const Training& training)
+                       const TrainingSetup& training)
     : storage_(storage),
       cluster_(storage.file().cluster()),
       spec_(std::move(spec)),
@@ -21,7 +21,7 @@ GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
         return training.has_sites ? nullptr : find_sparse(type);
       })) {
   network_.initialize(training.random);
-  open_stores(training.optimizer, training.embeddings.updates, training.copied);
+  open_stores(training.optimizer, training.embeddings.updates, training.cached_nodes);
   for (Embedding& embedding : embeddings_)
     embedding.table->initialize(training.random,
                                 static_cast<float>(training.embeddings.initial_deviation));
@@ -44,7 +44,7 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
 }
 
 std::unique_ptr<nn::SparseFeatures> GraphModel::find_sparse(std::size_t type) {
-  // Each rank holds its own copy, of a table that is whole in memory.
+  // Each rank makes its own sparse copy, which needs the whole table in memory.
   const GraphFile& file = storage_.file();
   if (schema_.types[type].features == 0 || storage_.budget() || file.placement().is_spread)
     return nullptr;
@@ -54,12 +54,13 @@ std::unique_ptr<nn::SparseFeatures> GraphModel::find_sparse(std::size_t type) {
 }
 
 void GraphModel::open_stores(std::optional<kernels::Optimizer> optimizer,
-                             const store::TableUpdates& updates, const NodeVectors& copied) {
+                             const store::TableUpdates& updates, const NodeVectors& cached_nodes) {
   for (std::size_t type = 0; type < stores_.size(); ++type) {
     if (ports_.inputs[type] == nullptr || stores_[type]) continue;
     if (schema_.types[type].features > 0) {
-      stores_[type] = load_features(storage_, type, network_.precision(), spec_.normalizes_features,
-                                    copied.empty() ? std::span<const NodeId>() : copied[type]);
+      stores_[type] =
+          load_features(storage_, type, network_.precision(), spec_.normalizes_features,
+                        cached_nodes.empty() ? std::span<const NodeId>() : cached_nodes[type]);
       continue;
     }
     auto table = std::make_unique<store::ShardedTable>(

@@ -1,4 +1,5 @@
-// A graph network, joined to the features of one graph and to its own embeddings.
+// Combines a graph network with the stores of its inputs: a graph's features, and learned
+// embeddings for the node types that have none.
 #pragma once
 
 #include <memory>
@@ -10,30 +11,32 @@
 
 namespace rondo::gnn {
 
-/// What a model that is about to train needs beside its specification.
-struct Training {
+/// Holds what a new model needs for training, besides its specification.
+struct TrainingSetup {
   Dropouts dropouts{};
   kernels::Optimizer optimizer = kernels::Optimizer::adam;
   Random random{0};
   train::EmbeddingOptions embeddings{};
-  NodeVectors copied{};  ///< By type: other hosts' nodes whose features this one keeps.
+  /// For each type, this host caches the features of these nodes of other hosts.
+  NodeVectors cached_nodes{};
   bool has_halos = false;
-  /// Sites store their state by the order of the weights, which sparse features would change.
+  /// It turns sparse features off. They change the order of the weights, on which the state that
+  /// sites store depends.
   bool has_sites = false;
 };
 
-/// The constructors, the functions that move rows, `save` and `load_embeddings` are collective.
+/// The constructors, the gathers, `prefetch`, `save` and `load_embeddings` are collective.
 class GraphModel {
  public:
-  /// A new one, to train.
-  GraphModel(Storage& storage, ModelSpec spec, Precision precision, const Training& training);
-  /// A stored one, to predict with. It must fit the graph (`require_compatible`).
+  /// Builds a model with new weights, for training.
+  GraphModel(Storage& storage, ModelSpec spec, Precision precision, const TrainingSetup& training);
+  /// Loads a stored model, for prediction. It must have passed `require_compatible`.
   GraphModel(Storage& storage, io::ArraySource& source, Precision precision);
 
   const comm::Cluster& cluster() const { return cluster_; }
   Storage& storage() const { return storage_; }
   const ModelSpec& spec() const { return spec_; }
-  /// Of the graph that it was trained on. Its classes are the model's.
+  /// Returns the schema of the graph that the model was trained on, which has the model's classes.
   const Schema& schema() const { return schema_; }
   nn::Network& network() { return network_; }
   const std::deque<Stage>& stages() const { return builder_.stages(); }
@@ -50,22 +53,22 @@ class GraphModel {
     network_.forward(batch, stages()[stage].ops);
   }
 
-  /// A type's features or embeddings.
+  /// Returns the store of a type's features or embeddings.
   store::RowStore& rows_of(std::size_t type) { return *stores_[type]; }
-  /// Frees the buffers of those that are on disk.
+  /// Frees the buffers of the stores that are on disk.
   void release_rows();
   /// Gathers the features or embeddings of these nodes as the batch's inputs. The rows stay in
   /// their stores, and are valid until the next gather. `nodes` must outlive them.
   void gather(const NodeLists& nodes, nn::GraphBatch& batch);
-  // These two do the same in halves, so that rows can travel meanwhile (store/row_store.hpp).
+  // These two split a gather, so that rows can travel in between (store/row_store.hpp).
   void prefetch(const NodeLists& nodes);
   void gather_prefetched(const NodeLists& nodes, nn::GraphBatch& batch);
   std::uint64_t prefetched_bytes() const;
   std::vector<store::ShardedTable*> embedding_tables() const;
-  /// After a backward pass.
+  /// Returns the gradients of the gathered embeddings. Call it after a backward pass.
   std::span<const sync::RowGradients> embedding_gradients();
 
-  /// Everything but the network's weights.
+  /// Saves everything except the network's weights, which the synchronizer saves.
   void save(io::ArraySink& sink);
   void load_embeddings(io::ArraySource& source);
 
@@ -77,7 +80,7 @@ class GraphModel {
   };
 
   void open_stores(std::optional<kernels::Optimizer> optimizer, const store::TableUpdates& updates,
-                   const NodeVectors& copied);
+                   const NodeVectors& cached_nodes);
   std::unique_ptr<nn::SparseFeatures> find_sparse(std::size_t type);
   void log_shape() const;
 
@@ -87,7 +90,8 @@ class GraphModel {
   Schema schema_;
   nn::Network network_;
   NetworkBuilder builder_;
-  std::vector<std::unique_ptr<store::RowStore>> stores_{schema_.types.size()};  // By type.
+  // It is indexed by node type.
+  std::vector<std::unique_ptr<store::RowStore>> stores_{schema_.types.size()};
   Ports ports_;
   std::vector<Embedding> embeddings_;
   std::vector<sync::RowGradients> row_gradients_;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "gnn/train/hold_out.hpp"
-
 namespace rondo::gnn {
 
 GraphTask::GraphTask(GraphModel& model, const GraphFile& file, const Graph& graph, Batches& batches,
@@ -16,9 +14,7 @@ GraphTask::GraphTask(GraphModel& model, const GraphFile& file, const Graph& grap
       scores_(model.schema(), graph, file.name(), nn::Stage::training),
       logit_gradients_(graph.schema.types.size()),
       outside_steps_(model.storage().counts()) {
-  if (splits.validates && validation_.emplace(model, graph, Split::valid).size() == 0) {
-    validation_.reset();
-  }
+  if (splits.validates) validation_ = predicted_nodes(model, graph, Split::valid);
 }
 
 double GraphTask::forward(const Random& noise, float scale) {
@@ -51,13 +47,13 @@ Storage::Counts GraphTask::disk_counts() {
 }
 
 std::string GraphTask::validation_digest() const {
-  // Scores in different measures can no more be compared than scores on different nodes.
-  return validation_ ? file_.digest() + " balanced_score" : "";
+  // The digest includes the metric, since scores in different metrics cannot be compared either.
+  return validation_.empty() ? "" : file_.digest() + " balanced_score";
 }
 
 nn::Evaluation GraphTask::validate() {
   const Storage::Counts before = disk_counts();
-  nn::Evaluation result = evaluate(model_, graph_, file_.name(), validation_.value());
+  nn::Evaluation result = evaluate(model_, graph_, file_.name(), validation_);
   for (const auto& [key, count] : disk_counts()) outside_steps_[key] += count - before.at(key);
   model_.storage().check_peak();
   return result;

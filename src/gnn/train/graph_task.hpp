@@ -1,3 +1,4 @@
+// Connects a graph model and its batches to the training loop.
 #pragma once
 
 #include "gnn/train/batches.hpp"
@@ -6,14 +7,17 @@
 
 namespace rondo::gnn {
 
-/// Node classification, for the training loop.
+/// A run that holds nodes out stores their number under this name among its fixed settings.
+inline constexpr const char* kHeldOutSetting = "the held-out nodes";
+
+/// Gives the loop the batches, the loss and the checkpoint state for node classification.
 class GraphTask final : public train::Task {
  public:
-  /// What the task needs to know of the graph's split.
+  /// Describes the graph's training and validation nodes.
   struct Splits {
     const TrainingNodes& training;
     bool validates = true;
-    std::size_t held_out = 0;  ///< Validation nodes that are training nodes in the file.
+    std::size_t held_out = 0;  ///< This many training nodes were held out for validation.
   };
 
   GraphTask(GraphModel& model, const GraphFile& file, const Graph& graph, Batches& batches,
@@ -43,7 +47,7 @@ class GraphTask final : public train::Task {
   void load(io::ArraySource& source) override;
 
  private:
-  /// What the steps have done on disk.
+  /// Returns the disk counters of the training steps alone, without loading and validation.
   Storage::Counts disk_counts();
 
   GraphModel& model_;
@@ -51,8 +55,8 @@ class GraphTask final : public train::Task {
   const Graph& graph_;
   Batches& batches_;
   Splits splits_;
-  std::optional<SplitNodes> validation_;
-  Scores scores_;  // They cover the last step.
+  NodeVectors validation_;  // It is empty if the run does not validate.
+  Scores scores_;           // They cover the last step.
   const nn::GraphBatch* batch_ = nullptr;
   std::vector<Buffer<float>> logit_gradients_;
   nn::Edges identity_;

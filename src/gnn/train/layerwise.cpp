@@ -9,45 +9,47 @@
 namespace rondo::gnn {
 namespace {
 
-/// The nodes that this host holds a stage's rows for.
-struct Needed {
+/// Lists, by type, the nodes for which this host stores a stage's output. `sets` maps them to rows.
+struct NodeSubset {
   std::vector<RankedSet> sets;
   NodeVectors nodes;
 };
 
+/// A range of one type's targets, which one rank computes in one forward pass.
 struct Chunk {
   std::size_t type = 0;
   Range nodes;
 };
 
-/// A stage's rows of one activation, until the next stage is done.
-struct Kept {
+/// Holds one output of a stage until the next stage is done. `local` is this host's part of
+/// `store`.
+struct StoredRows {
   std::unique_ptr<store::RowStore> store;
   store::LocalRows* local;
 };
 
-class Sweep {
+class LayerwisePass {
  public:
-  Sweep(GraphModel& model, const Graph& graph)
+  LayerwisePass(GraphModel& model, const Graph& graph)
       : model_(model),
         graph_(graph),
         cluster_(model.cluster()),
         types_(graph.schema.types.size()),
         hop_{std::vector(graph.edges.size(), kAllNeighbours), {}, /*merges_sources=*/false} {}
 
-  /// The `sharers` have the same targets.
-  void run(const NodeLists& targets, const comm::Communicator& sharers, const Activations& outputs,
+  /// Collective. The ranks of `group` pass the same targets, and divide them among themselves.
+  void run(const NodeLists& targets, const comm::Communicator& group, const Activations& outputs,
            const RowConsumer& consume) && {
     const std::size_t last = std::ranges::max(outputs, {}, stage_of)->stage.value();
     const std::size_t first = model_.stages().front().ops.empty() ? 1 : 0;
     model_.release_rows();
-    std::vector<Needed> needed(last);
+    std::vector<NodeSubset> needed(last);
     for (std::size_t stage = last; stage-- > first;) {
       needed[stage] = sources_of(stage + 1 == last ? targets : lists_of(needed[stage + 1]));
     }
     for (std::size_t stage = first; stage < last; ++stage)
-      keep_stage(stage, std::move(needed[stage]));
-    for_each_chunk(last, targets, sharers, [&](const Chunk& chunk) {
+      run_and_store_stage(stage, std::move(needed[stage]));
+    for_each_chunk(last, targets, group, [&](const Chunk& chunk) {
       if (outputs[chunk.type] == nullptr) return;
       const std::span<const NodeId> nodes = chunk.nodes.of(targets[chunk.type]);
       consume(chunk.type, nodes, outputs[chunk.type]->value.rows().table);
@@ -58,14 +60,14 @@ class Sweep {
   static std::size_t stage_of(const Activation* activation) {
     return activation != nullptr ? activation->stage.value() + 1 : 0;
   }
-  static NodeLists lists_of(const Needed& needed) {
+  static NodeLists lists_of(const NodeSubset& needed) {
     return {needed.nodes.begin(), needed.nodes.end()};
   }
 
-  /// Collective.
-  Needed sources_of(const NodeLists& targets) const {
+  /// Collective. Returns this host's nodes among the targets and their in-neighbours.
+  NodeSubset sources_of(const NodeLists& targets) const {
     std::vector<RankedSet> all = graph_.with_sources(targets);
-    Needed needed;
+    NodeSubset needed;
     for (std::size_t type = 0; type < types_; ++type) {
       if (is_spread()) cluster_.world.bit_or(all[type].words());
       needed.nodes.push_back(
@@ -79,14 +81,15 @@ class Sweep {
   bool is_spread() const { return graph_.placement.is_spread; }
 
   bool is_on_disk(const Activation& input) const {
-    return input.stage ? kept_.at(&input).local->is_on_disk()
+    return input.stage ? stored_.at(&input).local->is_on_disk()
                        : storage_.plan().slots.contains(input.type);
   }
   store::RowStore& store_of(const Activation& input) const {
-    return input.stage ? *kept_.at(&input).store : model_.rows_of(input.type);
+    return input.stage ? *stored_.at(&input).store : model_.rows_of(input.type);
   }
 
-  /// Collective. The rows of each input that the budget has room for, and the room to pack them.
+  /// Collective. Returns how many rows of each input fit in the memory budget, and how much disk
+  /// space there is for packed copies.
   store::Window size_window(const Stage& stage) const {
     std::size_t row_bytes = 0;
     std::size_t tables = 0;
@@ -94,24 +97,24 @@ class Sweep {
       row_bytes += bytes_per_chunk_row(*input, is_on_disk(*input), cluster_, graph_);
       tables += is_on_disk(*input) ? 1 : 0;
     }
-    const std::size_t room = storage_.plan().stage_bytes - kept_bytes_ - output_bytes_;
-    return {room / std::max<std::size_t>(comm::max(cluster_.world, row_bytes), 1),
+    const std::size_t free_bytes = storage_.plan().stage_bytes - stored_bytes_ - output_bytes_;
+    return {free_bytes / std::max<std::size_t>(comm::max(cluster_.world, row_bytes), 1),
             storage_.pack_bytes(tables)};
   }
 
-  /// The same chunks on all of `sharers`. Unless it is a single node, each reads at most
-  /// `most_rows`.
-  std::vector<Chunk> cut(const NodeLists& targets, bool has_edges, std::size_t most_rows,
-                         const comm::Communicator& sharers) const {
-    const std::size_t threads = comm::max(sharers, thread_count());
+  /// Collective. Returns the same chunks on all ranks of `group`. A chunk reads at most
+  /// `most_rows`, unless it has a single node.
+  std::vector<Chunk> split_into_chunks(const NodeLists& targets, bool has_edges,
+                                       std::size_t most_rows,
+                                       const comm::Communicator& group) const {
+    const std::size_t threads = comm::max(group, thread_count());
     most_rows = std::min(most_rows, kChunkEdges * threads);
     std::vector<Chunk> chunks;
     for (std::size_t type = 0; type < types_; ++type) {
       std::vector<const InEdges*> relations;
       if (has_edges) relations = graph_.relations_into(type);
       const std::size_t count = targets[type].size();
-      const std::size_t most_nodes =
-          std::min(kChunkNodes * threads, ceil_div(count, sharers.size()));
+      const std::size_t most_nodes = std::min(kChunkNodes * threads, ceil_div(count, group.size()));
       for (std::size_t end = 0; end < count;) {
         const std::size_t begin = end;
         for (std::size_t rows = 0; end < std::min(count, begin + most_nodes); ++end) {
@@ -125,25 +128,27 @@ class Sweep {
     return chunks;
   }
 
-  /// The `sharers` have the same targets, and take their chunks in turn. A rank that has none left
-  /// still serves the others. Returns the chunks.
+  /// Collective. Runs a stage on each chunk of `targets`, calls `visit(chunk)` after each, and
+  /// returns all chunks. The ranks of `group` have the same targets, and take the chunks
+  /// round-robin. A rank that has none left still takes part in the gathers.
   template <class Visit>
   std::vector<Chunk> for_each_chunk(std::size_t index, const NodeLists& targets,
-                                    const comm::Communicator& sharers, const Visit& visit) {
+                                    const comm::Communicator& group, const Visit& visit) {
     const Stage& stage = model_.stages()[index];
     nn::GraphBatch batch(model_.stages().size());
     const store::Window window = size_window(stage);
     // One chunk's rows are loaded while another's are in use.
-    std::vector<Chunk> chunks = cut(targets, index > 0, window.slots / 2, sharers);
-    const auto chunk_of = [&](std::size_t turn) {
-      const std::size_t mine = turn * sharers.size() + sharers.rank();
+    std::vector<Chunk> chunks = split_into_chunks(targets, index > 0, window.slots / 2, group);
+    const auto chunk_of = [&](std::size_t round) {
+      const std::size_t mine = round * group.size() + group.rank();
       return mine < chunks.size() ? chunks[mine]
                                   : Chunk{chunks.empty() ? 0 : chunks.back().type, {}};
     };
-    // Points the stage at a turn's targets, and returns the nodes that it reads.
-    const auto reach = [&](std::size_t turn) {
+    // Sets this rank's chunk of a round as the stage's targets, and returns the nodes that it
+    // reads.
+    const auto select_chunk = [&](std::size_t round) {
       comm::check_for_stop(cluster_.world);
-      const Chunk chunk = chunk_of(turn);
+      const Chunk chunk = chunk_of(round);
       NodeLists nodes(types_);
       nodes[chunk.type] = chunk.nodes.of(targets[chunk.type]);
       stage.set_targets(nodes, batch.stages[index]);
@@ -151,53 +156,54 @@ class Sweep {
       block_.sample(graph_, nodes, hop_, Random(0));
       return block_.sources();
     };
-    const std::size_t turns = comm::max(cluster_.world, ceil_div(chunks.size(), sharers.size()));
-    for (std::size_t turn = 0; turn < turns; ++turn) {
-      if (turn % store::Window::kMaxGathers == 0) {
-        look_ahead(stage, window, {turn, std::min(turns, turn + store::Window::kMaxGathers)},
-                   reach);
+    const std::size_t rounds = comm::max(cluster_.world, ceil_div(chunks.size(), group.size()));
+    for (std::size_t round = 0; round < rounds; ++round) {
+      if (round % store::Window::kMaxGathers == 0) {
+        announce_gathers(stage, window,
+                         {round, std::min(rounds, round + store::Window::kMaxGathers)},
+                         select_chunk);
       }
-      const NodeLists nodes = reach(turn);
+      const NodeLists nodes = select_chunk(round);
       if (index > 0) stage.set_edges(graph_, block_, batch.stages[index]);
       for (const Activation* input : stage.inputs)
         batch.inputs[input->number] = store_of(*input).gather(ids_in(*input, nodes));
       model_.forward(batch, index);
-      visit(chunk_of(turn));
+      visit(chunk_of(round));
     }
     model_.release_rows();
     return chunks;
   }
 
-  /// Tells the stores that want to know what some turns will gather.
-  template <class InclusionProbabilities>
-  void look_ahead(const Stage& stage, const store::Window& window, Range turns,
-                  const InclusionProbabilities& reach) {
+  /// Collective. Announces the gathers of some rounds to the stores that plan their disk reads.
+  template <class SelectChunk>
+  void announce_gathers(const Stage& stage, const store::Window& window, Range rounds,
+                        const SelectChunk& select_chunk) {
     std::vector<const Activation*> planning;
     for (const Activation* input : stage.inputs) {
       if (store_of(*input).open_window(window)) planning.push_back(input);
     }
-    for (std::size_t turn = turns.begin; turn < turns.end && !planning.empty(); ++turn) {
-      const NodeLists nodes = reach(turn);
+    for (std::size_t round = rounds.begin; round < rounds.end && !planning.empty(); ++round) {
+      const NodeLists nodes = select_chunk(round);
       for (const Activation* input : planning) store_of(*input).announce(ids_in(*input, nodes));
     }
   }
 
-  /// What an input's store calls its rows of these nodes.
+  /// Returns the row ids under which an input's store holds these nodes.
   std::span<const RowId> ids_in(const Activation& input, const NodeLists& lists) {
     const std::span<const NodeId> nodes = lists[input.type];
     if (!input.stage || is_spread()) return nodes;
-    Buffer<std::uint32_t>& places = places_[&input];
-    places.reset(nodes.size());
-    const RankedSet& kept = kept_nodes_[input.type];
+    Buffer<std::uint32_t>& row_ids = row_ids_[&input];
+    row_ids.reset(nodes.size());
+    const RankedSet& stored = stored_nodes_[input.type];
     parallel_for(nodes.size(), 8192, [&](Range range) {
-      for (std::size_t i = range.begin; i < range.end; ++i) places[i] = kept.place_of(nodes[i]);
+      for (std::size_t i = range.begin; i < range.end; ++i) row_ids[i] = stored.place_of(nodes[i]);
     });
-    return places.span();
+    return row_ids.span();
   }
 
-  /// Room for those of a stage's outputs that the next one reads.
-  std::map<const Activation*, Kept> make_room(const std::vector<Activation*>& outputs,
-                                              const Needed& needed) {
+  /// Collective. Allocates stores for a stage's outputs, on disk if they exceed the memory budget.
+  std::map<const Activation*, StoredRows> allocate_outputs(const std::vector<Activation*>& outputs,
+                                                           const NodeSubset& needed) {
     const auto shape_of = [&](const Activation* activation) {
       return shape_of_rows(*activation, needed.nodes[activation->type].size());
     };
@@ -207,27 +213,27 @@ class Sweep {
     const bool spills = bytes > storage_.plan().layer_bytes;
     output_bytes_ = spills ? 0 : bytes;
 
-    std::map<const Activation*, Kept> rows;
+    std::map<const Activation*, StoredRows> rows;
     for (const Activation* activation : outputs) {
       std::unique_ptr<store::LocalRows> local =
           storage_.make_rows(shape_of(activation), spills, "a layer's rows");
-      Kept& kept = rows[activation] = {nullptr, local.get()};
+      StoredRows& stored = rows[activation] = {nullptr, local.get()};
       if (is_spread()) {
-        kept.store = std::make_unique<store::SpreadRows>(
+        stored.store = std::make_unique<store::SpreadRows>(
             cluster_, needed.sets[activation->type], owners_in(graph_.placement, activation->type),
             std::move(local), shape_of(activation));
       } else {
-        kept.store = std::move(local);
+        stored.store = std::move(local);
       }
     }
     return rows;
   }
 
-  /// Runs a stage, and keeps its outputs in place of its inputs.
-  void keep_stage(std::size_t stage, Needed needed) {
+  /// Collective. Runs a stage, and replaces the stored inputs with its outputs.
+  void run_and_store_stage(std::size_t stage, NodeSubset needed) {
     std::vector<Activation*> outputs = model_.stages()[stage + 1].inputs;
     std::erase_if(outputs, [](const Activation* activation) { return !activation->stage; });
-    std::map<const Activation*, Kept> rows = make_room(outputs, needed);
+    std::map<const Activation*, StoredRows> rows = allocate_outputs(outputs, needed);
     const std::vector<Chunk> chunks = for_each_chunk(
         stage, lists_of(needed), is_spread() ? cluster_.host : cluster_.world,
         [&](const Chunk& chunk) {
@@ -236,19 +242,20 @@ class Sweep {
               rows.at(activation).local->write(chunk.nodes.begin, activation->value.rows().table);
           }
         });
-    kept_ = std::move(rows);
-    kept_bytes_ = std::exchange(output_bytes_, 0);
-    kept_nodes_ = std::move(needed.sets);
+    stored_ = std::move(rows);
+    stored_bytes_ = std::exchange(output_bytes_, 0);
+    stored_nodes_ = std::move(needed.sets);
     for (const Activation* activation : outputs) {
-      if (!is_spread() && cluster_.hosts > 1) pass_between_hosts(*activation, chunks);
-      kept_.at(activation).local->publish();
+      if (!is_spread() && cluster_.hosts > 1) broadcast_between_hosts(*activation, chunks);
+      stored_.at(activation).local->publish();
     }
   }
 
-  /// Of a whole graph, each host has computed its own ranks' chunks.
-  void pass_between_hosts(const Activation& activation, const std::vector<Chunk>& chunks) {
+  /// Collective. Copies each chunk's rows from the host that computed them to the others. This is
+  /// needed if the graph is not partitioned, since every host then reads all rows.
+  void broadcast_between_hosts(const Activation& activation, const std::vector<Chunk>& chunks) {
     const std::vector<int> host_of = comm::all_gather(cluster_.world, cluster_.host_index);
-    store::LocalRows& local = *kept_.at(&activation).local;
+    store::LocalRows& local = *stored_.at(&activation).local;
     Buffer<std::byte> storage;
     for (std::size_t i = 0; cluster_.host.is_root() && i < chunks.size(); ++i) {
       if (chunks[i].type != activation.type) continue;
@@ -269,44 +276,47 @@ class Sweep {
   std::size_t types_;
   Hop hop_;
   Block block_;
-  // From the stage before.
-  std::map<const Activation*, Kept> kept_;
-  std::vector<RankedSet> kept_nodes_;
-  std::map<const Activation*, Buffer<std::uint32_t>> places_;
-  // In memory.
-  std::size_t kept_bytes_ = 0;
+  // These hold the outputs of the previous stage.
+  std::map<const Activation*, StoredRows> stored_;
+  std::vector<RankedSet> stored_nodes_;
+  std::map<const Activation*, Buffer<std::uint32_t>> row_ids_;
+  // These count only what is in memory, and not what is on disk.
+  std::size_t stored_bytes_ = 0;
   std::size_t output_bytes_ = 0;
 };
 
 }  // namespace
 
-void run_layerwise(GraphModel& model, const Graph& graph, const NodeLists& targets, Dealing dealing,
-                   const Activations& outputs, const RowConsumer& consume) {
-  if (dealing == Dealing::in_order || !graph.placement.is_spread) {
-    return Sweep(model, graph).run(targets, model.cluster().world, outputs, consume);
+void run_layerwise(GraphModel& model, const Graph& graph, const NodeLists& targets,
+                   TargetAssignment assignment, const Activations& outputs,
+                   const RowConsumer& consume) {
+  if (assignment == TargetAssignment::in_order || !graph.placement.is_spread) {
+    return LayerwisePass(model, graph).run(targets, model.cluster().world, outputs, consume);
   }
   NodeVectors own(targets.size());
   for (std::size_t type = 0; type < own.size(); ++type) {
     std::ranges::copy_if(targets[type], std::back_inserter(own[type]),
                          [&](NodeId node) { return graph.placement.is_own(type, node); });
   }
-  Sweep(model, graph).run({own.begin(), own.end()}, model.cluster().host, outputs, consume);
+  LayerwisePass(model, graph).run({own.begin(), own.end()}, model.cluster().host, outputs, consume);
 }
 
-SplitNodes::SplitNodes(const GraphModel& model, const Graph& graph, Split split)
-    : nodes_(graph.schema.types.size()) {
-  for (std::size_t type = 0; type < nodes_.size(); ++type) {
-    if (model.ports().logits[type] != nullptr) nodes_[type] = graph.nodes_in(split, type);
-    size_ += lists_.emplace_back(nodes_[type]).size();
+NodeVectors predicted_nodes(const GraphModel& model, const Graph& graph, Split split) {
+  NodeVectors nodes(graph.schema.types.size());
+  for (std::size_t type = 0; type < nodes.size(); ++type) {
+    if (model.ports().logits[type] != nullptr) nodes[type] = graph.nodes_in(split, type);
   }
+  if (std::ranges::all_of(nodes, std::ranges::empty)) nodes.clear();
+  return nodes;
 }
 
 nn::Evaluation evaluate(GraphModel& model, const Graph& graph, const std::string& graph_name,
-                        const SplitNodes& nodes) {
+                        const NodeVectors& nodes) {
   Scores scores(model.schema(), graph, graph_name, nn::Stage::evaluation);
-  run_layerwise(model, graph, nodes.lists(), Dealing::to_owners, model.ports().logits,
-                [&](std::size_t type, std::span<const NodeId> some, const Tensor& logits) {
-                  scores.add(type, some, logits.as<float>());
+  run_layerwise(model, graph, {nodes.begin(), nodes.end()}, TargetAssignment::to_owners,
+                model.ports().logits,
+                [&](std::size_t type, std::span<const NodeId> chunk, const Tensor& logits) {
+                  scores.add(type, chunk, logits.as<float>());
                 });
   return scores.finish(model.cluster().world);
 }

@@ -1,6 +1,7 @@
-// Exact inference, with every neighbour: each stage runs on all the nodes that the next one needs,
-// so that no row is computed twice. The ranks share out each stage. Its rows are held once a host
-// until the next stage is done. Of a partition, a host computes and holds only its own nodes' rows.
+// Runs exact inference, with every neighbour, one layer at a time. Each stage runs on all the nodes
+// that the next one needs, so that no row is computed twice. The ranks divide a stage's nodes among
+// them, and each host keeps one copy of its output until the next stage is done. If the graph is
+// partitioned, a host computes and keeps only the rows of its own nodes.
 #pragma once
 
 #include <functional>
@@ -10,38 +11,30 @@
 
 namespace rondo::gnn {
 
-/// Gets some nodes of a type, and their rows.
+/// Receives a chunk of nodes of one type, and their output rows.
 using RowConsumer = std::function<void(std::size_t type, std::span<const NodeId>, const Tensor&)>;
 
-/// Which rank gets a target.
-enum class Dealing {
-  /// All ranks consume equally often, at times without nodes. Call by call and rank by rank, they
-  /// get the targets in order.
+/// Chooses the rank that computes and consumes each target node.
+enum class TargetAssignment {
+  /// Every rank's consumer is called equally often, sometimes without nodes. Taken call by call,
+  /// and within a call rank by rank, the targets arrive in order.
   in_order,
-  /// One on the host that owns it, where its neighbours mostly are.
+  /// A target goes to a rank of the host that owns it, where most of its neighbours are.
   to_owners
 };
 
-/// Collective. Computes `outputs`, which one stage makes, for `targets`.
-void run_layerwise(GraphModel& model, const Graph& graph, const NodeLists& targets, Dealing dealing,
-                   const Activations& outputs, const RowConsumer& consume);
+/// Collective. Computes `outputs` for `targets`, and passes them to `consume` in chunks. All
+/// outputs must belong to one stage.
+void run_layerwise(GraphModel& model, const Graph& graph, const NodeLists& targets,
+                   TargetAssignment assignment, const Activations& outputs,
+                   const RowConsumer& consume);
 
-/// The nodes of a split, of the types that the model predicts.
-class SplitNodes {
- public:
-  SplitNodes(const GraphModel& model, const Graph& graph, Split split);
-
-  const NodeLists& lists() const { return lists_; }
-  std::size_t size() const { return size_; }
-
- private:
-  std::vector<std::vector<NodeId>> nodes_;
-  NodeLists lists_;
-  std::size_t size_ = 0;
-};
+/// Returns the nodes of a split by type, with none for the types that the model does not predict.
+/// If there are no such nodes at all, the result is empty.
+NodeVectors predicted_nodes(const GraphModel& model, const Graph& graph, Split split);
 
 /// Collective. Returns the exact metrics for some nodes, of which there must be at least one.
 nn::Evaluation evaluate(GraphModel& model, const Graph& graph, const std::string& graph_name,
-                        const SplitNodes& nodes);
+                        const NodeVectors& nodes);
 
 }  // namespace rondo::gnn

@@ -11,14 +11,16 @@
 namespace rondo::gnn {
 namespace {
 
-/// With a range of this share of the largest value, a feature keeps only a few levels in bf16.
+/// A feature whose range is below this fraction of the largest value keeps only a few levels in
+/// bf16.
 constexpr double kLeastRange = 1.0 / 64;
 
-/// Collective. Whether some feature of a type varies, but too little.
-bool has_faint_feature(GraphFile& file, std::size_t type) {
+/// Collective. Returns whether some feature of a type varies, but by less than `kLeastRange`.
+bool has_narrow_feature(GraphFile& file, std::size_t type) {
   const std::size_t width = file.schema().types[type].features;
   if (width == 0) return false;
-  // The highest value of each, and then the negative of the lowest.
+  // It holds each feature's maximum, and then its negated minimum, so that one reduction finds
+  // both.
   std::vector<double> bounds(2 * width, -std::numeric_limits<double>::infinity());
   file.read_features(type, [&](std::span<const NodeId>, MatrixView<float> values) {
     for (std::size_t row = 0; row < values.rows; ++row) {
@@ -37,8 +39,9 @@ bool has_faint_feature(GraphFile& file, std::size_t type) {
   return false;
 }
 
-/// The limit on features matters under a memory budget, which gains from bf16's halving them. The
-/// budget itself plays no part, so that a run gives the same model with it and without.
+/// Returns whether a graph is large enough to gain from bf16. The size of the features counts
+/// because bf16 halves it, which helps under a memory budget. The budget itself plays no part, so
+/// that a run gives the same model with and without one.
 train::JobSize size_of_job(const Schema& schema) {
   constexpr std::size_t many_nodes = 100'000;
   constexpr std::size_t many_edges = 1'000'000;
@@ -59,7 +62,7 @@ Precision choose_precision(GraphFile& file, std::optional<Precision> wanted) {
   const std::vector<NodeType>& types = file.schema().types;
   const train::JobSize size = size_of_job(file.schema());
   for (std::size_t type = 0; type < types.size() && wanted != Precision::fp32; ++type) {
-    if (!has_faint_feature(file, type)) continue;
+    if (!has_narrow_feature(file, type)) continue;
     log::warning("the features of type {} differ so much in scale that {}; standardise them",
                  quote(types[type].name), wanted ? "bf16 blurs some" : "this uses fp32");
     wanted = wanted.value_or(Precision::fp32);

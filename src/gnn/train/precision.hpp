@@ -1,3 +1,4 @@
+// Chooses between fp32 and bf16 for a graph, by its size and by the ranges of its features.
 #pragma once
 
 #include <optional>
@@ -7,8 +8,8 @@
 
 namespace rondo::gnn {
 
-/// Collective. As `train::choose_precision`, but features that 16 bits would blur call for fp32: a
-/// year, or a flag beside an income.
+/// Collective. Does what `train::choose_precision` does, but prefers fp32 if bf16 would round away
+/// the variation of a feature, such as a year, or a 0/1 flag next to an income.
 Precision choose_precision(GraphFile& file, std::optional<Precision> wanted);
 
 }  // namespace rondo::gnn

@@ -62,15 +62,15 @@ SampleWindows::Spooled SampleWindows::sample_from(std::size_t step) {
       spool_array(std::span(nodes), spooled.bytes);
     for (Block& block : drawn_.blocks)
       block.for_each_array(graph_.schema, [&](auto values) { spool_array(values, spooled.bytes); });
-    spooled.places.push_back({begin, spooled.bytes.size()});
+    spooled.byte_ranges.push_back({begin, spooled.bytes.size()});
   }
   return spooled;
 }
 
 const Sample& SampleWindows::restore(std::size_t step) {
-  const Range place = current_.places[step - current_.steps.begin];
-  restored_bytes_.reset(place.size());
-  current_.bytes.read(place.begin, restored_bytes_.span());
+  const Range range = current_.byte_ranges[step - current_.steps.begin];
+  restored_bytes_.reset(range.size());
+  current_.bytes.read(range.begin, restored_bytes_.span());
   const std::byte* next = restored_bytes_.data();
   restored_.nodes.resize(graph_.schema.types.size());
   for (std::vector<NodeId>& nodes : restored_.nodes) {
@@ -84,7 +84,7 @@ const Sample& SampleWindows::restore(std::size_t step) {
   return restored_;
 }
 
-void SampleWindows::tell_stores() {
+void SampleWindows::announce_gathers() {
   const Storage& storage = model_.storage();
   const Range steps = current_.steps;
   std::optional<std::size_t> key;
@@ -114,7 +114,7 @@ const Sample& SampleWindows::sample_of(std::size_t step, PhaseTimer& timer) {
       });
     }
     timer.enter("gather_rows");
-    tell_stores();
+    announce_gathers();
     timer.enter("sample");
   }
   return restore(step);

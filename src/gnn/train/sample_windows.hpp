@@ -1,6 +1,6 @@
 // Samples a window of steps ahead, so that the stores on disk can plan their reads. The samples
-// wait in a scratch file. Unless sampling takes messages, a thread samples the next window while
-// this one trains.
+// wait in a scratch file. Unless sampling needs messages to other hosts, a background thread
+// samples the next window during training on the current one.
 #pragma once
 
 #include <atomic>
@@ -19,22 +19,23 @@ class SampleWindows {
                 const Workload& workload);
   ~SampleWindows() { is_cancelled_ = true; }
 
-  /// Collective. The result is valid until the next call.
+  /// Collective. Returns this rank's sample for a step, which is valid until the next call.
   const Sample& sample_of(std::size_t step, PhaseTimer& timer);
 
  private:
+  /// Holds a window's samples in a scratch file, with the range of bytes of each step.
   struct Spooled {
     Range steps;
     io::Spool<std::byte> bytes;
-    std::vector<Range> places{};
+    std::vector<Range> byte_ranges{};
   };
 
-  /// The window that holds a step. Each pass has the same ones, so that validation never falls into
-  /// one.
+  /// Returns the window that contains a step. Every pass has the same windows, so validation never
+  /// interrupts one.
   Range whole_window(std::size_t step) const;
   Spooled sample_from(std::size_t step);
   const Sample& restore(std::size_t step);
-  void tell_stores();
+  void announce_gathers();
 
   GraphModel& model_;
   const Graph& graph_;
@@ -46,7 +47,8 @@ class SampleWindows {
   Buffer<std::byte> restored_bytes_;
   Spooled current_;
   std::atomic<bool> is_cancelled_ = false;
-  std::future<Spooled> next_;  // Last, so that it is waited for first.
+  // This comes last, so that its thread is joined before the other members are destroyed.
+  std::future<Spooled> next_;
 };
 
 }  // namespace rondo::gnn

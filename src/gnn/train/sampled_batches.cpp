@@ -1,3 +1,5 @@
+// Turns each step's neighbour sample into a batch, by gathering its input rows and weighting its
+// edges.
 #include <array>
 
 #include "gnn/train/batches.hpp"
@@ -26,11 +28,11 @@ class SampledBatches final : public Batches {
 
   const nn::GraphBatch& load(std::size_t step, PhaseTimer& timer) override {
     const bool looks_ahead = graph_.placement.is_spread && !windows_;
-    if (begun_step_ != step) begin(step, timer);
-    const Sample& sample = *begun_;
+    if (started_step_ != step) start_step(step, timer);
+    const Sample& sample = *started_;
     timer.enter("gather_rows");
     model_.gather_prefetched(sample.inputs(), batch_);
-    if (looks_ahead) begin(step + 1, timer);
+    if (looks_ahead) start_step(step + 1, timer);
     timer.enter("sample");
     fill_stages(sample, step);
     batch_.step = step;
@@ -48,11 +50,12 @@ class SampledBatches final : public Batches {
     return sample;
   }
 
-  void begin(std::size_t step, PhaseTimer& timer) {
-    begun_ = windows_ ? &windows_->sample_of(step, timer) : &draw(step, timer);
-    begun_step_ = step;
+  /// Collective. Samples a step, and starts to fetch its input rows.
+  void start_step(std::size_t step, PhaseTimer& timer) {
+    started_ = windows_ ? &windows_->sample_of(step, timer) : &draw(step, timer);
+    started_step_ = step;
     timer.enter("gather_rows");
-    model_.prefetch(begun_->inputs());
+    model_.prefetch(started_->inputs());
   }
 
   void fill_stages(const Sample& sample, std::size_t step) {
@@ -73,6 +76,8 @@ class SampledBatches final : public Batches {
     model_.stages().front().set_targets(sample.inputs(), batch_.stages.front());
   }
 
+  /// Counts the out-degrees in the whole batch's block for a hop. With `clears`, it resets the same
+  /// entries, which is cheaper than clearing those of all nodes.
   void count_out_degrees(const Stage& stage, std::size_t hop, bool clears) {
     const Block& block = whole_.blocks[hop];
     for (std::size_t r = 0; r < degrees_.size(); ++r) {
@@ -80,7 +85,8 @@ class SampledBatches final : public Batches {
       const auto count = [&](NodeId node) {
         degrees_[r][node] = clears ? 0 : degrees_[r][node] + 1;
       };
-      for (const std::uint32_t place : block.edges(r).sources) count(block.sources()[type][place]);
+      for (const std::uint32_t source : block.edges(r).sources)
+        count(block.sources()[type][source]);
       if (stage.weighting.adds_loops) std::ranges::for_each(whole_.targets_of(hop)[type], count);
     }
   }
@@ -91,9 +97,10 @@ class SampledBatches final : public Batches {
   BatchSampler sampler_;
   std::array<Sample, 2> samples_;
   std::optional<SampleWindows> windows_;
-  const Sample* begun_ = nullptr;
-  std::optional<std::size_t> begun_step_;
-  Sample whole_;  // For block degrees, which must not depend on the number of ranks.
+  const Sample* started_ = nullptr;
+  std::optional<std::size_t> started_step_;
+  // This is the sample of all ranks, since block degrees must not depend on the rank count.
+  Sample whole_;
   BlockDegrees degrees_;
   nn::GraphBatch batch_{model_.stages().size()};
 };

@@ -177,7 +177,8 @@ void declare_sampling(OptionSet& options, TrainOptions& training) {
                     &training.model.name});
 }
 
-/// An option counts as ineffective only by what stays the same when a run moves to other hosts.
+/// Declares the options for partitioned graphs. Whether one is refused as ineffective must not
+/// depend on the hosts, since a run may resume on others.
 void declare_partitions(OptionSet& options, TrainOptions& training) {
   ReplicaOptions& replicas = training.replicas;
   const Condition whole_graph{
@@ -280,7 +281,8 @@ void adapt_to_graph(const OptionSet& options, TrainOptions& training, const Grap
   }
   if (training.replicas.halo_hops > spec.layers)
     throw bad_input("--halo reaches further than the model's {} layers", spec.layers);
-  plan_hops(file.schema(), training.batches);  // All ranks see a fault in the fan-outs here.
+  // This throws on all ranks if the fan-outs are wrong.
+  plan_hops(file.schema(), training.batches);
   if (training.full_batch) training.loop.batch_size = file.schema().size_of(Split::train);
 }
 

@@ -5,10 +5,10 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "gnn/graph/split.hpp"
 #include "gnn/storage/memory_plan.hpp"
 #include "gnn/train/dry_run.hpp"
 #include "gnn/train/graph_task.hpp"
-#include "gnn/train/hold_out.hpp"
 #include "gnn/train/precision.hpp"
 #include "io/text_output.hpp"
 
@@ -25,6 +25,50 @@ void require_something_to_learn(const GraphFile& file) {
     throw bad_input("{}: type {} has one class only, so there is nothing to learn", file.name(),
                     quote(type.name));
   }
+}
+
+/// Returns a tenth, or for a small graph up to a fifth, so as to hold out 200 nodes.
+double share_to_hold_out(std::size_t training_nodes) {
+  return std::clamp(200 / double(training_nodes), 0.1, 0.2);
+}
+
+std::size_t count_validation_nodes(const Schema& schema) {
+  std::size_t count = 0;
+  for (const NodeType& type : schema.types) {
+    if (type.size_of(Split::train) > 0) count += type.size_of(Split::valid);
+  }
+  return count;
+}
+
+/// Collective. If the graph has no validation nodes and the options allow it, this turns some
+/// training nodes, chosen by their ids, into validation nodes. A resumed run holds nodes out
+/// exactly if `earlier_run` did. Returns the number of those nodes.
+std::size_t hold_out_if_needed(GraphFile& file, const TrainOptions& options,
+                               const std::optional<train::Settings>& earlier_run) {
+  const bool is_wanted = options.loop.resume && earlier_run ? earlier_run->contains(kHeldOutSetting)
+                                                            : options.loop.may_hold_out;
+  if (!is_wanted || count_validation_nodes(file.schema()) > 0) return 0;
+
+  for (std::size_t type = 0; type < file.schema().types.size(); ++type) {
+    const NodeType& kind = file.schema().types[type];
+    if (kind.size_of(Split::train) == 0) continue;
+    const double share = share_to_hold_out(kind.size_of(Split::train));
+    const Labels labels = Labels::load(file, type);
+    file.edit_split(type, [&](std::span<Split> splits) {
+      draw_split(hash_nodes_in(file, type, labels, Split::train), kind, labels,
+                 {{1 - share, share, 0}}, Random(options.loop.seed).fork("hold-out"), splits);
+    });
+  }
+  const std::size_t count = count_validation_nodes(file.schema());
+  if (count == 0) {
+    throw bad_input(
+        "{}: has no validation nodes, and too few training nodes to hold any out; choose the "
+        "length of the run with --num-passes",
+        file.name());
+  }
+  log::info("{} has no validation nodes, so the best pass is chosen on {} held out from training",
+            file.name(), count_of(count, "node"));
+  return count;
 }
 
 void log_graph(const GraphFile& file, const Graph& graph) {
@@ -66,7 +110,7 @@ void log_sampling(const TrainOptions& options, const Graph& graph) {
         "on one host, expansion-aware sampling takes all neighbours, whatever --fanouts says");
 }
 
-/// The steps from the start of the run to its latest end.
+/// Returns the number of steps that the run takes unless it stops early.
 std::size_t planned_steps(const Schema& schema, const TrainOptions& options) {
   const std::size_t steps =
       options.loop.passes * ceil_div(schema.size_of(Split::train), options.loop.batch_size);
@@ -96,7 +140,7 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   log_placement(graph.placement, sites.here.hosts);
 
   const Precision precision = choose_precision(file, options.loop.precision);
-  Training training{options.dropouts, options.loop.optimizer, Random(options.loop.seed)};
+  TrainingSetup training{options.dropouts, options.loop.optimizer, Random(options.loop.seed)};
   training.has_halos =
       options.full_batch && options.full.exchange != Exchange::none && cluster.world.size() > 1;
   training.embeddings = options.loop.embeddings;
@@ -104,12 +148,12 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   const Workload workload{options.batches, options.loop.batch_size,
                           planned_steps(graph.schema, options), training.random, sites.portion()};
   if (graph.placement.is_spread && !options.full_batch) {
-    training.copied = replicate(file, graph, workload, options.replicas);
+    training.cached_nodes = replicate(file, graph, workload, options.replicas);
   }
   if (storage.budget()) {
     const bool validates = !options.loop.skips_validation && graph.schema.size_of(Split::valid) > 0;
     const Footprint footprint(options.model, options.dropouts, graph.schema, precision);
-    MemoryDemands demands{&workload, validates, training.copied};
+    MemoryDemands demands{&workload, validates, training.cached_nodes};
     if (sites.count() > 1)
       demands.other_bytes = static_cast<std::size_t>(footprint.exchange_bytes(
           sites.count(), sites.here.world.size(), !options.loop.link.is_exact()));

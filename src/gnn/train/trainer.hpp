@@ -47,9 +47,10 @@ class Trainer final : public train::Trainer {
 
  private:
   train::Result train(const comm::Cluster& cluster) override;
-  /// Collective. Prints what training would take, on the job that this runs as. If that has one
-  /// rank and the graph is partitioned, it is for one rank a part, and --dry-run-ranks overrides
-  /// both. Each of those ranks has a host of its own, unless the cluster has `ranks_per_host`.
+  /// Collective. Prints a forecast of the memory and traffic of training on the current ranks. If
+  /// there is one rank and the graph is partitioned, it assumes one rank for each part instead, and
+  /// --dry-run-ranks overrides both. Each assumed rank has its own host, unless the cluster sets
+  /// `ranks_per_host`.
   void dry_run(const comm::Cluster& cluster);
 
   TrainOptions values_;

@@ -1,4 +1,4 @@
-// `binary`: two classes from one logit, with the logistic loss. A label is 0 or 1.
+// The objective `binary` predicts a label of 0 or 1 from one logit, with the logistic loss.
 #pragma once
 
 #include <cmath>
@@ -14,7 +14,7 @@
 
 namespace rondo::nn {
 
-/// The approximate AUC of the whole run, and that of its latest steps.
+/// Tracks an approximate AUC over the whole run, and another over its latest steps.
 class BinaryTrainingMetrics final : public Metrics {
  public:
   void add(const Outputs& outputs, const Labels& labels) override {
@@ -36,7 +36,7 @@ class BinaryTrainingMetrics final : public Metrics {
   RunningAuc auc_;
 };
 
-/// The exact AUC and average precision, the calibration, and any AUC by group.
+/// Computes the exact AUC and average precision, the calibration, and any AUC by group.
 class BinaryMetrics final : public Metrics {
  public:
   void add(const Outputs& outputs, const Labels& labels) override {

@@ -7,7 +7,7 @@
 
 namespace rondo::nn {
 
-/// What `Multiclass` and `Multilabel` share.
+/// The common base of `Multiclass` and `Multilabel`, which provides their metrics and printing.
 class Classes : public Objective {
  public:
   Classes(Target target, bool is_multi_label)

@@ -22,7 +22,7 @@ class Evaluator {
 
   /// Collective. Returns the mean loss so far, or in training that of the last step.
   double mean_loss(const comm::Communicator& comm) const;
-  /// Collective.
+  /// Collective. Returns the loss and the metrics over all ranks.
   Evaluation finish(const comm::Communicator& comm);
 
   Metrics& metrics() { return *metrics_; }
@@ -37,7 +37,7 @@ class Evaluator {
   double loss_ = 0;
 };
 
-/// Combines the evaluations of several targets, such as a graph's node types, into one. Classes are
+/// Combines the evaluations of one or more targets, such as a graph's node types. Classes are
 /// scored as if all belonged to one target, and other scores are averaged by weight.
 Evaluation pool(std::vector<Evaluation> targets);
 

@@ -1,6 +1,6 @@
-// An objective is all that depends on the kind of label: how logits become predictions, the loss
-// and its gradient, the metrics, and how a prediction is printed. Click and graph tasks share them,
-// and know of no kind of label themselves (docs/extending.md).
+// An objective holds everything that depends on the kind of label: how logits become predictions,
+// the loss and its gradient, the metrics, and how a prediction is printed. The click and graph
+// tasks share the objectives (docs/extending.md).
 #pragma once
 
 #include <memory>
@@ -17,24 +17,26 @@ namespace rondo::nn {
 /// Describes what is predicted.
 struct Target {
   std::string name{};
-  std::string examples = "rows";       ///< What messages call the examples.
-  std::vector<std::string> classes{};  ///< Their names, if the labels are classes.
+  std::string examples = "rows";       ///< Messages use this word for the examples.
+  std::vector<std::string> classes{};  ///< These are the class names, if the labels are classes.
   /// How many labelled examples each class has, if that is known.
   std::vector<std::size_t> class_sizes{};
 };
 
-/// What some examples should have predicted.
+/// Views the labels of a batch of examples.
 struct Labels {
   float weight_of(std::size_t example) const { return weights.empty() ? 1 : weights[example]; }
 
-  MatrixView<const float> values;    ///< [examples × `Objective::label_columns`], without gaps.
-  std::span<const float> weights{};  ///< One for each example, or none if each counts once.
+  /// It is contiguous, and [examples × `Objective::label_columns`].
+  MatrixView<const float> values;
+  /// Each example has a weight. If this is empty, all weights are 1.
+  std::span<const float> weights{};
   /// The group of each example, such as a hash of its user, if metrics by group are wanted.
   std::span<const std::uint64_t> groups{};
 };
 
-/// What a network has computed for some examples. Both are [examples × `Objective::outputs`],
-/// without gaps between the rows.
+/// Views a network's results for a batch. Both are contiguous, and [examples ×
+/// `Objective::outputs`].
 struct Outputs {
   MatrixView<const float> logits;
   MatrixView<const float> predictions;
@@ -71,14 +73,14 @@ class Objective {
  public:
   virtual ~Objective() = default;
 
-  /// The number of logits for each example.
+  /// Returns the number of logits for each example.
   virtual std::size_t outputs() const { return 1; }
-  /// The number of floats in an example's label.
+  /// Returns the number of floats in an example's label.
   virtual std::size_t label_columns() const { return 1; }
 
   /// Turns logits into predictions of the same shape, such as probabilities.
   virtual void predict(MatrixView<const float> logits, MatrixView<float> predictions) const = 0;
-  /// The ONNX operator that does what `predict` does.
+  /// Returns the ONNX operator that does what `predict` does.
   virtual std::string onnx_operator() const = 0;
 
   /// Returns the loss, summed over the examples. It is not finite if any logit is not.

@@ -1,3 +1,5 @@
+// Compares the click models with the results of PyTorch that fixtures/make_pytorch_models.py
+// stored.
 #include <fstream>
 
 #include "ctr/model/model_spec.hpp"
@@ -13,11 +15,11 @@ namespace {
 
 using Floats = std::vector<float>;
 
-// The sizes in fixtures/make_pytorch_models.py.
+// These match the sizes in fixtures/make_pytorch_models.py.
 constexpr std::size_t kRows = 23;
 constexpr std::size_t kExamples = 9;
 
-/// One of that script's cases, on all ranks.
+/// Runs one of that script's cases on all ranks.
 class PytorchCase {
  public:
   PytorchCase(const io::Json& given, comm::Algorithm algorithm)
@@ -173,7 +175,7 @@ TEST_CASE("each model's predictions, gradients and four updates match PyTorch's"
     }));
   }
   for (const io::Json& given : fixture.at("cases")) {
-    // They differ in how many ranks hold a sum, which the clipped norm must not show.
+    // The algorithms differ in how many ranks hold a sum, which must not affect the clipped norm.
     for (const comm::Algorithm algorithm : {automatic, ring, halving, doubling, library}) {
       if (algorithm != automatic && !given.contains("clip_norm")) continue;
       CAPTURE(given.at("model"), given.at("optimizer"), algorithm);

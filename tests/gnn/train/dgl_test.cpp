@@ -1,4 +1,5 @@
-// Every model against DGL's layers (tests/fixtures/make_dgl_models.py), on any number of ranks.
+// Compares every graph model with DGL's layers (tests/fixtures/make_dgl_models.py), on any number
+// of ranks.
 #include <fstream>
 #include <numeric>
 
@@ -33,7 +34,7 @@ void check_logits(gnn::GraphModel& model, const gnn::Graph& graph, const io::Jso
     gnn::NodeLists targets(graph.schema.types.size());
     targets[type] = nodes;
     std::vector<double> logits;
-    gnn::run_layerwise(model, graph, targets, gnn::Dealing::in_order, model.ports().logits,
+    gnn::run_layerwise(model, graph, targets, gnn::TargetAssignment::in_order, model.ports().logits,
                        [&](std::size_t, auto, const Tensor& rows) {
                          const auto all = comm::concatenate(world(), values_of(rows));
                          logits.insert(logits.end(), all.begin(), all.end());

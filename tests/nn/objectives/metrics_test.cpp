@@ -1,3 +1,4 @@
+// Compares the distributed metrics with naive computations over all examples.
 #include <array>
 #include <cmath>
 
@@ -21,7 +22,7 @@ struct Scores {
     }
   }
 
-  /// From 0 to 1.75.
+  /// Gives each example a weight from 0 to 1.75.
   void draw_weights() {
     Dice dice(1);
     for (std::size_t i = 0; i < labels.size(); ++i) weights.push_back(float(dice.below(8)) / 4);

@@ -1,4 +1,5 @@
-// One batch that never changes. Each rank computes its own nodes, and halos join the ranks' rows.
+// Implements full-batch training, in which every step uses the same batch. Each rank computes the
+// rows of its own nodes, and a halo exchange before each hop brings it the rows of other ranks.
 #include "core/hash.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -49,7 +50,7 @@ class FullBatch final : public Batches {
   }
 
   void save(io::ArraySink& sink) override {
-    if (!is_delayed() || !has_begun()) return;
+    if (!is_delayed() || !holds_ghosts()) return;
     sink.write(kLayoutArray, layouts());
     for (std::size_t i = 0; i < halos_.size(); ++i) halos_[i]->save(sink, halo_array(i));
   }
@@ -64,8 +65,9 @@ class FullBatch final : public Batches {
 
  private:
   bool is_delayed() const { return options_.exchange == Exchange::delayed && !halos_.empty(); }
-  bool has_begun() const { return std::ranges::any_of(halos_, &Halo::holds_ghosts); }
-  /// Collective. Tells apart any two ways to deal the rows.
+  bool holds_ghosts() const { return std::ranges::any_of(halos_, &Halo::holds_ghosts); }
+  /// Collective. Returns a hash of each rank's nodes and their order, to which saved ghost rows
+  /// belong.
   std::vector<std::uint64_t> layouts() const {
     return comm::all_gather(world_, hash_text(layout_.hex()));
   }
@@ -92,6 +94,7 @@ class FullBatch final : public Batches {
     for (const auto& entry : part.neighbours) edges_ += entry.second.sources.size();
   }
 
+  /// Collective. Logs the balance of the edges over the ranks, and the number of ghost rows.
   void log_cut() const {
     const auto edges = comm::sum<std::uint64_t>(world_, edges_);
     const double most = comm::max(world_, static_cast<double>(edges_));
@@ -106,7 +109,8 @@ class FullBatch final : public Batches {
   const Graph& graph_;
   const comm::Communicator& world_;
   FullBatchOptions options_;
-  std::vector<std::vector<NodeId>> nodes_;  // By type, in the order of their rows.
+  // It lists each type's nodes in the order of their rows.
+  std::vector<std::vector<NodeId>> nodes_;
   nn::GraphBatch batch_{model_.stages().size()};
   std::vector<Halo*> halos_;
   Digest layout_;

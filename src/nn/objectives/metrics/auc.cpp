@@ -15,12 +15,13 @@ namespace {
 constexpr std::size_t kBins = 4096;
 constexpr std::size_t kRocSegments = 100;
 
-/// Gives each rank one range of scores, of about equal numbers. Tied examples stay together.
+/// Collective. Sends each example to the rank that owns its range of scores. A histogram of the
+/// keys' high bits balances the ranges, and tied examples land on the same rank.
 template <class Example>
-std::vector<Example> spread_by_score(const comm::Communicator& comm,
-                                     std::vector<Example> examples) {
+std::vector<Example> partition_by_score(const comm::Communicator& comm,
+                                        std::vector<Example> examples) {
   if (comm.size() == 1) return examples;
-  constexpr unsigned low_bits = 15;  // Of 31.
+  constexpr unsigned low_bits = 15;  // A key has 31 bits.
   std::vector<std::uint64_t> histogram(std::size_t{1} << (31 - low_bits));
   for (const Example& example : examples) ++histogram[example.key >> low_bits];
   comm.sum(histogram);
@@ -32,26 +33,28 @@ std::vector<Example> spread_by_score(const comm::Communicator& comm,
                      [&](const Example& example) { return owners[example.key >> low_bits]; });
 }
 
-/// The curve runs from (1, 1) to (0, 0) as the threshold rises. This takes its last point in each
-/// of some equal stretches of that way. `below` counts the examples of the lower ranks.
+/// Collective. Returns a thinned ROC curve. The curve runs from (1, 1) to (0, 0) as the threshold
+/// rises, and this keeps its last point in each of `kRocSegments` equal segments. `below` counts
+/// the examples of the lower ranks.
 template <class Example>
 std::vector<RocPoint> trace_roc(const comm::Communicator& comm, std::span<const Example> sorted,
                                 PairCount below, const PairCount& all) {
-  // The shares of each class that lie below the threshold, which only grow.
+  // For each segment, this has the fractions of the negatives and of the positives that lie below
+  // the threshold. They only grow, so the maximum over the ranks is the segment's last point.
   std::vector<double> passed(2 * kRocSegments);
   for_each_tie(sorted.begin(), sorted.end(), [&](double negatives, double positives) {
     below.add_tie(negatives, positives);
     const double of_negatives = std::min(below.negatives / all.negatives, 1.0);
     const double of_positives = std::min(below.positives / all.positives, 1.0);
-    const auto stretch = static_cast<std::size_t>((of_negatives + of_positives) / 2 * kRocSegments);
-    if (stretch == kRocSegments) return;
-    passed[2 * stretch] = of_negatives;
-    passed[2 * stretch + 1] = of_positives;
+    const auto segment = static_cast<std::size_t>((of_negatives + of_positives) / 2 * kRocSegments);
+    if (segment == kRocSegments) return;
+    passed[2 * segment] = of_negatives;
+    passed[2 * segment + 1] = of_positives;
   });
   comm.max(passed);
   std::vector<RocPoint> roc{{0, 0}};
-  for (std::size_t stretch = kRocSegments; stretch-- > 0;) {
-    const RocPoint point{1 - passed[2 * stretch], 1 - passed[2 * stretch + 1]};
+  for (std::size_t segment = kRocSegments; segment-- > 0;) {
+    const RocPoint point{1 - passed[2 * segment], 1 - passed[2 * segment + 1]};
     if (point != RocPoint{1, 1}) roc.push_back(point);
   }
   roc.push_back({1, 1});
@@ -73,7 +76,7 @@ double sum_precisions(std::span<const Example> sorted, PairCount above) {
 
 template <class Example>
 ExactAuc::Result rank_examples(const comm::Communicator& comm, std::vector<Example> examples) {
-  examples = spread_by_score(comm, std::move(examples));
+  examples = partition_by_score(comm, std::move(examples));
   std::ranges::sort(examples, {}, [](const Example& example) { return example.key; });
   const std::vector<PairCount> by_rank = comm::all_gather(comm, count_pairs<Example>(examples));
   PairCount below;
@@ -98,13 +101,8 @@ double auc_of_bins(std::span<const std::uint64_t> counts) {
   return pairs.auc();
 }
 
-double auc_of_cells(const comm::Communicator& comm, std::vector<std::uint64_t> counts) {
-  comm.sum(counts);
-  return auc_of_bins(counts);
-}
-
-/// Bins that are about equally wide in log-odds. The bits of a positive float grow almost as its
-/// logarithm does, so none has to be computed.
+/// Returns a probability's bin, where the bins are about equally wide in log-odds. The bits of a
+/// positive float grow almost as its logarithm does, so no logarithm has to be computed.
 std::size_t bin_of_odds(float probability, std::size_t bins) {
   constexpr auto lowest = std::bit_cast<std::uint32_t>(0x1p-40F);
   constexpr auto highest = std::bit_cast<std::uint32_t>(0x1p24F);
@@ -129,7 +127,7 @@ void ExactAuc::add(std::span<const float> probabilities, std::span<const float> 
 }
 
 ExactAuc::Result ExactAuc::finish(const comm::Communicator& comm) && {
-  // A rank without examples cannot tell by itself.
+  // A rank without examples cannot tell by itself whether there are weights.
   const bool has_weights = comm::max(comm, !weighted_.empty());
   return has_weights ? rank_examples(comm, std::move(weighted_))
                      : rank_examples(comm, std::move(plain_));
@@ -167,7 +165,9 @@ void RunningAuc::add_step(std::span<const float> probabilities, std::span<const 
 }
 
 double RunningAuc::overall(const comm::Communicator& comm) const {
-  return auc_of_cells(comm, counts_);
+  std::vector<std::uint64_t> counts = counts_;
+  comm.sum(counts);
+  return auc_of_bins(counts);
 }
 
 double RunningAuc::recent(const comm::Communicator& comm) const {
@@ -175,7 +175,8 @@ double RunningAuc::recent(const comm::Communicator& comm) const {
   for (const auto& cells : recent_cells_) {
     for (const std::uint16_t cell : cells) ++counts[cell];
   }
-  return auc_of_cells(comm, std::move(counts));
+  comm.sum(counts);
+  return auc_of_bins(counts);
 }
 
 void RunningAuc::save(const comm::Communicator& comm, io::ArraySink& sink) const {
@@ -187,7 +188,7 @@ void RunningAuc::save(const comm::Communicator& comm, io::ArraySink& sink) const
   std::vector<std::uint64_t> sizes;
   for (const auto& mine : recent_cells_) {
     std::vector<std::uint16_t> cells = comm::concatenate(comm, mine);
-    std::ranges::sort(cells);  // So that the file does not show which rank had which.
+    std::ranges::sort(cells);  // The file must not depend on which rank had which example.
     all_cells.insert(all_cells.end(), cells.begin(), cells.end());
     sizes.push_back(cells.size());
   }

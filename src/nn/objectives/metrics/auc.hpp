@@ -1,6 +1,7 @@
-// The area under the ROC curve: the chance that a positive example scores above a negative one,
-// with a tie counting half. It is NaN until both classes have been seen. Each rank adds its own
-// examples; the functions that take a communicator are collective, and answer for all ranks.
+// Computes the area under the ROC curve (AUC), which is the chance that a positive example scores
+// above a negative one, with a tie counting half. It is NaN until both classes have been seen. Each
+// rank adds its own examples. The functions that take a communicator are collective, and return the
+// result over all ranks.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,8 @@
 
 namespace rondo::nn {
 
-/// Exact, in four bytes an example, or eight with weights, which stay spread over the ranks.
+/// Computes the exact AUC by a distributed sort. It keeps four bytes for each example, or eight
+/// with weights, and no rank has to hold all of them.
 class ExactAuc {
  public:
   struct Result {
@@ -22,12 +24,12 @@ class ExactAuc {
     /// The mean, over the positive examples, of the precision at each one's score. This is
     /// scikit-learn's `average_precision_score`. It is NaN whenever the AUC is.
     double average_precision = 0;
-    /// From (0, 0) to (1, 1), about a hundred points of the exact curve. None without an AUC.
+    /// These are about a hundred points of the exact curve, from (0, 0) to (1, 1). There are none
+    /// if the AUC is NaN.
     std::vector<RocPoint> roc;
   };
 
-  /// Probabilities lie in [0, 1]. An example counts as often as its weight says; either all have
-  /// one or none has.
+  /// Adds examples, whose probabilities lie in [0, 1]. Either all calls pass weights, or none does.
   void add(std::span<const float> probabilities, std::span<const float> labels,
            std::span<const float> weights = {});
   Result finish(const comm::Communicator& comm) &&;
@@ -63,7 +65,8 @@ class OneVsRestAucs {
   std::vector<std::uint64_t> counts_;  // [classes, bins, 2], where the last index is the label.
 };
 
-/// For the log, as PaddlePaddle computes it: over 4,096 thresholds, in constant memory.
+/// Approximates the AUC for the training log in constant memory. As PaddlePaddle does, it counts
+/// the examples in a histogram of 4,096 bins.
 class RunningAuc {
  public:
   static constexpr std::size_t kRecentSteps = 20;
@@ -73,7 +76,7 @@ class RunningAuc {
   void add_step(std::span<const float> probabilities, std::span<const float> labels);
 
   double overall(const comm::Communicator& comm) const;
-  /// Over the last `kRecentSteps` steps.
+  /// Returns the AUC over the last `kRecentSteps` steps.
   double recent(const comm::Communicator& comm) const;
 
   void save(const comm::Communicator& comm, io::ArraySink& sink) const;

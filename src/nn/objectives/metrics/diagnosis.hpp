@@ -1,5 +1,6 @@
-// What a sweep over labelled data finds beyond its scores, in a size that does not grow with the
-// data. The run's log and a test's summary store it alike (docs/report.md).
+// Defines the charts and tables that an evaluation produces besides its scores. Their size does not
+// grow with the data. The run's log and a test's summary store them as the same JSON
+// (docs/report.md).
 #pragma once
 
 #include <cstdint>
@@ -17,21 +18,22 @@ struct RocPoint {
   bool operator==(const RocPoint&) const = default;
 };
 
-/// The examples whose predictions lie in [from, to).
+/// Summarises the examples whose predictions lie in [from, to).
 struct CalibrationBin {
   double from = 0;
   double to = 0;
-  double weight = 0;  ///< Their number, if they have no weights.
-  // The mean prediction, and the mean label.
+  double weight = 0;  ///< This is the sum of their weights, or their number if they have none.
+  // These are the mean prediction and the mean label.
   double predicted = 0;
   double observed = 0;
 };
 
-/// The most frequent classes of one kind of example.
+/// Lists the most frequent classes of one target, such as a node type.
 struct ClassTable {
   struct Row {
     std::string name;
-    // Examples that have the class, that were given it, and both.
+    // These count the examples that have the class, those that it is predicted for, and those with
+    // both.
     std::uint64_t actual = 0;
     std::uint64_t predicted = 0;
     std::uint64_t hits = 0;
@@ -40,8 +42,9 @@ struct ClassTable {
   std::string type;
   std::size_t all_classes = 0;
   std::vector<Row> classes;
-  /// By actual class, then by predicted class. If some are not listed, a last row and column hold
-  /// them together. Empty where an example has several labels.
+  /// The confusion matrix has a row for each actual class, and a column for each predicted one.
+  /// Classes that are not listed share a last row and column. It is empty if examples can have
+  /// several labels.
   std::vector<std::vector<std::uint64_t>> confusion;
 };
 

@@ -9,16 +9,16 @@
 namespace rondo::nn {
 namespace {
 
-/// With so many, the ranks' shares differ by about a tenth.
+/// With this many samples, the sizes of the ranks' ranges differ by about a tenth.
 constexpr std::size_t kSamplesPerRank = 128;
 
-/// A group's examples on one rank.
+/// Counts the pairs among those of a group's examples that lie on one rank.
 struct GroupPiece {
   std::uint64_t group = 0;
   PairCount pairs;
 };
 
-/// Over whole groups.
+/// Accumulates the AUCs of complete groups.
 struct GroupSums {
   void add(const PairCount& group) {
     ++groups;
@@ -50,20 +50,22 @@ void GroupAuc::sort_over_ranks(const comm::Communicator& comm) {
     std::vector<Example> sample;
     for (std::size_t i = 0; i < examples_.size(); i += stride) sample.push_back(examples_[i]);
     sample = comm::concatenate(comm, sample);
-    std::ranges::sort(sample, {}, &Example::place);
+    std::ranges::sort(sample, {}, &Example::sort_key);
     examples_ = comm::route(comm, std::move(examples_), [&](const Example& example) {
       const std::size_t below =
-          std::ranges::lower_bound(sample, example.place(), {}, &Example::place) - sample.begin();
+          std::ranges::lower_bound(sample, example.sort_key(), {}, &Example::sort_key) -
+          sample.begin();
       return below * ranks / (sample.size() + 1);
     });
   }
-  std::ranges::sort(examples_, {}, &Example::place);
+  std::ranges::sort(examples_, {}, &Example::sort_key);
 }
 
 GroupAuc::Result GroupAuc::finish(const comm::Communicator& comm) && {
   sort_over_ranks(comm);
   GroupSums sums;
-  std::vector<GroupPiece> ends;  // A rank's first and last group may go on at its neighbours.
+  // A rank's first and last group may continue on its neighbours, so rank 0 joins those.
+  std::vector<GroupPiece> ends;
   for (std::span<const Example> rest = examples_; !rest.empty();) {
     const std::uint64_t group = rest.front().group;
     const std::size_t size =

@@ -1,3 +1,4 @@
+// Computes the AUC within each group of examples, such as a user's rows, by a distributed sort.
 #pragma once
 
 #include <cstdint>
@@ -9,13 +10,13 @@
 
 namespace rondo::nn {
 
-/// The exact AUC within each group, such as a user's rows, and its mean over the groups that have
-/// both classes, each counting by its examples. Those take 16 bytes each, and stay spread over the
-/// ranks even if one group has most of them.
+/// Averages the exact AUCs of the groups that have both classes, weighted by their examples. It
+/// keeps 16 bytes for each example, and balances them over the ranks even if one group has most of
+/// them.
 class GroupAuc {
  public:
   struct Result {
-    double auc = 0;  ///< NaN if no group has both classes.
+    double auc = 0;  ///< It is NaN if no group has both classes.
     std::size_t groups = 0;
     std::size_t scored_groups = 0;
   };
@@ -23,7 +24,7 @@ class GroupAuc {
   /// Each rank adds its own examples. Without `weights`, each counts once.
   void add(std::span<const std::uint64_t> groups, std::span<const float> probabilities,
            std::span<const float> labels, std::span<const float> weights = {});
-  /// Collective. Over all ranks.
+  /// Collective. Returns the result over all ranks' examples.
   Result finish(const comm::Communicator& comm) &&;
 
  private:
@@ -32,11 +33,11 @@ class GroupAuc {
     std::uint32_t key;
     float weight;
 
-    /// Its place in the order by group and score, which ties share.
-    auto place() const { return std::pair(group, key / 2); }
+    /// Orders examples by group and then by score. Tied examples have equal keys.
+    auto sort_key() const { return std::pair(group, key / 2); }
   };
 
-  /// Collective. Gives each rank one range of that order, of about equal numbers, and sorts it.
+  /// Collective. Does a sample sort, after which each rank holds one range of that order.
   void sort_over_ranks(const comm::Communicator& comm);
 
   std::vector<Example> examples_;

@@ -1,4 +1,5 @@
-// What the exact AUCs share: examples as keys that sort by score, and the count of their pairs.
+// Provides what the exact AUCs share: it packs an example into a key that sorts by score, and
+// counts the correctly ordered pairs of a positive and a negative example.
 #pragma once
 
 #include <algorithm>
@@ -10,39 +11,40 @@
 
 namespace rondo::nn {
 
-/// Maps NaN to 0: the caller learns of it from the loss.
+/// Clamps a probability to [0, 1]. NaN becomes 0, since the caller learns of it from the loss.
 inline float clamped(float probability) {
   return probability > 0 ? std::min(probability, 1.0F) : 0.0F;
 }
 
-/// 2 · score + label, in 31 bits. Floats in [0, 1] sort as their bits do, and leave the top two
-/// clear.
+/// Returns 2 · (the probability's bits) + label. Floats in [0, 1] sort as their bits do, and their
+/// top two bits are clear, so the key fits in 31 bits.
 inline std::uint32_t ranking_key(float probability, float label) {
   return 2 * std::bit_cast<std::uint32_t>(clamped(probability)) + (label > 0 ? 1 : 0);
 }
 
-/// Counts the pairs that are ranked right, from groups of tied examples in ascending order.
+/// Counts the pairs in which the positive example has the higher score, with a tie as half a pair.
+/// Groups of tied examples must be added in ascending order.
 struct PairCount {
   void add_tie(double tied_negatives, double tied_positives) {
     append({tied_negatives, tied_positives, tied_negatives * tied_positives / 2});
   }
 
-  /// Continues with examples that all score higher.
+  /// Adds the counts of examples that all score higher than those so far.
   void append(const PairCount& higher) {
-    right_pairs += higher.right_pairs + higher.positives * negatives;
+    concordant_pairs += higher.concordant_pairs + higher.positives * negatives;
     negatives += higher.negatives;
     positives += higher.positives;
   }
 
   bool has_pairs() const { return negatives > 0 && positives > 0; }
   double auc() const {
-    return has_pairs() ? right_pairs / (negatives * positives)
+    return has_pairs() ? concordant_pairs / (negatives * positives)
                        : std::numeric_limits<double>::quiet_NaN();
   }
 
   double negatives = 0;
   double positives = 0;
-  double right_pairs = 0;
+  double concordant_pairs = 0;
 };
 
 /// Calls `visit(negatives, positives)` with the weights of each run of tied examples. An example

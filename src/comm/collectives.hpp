@@ -15,7 +15,7 @@ namespace rondo::comm {
 
 /// Collective. Runs `work`, which must not communicate. If it throws on any rank, every rank throws
 /// the error of the lowest such rank. This is how a local fault ends the job with one message. It
-/// is also where the ranks agree to give up what is `stop::Abandonable`.
+/// is also where the ranks agree to give up what is `stop::Interruptible`.
 void together(const Communicator& comm, const std::function<void()>& work);
 
 /// Collective. Runs `work` on rank 0 only. If it throws, every rank does, as in `together`.

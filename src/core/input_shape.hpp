@@ -9,7 +9,7 @@ namespace rondo {
 
 /// An encoded example is a row of ids and a row of floats.
 ///
-/// The ids are one for each single-valued field, followed by a fixed number of slots ("places") for
+/// The ids are one for each single-valued field, followed by a fixed number of slots for
 /// each bag. The floats are the numeric features, followed by a weight for each of those slots.
 ///
 /// A bag is a field with several values, whose embedding is their mean, as in `EmbeddingBag`. With
@@ -21,9 +21,9 @@ struct InputShape {
   std::vector<std::size_t> bags{};  ///< The number of slots of each bag.
 
   std::size_t fields() const { return singles + bags.size(); }
-  std::size_t places() const { return std::reduce(bags.begin(), bags.end()); }
-  std::size_t ids() const { return singles + places(); }
-  std::size_t floats() const { return numbers + places(); }
+  std::size_t slots() const { return std::reduce(bags.begin(), bags.end()); }
+  std::size_t ids() const { return singles + slots(); }
+  std::size_t floats() const { return numbers + slots(); }
 
   bool operator==(const InputShape&) const = default;
 };

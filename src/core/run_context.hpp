@@ -12,6 +12,7 @@
 #include <atomic>
 #include <fstream>
 #include <functional>
+#include <future>
 #include <limits>
 #include <mutex>
 #include <string>
@@ -68,7 +69,7 @@ class RunContext {
     std::atomic<stop::Cause> request = stop::Cause::none;
     double start = timeline::now();  ///< A time budget counts from here.
     std::atomic<double> deadline = std::numeric_limits<double>::infinity();
-    std::atomic<const char*> abandonable_activity = nullptr;
+    std::atomic<const char*> interruptible_activity = nullptr;
   };
   struct Timeline {
     std::atomic<const char*> phase = "start";
@@ -95,5 +96,14 @@ class RunContext {
  private:
   static inline thread_local RunContext* innermost = nullptr;
 };
+
+/// Calls `work` on a new thread, which shares the calling thread's current context.
+template <class Work>
+auto in_background(Work work) {
+  return std::async(std::launch::async, [work, &context = RunContext::current()] {
+    const RunContext::Scope scope(context);
+    return work();
+  });
+}
 
 }  // namespace rondo

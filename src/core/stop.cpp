@@ -23,14 +23,14 @@ std::string_view name_of(Cause cause) {
   return names.at(static_cast<std::size_t>(cause));
 }
 
-Abandonable::Abandonable(const char* activity) {
-  RunContext::current().stop.abandonable_activity = activity;
+Interruptible::Interruptible(const char* activity) {
+  RunContext::current().stop.interruptible_activity = activity;
 }
 
-Abandonable::~Abandonable() { RunContext::current().stop.abandonable_activity = nullptr; }
+Interruptible::~Interruptible() { RunContext::current().stop.interruptible_activity = nullptr; }
 
 void check() {
-  const char* const activity = RunContext::current().stop.abandonable_activity;
+  const char* const activity = RunContext::current().stop.interruptible_activity;
   if (activity == nullptr || requested() == Cause::none) return;
   throw stopped("stopped by {} {}", name_of(requested()), activity);
 }

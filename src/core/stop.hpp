@@ -2,7 +2,7 @@
 //
 // A request only sets a flag in the `RunContext` of the rank that gets it. The training loop
 // combines the flags of all ranks between steps, and saves before it stops. Other long work, which
-// has nothing to save, holds an `Abandonable` and calls `check` now and then.
+// has nothing to save, holds an `Interruptible` and calls `check` now and then.
 #pragma once
 
 #include <string_view>
@@ -19,17 +19,18 @@ Cause requested();
 std::string_view name_of(Cause cause);
 
 /// Marks work that may be dropped midway: while this object exists, a request makes `check` throw.
-class Abandonable {
+class Interruptible {
  public:
   /// `activity` is a literal that completes "stopped by SIGTERM ...".
-  explicit Abandonable(const char* activity);
-  Abandonable(const Abandonable&) = delete;
-  Abandonable& operator=(const Abandonable&) = delete;
-  ~Abandonable();
+  explicit Interruptible(const char* activity);
+  Interruptible(const Interruptible&) = delete;
+  Interruptible& operator=(const Interruptible&) = delete;
+  ~Interruptible();
 };
 
-/// Throws an `Error` with `ExitCode::stopped` if a stop was requested and an `Abandonable` exists.
-/// It may throw on this rank alone, so call it only where that is handled, as in `comm::together`.
+/// Throws an `Error` with `ExitCode::stopped` if a stop was requested and an `Interruptible`
+/// exists. It may throw on this rank alone, so call it only where that is handled, as in
+/// `comm::together`.
 void check();
 
 }  // namespace rondo::stop

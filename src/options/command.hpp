@@ -22,6 +22,9 @@ class Command {
   /// Collective. Checks the options, which must be the same on all ranks, and does the work, once.
   /// It returns or throws, and leaves the calling thread's OpenMP and floating-point settings as
   /// they were. With the default `world`, it makes no MPI call.
+  ///
+  /// A context keeps its stop request and its log file, so give each command a new one. Inside
+  /// `comm::run_session`, pass the one that was current when that began, which its watchdog uses.
   void run(RunContext& context, const comm::Communicator& world = comm::Communicator::alone());
 
  protected:

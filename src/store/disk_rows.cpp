@@ -9,6 +9,7 @@
 #include "core/log.hpp"
 #include "core/parallel.hpp"
 #include "core/ranked_set.hpp"
+#include "core/run_context.hpp"
 #include "core/timer.hpp"
 #include "kernels/elementwise.hpp"
 #include "store/read_plan.hpp"
@@ -253,7 +254,7 @@ class DiskRows final : public LocalRows {
     tier_.misses += planned.loads.size();
     tier_.hits += planned.rows.size() - planned.loads.size();
     if (++next_ < gathers.size() && gathers[next_].overlaps) {
-      loading_ = std::async(std::launch::async, &DiskRows::load, this, next_);
+      loading_ = in_background([this, gather = next_] { load(gather); });
     }
     return {shape_.at(memory.table.data(), prepared_->slots), memory.index.data(), ids.size()};
   }

@@ -15,7 +15,7 @@ namespace rondo::train {
 /// score is higher, or if its loss is lower and the best pass's is worse than a constant
 /// prediction's.
 inline bool beats_best_pass(const nn::Evaluation& result, const Progress& progress) {
-  if (!progress.best_step || result.merit() > progress.best_score) return true;
+  if (!progress.best_step || result.selection_score() > progress.best_score) return true;
   return progress.best_loss > result.constant_loss && result.loss < progress.best_loss;
 }
 
@@ -27,7 +27,7 @@ inline bool record_pass(const nn::Evaluation& result, bool is_best, Progress& pr
   if (is_loss_falling || !progress.best_step) progress.lowest_loss = result.loss;
   if (is_best) {
     progress.best_step = progress.step;
-    progress.best_score = result.merit();
+    progress.best_score = result.selection_score();
     progress.best_loss = result.loss;
   }
   const bool is_plateau = !is_best && !progress.repeats_validation;

@@ -67,7 +67,7 @@ void Checkpoints::revalidate_best(Progress& stored) {
   task.load(best);
   task.network().reload(best);
   const nn::Evaluation result = task.validate();
-  stored.best_score = mean_over_sites(result.merit());
+  stored.best_score = mean_over_sites(result.selection_score());
   stored.best_loss = stored.lowest_loss = mean_over_sites(result.loss);
   log::info(
       "the validation data or its measure has changed; the best pass so far, pass {}, now has {}: "
@@ -156,7 +156,7 @@ void Checkpoints::open_folder(const std::string& settings_toml, const Progress& 
   on_site_roots(sites, [&] { folder_.open(settings_toml, options.overwrite, progress.step); });
 }
 
-Progress::AtSite Checkpoints::site_state() const {
+Progress::SiteState Checkpoints::site_state() const {
   if (across == nullptr) return {};
   return {sites.count(), sites.index, task.steps_per_pass(), options.link.describe(),
           across->lineage()};

@@ -38,7 +38,7 @@ class Checkpoints : RunParts {
  private:
   Settings fixed_settings() const;
   std::string validation_digest();
-  Progress::AtSite site_state() const;
+  Progress::SiteState site_state() const;
   void write(const Progress& progress);
 
   std::optional<Progress> load_newest(const std::string& digest);

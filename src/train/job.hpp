@@ -63,7 +63,7 @@ class Job {
   PhaseTimer timer_;
   Summary summary_;
   double trace_origin_ = 0;
-  std::optional<stop::Abandonable> preparations_;
+  std::optional<stop::Interruptible> preparations_;
 };
 
 }  // namespace rondo::train

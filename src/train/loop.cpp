@@ -157,7 +157,8 @@ class Loop : LoopParts {
     std::string text;
     for (const std::string& key : metrics.logged) {
       scores[key] = metrics.scores.at(key);
-      text += (text.empty() ? "" : ",") + metrics.format({key});
+      if (!text.empty()) text += ',';
+      text += metrics.format({key});
     }
     log::info("TRAIN --> pass: {} batch: {} loss: {:.4f}{}{}", pass_of(progress.step),
               (progress.step - 1) % task.steps_per_pass() + 1, progress.loss, text,
@@ -216,7 +217,7 @@ class Loop : LoopParts {
   /// Collective. Returns the validation result, or `nullopt` if a request to stop interrupts it.
   std::optional<nn::Evaluation> try_validate() {
     try {
-      const stop::Abandonable validation("during validation");
+      const stop::Interruptible validation("during validation");
       return task.validate();
     } catch (const Error& error) {
       if (error.code() != ExitCode::stopped) throw;

@@ -9,7 +9,8 @@ namespace rondo::train {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, step, loss, learning_rate, fixed_settings,
                                    validation_digest, best_score, passes_since_best, model_step)
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress::AtSite, sites, index, steps_per_pass, method, lineage)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress::SiteState, sites, index, steps_per_pass, method,
+                                   lineage)
 
 namespace {
 

@@ -43,7 +43,7 @@ struct Progress {
   bool repeats_validation = false;
 
   /// Says which site of a multi-site job wrote the checkpoint, and how the sites synchronised.
-  struct AtSite {
+  struct SiteState {
     std::size_t sites = 1;
     std::size_t index = 0;
     std::size_t steps_per_pass = 0;
@@ -52,7 +52,7 @@ struct Progress {
     std::string method;
     std::uint64_t lineage = 0;  ///< It is equal in checkpoints of sites that trained together.
   };
-  AtSite at_site{};
+  SiteState at_site{};
 
   void forget_best() {
     best_step.reset();

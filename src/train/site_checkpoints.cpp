@@ -82,7 +82,7 @@ void require_same_at_sites(const comm::Sites& sites, const Settings& settings) {
 }
 
 std::unique_ptr<RootReader> open_common_checkpoint(const comm::Sites& sites, RunFolder& folder,
-                                                   const Progress::AtSite& now) {
+                                                   const Progress::SiteState& now) {
   struct Found {
     bool is_intact = false;
     bool was_saved_alone = false;
@@ -100,7 +100,7 @@ std::unique_ptr<RootReader> open_common_checkpoint(const comm::Sites& sites, Run
     on_site_roots(sites, [&] {
       file = folder.open_if_intact(steps.back());
       if (!file) return;
-      const Progress::AtSite stored = Progress::load(*file).at_site;
+      const Progress::SiteState stored = Progress::load(*file).at_site;
       const bool is_same_site = stored.sites == now.sites && stored.index == now.index;
       mine = {true, is_same_site && stored.method.empty(),
               is_same_site && stored.method == now.method, stored.lineage};

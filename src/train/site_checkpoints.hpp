@@ -31,7 +31,7 @@ void require_same_at_sites(const comm::Sites& sites, const Settings& settings);
 /// sites and the synchronisation method that `now` describes. Returns null if there is no recent
 /// one.
 std::unique_ptr<RootReader> open_common_checkpoint(const comm::Sites& sites, RunFolder& folder,
-                                                   const Progress::AtSite& now);
+                                                   const Progress::SiteState& now);
 /// Opens the first site's newest intact checkpoint for all sites. Returns null if there is none.
 std::unique_ptr<RootReader> open_newest_of_first_site(const comm::Sites& sites, RunFolder& folder,
                                                       const Options& options);

@@ -24,6 +24,8 @@ DenseModel::DenseModel(ModelSpec model_spec, table::Transform model_transform, P
       objective(nn::make_objective(spec.objective, {})),
       network(spec.operations, transform.shape(), precision, dropout) {
   const nn::Value& output = network.output();
+  if (objective->outputs() == 0)
+    throw bad_input("the objective {} needs classes", quote(spec.objective));
   if (output.columns() != objective->outputs() || output.precision() != Precision::fp32)
     throw bad_input("the last operation must give {}", count_of(objective->outputs(), "logit"));
 }

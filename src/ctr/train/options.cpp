@@ -4,6 +4,7 @@
 #include "ctr/data/commands.hpp"
 #include "ctr/train/commands.hpp"
 #include "ctr/train/trainer.hpp"
+#include "table/transform.hpp"
 
 namespace rondo::ctr {
 namespace {

@@ -10,6 +10,7 @@
 #include "io/text_output.hpp"
 #include "train/model_files.hpp"
 #include "train/precision.hpp"
+#include "train/summary.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -60,7 +61,7 @@ void test(const comm::Cluster& cluster, const TestOptions& options) {
   timer.stop();
   if (result.weight == 0) throw bad_input("{}: every weight is 0", data.name());
   if (!std::isfinite(result.loss)) throw failure("{}: the loss is not finite", data.name());
-  if (std::isnan(result.merit())) {
+  if (std::isnan(result.selection_score())) {
     log::warning("{}: all labels are alike, so there is no AUC", data.name());
   } else if (result.counts.contains("groups") && result.counts.at("scored_groups") == 0) {
     log::warning("{}: no group in column {} has both labels, so there is no AUC by group",

@@ -78,21 +78,21 @@ void require_suitable(const Model& model, const Schema& schema) {
 
 }  // namespace
 
-Ports build_model(NetworkBuilder& builder, const ModelSpec& spec, const Dropouts& dropouts,
-                  const Schema& schema, const FindSparse& find_sparse) {
+Endpoints build_model(NetworkBuilder& builder, const ModelSpec& spec, const Dropouts& dropouts,
+                      const Schema& schema, const FindSparse& find_sparse) {
   const Model& model = model_named(spec.name);
   require_suitable(model, schema);
   const std::size_t types = schema.types.size();
   const std::vector<std::vector<bool>> needed = needed_types(schema, spec.layers);
-  Ports ports{Activations(types), {}, Activations(types)};
-  Activations& current = ports.logits;
+  Endpoints endpoints{Activations(types), {}, Activations(types)};
+  Activations& current = endpoints.logits;
   for (std::size_t type = 0; type < types; ++type) {
     if (!needed[0][type]) continue;
     const std::size_t features = schema.types[type].features;
-    ports.inputs[type] =
+    endpoints.inputs[type] =
         builder.input(type, features > 0 ? features : spec.embedding_size, features == 0);
     current[type] = prepare_input(builder, spec, dropouts, name_for(schema, "input", type),
-                                  ports.inputs[type], find_sparse);
+                                  endpoints.inputs[type], find_sparse);
   }
   for (std::size_t number = 1; number <= spec.layers; ++number) {
     const bool is_last = number == spec.layers;
@@ -112,9 +112,9 @@ Ports build_model(NetworkBuilder& builder, const ModelSpec& spec, const Dropouts
     for (std::size_t type = 0; type < types; ++type) {
       current[type] = needed[number][type] ? finish(layer, type, std::move(terms[type])) : nullptr;
     }
-    ports.hidden = layer.inputs;
+    endpoints.hidden = layer.inputs;
   }
-  return ports;
+  return endpoints;
 }
 
 }  // namespace rondo::gnn

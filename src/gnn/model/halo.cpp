@@ -53,13 +53,13 @@ void Halo::start(const Tensor& source, const comm::Pieces& source_pieces, const 
 }
 
 void Halo::start_ghosts(const Tensor& target, std::size_t chunk, std::size_t chunks) {
-  const Tensor made = view_of(outgoing_, plan_.made);
+  const Tensor sent = view_of(outgoing_, plan_.sent);
   for (int rank = 0; rank < transfers_->comm().size(); ++rank) {
-    fill_rows(made, plan_.made[rank].share(chunk, chunks), [&](Range rows, MatrixView<float> sums) {
+    fill_rows(sent, plan_.sent[rank].share(chunk, chunks), [&](Range rows, MatrixView<float> sums) {
       kernels::aggregate(plan_.ghosts.view(), rows, value_.rows(), sums, kernels::Store::overwrite);
     });
   }
-  start(made, plan_.made, target, plan_.received, chunk, chunks);
+  start(sent, plan_.sent, target, plan_.received, chunk, chunks);
 }
 
 void Halo::forward(nn::Context& context) {
@@ -86,8 +86,8 @@ void Halo::backward(nn::Context& /*context*/) {
   fill_rows(gradient, {0, gradient.rows}, [&](Range rows, MatrixView<float> values) {
     value_.read_gradient(rows.moved_by(own_rows), values);
   });
-  const Tensor returned = view_of(outgoing_, plan_.made);
-  start(gradient, plan_.received, returned, plan_.made);
+  const Tensor returned = view_of(outgoing_, plan_.sent);
+  start(gradient, plan_.received, returned, plan_.sent);
   transfers_.value().wait();
   value_.add_gradient(plan_.ghosts, returned);
 }

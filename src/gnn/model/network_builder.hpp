@@ -60,7 +60,7 @@ class NetworkBuilder {
 };
 
 /// Holds the activations through which a model is fed and read.
-struct Ports {
+struct Endpoints {
   Activations inputs;
   Activations hidden;  ///< These are the last layer's inputs.
   Activations logits;  ///< Only the types that have training nodes have these.
@@ -71,7 +71,7 @@ using FindSparse = std::function<std::unique_ptr<nn::SparseFeatures>(std::size_t
 
 /// Adds all layers of a model to the builder's network. Throws if the model does not suit the
 /// graph.
-Ports build_model(NetworkBuilder& builder, const ModelSpec& spec, const Dropouts& dropouts,
-                  const Schema& schema, const FindSparse& find_sparse = {});
+Endpoints build_model(NetworkBuilder& builder, const ModelSpec& spec, const Dropouts& dropouts,
+                      const Schema& schema, const FindSparse& find_sparse = {});
 
 }  // namespace rondo::gnn

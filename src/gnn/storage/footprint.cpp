@@ -11,19 +11,19 @@ Footprint::Footprint(const ModelSpec& spec, const Dropouts& dropouts, const Sche
       schema_(schema),
       network_(precision),
       builder_(network_, schema.types.size(), /*has_halos=*/false),
-      ports_(build_model(builder_, spec, dropouts, schema)) {
+      endpoints_(build_model(builder_, spec, dropouts, schema)) {
   network_.initialize(Random(0));
 }
 
 double Footprint::feature_row(std::size_t type) const {
-  if (ports_.inputs[type] == nullptr) return 0;
+  if (endpoints_.inputs[type] == nullptr) return 0;
   return double(size_of(precision()) * schema_.types[type].features);
 }
 
 std::size_t Footprint::embedded_nodes() const {
   std::size_t embedded = 0;
   for (std::size_t type = 0; type < schema_.types.size(); ++type) {
-    if (ports_.inputs[type] != nullptr && schema_.types[type].features == 0)
+    if (endpoints_.inputs[type] != nullptr && schema_.types[type].features == 0)
       embedded += schema_.types[type].nodes;
   }
   return embedded;

@@ -51,7 +51,7 @@ class Footprint {
   const Schema& schema_;
   nn::Network network_;
   NetworkBuilder builder_;
-  Ports ports_;
+  Endpoints endpoints_;
 };
 
 }  // namespace rondo::gnn

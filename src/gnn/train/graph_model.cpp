@@ -17,7 +17,7 @@ GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
       schema_(storage.file().schema()),
       network_(precision),
       builder_(network_, schema_.types.size(), training.has_halos),
-      ports_(build_model(builder_, spec_, training.dropouts, schema_, [&](std::size_t type) {
+      endpoints_(build_model(builder_, spec_, training.dropouts, schema_, [&](std::size_t type) {
         return training.has_sites ? nullptr : find_sparse(type);
       })) {
   network_.initialize(training.random);
@@ -35,8 +35,8 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
       schema_(Schema::load(source)),
       network_(precision),
       builder_(network_, schema_.types.size(), /*has_halos=*/false),
-      ports_(build_model(builder_, spec_, {}, schema_,
-                         [&](std::size_t type) { return find_sparse(type); })) {
+      endpoints_(build_model(builder_, spec_, {}, schema_,
+                             [&](std::size_t type) { return find_sparse(type); })) {
   network_.load(source);
   open_stores(std::nullopt, {}, {});
   load_embeddings(source);
@@ -56,7 +56,7 @@ std::unique_ptr<nn::SparseFeatures> GraphModel::find_sparse(std::size_t type) {
 void GraphModel::open_stores(std::optional<kernels::Optimizer> optimizer,
                              const store::TableUpdates& updates, const NodeVectors& cached_nodes) {
   for (std::size_t type = 0; type < stores_.size(); ++type) {
-    if (ports_.inputs[type] == nullptr || stores_[type]) continue;
+    if (endpoints_.inputs[type] == nullptr || stores_[type]) continue;
     if (schema_.types[type].features > 0) {
       stores_[type] =
           load_features(storage_, type, network_.precision(), spec_.normalizes_features,
@@ -79,7 +79,7 @@ void GraphModel::log_shape() const {
   log::info("model {}: {}{}, {}", spec_.name, count_of(spec_.layers, "layer"),
             spec_.layers > 1 ? fmt::format(", {} wide", spec_.hidden) : "",
             count_of(weights, "weight"));
-  for (const Activation* input : ports_.inputs) {
+  for (const Activation* input : endpoints_.inputs) {
     if (input == nullptr || input->value.sparse() == nullptr) continue;
     log::info("  the features of type {} are multiplied without their zeros",
               quote(schema_.types[input->type].name));
@@ -100,7 +100,7 @@ void GraphModel::release_rows() {
 void GraphModel::gather(const NodeLists& nodes, nn::GraphBatch& batch) {
   for (std::size_t type = 0; type < stores_.size(); ++type) {
     if (stores_[type])
-      batch.inputs[ports_.inputs[type]->number] = stores_[type]->gather(nodes[type]);
+      batch.inputs[endpoints_.inputs[type]->number] = stores_[type]->gather(nodes[type]);
   }
 }
 
@@ -113,7 +113,7 @@ void GraphModel::prefetch(const NodeLists& nodes) {
 void GraphModel::gather_prefetched(const NodeLists& nodes, nn::GraphBatch& batch) {
   for (std::size_t type = 0; type < stores_.size(); ++type) {
     if (stores_[type])
-      batch.inputs[ports_.inputs[type]->number] = stores_[type]->gather_prefetched(nodes[type]);
+      batch.inputs[endpoints_.inputs[type]->number] = stores_[type]->gather_prefetched(nodes[type]);
   }
 }
 
@@ -132,7 +132,7 @@ std::vector<store::ShardedTable*> GraphModel::embedding_tables() const {
 std::span<const sync::RowGradients> GraphModel::embedding_gradients() {
   row_gradients_.clear();
   for (Embedding& embedding : embeddings_) {
-    const nn::NodeValue& value = ports_.inputs[embedding.type]->value;
+    const nn::NodeValue& value = endpoints_.inputs[embedding.type]->value;
     const MatrixView<float> gradients =
         matrix_in(embedding.gradients, value.rows().table.rows, value.columns());
     parallel_for(gradients.rows, 256,

@@ -40,7 +40,7 @@ class GraphModel {
   const Schema& schema() const { return schema_; }
   nn::Network& network() { return network_; }
   const std::deque<Stage>& stages() const { return builder_.stages(); }
-  const Ports& ports() const { return ports_; }
+  const Endpoints& endpoints() const { return endpoints_; }
 
   /// Runs all stages on a batch, for a training step whose dropout draws from `noise`.
   void forward_to_train(const nn::GraphBatch& batch, const Random& noise) {
@@ -92,7 +92,7 @@ class GraphModel {
   NetworkBuilder builder_;
   // It is indexed by node type.
   std::vector<std::unique_ptr<store::RowStore>> stores_{schema_.types.size()};
-  Ports ports_;
+  Endpoints endpoints_;
   std::vector<Embedding> embeddings_;
   std::vector<sync::RowGradients> row_gradients_;
 };

@@ -20,7 +20,7 @@ GraphTask::GraphTask(GraphModel& model, const GraphFile& file, const Graph& grap
 double GraphTask::forward(const Random& noise, float scale) {
   model_.forward_to_train(*batch_, noise);
   double loss = 0;
-  for (Activation* output : model_.ports().logits) {
+  for (Activation* output : model_.endpoints().logits) {
     if (output == nullptr) continue;
     const MatrixView<float> logits = output->value.rows().table.as<float>();
     const MatrixView<float> gradient =

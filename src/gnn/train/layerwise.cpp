@@ -304,7 +304,7 @@ void run_layerwise(GraphModel& model, const Graph& graph, const NodeLists& targe
 NodeVectors predicted_nodes(const GraphModel& model, const Graph& graph, Split split) {
   NodeVectors nodes(graph.schema.types.size());
   for (std::size_t type = 0; type < nodes.size(); ++type) {
-    if (model.ports().logits[type] != nullptr) nodes[type] = graph.nodes_in(split, type);
+    if (model.endpoints().logits[type] != nullptr) nodes[type] = graph.nodes_in(split, type);
   }
   if (std::ranges::all_of(nodes, std::ranges::empty)) nodes.clear();
   return nodes;
@@ -314,7 +314,7 @@ nn::Evaluation evaluate(GraphModel& model, const Graph& graph, const std::string
                         const NodeVectors& nodes) {
   Scores scores(model.schema(), graph, graph_name, nn::Stage::evaluation);
   run_layerwise(model, graph, {nodes.begin(), nodes.end()}, TargetAssignment::to_owners,
-                model.ports().logits,
+                model.endpoints().logits,
                 [&](std::size_t type, std::span<const NodeId> chunk, const Tensor& logits) {
                   scores.add(type, chunk, logits.as<float>());
                 });

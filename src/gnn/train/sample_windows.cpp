@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/parallel.hpp"
+#include "core/run_context.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -108,7 +109,7 @@ const Sample& SampleWindows::sample_of(std::size_t step, PhaseTimer& timer) {
     if (next_.valid()) current_ = next_.get();
     if (!current_.steps.contains(step)) current_ = sample_from(step);
     if (!graph_.owners && current_.steps.end < last_step_) {
-      next_ = std::async(std::launch::async, [this, first = current_.steps.end] {
+      next_ = in_background([this, first = current_.steps.end] {
         set_thread_count(1);
         return sample_from(first);
       });

@@ -78,16 +78,16 @@ struct LoadedModel {
 
 /// Returns the activations to print, with null for the types that are not wanted.
 Activations choose_outputs(const LoadedModel& loaded, const InferOptions& options) {
-  const Ports& ports = loaded.model.ports();
+  const Endpoints& endpoints = loaded.model.endpoints();
   const bool wants_embeddings = options.output == Output::embeddings;
   if (wants_embeddings && loaded.model.spec().layers == 1) {
     throw bad_input("a model of one layer has no hidden embeddings");
   }
-  Activations outputs = wants_embeddings ? ports.hidden : ports.logits;
+  Activations outputs = wants_embeddings ? endpoints.hidden : endpoints.logits;
   const bool is_named = !options.node_type.empty();
   const std::size_t named = is_named ? loaded.graph.schema.find_type(options.node_type) : 0;
   for (std::size_t type = 0; type < outputs.size(); ++type) {
-    if (is_named ? type != named : ports.logits[type] == nullptr) outputs[type] = nullptr;
+    if (is_named ? type != named : endpoints.logits[type] == nullptr) outputs[type] = nullptr;
   }
   const std::size_t count = outputs.size() - std::ranges::count(outputs, nullptr);
   if (count == 0) {

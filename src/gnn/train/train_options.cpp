@@ -47,19 +47,16 @@ void parse_fanouts(TrainOptions& training) {
 /// graph, so it does not hold before that is open.
 Condition lacks(const TrainOptions& training, unsigned traits) {
   const std::string& name = training.model.name;
-  return {
-      [&, traits] { return training.file != nullptr && (model_named(name).traits & traits) == 0; },
-      "on {}", &name};
+  return {[&, traits] { return training.schema && (model_named(name).traits & traits) == 0; },
+          "on {}", &name};
 }
 
 /// Returns the condition that all of the graph's node types have features, or that none has.
 Condition all_types(const TrainOptions& training, bool have_features) {
   const auto is_so = [=](const NodeType& type) { return (type.features > 0) == have_features; };
-  return {[&, is_so] {
-            return training.file != nullptr &&
-                   std::ranges::all_of(training.file->schema().types, is_so);
-          },
-          have_features ? "where all nodes have features" : "without features"};
+  return {
+      [&, is_so] { return training.schema && std::ranges::all_of(training.schema->types, is_so); },
+      have_features ? "where all nodes have features" : "without features"};
 }
 
 void declare_model(OptionSet& options, TrainOptions& training) {
@@ -78,7 +75,7 @@ void declare_model(OptionSet& options, TrainOptions& training) {
              "Neighbours to sample for each layer, outward from the batch, or all; this also sets "
              "the number of layers")
       .common()
-      .fixed([&] { return describe_fanouts(training.file->schema(), training.batches); });
+      .fixed([&] { return describe_fanouts(training.schema.value(), training.batches); });
   options.number("hidden", spec.hidden, {1, kMaxWidth}, "The width of the hidden layers")
       .common()
       .fixed()
@@ -181,9 +178,8 @@ void declare_sampling(OptionSet& options, TrainOptions& training) {
 /// depend on the hosts, since a run may resume on others.
 void declare_partitions(OptionSet& options, TrainOptions& training) {
   ReplicaOptions& replicas = training.replicas;
-  const Condition whole_graph{
-      [&] { return training.file != nullptr && !training.file->placement().is_partitioned(); },
-      "on a graph that is not partitioned"};
+  const Condition whole_graph{[&] { return training.schema && !training.is_partitioned; },
+                              "on a graph that is not partitioned"};
   options.group("Partitioned graphs");
   options.number("replication", replicas.replication, {0.0, double{kMaxParts}},
                  "The size of a host's cache of other hosts' features, as a share of its own");
@@ -254,11 +250,9 @@ void declare(OptionSet& options, TrainOptions& training) {
 
   train::declare(options, training.loop);
   options["batch-size"].ineffective(options.with("full-batch"));
-  options["patience"].ineffective({[&] {
-                                     return training.file != nullptr &&
-                                            training.file->schema().size_of(Split::valid) == 0;
-                                   },
-                                   "without validation nodes"});
+  options["patience"].ineffective(
+      {[&] { return training.schema && training.schema->size_of(Split::valid) == 0; },
+       "without validation nodes"});
   for (const char* name : {"embedding-size", "embedding-deviation", "embedding-l2", "table-update"})
     options[name].ineffective(all_types(training, /*have_features=*/true));
   options.add_check([&] {
@@ -268,13 +262,14 @@ void declare(OptionSet& options, TrainOptions& training) {
 }
 
 void adapt_to_graph(const OptionSet& options, TrainOptions& training, const GraphFile& file) {
-  training.file = &file;
+  training.schema = file.schema();
+  training.is_partitioned = file.placement().is_partitioned();
   ModelSpec& spec = training.model;
   if (spec.name.empty()) spec.name = default_model(file.schema()).name;
   spec.norm = training.norm.value_or(model_named(spec.name).default_norm);
   options.refuse_ineffective();
   if (training.batches.sampling == Sampling::expansion_aware) {
-    if (!file.placement().is_partitioned())
+    if (!training.is_partitioned)
       throw bad_input("--sampler expansion-aware has no effect on a graph that is not partitioned");
     if (training.batches.uses_block_degrees)
       throw bad_input("--sampler expansion-aware does not go with --block-degrees");

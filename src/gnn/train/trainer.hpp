@@ -27,14 +27,14 @@ struct TrainOptions {
   std::optional<Norm> norm;
   bool lacks_self = false;
 
-  /// The checks that depend on the graph apply once this is set.
-  const GraphFile* file = nullptr;
+  // These describe the graph once it is open. The checks that depend on it apply from then on.
+  std::optional<Schema> schema;
+  bool is_partitioned = false;
 };
 
 void declare(options::OptionSet& options, TrainOptions& training);
 
-/// Fills in the defaults that depend on the graph, and throws if an option does not suit it. The
-/// file must stay open for as long as the options are used.
+/// Fills in the defaults that depend on the graph, and throws if an option does not suit it.
 void adapt_to_graph(const options::OptionSet& options, TrainOptions& training,
                     const GraphFile& file);
 

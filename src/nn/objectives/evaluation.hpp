@@ -32,7 +32,9 @@ struct ClassTotals {
 /// Holds metrics that cover the examples of all ranks. Every rank has the same values.
 struct Evaluation {
   /// Returns the score that chooses the best pass, with the sign that makes higher better.
-  double merit() const { return lower_is_better ? -scores.at(metric) : scores.at(metric); }
+  double selection_score() const {
+    return lower_is_better ? -scores.at(metric) : scores.at(metric);
+  }
   /// Returns " auc: 0.7302" for each of the named scores that it has.
   std::string format(const std::vector<std::string>& keys) const;
 

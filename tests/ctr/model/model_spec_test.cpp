@@ -13,7 +13,10 @@ const nn::OpSpec kOutput{"logit", "output", {"fields"}};
 MemoryArrays stored_model(const nn::NetworkSpec& operations) {
   const table::Schema schema = table::Schema::criteo();
   MemoryArrays file;
-  ctr::ModelSpec{{.name = "my-own"}, operations}.save(file);
+  ctr::ModelSpec spec;
+  spec.options.name = "my-own";
+  spec.operations = operations;
+  spec.save(file);
   table::Transform::hashing(schema, std::vector<table::NumberEncoding>(schema.numbers.size()), 1)
       .save(file);
   const std::vector<float> token{1, 2};

@@ -34,8 +34,8 @@ void check_logits(gnn::GraphModel& model, const gnn::Graph& graph, const io::Jso
     gnn::NodeLists targets(graph.schema.types.size());
     targets[type] = nodes;
     std::vector<double> logits;
-    gnn::run_layerwise(model, graph, targets, gnn::TargetAssignment::in_order, model.ports().logits,
-                       [&](std::size_t, auto, const Tensor& rows) {
+    gnn::run_layerwise(model, graph, targets, gnn::TargetAssignment::in_order,
+                       model.endpoints().logits, [&](std::size_t, auto, const Tensor& rows) {
                          const auto all = comm::concatenate(world(), values_of(rows));
                          logits.insert(logits.end(), all.begin(), all.end());
                        });

@@ -139,8 +139,8 @@ void read_edge_table(Table& table, const EdgeColumns& columns, bool skips_dangli
     if (io::is_number(names[ends[0]]) && names[ends[0]] != "0") {
       log::warning("{} is taken as the header, although it looks like an edge", table.place());
     } else if (columns.source.empty()) {
-      log::info("{} is a header; edges run from {} to {}", table.place(), quote(names[ends[0]]),
-                quote(names[ends[1]]));
+      log::info("{} names the columns; edges run from {} to {}", table.place(),
+                quote(names[ends[0]]), quote(names[ends[1]]));
     }
   }
   log_unused_columns(table, ends);

@@ -125,7 +125,7 @@ class Cutter {
       }
     }
 
-    HaloPlan plan{.made = lengths.routes().incoming, .received = lengths.routes().outgoing};
+    HaloPlan plan{.sent = lengths.routes().incoming, .received = lengths.routes().outgoing};
     nn::Edges& ghosts = plan.ghosts;
     ghosts.reset(lengths.received().size(), addends.received().size());
     ghosts.starts[0] = 0;

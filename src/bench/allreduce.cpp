@@ -120,7 +120,7 @@ std::string table_row(const nlohmann::json& row) {
 void all_reduce(const comm::Cluster& cluster, const AllReduceOptions& options) {
   const comm::Communicator& world = cluster.world;
   if (options.min_bytes > options.max_bytes) throw bad_input("--min-bytes is above --max-bytes");
-  if (options.min_bytes % sizeof(float) != 0) throw bad_input("--min-bytes is no multiple of 4");
+  if (options.min_bytes % sizeof(float) != 0) throw bad_input("--min-bytes is not a multiple of 4");
   if (world.size() == 1) log::warning("one rank has nothing to sum; run this under mpirun or srun");
   Buffer<float> values;
   comm::together(world, [&] { values.reset(options.max_bytes / sizeof(float)); });

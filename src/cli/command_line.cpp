@@ -136,7 +136,7 @@ Request parse_command_line(std::vector<std::string> arguments) {
     return {nullptr, fmt::format("{}\n", version.what())};
   } catch (const CLI::ExtrasError&) {
     const std::string usage = usage_of(root);
-    throw bad_input("`{}` does not take {}; see `{} --help`", usage,
+    throw bad_input("`{}` does not take {}; see `{} --help-all`", usage,
                     quote(root.remaining(true).at(0)), usage);
   } catch (const CLI::ParseError& error) {
     throw bad_input("{}; see `{} --help`", error.what(), usage_of(root));

@@ -34,7 +34,7 @@ class Transfers {
   explicit Transfers(Communicator comm)
       : comm_(std::move(comm)), requests_(comm_.group().make_requests()) {}
 
-  /// Returns the total that this process has passed to `send`, over all objects.
+  /// Returns the total that this thread has passed to `send`, over all objects.
   static Traffic sent() { return total_sent; }
 
   const Communicator& comm() const { return comm_; }

@@ -42,7 +42,8 @@ TextForm measure(Lines lines, char separator, const FormHints& hints) {
     most = count * weight_of(width, hints);
     form.width = width;
   }
-  // Tabs occur in no cell, and may have been stripped from line ends, so any width speaks for them.
+  // Cells never contain tabs, and trailing tabs may have been stripped, so a line of any width
+  // counts as evidence for tabs.
   if (form.width > 1) {
     form.fitting_lines = separator == '\t' ? split_lines : lines_by_width[form.width];
   }

@@ -40,7 +40,7 @@ TextTable::TextTable(const File& file, FormHints hints, bool keeps_empty_rows)
   hints.allows_spaces = true;
   form_ = detect_form(lines, hints);
   splitter_ = CellSplitter(form_.separator);
-  // Only now that the separator is known can rows of empty cells be told.
+  // Rows of empty cells can be recognised only once the separator is known.
   const auto title = std::span(lines).first(form_.title_lines);
   const auto is_empty_row = [&](std::string_view line) { return is_blank(line, form_.separator); };
   if (!keeps_empty_rows_) form_.title_lines -= std::ranges::count_if(title, is_empty_row);

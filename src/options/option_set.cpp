@@ -21,6 +21,12 @@ std::string plain_value(const Option& option) {
 
 }  // namespace
 
+Option& Option::fixed(std::function<std::string()> value) {
+  fixed_value = std::move(value);
+  if (!fixed_value) fixed_default = plain_value(*this);
+  return mark(is_fixed);
+}
+
 Option& OptionSet::add(Option option) {
   option.group = group_;
   return options_.emplace_back(std::move(option));
@@ -119,6 +125,14 @@ std::map<std::string, std::string> OptionSet::fixed_values() const {
   for (const Option& option : options_) {
     if (option.is_fixed)
       values[option.spelling()] = option.fixed_value ? option.fixed_value() : plain_value(option);
+  }
+  return values;
+}
+
+std::map<std::string, std::string> OptionSet::fixed_defaults() const {
+  std::map<std::string, std::string> values;
+  for (const Option& option : options_) {
+    if (option.fixed_default) values[option.spelling()] = *option.fixed_default;
   }
   return values;
 }

@@ -13,6 +13,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -53,10 +54,7 @@ struct Option {
   Option& unsaved() { return mark(is_unsaved); }
   /// Requires a resumed run to have the same value. Checkpoints store the value as text, which
   /// `value` supplies if it is given.
-  Option& fixed(std::function<std::string()> value = {}) {
-    fixed_value = std::move(value);
-    return mark(is_fixed);
-  }
+  Option& fixed(std::function<std::string()> value = {});
   /// Makes it an error to give the option while the condition holds.
   Option& ineffective(Condition condition) {
     conditions.push_back(std::move(condition));
@@ -80,6 +78,7 @@ struct Option {
   std::string group{};
   std::string range{};  ///< The numbers that it takes, as in "1 to 4096".
   std::function<std::string()> fixed_value{};
+  std::optional<std::string> fixed_default{};  ///< It is unknown if there is a `fixed_value`.
   std::vector<Condition> conditions{};
   bool is_required = false;
   bool is_positional = false;
@@ -193,6 +192,8 @@ class OptionSet {
   std::map<std::string, std::string> saved_values() const;
   /// Returns the options that a resumed run must repeat, as in {"--batch-size", "1000"}.
   std::map<std::string, std::string> fixed_values() const;
+  /// Returns their defaults in the same form, as far as those are known without the data.
+  std::map<std::string, std::string> fixed_defaults() const;
 
   std::string config_path;  ///< The file that options were read from, if any.
 

@@ -138,7 +138,8 @@ Layout layout_of(const Source& source, const Widths& widths, const Schema& schem
   std::size_t short_rows = 0;
   for (const auto& [width, count] : widths.rows) short_rows += width < fewest ? count : 0;
   if (!source.info().may_lack_last_cells || short_rows == 0) return layout;
-  constexpr std::size_t plausible_loss = 4;  // For a row that is the only short one.
+  // If only one row is short, it may lack at most this many cells.
+  constexpr std::size_t plausible_loss = 4;
   if (short_rows == 1 && widths.rows.begin()->first + plausible_loss < fewest) return layout;
   const auto is_token = [&](std::size_t i) { return layout.columns[i].kind == Kind::token; };
   while (fewest >= 2 && is_token(fewest - 1) && is_token(fewest - 2)) --fewest;

@@ -41,7 +41,8 @@ struct SchemaFile {
 
   Schema schema;
   FitRules defaults;
-  std::map<std::string, FitRules> own_rules{};  ///< By column.
+  /// These override the default rules, by the name of a column.
+  std::map<std::string, FitRules> own_rules{};
 };
 
 }  // namespace rondo::table

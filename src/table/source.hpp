@@ -46,7 +46,8 @@ struct RowNote {
   bool is_cut = false;       ///< Whether the file ends before the row is terminated.
   std::size_t skipped = 0;   ///< The records, such as comments, between the last row and this one.
   std::string_view problem;  ///< Why the row has no cells, if decoding it failed.
-  bool is_standard = false;  ///< Whether decoding found `bytes` to be as `RowWriter` joins cells.
+  /// Whether decoding found that `bytes` is already in the form that `RowWriter` writes.
+  bool is_standard = false;
 };
 
 /// Consecutive rows of one chunk. It is valid until the reader moves on.
@@ -81,7 +82,7 @@ class Source {
     std::size_t chunks = 0;
 
     std::size_t unnamed_width = 0;  ///< The usual number of cells, if the columns have no names.
-    /// Their first rows, where the source can be read only once.
+    /// The first rows of a source that has no column names and can be read only once.
     std::vector<std::vector<std::string>> preview{};
     io::DecimalMark decimal_mark = io::DecimalMark::point;
     char separator =

@@ -190,7 +190,7 @@ std::vector<RowId> Transform::rows_in(const Transform& older) const {
   if (vocabularies_.empty() || older.vocabularies_.empty()) {
     if (vocabularies_.size() != older.vocabularies_.size() || table_rows_ != older.table_rows_ ||
         fields_ != older.fields_) {
-      throw bad_input("a table of hashed tokens carries over only to one of its size and fields");
+      throw bad_input("a hashed embedding table can be reused only with the same size and fields");
     }
     std::vector<RowId> rows(table_rows_);
     std::iota(rows.begin(), rows.end(), 0);

@@ -43,7 +43,7 @@ class Transform {
   static Transform load(io::ArraySource& source);
   void save(io::ArraySink& sink) const;
 
-  /// Makes these cells count as empty wherever the transform goes.
+  /// Adds markers of missing values, which are stored with the transform.
   void add_missing_values(std::span<const std::string> markers) {
     schema_.add_missing_values(markers);
   }

@@ -24,7 +24,7 @@ Checkpoints::Checkpoints(const RunParts& parts)
 
 Settings Checkpoints::fixed_settings() const {
   Settings settings = task.fixed_settings();
-  settings.insert(fixed_options.begin(), fixed_options.end());
+  settings.merge(declared.fixed_values());
   return settings;
 }
 
@@ -102,8 +102,8 @@ std::optional<Progress> Checkpoints::load_newest(const std::string& digest) {
   }
   if (!has_site_state && stored.at_site.sites > 1) {
     log::warning(
-        "the sites or their settings have changed, or one lacks its checkpoint; all go on from "
-        "this one's weights");
+        "the sites or their settings have changed, or one lacks its checkpoint; all resume from "
+        "this checkpoint's weights");
   }
   task.load(*file);
   synchronizer.load(*file);
@@ -125,16 +125,20 @@ void Checkpoints::require_same_run(const Progress& stored, const std::string& or
   std::vector<std::pair<std::string, std::string>> settings(all.begin(), all.end());
   std::stable_partition(settings.begin(), settings.end(),
                         [](const auto& pair) { return pair.first == "--model"; });
+  // A checkpoint from before an option existed was trained with that option's default.
+  Settings earlier = stored.fixed_settings;
+  earlier.merge(declared.fixed_defaults());
   for (const auto& [name, value] : settings) {
-    const auto found = stored.fixed_settings.find(name);
-    if (found == stored.fixed_settings.end() || found->second == value) continue;
+    const auto found = earlier.find(name);
+    if (found == earlier.end() || found->second == value) continue;
     if (has_other_sites && (name == "--batch-size" || name.starts_with(kTrainingData))) {
       log::warning("with other sites than before, {} was {} and is now {}", name, found->second,
                    value);
       continue;
     }
     throw bad_input("{}: cannot resume: {} was {} and is now {}{}", origin, name, found->second,
-                    value, name == kTrainingData ? "; --warm-start goes on with other rows" : "");
+                    value,
+                    name == kTrainingData ? "; use --warm-start to train on other rows" : "");
   }
   if (const std::size_t before = stored.at_site.steps_per_pass;
       has_other_sites && before > 0 && before != task.steps_per_pass()) {

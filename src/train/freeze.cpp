@@ -42,7 +42,7 @@ void declare(options::OptionSet& options, FreezeOptions& freeze) {
 void freeze_model(const FreezeOptions& options) {
   const bool has_onnx = writes_onnx(options);
   if (has_onnx && options.export_onnx == nullptr) {
-    throw bad_input("{}: belongs to the model that this would replace; move it away",
+    throw bad_input("{}: was exported from the model that this would replace; move it away",
                     onnx_path(options).string());
   }
   freeze(options.input, model_path(options), [&](io::ArraySource& model) {

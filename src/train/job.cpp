@@ -52,9 +52,8 @@ Result Job::run(Task& task, double share) {
   }
   if (options_.clip_norm > 0) synchronizer->clip_gradients(options_.clip_norm);
   if (sites_.here.world.size() > 1) log::info("all-reduce: {}", synchronizer->describe());
-  const Settings fixed_options = declared_.fixed_values();
-  const RunParts parts{sites_,        shares, options_,      saved_options_,
-                       fixed_options, task,   *synchronizer, across};
+  const RunParts parts{sites_,    shares, options_,      saved_options_,
+                       declared_, task,   *synchronizer, across};
   Checkpoints checkpoints(parts);
   Progress progress = checkpoints.restore();
   comm::check_for_stop(world);

@@ -18,8 +18,8 @@ struct RunParts {
   const comm::Sites& sites;
   std::span<const double> shares;  ///< Each site's share of the examples.
   const Options& options;
-  const Settings& saved_options;  ///< All options by name, with their values in TOML.
-  const Settings& fixed_options;  ///< The options that a resumed run must repeat.
+  const Settings& saved_options;       ///< All options by name, with their values in TOML.
+  const options::OptionSet& declared;  ///< It says which options a resumed run must repeat.
   Task& task;
   sync::Synchronizer& synchronizer;
   /// The same object as `synchronizer` if there are several sites, or else null.

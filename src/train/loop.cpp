@@ -123,7 +123,7 @@ class Loop : LoopParts {
             comm_.is_root() ? watch_.seconds() : 0};
   }
 
-  /// Takes over from that sum whether any rank was asked to stop, and the time.
+  /// Reads the stop request and the elapsed time from the step's all-reduced totals.
   void apply_totals(const sync::StepTotals& totals) {
     is_stopping_ = totals.stops > 0;
     loop_seconds_ = std::max(loop_seconds_, totals.seconds);
@@ -245,7 +245,7 @@ class Loop : LoopParts {
     const bool is_plateau = is_pass_end() && record_pass(*result, is_best, progress);
     if (is_plateau && options.plateau_factor < 1) {
       progress.rate_factor *= options.plateau_factor;
-      log::info("the rate drops to {:.3g}", rate_at(progress.step + 1));
+      log::info("the learning rate drops to {:.3g}", rate_at(progress.step + 1));
     }
     return is_best;
   }

@@ -54,6 +54,7 @@ void declare_optimization(OptionSet& options, Options& training) {
   options
       .choice("optimizer", training.optimizer, {{"adam", adam}, {"adagrad", adagrad}, {"sgd", sgd}},
               "The optimiser")
+      .common()
       .fixed();
   options.number("learning-rate", training.learning_rate, {0.0, 3e38}, "The learning rate")
       .common();

@@ -14,11 +14,6 @@ namespace rondo::train {
 /// A task works this out from the size of its data, and never from the number of ranks.
 enum class JobSize { small, large };
 
-/// Returns the size of a job that trains on a click log with this many rows.
-constexpr JobSize size_of_click_job(std::size_t rows) {
-  return rows < 100'000 ? JobSize::small : JobSize::large;
-}
-
 /// Collective. Returns `wanted` if it is set. Otherwise it returns bf16 if the job is large, at any
 /// of its sites, and every rank's processor has `enough` support for bf16. It logs the choice.
 Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted,

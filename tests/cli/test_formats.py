@@ -48,6 +48,9 @@ def test_an_old_run_resumes_as_it_did(rondo, folder):
 def test_a_resume_checks_all_that_an_old_checkpoint_has_fixed(rondo, task, name):
     shutil.copytree(FIXTURES / name, rondo.folder, dirs_exist_ok=True)
     old = metadata_of(rondo.checkpoints()[0])["training"]["fixed_settings"]
+    # The graph's checkpoint is older than this option, so it was trained with the default.
+    refused = rondo(f"{task} train --config run.toml --resume --embedding-l2 0.1", code=2)
+    assert "--embedding-l2 was 0 and is now 0.1" in refused.stderr
     rondo(f"{task} train --config run.toml --resume --max-steps 8")
     assert old.items() <= metadata_of(rondo.checkpoints()[-1])["training"]["fixed_settings"].items()
 

@@ -148,7 +148,7 @@ def test_a_model_that_does_not_fit_is_refused(rondo, graphs, model):
         (graphs / "shop.h5", graphs / "models", "its node types are"),
         ("turned.h5", graphs / "models", "other names, or another order"),
         ("numbered.h5", graphs / "models", "class '0', which the model does not know"),
-        (graphs / "named.h5", model, "is no graph model"),
+        (graphs / "named.h5", model, "is not a graph model"),
         (model / "model.h5", graphs / "models", "not a graph"),
     ]:
         result = rondo("gnn test", ranks=2, code=2, graph=graph, model_path=stored)
@@ -185,6 +185,6 @@ def test_features_that_are_mostly_zero_train_as_they_do_when_read_whole(rondo, m
     # A memory budget turns the sparse copy of the features off.
     for more in [{"ranks": 2}, {"memory_budget": "2GiB"}]:
         log = rondo("gnn train --overwrite --summary s.json", **SMALL_GRAPH | flags | more).stderr
-        assert ("without their zeros" in log) == ("ranks" in more)
+        assert ("treated as sparse" in log) == ("ranks" in more)
         results.append([rondo.summary()["loss"], measure(rondo, "words.h5", **more)["loss"]])
     assert results[0] == pytest.approx(results[1], abs=1e-5)

@@ -65,7 +65,7 @@ def test_a_run_with_a_schedule_resumes_bit_for_bit(rondo, data, more):
     flags = REGULARIZED | {"ranks": 2, "resume": True, "valid_data_path": data / "valid.txt"}
     flags |= {"plateau_factor": 0.5, "learning_rate": 0.3, "batch_size": 500, "clip_norm": 9} | more
     whole = rondo.train(data / "train.txt", max_steps=70, model_output_dir="whole", **flags)
-    assert "the rate drops to 0.15" in whole.stderr
+    assert "the learning rate drops to 0.15" in whole.stderr
     for steps in [3, 63, 70]:
         rondo.train(data / "train.txt", max_steps=steps, **flags)
     assert rondo.checkpoints()[-1].read_bytes() == rondo.checkpoints("whole")[-1].read_bytes()

@@ -50,6 +50,6 @@ def test_onnx_runtime_predicts_as_rondo_does(rondo, onnxruntime, logs, name, kin
 
 def test_a_graph_model_has_no_export(rondo, jobs):
     rondo("gnn train --max-steps 1", **jobs["gnn"])
-    assert "no click model" in only_error(
+    assert "not a click model" in only_error(
         rondo("ctr freeze --format onnx --model-output-dir g", code=2)
     )

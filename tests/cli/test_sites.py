@@ -159,7 +159,9 @@ def test_a_stop_at_one_site_stops_all_at_one_step(rondo, jobs, mode):
         os.kill(job.ranks(2)[1], signal.SIGUSR1)
         assert job.wait() == 75
     steps = step_of(rondo.checkpoints()[-1]) + 9
-    assert "all go on" not in train(rondo, "ctr", flags, ranks=2, max_steps=steps, resume=True)
+    assert "all resume from" not in train(
+        rondo, "ctr", flags, ranks=2, max_steps=steps, resume=True
+    )
     train(rondo, "ctr", flags, ranks=2, max_steps=steps, model_output_dir="whole")
     assert rondo.frozen("models") == rondo.frozen("whole")
 

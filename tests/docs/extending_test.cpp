@@ -24,6 +24,7 @@ train::Result fit(train::Trainer&& trainer, const std::map<std::string, std::str
 TEST_CASE("the example click model learns, with the example operation and objective") {
   const TempFolder folder;
   const train::Result result = fit(ctr::Trainer(), {{"model", "dcn-stacked"},
+                                                    {"objective", "brier"},
                                                     {"cross-layers", "1"},
                                                     {"embedding-size", "2"},
                                                     {"hidden", "8"},

@@ -39,7 +39,7 @@ BatchReader::BatchReader(const ClickLog& log, const table::Transform& transform,
       marks_bad_rows_(log.counts().bad_rows > 0),
       targets_(1 + (has_weights_ ? 1 : 0) + (marks_bad_rows_ ? 1 : 0)),
       floats_(targets_ + transform.shape().floats()),
-      places_(transform.shape().ids()),
+      ids_per_row_(transform.shape().ids()),
       order_(order_of(log, options, sites)),
       history_{{0, order_.group_rows()}},
       portion_(sites != nullptr && log.is_at_all_sites() ? sites->portion() : Portion{}),
@@ -50,7 +50,7 @@ void BatchReader::resume(std::size_t step, std::vector<RowDistribution> history)
     return std::reduce(rows.begin(), rows.end());
   };
   const std::vector<std::size_t>& now = order_.group_rows();
-  // Where a site has left or joined with its rows, the earlier order says nothing of this log.
+  // If a site has left or joined, the number of rows differs, and the stored order does not apply.
   const bool is_same_log = std::ranges::all_of(history, [&](const RowDistribution& division) {
     return total_of(division.group_rows) == total_of(now) && division.first_step <= step;
   });
@@ -77,7 +77,7 @@ void BatchReader::read(std::size_t step, Batch& batch) {
   batch.weights.reset(has_weights_ ? count : 0);
   batch.bad_rows.resize(marks_bad_rows_ ? count : 0);
   batch.floats.reset(count * numbers);
-  batch.ids.reset(count * places_);
+  batch.ids.reset(count * ids_per_row_);
   parallel_for(count, 256, [&](Range range) {
     for (std::size_t i = range.begin; i < range.end; ++i) {
       const std::size_t place = incoming_place_[first + i];
@@ -86,7 +86,7 @@ void BatchReader::read(std::size_t step, Batch& batch) {
       if (has_weights_) batch.weights[i] = floats[1];
       if (marks_bad_rows_) batch.bad_rows[i] = floats[targets_ - 1] != 0 ? 1 : 0;
       std::copy_n(floats + targets_, numbers, batch.floats.data() + i * numbers);
-      std::copy_n(&incoming_.ids[place * places_], places_, &batch.ids[i * places_]);
+      std::copy_n(&incoming_.ids[place * ids_per_row_], ids_per_row_, &batch.ids[i * ids_per_row_]);
     }
   });
   const Range share = portion_.of({0, order().positions({step, step + 1}).size()})
@@ -97,9 +97,9 @@ void BatchReader::read(std::size_t step, Batch& batch) {
   batch.examples_in_step = order().examples(step);
 }
 
-void BatchReader::resize(Examples& examples, std::size_t count) const {
+void BatchReader::resize(EncodedRows& examples, std::size_t count) const {
   examples.floats.reset(count * floats_);
-  examples.ids.reset(count * places_);
+  examples.ids.reset(count * ids_per_row_);
 }
 
 void BatchReader::load_window(Range steps) {
@@ -113,7 +113,7 @@ void BatchReader::load_window(Range steps) {
   comm::exchange(transfers_, outgoing_.floats.data(), routes.outgoing, incoming_.floats.data(),
                  routes.incoming, floats_);
   comm::exchange(transfers_, outgoing_.ids.data(), routes.outgoing, incoming_.ids.data(),
-                 routes.incoming, places_);
+                 routes.incoming, ids_per_row_);
 }
 
 /// Works out which rank sends which of the window's examples to which. Every rank knows the whole
@@ -179,7 +179,7 @@ void BatchReader::parse_own_rows() {
       const std::size_t place = outgoing_place_[next++];
       if (place == kNoPlace) return;
       const auto floats = outgoing_.floats.span().subspan(place * floats_, floats_);
-      const auto ids = outgoing_.ids.span().subspan(place * places_, places_);
+      const auto ids = outgoing_.ids.span().subspan(place * ids_per_row_, ids_per_row_);
       if (row != nullptr) {
         floats[0] = row->label;
         if (has_weights_) floats[1] = row->weight;

@@ -52,16 +52,16 @@ class BatchReader {
   void resume(std::size_t step, std::vector<RowDistribution> history);
 
  private:
-  /// Encoded rows. A row's floats are its label, any weight, any mark of a bad row, and then those
-  /// of its shape.
-  struct Examples {
+  /// Each row's floats are its label, its weight and its bad-row flag if the log has those, and
+  /// then its features.
+  struct EncodedRows {
     Buffer<float> floats;
     Buffer<RowId> ids;
   };
 
-  /// The order that the current window follows.
+  /// Returns the order that the current window follows.
   DataOrder& order() { return is_in_rest_ ? rest_->order : order_; }
-  void resize(Examples& examples, std::size_t count) const;
+  void resize(EncodedRows& examples, std::size_t count) const;
   void load_window(Range steps);
   comm::Routes plan_routes();
   void parse_own_rows();
@@ -70,23 +70,22 @@ class BatchReader {
   const table::Transform& transform_;
   bool has_weights_;
   bool marks_bad_rows_;
-  // How many a row has of each.
-  std::size_t targets_;  // The label, any weight and any mark.
-  std::size_t floats_;   // With those.
-  std::size_t places_;   // For ids.
+  std::size_t targets_;      // A row has this many floats before its features.
+  std::size_t floats_;       // It has this many floats in all.
+  std::size_t ids_per_row_;  // It has this many ids.
   DataOrder order_;
   std::vector<RowDistribution> history_;
   std::optional<RestOfPass> rest_;
   bool is_in_rest_ = false;
-  Portion portion_;  // Of each step, where all sites have the same rows.
+  Portion portion_;  // This is the site's part of each step, if all sites read the same rows.
   comm::Transfers transfers_;
 
-  Range window_;                               // Steps of `order()`.
-  Examples outgoing_;                          // What this rank parsed, grouped by trainer.
-  Examples incoming_;                          // What it trains on, grouped by parser.
-  std::vector<std::uint32_t> outgoing_place_;  // For each row that it parses.
-  std::vector<std::uint32_t> incoming_place_;  // For each example that it trains on, step by step.
-  std::vector<std::size_t> step_starts_;       // Into that.
+  Range window_;          // These are the steps of the current shuffle window.
+  EncodedRows outgoing_;  // This rank has parsed these, grouped by the rank that trains on them.
+  EncodedRows incoming_;  // It trains on these, grouped by the rank that parsed them.
+  std::vector<std::uint32_t> outgoing_place_;  // This has each parsed row's index in `outgoing_`.
+  std::vector<std::uint32_t> incoming_place_;  // This has each example's index in `incoming_`.
+  std::vector<std::size_t> step_starts_;       // Each step begins here in `incoming_place_`.
 };
 
 }  // namespace rondo::ctr

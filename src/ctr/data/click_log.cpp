@@ -226,7 +226,7 @@ ClickLog::Findings ClickLog::build_index() {
       rows += chunk.rows + (bad_rows_ == BadRows::skip ? chunk.bad_rows : 0);
     }
     if (bad < 2 || static_cast<double>(bad) <= kMaxBadShare * static_cast<double>(rows)) continue;
-    // The ranks' findings are of any file, so this one is scanned again up to its first bad row.
+    // The ranks' first errors may be in other files, so scan this one again for its first bad row.
     std::size_t first = part.chunks.begin;
     while (chunks[first].bad_rows == 0) ++first;
     findings.too_many_bad_rows = fmt::format(
@@ -309,7 +309,7 @@ void ClickLog::read_from(std::size_t chunk, Range rows, const Visit& visit) cons
     if (is_unchanged) return;
     throw bad_input("{}: the file changed while it was in use", part.source->info().name);
   };
-  // Only where bad rows were left out does counting rows take parsing them.
+  // Rows have to be parsed in order to be counted only if bad rows were skipped.
   const bool must_parse_all = bad_rows_ == BadRows::skip && counts_.bad_rows > 0;
   table::RowParser parser(part.layout);
   RowSelection::Cursor selection(selection_, first_site_row_ + rows.begin);

@@ -85,8 +85,9 @@ void refuse_unread_files(const comm::Sites& sites, const std::string& pattern, S
   const bool is_a_sites_own =
       scope == Scope::site && std::ranges::count(sites.names, std::to_string(count)) > 0;
   if (next == pattern || is_a_sites_own || !std::filesystem::exists(at_site(sites, next))) return;
-  throw bad_input("{}: with {}, {} would not be read; use more, or list all the files by name",
-                  pattern, count_of(count, unit), next);
+  throw bad_input(
+      "{}: with {}, {} would not be read; run on more of them, or list all the files by name",
+      pattern, count_of(count, unit), next);
 }
 
 /// Collective over `world`. Throws unless the `readers` that share a file all see the same bytes,

@@ -83,7 +83,8 @@ Input read_input(const comm::Communicator& world, InputFiles files, const std::s
     is_editable &= !plan.schema.is_criteo();
     ReadOptions read = options.read;
     read.layout.needs_all_columns = !plan.schema.is_criteo();
-    if (is_editable) read.layout.ignored_columns.clear();  // The proposal lists them.
+    // The proposed schema already marks these columns as ignored.
+    if (is_editable) read.layout.ignored_columns.clear();
     ClickLog data(world, std::move(files), plan.schema, read);
     return {std::move(plan), std::move(data)};
   } catch (const Error& error) {
@@ -165,7 +166,8 @@ class Preprocessor {
     log::info("kept {} in {}", count_of(transform.table_rows() - fields, "token"),
               count_of(fields, "field"));
     for (const table::Bag& bag : transform.schema().bags) {
-      log::info("column {} has room for {}", quote(bag.name), count_of(bag.max_values, "value"));
+      log::info("column {} keeps up to {} in each row", quote(bag.name),
+                count_of(bag.max_values, "value"));
     }
   }
 

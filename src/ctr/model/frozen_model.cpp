@@ -24,10 +24,10 @@ DenseModel::DenseModel(ModelSpec model_spec, table::Transform model_transform, P
       objective(nn::make_objective(spec.objective, {})),
       network(spec.operations, transform.shape(), precision, dropout) {
   const nn::Value& output = network.output();
-  if (objective->outputs() == 0)
-    throw bad_input("the objective {} needs classes", quote(spec.objective));
-  if (output.columns() != objective->outputs() || output.precision() != Precision::fp32)
-    throw bad_input("the last operation must give {}", count_of(objective->outputs(), "logit"));
+  if (objective->outputs() != 1 || objective->label_columns() != 1)
+    throw bad_input("the objective {} does not predict one number", quote(spec.objective));
+  if (output.columns() != 1 || output.precision() != Precision::fp32)
+    throw bad_input("the last operation must give 1 logit");
 }
 
 DenseModel::DenseModel(io::ArraySource& source, Precision precision)

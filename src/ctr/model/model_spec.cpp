@@ -32,7 +32,7 @@ std::map<std::string, std::string> ModelOptions::settings() const {
 ModelSpec ModelSpec::of(const ModelOptions& options) {
   ModelBuilder builder(options);
   find_named(models(), options.name, "model").build(builder);
-  return {options, std::move(builder.operations), builder.objective};
+  return {options, std::move(builder.operations)};
 }
 
 void ModelSpec::save(io::ArraySink& sink) const {
@@ -50,7 +50,7 @@ void ModelSpec::save(io::ArraySink& sink) const {
 
 ModelSpec ModelSpec::load(const io::ArraySource& source) {
   return source.parse_section("model", [&](const io::Json& stored) {
-    if (stored.at("task") != "ctr") throw bad_input("{}: is no click model", source.origin());
+    if (stored.at("task") != "ctr") throw bad_input("{}: is not a click model", source.origin());
     const ModelOptions defaults;
     const ModelOptions sizes{stored.at("name"),
                              stored.value("embedding_size", defaults.embedding_size),

@@ -62,7 +62,6 @@ class ModelBuilder {
 
   const ModelOptions& options;
   nn::NetworkSpec operations;
-  std::string objective = "binary";
 };
 
 struct Model {

@@ -60,7 +60,7 @@ class ClickTask final : public train::Task {
   nn::Examples examples_;  // This is `batch_` with its embeddings.
   Buffer<float> gradient_storage_;
   sync::RowGradients row_gradients_{&model_.table, {}};
-  nn::Evaluator evaluator_{*model_.objective, nn::Stage::training};
+  nn::Evaluator evaluator_{*model_.objective, nn::MetricsMode::training};
 };
 
 }  // namespace rondo::ctr

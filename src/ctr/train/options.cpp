@@ -4,6 +4,7 @@
 #include "ctr/data/commands.hpp"
 #include "ctr/train/commands.hpp"
 #include "ctr/train/trainer.hpp"
+#include "nn/objectives/objective.hpp"
 #include "table/transform.hpp"
 
 namespace rondo::ctr {
@@ -109,6 +110,11 @@ void declare_model(OptionSet& options, TrainOptions& training) {
                "For dlrm: the widths of the bottom layers, before one as wide as an embedding")
       .fixed()
       .ineffective(lacks(bottom_layers));
+  std::map<std::string, std::string> objectives;
+  for (const nn::ObjectiveKind& kind : nn::objectives()) {
+    if (!kind.takes_classes) objectives.emplace(kind.name, kind.name);
+  }
+  options.choice("objective", training.objective, objectives, "The loss and its metrics").fixed();
   options
       .path("warm-start", training.warm_start_path,
             "Start from this model's weights; --transform then adds new tokens")

@@ -86,7 +86,8 @@ void infer(const comm::Cluster& cluster, const InferOptions& options) {
   read.numbers_bad_rows = true;
   const ClickLog data =
       open_log_in_order("infer", cluster, options.data_paths, model.transform.schema(), read);
-  if (data.counts().blank_lines > 0) log::warning("empty lines get no line of output");
+  if (data.counts().blank_lines > 0)
+    log::warning("empty lines are skipped, so the output has fewer lines than the input");
 
   std::optional<io::TextOutput> output;
   comm::on_root(world, [&] { output.emplace(options.output_path); });

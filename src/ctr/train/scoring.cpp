@@ -77,8 +77,8 @@ void for_each_batch(ClickModel& model, const ClickLog& log, const ScanOptions& o
 
 nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                         std::size_t* steps) {
-  nn::Evaluator exact(*model.objective, nn::Stage::evaluation);
-  nn::Evaluator running(*model.objective, nn::Stage::training);
+  nn::Evaluator exact(*model.objective, nn::MetricsMode::evaluation);
+  nn::Evaluator running(*model.objective, nn::MetricsMode::training);
   std::vector<std::uint64_t> groups;
   std::size_t examples = 0;
   for_each_batch(model, log, options,

@@ -14,6 +14,9 @@
 namespace rondo::ctr {
 namespace {
 
+/// With fewer training rows, `--precision auto` takes fp32.
+constexpr std::size_t kRowsOfLargeJob = 100'000;
+
 // These size the built-in synthetic log. datasets/make_sample.sh writes the same rows to files.
 constexpr std::size_t kSampleTokens = 50;
 constexpr std::size_t kSampleTrainRows = 30'000;
@@ -134,7 +137,7 @@ std::optional<ClickLog::Split> hold_rows_out(const ClickLog& log, const train::J
   }
   if (is_resumed && !was_held_out) {
     log::warning(
-        "this run has trained on all of its rows, so none can be held out to stop on; pass "
+        "this run has trained on all of its rows, so none can be held out for early stopping; pass "
         "--valid-data-path, or it keeps its last pass");
     return std::nullopt;
   }
@@ -166,6 +169,9 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   std::optional<WarmStart> start;
   if (!options.warm_start_path.empty())
     options.model = start.emplace(cluster.world, options, declared).model.spec.options;
+  ModelSpec spec = start ? start->model.spec : ModelSpec::of(options.model);
+  if (declared.has("objective")) spec.objective = options.objective;
+  options.objective = spec.objective;
   table::Transform transform = choose_transform(cluster.world, options, start);
   transform.add_missing_values(options.read.missing_values);
 
@@ -194,11 +200,10 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
 
   timeline::enter("prepare");
   const Precision precision = train::choose_precision(
-      cluster.world, options.loop.precision, train::size_of_click_job(training.counts().rows));
+      cluster.world, options.loop.precision,
+      training.counts().rows < kRowsOfLargeJob ? train::JobSize::small : train::JobSize::large);
   const Random random(options.loop.seed);
-  ClickModel model(world,
-                   {start ? start->model.spec : ModelSpec::of(options.model), std::move(transform),
-                    precision, options.dropout},
+  ClickModel model(world, {std::move(spec), std::move(transform), precision, options.dropout},
                    options.loop.optimizer, random, options.loop.embeddings);
   if (start) model.adopt_weights(*start->file, start->model.transform);
   start.reset();

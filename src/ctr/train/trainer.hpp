@@ -22,6 +22,7 @@ struct TrainOptions {
 
   io::Path warm_start_path;
   ModelOptions model;
+  std::string objective = "binary";
   double dropout = 0;
   train::Options loop{.patience = 2};
 };

@@ -15,7 +15,7 @@ namespace rondo::gnn {
 
 struct HaloPlan {
   nn::Edges ghosts;       ///< These edges sum this rank's rows into the ghost rows that it sends.
-  comm::Pieces made;      ///< This divides the outgoing ghost rows by receiver.
+  comm::Pieces sent;      ///< This divides the outgoing ghost rows by receiver.
   comm::Pieces received;  ///< This divides the incoming ghost rows by sender.
   /// With 0, the exchange is exact in both passes. Otherwise the ghost rows are split into this
   /// many chunks. Each step then sends one chunk for the next step to use, and their gradients are

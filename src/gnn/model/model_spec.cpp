@@ -33,7 +33,7 @@ void ModelSpec::save(io::ArraySink& sink) const {
 
 ModelSpec ModelSpec::load(const io::ArraySource& source) {
   return source.parse_section("model", [&](const io::Json& stored) {
-    if (stored.at("task") != "gnn") throw bad_input("{}: is no graph model", source.origin());
+    if (stored.at("task") != "gnn") throw bad_input("{}: is not a graph model", source.origin());
     const auto* found = std::ranges::find(kNormNames, stored.at("norm").get<std::string>());
     ModelSpec spec{stored.at("name"),
                    stored.at("layers"),

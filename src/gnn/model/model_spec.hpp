@@ -19,9 +19,10 @@ struct ModelSpec {
   std::string name;
   std::size_t layers = 3;
   std::size_t hidden = 256;
-  std::size_t heads = 4;            ///< GAT splits each hidden layer into this many heads.
-  std::size_t embedding_size = 64;  ///< Node types without features learn this many.
-  Norm norm = Norm::both;           ///< Only GCN and R-GCN use this.
+  std::size_t heads = 4;  ///< GAT splits each hidden layer into this many heads.
+  /// This is the width of the embeddings of node types without features.
+  std::size_t embedding_size = 64;
+  Norm norm = Norm::both;  ///< Only GCN and R-GCN use this.
   /// If set, GCN and GAT add a self-loop to each node, and R-GCN adds a weight for the node's own
   /// row.
   bool has_self = true;

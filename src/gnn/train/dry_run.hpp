@@ -1,12 +1,12 @@
+// `gnn train --dry-run`, which forecasts what a job would take from its inclusion probabilities.
 #pragma once
 
 #include "gnn/train/trainer.hpp"
 
 namespace rondo::gnn {
 
-/// A table of the memory and the traffic that each rank of a job can expect. `file` is open on one
-/// rank, which streams the edges and holds only some numbers a node. `rank_hosts` has each rank's
-/// host.
+/// Returns a table of each rank's expected memory and traffic. `file` is open on one rank, which
+/// streams its edges and keeps only a few numbers for each node. `rank_hosts` has each rank's host.
 std::string forecast(GraphFile& file, const TrainOptions& options, Precision precision,
                      const std::vector<int>& rank_hosts);
 

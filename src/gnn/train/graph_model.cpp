@@ -81,13 +81,13 @@ void GraphModel::log_shape() const {
             count_of(weights, "weight"));
   for (const Activation* input : endpoints_.inputs) {
     if (input == nullptr || input->value.sparse() == nullptr) continue;
-    log::info("  the features of type {} are multiplied without their zeros",
+    log::info("  the features of type {} are treated as sparse",
               quote(schema_.types[input->type].name));
   }
   for (const Embedding& embedding : embeddings_) {
     const NodeType& type = schema_.types[embedding.type];
-    log::info("  type {} has no features, so each of its {} has {} learned ones", quote(type.name),
-              count_of(type.nodes, "node"), spec_.embedding_size);
+    log::info("  type {} has no features, so each of its {} learns an embedding of width {}",
+              quote(type.name), count_of(type.nodes, "node"), spec_.embedding_size);
   }
 }
 

@@ -20,8 +20,8 @@ struct TrainingSetup {
   /// For each type, this host caches the features of these nodes of other hosts.
   NodeVectors cached_nodes{};
   bool has_halos = false;
-  /// It turns sparse features off. They change the order of the weights, on which the state that
-  /// sites store depends.
+  /// With several sites, sparse features are off, since they reorder the weights whose state sites
+  /// store.
   bool has_sites = false;
 };
 

@@ -11,7 +11,7 @@ GraphTask::GraphTask(GraphModel& model, const GraphFile& file, const Graph& grap
       graph_(graph),
       batches_(batches),
       splits_(splits),
-      scores_(model.schema(), graph, file.name(), nn::Stage::training),
+      scores_(model.schema(), graph, file.name(), nn::MetricsMode::training),
       logit_gradients_(graph.schema.types.size()),
       outside_steps_(model.storage().counts()) {
   if (splits.validates) validation_ = predicted_nodes(model, graph, Split::valid);

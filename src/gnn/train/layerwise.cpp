@@ -312,7 +312,7 @@ NodeVectors predicted_nodes(const GraphModel& model, const Graph& graph, Split s
 
 nn::Evaluation evaluate(GraphModel& model, const Graph& graph, const std::string& graph_name,
                         const NodeVectors& nodes) {
-  Scores scores(model.schema(), graph, graph_name, nn::Stage::evaluation);
+  Scores scores(model.schema(), graph, graph_name, nn::MetricsMode::evaluation);
   run_layerwise(model, graph, {nodes.begin(), nodes.end()}, TargetAssignment::to_owners,
                 model.endpoints().logits,
                 [&](std::size_t type, std::span<const NodeId> chunk, const Tensor& logits) {

@@ -35,7 +35,7 @@ std::unique_ptr<nn::Objective> objective_of(const Schema& model, std::size_t typ
 }
 
 Scores::Scores(const Schema& model, const Graph& graph, const std::string& graph_name,
-               nn::Stage stage)
+               nn::MetricsMode mode)
     : model_(model), graph_(graph) {
   for (std::size_t type = 0; type < model.types.size(); ++type) {
     const NodeType& given = graph.schema.types[type];
@@ -46,7 +46,7 @@ Scores::Scores(const Schema& model, const Graph& graph, const std::string& graph
       if (label < model_class.size()) ++class_sizes[model_class[label]];
     }
     std::unique_ptr<nn::Objective> objective = objective_of(model, type, std::move(class_sizes));
-    nn::Evaluator evaluator(*objective, stage);
+    nn::Evaluator evaluator(*objective, mode);
     types_.emplace(
         type, PredictedType{std::move(model_class), std::move(objective), std::move(evaluator)});
   }

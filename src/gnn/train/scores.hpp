@@ -18,7 +18,8 @@ class Scores {
  public:
   /// `model` is the schema of the graph that the model was trained on. Throws if this graph's
   /// labels are of another kind, or have a class that the model lacks.
-  Scores(const Schema& model, const Graph& graph, const std::string& graph_name, nn::Stage stage);
+  Scores(const Schema& model, const Graph& graph, const std::string& graph_name,
+         nn::MetricsMode mode);
 
   /// Adds labelled nodes of one type, as `nn::Evaluator::add` does.
   double add(std::size_t type, std::span<const NodeId> nodes, MatrixView<const float> logits,

@@ -96,8 +96,8 @@ class Binary : public Objective {
                                     flat(gradient), labels.weights);
   }
 
-  std::unique_ptr<Metrics> make_metrics(Stage stage) const override {
-    if (stage == Stage::training) return std::make_unique<BinaryTrainingMetrics>();
+  std::unique_ptr<Metrics> make_metrics(MetricsMode mode) const override {
+    if (mode == MetricsMode::training) return std::make_unique<BinaryTrainingMetrics>();
     return std::make_unique<BinaryMetrics>();
   }
 

@@ -15,8 +15,8 @@ class Classes : public Objective {
 
   std::size_t outputs() const override { return target_.classes.size(); }
 
-  std::unique_ptr<Metrics> make_metrics(Stage stage) const override {
-    return make_class_metrics(target_, is_multi_label_, stage);
+  std::unique_ptr<Metrics> make_metrics(MetricsMode mode) const override {
+    return make_class_metrics(target_, is_multi_label_, mode);
   }
 
   /// Prints the name of each predicted class.
@@ -75,7 +75,9 @@ class Multilabel final : public Classes {
   }
 };
 
-inline const ObjectiveRegistration kMulticlass{objective_kind<Multiclass>("multiclass")};
-inline const ObjectiveRegistration kMultilabel{objective_kind<Multilabel>("multilabel")};
+inline const ObjectiveRegistration kMulticlass{
+    objective_kind<Multiclass>("multiclass", /*takes_classes=*/true)};
+inline const ObjectiveRegistration kMultilabel{
+    objective_kind<Multilabel>("multilabel", /*takes_classes=*/true)};
 
 }  // namespace rondo::nn

@@ -28,7 +28,7 @@ double Evaluator::add(MatrixView<const float> logits, const Labels& labels,
   metrics_->add(outputs, labels);
   if (gradient.rows > 0) objective_.gradient(outputs, labels, scale, gradient);
   const double loss = objective_.loss(outputs, labels);
-  if (stage_ == Stage::training) {
+  if (mode_ == MetricsMode::training) {
     examples_ = 0;
     weight_ = loss_ = 0;
   }

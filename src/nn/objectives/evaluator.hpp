@@ -12,8 +12,8 @@ Outputs predict(const Objective& objective, MatrixView<const float> logits, Buff
 class Evaluator {
  public:
   /// The objective must outlive the evaluator.
-  Evaluator(const Objective& objective, Stage stage)
-      : objective_(objective), stage_(stage), metrics_(objective.make_metrics(stage)) {}
+  Evaluator(const Objective& objective, MetricsMode mode)
+      : objective_(objective), mode_(mode), metrics_(objective.make_metrics(mode)) {}
 
   /// Adds this rank's examples to the metrics, and returns the sum of their losses. Unless
   /// `gradient` is empty, it receives the gradient of `scale` times that sum.
@@ -29,7 +29,7 @@ class Evaluator {
 
  private:
   const Objective& objective_;
-  Stage stage_;
+  MetricsMode mode_;
   std::unique_ptr<Metrics> metrics_;
   Buffer<float> predictions_;
   std::size_t examples_ = 0;

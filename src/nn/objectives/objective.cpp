@@ -6,8 +6,10 @@
 
 namespace rondo::nn {
 
+std::span<const ObjectiveKind> objectives() { return ObjectiveRegistration::all(); }
+
 std::unique_ptr<Objective> make_objective(std::string_view name, const Target& target) {
-  return find_named(ObjectiveRegistration::all(), name, "objective").make(target);
+  return find_named(objectives(), name, "objective").make(target);
 }
 
 }  // namespace rondo::nn

@@ -62,7 +62,7 @@ class Metrics {
   virtual void load(const comm::Communicator& /*comm*/, io::ArraySource& /*source*/) {}
 };
 
-enum class Stage {
+enum class MetricsMode {
   /// Cheap metrics for the log. Each `add` is one step, and `finish` may follow any of them.
   training,
   /// Exact metrics over a data set, for validation or a test. `finish` is called once.
@@ -89,7 +89,7 @@ class Objective {
   virtual void gradient(const Outputs& outputs, const Labels& labels, float scale,
                         MatrixView<float> gradient) const = 0;
 
-  virtual std::unique_ptr<Metrics> make_metrics(Stage stage) const = 0;
+  virtual std::unique_ptr<Metrics> make_metrics(MetricsMode mode) const = 0;
 
   /// Appends the prediction for one example to a line of text, with a tab before each cell.
   virtual void print(const Outputs& outputs, std::size_t example, std::string& line) const = 0;
@@ -100,18 +100,23 @@ class Objective {
 struct ObjectiveKind {
   std::string_view name;
   std::unique_ptr<Objective> (*make)(const Target&);
+  bool takes_classes;  ///< Whether its labels are named classes, and not one number for each
+                       ///< example.
 };
 
 using ObjectiveRegistration = Registration<ObjectiveKind>;
 
 /// Returns the kind that makes a `Class`, which derives from `Objective`.
 template <class Class>
-ObjectiveKind objective_kind(std::string_view name) {
-  return {name, [](const Target& target) -> std::unique_ptr<Objective> {
+ObjectiveKind objective_kind(std::string_view name, bool takes_classes = false) {
+  return {name,
+          [](const Target& target) -> std::unique_ptr<Objective> {
             return std::make_unique<Class>(target);
-          }};
+          },
+          takes_classes};
 }
 
+std::span<const ObjectiveKind> objectives();
 /// Throws if no objective has this name.
 std::unique_ptr<Objective> make_objective(std::string_view name, const Target& target);
 

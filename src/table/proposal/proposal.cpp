@@ -128,7 +128,7 @@ class Proposer {
       log::info("  {:<18} {:<12} {}", shown(names[i]), name_of(guess.kind), note);
     }
     for (const std::string& leak : leaks_) {
-      log::warning("column {} gives the label away, so it is ignored", leak);
+      log::warning("column {} leaks the label, so it is ignored", leak);
     }
     return file.to_text(notes);
   }
@@ -170,7 +170,7 @@ class Proposer {
       if (std::ranges::count(schema.order, guess.kind) > 0) guess.kind = Kind::ignored;
     } else if (guess.kind != Kind::ignored && profile.gives_away(labels_)) {
       leaks_.push_back(shown(name));
-      return {Kind::ignored, "it gives the label away"};
+      return {Kind::ignored, "it leaks the label"};
     }
     return guess;
   }
@@ -218,7 +218,7 @@ std::string propose_schema(const InputFile& input, const ProposalOptions& option
           .propose(start_with({.separator = source->info().separator}, FitRules().encoding));
     }
   }
-  log::info("taking the columns of {} for Criteo's; with --label-column, it is any other log",
+  log::info("treating {} as a log with Criteo's columns; pass --label-column if it is not one",
             input.name);
   return criteo.to_text({});
 }

@@ -212,7 +212,7 @@ class TextStream final : public TextSource {
       top_line_ = leading_lines_ = table_->line_number();
       return;
     }
-    // A few rows of any table, and all that were read ahead of a narrow one.
+    // The preview keeps the rows that were read ahead, up to about a million cells.
     constexpr std::size_t most_cells = 1U << 20U;
     while (info_.preview.size() * table_->width() < most_cells) {
       std::vector<std::string> row = table_->peek(info_.preview.size());

@@ -46,7 +46,7 @@ class PytorchCase {
     feed(batch);
     network_.forward_to_train(examples_, Random(0));
     const double own_loss =
-        nn::Evaluator(*objective_, nn::Stage::training)
+        nn::Evaluator(*objective_, nn::MetricsMode::training)
             .add(network_.logits(), {{labels.data(), labels.size(), 1}, weights},
                  network_.output().gradient().as<float>(), 1.0F / kExamples);
     const double loss = comm::sum(world(), own_loss) / kExamples;

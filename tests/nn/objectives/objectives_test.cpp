@@ -45,7 +45,7 @@ nn::Evaluation evaluate_colours(const std::vector<float>& labels,
   std::vector<float> logits(3 * labels.size());
   for (std::size_t i = 0; i < labels.size(); ++i) logits[3 * i + predicted[i]] = 2;
   const auto objective = nn::make_objective("multiclass", kColours);
-  nn::Evaluator evaluator(*objective, nn::Stage::evaluation);
+  nn::Evaluator evaluator(*objective, nn::MetricsMode::evaluation);
   evaluator.add({logits.data(), labels.size(), 3}, {{labels.data(), labels.size(), 1}});
   return evaluator.finish(comm::Communicator::alone());
 }
@@ -73,7 +73,7 @@ TEST_CASE("each objective's loss and gradient match their definition, at extreme
       return sum;
     };
     std::vector<float> gradient(logits.size());
-    const double loss = nn::Evaluator(*objective, nn::Stage::training)
+    const double loss = nn::Evaluator(*objective, nn::MetricsMode::training)
                             .add({logits.data(), rows, width}, labels,
                                  {gradient.data(), rows, width}, /*scale=*/0.5);
 

@@ -129,7 +129,8 @@ class DglReader {
     const std::string place = place_of(entry.Mark());
     std::vector<std::string> names{"_V", "_E", "_V"};
     if (entry["etype"]) names = entry["etype"].as<std::vector<std::string>>();
-    if (names.size() != 3) throw bad_input("{}: etype is a type, a relation and a type", place);
+    if (names.size() != 3)
+      throw bad_input("{}: etype must be [source type, relation, target type]", place);
     EdgeDraft& relation =
         builder_.add_relation(builder_.find_type(own_name(names[0]), place), own_name(names[1]),
                               builder_.find_type(own_name(names[2]), place), place);

@@ -31,7 +31,7 @@ std::array<std::size_t, 2> find_ends(const Table& table, const EdgeColumns& want
 void log_unused_columns(const Table& table, const std::array<std::size_t, 2>& ends) {
   for (std::size_t column = 0; column < table.width(); ++column) {
     if (column == ends[0] || column == ends[1]) continue;
-    log::info("{}: {} is left out, since an edge is only its two ends", table.name(),
+    log::info("{}: {} is left out, since edge features are not supported", table.name(),
               table.describe(column));
   }
 }

@@ -10,8 +10,9 @@
 namespace rondo::gnn {
 
 void NodeDraft::set_count(std::size_t count, const std::string& place) {
-  constexpr std::size_t bytes_a_node = 24;  // While its edges are sorted.
-  if (count > std::min(kMaxNodes, machine::memory_bytes() / bytes_a_node)) {
+  // Sorting the edges takes this much memory for each node.
+  constexpr std::size_t bytes_per_node = 24;
+  if (count > std::min(kMaxNodes, machine::memory_bytes() / bytes_per_node)) {
     throw bad_input("{}: {} are more than {}", place, count_of(count, "node"),
                     count > kMaxNodes ? "a type may have" : "this machine's memory can take");
   }

@@ -19,7 +19,8 @@
 namespace rondo::gnn {
 namespace {
 
-/// Tells shares from counts. `count` is the number of labelled nodes.
+/// Reads --split as fractions if they sum to at most 1, and otherwise as counts. `count` is the
+/// number of labelled nodes.
 SplitSizes parse_sizes(const std::vector<double>& sizes, std::size_t count) {
   const double total = std::accumulate(sizes.begin(), sizes.end(), 0.0);
   const bool are_counts = total >= 1 + 1e-9;
@@ -72,7 +73,7 @@ void complete_split(GraphBuilder& builder, const WriteOptions& options) {
   if (!has_labels) {
     if (!options.split.empty()) throw bad_input("--split has no effect, since no node has a label");
     log::warning(
-        "no node has a label, so the graph serves `infer` alone (for tables, see --label-column)");
+        "no node has a label, so only `infer` can use this graph (for tables, see --label-column)");
   } else if (!is_given && options.split.empty()) {
     log::info("no split was given, so this draws a 60/20/20 one from the ids and seed {}",
               options.seed);

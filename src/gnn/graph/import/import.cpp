@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 void read_tables(const io::Path& edges, const io::Path& nodes, const ImportOptions& options,
                  GraphBuilder& builder) {
   NodeDraft& only = builder.add_type(kOnlyType, edges);
-  io::File edge_file = io::File::open(edges);  // Now, so that a wrong path is reported at once.
+  // The edges are opened first, so that a wrong path is reported at once.
+  io::File edge_file = io::File::open(edges);
   if (!nodes.empty()) {
     Table node_table(io::File::open(nodes), node_table_hints(options.node_columns));
     read_node_table(node_table, options, options.node_columns, Dialect::plain, only);

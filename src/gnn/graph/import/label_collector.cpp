@@ -26,7 +26,7 @@ using ClassNames = std::set<std::string_view>;
 bool may_mean_no_label(const std::string& name, const ClassNames& all) {
   static const ClassNames markers{"?",    "na",      "n/a",       "<na>",       "#n/a", "null",
                                   "none", "unknown", "unlabeled", "unlabelled", "\\n"};
-  // It is a class in the pair of -1 and 1, and on a scale that goes lower.
+  // -1 means no label, unless the classes are exactly -1 and 1, or include -2.
   if (name == "-1") return all != ClassNames{"-1", "1"} && !all.contains("-2");
   return markers.contains(to_lower(name));
 }
@@ -51,7 +51,9 @@ bool LabelCollector::add_none() {
 
 bool LabelCollector::add_names(std::span<const std::string_view> names) {
   if (names.empty()) return add_none();
-  if (flag_width_ > 0) throw bad_input("{}: one label follows rows of several", place_());
+  if (flag_width_ > 0)
+    throw bad_input("{}: this row has one label, but earlier rows have a 0/1 flag for each class",
+                    place_());
   const auto node = static_cast<NodeId>(first_names_.size());
   for (const std::string_view name : names) {
     const std::size_t known = names_.size();

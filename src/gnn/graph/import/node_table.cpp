@@ -91,7 +91,8 @@ void NodeLayout::find_features(const Table& table, const NodeColumns& wanted, Di
   for (const std::string& name : wanted.features) {
     features.push_back(table.require(name, "--feature-columns"));
     if (!is_taken[features.back()]) continue;
-    throw bad_input("--feature-columns: {} has another use", table.describe(features.back()));
+    throw bad_input("--feature-columns: {} is already the id, label or split column",
+                    table.describe(features.back()));
   }
   if (!features.empty()) return;
   const auto is_feat = [&](std::size_t column) {
@@ -216,8 +217,8 @@ class NodeTableReader {
       if (widths_.size() == i) widths_.push_back(width);
       if (width == widths_[i]) continue;
       if (widths_[i] == 0) {
-        throw bad_input("{}: {} is empty, but not at {}; no feature may be missing", first_row_,
-                        table_.describe(layout_.features[i]), table_.place());
+        throw bad_input("{}: {} is empty here, but has a value at {}; no feature may be missing",
+                        first_row_, table_.describe(layout_.features[i]), table_.place());
       }
       throw cell_error(
           layout_.features[i],

@@ -61,7 +61,8 @@ std::size_t read_labels(io::NumberRows& rows, NodeDraft& nodes) {
   return count;
 }
 
-void require_row_a_node(const io::NumberRows& rows, std::size_t count, const NodeDraft& nodes) {
+void require_one_row_per_node(const io::NumberRows& rows, std::size_t count,
+                              const NodeDraft& nodes) {
   if (count == nodes.type.nodes) return;
   throw bad_input("{}: has {}, but the graph has {}{}", rows.name(), count_of(count, "row"),
                   count_of(nodes.type.nodes, "node"),
@@ -77,7 +78,7 @@ void read_edges(io::NumberRows& rows, EdgeDraft& relation) {
 }
 
 void read_split(io::NumberRows& rows, Split split, NodeDraft& nodes) {
-  // Zeros and ones at the start may yet turn out to be a mask, so they wait.
+  // Leading 0s and 1s may be node numbers or a mask, so they are buffered until that is known.
   std::vector<bool> bits;
   const auto assign = [&](NodeId node, const Place& place) {
     nodes.assign(node, split, nodes.is_labelled(node), place);
@@ -93,7 +94,7 @@ void read_split(io::NumberRows& rows, Split split, NodeDraft& nodes) {
     }
   }
   const bool is_mask = may_be_mask && bits.size() > 2;
-  if (is_mask) require_row_a_node(rows, bits.size(), nodes);
+  if (is_mask) require_one_row_per_node(rows, bits.size(), nodes);
   for (NodeId i = 0; i < bits.size(); ++i) {
     if (is_mask && !bits[i]) continue;
     assign(is_mask ? i : node_at(rows, bits[i] ? 1 : 0, nodes.type), [&] { return rows.name(); });

@@ -9,10 +9,11 @@ namespace rondo::gnn {
 /// Returns the one whole number that `rows` holds.
 std::size_t read_count(io::NumberRows& rows);
 
-// These two return their number of rows, which `require_row_a_node` checks.
+// These two return their number of rows, which `require_one_row_per_node` checks.
 std::size_t read_features(io::NumberRows& rows, NodeDraft& nodes);
 std::size_t read_labels(io::NumberRows& rows, NodeDraft& nodes);
-void require_row_a_node(const io::NumberRows& rows, std::size_t count, const NodeDraft& nodes);
+void require_one_row_per_node(const io::NumberRows& rows, std::size_t count,
+                              const NodeDraft& nodes);
 
 /// Reads a pair of node numbers from each row. The nodes must have been counted.
 void read_edges(io::NumberRows& rows, EdgeDraft& relation);

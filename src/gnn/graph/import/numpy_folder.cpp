@@ -38,7 +38,7 @@ void read_numpy_folder(const io::Path& folder, const ImportOptions& options,
   if (labels) {
     const std::size_t count = read_labels(*labels, nodes);
     if (!features) nodes.set_count(count, labels->name());
-    require_row_a_node(*labels, count, nodes);
+    require_one_row_per_node(*labels, count, nodes);
   }
 
   const bool is_counted = features || labels;

@@ -123,8 +123,8 @@ class OgbFiles {
 };
 
 void fill_nodes(NodeDraft& nodes, const Rows& features, const Rows& labels) {
-  if (features) require_row_a_node(*features, read_features(*features, nodes), nodes);
-  if (labels) require_row_a_node(*labels, read_labels(*labels, nodes), nodes);
+  if (features) require_one_row_per_node(*features, read_features(*features, nodes), nodes);
+  if (labels) require_one_row_per_node(*labels, read_labels(*labels, nodes), nodes);
 }
 
 void fill_edges(EdgeDraft& relation, const Rows& edges, const Rows& count) {

@@ -65,8 +65,8 @@ bool has_any(io::Cells cells, Table::Names keys);
 
 enum class Dialect {
   plain,
-  /// A cell with commas is a vector, numbers are the only labels, and where some columns are called
-  /// feat…, the others are no features.
+  /// DGL's rules apply: a cell with commas is a vector, labels are numeric, and if any column's
+  /// name starts with feat, only those columns are features.
   dgl,
 };
 

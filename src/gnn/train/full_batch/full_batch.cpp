@@ -58,7 +58,9 @@ class FullBatch final : public Batches {
   void restore(io::ArraySource& source) override {
     if (!is_delayed() || !source.arrays().contains(kLayoutArray)) return;
     if (source.read_vector<std::uint64_t>(kLayoutArray) != layouts()) {
-      return log::info("the nodes lie on other ranks now, so the delayed rows start afresh");
+      return log::info(
+          "the nodes are now divided differently among the ranks, so the delayed exchange starts "
+          "afresh");
     }
     for (std::size_t i = 0; i < halos_.size(); ++i) halos_[i]->restore(source, halo_array(i));
   }

@@ -30,8 +30,10 @@ std::size_t positive_class_of(const Target& target) {
 
 class ClassMetrics final : public Metrics {
  public:
-  ClassMetrics(const Target& target, bool is_multi_label, Stage stage)
-      : target_(target), is_multi_label_(is_multi_label), is_training_(stage == Stage::training) {
+  ClassMetrics(const Target& target, bool is_multi_label, MetricsMode mode)
+      : target_(target),
+        is_multi_label_(is_multi_label),
+        is_training_(mode == MetricsMode::training) {
     if (is_training_) return;
     if (!is_multi_label && classes_ == 2) {
       positive_class_ = positive_class_of(target);
@@ -192,8 +194,8 @@ class ClassMetrics final : public Metrics {
 }  // namespace
 
 std::unique_ptr<Metrics> make_class_metrics(const Target& target, bool is_multi_label,
-                                            Stage stage) {
-  return std::make_unique<ClassMetrics>(target, is_multi_label, stage);
+                                            MetricsMode mode) {
+  return std::make_unique<ClassMetrics>(target, is_multi_label, mode);
 }
 
 void add_class_totals(const ClassTotals& more, Evaluation& result) {

@@ -24,7 +24,8 @@ void for_each_predicted_class(MatrixView<const float> logits, std::size_t exampl
 }
 
 /// The target must outlive the metrics.
-std::unique_ptr<Metrics> make_class_metrics(const Target& target, bool is_multi_label, Stage stage);
+std::unique_ptr<Metrics> make_class_metrics(const Target& target, bool is_multi_label,
+                                            MetricsMode mode);
 
 /// Adds a target's totals to those of `result`, whose examples and loss include the target already,
 /// and computes the scores anew.

@@ -21,7 +21,7 @@ Training = tuple[str, list[object], list[str]]
 
 CLICK_JOBS: list[Training] = [
     # ReLU's zeros multiply as training goes on, so these jobs take several passes.
-    ("`dnn`, fp32", ["--num-passes=6", "--precision=fp32"], ["sparse_product"]),
+    ("`dnn`, fp32", ["--num-passes=6", "--precision=fp32"], ["sparse_product", "sparse_columns"]),
     ("`dnn`, bf16", ["--num-passes=8", "--precision=bf16"], ["fixed_point", "pruned_product"]),
     ("`fm`", ["--num-passes=4", "--model=fm"], ["short_row"]),
 ]

@@ -18,7 +18,9 @@ namespace rondo::io {
 
 /// The candidates, in the order that breaks ties: semicolons win over the decimal commas that may
 /// stand between them.
-inline constexpr std::string_view kSeparators = "\t;,|";
+// It is not `inline`, since Clang 14 then takes its begin and its end from different copies of the
+// literal, which AddressSanitizer keeps apart.
+constexpr std::string_view kSeparators = "\t;,|";
 
 /// What the caller knows about a file before it is read.
 struct FormHints {

@@ -12,8 +12,8 @@ namespace rondo::kernels {
 namespace {
 
 /// The names are in the order of `Special`.
-constexpr std::array kNames{"fixed_point",     "pruned_product", "thin_product", "sparse_product",
-                            "sparse_features", "grouped_sums",   "cached_sums"};
+constexpr std::array kNames{"fixed_point",    "pruned_product",  "thin_product", "sparse_product",
+                            "sparse_columns", "sparse_features", "grouped_sums", "cached_sums"};
 
 std::bitset<kNames.size()> read_disabled() {
   const char* const variable = std::getenv("RONDO_DISABLE_KERNELS");

@@ -10,6 +10,7 @@ enum class Special {
   pruned_product,   ///< Leaves all-zero columns out of bf16 products (cpu/pruned_product.cpp).
   thin_product,     ///< Multiplies a few fp32 rows without oneDNN (cpu/thin_product.cpp).
   sparse_product,   ///< Skips the zeros of an fp32 factor (cpu/sparse_product.cpp).
+  sparse_columns,   ///< Also leaves all-zero columns out of those products.
   sparse_features,  ///< Skips the zeros of node features (sparse_features.hpp).
   grouped_sums,     ///< Adds several neighbours in one sweep (cpu/aggregate.cpp).
   cached_sums,      ///< Aggregates a full batch's features only once (nn/graph/convolution.cpp).

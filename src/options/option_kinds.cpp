@@ -166,13 +166,12 @@ Option& OptionSet::words(std::string name, Values& variable, std::string help) {
 
 template <class T>
 Option& OptionSet::number(std::string name, T& variable, Bounds<T> bounds, std::string help) {
-  return add(
-      {.name = std::move(name),
-       .help = std::move(help),
-       .placeholder = std::is_integral_v<T> ? "N" : "X",
-       .set = [&, bounds](const Values& values) { variable = parse_number(values.back(), bounds); },
-       .show = [&, bounds] { return variable >= bounds.min ? fmt::to_string(variable) : ""; },
-       .range = describe(bounds)});
+  Option& option = add(
+      Option{std::move(name), std::move(help), std::is_integral_v<T> ? "N" : "X", Arity::one,
+             [&, bounds](const Values& values) { variable = parse_number(values.back(), bounds); },
+             [&, bounds] { return variable >= bounds.min ? fmt::to_string(variable) : ""; }});
+  option.range = describe(bounds);
+  return option;
 }
 
 template <class T>
@@ -182,13 +181,10 @@ Option& OptionSet::numbers(std::string name, std::vector<T>& variable, Bounds<T>
     variable.clear();
     for (const auto& word : split_at_commas(values)) variable.push_back(parse_number(word, bounds));
   };
-  return add({.name = std::move(name),
-              .help = std::move(help),
-              .placeholder = std::is_integral_v<T> ? "N" : "X",
-              .arity = Arity::many,
-              .set = parse,
-              .show = [&variable] { return show_list(variable); },
-              .range = describe(bounds)});
+  Option& option = add(Option{std::move(name), std::move(help), std::is_integral_v<T> ? "N" : "X",
+                              Arity::many, parse, [&variable] { return show_list(variable); }});
+  option.range = describe(bounds);
+  return option;
 }
 
 template Option& OptionSet::number(std::string, int&, Bounds<int>, std::string);

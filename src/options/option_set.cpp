@@ -39,6 +39,7 @@ Option& OptionSet::operator[](const std::string& name) {
 }
 
 void OptionSet::set(const std::string& name, const Values& values, const std::string& origin) {
+  const std::string place = origin.empty() ? "--" + name : origin;
   try {
     Option& option = (*this)[name];
     if (values.empty()) throw bad_input("the list is empty");
@@ -46,8 +47,9 @@ void OptionSet::set(const std::string& name, const Values& values, const std::st
       throw bad_input("takes one value");
     option.set(values);
     option.is_given = true;
+    option.origin = place;
   } catch (const Error& error) {
-    throw bad_input("{}: {}", origin.empty() ? "--" + name : origin, error.what());
+    throw bad_input("{}: {}", place, error.what());
   }
 }
 
@@ -81,8 +83,10 @@ void OptionSet::refuse_ineffective() const {
   for (const Option& option : options_) {
     for (const auto& [holds, text, subject] : option.conditions) {
       if (!has(option.name) || !holds()) continue;
-      throw bad_input("--{} has no effect {}", option.name,
-                      subject == nullptr ? text : replace_all(text, "{}", *subject));
+      const bool is_flag = option.origin == option.spelling();
+      throw bad_input("--{} has no effect {}{}", option.name,
+                      subject == nullptr ? text : replace_all(text, "{}", *subject),
+                      is_flag ? "" : " (it is set by " + option.origin + ")");
     }
   }
 }

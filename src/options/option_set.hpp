@@ -75,6 +75,7 @@ struct Option {
   /// Returns the files that the command reads because of this option, if it names any.
   std::function<Values()> inputs{};
 
+  std::string origin{};  ///< Where it was set, such as "--hidden" or "RONDO_HIDDEN".
   std::string group{};
   std::string range{};  ///< The numbers that it takes, as in "1 to 4096".
   std::function<std::string()> fixed_value{};

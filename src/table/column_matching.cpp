@@ -184,8 +184,9 @@ void refuse_unknown_header(const Source& source, const Layout& layout) {
   if (schema.is_criteo()) {
     if (cells.size() < schema.features()) return;
     throw bad_input(
-        "{}: the header's names are unknown; remove it, or call the columns label, I1 to I13 and "
-        "C1 to C26. For other columns, `rondo ctr preprocess` makes a transform",
+        "{}: the header's names are unknown. For your own columns, pass the --transform that "
+        "`rondo ctr preprocess` makes. For Criteo's, remove the header, or call them label, I1 to "
+        "I13 and C1 to C26",
         source.place(0));
   }
   const Columns columns = schema.columns(/*with_label=*/false);

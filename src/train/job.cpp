@@ -69,7 +69,7 @@ Result Job::run(Task& task, double share) {
     throw stopped("stopped by {} before the first checkpoint, so {} still holds the earlier run",
                   stop::name_of(cause), options_.output_dir.string());
   }
-  throw stopped("stopped by {} after step {}, and saved {}; continue with --resume",
+  throw stopped("stopped by {} after step {}, and saved {}; repeat the command with --resume",
                 stop::name_of(cause), progress.step, checkpoints.path_of(progress.step).string());
 }
 

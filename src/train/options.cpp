@@ -62,7 +62,7 @@ void declare_optimization(OptionSet& options, Options& training) {
                  "Raise the learning rate linearly over the first N steps");
   options
       .number("weight-decay", training.weight_decay, {0.0, 1e6},
-              "L2 penalty on all weights, as in torch.optim.Adam")
+              "L2 penalty on the weights that a step updates, as in torch.optim.Adam")
       .common()
       .fixed();
   options.number("clip-norm", training.clip_norm, {1e-9, 1e30},

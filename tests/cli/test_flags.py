@@ -66,8 +66,13 @@ def test_a_list_may_be_repeated_or_have_commas(rondo, data):
 
 
 def test_help_and_errors_appear_once_on_many_ranks(rondo):
-    assert rondo("ctr train --help", ranks=3).stdout.count("--sparse-feature-dim N") == 1
+    assert rondo("ctr train --help", ranks=3).stdout.count("--embedding-size N") == 1
     assert "RONDO_SEED: 'x'" in only_error(rondo("ctr train", 3, 2, {"RONDO_SEED": "x"}))
+
+
+def test_an_ineffective_flag_from_a_variable_names_the_variable(rondo):
+    error = only_error(rondo("ctr train --model lr", code=2, env={"RONDO_HIDDEN": "8"}))
+    assert "--hidden has no effect with --model lr (it is set by RONDO_HIDDEN)" in error
 
 
 def test_ranks_with_other_settings_are_refused(rondo):

@@ -35,7 +35,7 @@ struct TableOnDisk {
   }
 
   /// Runs one window, checks every gathered value, and returns the number of rows read from disk.
-  std::size_t run(const store::Window& window, const Gathers& gathers) {
+  std::size_t run(const store::Window& window, const Gathers& gathers) const {
     const std::size_t before = tier.misses;
     if (rows->open_window(window)) {
       for (const std::vector<RowId>& ids : gathers) rows->announce(ids);

@@ -42,6 +42,7 @@ std::string describe_fanouts(const Schema& schema, const BatchOptions& options) 
   std::vector<std::string> lists;
   for (std::size_t r = 0; r < schema.relations.size(); ++r) {
     std::vector<std::string> words;
+    words.reserve(hops.size());
     for (const Hop& hop : hops)
       words.push_back(hop.fanouts[r] == kAllNeighbours ? "all" : std::to_string(hop.fanouts[r]));
     if (options.relation_fanouts.empty()) return fmt::to_string(fmt::join(words, ","));

@@ -175,14 +175,15 @@ void for_each_row(const LiveColumns& rows, std::size_t count, const Visit& visit
   });
 }
 
-/// Returns the live rows and columns of `whole`, copied into `storage` unless they are all of it.
-Tensor pruned(const Tensor& whole, const LiveColumns& rows, const LiveColumns& columns,
+/// Returns the live rows (`down`) and columns (`across`) of `whole`, copied into `storage` unless
+/// they are all of it.
+Tensor pruned(const Tensor& whole, const LiveColumns& down, const LiveColumns& across,
               Buffer<std::byte>& storage) {
-  if (rows.are_all() && columns.are_all()) return whole;
-  const Tensor live = columns.matrix_in(storage, whole.precision, rows.count());
-  for_each_row(rows, whole.rows, [&](Range row, Range place) {
-    if (rows.contains(row.begin))
-      columns.gather(whole.slice_rows(row).data, live.slice_rows(place).data);
+  if (down.are_all() && across.are_all()) return whole;
+  const Tensor live = across.matrix_in(storage, whole.precision, down.count());
+  for_each_row(down, whole.rows, [&](Range row, Range place) {
+    if (down.contains(row.begin))
+      across.gather(whole.slice_rows(row).data, live.slice_rows(place).data);
   });
   return live;
 }

@@ -4,11 +4,15 @@
 // less. A tile of the sparse factor's rows is compressed to its non-zeros. The dense factor is cut
 // into panels that fit the L1 cache, and each non-zero scales one row of a panel. Nothing is
 // approximated. Each multiplication takes a load, so this pays only below about 65% non-zeros.
+//
+// Dead ReLU units leave whole columns that would be zero, or that a mask says nobody will read. The
+// panels hold only the other columns, which are called live.
 #ifdef __x86_64__
 
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 
 #include <immintrin.h>
 
@@ -16,6 +20,7 @@
 #include "kernels/cpu/loops.hpp"
 #include "kernels/cpu/operand.hpp"
 #include "kernels/cpu/special_products.hpp"
+#include "kernels/switches.hpp"
 
 namespace rondo::kernels {
 namespace {
@@ -32,7 +37,7 @@ struct PanelSize {
 constexpr PanelSize kAvx2Panels{8, 10, 80};
 constexpr PanelSize kAvx512Panels{16, 9, 56};
 
-/// Describes result = activation(sparse · dense + bias).
+/// Describes result = activation(sparse · dense + bias) in the live columns. The others become 0.
 struct Job {
   PanelSize size;
   Operand sparse;
@@ -40,28 +45,129 @@ struct Job {
   Operand result;
   const float* bias = nullptr;
   bool relu = false;
+  Operand guide{};  ///< If it is set, its all-zero columns need not be computed in the result.
+  std::vector<std::uint32_t> live{};
 };
 
 double ratio(std::size_t a, std::size_t b) { return double(a) / double(b); }
 
-/// Estimates the share of a matrix that is not zero from up to 16 evenly spaced rows.
-RONDO_AVX2 double sample_density(MatrixView<const float> matrix) {
-  const std::size_t step = ceil_div(matrix.rows, 16);
-  std::uint32_t count = 0;
+/// Adds the number of non-zeros in each column of every `step`-th row to `counts`.
+RONDO_AVX2 void count_non_zeros(MatrixView<const float> matrix, std::size_t step,
+                                std::uint32_t* __restrict counts) {
   for (std::size_t i = 0; i < matrix.rows; i += step) {
-    for (std::size_t j = 0; j < matrix.columns; ++j) count += matrix(i, j) != 0 ? 1 : 0;
+    const float* __restrict row = matrix.row(i);
+    for (std::size_t j = 0; j < matrix.columns; ++j) counts[j] += row[j] != 0 ? 1 : 0;
   }
-  return ratio(count, ceil_div(matrix.rows, step) * matrix.columns);
 }
 
-/// Predicts the time of a job as a share of the dense product's time. The constants were fitted to
-/// timings on Zen 3.
-double relative_cost(const Job& job) {
+/// Estimates the shares of a matrix's values and columns that are not zero, from up to 16 rows.
+struct Density {
+  explicit Density(MatrixView<const float> matrix) {
+    const std::size_t step = ceil_div(matrix.rows, 16);
+    std::vector<std::uint32_t> counts(matrix.columns);
+    count_non_zeros(matrix, step, counts.data());
+    of_values = ratio(std::reduce(counts.begin(), counts.end()),
+                      ceil_div(matrix.rows, step) * matrix.columns);
+    of_columns = 1 - ratio(std::ranges::count(counts, 0), matrix.columns);
+  }
+
+  double of_values;
+  double of_columns;
+};
+
+/// Predicts the time of a job as a share of the dense product's time, and drops its guide if that
+/// would save too little. The constants were fitted to timings on Zen 3.
+double plan(Job& job) {
+  constexpr double live_share_worth_finding = 0.7;
+  auto columns = static_cast<double>(job.dense.columns());
+  const bool can_guide = job.guide.stored.data != nullptr && !job.guide.is_transposed &&
+                         is_enabled(Special::sparse_columns);
+  const double live = can_guide ? Density(job.guide.stored).of_columns : 1;
+  if (live < live_share_worth_finding) {
+    columns *= live;
+  } else {
+    job.guide = {};
+  }
   // With fewer than 8 vectors of sums, each FMA waits for the one before it.
-  const std::size_t columns = job.dense.columns();
-  const double width = ratio(std::max(columns, 8 * job.size.lanes), columns);
+  const double width = std::max(columns, 8.0 * static_cast<double>(job.size.lanes)) /
+                       static_cast<double>(job.dense.columns());
   const double packing = ratio(12 * thread_count(), job.sparse.rows());
-  return width * (1.15 * sample_density(job.sparse.stored) + 0.2 + packing);
+  return width * (1.15 * Density(job.sparse.stored).of_values + 0.2 + packing);
+}
+
+/// Lists the columns in which the guide has a non-zero, or all of them if there is no guide.
+void find_live_columns(Job& job) {
+  const MatrixView<float> guide = job.guide.stored;
+  const std::size_t threads = guide.data != nullptr ? thread_count() : 0;
+  std::vector<std::vector<std::uint32_t>> counts(threads);
+  on_threads(threads, [&](std::size_t thread) {
+    counts[thread].resize(guide.columns);
+    const Range rows = Range{0, guide.rows}.share(thread, threads);
+    count_non_zeros(guide.slice_rows(rows), 1, counts[thread].data());
+  });
+  // Column 0 always counts as live, so that the panels cover all columns.
+  for (std::uint32_t column = 0; column < job.dense.columns(); ++column) {
+    const auto has_it = [&](const auto& theirs) { return theirs[column] > 0; };
+    if (column == 0 || counts.empty() || std::ranges::any_of(counts, has_it))
+      job.live.push_back(column);
+  }
+}
+
+/// The live columns that one panel holds.
+struct PanelColumns {
+  PanelColumns(const Job& job, std::size_t index) {
+    const std::size_t lanes = job.size.lanes;
+    const Range vectors = Range{0, ceil_div(job.live.size(), lanes)}.share(index, panels(job));
+    const Range chosen{vectors.begin * lanes, std::min(job.live.size(), vectors.end * lanes)};
+    live = chosen.of(std::span(job.live));
+    width = vectors.size() * lanes;
+    covered = {live.front(),
+               chosen.end < job.live.size() ? job.live[chosen.end] : job.dense.columns()};
+  }
+
+  static std::size_t panels(const Job& job) {
+    return ceil_div(job.live.size(), job.size.max_vectors * job.size.lanes);
+  }
+  bool has_gaps() const { return covered.size() > live.size(); }
+
+  std::span<const std::uint32_t> live;
+  Range covered;      ///< This runs from its first column to the next panel's first.
+  std::size_t width;  ///< This is the number of live columns, rounded up to whole vectors.
+};
+
+/// Copies the live columns of `source`, which has the covered ones, into `panel`.
+void pack(const Operand& source, const PanelColumns& columns, MatrixView<float> panel,
+          SparseWorkspace& space) {
+  if (!columns.has_gaps()) return copy(source, {panel});
+  MatrixView<float> wide = source.stored;
+  if (source.is_transposed) {
+    wide = matrix_in(space.with_gaps, source.rows(), source.columns());
+    copy(source, {wide});
+  }
+  for (std::size_t i = 0; i < wide.rows; ++i) {
+    const float* from = wide.row(i);
+#pragma GCC unroll 8
+    for (std::size_t j = 0; j < columns.live.size(); ++j)
+      panel(i, j) = from[columns.live[j] - columns.covered.begin];
+  }
+}
+
+/// Copies `sums` into the live columns of `target`, and zeroes its other columns.
+void unpack(MatrixView<float> sums, const PanelColumns& columns, const Operand& target,
+            SparseWorkspace& space) {
+  if (!columns.has_gaps()) return copy({sums.slice_columns({0, columns.live.size()})}, target);
+  const MatrixView<float> wide = matrix_in(space.with_gaps, 2 * kLanes, target.columns());
+  std::ranges::fill(space.with_gaps, 0.0F);
+  for (std::size_t first = 0; first < sums.rows; first += wide.rows) {
+    const Range rows{first, std::min(sums.rows, first + wide.rows)};
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const float* from = sums.row(first + i);
+#pragma GCC unroll 8
+      for (std::size_t j = 0; j < columns.live.size(); ++j)
+        wide(i, columns.live[j] - columns.covered.begin) = from[j];
+    }
+    copy({wide.slice_rows({0, rows.size()})}, target.part(rows, {0, wide.columns}));
+  }
 }
 
 /// Entry m lists the positions of the set bits of the 8-bit mask m, one in each byte.
@@ -213,7 +319,8 @@ constexpr auto kernels_by_width(std::index_sequence<Less...>) {
 constexpr auto kKernelsByWidth =
     kernels_by_width(std::make_index_sequence<kAvx2Panels.max_vectors>());
 
-/// Sets result = activation(sums + bias). A job with a bias or a ReLU is never transposed.
+/// Sets result = activation(sums + bias). A job with a bias or a ReLU has no gaps, and is never
+/// transposed.
 RONDO_AVX2 void store_activated(MatrixView<float> sums, const float* bias, bool relu,
                                 MatrixView<float> result) {
   for (std::size_t i = 0; i < result.rows; ++i) {
@@ -230,24 +337,19 @@ RONDO_AVX2 void store_activated(MatrixView<float> sums, const float* bias, bool 
 void run_tile(const Job& job, Range rows, SparseWorkspace& space) {
   const std::size_t depth = job.sparse.columns();
   const std::size_t blocks = ceil_div(depth, job.size.depth);
-  const Range all_columns{0, job.dense.columns()};
-  const Range vectors{0, ceil_div(all_columns.size(), job.size.lanes)};
-  const std::size_t panels = ceil_div(vectors.size(), job.size.max_vectors);
-  const auto columns_of = [&](std::size_t panel) {
-    const Range some = vectors.share(panel, panels);
-    return all_columns.intersection({some.begin * job.size.lanes, some.end * job.size.lanes});
-  };
+  const std::size_t panels = PanelColumns::panels(job);
   // The dense factor's parts are numbered in the order in which they are used.
   const auto dense_part = [&](std::size_t number) {
     if (number == panels * blocks) return Operand{};
     const Range block = Range{0, job.size.depth}.moved_by(number % blocks * job.size.depth);
-    return job.dense.part(block.intersection({0, depth}), columns_of(number / blocks));
+    return job.dense.part(block.intersection({0, depth}),
+                          PanelColumns(job, number / blocks).covered);
   };
 
   compress(job.sparse.part(rows, {0, depth}), job.size.depth, space);
   for (std::size_t index = 0; index < panels; ++index) {
-    const Range columns = columns_of(index);
-    const std::size_t width = round_up(columns.size(), job.size.lanes);
+    const PanelColumns columns(job, index);
+    const std::size_t width = columns.width;
     const MatrixView<float> panel = matrix_in(space.panel, job.size.depth, width);
     const MatrixView<float> sums = matrix_in(space.sums, rows.size(), width);
     std::ranges::fill(space.panel, 0.0F);
@@ -255,8 +357,8 @@ void run_tile(const Job& job, Range rows, SparseWorkspace& space) {
     const auto [with_avx2, with_avx512] = kKernelsByWidth.at(width / job.size.lanes - 1);
     const auto accumulate = job.size.lanes == kLanes ? with_avx2 : with_avx512;
     for (std::size_t block = 0; block < blocks; ++block) {
-      copy(dense_part(index * blocks + block), {panel});
-      const Operand some_results = job.result.part(rows.share(block, blocks), columns);
+      pack(dense_part(index * blocks + block), columns, panel, space);
+      const Operand some_results = job.result.part(rows.share(block, blocks), columns.covered);
       const auto starts = space.starts.span().subspan(block * rows.size(), rows.size() + 1);
       accumulate({space.values.data(),
                   space.columns.data(),
@@ -265,12 +367,12 @@ void run_tile(const Job& job, Range rows, SparseWorkspace& space) {
                   sums.data,
                   {dense_part(index * blocks + block + 1).stored, some_results.stored}});
     }
-    const Operand result = job.result.part(rows, columns);
+    const Operand result = job.result.part(rows, columns.covered);
     if (job.bias != nullptr || job.relu) {
-      store_activated(sums, job.bias != nullptr ? job.bias + columns.begin : nullptr, job.relu,
-                      result.stored);
+      store_activated(sums, job.bias != nullptr ? job.bias + columns.covered.begin : nullptr,
+                      job.relu, result.stored);
     } else {
-      copy({sums.slice_columns({0, columns.size()})}, result);
+      unpack(sums, columns, result, space);
     }
   }
 }
@@ -286,16 +388,20 @@ bool try_multiply_sparse(const Product& product, bool use_avx512,
 
   const PanelSize size = use_avx512 ? kAvx512Panels : kAvx2Panels;
   Job job{size, a, b, c, static_cast<const float*>(product.bias.data), product.relu};
-  double cost = relative_cost(job);
-  if (job.bias == nullptr && !job.relu) {
+  const bool is_plain = job.bias == nullptr && !job.relu;
+  if (is_plain) job.guide = product.mask.data != nullptr ? Operand{product.mask.as<float>()} : b;
+  double cost = plan(job);
+  if (is_plain) {
     // The right factor may be the sparser one, and cᵀ = bᵀ · aᵀ puts it on the left.
-    const Job transposed{size, b.transposed(), a.transposed(), c.transposed()};
-    const double transposed_cost = relative_cost(transposed);
+    Job transposed{size, b.transposed(), a.transposed(), c.transposed()};
+    transposed.guide = a.transposed();
+    const double transposed_cost = plan(transposed);
     if (transposed_cost < cost) job = transposed;
     cost = std::min(cost, transposed_cost);
   }
   if (cost >= 1) return false;
 
+  find_live_columns(job);
   const std::size_t threads = thread_count();
   if (workspaces.size() < threads) workspaces.resize(threads);
   on_threads(threads, [&](std::size_t thread) {

@@ -27,6 +27,7 @@ struct SparseWorkspace {
 
   Buffer<float> untransposed;  ///< Holds a piece of a transposed factor while it is compressed.
   Buffer<float> panel;         ///< [panel depth × panel width], copied from the dense factor.
+  Buffer<float> with_gaps;     ///< Holds a piece of a panel that still has its empty columns.
   Buffer<float> sums;          ///< [tile rows × panel width]
 };
 

@@ -11,7 +11,7 @@
 
 namespace rondo::kernels {
 
-/// Up to this many rows, reading the right factor once for each row beats packing it.
+/// A product with up to this many rows reads the right factor once for each, instead of packing it.
 inline constexpr std::size_t kThinRows = 8;
 
 /// Computes an fp32 product without transposes, a row at a time, on the calling thread.

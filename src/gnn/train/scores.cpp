@@ -3,6 +3,8 @@
 namespace rondo::gnn {
 namespace {
 
+static_assert(kMaxClasses <= 1U << 16U, "the confusion matrix records a class in 16 bits");
+
 /// Returns the model's number for each of the classes that the graph has.
 std::vector<std::uint32_t> match_classes(const NodeType& model, const NodeType& given,
                                          const std::string& graph_name) {

@@ -46,7 +46,8 @@ double Evaluator::mean_loss(const comm::Communicator& comm) const {
 }
 
 Evaluation Evaluator::finish(const comm::Communicator& comm) {
-  Evaluation result{comm::sum(comm, examples_), comm::sum(comm, weight_), mean_loss(comm)};
+  Evaluation result{comm::sum(comm, examples_), comm::sum(comm, weight_)};
+  result.loss = comm::sum(comm, loss_) / result.weight;
   metrics_->finish(comm, result);
   return result;
 }

@@ -95,7 +95,11 @@ class ClassMetrics final : public Metrics {
   /// `flags` has a 0 or 1 for each class. `label` is the example's class, if it can have only one.
   void add_example(const Outputs& outputs, std::size_t example, std::span<const float> flags,
                    std::optional<std::size_t> label) {
-    for (std::size_t c = 0; c < classes_; ++c) counts_[at(c, kActual)] += flags[c] > 0 ? 1 : 0;
+    if (label) {
+      ++counts_[at(*label, kActual)];
+    } else {
+      for (std::size_t c = 0; c < classes_; ++c) counts_[at(c, kActual)] += flags[c] > 0 ? 1 : 0;
+    }
     for_each_predicted_class(outputs.logits, example, is_multi_label_, [&](std::size_t c) {
       ++counts_[at(c, kPredicted)];
       counts_[at(c, kHits)] += flags[c] > 0 ? 1 : 0;

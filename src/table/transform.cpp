@@ -118,8 +118,9 @@ inline RowId Transform::row_of(std::size_t field, TokenKey key) const {
   return first_rows_[field];
 }
 
-void Transform::encode(const Row& row, std::span<float> floats, std::span<RowId> ids) const {
-  scale_numbers(numbers_, row.numbers, floats);
+void Transform::encode_singles(const Row& row, std::span<float> numbers,
+                               std::span<RowId> ids) const {
+  scale_numbers(numbers_, row.numbers, numbers);
   std::size_t field = 0;
   for (const std::string_view token : row.tokens) {
     ids[field] = row_of(field, key_of(field, token));
@@ -129,6 +130,18 @@ void Transform::encode(const Row& row, std::span<float> floats, std::span<RowId>
     const std::size_t i = fields_[field].slot;
     ids[field] = row_of(field, key_of_bucket(field, numbers_[i].bucket_of(row.numbers[i])));
   }
+}
+
+void Transform::encode_bag(const Row& row, std::size_t bag, std::vector<RowId>& ids) const {
+  const std::size_t field = shape_.singles + bag;
+  const std::size_t count = std::min(row.bags[bag].size(), schema_.bags[bag].max_values);
+  for (std::size_t i = 0; i < count; ++i)
+    ids.push_back(row_of(field, key_of(field, row.bags[bag][i])));
+}
+
+void Transform::encode(const Row& row, std::span<float> floats, std::span<RowId> ids) const {
+  encode_singles(row, floats, ids);
+  std::size_t field = shape_.singles;
   float* next_float = floats.data() + shape_.numbers;
   RowId* next_id = ids.data() + field;
   for (std::size_t bag = 0; bag < shape_.bags.size(); ++bag, ++field) {

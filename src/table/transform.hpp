@@ -76,6 +76,11 @@ class Transform {
   /// Returns the row that a field's unknown tokens share. The transform must have vocabularies.
   RowId rare_row(std::size_t field) const { return first_rows_[field]; }
 
+  /// Writes a row's `shape().numbers` dense features, and the ids of its `shape().singles`
+  /// single-valued fields.
+  void encode_singles(const Row& row, std::span<float> numbers, std::span<RowId> ids) const;
+  /// Appends the ids of the values in one of a row's bags: at least one, and at most `max_values`.
+  void encode_bag(const Row& row, std::size_t bag, std::vector<RowId>& ids) const;
   /// Fills in an example of `shape()`.
   void encode(const Row& row, std::span<float> floats, std::span<RowId> ids) const;
 

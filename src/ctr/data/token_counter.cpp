@@ -97,13 +97,15 @@ TokenCounter::Vocabularies TokenCounter::finish(std::span<const std::size_t> min
   std::vector<std::uint64_t> kept(fields);
   Vocabularies vocabularies;
   vocabularies.keys.resize(fields);
-  const auto to_root = [](const Entry&) { return std::size_t{0}; };
-  for (const Entry& entry : comm::route(comm_, std::move(frequent), to_root)) {
+  vocabularies.counts.resize(fields);
+  frequent = comm::concatenate(comm_, frequent);
+  std::ranges::sort(frequent, {}, &Entry::key);
+  for (const Entry& entry : frequent) {
     vocabularies.keys[entry.field].push_back(entry.key);
+    vocabularies.counts[entry.field].push_back(entry.count);
     kept[entry.field] += entry.count;
   }
   for (std::size_t field = 0; field < fields; ++field) {
-    std::ranges::sort(vocabularies.keys[field]);
     vocabularies.rare_shares.push_back(1 - static_cast<double>(kept[field]) /
                                                std::max(1.0, static_cast<double>(stored_[field])));
   }

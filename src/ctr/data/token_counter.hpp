@@ -40,11 +40,13 @@ class TokenCounter {
 
   struct Vocabularies {
     std::vector<std::vector<table::TokenKey>> keys;  ///< Sorted.
+    /// How often each of those keys was seen. A count stops at 2³⁰.
+    std::vector<std::vector<std::uint32_t>> counts;
     /// The share of each field's tokens that are not among its keys, or 1 if it had no token.
     std::vector<double> rare_shares;
   };
 
-  /// Collective. Returns on rank 0, for each field, the keys that were seen at least its
+  /// Collective. Returns on every rank, for each field, the keys that were seen at least its
   /// `min_counts` times.
   Vocabularies finish(std::span<const std::size_t> min_counts) &&;
 

@@ -190,11 +190,15 @@ TEST_CASE("token counts are exact, though they pass through caches, ranks and di
     if (i % 50'000 == 0) counter.spill();
   }
   std::vector<std::vector<table::TokenKey>> expected(2);
+  std::vector<std::vector<std::uint32_t>> expected_counts(2);
   for (const auto& [token, count] : counts) {
-    if (count >= 3 && world().is_root()) expected[token.first].push_back(token.second);
+    if (count < 3) continue;
+    expected[token.first].push_back(token.second);
+    expected_counts[token.first].push_back(static_cast<std::uint32_t>(count));
   }
-  const auto vocabularies = std::move(counter).finish(std::vector<std::size_t>{3, 3}).keys;
-  CHECK((vocabularies == expected));
+  const auto vocabularies = std::move(counter).finish(std::vector<std::size_t>{3, 3});
+  CHECK((vocabularies.keys == expected));
+  CHECK((vocabularies.counts == expected_counts));
 }
 
 }  // namespace rondo::test

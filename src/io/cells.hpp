@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/dialect.hpp"
+
 namespace rondo::io {
 
 using Cells = std::span<const std::string_view>;
@@ -57,10 +59,6 @@ bool looks_missing(std::string_view cell);
 /// `allows_brackets`, the list may be spelled as Python and JSON do: ['a', 'b'].
 void split_list(std::string_view cell, std::string_view separator, bool allows_brackets,
                 std::vector<std::string_view>& values);
-
-/// Files with semicolons come from places that write decimal commas, so there both marks are read.
-/// A number such as 1.382, whose mark could also group thousands, is then refused.
-enum class DecimalMark { point, point_or_comma };
 
 struct Number {
   double value = 0;

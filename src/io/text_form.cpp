@@ -58,7 +58,7 @@ TextForm detect_separator(Lines lines, const FormHints& hints) {
     return measure(lines, '\t', hints);
   }
   std::vector<TextForm> forms;
-  for (const char separator : kSeparators) forms.push_back(measure(lines, separator, hints));
+  for (const char separator : kSeparators.substr(1, 4)) forms.push_back(measure(lines, separator, hints));
   const TextForm best = std::ranges::max(forms, {}, [&](const TextForm& form) {
     return std::tuple(form.fitting_lines * weight_of(form.width, hints),
                       hints.width == 0 ? form.width : 0,

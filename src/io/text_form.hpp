@@ -16,12 +16,6 @@
 
 namespace rondo::io {
 
-/// The candidates, in the order that breaks ties: semicolons win over the decimal commas that may
-/// stand between them.
-// It is not `inline`, since Clang 14 then takes its begin and its end from different copies of the
-// literal, which AddressSanitizer keeps apart.
-constexpr std::string_view kSeparators = "\t;,|";
-
 /// What the caller knows about a file before it is read.
 struct FormHints {
   std::optional<char> separator{};  ///< If it is given, it is not detected.

@@ -120,6 +120,12 @@ Layout detect_layout(const Source& source, const Schema& schema, const LayoutOpt
     if (!layout.carried) layout.carried = find_column(wanted, names_of(layout.columns));
     if (!layout.carried) throw bad_input("{}: has no column {}", info.name, quote(wanted));
   }
+  for (const std::string& wanted : options.carried_columns) {
+    std::optional<std::size_t> column = find_column(wanted, info.column_names);
+    if (!column) column = find_column(wanted, names_of(layout.columns));
+    if (!column) throw bad_input("{}: has no column {}", info.name, quote(wanted));
+    layout.carried_columns.push_back(*column);
+  }
   layout.is_standard = schema.missing_values.empty() && schema.missing_numbers.empty() &&
                        layout.columns == schema.columns();
   layout.has_standard_header = !schema.is_criteo() && info.separator == '\t' &&

@@ -21,7 +21,10 @@ struct LayoutOptions {
   std::vector<std::string> ignored_columns;  ///< By name, or by position from 1.
   /// A column whose text is copied to `Row::carried`, whatever its kind. It is given in the same
   /// way.
-  std::string carried_column;
+  std::string carried_column{};
+  /// The columns whose text is copied to `Row::carried`, whatever their kinds. They are given in
+  /// the same way.
+  std::vector<std::string> carried_columns{};
 };
 
 struct Layout {
@@ -30,7 +33,8 @@ struct Layout {
   /// The least width of a valid row. It is less than that of `columns` where an editor has stripped
   /// the empty cells from the ends of rows.
   std::size_t fewest_cells = columns.size();
-  std::optional<std::size_t> carried{};  ///< An index into `columns`.
+  std::optional<std::size_t> carried{};        ///< An index into `columns`.
+  std::vector<std::size_t> carried_columns{};  ///< Indices into `columns`.
   bool label_may_be_empty = false;
   /// Whether a row of empty cells counts. It does when scoring, where each row needs its result.
   bool keeps_empty_rows = false;

@@ -100,7 +100,8 @@ class TextSource : public Source {
 
  protected:
   void set_form(const std::string& name, const io::TextForm& form) {
-    constexpr std::array<std::string_view, 4> words{"tab", "semicolon", "comma", "bar"};
+    constexpr std::array<std::string_view, 6> words{"\\x01", "tab", "semicolon",
+                                                    "comma", "bar", "colon"};
     const std::size_t index = io::kSeparators.find(form.separator);
     info_.name = name;
     info_.format = fmt::format("{}-separated{}", index < words.size() ? words[index] : "space",

@@ -16,5 +16,10 @@ std::unique_ptr<Source> open_header(std::string_view line, const OpenOptions& op
 /// Yields the line in `*line` each time that it is asked for a row, for text that comes from no
 /// file. The line has no line feed.
 Cursor read_lines(const std::string_view* line, char separator);
+/// `width` is the number of cells that a line should have.
+inline Cursor read_lines(const std::string_view* line, const io::Dialect& dialect,
+                         std::size_t /*width*/) {
+  return read_lines(line, dialect.separator);
+}
 
 }  // namespace rondo::table

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #define ZLIB_CONST
 #include <bzlib.h>
-#include <fcntl.h>
 #include <lz4frame.h>
 #include <lzma.h>
 #include <unistd.h>
@@ -201,14 +201,16 @@ std::unique_ptr<Decoder> make_decoder(Input head) {
 /// Yields the bytes of a file or a pipe unchanged.
 class FileSource final : public ByteSource {
  public:
-  explicit FileSource(const File& file)
-      : file_(fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0), file.path()) {
-    if (file_.descriptor() < 0) throw system_failure("read", file_.path());
-    lseek(file_.descriptor(), 0, SEEK_SET);  // This fails for a pipe, which is read only once.
-  }
+  explicit FileSource(const File& file) : file_(file.duplicate()) {}
 
  private:
   std::size_t produce(Room room) override {
+    if (file_.is_regular()) {
+      const std::uint64_t left = std::max(file_.size(), offset_) - offset_;
+      room = room.first(std::min(room.size(), left));
+      file_.read(std::exchange(offset_, offset_ + room.size()), room);
+      return room.size();
+    }
     while (true) {
       const ssize_t count = read(file_.descriptor(), room.data(), room.size());
       if (count >= 0) return count;
@@ -218,6 +220,7 @@ class FileSource final : public ByteSource {
   }
 
   File file_;
+  std::uint64_t offset_ = 0;
 };
 
 /// Yields the decoded bytes of all members of a compressed source.

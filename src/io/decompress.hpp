@@ -37,7 +37,7 @@ class ByteSource {
 };
 
 /// Returns the contents of a file or a pipe, decompressed if its first bytes are those of a known
-/// format. The source has its own descriptor, so it may outlive `file`.
+/// format. The source has its own handle, so it may outlive `file`.
 ///
 /// A compressed file is a series of members in one format, and may end in zeros as padding.
 /// Anything else in it makes `peek` throw bad input, so a source that has ended was read whole. An

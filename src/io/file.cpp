@@ -58,12 +58,23 @@ File File::scratch(const Path& folder) {
   return file;
 }
 
+File File::slice(std::shared_ptr<const File> whole, Range bytes) {
+  File file(-1, whole->path());
+  struct stat status = whole->status();
+  status.st_size = static_cast<off_t>(bytes.size());
+  file.detached_ = std::make_shared<Detached>(Detached{status, std::move(whole), bytes.begin});
+  return file;
+}
+
 File::File(File&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
+    : descriptor_(std::exchange(other.descriptor_, -1)),
+      path_(std::move(other.path_)),
+      detached_(std::move(other.detached_)) {}
 
 File& File::operator=(File&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
   std::swap(path_, other.path_);
+  std::swap(detached_, other.detached_);
   return *this;
 }
 
@@ -71,7 +82,20 @@ File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
+File File::duplicate() const {
+  File copy(detached_ ? -1 : fcntl(descriptor_, F_DUPFD_CLOEXEC, 0), path_);
+  if (!detached_ && copy.descriptor_ < 0) throw system_failure("read", path_);
+  copy.detached_ = detached_;
+  return copy;
+}
+
+void File::release_descriptor() {
+  detached_ = std::make_shared<Detached>(Detached{status()});
+  close(std::exchange(descriptor_, -1));
+}
+
 struct stat File::status() const {
+  if (detached_) return detached_->status;
   struct stat status {};
   if (fstat(descriptor_, &status) != 0) throw system_failure("examine", path_);
   return status;
@@ -80,7 +104,8 @@ struct stat File::status() const {
 std::uint64_t File::identity() const {
   const struct stat status = this->status();
   return hash_text(fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                               status.st_ctim.tv_nsec));
+                               status.st_ctim.tv_nsec),
+                   detached_ ? detached_->offset : 0);
 }
 
 bool File::has_name() const {
@@ -89,6 +114,12 @@ bool File::has_name() const {
 }
 
 void File::read(std::uint64_t offset, std::span<std::byte> bytes) const {
+  if (detached_) {
+    if (detached_->whole) return detached_->whole->read(detached_->offset + offset, bytes);
+    const File opened = open(path_);
+    if (opened.identity() == identity()) return opened.read(offset, bytes);
+    throw bad_input("{}: the file changed while it was in use", path_.string());
+  }
   while (!bytes.empty()) {
     const ssize_t count =
         pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));

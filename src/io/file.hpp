@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include <sys/stat.h>
 
 #include "core/error.hpp"
+#include "core/range.hpp"
 
 namespace rondo::io {
 
@@ -29,12 +31,20 @@ class File {
   static File open_or_create(const Path& path);
   /// Creates an empty file in `folder` and unlinks it, so that not even a crash leaves it behind.
   static File scratch(const Path& folder);
+  /// Returns some bytes of `whole` as a read-only file, which has no descriptor of its own.
+  static File slice(std::shared_ptr<const File> whole, Range bytes);
 
   /// Takes ownership of `descriptor`, which may be -1.
   File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File();
+
+  /// Returns a second handle for reading, which may outlive this one.
+  File duplicate() const;
+  /// Gives up the descriptor of a regular file that is only read, since a process may hold few.
+  /// Each later read opens the path again, and throws if the file there has changed.
+  void release_descriptor();
 
   const Path& path() const { return path_; }
   int descriptor() const { return descriptor_; }
@@ -62,8 +72,16 @@ class File {
   void sync() const;
 
  private:
+  /// What stands in for the descriptor of a slice or of a released file.
+  struct Detached {
+    struct stat status;
+    std::shared_ptr<const File> whole{};  // Only a slice has it.
+    std::uint64_t offset = 0;
+  };
+
   int descriptor_;
   Path path_;
+  std::shared_ptr<const Detached> detached_;
 };
 
 /// Creates an empty file with a unique name in a folder, and removes that name when it is

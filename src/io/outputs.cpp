@@ -8,7 +8,10 @@
 #include <unistd.h>
 
 #include "io/array_file.hpp"
+#include "io/decompress.hpp"
 #include "io/run_files.hpp"
+#include "io/table_folder.hpp"
+#include "io/table_format.hpp"
 #include "io/text_output.hpp"
 
 namespace rondo::io {
@@ -18,6 +21,7 @@ namespace fs = std::filesystem;
 
 /// Messages use these words for each `FileKind`, in the order of that enumeration.
 constexpr std::array kKindNames{"plain text",
+                                "plain text or a table of results",
                                 "a summary of Rondo's",
                                 "a trace of Rondo's",
                                 "a report of Rondo's",
@@ -43,6 +47,29 @@ bool is_summary(const Path& path) {
   const std::string text = File::open(path).read_head(std::size_t{16} << 20U);
   return text.starts_with('{') &&
          (contains(text, "\"peak_rss_mib\"") || contains(text, "\"mpi_bus_gb_per_second\""));
+}
+
+/// Returns whether a file is in the binary format that its name says, and may hold results.
+/// Parquet and NumPy files do only if Rondo wrote them, since they are as likely the user's data.
+bool is_binary_table(const Path& path) {
+  const File file = File::open(path);
+  switch (table_format_of(path)) {
+    case TableFormat::parquet: {
+      const std::size_t tail = std::min<std::size_t>(file.size(), 4096);
+      return file.read_head(4) == "PAR1" &&
+             contains(file.read_text(file.size() - tail, tail), kParquetCreator);
+    }
+    case TableFormat::npy:
+      return is_of_kind(path, FileKind::encoded_rows);
+    case TableFormat::csv: {
+      const std::unique_ptr<ByteSource> source = decompress(file);
+      const std::span<const std::byte> head = source->peek();
+      return source->is_compressed() && std::ranges::find(head, std::byte{0}) == head.end();
+    }
+    case TableFormat::lines:
+      return false;
+  }
+  return false;
 }
 
 /// A log or a damaged checkpoint has no marker of its own. It counts as Rondo's if its folder holds
@@ -75,6 +102,11 @@ void refuse_input(const Output& output, std::span<const std::string> inputs) {
     if (fs::equivalent(output.path, input == "-" ? "/dev/stdin" : input, either_is_missing)) {
       throw bad_input("{}: writing it would overwrite the input {}", output.path.string(), input);
     }
+    if (is_user_named_text(output.kind) && would_be_part(output.path, input)) {
+      throw bad_input("{}: it would {} a part of the input {}; write it outside that folder",
+                      output.path.string(), fs::exists(output.path) ? "overwrite" : "become",
+                      input);
+    }
   }
 }
 
@@ -101,6 +133,8 @@ bool is_of_kind(const Path& path, FileKind kind) {
     case FileKind::text:
       return head.find('\0') == std::string::npos && !is_of_kind(path, FileKind::onnx) &&
              !is_of_kind(path, FileKind::settings);
+    case FileKind::table:
+      return is_of_kind(path, FileKind::text) || is_binary_table(path);
     case FileKind::summary:
       return is_summary(path);
     case FileKind::trace:

@@ -13,10 +13,11 @@
 namespace rondo::io {
 
 enum class FileKind {
-  text,  ///< Rows and predictions carry no marker, so any plain text counts as this kind.
+  text,   ///< Rows and predictions carry no marker, so any plain text counts as this kind.
+  table,  ///< The results of `infer`, in the format that their name says.
   summary,
   trace,
-  report,  ///< The kinds up to here are text, and the user chooses their names.
+  report,  ///< The kinds up to here may be text, and the user chooses their names.
   model,
   onnx,
   onnx_table,

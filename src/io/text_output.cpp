@@ -28,6 +28,10 @@ void TextOutput::write(std::string_view text) {
     throw system_failure("write", name_);
 }
 
+void TextOutput::rewind() {
+  if (std::fseek(stream_.get(), 0, SEEK_SET) != 0) throw system_failure("write", name_);
+}
+
 void TextOutput::close() {
   if (stream_ && std::fclose(stream_.release()) != 0) throw system_failure("write", name_);
 }

@@ -19,6 +19,8 @@ class TextOutput {
   explicit TextOutput(const Path& path);
 
   void write(std::string_view text);
+  /// Makes the next write go to the start of the file. Throws for a pipe.
+  void rewind();
   /// Closes the file before `commit`, so that a caller can finish several before it replaces any.
   void close();
   void commit();

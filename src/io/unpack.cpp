@@ -11,7 +11,7 @@ namespace {
 
 void copy_member(ByteStream& stream, const File& target) {
   std::vector<std::byte> piece(std::size_t{1} << 18U);
-  std::uint64_t offset = 0;
+  std::uint64_t offset = target.size();
   while (const std::size_t count = stream.read(piece)) {
     stop::check();
     target.write(offset, std::span(piece).first(count));

@@ -1,19 +1,33 @@
 #include "table/source.hpp"
 
+#include <array>
+#include <bit>
+#include <charconv>
 #include <cmath>
 
 #include "core/hash.hpp"
+#include "table/parts.hpp"
 
 // These headers have the formats. Each but text, which accepts any file, registers itself.
 #include "table/sources/text.hpp"
 
 namespace rondo::table {
+namespace {
 
-std::unique_ptr<Source> open_source(const InputFile& input, const OpenOptions& options) {
+std::unique_ptr<Source> open_format(const InputFile& input, const OpenOptions& options) {
   for (const Format& format : Registration<Format>::all()) {
     if (std::unique_ptr<Source> source = format.open(input, options)) return source;
   }
   return open_text(input, options);
+}
+
+}  // namespace
+
+std::unique_ptr<Source> open_source(const InputFile& input, const OpenOptions& options) {
+  if (input.keys.empty()) return open_format(input, options);
+  OpenOptions of_file = options;
+  if (of_file.hints.width > input.keys.size()) of_file.hints.width -= input.keys.size();
+  return with_keys(open_format(input, of_file), input.keys);
 }
 
 std::unique_ptr<Reader> Source::sample(std::size_t part, std::size_t parts) const {
@@ -27,8 +41,19 @@ std::string Source::place(std::size_t record) const {
 std::uint64_t Cursor::hash() {
   if (note().bytes.data() != nullptr) return hash_text(note().bytes);
   decode();
+  // The cells' hashes do not depend on each other, so the processor computes several at once.
   std::uint64_t hash = 0;
-  for (std::size_t column = 0; column < width(); ++column) hash = hash_text(text(column), hash);
+  for (const ColumnData& data : batch_.columns) {
+    std::uint64_t cell = 0x6E756C6C;  // This stands for a null.
+    if (data.texts != nullptr) {
+      cell = hash_text(data.texts[row_]);
+    } else if (data.is_valid(row_)) {
+      cell = data.integers != nullptr ? static_cast<std::uint64_t>(data.integers[row_])
+                                      : std::bit_cast<std::uint64_t>(data.reals[row_]);
+    }
+    hash = (hash ^ cell) * 0x9E3779B97F4A7C15U;
+    hash ^= hash >> 29U;
+  }
   return hash;
 }
 
@@ -36,7 +61,7 @@ io::Number Cursor::typed_number(std::size_t column) const {
   constexpr io::Number null{std::numeric_limits<double>::quiet_NaN(), {}};
   if (column >= width()) return null;
   const ColumnData& data = batch_.columns[column];
-  if (data.validity != nullptr && ((data.validity[row_ / 8] >> (row_ % 8)) & 1) == 0) return null;
+  if (!data.is_valid(row_)) return null;
   if (data.integers != nullptr) return {static_cast<double>(data.integers[row_]), {}};
   const double value = data.reals[row_];
   return {value, std::abs(value) > std::numeric_limits<float>::max() ? "is out of range" : ""};
@@ -48,14 +73,14 @@ std::string_view Cursor::format_number(std::size_t column) {
   digits_.resize(width());
   // An integer is not taken from `value`, since a double cannot hold every 64-bit id.
   const std::int64_t* const integers = batch_.columns[column].integers;
-  std::string& digits = digits_[column];
-  digits.clear();
-  if (integers != nullptr) {
-    fmt::format_to(std::back_inserter(digits), "{}", integers[row_]);
-  } else {
-    fmt::format_to(std::back_inserter(digits), "{}", value);
-  }
-  return digits;
+  std::array<char, 32>& digits = digits_[column];
+  char* const first = digits.data();
+  char* const last = first + digits.size();
+  if (integers != nullptr) return {first, std::to_chars(first, last, integers[row_]).ptr};
+  // A whole number has no exponent, so that it is the same token as the integer.
+  if (value == std::trunc(value) && std::abs(value) < 1e30)
+    return {first, std::to_chars(first, last, value + 0.0, std::chars_format::fixed).ptr};
+  return {first, fmt::format_to(first, "{}", value)};
 }
 
 }  // namespace rondo::table

@@ -5,9 +5,11 @@
 // docs/extending.md shows how to add a format.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,6 +17,7 @@
 #include "core/range.hpp"
 #include "core/registry.hpp"
 #include "io/file.hpp"
+#include "io/table_folder.hpp"
 #include "io/text_form.hpp"
 
 namespace rondo::table {
@@ -27,6 +30,10 @@ struct ColumnData {
   const std::int64_t* integers = nullptr;
   /// An optional bitmap for reals and integers, as in Arrow: bit i is 0 if row i is a null.
   const std::uint8_t* validity = nullptr;
+
+  bool is_valid(std::size_t row) const {
+    return validity == nullptr || ((validity[row / 8] >> (row % 8)) & 1) != 0;
+  }
 };
 
 /// What a format without a fixed structure, such as text, notes about a row. Such a format yields
@@ -56,6 +63,8 @@ struct Batch {
   std::size_t rows = 0;
   std::vector<ColumnData> columns;  ///< A row of text may have more or fewer than its source.
   RowNote note;
+  /// It replaces the source's from this batch on, where the parts of a table differ in it.
+  std::optional<io::DecimalMark> decimal_mark{};
 };
 
 /// Reads some chunks of a source, in order and on one thread.
@@ -74,12 +83,14 @@ class Reader {
 /// row groups. Reading any row costs up to a chunk, so chunks should be small.
 class Source {
  public:
-  /// A typed format sets the fields up to `chunks`. The others describe text.
+  /// A typed format sets the fields up to `string_columns`. The others describe text.
   struct Info {
     std::string name;                       ///< The file's name, for messages.
     std::string format;                     ///< For the log: "comma-separated, with a header".
     std::vector<std::string> column_names;  ///< Empty if the columns have no names.
     std::size_t chunks = 0;
+    /// The columns that a typed format declares as strings, even if they hold only digits.
+    std::vector<std::size_t> string_columns{};
 
     std::size_t unnamed_width = 0;  ///< The usual number of cells, if the columns have no names.
     /// The first rows of a source that has no column names and can be read only once.
@@ -127,6 +138,7 @@ class Cursor {
       if (!reader_->next(batch_)) return false;
       record_ += batch_.note.skipped;
       is_decoded_ = false;
+      if (batch_.decimal_mark) decimal_mark_ = *batch_.decimal_mark;
     }
     ++record_;
     return true;
@@ -172,12 +184,16 @@ class Cursor {
   std::size_t row_ = 0;  // Within the batch.
   std::size_t record_ = 0;
   bool is_decoded_ = false;
-  std::vector<std::string> digits_;  // For each column, the text of the row's number.
+  std::vector<std::array<char, 32>> digits_;  // For each column, the text of the row's number.
 };
 
 struct InputFile {
   std::string name;  ///< As the user gave it. `file` may be an unpacked copy.
   io::File file;
+  /// Whether the file was found in a folder. Such a part may have no rows.
+  bool is_part = false;
+  /// The `key=value` levels above a part. Its source has them as its last columns.
+  std::vector<io::PartitionKey> keys{};
 };
 
 /// What the consumer needs and knows. A typed format can ignore all of it.

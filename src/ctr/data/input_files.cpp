@@ -2,7 +2,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 #include <optional>
+
+#include <linux/magic.h>
+#include <sys/statfs.h>
+#include <unistd.h>
 
 #include "comm/collectives.hpp"
 #include "core/error.hpp"
@@ -43,36 +48,70 @@ std::string resolve(const comm::Sites& sites, const std::string& pattern) {
   throw bad_input("{}: there is neither {} nor {}", pattern, by_name, by_number);
 }
 
-/// Collective. Opens one file. If it is compressed or a pipe, the first of `sharers` unpacks it
-/// into a scratch file that all of them hold open. That file is unlinked while it is still empty,
-/// so a crash leaves nothing behind.
-table::InputFile open_file(const comm::Sites& sites, const comm::Communicator& sharers,
-                           const std::string& pattern, const FileOptions& options) {
-  const comm::Cluster& cluster = sites.here;
-  std::string name;
-  std::optional<io::File> text;
-  std::optional<io::File> packed;
-  std::optional<io::ScratchName> scratch;
-  comm::together(cluster.world, [&] {
-    name = resolve(sites, pattern);
+/// Opens a plain file. Only a command's first files keep their descriptors, since a folder may have
+/// more parts than a process may hold open.
+io::File open_plain(const std::string& path, std::size_t files_before) {
+  constexpr std::size_t most_held = 32;
+  io::File file = io::File::open(path);
+  if (files_before >= most_held && file.is_regular()) file.release_descriptor();
+  return file;
+}
+
+/// Where a part that was compressed, or a pipe, lies in the scratch file.
+struct Unpacked {
+  std::size_t part = 0;
+  Range bytes{};
+};
+
+/// Collective over `world`. Opens the parts. The first of `sharers` unpacks those that are
+/// compressed or pipes into one scratch file, which all of them hold open. That file is unlinked
+/// while it is still empty, so a crash leaves nothing behind.
+std::vector<table::InputFile> open_parts(const comm::Communicator& world,
+                                         const comm::Communicator& sharers, const std::string& name,
+                                         std::span<const io::TablePart> parts,
+                                         std::size_t files_before, const FileOptions& options) {
+  std::vector<std::optional<io::File>> files(parts.size());
+  std::vector<Unpacked> unpacked;
+  std::optional<io::ScratchName> scratch_name;
+  comm::together(world, [&] {
     if (!sharers.is_root()) return;
-    text = io::File::open(name);
-    if (!io::needs_unpacking(*text)) return;
-    scratch.emplace(options.scratch_folder());
-    packed = std::exchange(text, io::File::open_to_update(scratch->path()));
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (io::needs_unpacking(files[i].emplace(open_plain(parts[i].path, files_before + i))))
+        unpacked.push_back({i});
+    }
+    if (!unpacked.empty()) scratch_name.emplace(options.scratch_folder());
   });
-  std::string path = text ? text->path().string() : "";
+  std::string path = scratch_name ? scratch_name->path().string() : "";
   comm::broadcast_all(sharers, path);
-  comm::together(cluster.world, [&] {
-    if (!text) text = io::File::open(path);
+  std::shared_ptr<const io::File> scratch;
+  comm::together(world, [&] {
+    if (!path.empty()) scratch = std::make_shared<io::File>(io::File::open_to_update(path));
   });
-  scratch.reset();
-  comm::together(cluster.world, [&] {
-    if (!packed) return;
-    log::info("unpacking {} into {}", name, options.scratch_folder().string());
-    if (io::unpack(*packed, "train.txt", *text)) log::info("took train.txt from that archive");
+  scratch_name.reset();
+  comm::together(world, [&] {
+    if (!unpacked.empty())
+      log::info("unpacking {} into {}", name, options.scratch_folder().string());
+    for (auto& [part, bytes] : unpacked) {
+      bytes.begin = scratch->size();
+      if (io::unpack(files[part].value(), "train.txt", *scratch))
+        log::info("took train.txt from that archive");
+      bytes.end = scratch->size();
+    }
   });
-  return {name, std::move(text).value()};
+  comm::broadcast_all(sharers, unpacked);
+
+  std::vector<table::InputFile> inputs;
+  comm::together(world, [&] {
+    for (const auto& [part, bytes] : unpacked) files[part] = io::File::slice(scratch, bytes);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      io::File file = files[i] ? std::move(*files[i]) : open_plain(parts[i].path, files_before + i);
+      const bool is_part = parts[i].path != name;
+      if (is_part && io::is_blank_part(file)) continue;
+      inputs.push_back({parts[i].path, std::move(file), is_part, parts[i].keys});
+    }
+    if (inputs.empty()) throw bad_input("{}: all the parts in this folder are empty", name);
+  });
+  return inputs;
 }
 
 /// With fewer ranks, hosts or sites than numbered files, some rows would never be read.
@@ -90,14 +129,34 @@ void refuse_unread_files(const comm::Sites& sites, const std::string& pattern, S
       pattern, count_of(count, unit), next);
 }
 
-/// Collective over `world`. Throws unless the `readers` that share a file all see the same bytes,
-/// since rows would otherwise be lost unnoticed. On a shared file system this reads nothing.
+Error other_contents(const comm::Communicator& world, const std::string& name) {
+  return bad_input(
+      "{}: rank {} on {} sees another {} under this name; if each host has its own part of the "
+      "data, pass --per-host-files",
+      name, world.rank(), machine::host_name(),
+      std::filesystem::is_directory(name) ? "folder" : "file");
+}
+
+/// Collective over `world`. Throws unless the `readers` of a folder all list the same parts.
+void require_same_parts(const comm::Communicator& world, const comm::Communicator& readers,
+                        const std::string& name, std::span<const io::TablePart> parts) {
+  std::uint64_t digest = 0;
+  for (const io::TablePart& part : parts) digest = hash_text(part.path.substr(name.size()), digest);
+  const std::uint64_t first = comm::broadcast(readers, digest);
+  comm::together(world, [&] {
+    if (digest != first) throw other_contents(world, name);
+  });
+}
+
+/// Collective over `world`. Throws unless the `readers` that share these files all see the same
+/// bytes, since rows would otherwise be lost unnoticed. On a shared file system this reads nothing.
 /// Separate copies are each hashed once, by their own ranks.
 void require_same_contents(const comm::Communicator& world, const comm::Communicator& readers,
-                           const table::InputFile& input) {
-  const io::File& file = input.file;
+                           const std::string& name, std::span<const table::InputFile> inputs) {
   constexpr std::size_t block_bytes = 1U << 20U;
-  const std::vector<std::uint64_t> copies = comm::all_gather(readers, file.identity());
+  std::uint64_t identity = 0;
+  for (const table::InputFile& input : inputs) identity = 31 * identity + input.file.identity();
+  const std::vector<std::uint64_t> copies = comm::all_gather(readers, identity);
   const std::uint64_t own_copy = copies[readers.rank()];
   const auto sharers = static_cast<std::size_t>(std::ranges::count(copies, own_copy));
   const std::size_t place = std::count(copies.begin(), copies.begin() + readers.rank(), own_copy);
@@ -105,10 +164,14 @@ void require_same_contents(const comm::Communicator& world, const comm::Communic
   std::uint64_t part = 0;
   comm::together(world, [&] {
     if (sharers == copies.size()) return;
-    const std::size_t size = file.size();
-    for (std::size_t at = place * block_bytes; at < size; at += sharers * block_bytes) {
-      stop::check();
-      part += hash_text(file.read_text(at, std::min(block_bytes, size - at)), at);
+    std::size_t block = 0;
+    for (const table::InputFile& input : inputs) {
+      const std::size_t size = input.file.size();
+      for (std::size_t at = 0; at < size; at += block_bytes, ++block) {
+        if (block % sharers != place) continue;
+        stop::check();
+        part += hash_text(input.file.read_text(at, std::min(block_bytes, size - at)), block);
+      }
     }
   });
   const std::vector<std::uint64_t> parts = comm::all_gather(readers, part);
@@ -120,11 +183,7 @@ void require_same_contents(const comm::Communicator& world, const comm::Communic
     return digest;
   };
   comm::together(world, [&] {
-    if (digest_of(own_copy) == digest_of(copies.front())) return;
-    throw bad_input(
-        "{}: rank {} on {} sees another file under this name; if each host has its own part of the "
-        "data, pass --per-host-files",
-        input.name, world.rank(), machine::host_name());
+    if (digest_of(own_copy) != digest_of(copies.front())) throw other_contents(world, name);
   });
 }
 
@@ -133,7 +192,14 @@ void require_same_contents(const comm::Communicator& world, const comm::Communic
 io::Path FileOptions::scratch_folder() const {
   if (!scratch_dir.empty()) return scratch_dir;
   const char* variable = std::getenv("TMPDIR");
-  return variable != nullptr && *variable != '\0' ? variable : "/tmp";
+  if (variable != nullptr && *variable != '\0') return variable;
+  // Scratch files may be as large as the input, so they should not take memory.
+  const auto is_in_memory = [](const char* folder) {
+    struct statfs system {};
+    return statfs(folder, &system) == 0 && system.f_type == TMPFS_MAGIC;
+  };
+  const bool has_disk = access("/var/tmp", W_OK) == 0 && !is_in_memory("/var/tmp");
+  return is_in_memory("/tmp") && has_disk ? "/var/tmp" : "/tmp";
 }
 
 bool InputFiles::is_shared(const std::string& path) { return scope_of(path, {}) == Scope::job; }
@@ -157,8 +223,17 @@ InputFiles InputFiles::open(const comm::Sites& sites, const std::vector<std::str
   if (scope == Scope::rank) input.readers = cluster.world.split(cluster.world.rank());
   const comm::Communicator& sharers = scope == Scope::rank ? input.readers : cluster.host;
   for (const std::string& path : paths) {
-    input.files.push_back(open_file(sites, sharers, path, options));
-    require_same_contents(cluster.world, input.readers, input.files.back());
+    std::string name;
+    std::vector<io::TablePart> parts;
+    comm::together(cluster.world, [&] {
+      name = resolve(sites, path);
+      parts = io::list_parts(name);
+    });
+    require_same_parts(cluster.world, input.readers, name, parts);
+    std::vector<table::InputFile> files =
+        open_parts(cluster.world, sharers, name, parts, input.files.size(), options);
+    require_same_contents(cluster.world, input.readers, name, files);
+    std::ranges::move(files, std::back_inserter(input.files));
   }
   return input;
 }

@@ -1,5 +1,5 @@
 // Decides which files each rank reads, and opens them so that they can be read at any offset. A
-// compressed file or a pipe is unpacked once on each host.
+// folder stands for its parts. A compressed file or a pipe is unpacked once on each host.
 #pragma once
 
 #include <string>

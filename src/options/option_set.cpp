@@ -9,7 +9,12 @@
 namespace rondo::options {
 namespace {
 
-bool is_saved(const Option& option) { return !option.is_unsaved && !option.show().empty(); }
+/// Returns the value for a run's settings.toml, or empty text if the option has no line there.
+std::string saved_value(const Option& option) {
+  if (option.is_unsaved) return "";
+  const std::string value = option.show();
+  return value.empty() && option.is_given && option.arity == Option::Arity::none ? "false" : value;
+}
 
 /// Returns a value as checkpoints store it: "on" or "off", a bare word, or "400,400".
 std::string plain_value(const Option& option) {
@@ -24,7 +29,7 @@ std::string plain_value(const Option& option) {
 Option& Option::fixed(std::function<std::string()> value) {
   fixed_value = std::move(value);
   if (!fixed_value) fixed_default = plain_value(*this);
-  return mark(is_fixed);
+  return mark(is_fixed).inherited();
 }
 
 Option& OptionSet::add(Option option) {
@@ -53,10 +58,46 @@ void OptionSet::set(const std::string& name, const Values& values, const std::st
   }
 }
 
+const Option& OptionSet::at(const std::string& name) const {
+  return options_.at(std::ranges::find(options_, name, &Option::name) - options_.begin());
+}
+
 bool OptionSet::has(const std::string& name) const {
-  const Option& option =
-      options_.at(std::ranges::find(options_, name, &Option::name) - options_.begin());
-  return option.is_given && !option.show().empty();
+  return at(name).is_given && !at(name).show().empty();
+}
+
+bool OptionSet::is_open(const std::string& name) const {
+  return !at(name).is_given && !at(name).is_restored;
+}
+
+std::string OptionSet::suggest(const std::string& name, const std::string& value) {
+  if (!is_open(name)) return "";
+  Option& option = (*this)[name];
+  const std::string before = option.show();
+  option.set({value});
+  if (option.show() == before) return "";
+  if (option.arity != Option::Arity::none) return fmt::format(" --{} {}", name, value);
+  return fmt::format(" --{}{}", name, before.empty() ? "" : "=false");
+}
+
+void OptionSet::inherit(const std::map<std::string, std::string>& inherited,
+                        const std::map<std::string, std::string>& fixed) {
+  for (Option& option : options_) {
+    if (!option.is_inherited || option.is_given) continue;
+    option.is_restored = true;
+    // A `fixed_value` describes the option, and is not a value that the option takes.
+    const auto& values =
+        inherited.contains(option.spelling()) || option.fixed_value ? inherited : fixed;
+    const auto found = values.find(option.spelling());
+    if (found == values.end() || found->second.empty()) continue;
+    try {
+      option.set({found->second});
+    } catch (const Error& error) {
+      throw bad_input("cannot resume with the checkpoint's {}: {}", option.spelling(),
+                      error.what());
+    }
+  }
+  check();
 }
 
 Condition OptionSet::with(const std::string& name) const {
@@ -110,8 +151,8 @@ std::unique_ptr<io::FolderLock> OptionSet::claim_outputs() const {
 std::string OptionSet::to_toml() const {
   std::string toml = fmt::format("{}{} --config THIS_FILE\n", io::kSettingsMark, command_);
   for (const Option& option : options_) {
-    if (is_saved(option))
-      toml += fmt::format("{}{} = {}\n", option.is_given ? "" : "# ", option.name, option.show());
+    if (const std::string value = saved_value(option); !value.empty())
+      toml += fmt::format("{}{} = {}\n", option.is_given ? "" : "# ", option.name, value);
   }
   return toml;
 }
@@ -119,7 +160,15 @@ std::string OptionSet::to_toml() const {
 std::map<std::string, std::string> OptionSet::saved_values() const {
   std::map<std::string, std::string> values;
   for (const Option& option : options_) {
-    if (is_saved(option)) values[option.name] = option.show();
+    if (const std::string value = saved_value(option); !value.empty()) values[option.name] = value;
+  }
+  return values;
+}
+
+std::map<std::string, std::string> OptionSet::inherited_values() const {
+  std::map<std::string, std::string> values;
+  for (const Option& option : options_) {
+    if (option.is_inherited) values[option.spelling()] = plain_value(option);
   }
   return values;
 }

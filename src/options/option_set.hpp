@@ -52,8 +52,10 @@ struct Option {
   Option& per_rank() { return mark(is_per_rank); }
   /// Keeps the option out of a run's settings.toml.
   Option& unsaved() { return mark(is_unsaved); }
-  /// Requires a resumed run to have the same value. Checkpoints store the value as text, which
-  /// `value` supplies if it is given.
+  /// Gives a resumed run the earlier value, unless the user gives another.
+  Option& inherited() { return mark(is_inherited); }
+  /// Requires a resumed run to have the same value, which it inherits. Checkpoints store the value
+  /// as text, which `value` supplies if it is given.
   Option& fixed(std::function<std::string()> value = {});
   /// Makes it an error to give the option while the condition holds.
   Option& ineffective(Condition condition) {
@@ -87,7 +89,9 @@ struct Option {
   bool is_per_rank = false;
   bool is_unsaved = false;
   bool is_fixed = false;
-  bool is_given = false;
+  bool is_inherited = false;
+  bool is_given = false;     ///< Whether the user has set it, if only to false.
+  bool is_restored = false;  ///< Whether it has its value from the run that is resumed.
 
  private:
   Option& mark(bool& property) {
@@ -172,6 +176,17 @@ class OptionSet {
   void set(const std::string& name, const Values& values, const std::string& origin = "");
   /// Returns whether the user has set an option. A toggle that was set to false does not count.
   bool has(const std::string& name) const;
+  /// Returns whether an option is still to be decided, since neither the user nor a resumed run
+  /// has given it a value.
+  bool is_open(const std::string& name) const;
+  /// Sets an open option to a default that depends on the data. Returns the flag as a user would
+  /// write it, after a space, or else empty text if that changed nothing.
+  std::string suggest(const std::string& name, const std::string& value);
+  /// Gives the open options the values of an earlier run, and then runs the checks again. The
+  /// arguments are that run's `inherited_values` and `fixed_values`. A fixed option that neither
+  /// has is newer than the run, and keeps its plain default.
+  void inherit(const std::map<std::string, std::string>& inherited,
+               const std::map<std::string, std::string>& fixed);
   /// Returns the condition that an option is, or is not, set.
   Condition with(const std::string& name) const;
   Condition without(const std::string& name) const;
@@ -191,6 +206,8 @@ class OptionSet {
   std::string to_toml() const;
   /// Returns the same options by name, each with its value in TOML.
   std::map<std::string, std::string> saved_values() const;
+  /// Returns the options that a resumed run inherits, with values that `set` takes.
+  std::map<std::string, std::string> inherited_values() const;
   /// Returns the options that a resumed run must repeat, as in {"--batch-size", "1000"}.
   std::map<std::string, std::string> fixed_values() const;
   /// Returns their defaults in the same form, as far as those are known without the data.
@@ -200,6 +217,7 @@ class OptionSet {
 
  private:
   Option& add(Option option);
+  const Option& at(const std::string& name) const;
   Option& choice(std::string name, const Values& names,
                  const std::function<void(const std::string&)>& assign,
                  const std::function<std::string()>& get, std::string help);

@@ -158,7 +158,7 @@ void Synchronizer::all_gather(std::span<float> values) {
 }
 
 void Synchronizer::save(io::ArraySink& sink) {
-  all_gather(network_.weights());
+  gather_weights();
   for (const nn::Parameter* parameter : network_.parameters())
     sink.write(io::weights_array(parameter->name), parameter->master, parameter->dimensions);
   for (std::size_t kind = 0; const auto& name : kernels::state_names(update_.optimizer)) {

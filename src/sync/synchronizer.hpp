@@ -63,6 +63,10 @@ class Synchronizer {
   /// Waits until the network holds the new weights. Returns the sum of the ranks' totals.
   virtual StepTotals finish_step(const StepTotals& mine);
 
+  /// Brings all of the network's fp32 weights up to date on this rank. In bf16, a step does that
+  /// only for the rank's own segments.
+  void gather_weights() { all_gather(network_.weights()); }
+
   /// Writes the network's weights and the optimiser's state, as arrays named by parameter.
   void save(io::ArraySink& sink);
   /// Reads what `save` has written, on any number of ranks.

@@ -21,8 +21,10 @@ inline bool beats_best_pass(const nn::Evaluation& result, const Progress& progre
 
 /// Records the result of the pass that has just ended. Returns whether the pass is a plateau, after
 /// which the learning rate may drop. A plateau counts towards --patience unless the model is still
-/// learning, which a falling loss or a class that it has yet to learn indicates.
-inline bool record_pass(const nn::Evaluation& result, bool is_best, Progress& progress) {
+/// learning. A falling loss indicates that, and if `waits_for_all_classes` is set, so does a class
+/// that it has yet to learn.
+inline bool record_pass(const nn::Evaluation& result, bool is_best, bool waits_for_all_classes,
+                        Progress& progress) {
   const bool is_loss_falling = progress.best_step && result.loss < progress.lowest_loss;
   if (is_loss_falling || !progress.best_step) progress.lowest_loss = result.loss;
   if (is_best) {
@@ -31,8 +33,8 @@ inline bool record_pass(const nn::Evaluation& result, bool is_best, Progress& pr
     progress.best_loss = result.loss;
   }
   const bool is_plateau = !is_best && !progress.repeats_validation;
-  const bool is_learning =
-      result.has_unlearnt_class || (is_loss_falling && std::isfinite(result.constant_loss));
+  const bool is_learning = (waits_for_all_classes && result.has_unlearnt_class) ||
+                           (is_loss_falling && std::isfinite(result.constant_loss));
   progress.passes_since_best = is_plateau && !is_learning ? progress.passes_since_best + 1 : 0;
   return is_plateau;
 }

@@ -49,6 +49,7 @@ Progress Checkpoints::restore() {
   Progress progress =
       stored.value_or(Progress{.is_validation_pending = task.is_warm_start() && !digest.empty()});
   progress.fixed_settings = fixed_settings();
+  progress.inherited_options = declared.inherited_values();
   progress.learning_rate = options.learning_rate;
   if (!digest.empty()) progress.validation_digest = digest;
   return progress;
@@ -107,6 +108,7 @@ std::optional<Progress> Checkpoints::load_newest(const std::string& digest) {
   }
   task.load(*file);
   synchronizer.load(*file);
+  average.load(*file);
   if (has_site_state) {
     across->set_lineage(stored.at_site.lineage);
     across->load_site(*file);
@@ -178,8 +180,11 @@ void Checkpoints::write(const Progress& progress) {
   });
   RootWriter file(site_, folder_.path_to_write(progress.step), io::kCheckpointFormat, newest);
   progress.save(file);
-  task.save(file);
-  synchronizer.save(file);
+  average.apply_during([&] {
+    task.save(file);
+    synchronizer.save(file);
+    average.save(file);
+  });
   if (!progress.at_site.method.empty()) across->save_site(file);
   require_ownership();
   file.commit();

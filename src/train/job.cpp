@@ -19,14 +19,13 @@ double RunParts::mean_over_sites(double value) const {
   return mean;
 }
 
-Job::Job(const comm::Cluster& cluster, const Options& options, const options::OptionSet& declared)
-    : sites_(find_sites(cluster, options.sites)),
-      options_(options),
-      declared_(declared),
-      settings_toml_(declared.to_toml()),
-      saved_options_(declared.saved_values()) {
+Job::Job(const comm::Cluster& cluster, const Options& options, options::OptionSet& declared)
+    : sites_(find_sites(cluster, options.sites)), options_(options), declared_(declared) {
   check_output_folder(sites_, options);
-  earlier_run_ = peek_fixed_settings(sites_, options);
+  if (const std::optional<EarlierRun> earlier = peek_earlier_run(sites_, options)) {
+    earlier_run_ = earlier->fixed_settings;
+    if (options.resume) declared.inherit(earlier->inherited_options, earlier->fixed_settings);
+  }
   if (!options.trace_path.empty()) trace_origin_ = start_trace(cluster.world);
   if (options.max_seconds > 0) stop::set_budget(options.max_seconds);
   preparations_.emplace("before the first step, with nothing new to save; repeat the command");
@@ -52,13 +51,15 @@ Result Job::run(Task& task, double share) {
   }
   if (options_.clip_norm > 0) synchronizer->clip_gradients(options_.clip_norm);
   if (sites_.here.world.size() > 1) log::info("all-reduce: {}", synchronizer->describe());
-  const RunParts parts{sites_,    shares, options_,      saved_options_,
-                       declared_, task,   *synchronizer, across};
+  WeightAverage average(task, *synchronizer, options_.averages_weights);
+  const Settings saved_options = declared_.saved_values();
+  const RunParts parts{sites_, shares,        options_, saved_options, declared_,
+                       task,   *synchronizer, across,   average};
   Checkpoints checkpoints(parts);
   Progress progress = checkpoints.restore();
   comm::check_for_stop(world);
   preparations_.reset();
-  checkpoints.open_folder(settings_toml_, progress);
+  checkpoints.open_folder(declared_.to_toml(), progress);
 
   const stop::Cause cause = run_loop({parts, checkpoints, progress, timer_, summary_});
   timeline::enter("finish");

@@ -5,6 +5,7 @@
 #include "core/stop.hpp"
 #include "train/options.hpp"
 #include "train/summary.hpp"
+#include "train/weight_average.hpp"
 
 namespace rondo::train {
 
@@ -24,6 +25,7 @@ struct RunParts {
   sync::Synchronizer& synchronizer;
   /// The same object as `synchronizer` if there are several sites, or else null.
   sync::AcrossSites* across;
+  WeightAverage& average;
 
   /// Collective. Returns the mean of a value over the sites, weighted by their examples.
   double mean_over_sites(double value) const;
@@ -34,8 +36,9 @@ struct RunParts {
 class Job {
  public:
   /// Collective. Throws if the output folder holds files that the options do not allow the run to
-  /// replace. Both sets of options must outlive the job.
-  Job(const comm::Cluster& cluster, const Options& options, const options::OptionSet& declared);
+  /// replace. If the job resumes a run, the options that the user has left out get that run's
+  /// values. Both sets of options must outlive the job.
+  Job(const comm::Cluster& cluster, const Options& options, options::OptionSet& declared);
 
   /// Returns the fixed settings of the run that the output folder holds, if any. This job resumes
   /// or replaces that run.
@@ -55,9 +58,6 @@ class Job {
   comm::Sites sites_;
   const Options& options_;
   const options::OptionSet& declared_;
-  // These are the options as the user gave them, before the task fills in any from its data.
-  std::string settings_toml_;
-  Settings saved_options_;
   std::optional<Settings> earlier_run_;
   Stopwatch watch_;
   PhaseTimer timer_;

@@ -108,6 +108,7 @@ class Loop : LoopParts {
     progress.loss = totals.loss * scale;
     require_finite(progress.loss, "the loss");
     divergence_.add_step(progress.loss);
+    average.add(progress.step);
     ++summary.steps;
     summary.examples += examples;
     run_log_.count_step(examples);
@@ -231,7 +232,7 @@ class Loop : LoopParts {
   bool validate() {
     std::optional<nn::Evaluation> result;
     run_between_steps("validate", "validation_seconds", [&] {
-      result = try_validate();
+      average.apply_during([&] { result = try_validate(); });
       if (across != nullptr) across->barrier(progress.step);
     });
     progress.is_validation_pending = comm::max(comm_, !result);
@@ -242,7 +243,8 @@ class Loop : LoopParts {
 
     const bool is_best = beats_best_pass(*result, progress) && !would_replace_by_diverged_model();
     report(*result, is_best);
-    const bool is_plateau = is_pass_end() && record_pass(*result, is_best, progress);
+    const bool is_plateau =
+        is_pass_end() && record_pass(*result, is_best, options.waits_for_all_classes, progress);
     if (is_plateau && options.plateau_factor < 1) {
       progress.rate_factor *= options.plateau_factor;
       log::info("the learning rate drops to {:.3g}", rate_at(progress.step + 1));
@@ -325,8 +327,19 @@ class Loop : LoopParts {
     if (summary.steps == 0) log::info("the run was finished already");
     log::info("the model is {}, from pass {}", checkpoints.path_of(progress.model_step).string(),
               pass_of(progress.model_step));
+    report_if_cut_short();
     if (!best_flaw_.empty()) log::warning("in validation, that model {}", best_flaw_);
     return stop::Cause::none;
+  }
+
+  /// Says so if the run has reached its set length or its limit with the best of several passes.
+  void report_if_cut_short() const {
+    if (!has_best() || progress.model_step != progress.step || pass_of(progress.step) < 2) return;
+    constexpr std::string_view text =
+        "the run was cut short while it was still improving; to go on, repeat it with --resume and "
+        "a higher --num-passes or --max-steps";
+    if (options.has_set_length) return log::line(text);
+    log::warning("{}", text);
   }
 
   const comm::Communicator& comm_ = sites.job.world;

@@ -57,7 +57,8 @@ void declare_optimization(OptionSet& options, Options& training) {
       .common()
       .fixed();
   options.number("learning-rate", training.learning_rate, {0.0, 3e38}, "The learning rate")
-      .common();
+      .common()
+      .inherited();
   options.number("warmup-steps", training.warmup_steps, {1, kMaxCount},
                  "Raise the learning rate linearly over the first N steps");
   options
@@ -67,6 +68,10 @@ void declare_optimization(OptionSet& options, Options& training) {
       .fixed();
   options.number("clip-norm", training.clip_norm, {1e-9, 1e30},
                  "Clip each step's gradients to this global norm");
+  options
+      .toggle("average-weights", training.averages_weights,
+              "Validate and serve a running average of the weights")
+      .fixed();
   options
       .number("seed", training.seed, {0, std::numeric_limits<std::int64_t>::max()},
               "Seeds the initial weights, the shuffling and all other randomness")
@@ -188,6 +193,8 @@ void declare_sites(OptionSet& options, Options& training) {
           "--table-update whole changes every row, which --sync-every and --wan auto do not "
           "exchange");
     }
+    if (training.averages_weights && link.has_local_steps())
+      throw bad_input("--average-weights needs the same weights at all sites after each step");
   });
 }
 

@@ -24,6 +24,8 @@ struct Options {
   std::size_t passes = 10;
   std::size_t max_steps = 0;
   std::size_t patience = 0;
+  /// Whether passes in which some class is never predicted are exempt from `patience`.
+  bool waits_for_all_classes = true;
   bool skips_validation = false;
   double max_seconds = 0;
 
@@ -33,6 +35,7 @@ struct Options {
   double plateau_factor = 1;
   double clip_norm = 0;
   double weight_decay = 0;
+  bool averages_weights = false;
   EmbeddingOptions embeddings;
   std::uint64_t seed = 0;
   std::optional<Precision> precision;

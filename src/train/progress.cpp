@@ -18,6 +18,8 @@ Progress parse(const io::Json& json) {
   auto progress = json.get<Progress>();
   const auto best_step = json.at("best_step").get<std::size_t>();
   if (best_step > 0 || json.value("start_is_best", false)) progress.best_step = best_step;
+  progress.inherited_options =
+      json.value("options", Settings{{"--learning-rate", fmt::to_string(progress.learning_rate)}});
   progress.best_loss = json.value("best_loss", 0.0);
   progress.lowest_loss = json.value("lowest_loss", 0.0);
   progress.is_validation_pending = json.value("owes_validation", false);
@@ -42,6 +44,7 @@ std::optional<Progress> Progress::peek(const io::Path& path) {
 
 void Progress::save(io::ArraySink& sink) const {
   io::Json& json = sink.metadata()["training"] = *this;
+  json["options"] = inherited_options;
   json["best_step"] = best_step.value_or(0);
   if (best_step) json.update({{"best_loss", best_loss}, {"lowest_loss", lowest_loss}});
   if (best_step == 0) json["start_is_best"] = true;

@@ -19,6 +19,8 @@ struct Progress {
   double loss = 0;       ///< The mean loss of the last step.
   double learning_rate = 0;
   Settings fixed_settings;
+  /// The values that a resumed run takes for the options that its command leaves out.
+  Settings inherited_options;
 
   // The step that ended the best whole pass, and its score, on the validation data that has this
   // digest. Step 0 stands for the model that a warm start began with.

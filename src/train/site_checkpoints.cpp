@@ -52,18 +52,19 @@ void check_output_folder(const comm::Sites& sites, const Options& options) {
   });
 }
 
-std::optional<Settings> peek_fixed_settings(const comm::Sites& sites, const Options& options) {
+std::optional<EarlierRun> peek_earlier_run(const comm::Sites& sites, const Options& options) {
   std::string text;  // The settings travel as JSON.
   comm::on_root(sites.job.world, [&] {
     const RunFolder folder = folder_of_site(options, 0);
     for (auto steps = folder.steps(); !steps.empty() && text.empty(); steps.pop_back()) {
-      const std::optional<Progress> progress = Progress::peek(folder.checkpoint(steps.back()));
-      if (progress) text = io::Json(progress->fixed_settings).dump();
+      const std::optional<Progress> run = Progress::peek(folder.checkpoint(steps.back()));
+      if (run) text = io::Json::array({run->fixed_settings, run->inherited_options}).dump();
     }
   });
   comm::broadcast_all(sites.job.world, text);
   if (text.empty()) return std::nullopt;
-  return io::Json::parse(text).get<Settings>();
+  const io::Json json = io::Json::parse(text);
+  return EarlierRun{json[0].get<Settings>(), json[1].get<Settings>()};
 }
 
 void require_same_at_sites(const comm::Sites& sites, const Settings& settings) {

@@ -21,9 +21,15 @@ void on_site_roots(const comm::Sites& sites, const std::function<void()>& work);
 /// Throws if a site's folder holds an earlier run and neither --resume nor --overwrite was given,
 /// or if it holds another program's files under the names that a run uses.
 void check_output_folder(const comm::Sites& sites, const Options& options);
-/// Returns the settings that a resume must repeat, from the first site's newest readable
-/// checkpoint, if there is one. The checkpoint's digest is not verified.
-std::optional<Settings> peek_fixed_settings(const comm::Sites& sites, const Options& options);
+
+/// What a checkpoint says of its run's settings. `Progress` explains the members.
+struct EarlierRun {
+  Settings fixed_settings;
+  Settings inherited_options;
+};
+/// Returns the settings in the first site's newest readable checkpoint, if there is one. The
+/// checkpoint's digest is not verified.
+std::optional<EarlierRun> peek_earlier_run(const comm::Sites& sites, const Options& options);
 /// Throws unless every site passes the same settings as the first.
 void require_same_at_sites(const comm::Sites& sites, const Settings& settings);
 

@@ -160,7 +160,7 @@ void refuse_to_replace_real_run(const train::Job& job, const ClickTask& task,
 }  // namespace
 
 train::Result Trainer::train(const comm::Cluster& cluster) {
-  const options::OptionSet& declared = options();
+  options::OptionSet& declared = options();
   TrainOptions& options = values_;
   train::Job job(cluster, options.loop, declared);
   const comm::Sites& sites = job.sites();

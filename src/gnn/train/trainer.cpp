@@ -125,7 +125,7 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
     dry_run(cluster);
     return {};
   }
-  const options::OptionSet& declared = options();
+  options::OptionSet& declared = options();
   TrainOptions& options = values_;
   train::Job job(cluster, options.loop, declared);
   const comm::Sites& sites = job.sites();

@@ -153,10 +153,9 @@ class PartSequence {
       if (!open_next()) return false;
       order_ = align_part(first_, source_->info());
     }
-    records_ += own_.note.skipped + own_.rows;
+    records_ += own_.note.skipped + own_.rows + own_.note.line_breaks;
     batch.rows = own_.rows;
     batch.note = own_.note;
-    batch.decimal_mark = own_.decimal_mark.value_or(source_->info().decimal_mark);
     return true;
   }
 
@@ -193,9 +192,9 @@ class PartSequence {
           (io::is_blank_part(file) || io::decompress(file)->peek().empty()))
         continue;
       std::unique_ptr<Source> source = open_source(*input, options_);
-      // A typed part without rows says nothing, unless no other part gives the columns.
+      // Such a part says nothing, unless no other part gives the columns.
       const bool is_needed = starts_.empty() && next_part_ == parts_.size();
-      if (source->info().chunks == 0 && !is_needed) continue;
+      if ((source->info().chunks == 0 || source->info().width() == 0) && !is_needed) continue;
       reader_ = source->read({0, source->info().chunks});
       source_ = std::move(source);
       input_ = std::move(input);

@@ -9,13 +9,13 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "core/range.hpp"
 #include "core/registry.hpp"
+#include "io/dialect.hpp"
 #include "io/file.hpp"
 #include "io/table_folder.hpp"
 #include "io/text_form.hpp"
@@ -30,6 +30,7 @@ struct ColumnData {
   const std::int64_t* integers = nullptr;
   /// An optional bitmap for reals and integers, as in Arrow: bit i is 0 if row i is a null.
   const std::uint8_t* validity = nullptr;
+  io::DecimalMark decimal_mark = io::DecimalMark::point;  ///< That of numbers in `texts`.
 
   bool is_valid(std::size_t row) const {
     return validity == nullptr || ((validity[row / 8] >> (row % 8)) & 1) != 0;
@@ -55,6 +56,7 @@ struct RowNote {
   std::string_view problem;  ///< Why the row has no cells, if decoding it failed.
   /// Whether decoding found that `bytes` is already in the form that `RowWriter` writes.
   bool is_standard = false;
+  std::size_t line_breaks = 0;  ///< Those inside the row's cells. Each counts as a record.
 };
 
 /// Consecutive rows of one chunk. It is valid until the reader moves on.
@@ -63,8 +65,6 @@ struct Batch {
   std::size_t rows = 0;
   std::vector<ColumnData> columns;  ///< A row of text may have more or fewer than its source.
   RowNote note;
-  /// It replaces the source's from this batch on, where the parts of a table differ in it.
-  std::optional<io::DecimalMark> decimal_mark{};
 };
 
 /// Reads some chunks of a source, in order and on one thread.
@@ -99,7 +99,12 @@ class Source {
     char separator =
         '\t';  ///< A proposed schema keeps it, for rows that are scored without a file.
     bool may_lack_last_cells = false;  ///< Whether empty cells at the ends of rows may be missing.
+    io::Dialect dialect{};
+    std::vector<io::DecimalMark> decimal_marks{};  ///< One for each column of text.
 
+    io::DecimalMark mark_of(std::size_t column) const {
+      return column < decimal_marks.size() ? decimal_marks[column] : io::DecimalMark::point;
+    }
     bool has_names() const { return !column_names.empty(); }
     std::size_t width() const { return has_names() ? column_names.size() : unnamed_width; }
   };
@@ -135,10 +140,10 @@ class Cursor {
   /// Moves to the next row. Returns false at the end.
   bool next() {
     for (++row_; row_ >= batch_.rows; row_ = 0) {
+      record_ += std::exchange(batch_.note.line_breaks, 0);
       if (!reader_->next(batch_)) return false;
       record_ += batch_.note.skipped;
       is_decoded_ = false;
-      if (batch_.decimal_mark) decimal_mark_ = *batch_.decimal_mark;
     }
     ++record_;
     return true;
@@ -159,6 +164,9 @@ class Cursor {
     return batch_.note.problem.empty();
   }
   std::size_t width() const { return batch_.columns.size(); }
+  io::DecimalMark decimal_mark(std::size_t column) const {
+    return column < width() ? batch_.columns[column].decimal_mark : io::DecimalMark::point;
+  }
   bool is_text(std::size_t column) const {
     return column < width() && batch_.columns[column].texts != nullptr;
   }
@@ -171,7 +179,7 @@ class Cursor {
     if (!is_text(column)) return typed_number(column);
     const std::string_view cell = batch_.columns[column].texts[row_];
     if (cell.empty()) return {std::numeric_limits<double>::quiet_NaN(), {}};
-    return io::parse_number(cell, decimal_mark_);
+    return io::parse_number(cell, batch_.columns[column].decimal_mark);
   }
 
  private:

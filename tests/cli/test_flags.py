@@ -39,7 +39,7 @@ def test_the_command_line_wins_then_the_environment_then_the_file(rondo):
         ("ctr train --seed 1 --seed=2", "--seed is given 2 times, but takes one value"),
         ("ctr train --no-eval --no_eval", "--no-eval is given 2 times"),
         ("ctr train --config a --config b", "--config is given 2 times"),
-        ("gnn import --edges a.csv --edges b.csv --output g.h5", "--edges is given 2 times"),
+        ("gnn import --edges a.csv --output g.h5 --output h.h5", "--output is given 2 times"),
         ("ctr train --config deep.toml", "deep.toml:2: a key has more than 16 dotted parts"),
         ("ctr train --transform t --sparse-feature-dim 9", "--sparse-feature-dim has no effect"),
         ("ctr train --numeric-min 0,-3", "each need 13 values"),

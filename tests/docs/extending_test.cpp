@@ -54,8 +54,8 @@ TEST_CASE("the example source is imported, and the example graph model learns fr
   folder.write("edges.bin", edges);
   folder.write("nodes.csv", nodes);
   gnn::ImportOptions import;
-  import.edges = folder.path() / "edges.bin";
-  import.nodes = folder.path() / "nodes.csv";
+  import.edges = {folder.path() / "edges.bin"};
+  import.nodes = {folder.path() / "nodes.csv"};
   import.write.output = folder.path() / "graph.h5";
   gnn::import_graph(import);
   CHECK(gnn::Schema::load(io::ArrayFileReader(import.write.output)).total_edges() == count);

@@ -90,20 +90,20 @@ void run_tables(std::string_view input) {
   const test::TempFolder output;
   gnn::ImportOptions options;
   if (bundle.has("edges")) {
-    options.edges = bundle / "edges";
-    if (bundle.has("nodes")) options.nodes = bundle / "nodes";
-    if (bundle.has("train")) options.split_files[0] = bundle / "train";
+    options.edges = {bundle / "edges"};
+    if (bundle.has("nodes")) options.nodes = {bundle / "nodes"};
+    if (bundle.has("train")) options.split_files[0] = {bundle / "train"};
   } else {
     options.source = bundle.folder();
   }
-  options.node_columns = {.id = bundle.text("--id"),
-                          .labels = bundle.list("--label"),
-                          .label_separator = bundle.text("--label-separator"),
-                          .split = bundle.text("--split"),
-                          .features = bundle.list("--features"),
-                          .ignored = bundle.list("--ignore"),
-                          .missing_values = bundle.list("--missing")};
-  options.edge_columns = {{}, bundle.text("--source"), bundle.text("--target")};
+  options.node_flags = {.ids = bundle.list("--id"),
+                        .labels = bundle.list("--label"),
+                        .label_separator = bundle.text("--label-separator"),
+                        .splits = bundle.list("--split"),
+                        .features = bundle.list("--features"),
+                        .ignored = bundle.list("--ignore"),
+                        .missing_values = bundle.list("--missing")};
+  options.edge_flags = {{}, bundle.list("--source"), bundle.list("--target")};
   options.write.output = output.path() / "graph.h5";
   options.write.undirected = bundle.has("--undirected");
   if (!accepts([&] { gnn::import_graph(options); })) return;

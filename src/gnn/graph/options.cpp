@@ -1,6 +1,7 @@
 #include "gnn/graph/options.hpp"
 
 #include "core/error.hpp"
+#include "gnn/graph/import/table_flags.hpp"
 #include "gnn/graph/placement.hpp"
 
 namespace rondo::gnn {
@@ -30,16 +31,29 @@ options::Option& declare_header(OptionSet& options, const std::string& table,
                                 std::optional<bool>& has_header) {
   return options.choice(table + "-header", has_header,
                         {{"auto", std::nullopt}, {"yes", true}, {"no", false}},
-                        "Whether the table of " + table + " has a header");
+                        "Whether the tables of " + table + " have a header");
 }
 
-void declare_node_table(OptionSet& options, ImportOptions& import) {
-  NodeColumns& nodes = import.node_columns;
+/// Declares a list of tables, each of which may have a name in front of it.
+options::Option& declare_tables(OptionSet& options, std::string name, options::Values& tables,
+                                std::string placeholder, std::string help) {
+  options::Option& option = options.paths(std::move(name), tables, std::move(help));
+  option.placeholder = std::move(placeholder);
+  option.inputs = [&tables] {
+    options::Values paths;
+    for (const NamedPath& table : parse_named_paths(tables)) paths.push_back(table.path);
+    return paths;
+  };
+  return option;
+}
+
+void declare_node_tables(OptionSet& options, ImportOptions& import) {
+  NodeFlags& nodes = import.node_flags;
   const Condition no_table = options.without("nodes");
   const Condition no_nodes{[&] { return import.nodes.empty() && !is_directory(import.source); },
                            no_table.text};
-  options.group("The node table");
-  options.text("id-column", nodes.id, "The ids: a column's name, its position from 1, or last")
+  options.group("Node tables (COLUMN applies to each table that has it, and TYPE=COLUMN to one)");
+  options.words("id-column", nodes.ids, "The ids: a column's name, its position from 1, or last")
       .ineffective(no_table);
   options
       .words("label-column", nodes.labels,
@@ -47,7 +61,6 @@ void declare_node_table(OptionSet& options, ImportOptions& import) {
       .ineffective(no_nodes);
   options
       .text("label-separator", nodes.label_separator, "What separates several labels in one cell")
-      .ineffective({[&] { return nodes.labels.size() > 1; }, "on several columns"})
       .ineffective(no_nodes);
   options.words("missing-values", nodes.missing_values, "Labels that mean no label, such as NA")
       .ineffective(no_nodes);
@@ -55,43 +68,37 @@ void declare_node_table(OptionSet& options, ImportOptions& import) {
       .words("feature-columns", nodes.features,
              "The columns of features, or none (default: all other columns)")
       .ineffective(no_nodes);
-  options.words("ignore-columns", nodes.ignored, "Columns to leave out")
-      .ineffective(options.with("feature-columns"))
+  options.words("ignore-columns", nodes.ignored, "Columns to leave out");
+  options
+      .words("keep-columns", nodes.kept,
+             "Columns to use as they are, although a check would leave them out or refuse them")
       .ineffective(no_nodes);
   declare_header(options, "nodes", nodes.has_header).ineffective(no_table);
-  options::Option& split_column =
-      options.text("split-column", nodes.split, "The column that says train, valid or test")
-          .ineffective(no_nodes);
+  options.words("split-column", nodes.splits, "The column that says train, valid or test")
+      .ineffective(no_nodes)
+      .ineffective(options.with("split"));
   for (std::size_t i = 0; i < kSplits.size(); ++i) {
     const std::string split(name_of(kSplits[i]));
-    options
-        .path(split + "-nodes", import.split_files[i],
-              "A file with the ids of the " + split + " split, one on each line")
+    declare_tables(options, split + "-nodes", import.split_files[i], "[TYPE=]TABLE",
+                   "The ids of the " + split + " split, one on each line or in a table")
         .ineffective(no_table)
         .ineffective(options.with("split"));
-    split_column.ineffective({options.with(split + "-nodes").holds, "with lists of nodes"});
   }
-  split_column.ineffective(options.with("split"));
 }
 
-void declare_edge_table(OptionSet& options, ImportOptions& import) {
-  EdgeColumns& edges = import.edge_columns;
+void declare_edge_tables(OptionSet& options, ImportOptions& import) {
+  EdgeFlags& edges = import.edge_flags;
   const Condition is_folder{[&] { return is_directory(import.source); },
                             "on a folder, whose layout says so"};
-  options.group("The edge table");
-  options.text("source-column", edges.source, "The column with the node where an edge starts")
+  options.group("Edge tables (COLUMN applies to each table that has it, RELATION=COLUMN to some)");
+  options.words("source-column", edges.sources, "The column with the node where an edge starts")
       .ineffective(is_folder);
-  options.text("target-column", edges.target, "The column with the node where an edge ends");
+  options.words("target-column", edges.targets, "The column with the node where an edge ends")
+      .ineffective(is_folder);
   declare_header(options, "edges", edges.has_header).ineffective(is_folder);
-  options
-      .toggle("skip-dangling-edges", import.skips_dangling_edges,
-              "Leave out edges to unknown nodes even if they are more than 5% of all")
-      .ineffective({[&] { return import.nodes.empty() && !is_directory(import.source); },
-                    "without --nodes"});
-  options.add_check([&] {
-    if (options.has("source-column") != options.has("target-column"))
-      throw bad_input("--source-column and --target-column go together");
-  });
+  options.toggle("skip-dangling-edges", import.skips_dangling_edges,
+                 "Leave out edges with an empty id, and those to unknown nodes even if they are "
+                 "more than 5% of all");
 }
 
 }  // namespace
@@ -100,8 +107,10 @@ void declare(OptionSet& options, ImportCommandOptions& import) {
   import.write.undirected = true;
   options.path("source", import.source, "An OGB, NumPy, DGL CSVDataset or LINQS folder")
       .positional();
-  options.path("edges", import.edges, "A table with two node ids in each row");
-  options.path("nodes", import.nodes, "A table with each node's id, label and features")
+  declare_tables(options, "edges", import.edges, "[SOURCE:RELATION:TARGET=]TABLE",
+                 "Tables with two node ids in each row: text, Parquet or a folder of parts");
+  declare_tables(options, "nodes", import.nodes, "[TYPE=]TABLE",
+                 "Tables with each node's id, label and features")
       .ineffective({options.with("source").holds, "with a source; use --edges"});
   options.toggle("directed", import.is_directed,
                  "Add no reverse edges, so that a node learns only from the edges that end at it");
@@ -115,13 +124,14 @@ void declare(OptionSet& options, ImportCommandOptions& import) {
                 "The most memory that the import may use, as in 2GiB");
   options.add_check([&] {
     if (import.source.empty() == import.edges.empty())
-      throw bad_input("name either a source folder, or tables with --edges and --nodes");
+      throw bad_input(
+          "name either a source folder, ahead of the flags, or tables with --edges and --nodes");
     if (options.has("directed") && options.has("undirected"))
       throw bad_input("choose --directed or --undirected");
     if (import.is_directed) import.write.undirected = false;
   });
-  declare_node_table(options, import);
-  declare_edge_table(options, import);
+  declare_node_tables(options, import);
+  declare_edge_tables(options, import);
 }
 
 void declare(OptionSet& options, GenerateOptions& generate) {

@@ -11,7 +11,7 @@ struct ScoreOptions {
   io::Path graph_path;
   std::optional<Precision> precision = Precision::fp32;
   StorageOptions storage;
-  io::Path output_path;  ///< This receives the summary of `test`, or the lines of `infer`.
+  io::Path output_path;  ///< This receives the summary of `test`, or the rows of `infer`.
 };
 
 struct TestOptions : ScoreOptions {

@@ -11,12 +11,11 @@
 #include "gnn/graph/import/import.hpp"
 #include "gnn/storage/memory_plan.hpp"
 #include "gnn/train/commands.hpp"
+#include "gnn/train/infer_output.hpp"
 #include "gnn/train/layerwise.hpp"
 #include "gnn/train/precision.hpp"
 #include "gnn/train/training_nodes.hpp"
-#include "io/cells.hpp"
 #include "io/text_output.hpp"
-#include "kernels/elementwise.hpp"
 #include "train/model_files.hpp"
 #include "train/summary.hpp"
 
@@ -119,47 +118,6 @@ std::vector<NodeId> choose_nodes(const comm::Communicator& world, const io::Path
   return nodes;
 }
 
-/// Turns one type's rows into lines of tab-separated cells.
-struct LineFormatter {
-  Output output;
-  const NodeType& type;  // It comes from the model's schema.
-  std::unique_ptr<nn::Objective> objective;
-  NodeNames names;
-  std::string prefix;
-
-  std::string header() const {
-    std::string text = "id";
-    for (const std::string& name : type.classes) text += '\t' + io::as_cell(name);
-    return text + '\n';
-  }
-
-  std::string lines(std::span<const NodeId> nodes, const Tensor& rows) const {
-    Buffer<float> storage;
-    const MatrixView<float> values = matrix_in(storage, rows.rows, rows.columns);
-    kernels::convert(rows, Tensor::of(values));
-    if (!std::ranges::all_of(storage, [](float value) { return std::isfinite(value); })) {
-      throw failure("the model's output is not finite; the features may be too large for it");
-    }
-    Buffer<float> predictions;
-    const nn::Outputs outputs = output == Output::embeddings
-                                    ? nn::Outputs{values, values}
-                                    : nn::predict(*objective, values, predictions);
-    std::string text;
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      text += prefix + io::as_cell(names[nodes[i]]);
-      if (output == Output::predictions) {
-        objective->print(outputs, i, text);
-      } else {
-        for (const float value : std::span(outputs.predictions.row(i), values.columns)) {
-          fmt::format_to(std::back_inserter(text), "\t{}", value);
-        }
-      }
-      text += '\n';
-    }
-    return text;
-  }
-};
-
 }  // namespace
 
 void test(const comm::Cluster& cluster, const TestOptions& options) {
@@ -205,38 +163,35 @@ void infer(const comm::Cluster& cluster, const InferOptions& options) {
   LoadedModel loaded(cluster, *train::open_model(cluster.world, options.model_path), options,
                      &options);
   const Activations outputs = choose_outputs(loaded, options);
-  const bool names_types = outputs.size() - std::ranges::count(outputs, nullptr) > 1;
-  std::map<std::size_t, LineFormatter> formatters;
+  std::map<std::size_t, PrintedType> printed;
   std::vector<std::vector<NodeId>> nodes(outputs.size());
   for (std::size_t type = 0; type < outputs.size(); ++type) {
     if (outputs[type] == nullptr) continue;
+    const Schema& trained = loaded.model.schema();
     const NodeType& given = loaded.graph.schema.types[type];
     const NodeNames& names = loaded.names.at(type);
-    formatters.emplace(type, LineFormatter{options.output, loaded.model.schema().types[type],
-                                           objective_of(loaded.model.schema(), type), names,
-                                           names_types ? io::as_cell(given.name) + '\t' : ""});
+    printed.emplace(type, PrintedType{&trained.types[type], given.name, names,
+                                      objective_of(trained, type), outputs[type]->value.columns()});
     nodes[type] = choose_nodes(world, options.nodes_path, given, names);
   }
+  const InferOutput output(options, std::move(printed));
 
-  std::optional<io::TextOutput> file;
-  comm::on_root(world, [&] {
-    file.emplace(options.output_path);
-    if (options.output == Output::probabilities) file->write(formatters.begin()->second.header());
-  });
+  std::unique_ptr<table::TableWriter> file;
+  comm::on_root(world, [&] { file = output.open(); });
   std::vector<std::string> texts(thread_count());
   const auto write = [&](std::size_t type, std::span<const NodeId> chunk, const Tensor& rows) {
     comm::together(world, [&] {
       on_threads(texts.size(), [&](std::size_t thread) {
         const Range share = Range{0, chunk.size()}.share(thread, texts.size());
-        texts[thread] = formatters.at(type).lines(share.of(chunk), rows.slice_rows(share));
+        texts[thread] = output.encode(type, share.of(chunk), rows.slice_rows(share));
       });
     });
     comm::stream_to_root(world, std::accumulate(texts.begin(), texts.end(), std::string()),
-                         [&](std::string_view text) { file.value().write(text); });
+                         [&](std::string_view text) { file->write(text); });
   };
   run_layerwise(loaded.model, loaded.graph, {nodes.begin(), nodes.end()},
                 TargetAssignment::in_order, outputs, write);
-  comm::on_root(world, [&] { file.value().commit(); });
+  comm::on_root(world, [&] { file->commit(); });
   loaded.storage.finish();
 }
 

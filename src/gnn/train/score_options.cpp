@@ -67,10 +67,12 @@ void declare(options::OptionSet& options, InferOptions& infer) {
                   {"probabilities", Output::probabilities},
                   {"embeddings", Output::embeddings}},
                  "What to print after each id; embeddings are the last hidden layer");
-  options.path("nodes", infer.nodes_path, "A file with one id on each line (default: all nodes)");
+  options.path("nodes", infer.nodes_path,
+               "The nodes' ids, one on each line or in a table (default: all nodes)");
   options.text("node-type", infer.node_type, "The nodes' type (default: all that have labels)");
-  options.output("output", infer.output_path, io::FileKind::text,
-                 "The file to write (default: standard output)");
+  options.output(
+      "output", infer.output_path, io::FileKind::table,
+      "The file to write; .csv, .parquet and .npy give those formats (default: standard output)");
   declare(options, infer.storage);
 }
 

@@ -191,8 +191,8 @@ TEST_CASE("a typed source gives the same graph as text", "[gnn]") {
                       {.name = "source", .integers = column_of<std::int64_t>(wide_id)}});
   const auto imported = [&](const std::string& extension) {
     gnn::ImportOptions options;
-    options.nodes = forms.path("nodes" + extension);
-    options.edges = forms.path("edges" + extension);
+    options.nodes = {forms.path("nodes" + extension)};
+    options.edges = {forms.path("edges" + extension)};
     options.write.output = forms.path("graph.h5");
     CHECK_THAT(gnn::import_graph(options), says("200 nodes, 0 isolated, 1 feature, 3 classes"));
     const io::File file = io::File::open(options.write.output);

@@ -7,7 +7,8 @@
 
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "gnn/graph/import/tables.hpp"
+#include "gnn/graph/import/edge_table.hpp"
+#include "gnn/graph/import/table_flags.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -17,7 +18,11 @@ constexpr std::size_t kMaxMetaBytes = 256U << 10U;
 class DglReader {
  public:
   DglReader(const io::Path& folder, const ImportOptions& options, GraphBuilder& builder)
-      : folder_(folder), meta_path_(folder / "meta.yaml"), options_(options), builder_(builder) {}
+      : folder_(folder),
+        meta_path_(folder / "meta.yaml"),
+        options_(options),
+        builder_(builder),
+        flags_(options) {}
 
   void read() {
     const io::File file = io::File::open(meta_path_);
@@ -26,11 +31,12 @@ class DglReader {
       const YAML::Node meta = YAML::Load(file.read_text(0, file.size()));
       read_settings(meta);
       for (const YAML::Node& entry : list(meta, "node_data")) read_nodes(entry);
-      refuse_unused_columns();
+      flags_.require_used();
       for (const YAML::Node& entry : list(meta, "edge_data")) read_edges(entry);
     } catch (const YAML::Exception& error) {
       throw bad_input("{}: {}", place_of(error.mark), error.msg);
     }
+    flags_.require_ignored_used();
     warn_of_unlisted_tables();
   }
 
@@ -86,7 +92,7 @@ class DglReader {
     refuse_repeated_keys(entry);
     const io::Path path = folder_ / entry["file_name"].as<std::string>();
     tables_.insert(path.lexically_normal());
-    return {io::File::open(path), given_header(true, separator_)};
+    return {{path}, given_header(true, separator_)};
   }
 
   /// DGL's names for the only type and relation become Rondo's.
@@ -94,34 +100,26 @@ class DglReader {
     return std::string(name == "_V" ? kOnlyType : name == "_E" ? kOnlyRelation : name);
   }
 
+  /// Makes the table refuse the rows of a second graph. Returns the column that says which graph a
+  /// row belongs to, if there is one.
+  static std::optional<std::string> require_one_graph(const YAML::Node& entry, Table& table) {
+    const auto name = entry["graph_id_field"].as<std::string>("graph_id");
+    const std::optional<std::size_t> column = table.find({to_lower(name)});
+    if (!column) return std::nullopt;
+    table.require_one_value(
+        *column, "this DGL dataset has several graphs, and Rondo takes one; import each by itself");
+    return name;
+  }
+
   void read_nodes(const YAML::Node& entry) {
     Table table = open_table(entry);
     NodeDraft& nodes =
         builder_.add_type(own_name(entry["ntype"].as<std::string>("_V")), place_of(entry.Mark()));
-    NodeColumns columns = options_.node_columns;
-
+    NodeColumns columns = flags_.columns_of(table, nodes.type.name);
     columns.id = entry["node_id_field"].as<std::string>("node_id");
-    // The tables of a heterograph differ, so an option applies to those that have its column.
-    const std::vector<std::string>& header = table.info().column_names;
-    const auto is_absent = [&](const std::string& name) {
-      const bool is_there =
-          name == "none" || std::ranges::count(header, to_lower(name), to_lower) > 0;
-      is_used_[name] |= is_there;
-      return !is_there;
-    };
-    for (auto* names : {&columns.labels, &columns.features, &columns.ignored}) {
-      std::erase_if(*names, is_absent);
-    }
-    if (columns.labels.empty() && !options_.node_columns.labels.empty()) columns.labels = {"none"};
-    if (!columns.split.empty() && is_absent(columns.split)) columns.split.clear();
+    if (const auto graph_id = require_one_graph(entry, table)) columns.ignored.push_back(*graph_id);
+    origins_.try_emplace(&nodes, table, table.require(columns.id, "node_id_field"));
     read_node_table(table, options_, columns, Dialect::dgl, nodes);
-  }
-
-  void refuse_unused_columns() const {
-    for (const auto& [name, is_used] : is_used_) {
-      if (is_used) continue;
-      throw bad_input("{}: no node table has a column {}", meta_path_.string(), quote(name));
-    }
   }
 
   void read_edges(const YAML::Node& entry) {
@@ -134,10 +132,18 @@ class DglReader {
     EdgeDraft& relation =
         builder_.add_relation(builder_.find_type(own_name(names[0]), place), own_name(names[1]),
                               builder_.find_type(own_name(names[2]), place), place);
+    require_one_graph(entry, table);
+    flags_.note_edge_table(table, relation.name);
+    const auto end_at = [&](NodeDraft* nodes, const char* field, const char* usual) {
+      const auto column = entry[field].as<std::string>(usual);
+      return EdgeEnd{nodes, &origins_.at(nodes), table.require(column, field)};
+    };
     read_edge_table(table,
-                    {true, entry["src_id_field"].as<std::string>("src_id"),
-                     entry["dst_id_field"].as<std::string>("dst_id")},
-                    options_.skips_dangling_edges, relation);
+                    {.ends = {end_at(relation.source, "src_id_field", "src_id"),
+                              end_at(relation.target, "dst_id_field", "dst_id")},
+                     .has_header = true,
+                     .skips_dangling_edges = options_.skips_dangling_edges},
+                    relation);
   }
 
   io::Path folder_;
@@ -145,8 +151,9 @@ class DglReader {
   const ImportOptions& options_;
   GraphBuilder& builder_;
   std::optional<char> separator_;
-  std::set<io::Path> tables_;            // Those that have been opened.
-  std::map<std::string, bool> is_used_;  // The columns that the options name.
+  std::set<io::Path> tables_;  // Those that have been opened.
+  NodeFlagMatcher flags_;
+  std::map<const NodeDraft*, NodeOrigin> origins_;
 };
 
 }  // namespace

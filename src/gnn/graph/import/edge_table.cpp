@@ -1,181 +1,211 @@
-// Reads an edge table. It looks up each row's two ids among the nodes, or makes nodes of them if
-// there is no node table, and checks for the mistakes that would silently give a wrong graph.
+// Reads an edge table's rows. It looks up each id in its type's node table, or makes a node of it
+// if the type has no table.
+#include "gnn/graph/import/edge_table.hpp"
+
 #include <algorithm>
+#include <cmath>
 
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "gnn/graph/import/tables.hpp"
 
 namespace rondo::gnn {
 namespace {
 
-const Table::Names kSourceNames{"src", "source", "src_id", "source_id", "from", "fromnodeid"};
-const Table::Names kTargetNames{"dst", "target",   "dst_id",      "target_id",
-                                "to",  "tonodeid", "destination", "dest"};
+constexpr NodeId kNoNode = ~NodeId{0};
+constexpr std::size_t kNoNumber = ~std::size_t{0};
 
-/// Returns the columns of the source and the target.
-std::array<std::size_t, 2> find_ends(const Table& table, const EdgeColumns& wanted) {
-  if (!wanted.source.empty()) {
-    return {table.require(wanted.source, "the sources' column"),
-            table.require(wanted.target, "the targets' column")};
+/// Returns the value of a cell that is a whole number of up to nine digits, in its usual spelling.
+std::size_t small_number(table::Cursor& row, std::size_t column) {
+  if (!row.is_text(column)) {
+    const double value = row.number(column).value;
+    const bool is_small = value >= 0 && value < 1e9 && value == std::floor(value);
+    return is_small ? static_cast<std::size_t>(value) : kNoNumber;
   }
-  const auto source = table.find(kSourceNames);
-  const auto target = table.find(kTargetNames);
-  if (source && target) return {*source, *target};
-  const std::size_t first = table.width() == 3 && table.is_unnamed(0) ? 1 : 0;
-  if (table.width() == first + 2) return {first, first + 1};
-  throw table.error("expected two ids a row, but found {}{}", count_of(table.width(), "column"),
-                    table.width() > 2 ? "; choose with --source-column and --target-column" : "");
+  const std::string_view text = row.text(column);
+  if (text.empty() || text.size() > 9 || (text.size() > 1 && text[0] == '0')) return kNoNumber;
+  std::size_t value = 0;
+  for (const char c : text) {
+    if (c < '0' || c > '9') return kNoNumber;
+    value = 10 * value + static_cast<std::size_t>(c - '0');
+  }
+  return value;
 }
 
-void log_unused_columns(const Table& table, const std::array<std::size_t, 2>& ends) {
+/// Finds the nodes of one type. Most large graphs count their nodes from 0 or 1, so an id that is a
+/// small number is also noted in an array, where it is found again without text or hashing.
+class NodeFinder {
+ public:
+  explicit NodeFinder(const EdgeEnd& end)
+      : nodes_(*end.nodes), makes_nodes_(end.origin == nullptr) {
+    if (!nodes_.ids) nodes_.ids.emplace();
+  }
+
+  /// Returns the node in a cell of the current row, or `kNoNode`.
+  NodeId find(Table& table, std::size_t column) {
+    const std::size_t number = small_number(table.row(), column);
+    if (number < by_number_.size() && by_number_[number] != kNoNode) return by_number_[number];
+    const std::optional<NodeId> node = ids().find_id(table.row().text(column));
+    if (!node) return kNoNode;
+    // The array takes at most 8 bytes a node, which is less than sorting the edges does later.
+    if (number < 2 * ids().size()) {
+      if (number >= by_number_.size()) by_number_.resize(number + 1, kNoNode);
+      by_number_[number] = *node;
+    }
+    return *node;
+  }
+
+  /// Returns the node in a cell that is not empty, and makes it if it is new.
+  NodeId add(Table& table, const EdgeEnd& end) {
+    const std::string_view id = table.row().text(end.column);
+    if (const std::optional<NodeId> node = ids().find_id(id)) return *node;
+    if (ids().size() == kMaxNodes) nodes_.set_count(kMaxNodes + 1, table.place());
+    inspect(id, table, end);
+    const bool has_exponent = id.find("e+") != std::string_view::npos;
+    return ids().add(has_exponent ? as_whole_number(id).value_or(std::string(id)) : id);
+  }
+
+  void finish(const Table& table) {
+    if (!makes_nodes_) return;
+    if (!suspect_.empty() && !has_text_)
+      throw bad_input("{}; correct or remove that row", suspect_);
+    nodes_.set_count(ids().size(), table.name());
+  }
+
+ private:
+  NameIndex& ids() { return nodes_.ids.value(); }
+
+  /// Among ids that are all numbers, a mark of a missing value or a rounded number would join
+  /// unrelated edges, so this looks out for those.
+  void inspect(std::string_view id, const Table& table, const EdgeEnd& end) {
+    const bool is_numeric = io::is_number(id);
+    if (is_numeric && end.is_guessed && table.width() > 2) {
+      if (const double value = io::parse_number(id).value; value != std::floor(value)) {
+        throw ask_for_ends(table, fmt::format("{} has the fraction {}, which is hardly an id",
+                                              table.describe(end.column), quote(id)));
+      }
+    }
+    const bool is_rounded = is_numeric && id.find("E+") != std::string_view::npos;
+    if (!is_rounded && (is_numeric || !(io::looks_missing(id) || id == "<NA>"))) {
+      has_text_ |= !is_numeric;
+    } else if (suspect_.empty()) {
+      suspect_ =
+          fmt::format("{}: {} in {} {}", table.place(), quote(id), table.describe(end.column),
+                      is_rounded ? "is an id that a spreadsheet has rounded"
+                                 : "marks a missing id, where the others are numbers");
+    }
+  }
+
+  NodeDraft& nodes_;
+  bool makes_nodes_;
+  std::vector<NodeId> by_number_;
+  std::string suspect_;  // The first doubtful id, with its place.
+  bool has_text_ = nodes_.ids && nodes_.ids->size() > 0 && !io::is_number((*nodes_.ids)[0]);
+};
+
+class EdgeTableReader {
+ public:
+  EdgeTableReader(Table& table, const EdgeLayout& layout)
+      : table_(table), layout_(layout), ends_(layout.ends) {
+    finders_.emplace_back(ends_[0]);
+    if (ends_[1].nodes != ends_[0].nodes) finders_.emplace_back(ends_[1]);
+  }
+
+  EdgeCounts read(EdgeDraft& relation) && {
+    counts_.edges.begin = relation.edges.size();
+    while (table_.next()) {
+      std::array nodes{finder(0).find(table_, ends_[0].column),
+                       finder(1).find(table_, ends_[1].column)};
+      if ((nodes[0] != kNoNode && nodes[1] != kNoNode) || complete(nodes))
+        relation.edges.push_back({nodes[0], nodes[1]});
+    }
+    counts_.edges.end = relation.edges.size();
+    relation.dangling += counts_.dangling;
+    for (NodeFinder& nodes : finders_) nodes.finish(table_);
+    return std::move(counts_);
+  }
+
+ private:
+  NodeFinder& finder(std::size_t side) { return side == 0 ? finders_.front() : finders_.back(); }
+  std::string_view id_at(std::size_t side) { return table_.row().text(ends_[side].column); }
+
+  /// Makes the row's new nodes, unless the edge dangles. Returns whether it has both nodes then.
+  bool complete(std::array<NodeId, 2>& nodes) {
+    bool dangles = false;
+    for (std::size_t side = 0; side < 2; ++side) {
+      if (nodes[side] != kNoNode || (ends_[side].origin == nullptr && !id_at(side).empty()))
+        continue;
+      note_unknown(side);
+      dangles = true;
+    }
+    if (dangles) {
+      ++counts_.dangling;
+      counts_.fit_swapped += fits_swapped() ? 1 : 0;
+      return false;
+    }
+    for (std::size_t side = 0; side < 2; ++side) {
+      if (nodes[side] == kNoNode) nodes[side] = finder(side).add(table_, ends_[side]);
+    }
+    return true;
+  }
+
+  void note_unknown(std::size_t side) {
+    const EdgeEnd& end = ends_[side];
+    const std::string_view id = id_at(side);
+    if (id.empty() && !layout_.skips_dangling_edges) {
+      throw table_.error("{}: the id is empty; --skip-dangling-edges leaves out such rows",
+                         table_.describe(end.column));
+    }
+    ++counts_.unknown[side];
+    if (!counts_.first_dangling.empty()) return;
+    counts_.first_dangling_end = side;
+    counts_.first_dangling = fmt::format(
+        "{}: {}: {}", table_.place(), table_.describe(end.column),
+        id.empty()
+            ? "the id is empty"
+            : fmt::format("{} {} is not in {}", end.nodes->type.name, quote(id), end.origin->name));
+  }
+
+  bool fits_swapped() {
+    const auto fits = [&](std::size_t side) {
+      const EdgeEnd& end = ends_[side];
+      return !id_at(side).empty() &&
+             (end.origin == nullptr || end.nodes->ids.value().find_id(id_at(1 - side)));
+    };
+    return finders_.size() == 2 && fits(0) && fits(1);
+  }
+
+  Table& table_;
+  const EdgeLayout& layout_;
+  const std::array<EdgeEnd, 2>& ends_;
+  std::vector<NodeFinder> finders_;  // There is one for each type.
+  EdgeCounts counts_;
+};
+
+/// Says which columns are the ends, and names every other one.
+void log_columns(const Table& table, const std::array<EdgeEnd, 2>& ends) {
+  if (table.has_names()) {
+    const std::string& source = table.info().column_names[ends[0].column];
+    const std::string& target = table.info().column_names[ends[1].column];
+    if (io::is_number(source) && source != "0") {
+      log::warning("{} is taken as the header, although it looks like an edge", table.place());
+    } else {
+      log::info("{} names the columns; edges run from {} to {}", table.place(), quote(source),
+                quote(target));
+    }
+  }
   for (std::size_t column = 0; column < table.width(); ++column) {
-    if (column == ends[0] || column == ends[1]) continue;
+    if (column == ends[0].column || column == ends[1].column) continue;
     log::info("{}: {} is left out, since edge features are not supported", table.name(),
               table.describe(column));
   }
 }
 
-/// Throws if the first row may be a header, or the counts of nodes and edges. Without a node table,
-/// only the other edges can show that.
-void check_first_edge(const Table& table, const EdgeDraft& relation, const NameIndex& ids) {
-  const std::size_t others = relation.edges.size() - 1;
-  if (others == 0 || ids.size() < 2) return;
-  std::array<std::size_t, 2> uses{};
-  relation.edges.for_each_chunk([&](std::span<const Edge> edges) {
-    for (const Edge& edge : edges) {
-      if (edge.source < 2) ++uses[edge.source];
-      if (edge.target < 2) ++uses[edge.target];
-    }
-  });
-  const bool is_names = !io::is_number(ids[0]) && uses[0] == 1 && uses[1] == 1;
-  constexpr std::size_t fewest_to_judge = 16;
-  const bool is_counts =
-      others >= fewest_to_judge && ids[1] == std::to_string(others) && uses[1] == 1;
-  if (!is_names && !is_counts) return;
-  throw bad_input("{}: the first row may be an edge or a header; say so with --edges-header",
-                  table.name());
-}
-
-/// Without a node table, every new id makes a node. Among ids that are all numbers, a mark of a
-/// missing value or a rounded number would join unrelated edges, so this looks out for those.
-class NewIds {
- public:
-  NodeId add(std::string_view id, const Table& table, NameIndex& ids) {
-    constexpr std::array<std::string_view, 6> marks{"na", "nan", "null", "none", "\\n", "#n/a"};
-    const bool is_numeric = io::is_number(id);
-    const bool is_rounded = is_numeric && id.find("E+") != std::string_view::npos;
-    if (is_rounded || std::ranges::count(marks, to_lower(id)) > 0) {
-      if (suspect_.empty()) {
-        suspect_ = fmt::format("{}: {} {}", table.place(), quote(id),
-                               is_rounded ? "is an id that a spreadsheet has rounded"
-                                          : "marks a missing id, where the others are numbers");
-      }
-    } else {
-      has_text_ |= !is_numeric;
-    }
-    const bool has_exponent = id.find("e+") != std::string_view::npos;
-    return ids.add(has_exponent ? as_whole_number(id).value_or(std::string(id)) : id);
-  }
-
-  void check() const {
-    if (!suspect_.empty() && !has_text_)
-      throw bad_input("{}; correct or remove that row", suspect_);
-  }
-
- private:
-  std::string suspect_;  // The first such id, with its place.
-  bool has_text_ = false;
-};
-
-void report_dangling(const Table& table, const EdgeDraft& relation, const std::string& first,
-                     bool skips_many) {
-  if (relation.dangling == 0) return;
-  const std::size_t all = relation.dangling + relation.edges.size();
-  if (relation.dangling > relation.edges.size()) {
-    throw bad_input("{}, and {} of the {} name such nodes; do the two tables belong together?",
-                    first, relation.dangling, count_of(all, "edge"));
-  }
-  // Public graphs have a few such edges. More suggest that the node table is incomplete.
-
-  if (!skips_many && relation.dangling > std::max<std::size_t>(10, all / 20)) {
-    throw bad_input(
-        "{}, and {} of the {} name such nodes, which is more than 5%; if the node table is meant "
-        "to be a subset, pass --skip-dangling-edges",
-        first, relation.dangling, count_of(all, "edge"));
-  }
-  log::warning("{}: left out {} (the first at {})", table.name(),
-               count_of(relation.dangling, "dangling edge"), first);
-}
-
 }  // namespace
 
-io::FormHints edge_table_hints(const EdgeColumns& columns, const NodeDraft& nodes) {
-  if (columns.has_header) return given_header(*columns.has_header);
-  const auto is_header = [&](io::Cells cells) -> std::optional<bool> {
-    const std::string& source = columns.source;
-    const bool is_chosen_by_name = !source.empty() && source != "last" && !io::is_number(source);
-    const bool has_names = has_any(cells, kSourceNames) && has_any(cells, kTargetNames);
-    if (cells.front().empty() || has_names || is_chosen_by_name) return true;
-    // pandas calls two columns without names 0 and 1.
-    if (nodes.ids && std::ranges::equal(cells, std::array{"0", "1"}))
-      return !nodes.ids->find_id("0");
-    const auto may_be_id = [&](std::string_view cell) {
-      return io::is_number(cell) || (nodes.ids && nodes.ids->find_id(cell));
-    };
-    if (std::ranges::any_of(cells, may_be_id)) return false;
-    return nodes.ids ? std::optional(true) : std::nullopt;
-  };
-  return {.is_header = is_header};
-}
-
-void read_edge_table(Table& table, const EdgeColumns& columns, bool skips_dangling_edges,
-                     EdgeDraft& relation) {
-  const bool makes_nodes = !relation.source->ids;
-  if (table.width() == 0) throw bad_input("{}: the file is empty", table.name());
-
-  const std::array<std::size_t, 2> ends = find_ends(table, columns);
-  if (const std::vector<std::string>& names = table.info().column_names; !names.empty()) {
-    if (io::is_number(names[ends[0]]) && names[ends[0]] != "0") {
-      log::warning("{} is taken as the header, although it looks like an edge", table.place());
-    } else if (columns.source.empty()) {
-      log::info("{} names the columns; edges run from {} to {}", table.place(),
-                quote(names[ends[0]]), quote(names[ends[1]]));
-    }
-  }
-  log_unused_columns(table, ends);
-  if (makes_nodes) relation.source->ids.emplace();
-  const std::array ids{&relation.source->ids.value(), &relation.target->ids.value()};
-
-  std::string first_dangling;
-  NewIds new_ids;
-  const auto node_at = [&](std::size_t end) {
-    const std::string_view id = table.row().text(ends[end]);
-    if (id.empty()) throw table.error("{}: the id is empty", table.describe(ends[end]));
-    if (ids[end]->size() == kMaxNodes) relation.source->set_count(kMaxNodes + 1, table.place());
-    std::optional<NodeId> node = ids[end]->find_id(id);
-    if (!node && makes_nodes) node = new_ids.add(id, table, *ids[end]);
-    if (!node && first_dangling.empty()) {
-      first_dangling =
-          fmt::format("{}: node {} is not in the node table", table.place(), quote(id));
-    }
-    return node;
-  };
-  while (table.next()) {
-    const std::optional<NodeId> source = node_at(0);
-    const std::optional<NodeId> target = node_at(1);
-    if (source && target) {
-      relation.edges.push_back({*source, *target});
-    } else {
-      ++relation.dangling;
-    }
-  }
-
-  report_dangling(table, relation, first_dangling, skips_dangling_edges);
-  if (!makes_nodes) return;
-  new_ids.check();
-  relation.source->set_count(ids[0]->size(), table.name());
-  if (!table.has_names() && !columns.has_header) check_first_edge(table, relation, *ids[0]);
+void read_edge_table(Table& table, const EdgeLayout& layout, EdgeDraft& relation) {
+  log_columns(table, layout.ends);
+  const EdgeCounts counts = EdgeTableReader(table, layout).read(relation);
+  check_edges(table, layout, relation, counts);
 }
 
 }  // namespace rondo::gnn

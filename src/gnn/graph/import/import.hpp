@@ -26,36 +26,40 @@ struct WriteOptions {
   io::Path scratch_folder() const;
 };
 
-// A column is given by its name, or else by its position from 1, or as "last".
-
-struct NodeColumns {
+/// The flags that choose columns. A column is given by its name, or else by its position from 1, or
+/// as "last". It applies to each table that has it, unless it is qualified: "TYPE=COLUMN" applies
+/// to that type's table, and "RELATION=COLUMN" to that relation's tables.
+struct NodeFlags {
   std::optional<bool> has_header;
-  std::string id;
-  std::vector<std::string> labels;  ///< The single entry "none" means no label.
+  std::vector<std::string> ids;
+  std::vector<std::string> labels;  ///< The column "none" means no label.
   std::string label_separator;      ///< It separates several labels in one cell.
-  std::string split;
+  std::vector<std::string> splits;
   std::vector<std::string> features;
   std::vector<std::string> ignored;
+  std::vector<std::string> kept;            ///< Columns to use although a check objects to them.
   std::vector<std::string> missing_values;  ///< Values that mean "no label".
 
-  bool operator==(const NodeColumns&) const = default;
+  bool operator==(const NodeFlags&) const = default;
 };
 
-struct EdgeColumns {
+/// These name the columns of edge tables in the same way.
+struct EdgeFlags {
   std::optional<bool> has_header;
-  std::string source;
-  std::string target;
+  std::vector<std::string> sources;
+  std::vector<std::string> targets;
 };
 
 struct ImportOptions {
   // The input is either `source`, a folder of a known layout, or the tables `edges` and `nodes`.
   io::Path source;
-  io::Path edges;
-  io::Path nodes;
-  NodeColumns node_columns;
-  EdgeColumns edge_columns;
-  std::array<io::Path, 3> split_files;  ///< Lists of ids, in the order of `kSplits`.
-  std::string split_name;               ///< It chooses among an OGB folder's splits.
+  std::vector<std::string> edges;  ///< Each is "[SOURCE:RELATION:TARGET=]TABLE".
+  std::vector<std::string> nodes;  ///< Each is "[TYPE=]TABLE".
+  NodeFlags node_flags;
+  EdgeFlags edge_flags;
+  /// Lists of ids as "[TYPE=]TABLE", in the order of `kSplits`.
+  std::array<std::vector<std::string>, 3> split_files;
+  std::string split_name;  ///< It chooses among an OGB folder's splits.
   /// Whether more than a few edges may name nodes that the node table lacks.
   bool skips_dangling_edges = false;
   WriteOptions write;
@@ -78,8 +82,8 @@ struct SyntheticGraph {
 /// Writes a generated graph, and returns the same report as `import_graph`.
 std::string generate_graph(const SyntheticGraph& shape, WriteOptions options);
 
-/// Returns the nodes that a file lists, one a line, perhaps under a header. Without `ids`, it lists
-/// their numbers.
+/// Returns the nodes that a file lists, one a line or in a table's id column. Without `ids`, it
+/// lists their numbers.
 std::vector<NodeId> read_node_list(const io::Path& path, const NodeType& type,
                                    const NameIndex* ids);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
@@ -21,23 +20,11 @@ std::optional<std::int64_t> whole_number(std::string_view name) {
   return name == std::to_string(value) ? std::optional(value) : std::nullopt;
 }
 
-using ClassNames = std::set<std::string_view>;
-
-bool may_mean_no_label(const std::string& name, const ClassNames& all) {
-  static const ClassNames markers{"?",    "na",      "n/a",       "<na>",       "#n/a", "null",
-                                  "none", "unknown", "unlabeled", "unlabelled", "\\n"};
-  // -1 means no label, unless the classes are exactly -1 and 1, or include -2.
-  if (name == "-1") return all != ClassNames{"-1", "1"} && !all.contains("-2");
-  return markers.contains(to_lower(name));
-}
-
-/// Returns a separator that splits the name into parts of which one is another class.
-std::optional<std::string_view> find_list_separator(std::string_view name, const ClassNames& all) {
-  for (const std::string_view separator : {"|", ";", ","}) {
-    if (name.find(separator) == std::string_view::npos) continue;
-    const auto is_class = [&](std::string_view part) { return all.contains(io::trim(part)); };
-    if (std::ranges::any_of(split_at(name, separator), is_class)) return separator;
-  }
+/// Returns the value of a name that spells true or false, as a word or as 1 or 0.
+std::optional<std::int64_t> truth_value(std::string_view name) {
+  const std::string word = to_lower(name);
+  if (word == "1" || word == "true") return 1;
+  if (word == "0" || word == "false") return 0;
   return std::nullopt;
 }
 
@@ -58,7 +45,10 @@ bool LabelCollector::add_names(std::span<const std::string_view> names) {
   for (const std::string_view name : names) {
     const std::size_t known = names_.size();
     const std::uint32_t number = names_.add(name);
-    if (number == known) require_utf8(name, place_);
+    if (number == known) {
+      require_utf8(name, place_);
+      first_places_.push_back(place_());
+    }
     if (number == kMaxClasses) {
       throw bad_input("{}: there are more than {}; is this the label?", place_(),
                       count_of(kMaxClasses, "class"));
@@ -106,9 +96,14 @@ bool LabelCollector::add_flags(std::span<const double> values) {
 std::vector<std::uint32_t> LabelCollector::sort_names(NodeType& type) const {
   // Numbers come first, in their order.
   using Key = std::pair<std::int64_t, std::string>;
+  // Formats spell truth values differently, so those are always called 0 and 1.
+  bool are_truth_values = true;
+  for (std::size_t i = 0; i < names_.size(); ++i)
+    are_truth_values &= truth_value(names_[i]).has_value();
   std::vector<Key> keys;
   for (std::size_t i = 0; i < names_.size(); ++i) {
-    const std::optional<std::int64_t> number = whole_number(names_[i]);
+    const std::optional<std::int64_t> number =
+        are_truth_values ? truth_value(names_[i]) : whole_number(names_[i]);
     keys.push_back(number ? Key{*number, std::to_string(*number)} : Key{INT64_MAX, names_[i]});
   }
   std::map<Key, std::uint32_t> classes;
@@ -167,36 +162,9 @@ void LabelCollector::finish_flags(NodeDraft& nodes, std::vector<std::string> fla
   }
 }
 
-void LabelCollector::finish(NodeDraft& nodes, std::vector<std::string> flag_names) && {
+void LabelCollector::finish(NodeDraft& nodes, std::vector<std::string> flag_names) {
   if (flag_width_ > 0) return finish_flags(nodes, std::move(flag_names));
   if (names_.size() > 0) finish_names(nodes);
-}
-
-void check_class_names(const std::vector<std::string>& classes, const NodeColumns& wanted,
-                       const std::string& table_name) {
-  const ClassNames all(classes.begin(), classes.end());
-  std::map<std::string, std::string> spellings;
-  bool has_fraction = false;
-  for (const std::string& name : classes) {
-    if (wanted.missing_values.empty() && may_mean_no_label(name, all)) {
-      throw bad_input(
-          "{}: the label {} may be a class, or may mean that a node has none; name the labels that "
-          "mean none in --missing-values, or pass --missing-values nan to keep this one as a class",
-          table_name, quote(name));
-    }
-    const auto separator = find_list_separator(name, all);
-    if (wanted.label_separator.empty() && separator) {
-      throw bad_input(
-          "{}: the label {} may be one class or a list of several; pass --label-separator '{}' to "
-          "split it, or a separator that no label has to keep it whole",
-          table_name, quote(name), *separator);
-    }
-    const auto [other, is_new] = spellings.emplace(to_lower(name), name);
-    if (!is_new) log::warning("{} and {} are two classes", quote(other->second), quote(name));
-    const io::Number number = io::parse_any_number(name);
-    has_fraction |= number.problem.empty() && number.value != std::floor(number.value);
-  }
-  if (has_fraction) log::warning("each fraction is a class of its own; Rondo does no regression");
 }
 
 }  // namespace rondo::gnn

@@ -21,9 +21,14 @@ class LabelCollector {
   bool add_numbers(std::span<const double> values);
   bool add_none();
 
+  /// Returns where a class name was first seen.
+  const std::string& place_of(std::string_view name) const {
+    return first_places_.at(names_.find(name).value());
+  }
+
   /// Stores the classes and labels in `nodes`. `flag_names` are the names of the 0/1 columns, if
   /// they have any.
-  void finish(NodeDraft& nodes, std::vector<std::string> flag_names = {}) &&;
+  void finish(NodeDraft& nodes, std::vector<std::string> flag_names = {});
 
  private:
   bool add_flags(std::span<const double> values);
@@ -34,15 +39,11 @@ class LabelCollector {
 
   Place place_;
   NameIndex names_;
+  std::vector<std::string> first_places_;   // For each of `names_`.
   std::vector<std::uint32_t> first_names_;  // Each node's first label, as an index in `names_`.
   std::vector<std::pair<NodeId, std::uint32_t>> further_names_;
   std::size_t flag_width_ = 0;
   std::vector<std::uint8_t> flags_;
 };
-
-/// Throws if a class looks like a missing label or like a list of other classes, unless `wanted`
-/// shows that the user has decided on that. Warns of classes that are merely odd.
-void check_class_names(const std::vector<std::string>& classes, const NodeColumns& wanted,
-                       const std::string& table_name);
 
 }  // namespace rondo::gnn

@@ -8,7 +8,7 @@
 #include "core/hash.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "gnn/graph/import/label_collector.hpp"
+#include "gnn/graph/import/label_reader.hpp"
 #include "gnn/graph/import/tables.hpp"
 
 namespace rondo::gnn {
@@ -117,30 +117,22 @@ class NodeTableReader {
  public:
   NodeTableReader(Table& table, const NodeColumns& wanted, Dialect dialect, NodeDraft& nodes)
       : table_(table),
-        wanted_(wanted),
         dialect_(dialect),
         nodes_(nodes),
         ids_(nodes.ids.emplace()),
         layout_(table, wanted, dialect),
         place_([&table] { return table.place(); }),
-        labels_(place_) {}
+        labels_(table, layout_.labels, wanted, dialect) {}
 
   void read(bool reads_split) && {
     while (table_.next()) {
       const NodeId node = read_id();
       read_features();
-      const bool has_label = read_label();
+      const bool has_label = labels_.read();
       if (reads_split) read_split(node, has_label);
     }
-    if (ids_.size() == 0) throw bad_input("{}: the file holds no node", table_.name());
-
     nodes_.set_count(ids_.size(), table_.name());
-    std::vector<std::string> label_names;
-    for (const std::size_t column : layout_.labels) {
-      if (table_.has_names()) label_names.push_back(table_.info().column_names[column]);
-    }
-    std::move(labels_).finish(nodes_, std::move(label_names));
-    if (layout_.labels.size() == 1) check_class_names(nodes_.type.classes, wanted_, table_.name());
+    std::move(labels_).finish(nodes_);
     name_features();
   }
 
@@ -233,43 +225,12 @@ class NodeTableReader {
     nodes_.features.append(row_);
   }
 
-  bool is_missing(std::string_view label) const {
-    return label.empty() || to_lower(label) == "nan" ||
-           std::ranges::count(wanted_.missing_values, label) > 0;
-  }
-
-  bool read_label() {
-    const auto is_missing_in = [&](std::size_t column) { return is_missing(cell(column)); };
-    if (std::ranges::all_of(layout_.labels, is_missing_in)) return labels_.add_none();
-    for (const std::size_t column : layout_.labels) {
-      if (is_missing_in(column)) throw cell_error(column, "of several labels, each must be 0 or 1");
-    }
-    const std::string_view text = cell(layout_.labels.front());
-    if (!wanted_.label_separator.empty() && layout_.labels.size() == 1) {
-      io::split_list(text, wanted_.label_separator, /*allows_brackets=*/true, names_);
-      return labels_.add_names(names_);
-    }
-    const bool is_class_number = dialect_ == Dialect::dgl && io::is_number(text);
-    if (layout_.labels.size() == 1 && !is_vector(text) && !is_class_number) {
-      const io::Number number = table_.row().number(layout_.labels.front());
-      const bool is_whole = number.problem.empty() && number.value == std::floor(number.value);
-      const bool has_decimals = is_whole && text.find_first_of(".,") != std::string_view::npos;
-      // pandas writes class 3 as 3.0 if any label is missing.
-      const std::string name =
-          has_decimals ? fmt::format("{:.0f}", number.value) : std::string(text);
-      return labels_.add_names({{name}});
-    }
-    values_.clear();
-    for (const std::size_t column : layout_.labels) append_numbers(column);
-    return labels_.add_numbers(values_);
-  }
-
   Split split_named(std::size_t column) const {
     const std::string word = to_lower(cell(column));
     if (word == "train" || word == "training") return Split::train;
     if (word == "valid" || word == "val" || word == "validation") return Split::valid;
     if (word == "test") return Split::test;
-    if (word == "none" || is_missing(cell(column))) return Split::none;
+    if (word == "none" || labels_.is_missing(cell(column))) return Split::none;
     throw cell_error(column, quote(cell(column)) + " is none of train, valid, test and empty");
   }
 
@@ -310,17 +271,15 @@ class NodeTableReader {
   }
 
   Table& table_;
-  const NodeColumns& wanted_;
   Dialect dialect_;
   NodeDraft& nodes_;
   NameIndex& ids_;
   NodeLayout layout_;
   Place place_;
-  LabelCollector labels_;
+  LabelReader labels_;
   std::string graph_id_;
   std::string first_row_;
   std::vector<std::size_t> widths_;
-  std::vector<std::string_view> names_;
   std::vector<double> values_;
   std::vector<float> row_;
   io::CellSplitter by_commas_{','};
@@ -329,26 +288,10 @@ class NodeTableReader {
 
 }  // namespace
 
-io::FormHints node_table_hints(const NodeColumns& columns) {
-  if (columns.has_header) return given_header(*columns.has_header);
-  const auto is_header = [&](io::Cells cells) {
-    const auto has_name = [&](const std::string& name) {
-      const bool is_name =
-          !name.empty() && !io::is_number(name) && name != "last" && name != "none";
-      return is_name && has_any(cells, {to_lower(name)});
-    };
-    const bool is_known = has_any(cells, {"id", "node_id", "label"}) || has_name(columns.id) ||
-                          std::ranges::any_of(columns.labels, has_name);
-    return is_known ? std::optional(true) : std::nullopt;
-  };
-  return {.is_header = is_header};
-}
-
-void read_node_table(Table& table, const ImportOptions& options, const NodeColumns& columns,
+void read_node_table(Table& table, const ImportOptions& /*options*/, const NodeColumns& columns,
                      Dialect dialect, NodeDraft& nodes) {
   if (table.width() == 0) throw bad_input("{}: the file holds no node", table.name());
-  const bool has_lists = !std::ranges::all_of(options.split_files, &io::Path::empty);
-  NodeTableReader(table, columns, dialect, nodes).read(options.write.split.empty() && !has_lists);
+  NodeTableReader(table, columns, dialect, nodes).read(columns.reads_split);
 }
 
 }  // namespace rondo::gnn

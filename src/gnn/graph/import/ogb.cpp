@@ -221,7 +221,7 @@ class OgbReader {
   }
 
   void read_typed_text() {
-    Table counts(io::File::open(files_.take_csv(raw_ / "num-node-dict")), given_header(true));
+    Table counts({files_.take_csv(raw_ / "num-node-dict")}, given_header(true));
     const std::vector<std::string>& names = counts.info().column_names;
     if (!counts.next()) throw counts.error("expected the types, and below them their counts");
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -236,7 +236,7 @@ class OgbReader {
     }
     if (counts.next()) throw counts.error("there are several graphs, and Rondo takes one");
 
-    Table triples(io::File::open(files_.take_csv(raw_ / "triplet-type-list")), given_header(false));
+    Table triples({files_.take_csv(raw_ / "triplet-type-list")}, given_header(false));
     while (triples.next()) {
       std::vector<std::string_view> triple(triples.width());
       for (std::size_t i = 0; i < triple.size(); ++i) triple[i] = triples.row().text(i);

@@ -1,15 +1,16 @@
 #include "gnn/graph/import/tables.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/text.hpp"
+#include "gnn/graph/import/column_words.hpp"
+#include "table/parts.hpp"
 
 namespace rondo::gnn {
 
-Table::Table(io::File file, const io::FormHints& hints, bool keeps_empty_rows)
-    : input_{file.path().string(), std::move(file)},
-      source_(table::open_source(input_, {hints, /*is_read_once=*/true, keeps_empty_rows})),
+Table::Table(const std::vector<io::Path>& paths, const io::FormHints& hints, bool keeps_empty_rows)
+    : source_(table::open_table(std::vector<std::string>(paths.begin(), paths.end()),
+                                {hints, /*is_read_once=*/true, keeps_empty_rows})),
       cursor_(*source_, {0, info().chunks}),
       keys_(info().width()) {
   std::ranges::transform(info().column_names, keys_.begin(), to_lower);
@@ -29,12 +30,17 @@ std::optional<std::size_t> Table::find(Names keys) const {
   return std::nullopt;
 }
 
-std::size_t Table::require(const std::string& wanted, std::string_view flag) const {
-  if (const auto column = find({to_lower(wanted)})) return *column;
+std::optional<std::size_t> Table::find_given(const std::string& wanted) const {
+  if (const auto column = find({to_lower(wanted)})) return column;
   if (wanted == "last" && width() > 0) return width() - 1;
   for (std::size_t column = 0; column < width(); ++column) {
     if (wanted == std::to_string(column + 1)) return column;
   }
+  return std::nullopt;
+}
+
+std::size_t Table::require(const std::string& wanted, std::string_view flag) const {
+  if (const auto column = find_given(wanted)) return *column;
   throw error("none of the {} is {} ({})", count_of(width(), "column"), quote(wanted), flag);
 }
 
@@ -43,10 +49,18 @@ std::string Table::describe(std::size_t column) const {
                      has_names() ? fmt::format(" ({})", quote(info().column_names[column])) : "");
 }
 
+void Table::require_one_value(std::size_t column, std::string problem) {
+  constant_ = {column, std::move(problem)};
+}
+
 bool Table::next() {
   if (!cursor_.next()) return false;
   if (!cursor_.decode()) throw error("{}", cursor_.note().problem);
-  return true;
+  if (!constant_) return true;
+  const std::string_view cell = cursor_.text(constant_->column);
+  if (!constant_->value) constant_->value = cell;
+  if (constant_->value == cell) return true;
+  throw error("{}: {}", describe(constant_->column), constant_->problem);
 }
 
 io::FormHints given_header(bool has_header, std::optional<char> separator) {
@@ -57,39 +71,16 @@ bool has_any(io::Cells cells, Table::Names keys) {
   return std::ranges::find_first_of(cells, keys, {}, to_lower) != cells.end();
 }
 
-void for_each_listed_node(const io::Path& path, const NodeType& type, const NameIndex* ids,
-                          const std::function<void(NodeId, const Place&)>& visit) {
-  const auto find = [&](std::string_view id) -> std::optional<NodeId> {
-    if (ids != nullptr) return ids->find_id(id);
-    const double number = io::is_number(id) ? io::parse_number(id).value : -1;
-    if (number < 0 || number >= static_cast<double>(type.nodes) || number != std::floor(number)) {
-      return std::nullopt;
-    }
-    return static_cast<NodeId>(number);
-  };
-  // Any other first line may be a mistyped id, which must not pass for a header.
-  const auto is_header = [&](io::Cells cells) {
-    return !find(cells[0]) && has_any(cells, {"id", "node", "node_id"});
-  };
-  Table table(io::File::open(path), {.separator = '\t', .is_header = is_header},
-              /*keeps_empty_rows=*/true);
-  if (table.width() > 1) throw table.error("expected one id a line");
-  const Place place = [&] { return table.place(); };
-  while (table.next()) {
-    const std::string_view id = table.row().text(0);
-    if (id.empty()) throw table.error("the id is empty");
-    const std::optional<NodeId> node = find(id);
-    if (!node) throw table.error("the graph has no {} {}", type.name, quote(id));
-    visit(*node, place);
-  }
-}
-
-std::vector<NodeId> read_node_list(const io::Path& path, const NodeType& type,
-                                   const NameIndex* ids) {
-  std::vector<NodeId> nodes;
-  for_each_listed_node(path, type, ids, [&](NodeId node, const Place&) { nodes.push_back(node); });
-  if (nodes.empty()) throw bad_input("{}: the file lists no node", path.string());
-  return nodes;
+std::optional<std::size_t> find_id_column(const Table& table, std::string_view type) {
+  if (const auto column = table.find({to_lower(type) + "_id"})) return column;
+  if (const auto column = table.find({"id", "node_id"})) return column;
+  const std::vector<std::string>& names = table.info().column_names;
+  // Other spellings are accountId, and account_id for the type `accounts`.
+  const auto found = std::ranges::find_if(names, [&](const std::string& name) {
+    const ColumnWords words(name);
+    return to_lower(name).ends_with("id") && words.is_about(type) && !words.end();
+  });
+  return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
 }
 
 }  // namespace rondo::gnn

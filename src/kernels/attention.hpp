@@ -1,7 +1,8 @@
 // Graph attention (Veličković et al., 2018) over rows z that are already projected. In each head,
 // an edge u → v has the score LeakyReLU₀.₂(source_vector · z_u + target_vector · z_v). The softmax
 // of the scores of v's edges gives their attention coefficients, and v's output is the sum of the
-// z_u weighted by those. Each method handles a range of rows on the calling thread.
+// z_u weighted by those. The z_v have a table of their own, since the two ends of a relation may be
+// of different types. Each method handles a range of rows on the calling thread.
 #pragma once
 
 #include <span>
@@ -14,8 +15,9 @@ namespace rondo::kernels {
 /// Holds views of a layer's inputs and intermediate results. A row of `z`, of the output or of
 /// their gradients has the heads side by side, and so is heads × width long.
 struct Attention {
-  Adjacency edges;  ///< Has a row for each target. Its weights are not used.
-  IndexedRows z;    ///< Has a row for each source. Target i is also source i.
+  Adjacency edges;       ///< Has a row for each target. Its weights are not used.
+  IndexedRows z;         ///< Has a row for each source.
+  IndexedRows target_z;  ///< Begins with a row for each target, and has the precision of `z`.
   MatrixView<const float> source_vectors;  ///< [heads × width]
   MatrixView<const float> target_vectors;  ///< [heads × width]
   Dropout dropout;                         ///< Drops coefficients, and has a key for each target.
@@ -26,7 +28,6 @@ struct Attention {
   MatrixView<float> coefficients;       ///< [edges × heads]: the softmax of the scores.
   MatrixView<float> kept_coefficients;  ///< [edges × heads]: the coefficients after dropout.
   MatrixView<float> edge_gradients;     ///< [edges × heads]: for the scores before LeakyReLU.
-  MatrixView<float> target_gradients;   ///< [targets × heads]: sums of `edge_gradients`.
 
   /// Begins the forward pass. It must have covered all sources before `attend` is called.
   void score_sources(Range sources) const;
@@ -34,11 +35,13 @@ struct Attention {
   void attend(Range targets, MatrixView<float> output) const;
 
   /// Begins the backward pass. It must have covered all targets before `backward_sources` is
-  /// called. `output_gradient` has a row for every target, in the precision of `z`.
-  void backward_targets(Range targets, const Tensor& output_gradient) const;
-  /// Writes the rows `sources` of `z_gradient`, which has the precision of `z`. Adds the gradients
-  /// of the source vectors, and after them those of the target vectors, to `vector_gradients`.
-  /// `reversed` lists each source's targets, and `edge_ids` gives each entry's position in `edges`.
+  /// called. Writes the rows `targets` of `target_z_gradient`, and adds to the gradient of the
+  /// target vectors. Both tensors have a row for every target, in the precision of `z`.
+  void backward_targets(Range targets, const Tensor& output_gradient,
+                        const Tensor& target_z_gradient, std::span<float> vector_gradients) const;
+  /// Writes the rows `sources` of `z_gradient`, which has the precision of `z`, and adds to the
+  /// gradient of the source vectors. `reversed` lists each source's targets, and `edge_ids` gives
+  /// each entry's position in `edges`.
   void backward_sources(Range sources, const Adjacency& reversed,
                         std::span<const std::size_t> edge_ids, const Tensor& output_gradient,
                         const Tensor& z_gradient, std::span<float> vector_gradients) const;

@@ -44,6 +44,7 @@ def measure(rondo, graph, model="models", **flags):
         ("plain.h5", {"model": "gat", "attention_dropout": 0.3, "residual": True}),
         ("bare.h5", {"model": "gcn", "weight_decay": 0.01, "drop_last": True}),
         ("shop.h5", {"model": "rgcn", "relation_fanouts": ["clicks=2,all", "rev_clicks=1,1"]}),
+        ("shop.h5", {"model": "gat", "attention_dropout": 0.3, "input_dropout": 0.2}),
     ],
 )
 def test_the_layout_does_not_change_the_loss(rondo, graphs, graph, flags):
@@ -80,6 +81,15 @@ def test_models_learn_in_bf16_too(rondo, graphs, model):
     assert measure(rondo, graphs / "plain.h5")["accuracy"] > 0.75
     valid = measure(rondo, graphs / "plain.h5", split="valid", precision="bf16")
     assert valid["accuracy"] == summary["validation_accuracy"]
+
+
+def test_attention_on_a_heterograph_is_the_same_from_disk(rondo, graphs):
+    flags = {"model": "gat", "max_steps": 6, "overwrite": True}
+    results = []
+    for more in [{}, {"memory_budget": "2GiB", "disk_mode": "packed", "scratch_dir": "."}]:
+        loss = train(rondo, graphs / "shop.h5", **flags, **more)["loss"]
+        results.append([loss, measure(rondo, graphs / "shop.h5", **more)["loss"]])
+    assert results[0] == pytest.approx(results[1], abs=1e-5)
 
 
 def test_features_that_bf16_would_blur_get_fp32(rondo):
@@ -158,7 +168,6 @@ def test_a_model_that_does_not_fit_is_refused(rondo, graphs, model):
 @pytest.mark.parametrize(
     "graph, flags, message",
     [
-        ("shop.h5", {"model": "gcn"}, "use rgcn"),
         ("shop.h5", {"relation_fanouts": "buys=1,1"}, "has no relation 'buys'"),
         ("plain.h5", {"heads": 2}, "--heads has no effect on sage"),
         ("plain.h5", {"model": "gat", "heads": 3}, "3 heads cannot share"),

@@ -233,14 +233,17 @@ TEST_CASE("convolution conforms", "[nn]") {
 TEST_CASE("attention conforms", "[nn]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   const std::size_t targets = GENERATE(0, 1, 150);
-  CAPTURE(name_of(precision), targets);
+  const std::string target_rows = GENERATE("z", "another type");
+  CAPTURE(name_of(precision), targets, target_rows);
   set_thread_count(2);
   constexpr std::size_t heads = 3;
   constexpr std::size_t width = 11;
   constexpr std::size_t most_draws = 15 * heads;
   Fixture fixture(precision, targets);
-  const nn::Attention layer{"layer", {},  fixture.edges(), fixture.input("z", heads * width, false),
-                            heads,   0.25};
+  nn::Attention layer{.name = "layer", .edges = fixture.edges(), .heads = heads, .dropout = 0.25};
+  layer.sources = fixture.input("z", heads * width, false);
+  layer.targets =
+      target_rows == "z" ? layer.sources : fixture.input(target_rows, heads * width, false);
   nn::NodeValue output(heads * width, Precision::fp32, true);
   nn::attend(fixture.network, layer, output);
 
@@ -250,16 +253,18 @@ TEST_CASE("attention conforms", "[nn]") {
     for (std::size_t slot = 0; slot < targets * heads; ++slot) {
       const std::size_t target = slot / heads;
       const std::size_t head = slot % heads;
-      const auto z = [&](std::size_t node) { return &at.at("z")[(node * heads + head) * width]; };
-      const auto dot = [&](const std::string& role, std::size_t node) {
-        return std::inner_product(z(node), z(node) + width,
-                                  &at.at("layer/attention/" + role)[head * width], 0.0);
+      const auto z = [&](std::size_t node, const std::string& rows = "z") {
+        return &at.at(rows)[(node * heads + head) * width];
+      };
+      const auto dot = [&](const std::string& role, const double* row) {
+        return std::inner_product(row, row + width, &at.at("layer/attention/" + role)[head * width],
+                                  0.0);
       };
       const auto sources =
           fixture[layer.edges].view().edges_of(target).of(fixture[layer.edges].sources.span());
       Doubles exponentials;
       for (const std::uint32_t source : sources) {
-        const double score = dot("source", source) + dot("target", target);
+        const double score = dot("source", z(source)) + dot("target", z(target, target_rows));
         exponentials.push_back(std::exp(std::max(score, 0.2 * score)));
       }
       const double total = std::reduce(exponentials.begin(), exponentials.end());

@@ -29,12 +29,12 @@ Halo::~Halo() {
   if (transfers_) transfers_->drain();
 }
 
-void Halo::connect(const comm::Cluster& cluster, HaloPlan plan) {
+void Halo::connect(const comm::Cluster& cluster, std::shared_ptr<const HaloPlan> plan) {
   plan_ = std::move(plan);
   transfers_.emplace(cluster.world);
   for (const int host : comm::all_gather(cluster.world, cluster.host_index))
     is_remote_.push_back(host != cluster.host_index);
-  value_.reserve_spare(plan_.received.total());
+  value_.reserve_spare(plan_->received.total());
 }
 
 Tensor Halo::view_of(Buffer<std::byte>& storage, const comm::Pieces& pieces) const {
@@ -53,50 +53,52 @@ void Halo::start(const Tensor& source, const comm::Pieces& source_pieces, const 
 }
 
 void Halo::start_ghosts(const Tensor& target, std::size_t chunk, std::size_t chunks) {
-  const Tensor sent = view_of(outgoing_, plan_.sent);
+  const Tensor sent = view_of(outgoing_, plan_->sent);
   for (int rank = 0; rank < transfers_->comm().size(); ++rank) {
-    fill_rows(sent, plan_.sent[rank].share(chunk, chunks), [&](Range rows, MatrixView<float> sums) {
-      kernels::aggregate(plan_.ghosts.view(), rows, value_.rows(), sums, kernels::Store::overwrite);
-    });
+    fill_rows(sent, plan_->sent[rank].share(chunk, chunks),
+              [&](Range rows, MatrixView<float> sums) {
+                kernels::aggregate(plan_->ghosts.view(), rows, value_.rows(), sums,
+                                   kernels::Store::overwrite);
+              });
   }
-  start(sent, plan_.sent, target, plan_.received, chunk, chunks);
+  start(sent, plan_->sent, target, plan_->received, chunk, chunks);
 }
 
 void Halo::forward(nn::Context& context) {
   if (!context.noise) return;
   const Tensor ghosts = value_.append_spare();
-  if (plan_.delay == 0 && !is_constant_) {
+  if (plan_->delay == 0 && !is_constant_) {
     start_ghosts(ghosts);
     return transfers_.value().wait();
   }
-  const Tensor held = view_of(held_, plan_.received);
+  const Tensor held = view_of(held_, plan_->received);
   const bool is_first = !std::exchange(holds_ghosts_, true);
   if (is_first) start_ghosts(held);
   transfers_.value().wait();
   kernels::convert(held, ghosts);
   if (is_first || is_constant_) return;
-  start_ghosts(held, context.batch<nn::GraphBatch>().step % plan_.delay, plan_.delay);
+  start_ghosts(held, context.batch<nn::GraphBatch>().step % plan_->delay, plan_->delay);
   transfers_->continue_in_background();
 }
 
 void Halo::backward(nn::Context& /*context*/) {
-  if (plan_.delay > 0 || !value_.wants_gradient()) return;
-  const Tensor gradient = view_of(held_, plan_.received);
+  if (plan_->delay > 0 || !value_.wants_gradient()) return;
+  const Tensor gradient = view_of(held_, plan_->received);
   const std::size_t own_rows = value_.rows().table.rows - gradient.rows;
   fill_rows(gradient, {0, gradient.rows}, [&](Range rows, MatrixView<float> values) {
     value_.read_gradient(rows.moved_by(own_rows), values);
   });
-  const Tensor returned = view_of(outgoing_, plan_.sent);
-  start(gradient, plan_.received, returned, plan_.sent);
+  const Tensor returned = view_of(outgoing_, plan_->sent);
+  start(gradient, plan_->received, returned, plan_->sent);
   transfers_.value().wait();
-  value_.add_gradient(plan_.ghosts, returned);
+  value_.add_gradient(plan_->ghosts, returned);
 }
 
 void Halo::save(io::ArraySink& sink, const std::string& array) {
   if (is_constant_) return;
   transfers_.value().wait();
   const comm::Communicator& world = transfers_->comm();
-  const Tensor held = view_of(held_, plan_.received);
+  const Tensor held = view_of(held_, plan_->received);
   const comm::Pieces rows_by_rank(comm::all_gather<std::uint64_t>(world, held.rows));
   const io::ArrayShape shape{io::ElementType::float32, {rows_by_rank.total(), held.columns}};
   sink.begin(array, shape);
@@ -116,7 +118,7 @@ void Halo::save(io::ArraySink& sink, const std::string& array) {
 void Halo::restore(io::ArraySource& source, const std::string& array) {
   if (is_constant_) return;
   const comm::Communicator& world = transfers_.value().comm();
-  const Tensor held = view_of(held_, plan_.received);
+  const Tensor held = view_of(held_, plan_->received);
   const comm::Pieces rows_by_rank(comm::all_gather<std::uint64_t>(world, held.rows));
   source.expect(array, {io::ElementType::float32, {rows_by_rank.total(), held.columns}});
   const Range mine = rows_by_rank[world.rank()];

@@ -3,6 +3,7 @@
 // sum of its sender's rows: either a copy of one source node, or a partial sum for one target node.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "comm/cluster.hpp"
@@ -32,8 +33,9 @@ class Halo final : public nn::Op {
   /// Waits for any chunk that is still in transit.
   ~Halo() override;
 
-  /// Collective. Sets the plan, which must be done before the first training step.
-  void connect(const comm::Cluster& cluster, HaloPlan plan);
+  /// Collective. Sets the plan, which must be done before the first training step. The halos of one
+  /// node type in one stage share theirs.
+  void connect(const comm::Cluster& cluster, std::shared_ptr<const HaloPlan> plan);
 
   void forward(nn::Context& context) override;
   void backward(nn::Context& context) override;
@@ -57,7 +59,7 @@ class Halo final : public nn::Op {
 
   nn::NodeValue& value_;
   bool is_constant_;
-  HaloPlan plan_;
+  std::shared_ptr<const HaloPlan> plan_;
   std::vector<bool> is_remote_;  // It says for each rank whether that is on another host.
   std::uint64_t remote_bytes_ = 0;
   Buffer<std::byte> outgoing_;  // It holds the outgoing ghost rows, and later their gradient.

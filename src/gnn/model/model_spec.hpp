@@ -23,8 +23,8 @@ struct ModelSpec {
   /// This is the width of the embeddings of node types without features.
   std::size_t embedding_size = 64;
   Norm norm = Norm::both;  ///< Only GCN and R-GCN use this.
-  /// If set, GCN and GAT add a self-loop to each node, and R-GCN adds a weight for the node's own
-  /// row.
+  /// If set, GCN and GAT add a self-loop to each node. On a heterograph they add a weight for the
+  /// node's own row instead, as R-GCN always does.
   bool has_self = true;
   bool layer_norm = false;
   bool residual = false;

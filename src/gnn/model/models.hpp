@@ -31,7 +31,7 @@ struct Model {
   enum Trait : unsigned {
     heterographs = 1,  ///< It takes several node types and relations.
     norm = 2,          ///< It scales edges by `ModelSpec::norm`.
-    loops = 4,         ///< With `ModelSpec::has_self`, it adds self-loops.
+    loops = 4,         ///< With `ModelSpec::has_self`, it adds self-loops, if it can.
     self_term = 8,     ///< With `ModelSpec::has_self`, it adds a term for the node's own row.
     attention = 16,    ///< It has attention heads and attention dropout.
     projection = 32,   ///< It multiplies the input by a weight before it aggregates.

@@ -34,9 +34,9 @@ nn::NodeValue* NetworkBuilder::use(Activation* activation) {
 
 nn::NodeValue* NetworkBuilder::use_across_edges(Activation* activation) {
   Stage& stage = stages_.back();
-  if (has_halos_ && !stage.halos.contains(activation->type)) {
+  if (has_halos_ && !stage.halos[activation->type].contains(activation->number)) {
     auto halo = std::make_unique<Halo>(activation->value, activation->is_constant);
-    stage.halos[activation->type] = halo.get();
+    stage.halos[activation->type][activation->number] = halo.get();
     network_.add_op(std::move(halo));
     ++stage.ops.end;
   }
@@ -87,11 +87,13 @@ Activation* NetworkBuilder::convolve(std::size_t type, std::size_t columns, nn::
   return output;
 }
 
-Activation* NetworkBuilder::attend(std::size_t relation, Activation* input, nn::Attention layer) {
-  layer.input = use_across_edges(input);
+Activation* NetworkBuilder::attend(std::size_t relation, Activation* sources, Activation* targets,
+                                   nn::Attention layer) {
+  layer.sources = use_across_edges(sources);
+  layer.targets = use(targets);
   stages_.back().attends = true;
-  Activation* output = add_activation(input->type, input->value.columns(), true, true);
-  layer.nodes = {current_stage(), input->type};
+  Activation* output = add_activation(targets->type, targets->value.columns(), true, true);
+  layer.nodes = {current_stage(), targets->type};
   layer.edges = {current_stage(), relation};
   stages_.back().relations.insert(relation);
   nn::attend(network_, std::move(layer), output->value);

@@ -43,7 +43,9 @@ class NetworkBuilder {
   /// Adds a convolution. With `keeps_fp32`, its output is fp32 whatever the network's precision.
   Activation* convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
                        bool keeps_fp32 = false);
-  Activation* attend(std::size_t relation, Activation* input, nn::Attention layer);
+  /// Adds attention over a relation's edges, between the projected rows of their two ends.
+  Activation* attend(std::size_t relation, Activation* sources, Activation* targets,
+                     nn::Attention layer);
 
  private:
   std::size_t current_stage() const { return stages_.size() - 1; }

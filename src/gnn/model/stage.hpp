@@ -37,8 +37,9 @@ struct Stage {
   std::vector<Activation*> inputs;  ///< These come from earlier stages, or from the stores.
   Weighting weighting;
   bool attends = false;
-  /// These are keyed by node type. Only a full batch on several ranks has any.
-  std::map<std::size_t, class Halo*> halos;
+  /// These are keyed by node type, and then by the number of the activation that they extend. Only
+  /// a full batch on several ranks has any.
+  std::map<std::size_t, std::map<std::size_t, class Halo*>> halos;
   /// For each type, training keeps this many bytes for each target node.
   std::vector<std::size_t> row_bytes;
   /// For each type, this part of `row_bytes` holds sums over neighbours. Inference keeps those only

@@ -81,13 +81,13 @@ void edge_softmax(const Attention& a, Range targets) {
 
 /// Sets scores[i, head] to the dot product of the head's vector and its part of z[i, :].
 template <class T>
-RONDO_VECTORIZED void score(const Attention& a, MatrixView<T> z, Range rows,
-                            MatrixView<const float> vectors, MatrixView<float> scores) {
+RONDO_VECTORIZED void score(const IndexedRows& z, Range rows, MatrixView<const float> vectors,
+                            MatrixView<float> scores) {
   for (std::size_t i = rows.begin; i < rows.end; ++i) {
     if (i + kPrefetchDistance < rows.end) {
-      prefetch_long_row(a.z.row<T>(i + kPrefetchDistance), z.columns);
+      prefetch_long_row(z.row<T>(i + kPrefetchDistance), z.table.columns);
     }
-    const T* row = a.z.row<T>(i);
+    const T* row = z.row<T>(i);
     for (std::size_t head = 0; head < vectors.rows; ++head) {
       scores(i, head) = head_dot(vectors.row(head), row + head * vectors.columns, vectors.columns);
     }
@@ -123,10 +123,12 @@ RONDO_VECTORIZED void attend_rows(const Attention& a, MatrixView<T> z, Range tar
 }
 
 /// Goes back through the weighted sum, dropout, the softmax and LeakyReLU, to each edge's raw
-/// score.
+/// score, and from the sum of those to the target's row and the target vectors.
 template <class T>
 RONDO_VECTORIZED void differentiate_scores(const Attention& a, MatrixView<T> z, Range targets,
-                                           MatrixView<T> output_gradient) {
+                                           MatrixView<T> output_gradient,
+                                           MatrixView<T> target_z_gradient,
+                                           float* vector_gradients) {
   const std::size_t heads = a.source_vectors.rows;
   const std::size_t width = a.source_vectors.columns;
   for (std::size_t target = targets.begin; target < targets.end; ++target) {
@@ -149,13 +151,18 @@ RONDO_VECTORIZED void differentiate_scores(const Attention& a, MatrixView<T> z, 
         gradient *= leaky_slope(raw_score(a, target, e, head));
         sum += gradient;
       }
-      a.target_gradients(target, head) = sum;
+      const std::size_t first = head * width;
+      add_scaled(sum, a.target_z.row<T>(target) + first, vector_gradients + first, width);
+      const float* vector = a.target_vectors.row(head);
+      T* dz = target_z_gradient.row(target) + first;
+#pragma omp simd
+      for (std::size_t j = 0; j < width; ++j) round_into(dz[j], sum * vector[j]);
     }
   }
 }
 
-/// Adds up the three parts of a row's gradient: from its score as a source, from the weighted sums
-/// that it entered, and from its score as a target, if it is one.
+/// Adds up the two parts of a source's gradient: from its score, and from the weighted sums that it
+/// entered.
 template <class T>
 RONDO_VECTORIZED void differentiate_rows(const Attention& a, MatrixView<T> z, Range sources,
                                          const Adjacency& reversed, const std::size_t* edge_ids,
@@ -186,10 +193,6 @@ RONDO_VECTORIZED void differentiate_rows(const Attention& a, MatrixView<T> z, Ra
                    output_gradient.row(reversed.sources[entry]) + first, dz, width);
       }
       add_scaled(as_source, row, vector_gradients + first, width);
-      if (source >= a.target_gradients.rows) continue;
-      const float as_target = a.target_gradients(source, head);
-      add_scaled(as_target, a.target_vectors.row(head), dz, width);
-      add_scaled(as_target, row, vector_gradients + z.columns + first, width);
     }
     T* result = z_gradient.row(source);
 #pragma omp simd
@@ -200,20 +203,24 @@ RONDO_VECTORIZED void differentiate_rows(const Attention& a, MatrixView<T> z, Ra
 }  // namespace
 
 void Attention::score_sources(Range sources) const {
-  z.table.visit([&](auto table) { score(*this, table, sources, source_vectors, source_scores); });
+  z.table.visit(
+      [&]<class T>(MatrixView<T>) { score<T>(z, sources, source_vectors, source_scores); });
 }
 
 void Attention::attend(Range targets, MatrixView<float> output) const {
-  z.table.visit([&](auto table) {
-    score(*this, table, targets, target_vectors, target_scores);
+  z.table.visit([&]<class T>(MatrixView<T> table) {
+    score<T>(target_z, targets, target_vectors, target_scores);
     edge_softmax(*this, targets);
     attend_rows(*this, table, targets, output);
   });
 }
 
-void Attention::backward_targets(Range targets, const Tensor& output_gradient) const {
+void Attention::backward_targets(Range targets, const Tensor& output_gradient,
+                                 const Tensor& target_z_gradient,
+                                 std::span<float> vector_gradients) const {
   z.table.visit([&]<class T>(MatrixView<T> table) {
-    differentiate_scores(*this, table, targets, output_gradient.as<T>());
+    differentiate_scores(*this, table, targets, output_gradient.as<T>(), target_z_gradient.as<T>(),
+                         vector_gradients.data());
   });
 }
 

@@ -26,7 +26,8 @@ class AttentionOp final : public Op {
     const std::size_t targets = nodes.size();
     const std::size_t edges = layer_.edges.in(batch).sources.size();
     kernel_.edges = layer_.edges.in(batch).view();
-    kernel_.z = layer_.input->rows();
+    kernel_.z = layer_.sources->rows();
+    kernel_.target_z = layer_.targets->rows();
     kernel_.source_vectors = widen(source_, source_vectors_);
     kernel_.target_vectors = widen(target_, target_vectors_);
     kernel_.dropout = {.keys = nodes};
@@ -39,7 +40,8 @@ class AttentionOp final : public Op {
     kernel_.kept_coefficients = matrix_in(kept_coefficients_, edges, layer_.heads);
 
     const MatrixView<float> output = output_.allocate(targets).as<float>();
-    Tiles(kernel_.z.count).for_each(context, [&](Workspace&, Range tile) {
+    // In layer-wise inference, only the relations that end at one node type have edges at a time.
+    Tiles(edges > 0 ? kernel_.z.count : 0).for_each(context, [&](Workspace&, Range tile) {
       kernel_.score_sources(tile);
     });
     Tiles(targets).for_each(context, [&](Workspace&, Range tile) { kernel_.attend(tile, output); });
@@ -50,27 +52,29 @@ class AttentionOp final : public Op {
     const std::size_t targets = layer_.nodes.in(batch).size();
     const std::size_t sources = kernel_.z.count;
     kernel_.edge_gradients = matrix_in(edge_gradients_, kernel_.coefficients.rows, layer_.heads);
-    kernel_.target_gradients = matrix_in(target_gradients_, targets, layer_.heads);
-    const Precision precision = layer_.input->precision();
-    const Tensor dy = tensor_in(output_gradient_, precision, targets, output_.columns());
-    Tiles(targets).for_each(context, [&](Workspace& space, Range tile) {
-      const MatrixView<float> wide = matrix_in(space.product, tile.size(), dy.columns);
+    const Precision precision = layer_.sources->precision();
+    const std::size_t columns = output_.columns();
+    const Tensor dy = tensor_in(output_gradient_, precision, targets, columns);
+    const Tensor target_dz = tensor_in(target_gradient_, precision, targets, columns);
+    const auto backward_targets = [&](Workspace& space, Range tile) {
+      const MatrixView<float> wide = matrix_in(space.product, tile.size(), columns);
       output_.read_gradient(tile, wide);
       kernels::convert(Tensor::of(wide), dy.slice_rows(tile));
-      kernel_.backward_targets(tile, dy);
-    });
+      kernel_.backward_targets(tile, dy, target_dz, space.gradients);
+    };
+    Tiles(targets).for_each(context, backward_targets, {target_.gradient.data, columns});
 
     reversed_.assign_reverse(layer_.edges.in(batch), kernel_.z, /*wants_edge_ids=*/true);
-    const Tensor dz = tensor_in(input_gradient_, precision, sources, output_.columns());
-    // The two parameters are stacked, so one span covers both gradients.
-    const std::span both(source_.gradient.data, 2 * output_.columns());
-    const auto backward_tile = [&](Workspace& space, Range tile) {
+    const Tensor dz = tensor_in(source_gradient_, precision, sources, columns);
+    const auto backward_sources = [&](Workspace& space, Range tile) {
       kernel_.backward_sources(tile, reversed_.view(), reversed_.edge_ids.span(), dy, dz,
                                space.gradients);
     };
-    Tiles(sources).for_each(context, backward_tile, both);
+    Tiles(sources).for_each(context, backward_sources, {source_.gradient.data, columns});
     identity_.assign_identity(sources);
-    layer_.input->add_gradient(identity_, dz);
+    layer_.sources->add_gradient(identity_, dz);
+    identity_.assign_identity(targets);
+    layer_.targets->add_gradient(identity_, target_dz);
   }
 
  private:
@@ -91,8 +95,8 @@ class AttentionOp final : public Op {
   Edges identity_;
   Buffer<float> source_vectors_, target_vectors_;
   Buffer<float> source_scores_, target_scores_, coefficients_, kept_coefficients_;
-  Buffer<float> edge_gradients_, target_gradients_;
-  Buffer<std::byte> output_gradient_, input_gradient_;
+  Buffer<float> edge_gradients_;
+  Buffer<std::byte> output_gradient_, source_gradient_, target_gradient_;
 };
 
 }  // namespace

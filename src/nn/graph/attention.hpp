@@ -13,14 +13,17 @@ namespace rondo::nn {
 /// NAME/attention/source and NAME/attention/target, each [heads × the width of a head].
 struct Attention {
   std::string name;
-  NodeSet nodes{};  ///< These are the targets, which are also the input's first rows.
+  NodeSet nodes{};  ///< These are the targets.
   EdgeSet edges{};
-  NodeValue* input = nullptr;  ///< Is already projected. In training, it must have no index.
+  /// These are the projected rows of the sources, and rows that begin with those of the targets.
+  /// They may be one value. In training, neither may have an index.
+  NodeValue* sources = nullptr;
+  NodeValue* targets = nullptr;
   std::size_t heads = 1;
   float dropout = 0;  ///< Applies to the attention coefficients.
 };
 
-/// Adds the operation to `network`. `output` must be fp32, and as wide as the input.
+/// Adds the operation to `network`. `output` must be fp32, and as wide as the inputs.
 void attend(Network& network, Attention layer, NodeValue& output);
 
 }  // namespace rondo::nn

@@ -88,9 +88,12 @@ class FullBatch final : public Batches {
       for (auto& [type, plan] :
            cut_vertices(world_, graph_.schema, order, index, block, stage, part)) {
         plan.delay = options_.exchange == Exchange::delayed ? options_.delay : 0;
-        ghosts_ += plan.received.total();
         edges_ += plan.ghosts.sources.size();
-        halos_.emplace_back(stage.halos.at(type))->connect(model_.cluster(), std::move(plan));
+        const auto shared = std::make_shared<const HaloPlan>(std::move(plan));
+        for (const auto& entry : stage.halos.at(type)) {
+          ghosts_ += shared->received.total();
+          halos_.emplace_back(entry.second)->connect(model_.cluster(), shared);
+        }
       }
     }
     for (const auto& entry : part.neighbours) edges_ += entry.second.sources.size();

@@ -39,6 +39,7 @@ struct Worker {
   void score(std::span<const std::string_view> all, Range rows, float* probabilities,
              std::atomic<std::size_t>& surplus_values) {
     using Outcome = table::RowParser::Outcome;
+    predictor.clear();
     for (std::size_t i = rows.begin; i < rows.end; ++i) {
       line = all[i].substr(0, all[i].size() - (all[i].ends_with('\n') ? 1 : 0));
       if (line.find('\n') != std::string_view::npos)
@@ -52,10 +53,10 @@ struct Worker {
         log::warning("rondo::Scorer: {}; surplus_values() counts the values that are left out",
                      parser.describe_surplus());
       }
-      predictor.set(i - rows.begin, parser.row());
+      predictor.add(parser.row());
     }
     std::size_t i = rows.begin;
-    for (const float probability : predictor.predict(rows.size())) {
+    for (const float probability : predictor.predict()) {
       if (std::isnan(probability)) throw failure("row {}: its prediction is not finite", i + 1);
       probabilities[i++] = probability;
     }

@@ -7,18 +7,20 @@
 
 namespace rondo {
 
-/// An encoded example is a row of ids and a row of floats.
+/// An encoded example has `numbers` floats, an id for each of its `singles` single-valued fields,
+/// and any number of ids in each bag. A bag's embedding is their mean, as in `EmbeddingBag`.
 ///
-/// The ids are one for each single-valued field, followed by a fixed number of slots for
-/// each bag. The floats are the numeric features, followed by a weight for each of those slots.
+/// A batch is ragged. Its floats are [examples × numbers]. Its ids begin with [examples × singles],
+/// and bag b of example i has those from `offsets[i·bags + b]` up to the next offset.
 ///
-/// A bag is a field with several values, whose embedding is their mean, as in `EmbeddingBag`. With
-/// n values, its first n slots have the weight 1/n. The rest repeat its first id, with the weight
-/// 0.
+/// The ONNX model takes padded rows instead. A row of `ids()` has the single ids, and then a fixed
+/// number of slots for each bag. A row of `floats()` has the numbers, and then a weight for each of
+/// those slots. A bag with n values has the weight 1/n in its first n slots. The rest repeat its
+/// first id, with the weight 0.
 struct InputShape {
   std::size_t singles = 0;
   std::size_t numbers = 0;
-  std::vector<std::size_t> bags{};  ///< The number of slots of each bag.
+  std::vector<std::size_t> bags{};  ///< The number of slots of each bag in a padded row.
 
   std::size_t fields() const { return singles + bags.size(); }
   std::size_t slots() const { return std::reduce(bags.begin(), bags.end()); }

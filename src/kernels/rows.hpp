@@ -21,14 +21,22 @@ void gather_rows(MatrixView<const float> table, std::span<const std::uint32_t> i
 /// threads.
 void sum_rows(const Tensor& source, std::span<const std::uint32_t> index, MatrixView<float> sums);
 
-/// Holds a weighted list of table rows for each example, as `torch.nn.EmbeddingBag` takes. Both
-/// matrices are [examples × the longest list], and a weight of zero marks padding.
+/// Holds a list of table rows for each example, as `torch.nn.EmbeddingBag` takes. It is one of
+/// `fields` such lists, which each example has one after another in `index`.
 struct Bags {
-  MatrixView<const std::uint32_t> index;
-  MatrixView<const float> weights;
+  std::span<const std::uint32_t> of(std::size_t example) const {
+    const std::size_t* const offset = &offsets[example * fields + field];
+    return index.subspan(offset[0], offset[1] - offset[0]);
+  }
+
+  std::span<const std::uint32_t> index;
+  std::span<const std::size_t> offsets;  ///< [examples × fields + 1]
+  std::size_t field = 0;
+  std::size_t fields = 1;
 };
 
-/// Sets target[i, :] = Σ_p weights[i, p] · table[index[i, p], :]. `target` is [examples × w].
+/// Sets target[i, :] to the mean of the table's rows in list i, or to zeros if that is empty.
+/// `target` is [examples × w].
 void pool_rows(MatrixView<const float> table, const Bags& bags, const Tensor& target);
 
 /// Adds the gradient of `pool_rows` to `sums`, where `source` is the gradient of its target.

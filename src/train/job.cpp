@@ -32,7 +32,7 @@ Job::Job(const comm::Cluster& cluster, const Options& options, options::OptionSe
   timeline::enter("prepare");
 }
 
-Result Job::run(Task& task, double share) {
+Result Job::run(Task& task, double share, const std::function<void(const io::Path&)>& on_takeover) {
   const comm::Communicator& world = sites_.job.world;
   const std::vector<double> shares = sites_.gather(share);
   std::unique_ptr<sync::Synchronizer> synchronizer;
@@ -59,7 +59,7 @@ Result Job::run(Task& task, double share) {
   Progress progress = checkpoints.restore();
   comm::check_for_stop(world);
   preparations_.reset();
-  checkpoints.open_folder(declared_.to_toml(), progress);
+  checkpoints.open_folder(declared_.to_toml(), progress, on_takeover);
 
   const stop::Cause cause = run_loop({parts, checkpoints, progress, timer_, summary_});
   timeline::enter("finish");

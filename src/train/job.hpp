@@ -51,8 +51,9 @@ class Job {
 
   /// Collective. Trains, and writes the summary and the trace. If it was asked to stop, it then
   /// throws an `Error` with `ExitCode::stopped`. `share` is the fraction of all examples that this
-  /// site trains on.
-  Result run(Task& task, double share);
+  /// site trains on. `on_takeover` is called as `RunFolder::open` describes.
+  Result run(Task& task, double share,
+             const std::function<void(const io::Path&)>& on_takeover = {});
 
  private:
   comm::Sites sites_;

@@ -166,7 +166,8 @@ void RunFolder::require_ownership() const {
                       : "another run has taken the folder over: " + describe_owner(current));
 }
 
-void RunFolder::open(std::string_view settings, bool replaces_earlier_run, std::size_t step) {
+void RunFolder::open(std::string_view settings, bool replaces_earlier_run, std::size_t step,
+                     Callback on_takeover) {
   remove_partial_files(path_);
   // Processes in different containers may share a process id and a host name, so a nonce is added.
   owner_ = fmt::format("process {} on {}, {:08x}", getpid(), machine::host_name(),
@@ -192,6 +193,8 @@ void RunFolder::open(std::string_view settings, bool replaces_earlier_run, std::
   io::File::open_to_update(file.temporary()).write(0, std::as_bytes(std::span(settings)));
   file.commit();
   log::copy_to(path_to_write(io::kTextLogName));
+  on_takeover_ = std::move(on_takeover);
+  if (on_takeover_ && !keeps_earlier_run_) on_takeover_(path_);
 }
 
 io::Path RunFolder::path_to_write(std::string_view name) const {
@@ -203,7 +206,9 @@ io::Path RunFolder::path_to_write(std::size_t step) const {
 }
 
 void RunFolder::commit_checkpoint(std::size_t step) {
-  if (keeps_earlier_run_ && step > 0) finish_replacement();
+  if (!keeps_earlier_run_ || step == 0) return;
+  finish_replacement();
+  if (on_takeover_) on_takeover_(path_);
 }
 
 std::vector<io::Path> RunFolder::staged_files() const {

@@ -8,6 +8,7 @@
 // process dies meanwhile, the next run finishes the job. So a reader always sees one complete run.
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "io/array_file.hpp"
@@ -16,6 +17,8 @@ namespace rondo::train {
 
 class RunFolder {
  public:
+  using Callback = std::function<void(const io::Path& folder)>;
+
   explicit RunFolder(io::Path path) : path_(std::move(path)) {}
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
@@ -39,8 +42,10 @@ class RunFolder {
   std::unique_ptr<io::ArrayFileReader> open_newest_intact();
   /// Makes this process the folder's owner, removes what a crash has left half written, writes the
   /// settings and starts the log. Damaged checkpoints get the suffix ".damaged". Unless this run
-  /// replaces the earlier one, checkpoints after `step` get the suffix ".unmatched".
-  void open(std::string_view settings, bool replaces_earlier_run, std::size_t step);
+  /// replaces the earlier one, checkpoints after `step` get the suffix ".unmatched". `on_takeover`,
+  /// if given, writes the task's own files. It is called now, or once the earlier run is replaced.
+  void open(std::string_view settings, bool replaces_earlier_run, std::size_t step,
+            Callback on_takeover = {});
   /// Throws if another run has become the owner since `open`. That can happen on a file system
   /// whose locks are not shared by all hosts.
   void require_ownership() const;
@@ -73,6 +78,7 @@ class RunFolder {
   std::string owner_;              // This process, as the owner file describes it.
   std::set<std::size_t> damaged_;  // The steps whose checkpoints were found to be damaged.
   bool keeps_earlier_run_ = false;
+  Callback on_takeover_;
 };
 
 }  // namespace rondo::train

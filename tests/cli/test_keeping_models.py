@@ -215,20 +215,13 @@ def test_a_resume_notices_that_two_columns_have_swapped_names(rondo, data):
     assert "the training data's order of columns was the schema's" in error
 
 
-def test_a_log_may_grow_during_a_run_but_not_change(rondo, data):
-    rows = lines_of(data / "train.txt")
-    path = rondo.folder / rondo.write("log.txt", rows)
+def test_a_run_does_not_need_its_log_once_it_has_read_it(rondo, data):
+    path = rondo.folder / rondo.write("log.txt", lines_of(data / "train.txt"))
     with rondo.start("ctr train --max-steps 1e9", train_data_path=path, **SMALL) as job:
         job.wait_for_log("pass: 1 ")
-        with open(path, "a") as log:
-            log.write(rows[0])
+        path.write_text("")
         passes = int(re.findall(r"pass: (\d+) ", job.log())[-1])
         job.wait_for_log(f"pass: {passes + 3} ")
-        with open(path, "r+") as log:
-            log.seek(len("".join(rows[:2000])))
-            log.write(str(1 - int(rows[2000][0])))
-        assert job.wait() == 2
-    assert "log.txt: the file changed while it was in use" in job.log()
 
 
 def test_a_resume_on_other_hosts_uses_each_row_once(rondo):

@@ -160,20 +160,27 @@ TEST_CASE("embed and the first order conform", "[nn]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   const std::size_t count = GENERATE(0, 700);
   const std::size_t width = GENERATE(1, 10, 23);
-  const InputShape shape = GENERATE(InputShape{3, 2}, InputShape{1, 2, {3}});
+  const InputShape shape = GENERATE(InputShape{3, 2}, InputShape{1, 2, {3, 40}});
   CAPTURE(name_of(precision), count, width, shape.ids());
   set_thread_count(2);
   constexpr std::size_t table_rows = 2100;
   Dice dice(0);
-  std::vector<std::uint32_t> index(count * shape.ids());
+  // Some bags are empty.
+  std::vector<std::size_t> offsets{count * shape.singles};
+  for (std::size_t i = 0; i < count; ++i) {
+    for (const std::size_t most : shape.bags)
+      offsets.push_back(offsets.back() + dice.below(most + 1));
+  }
+  std::vector<std::uint32_t> index(offsets.back());
   for (auto& row : index) row = static_cast<std::uint32_t>(dice.below(table_rows));
-  const std::vector<float> floats = dice.normal(count * shape.floats());
+  const std::vector<float> floats = dice.normal(count * shape.numbers);
   std::vector<float> rows(table_rows * width);
   std::vector<float> gradients(rows.size());
   nn::Examples examples;
-  examples.floats = {floats.data(), count, shape.floats()};
+  examples.floats = {floats.data(), count, shape.numbers};
   examples.rows = {rows.data(), table_rows, width};
   examples.index = index;
+  examples.bag_offsets = offsets;
   examples.row_gradients = {gradients.data(), table_rows, width};
   const bool is_first_order = width == 1;
   const nn::OpSpec embed{"embed", "layer", {}, {{"width", width}, {"numbers", 1}}};
@@ -184,11 +191,14 @@ TEST_CASE("embed and the first order conform", "[nn]") {
     Doubles values;
     for (std::size_t i = 0; i < count; ++i) {
       Doubles fields(shape.fields() * width);
-      for (std::size_t id = 0; id < shape.ids(); ++id) {
-        const double share = id < shape.singles ? 1 : examples.floats(i, 2 + id - shape.singles);
-        for (std::size_t j = 0; j < width; ++j)
-          fields[std::min(id, shape.singles) * width + j] +=
-              share * at.at("rows")[index[i * shape.ids() + id] * width + j];
+      for (std::size_t field = 0; field < shape.fields(); ++field) {
+        const std::size_t bag = i * shape.bags.size() + field - shape.singles;
+        const Range ids = field < shape.singles ? Range{0, 1}.moved_by(i * shape.singles + field)
+                                                : Range{offsets[bag], offsets[bag + 1]};
+        for (const std::uint32_t row : ids.of(std::span(index))) {
+          for (std::size_t j = 0; j < width; ++j)
+            fields[field * width + j] += at.at("rows")[row * width + j] / double(ids.size());
+        }
       }
       const Doubles numbers{examples.floats(i, 0), examples.floats(i, 1)};
       if (is_first_order) {

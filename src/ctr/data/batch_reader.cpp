@@ -9,9 +9,6 @@
 namespace rondo::ctr {
 namespace {
 
-/// Marks a row that this site does not send anywhere, since another site trains on it.
-constexpr std::uint32_t kNoPlace = ~std::uint32_t{0};
-
 /// Collective. Returns the order for the group of ranks that share this rank's files. Groups are
 /// numbered in the order of their first ranks.
 DataOrder order_of(const ClickLog& log, const OrderOptions& options, const comm::Sites* sites) {
@@ -31,15 +28,8 @@ DataOrder order_of(const ClickLog& log, const OrderOptions& options, const comm:
 
 }  // namespace
 
-BatchReader::BatchReader(const ClickLog& log, const table::Transform& transform,
-                         const OrderOptions& options, const comm::Sites* sites)
+BatchReader::BatchReader(const ClickLog& log, const OrderOptions& options, const comm::Sites* sites)
     : log_(log),
-      transform_(transform),
-      has_weights_(!transform.schema().weight.empty()),
-      marks_bad_rows_(log.counts().bad_rows > 0),
-      targets_(1 + (has_weights_ ? 1 : 0) + (marks_bad_rows_ ? 1 : 0)),
-      floats_(targets_ + transform.shape().floats()),
-      ids_per_row_(transform.shape().ids()),
       order_(order_of(log, options, sites)),
       history_{{0, order_.group_rows()}},
       portion_(sites != nullptr && log.is_at_all_sites() ? sites->portion() : Portion{}),
@@ -72,23 +62,7 @@ void BatchReader::read(std::size_t step, Batch& batch) {
   if (!window_.contains(step)) load_window(order().window_of(step));
   const std::size_t first = step_starts_[step - window_.begin];
   const std::size_t count = step_starts_[step - window_.begin + 1] - first;
-  const std::size_t numbers = batch.floats_per_row = floats_ - targets_;
-  batch.labels.reset(count);
-  batch.weights.reset(has_weights_ ? count : 0);
-  batch.bad_rows.resize(marks_bad_rows_ ? count : 0);
-  batch.floats.reset(count * numbers);
-  batch.ids.reset(count * ids_per_row_);
-  parallel_for(count, 256, [&](Range range) {
-    for (std::size_t i = range.begin; i < range.end; ++i) {
-      const std::size_t place = incoming_place_[first + i];
-      const float* const floats = &incoming_.floats[place * floats_];
-      batch.labels[i] = floats[0];
-      if (has_weights_) batch.weights[i] = floats[1];
-      if (marks_bad_rows_) batch.bad_rows[i] = floats[targets_ - 1] != 0 ? 1 : 0;
-      std::copy_n(floats + targets_, numbers, batch.floats.data() + i * numbers);
-      std::copy_n(&incoming_.ids[place * ids_per_row_], ids_per_row_, &batch.ids[i * ids_per_row_]);
-    }
-  });
+  log_.format().decode(std::span(examples_).subspan(first, count), batch);
   const Range share = portion_.of({0, order().positions({step, step + 1}).size()})
                           .share(log_.readers().rank(), log_.readers().size());
   batch.positions.resize(count);
@@ -97,101 +71,112 @@ void BatchReader::read(std::size_t step, Batch& batch) {
   batch.examples_in_step = order().examples(step);
 }
 
-void BatchReader::resize(EncodedRows& examples, std::size_t count) const {
-  examples.floats.reset(count * floats_);
-  examples.ids.reset(count * ids_per_row_);
-}
-
 void BatchReader::load_window(Range steps) {
   window_ = steps;
-  const comm::Routes routes = plan_routes();
-  comm::together(log_.world(), [&] {
-    resize(outgoing_, routes.outgoing.total());
-    resize(incoming_, routes.incoming.total());
-    parse_own_rows();
-  });
-  comm::exchange(transfers_, outgoing_.floats.data(), routes.outgoing, incoming_.floats.data(),
-                 routes.incoming, floats_);
-  comm::exchange(transfers_, outgoing_.ids.data(), routes.outgoing, incoming_.ids.data(),
-                 routes.incoming, ids_per_row_);
+  Plan plan;
+  comm::together(log_.world(), [&] { plan = shuffle_window(); });
+  exchange(plan);
 }
 
-/// Works out which rank sends which of the window's examples to which. Every rank knows the whole
-/// shuffle, so this takes no messages.
-comm::Routes BatchReader::plan_routes() {
-  const std::size_t self = log_.readers().rank();
-  const std::size_t ranks = log_.readers().size();
-  const std::vector<std::uint32_t> shuffle = order().shuffle(window_);
-  const Range all{0, shuffle.size()};
-  const Range parsed_here = all.share(self, ranks);
-  const std::size_t first_position = order().positions(window_).begin;
+/// Reads the runs that this rank holds. Returns their records, in order.
+std::vector<const std::byte*> BatchReader::read_own_rows(std::span<const ClickLog::Run> runs) {
+  std::vector<ClickLog::Run> own_runs;
+  std::vector<std::size_t> rows_before{0};
+  for (const ClickLog::Run& run : runs) {
+    if (run.rank != log_.readers().rank()) continue;
+    own_runs.push_back(run);
+    rows_before.push_back(rows_before.back() + run.rows.size());
+  }
+  std::vector<const std::byte*> records(rows_before.back());
+  own_.resize(thread_count());
+  on_threads(own_.size(), [&](std::size_t thread) {
+    const Range share = Range{0, own_runs.size()}.share(thread, own_.size());
+    const Range rows{rows_before[share.begin], rows_before[share.end]};
+    // The threads' vectors share cache lines, so each is filled as a local one.
+    std::vector<std::byte> bytes = std::move(own_[thread]);
+    bytes.clear();
+    if (const std::size_t size = rows.size() * log_.row_bytes(); size > bytes.capacity())
+      bytes.reserve(size + size / 4);
+    log_.read(share.of(std::span(own_runs)), bytes);
+    const std::byte* next = bytes.data();
+    for (const std::byte*& record : rows.of(std::span(records)))
+      record = std::exchange(next, next + record_at(next).size());
+    own_[thread] = std::move(bytes);
+  });
+  return records;
+}
 
-  // Calls `send(row, trainer)` and `receive(parser)` for this rank's examples, in training order.
-  const auto for_each_example = [&](const auto& send, const auto& receive, const auto& end_step) {
-    for (std::size_t step = window_.begin; step < window_.end; ++step) {
-      const Range positions = order().positions({step, step + 1});
-      const Range examples =
-          portion_.of({positions.begin - first_position, positions.end - first_position});
-      for (std::size_t trainer = 0; trainer < ranks; ++trainer) {
-        const Range share = examples.share(trainer, ranks);
-        for (const std::uint32_t row : share.of(std::span(shuffle))) {
-          if (parsed_here.contains(row)) send(row - parsed_here.begin, trainer);
-          if (trainer == self) receive(all.part_of(row, ranks));
-        }
-      }
-      end_step();
+/// Reads this rank's rows of the window, and lists its examples, with null for those to come.
+BatchReader::Plan BatchReader::shuffle_window() {
+  const auto self = static_cast<std::uint32_t>(log_.readers().rank());
+  const auto ranks = static_cast<std::uint32_t>(log_.readers().size());
+  const Range window = order().positions(window_);
+  std::vector<Range> rows = order().rows_at(window_.begin, window);
+  if (is_in_rest_) rows = rest_->rows.at(rows);
+  std::vector<ClickLog::Run> runs;
+  for (const Range some : rows) log_.locate(some, runs);
+  const std::vector<const std::byte*> records = read_own_rows(runs);
+
+  // For each position, this has the other rank that holds it, or `ranks` plus its own index.
+  std::vector<std::uint32_t> holders;
+  holders.reserve(window.size());
+  for (std::uint32_t next = ranks; const ClickLog::Run& run : runs) {
+    const auto holder = static_cast<std::uint32_t>(run.rank);
+    for (std::size_t i = 0; i < run.rows.size(); ++i)
+      holders.push_back(holder == self ? next++ : holder);
+  }
+
+  Plan plan{std::vector<std::vector<const std::byte*>>(ranks), {}};
+  const auto assign = [&](std::uint32_t holder, std::size_t trainer) {
+    if (holder >= ranks) {
+      (trainer == self ? examples_ : plan.outgoing[trainer]).push_back(records[holder - ranks]);
+    } else if (trainer == self) {
+      examples_.push_back(nullptr);
+      plan.senders.push_back(holder);
     }
   };
-
-  std::vector<std::uint64_t> sent(ranks);
-  std::vector<std::uint64_t> received(ranks);
-  for_each_example([&](std::size_t, std::size_t trainer) { ++sent[trainer]; },
-                   [&](std::size_t parser) { ++received[parser]; }, [] {});
-  comm::Routes routes{comm::Pieces(sent), comm::Pieces(received)};
-
-  for (std::size_t rank = 0; rank < ranks; ++rank) {
-    sent[rank] = routes.outgoing[rank].begin;
-    received[rank] = routes.incoming[rank].begin;
-  }
-  outgoing_place_.assign(parsed_here.size(), kNoPlace);
-  incoming_place_.clear();
+  const std::vector<std::uint32_t> shuffle = order().shuffle(window_);
+  examples_.clear();
   step_starts_.assign(1, 0);
-  const auto next = [](std::uint64_t& cursor) { return static_cast<std::uint32_t>(cursor++); };
-  for_each_example(
-      [&](std::size_t row, std::size_t trainer) { outgoing_place_[row] = next(sent[trainer]); },
-      [&](std::size_t parser) { incoming_place_.push_back(next(received[parser])); },
-      [&] { step_starts_.push_back(incoming_place_.size()); });
-  return routes;
+  for (std::size_t step = window_.begin; step < window_.end; ++step) {
+    const Range positions = order().positions({step, step + 1});
+    const Range examples =
+        portion_.of({positions.begin - window.begin, positions.end - window.begin});
+    for (std::size_t trainer = 0; trainer < ranks; ++trainer) {
+      for (const std::uint32_t position : examples.share(trainer, ranks).of(std::span(shuffle)))
+        assign(holders[position], trainer);
+    }
+    step_starts_.push_back(examples_.size());
+  }
+  return plan;
 }
 
-void BatchReader::parse_own_rows() {
-  const Range positions =
-      order().positions(window_).share(log_.readers().rank(), log_.readers().size());
-  const std::size_t threads = thread_count();
-  std::vector<std::vector<Range>> runs(threads);
-  for (std::size_t thread = 0; thread < threads; ++thread) {
-    runs[thread] = order().rows_at(window_.begin, positions.share(thread, threads));
-    if (is_in_rest_) runs[thread] = rest_->rows.at(runs[thread]);
+/// Collective. Sends the records that other ranks train on, and fills the gaps in `examples_`.
+void BatchReader::exchange(const Plan& plan) {
+  std::vector<std::uint64_t> bytes(plan.outgoing.size());
+  for (std::size_t rank = 0; rank < bytes.size(); ++rank) {
+    for (const std::byte* record : plan.outgoing[rank]) bytes[rank] += record_at(record).size();
   }
-  on_threads(threads, [&](std::size_t thread) {
-    std::size_t next = positions.share(thread, threads).begin - positions.begin;
-    const auto encode = [&](const table::Row* row) {
-      const std::size_t place = outgoing_place_[next++];
-      if (place == kNoPlace) return;
-      const auto floats = outgoing_.floats.span().subspan(place * floats_, floats_);
-      const auto ids = outgoing_.ids.span().subspan(place * ids_per_row_, ids_per_row_);
-      if (row != nullptr) {
-        floats[0] = row->label;
-        if (has_weights_) floats[1] = row->weight;
-        transform_.encode(*row, floats.subspan(targets_), ids);
-      } else {
-        std::ranges::fill(floats, 0.0F);
-        std::ranges::fill(ids, 0);
-      }
-      if (marks_bad_rows_) floats[targets_ - 1] = row == nullptr ? 1 : 0;
-    };
-    for (const Range rows : runs[thread]) log_.read(rows, encode);
+  const comm::Routes routes = comm::Routes::from_counts(log_.readers(), bytes);
+  comm::together(log_.world(), [&] {
+    outgoing_.reset(routes.outgoing.total());
+    incoming_.reset(routes.incoming.total());
+    std::byte* to = outgoing_.data();
+    for (const auto& records : plan.outgoing) {
+      for (const std::byte* record : records) to = std::ranges::copy(record_at(record), to).out;
+    }
   });
+  comm::exchange(transfers_, outgoing_.data(), routes.outgoing, incoming_.data(), routes.incoming);
+
+  std::vector<const std::byte*> next(bytes.size());
+  for (std::size_t rank = 0; rank < next.size(); ++rank)
+    next[rank] = incoming_.data() + routes.incoming[rank].begin;
+  auto sender = plan.senders.begin();
+  for (const std::byte*& example : examples_) {
+    if (example != nullptr) continue;
+    example = next[*sender];
+    next[*sender++] += record_at(example).size();
+  }
 }
 
 }  // namespace rondo::ctr

@@ -5,10 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "ctr/data/click_log.hpp"
+#include "ctr/data/schema_choice.hpp"
 #include "ctr/data/synthetic.hpp"
 #include "options/option_set.hpp"
-#include "table/number_encoding.hpp"
 
 namespace rondo::ctr {
 
@@ -19,12 +18,7 @@ struct PreprocessOptions {
   double valid_share = 0.1;
   std::size_t shards = 0;
   bool overwrite = false;
-
-  io::Path schema_path;
-  // The rest shape the schema that is proposed when there is no `schema_path`.
-  std::string label_column;
-  std::size_t min_count = 10;
-  std::optional<table::NumberEncoding::Rule> number_rule;
+  SchemaOptions schema;
 };
 
 struct GenerateOptions {
@@ -34,6 +28,7 @@ struct GenerateOptions {
 };
 
 void declare(options::OptionSet& options, ReadOptions& read);
+void declare(options::OptionSet& options, SchemaOptions& schema);
 void declare(options::OptionSet& options, PreprocessOptions& preprocess);
 void declare(options::OptionSet& options, GenerateOptions& generate);
 

@@ -9,21 +9,22 @@
 namespace rondo::ctr {
 
 inline ClickLog open_log(const comm::Cluster& cluster, const std::vector<std::string>& paths,
-                         const table::Schema& schema, const ReadOptions& read) {
-  return {cluster.world, InputFiles::open(comm::Sites::one(cluster), paths, read.files), schema,
-          read};
+                         const table::Transform& transform, const ReadOptions& read) {
+  LogScanner scanner(cluster.world, InputFiles::open(comm::Sites::one(cluster), paths, read.files),
+                     transform.schema(), read);
+  return {scanner, transform};
 }
 
 /// Opens the log for a `command` that writes something for each row, and needs no labels.
 inline ClickLog open_log_in_order(std::string_view command, const comm::Cluster& cluster,
                                   const std::vector<std::string>& paths,
-                                  const table::Schema& schema, ReadOptions read) {
+                                  const table::Transform& transform, ReadOptions read) {
   if (!std::ranges::all_of(paths, InputFiles::is_shared)) {
     throw bad_input("{} keeps the order of its input, so all ranks must read the same files",
                     command);
   }
   read.layout.needs_label = false;
-  return open_log(cluster, paths, schema, read);
+  return open_log(cluster, paths, transform, read);
 }
 
 }  // namespace rondo::ctr

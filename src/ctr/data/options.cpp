@@ -15,37 +15,42 @@ void declare(OptionSet& options, ReadOptions& read) {
   options.words("missing-values", read.missing_values, "Cells that count as empty, such as NA");
   options
       .path("scratch-dir", read.files.scratch_dir,
-            "The folder for unpacked input and other temporary files (default: $TMPDIR or /tmp)")
+            "The folder for encoded rows, unpacked input and other temporary files (default: "
+            "$TMPDIR or /tmp)")
       .per_rank();
 }
 
-void declare(OptionSet& options, PreprocessOptions& preprocess) {
+void declare(OptionSet& options, SchemaOptions& schema) {
   const options::Condition has_schema{options.with("schema").holds,
                                       "with --schema, which decides that"};
   const auto& rules = table::NumberEncoding::rules();
+  options.path("schema", schema.path,
+               "An edited schema.toml (default: one is proposed from a sample of the rows)");
+  options.text("label-column", schema.label_column, "The label, by name or by position from 1")
+      .ineffective(has_schema);
+  options
+      .number("min-count", schema.min_count, {1, table::kMaxMinCount},
+              "A field's tokens that occur less often than this share one embedding")
+      .ineffective(has_schema);
+  options
+      .choice("numeric-encoding", schema.number_rule, {rules.begin(), rules.end()},
+              "How numbers are scaled or bucketed (default: minmax for Criteo's columns, "
+              "else quantiles)")
+      .ineffective(has_schema);
+}
+
+void declare(OptionSet& options, PreprocessOptions& preprocess) {
   options.paths("data-path", preprocess.data_paths, "The raw rows, or dac.tar.gz").required();
   options
       .output_folder(
           "output-dir", preprocess.output_dir, [&] { return outputs_of(preprocess); },
           "The folder for schema.toml, transform.h5, train.txt and valid.txt")
       .required();
-  options.path("schema", preprocess.schema_path,
-               "An edited schema.toml (default: one is proposed from a sample of the rows)");
-  options.text("label-column", preprocess.label_column, "The label, by name or by position from 1")
-      .ineffective(has_schema);
+  declare(options, preprocess.schema);
   options.number("valid-share", preprocess.valid_share, {0.0, 1.0},
                  "The share of rows to hold out: the last ones, unless the log is sorted by label");
   options.number("shards", preprocess.shards, {1, 100'000},
                  "Also split the training rows into N files, train-0.txt and so on");
-  options
-      .number("min-count", preprocess.min_count, {1, table::kMaxMinCount},
-              "A field's tokens that occur less often than this share one embedding")
-      .ineffective(has_schema);
-  options
-      .choice("numeric-encoding", preprocess.number_rule, {rules.begin(), rules.end()},
-              "How numbers are scaled or bucketed (default: minmax for Criteo's columns, "
-              "else quantiles)")
-      .ineffective(has_schema);
   options.toggle("overwrite", preprocess.overwrite, "Replace the files of an earlier run");
   declare(options, preprocess.read);
 }

@@ -1,5 +1,5 @@
-// Implements `rondo ctr preprocess`. One pass over the log writes its rows in the standard form and
-// fits the transform, on the training rows alone.
+// Implements `rondo ctr preprocess`. After a count of the rows, one scan checks them, writes them
+// in the standard form, and fits the transform on the training rows alone.
 #include <cmath>
 #include <deque>
 
@@ -7,12 +7,11 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "ctr/data/commands.hpp"
+#include "ctr/data/fitting_sink.hpp"
 #include "ctr/data/hold_out.hpp"
 #include "ctr/data/ordered_text.hpp"
-#include "ctr/data/transform_fitter.hpp"
 #include "io/array_file.hpp"
 #include "io/text_output.hpp"
-#include "table/proposal/proposal.hpp"
 #include "table/row_writer.hpp"
 
 namespace rondo::ctr {
@@ -22,7 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kTrainName = "train.txt";
 constexpr std::string_view kValidName = "valid.txt";
-constexpr std::string_view kSchemaName = "schema.toml";
 constexpr std::string_view kTransformName = "transform.h5";
 
 std::string shard_name(std::size_t shard) { return fmt::format("train-{}.txt", shard); }
@@ -35,133 +33,39 @@ void require_shared_files(const PreprocessOptions& options) {
   }
 }
 
-/// Collective. Returns the text of the user's schema file, or of one proposed from the first file.
-std::string schema_text(const comm::Communicator& world, const table::InputFile& first,
-                        const PreprocessOptions& options) {
-  std::string text;
-  comm::on_root(world, [&] {
-    text = !options.schema_path.empty()
-               ? table::SchemaFile::read(options.schema_path)
-               : table::propose_schema(
-                     first, {options.label_column, options.read.layout.ignored_columns,
-                             options.read.missing_values, options.min_count, options.number_rule});
-  });
-  comm::broadcast_all(world, text);
-  return text;
-}
-
-/// Writes schema.toml. A different one that is there may have been edited, so it is renamed first.
-void write_schema(const io::Path& folder, const std::string& text) {
-  const io::Path path = folder / kSchemaName;
-  if (fs::exists(path)) {
-    const io::File earlier = io::File::open(path);
-    if (earlier.size() == text.size() && earlier.read_text(0, text.size()) == text) return;
-    io::Path aside = path;
-    for (int n = 1; fs::exists(aside); ++n) aside = folder / fmt::format("schema-{}.toml", n);
-    fs::rename(path, aside);
-    log::warning("the earlier {} was not used, and is now {}; --schema takes it", kSchemaName,
-                 aside.string());
-  }
-  io::write_text(path, text);
-}
-
-struct Input {
-  table::SchemaFile plan;
-  ClickLog data;
-};
-
-/// Collective. Checks every row. If a proposal does not fit, it is left for the user to correct.
-Input read_input(const comm::Communicator& world, InputFiles files, const std::string& text,
-                 const PreprocessOptions& options) {
-  const bool is_proposed = options.schema_path.empty();
-  const std::string origin = is_proposed ? options.output_dir / kSchemaName : options.schema_path;
-  bool is_editable = is_proposed;
-  try {
-    table::SchemaFile plan;
-    comm::together(world, [&] { plan = table::SchemaFile::parse(text, origin); });
-    plan.schema.add_missing_values(options.read.missing_values);
-    is_editable &= !plan.schema.is_criteo();
-    ReadOptions read = options.read;
-    read.layout.needs_all_columns = !plan.schema.is_criteo();
-    // The proposed schema already marks these columns as ignored.
-    if (is_editable) read.layout.ignored_columns.clear();
-    ClickLog data(world, std::move(files), plan.schema, read);
-    return {std::move(plan), std::move(data)};
-  } catch (const Error& error) {
-    if (!is_editable || error.code() != ExitCode::bad_input) throw;
-    comm::on_root(world, [&] { write_schema(options.output_dir, text); });
-    throw bad_input("{}; to correct the proposal, edit it and pass --schema {}", error.what(),
-                    origin);
-  }
-}
-
-class Preprocessor {
+/// Fits the transform, and meanwhile copies each row to its files on rank 0.
+class CopyingSink final : public FittingSink {
  public:
-  /// `validation` may be null.
-  Preprocessor(const table::SchemaFile& plan, const ClickLog& training, const ClickLog* validation,
-               const PreprocessOptions& options, io::File scratch)
-      : world_(training.world()),
-        training_(training),
-        validation_(validation),
+  /// Collective.
+  CopyingSink(const LogScanner& log, const table::SchemaFile& plan, const RowSelection& held_out,
+              const PreprocessOptions& options)
+      : FittingSink(log, plan, held_out),
+        world_(log.world()),
         options_(options),
         writer_(plan.schema),
-        fitter_(world_, plan, training.rows(), training.counts().bag_values, std::move(scratch)) {}
-
-  void run(const std::string& schema_text) && {
-    const Range rows{0, training_.rows()};
-    io::TextOutput* const whole = add_output(kTrainName);
-    if (options_.shards == 0) copy_rows(training_, rows, {whole});
-    for (std::size_t shard = 0; shard < options_.shards; ++shard) {
-      io::TextOutput* const part = add_output(shard_name(shard));
-      copy_rows(training_, rows.share(shard, options_.shards), {whole, part});
-      comm::on_root(world_, [&] { part->close(); });
-    }
-    if (validation_ != nullptr)
-      copy_rows(*validation_, {0, validation_->rows()}, {add_output(kValidName)});
-
-    const std::optional<table::Transform> transform = std::move(fitter_).finish();
-    comm::on_root(world_, [&] { commit(transform.value(), schema_text); });
+        ordered_(world_, options.read.files.scratch_folder()),
+        valid_file_(std::max<std::size_t>(options.shards, 1)) {
+    comm::on_root(world_, [&] {
+      train_ = &add_output(kTrainName);
+      if (training_rows() < log.rows()) valid_ = &add_output(kValidName);
+    });
   }
 
- private:
-  /// Collective. Starts an output file with its header. Returns null on all ranks but 0.
-  io::TextOutput* add_output(std::string_view name) {
-    comm::on_root(
-        world_, [&] { outputs_.emplace_back(options_.output_dir / name).write(writer_.header()); });
-    return world_.is_root() ? &outputs_.back() : nullptr;
+  void add(std::size_t thread, const table::Row* row) override {
+    const std::optional<std::size_t> number = fit(thread, *row);
+    writer_.append(ordered_.text(thread, number ? shard_of(*number) : valid_file_), *row);
   }
 
-  void copy_rows(const ClickLog& source, Range rows, const std::vector<io::TextOutput*>& outputs) {
-    const auto make = [&](std::size_t thread, Range share, std::string& text) {
-      std::size_t number = share.begin;
-      source.read(share, [&](const table::Row* row) {
-        writer_.append(text, *row);
-        fitter_.make_room(thread, *row);
-        if (&source == &training_) fitter_.add(thread, number, *row);
-        ++number;
-      });
-    };
-    const auto write = [&](std::string_view text) {
-      for (io::TextOutput* output : outputs) output->write(text);
-    };
-    make_text_in_order(world_, rows, make, write, [&] { fitter_.spill(); });
+  void end_round(bool ends_wave) override {
+    FittingSink::end_round(ends_wave);
+    if (!ends_wave) return ordered_.set_aside();
+    ordered_.flush([&](std::size_t file, std::string_view text) { write(file, text); });
   }
 
-  /// Removes no old file until all new ones are on disk. The transform gets its final name last, so
-  /// a folder that has one is complete.
-  void commit(const table::Transform& transform, const std::string& schema_text) {
-    io::ArrayFileWriter file(options_.output_dir / kTransformName, io::kTransformFormat);
-    transform.save(file);
-    file.close();
-    for (io::TextOutput& output : outputs_) output.close();
-    {
-      const termination::Postponement until_complete;
-      write_schema(options_.output_dir, schema_text);
-      for (const io::Output& old : outputs_of(options_)) fs::remove(old.path);
-      for (io::TextOutput& output : outputs_) output.commit();
-      file.commit();
-    }
-
+  /// Collective. Finishes the fit, and gives all files their names.
+  void commit(const std::string& schema_text) && {
+    const table::Transform transform = std::move(*this).finish();
+    comm::on_root(world_, [&] { replace_files(transform, schema_text); });
     const std::size_t fields = transform.shape().fields();
     log::info("kept {} in {}", count_of(transform.table_rows() - fields, "token"),
               count_of(fields, "field"));
@@ -171,30 +75,77 @@ class Preprocessor {
     }
   }
 
+ private:
+  /// A number beyond the count belongs to a scan that will be repeated.
+  std::size_t shard_of(std::size_t row) const {
+    if (options_.shards <= 1) return 0;
+    return Range{0, training_rows()}.part_of(std::min(row, training_rows() - 1), options_.shards);
+  }
+
+  io::TextOutput& add_output(std::string_view name) {
+    io::TextOutput& output = outputs_.emplace_back(options_.output_dir / name);
+    output.write(writer_.header());
+    return output;
+  }
+
+  void write(std::size_t file, std::string_view text) {
+    if (file == valid_file_) return valid_->write(text);
+    train_->write(text);
+    if (options_.shards == 0) return;
+    // The shards come one after another, so only one is open at a time.
+    for (; shards_begun_ <= file; ++shards_begun_) {
+      if (shards_begun_ > 0) outputs_.back().close();
+      add_output(shard_name(shards_begun_));
+    }
+    outputs_.back().write(text);
+  }
+
+  /// Removes no old file until all new ones are on disk. The transform gets its final name last, so
+  /// a folder that has one is complete.
+  void replace_files(const table::Transform& transform, const std::string& schema_text) {
+    io::ArrayFileWriter file(options_.output_dir / kTransformName, io::kTransformFormat);
+    transform.save(file);
+    file.close();
+    for (io::TextOutput& output : outputs_) output.close();
+    const termination::Postponement until_complete;
+    write_schema(options_.output_dir, schema_text);
+    for (const io::Output& old : outputs_of(options_)) fs::remove(old.path);
+    for (io::TextOutput& output : outputs_) output.commit();
+    file.commit();
+  }
+
   const comm::Communicator& world_;
-  const ClickLog& training_;
-  const ClickLog* validation_;
   const PreprocessOptions& options_;
   table::RowWriter writer_;
-  TransformFitter fitter_;
+  OrderedText ordered_;
+  std::size_t valid_file_;  // In `ordered_`, the validation rows come after the shards.
+
+  // Only rank 0 has outputs.
   std::deque<io::TextOutput> outputs_;
+  io::TextOutput* train_ = nullptr;
+  io::TextOutput* valid_ = nullptr;
+  std::size_t shards_begun_ = 0;
 };
 
-/// Collective. Splits off the validation rows. Returns nothing if no rows are held out.
-std::optional<ClickLog::Split> split_rows(const ClickLog& data, const PreprocessOptions& options) {
-  const auto held_out = static_cast<std::size_t>(
-      std::llround(options.valid_share * static_cast<double>(data.rows())));
-  if (data.rows() - held_out < std::max<std::size_t>(options.shards, 1)) {
+/// Returns how many of the rows --valid-share holds out.
+std::size_t validation_rows(const LogScanner& log, const PreprocessOptions& options) {
+  const auto count =
+      static_cast<std::size_t>(std::llround(options.valid_share * static_cast<double>(log.rows())));
+  if (log.rows() - count < std::max<std::size_t>(options.shards, 1)) {
     throw bad_input("{}: {} would be left for training; lower --valid-share or --shards",
-                    data.name(), count_of(data.rows() - held_out, "row"));
+                    log.name(), count_of(log.rows() - count, "row"));
   }
-  if (options.valid_share == 0) return std::nullopt;
-  std::optional<ClickLog::Split> split = hold_out_last(data, held_out);
-  if (!split) {
-    log::warning("{}: has too few rows of one label to hold any out, so there will be no {}",
-                 data.name(), kValidName);
-  }
-  return split;
+  return count;
+}
+
+/// Collective. Chooses the validation rows of a log that has been scanned.
+RowSelection choose_validation_rows(const LogScanner& log, const PreprocessOptions& options) {
+  const std::size_t count = validation_rows(log, options);
+  if (options.valid_share == 0) return RowSelection::last(0, log.rows());
+  if (const std::optional<RowSelection> rows = hold_out_last(log, count)) return *rows;
+  log::warning("{}: has too few rows of one label to hold any out, so there will be no {}",
+               log.name(), kValidName);
+  return RowSelection::none();
 }
 
 }  // namespace
@@ -219,19 +170,29 @@ void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options) 
   require_shared_files(options);
   InputFiles files =
       InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files);
-  const std::string text = schema_text(world, files.files.front(), options);
-  const Input input = read_input(world, std::move(files), text, options);
-  const std::optional<ClickLog::Split> split = split_rows(input.data, options);
-  const ClickLog& training = split ? split->training : input.data;
+  const SchemaChoice schema(world, files, options.schema, options.read, options.output_dir);
+  const table::SchemaFile& plan = schema.plan();
+  ReadOptions read = options.read;
+  read.layout.needs_all_columns = !plan.schema.is_criteo();
+  if (schema.is_guessed()) read.layout.ignored_columns.clear();
 
-  std::optional<io::File> scratch;
-  comm::together(world, [&] { scratch = io::File::scratch(options.read.files.scratch_folder()); });
-  Preprocessor(input.plan, training, split ? &split->validation : nullptr, options,
-               std::move(scratch).value())
-      .run(text);
+  std::optional<LogScanner> log;
+  schema.try_on_rows(world, [&] { log.emplace(world, std::move(files), plan.schema, read); });
+  log->count_rows();
+  std::optional<CopyingSink> sink;
+  sink.emplace(*log, plan, RowSelection::last(validation_rows(*log, options), log->rows()),
+               options);
+  bool was_counted_right = false;
+  schema.try_on_rows(world, [&] { was_counted_right = log->scan(*sink); });
+  const RowSelection held_out = choose_validation_rows(*log, options);
+  if (!was_counted_right || !sink->holds_out(held_out))
+    log->scan(sink.emplace(*log, plan, held_out, options));
+
+  const std::size_t training_rows = sink->training_rows();
+  std::move(*sink).commit(schema.text());
   log::info("wrote {}: {}, {}, {} and {}{}", options.output_dir.string(), kSchemaName,
-            kTransformName, count_of(training.rows(), "training row"),
-            count_of(input.data.rows() - training.rows(), "validation row"),
+            kTransformName, count_of(training_rows, "training row"),
+            count_of(log->rows() - training_rows, "validation row"),
             options.shards > 0 ? ", with " + count_of(options.shards, "shard") : "");
 }
 

@@ -1,7 +1,9 @@
 #include "ctr/data/row_selection.hpp"
 
+#include <algorithm>
 #include <limits>
 
+#include "core/random.hpp"
 #include "core/range.hpp"
 
 namespace rondo::ctr {
@@ -14,9 +16,9 @@ RowSelection RowSelection::last(std::size_t count, std::size_t rows) {
   return selection;
 }
 
-RowSelection RowSelection::stratified(std::size_t count, std::size_t rows, const Random& random) {
+RowSelection RowSelection::stratified(std::size_t count, std::size_t rows, std::uint64_t seed) {
   RowSelection selection = last(count, rows);
-  selection.random_ = random;
+  selection.seed_ = seed;
   return selection;
 }
 
@@ -28,14 +30,14 @@ RowSelection RowSelection::complement() const {
 
 std::size_t RowSelection::drawn_row(std::size_t index) const {
   if (index >= count_) return std::numeric_limits<std::size_t>::max();
-  if (!random_) return rows_ - count_ + index;
+  if (!seed_) return rows_ - count_ + index;
   const Range stratum = Range{0, rows_}.share(index, count_);
-  return stratum.begin + random_->below(index, stratum.size());
+  return stratum.begin + Random(*seed_).below(index, stratum.size());
 }
 
 std::size_t RowSelection::drawn_before(std::size_t row) const {
   if (count_ == 0 || row >= rows_) return count_;
-  if (!random_) return row - std::min(row, rows_ - count_);
+  if (!seed_) return row - std::min(row, rows_ - count_);
   const std::size_t stratum = Range{0, rows_}.part_of(row, count_);
   return stratum + (drawn_row(stratum) < row ? 1 : 0);
 }

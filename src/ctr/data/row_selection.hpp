@@ -3,9 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
-
-#include "core/random.hpp"
 
 namespace rondo::ctr {
 
@@ -13,14 +12,17 @@ class RowSelection {
  public:
   /// Selects every row.
   RowSelection() = default;
+  static RowSelection none() { return RowSelection().complement(); }
   /// Selects the last `count` of `rows` rows.
   static RowSelection last(std::size_t count, std::size_t rows);
   /// Cuts the rows into `count` strata of equal length, and draws one row from each. So the sample
   /// is spread evenly over a sorted log, and follows no period that the log may have.
-  static RowSelection stratified(std::size_t count, std::size_t rows, const Random& random);
+  static RowSelection stratified(std::size_t count, std::size_t rows, std::uint64_t seed);
 
   /// Returns the rows that this selection leaves out.
   RowSelection complement() const;
+
+  bool operator==(const RowSelection&) const = default;
 
   /// Returns how many of the rows before this one are selected.
   std::size_t count_before(std::size_t row) const;
@@ -50,7 +52,7 @@ class RowSelection {
   // `count_` of `rows_` rows are drawn. The selection is those rows, or if inverted, all others.
   std::size_t count_ = 0;
   std::size_t rows_ = 0;
-  std::optional<Random> random_;
+  std::optional<std::uint64_t> seed_;
   bool is_inverted_ = true;
 };
 

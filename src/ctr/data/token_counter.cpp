@@ -1,7 +1,7 @@
 #include "ctr/data/token_counter.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <utility>
 
 #include "comm/collectives.hpp"
 #include "core/parallel.hpp"
@@ -51,14 +51,25 @@ void TokenCounter::store(const Entry& entry) {
 
 std::vector<TokenCounter::Entry> TokenCounter::frequent_in(
     const Partition& partition, std::span<const std::size_t> min_counts) const {
-  const std::size_t most = (partition.page_offsets.size() + 1) * kPageEntries;
-  std::vector<Entry> totals(std::bit_ceil(most + most / 4));
-  const std::size_t mask = totals.size() - 1;
+  // The hash table grows with the distinct keys, and is at most half full.
+  std::vector<Entry> totals(4 * kPageEntries);
+  std::size_t distinct = 0;
+  const auto slot_of = [&](table::TokenKey key) -> Entry& {
+    const std::size_t mask = totals.size() - 1;
+    std::size_t at = key & mask;
+    while (totals[at].count > 0 && totals[at].key != key) at = (at + 1) & mask;
+    return totals[at];
+  };
   const auto add_up = [&](std::span<const Entry> entries) {
+    if (2 * (distinct + entries.size()) > totals.size()) {
+      for (const Entry& entry : std::exchange(totals, std::vector<Entry>(2 * totals.size()))) {
+        if (entry.count > 0) slot_of(entry.key) = entry;
+      }
+    }
     for (const Entry& entry : entries) {
-      std::size_t at = entry.key & mask;
-      while (totals[at].count > 0 && totals[at].key != entry.key) at = (at + 1) & mask;
-      totals[at] = {entry.key, entry.field, std::min(kMaxCount, totals[at].count + entry.count)};
+      Entry& total = slot_of(entry.key);
+      distinct += total.count == 0 ? 1 : 0;
+      total = {entry.key, entry.field, std::min(kMaxCount, total.count + entry.count)};
     }
   };
   add_up(partition.pending);

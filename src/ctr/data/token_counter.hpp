@@ -19,7 +19,7 @@ class TokenCounter {
  public:
   static constexpr std::size_t kPartitionEntries = 1U << 20U;
 
-  /// `tokens` is the number of calls to `add` over all ranks, or more.
+  /// `tokens` estimates the calls to `add` over all ranks, and sets the number of partitions.
   TokenCounter(comm::Communicator comm, std::size_t tokens, io::File scratch,
                std::size_t partition_entries = kPartitionEntries);
 

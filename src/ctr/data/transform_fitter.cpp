@@ -48,7 +48,7 @@ std::vector<table::TokenKey> keys_of_buckets(std::size_t field, const NumberEnco
 }  // namespace
 
 TransformFitter::TransformFitter(const comm::Communicator& comm, const table::SchemaFile& plan,
-                                 std::size_t rows, std::size_t bag_values, io::File scratch)
+                                 std::size_t rows, io::File scratch)
     : comm_(comm),
       plan_(plan),
       numbers_(unfitted_numbers(plan)),
@@ -57,7 +57,7 @@ TransformFitter::TransformFitter(const comm::Communicator& comm, const table::Sc
       sample_rows_(sample_size(numbers_)),
       columns_(numbers_.size() + plan.schema.bags.size()),
       seen_(thread_count() * columns_),
-      tokens_(comm, rows * fields_.size() + bag_values, std::move(scratch)) {}
+      tokens_(comm, rows * fields_.size(), std::move(scratch)) {}
 
 void TransformFitter::add(std::size_t thread, std::size_t number, const table::Row& row) {
   Seen* const seen = seen_by(thread);
@@ -100,7 +100,7 @@ TransformFitter::Seen TransformFitter::merged(std::size_t column) {
   return {-extremes[0], extremes[1], comm::concatenate(comm_, all.sample)};
 }
 
-std::optional<table::Transform> TransformFitter::finish() && {
+table::Transform TransformFitter::finish() && {
   for (std::size_t i = 0; i < numbers_.size(); ++i) {
     Seen seen = merged(i);
     NumberEncoding& encoding = numbers_[i];
@@ -129,7 +129,7 @@ std::optional<table::Transform> TransformFitter::finish() && {
   }
   TokenCounter::Vocabularies vocabularies = std::move(tokens_).finish(min_counts);
   std::optional<table::Transform> transform;
-  comm::on_root(comm_, [&] {
+  comm::together(comm_, [&] {
     for (std::size_t field = 0; field < fields_.size(); ++field) {
       const table::Column& column = fields_[field];
       std::vector<table::TokenKey>& keys = vocabularies.keys[field];
@@ -144,7 +144,7 @@ std::optional<table::Transform> TransformFitter::finish() && {
     transform = table::Transform::with_vocabularies(schema, numbers_, std::move(vocabularies.keys));
     transform->set_rare_shares(vocabularies.rare_shares);
   });
-  return transform;
+  return std::move(transform).value();
 }
 
 }  // namespace rondo::ctr

@@ -15,9 +15,9 @@ namespace rondo::ctr {
 
 class TransformFitter {
  public:
-  /// `rows` and `bag_values` are at least those that all ranks will add.
+  /// `rows` is the number that all ranks will add.
   TransformFitter(const comm::Communicator& comm, const table::SchemaFile& plan, std::size_t rows,
-                  std::size_t bag_values, io::File scratch);
+                  io::File scratch);
 
   // Threads may call these two concurrently, each with its own number.
 
@@ -30,8 +30,8 @@ class TransformFitter {
   /// Collective. Moves token counts to disk. Call it often enough to bound memory.
   void spill() { tokens_.spill(); }
 
-  /// Collective. Returns the fitted transform on rank 0, and nothing on other ranks.
-  std::optional<table::Transform> finish() &&;
+  /// Collective. Returns the fitted transform on every rank.
+  table::Transform finish() &&;
 
  private:
   /// What a thread has seen of a numeric column, or of the length of a bag. Each has its own cache

@@ -9,16 +9,12 @@ void UnknownTokens::add(const Batch& batch) {
   const InputShape& shape = transform_.shape();
   for (std::size_t i = 0; i < batch.size() && !counts_.empty(); ++i) {
     if (batch.is_bad(i)) continue;
-    const RowId* id = &batch.ids[i * shape.ids()];
-    const float* weight = batch.float_rows().row(i) + shape.numbers;
     for (std::size_t field = 0; field < shape.fields(); ++field) {
-      const bool is_bag = field >= shape.singles;
-      for (std::size_t left = is_bag ? shape.bags[field - shape.singles] : 1; left > 0;
-           --left, ++id) {
-        if (is_bag && *weight++ == 0) continue;
-        ++counts_[2 * field];
-        counts_[2 * field + 1] += *id == transform_.rare_row(field) ? 1 : 0;
-      }
+      const std::span<const RowId> ids =
+          field < shape.singles ? batch.ids.span().subspan(i * shape.singles + field, 1)
+                                : batch.bag(i, field - shape.singles);
+      counts_[2 * field] += ids.size();
+      counts_[2 * field + 1] += std::ranges::count(ids, transform_.rare_row(field));
     }
   }
 }

@@ -45,18 +45,33 @@ FrozenModel::FrozenModel(io::ArraySource& source)
 Predictor::Predictor(const FrozenModel& model)
     : model_(model), network_(model.spec.operations, model.transform.shape(), Precision::fp32) {
   network_.share_weights(model.network);
+  clear();
 }
 
-void Predictor::set(std::size_t index, const table::Row& row) {
-  model_.transform.encode(row, floats_.span().subspan(index * floats_per_row_, floats_per_row_),
-                          ids_.span().subspan(index * ids_per_row_, ids_per_row_));
+void Predictor::clear() {
+  count_ = 0;
+  ids_.resize(kMaxRows * network_.shape().singles);
+  bag_offsets_.assign(1, ids_.size());
 }
 
-std::span<const float> Predictor::predict(std::size_t count) {
+void Predictor::add(const table::Row& row) {
+  const InputShape& shape = network_.shape();
+  model_.transform.encode_singles(row,
+                                  floats_.span().subspan(count_ * shape.numbers, shape.numbers),
+                                  std::span(ids_).subspan(count_ * shape.singles, shape.singles));
+  for (std::size_t bag = 0; bag < shape.bags.size(); ++bag) {
+    model_.transform.encode_bag(row, bag, ids_);
+    bag_offsets_.push_back(ids_.size());
+  }
+  ++count_;
+}
+
+std::span<const float> Predictor::predict() {
   nn::Examples examples;
-  examples.floats = {floats_.data(), count, floats_per_row_};
+  examples.floats = {floats_.data(), count_, network_.shape().numbers};
   examples.rows = model_.table();
-  examples.index = ids_.span().first(count * ids_per_row_);
+  examples.index = ids_;
+  examples.bag_offsets = bag_offsets_;
   network_.forward(examples);
   return nn::flat(nn::predict(*model_.objective, network_.logits(), predictions_).predictions);
 }

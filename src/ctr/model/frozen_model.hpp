@@ -42,18 +42,20 @@ class Predictor {
 
   explicit Predictor(const FrozenModel& model);
 
-  /// Encodes `row` as the batch's example number `index`, which must be below `kMaxRows`.
-  void set(std::size_t index, const table::Row& row);
-  /// Returns the predictions for the first `count` examples, valid until the next call.
-  std::span<const float> predict(std::size_t count);
+  /// Empties the batch.
+  void clear();
+  /// Encodes a row as the batch's next example. It has room for `kMaxRows`.
+  void add(const table::Row& row);
+  /// Returns the batch's predictions, valid until the next call.
+  std::span<const float> predict();
 
  private:
   const FrozenModel& model_;
   nn::DenseNetwork network_;
-  std::size_t floats_per_row_ = network_.shape().floats();
-  std::size_t ids_per_row_ = network_.shape().ids();
-  Buffer<float> floats_{kMaxRows * floats_per_row_};
-  Buffer<RowId> ids_{kMaxRows * ids_per_row_};
+  std::size_t count_ = 0;
+  Buffer<float> floats_{kMaxRows * network_.shape().numbers};
+  std::vector<RowId> ids_;  // The bags begin after the single ids of a full batch.
+  std::vector<std::size_t> bag_offsets_;
   Buffer<float> predictions_;
 };
 

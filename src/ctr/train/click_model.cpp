@@ -50,6 +50,7 @@ nn::Examples ClickModel::gather(const Batch& batch) {
   examples.floats = batch.float_rows();
   examples.rows = rows.table.as<const float>();
   examples.index = {rows.index, rows.count};
+  examples.bag_offsets = batch.bag_offsets;
   examples.positions = batch.positions;
   return examples;
 }

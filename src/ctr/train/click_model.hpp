@@ -1,8 +1,9 @@
 // A click model spread over the ranks. Each has the whole network, and a shard of the table.
 #pragma once
 
-#include "ctr/data/batch_reader.hpp"
+#include "ctr/data/batch.hpp"
 #include "ctr/model/frozen_model.hpp"
+#include "store/sharded_table.hpp"
 #include "train/options.hpp"
 
 namespace rondo::ctr {

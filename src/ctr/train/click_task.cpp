@@ -47,7 +47,7 @@ ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog
                                               static_cast<double>(all_rows_.rows)),
       skipped_rows_(training.is_at_all_sites() && sites.index > 0 ? 0 : training.counts().bad_rows),
       order_(order),
-      reader_(training, model.transform, order, &sites) {
+      reader_(training, order, &sites) {
   if (all_rows_.has_one_class()) {
     throw bad_input("{}: every label is {}, so there is nothing to learn", training.name(),
                     all_rows_.clicks == 0 ? 0 : 1);

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "core/bfloat16.hpp"
-#include "ctr/data/click_log.hpp"
+#include "ctr/data/log_scanner.hpp"
 #include "options/option_set.hpp"
 
 namespace rondo::ctr {

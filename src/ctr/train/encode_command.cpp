@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "ctr/data/batch_reader.hpp"
 #include "ctr/data/open_log.hpp"
 #include "ctr/data/unknown_tokens.hpp"
 #include "ctr/train/commands.hpp"
@@ -12,7 +13,8 @@
 namespace rondo::ctr {
 namespace {
 
-constexpr std::size_t kEncodedRowsPerRank = 4096;
+/// A rank pads about this many ids and floats at a time.
+constexpr std::size_t kPaddedValues = 1U << 18U;
 constexpr std::string_view kIdsName = "ids.npy";
 constexpr std::string_view kFloatsName = "floats.npy";
 
@@ -49,6 +51,25 @@ class EncodedFile {
   std::optional<io::TextOutput> file_;
 };
 
+/// Spreads a batch's bags over the fixed slots of the ONNX model, as `InputShape` describes.
+void pad(const Batch& batch, const InputShape& shape, std::vector<std::int64_t>& ids,
+         std::vector<float>& floats) {
+  ids.clear();
+  floats.clear();
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    std::copy_n(batch.ids.data() + i * shape.singles, shape.singles, std::back_inserter(ids));
+    std::copy_n(batch.float_rows().row(i), shape.numbers, std::back_inserter(floats));
+    for (std::size_t bag = 0; bag < shape.bags.size(); ++bag) {
+      const std::span<const RowId> values = batch.bag(i, bag);
+      const std::size_t count = std::min(values.size(), shape.bags[bag]);
+      for (std::size_t slot = 0; slot < shape.bags[bag]; ++slot) {
+        ids.push_back(values[slot < count ? slot : 0]);
+        floats.push_back(slot < count ? 1.0F / static_cast<float>(count) : 0.0F);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<io::Output> outputs_of(const EncodeOptions& options) {
@@ -60,18 +81,23 @@ void encode(const comm::Cluster& cluster, const EncodeOptions& options) {
   const comm::Communicator& world = cluster.world;
   const auto transform = table::Transform::load(*train::open_model(world, options.model_path));
   const ClickLog data =
-      open_log_in_order("encode", cluster, options.data_paths, transform.schema(), options.read);
+      open_log_in_order("encode", cluster, options.data_paths, transform, options.read);
 
-  EncodedFile<std::int64_t> ids(data, options.output_dir / kIdsName, transform.shape().ids());
-  EncodedFile<float> floats(data, options.output_dir / kFloatsName, transform.shape().floats());
-  const std::size_t batch_size = kEncodedRowsPerRank * world.size();
-  BatchReader reader(data, transform, {batch_size, batch_size, std::nullopt});
+  const InputShape& shape = transform.shape();
+  EncodedFile<std::int64_t> ids(data, options.output_dir / kIdsName, shape.ids());
+  EncodedFile<float> floats(data, options.output_dir / kFloatsName, shape.floats());
+  const std::size_t batch_size =
+      ceil_div(kPaddedValues, shape.ids() + shape.floats()) * world.size();
+  BatchReader reader(data, {batch_size, batch_size, std::nullopt});
+  std::vector<std::int64_t> padded_ids;
+  std::vector<float> padded_floats;
   UnknownTokens unknown(transform);
   Batch batch;
   for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
     reader.read(step, batch);
-    ids.append(std::vector<std::int64_t>(batch.ids.begin(), batch.ids.end()));
-    floats.append(batch.floats.span());
+    pad(batch, shape, padded_ids, padded_floats);
+    ids.append(padded_ids);
+    floats.append(padded_floats);
     unknown.add(batch);
   }
   std::move(unknown).warn(data);

@@ -31,17 +31,30 @@ void declare_data(OptionSet& options, TrainOptions& training) {
              "Rows for early stopping (default: a tenth of the training rows, unless the run has "
              "a set length)")
       .common();
+  declare(options, training.schema);
+  options["label-column"].common();
+  options["schema"].common().fixed([&] { return training.schema_digest; });
+  for (const std::string name : kSchemaFlags) {
+    options[name]
+        .ineffective(options.without("train-data-path"))
+        .ineffective(
+            {options.with("transform").holds, "with --transform, which fixes the encoding"});
+    if (name == "schema") continue;
+    options[name].fixed().ineffective(
+        {options.with("warm-start").holds, "with --warm-start, whose model has its encoding"});
+  }
   options
       .path("transform", training.transform_path,
-            "The transform.h5 from preprocess; without it, the rows must be in Criteo's form")
+            "The transform.h5 from preprocess (default: one is fitted to the training rows)")
       .common();
   options.number("sparse-feature-dim", training.table_rows, {1, table::kMaxTableRows},
-                 "Without --transform: the number of embeddings that tokens are hashed into");
+                 "For rows in Criteo's form: the number of embeddings that tokens are hashed into");
   options.numbers("numeric-min", training.numeric_min, {-largest, largest},
-                  "Without --transform: scale the numbers from these minima, not by log(1+x)");
+                  "For rows in Criteo's form: scale the numbers from these minima, not by "
+                  "log(1+x)");
   options.numbers("numeric-max", training.numeric_max, {-largest, largest},
                   "The maxima that go with --numeric-min");
-  for (const char* name : {"sparse-feature-dim", "numeric-min", "numeric-max"}) {
+  for (const char* name : kHashingFlags) {
     options[name]
         .ineffective(
             {options.with("transform").holds, "with --transform, which fixes the encoding"})
@@ -50,11 +63,13 @@ void declare_data(OptionSet& options, TrainOptions& training) {
   }
   options
       .number("shuffle-window", training.shuffle_window, {1, 1U << 30U},
-              "Rows to shuffle in memory at a time, over all ranks")
+              "Rows to shuffle in memory at a time, over all ranks; unless it is given, at most "
+              "256 MiB of them")
       .fixed([&] { return training.keeps_order ? "off" : std::to_string(training.shuffle_window); })
       .ineffective(options.with("no-shuffle"));
   options.toggle("no-shuffle", training.keeps_order, "Train on the rows in the order of the files");
   declare(options, training.read);
+  options["ignore-columns"].common();
   declare_per_host_files(options, training.read);
   options.toggle("per-site-files", training.read.files.per_site,
                  "Each site holds its own part of the data, under the same file names");
@@ -117,7 +132,7 @@ void declare_model(OptionSet& options, TrainOptions& training) {
   options.choice("objective", training.objective, objectives, "The loss and its metrics").fixed();
   options
       .path("warm-start", training.warm_start_path,
-            "Start from this model's weights; --transform then adds new tokens")
+            "Start from this model's weights; --schema or --transform then adds new tokens")
       .common();
   options.add_check([&] {
     if (std::max(model.hidden.size(), model.bottom.size()) > nn::kMaxLayers)

@@ -52,12 +52,11 @@ void test(const comm::Cluster& cluster, const TestOptions& options) {
   read.layout.carried_column = options.group_column;
   PhaseTimer timer;
   timer.enter("index");
-  const ClickLog data = open_log(cluster, options.data_paths, model.transform.schema(), read);
+  const ClickLog data = open_log(cluster, options.data_paths, model.transform, read);
   timer.enter("score");
   train::Summary summary{.examples = data.counts().rows};
   const nn::Evaluation result =
-      evaluate(model, data, {options.batch_size, kTestLogEvery, !options.group_column.empty()},
-               &summary.steps);
+      evaluate(model, data, {options.batch_size, kTestLogEvery}, &summary.steps);
   timer.stop();
   if (result.weight == 0) throw bad_input("{}: every weight is 0", data.name());
   if (!std::isfinite(result.loss)) throw failure("{}: the loss is not finite", data.name());
@@ -85,14 +84,13 @@ void infer(const comm::Cluster& cluster, const InferOptions& options) {
   read.layout.carried_column = id_column_of(options, model.transform.schema());
   read.numbers_bad_rows = true;
   const ClickLog data =
-      open_log_in_order("infer", cluster, options.data_paths, model.transform.schema(), read);
+      open_log_in_order("infer", cluster, options.data_paths, model.transform, read);
   if (data.counts().blank_lines > 0)
     log::warning("empty lines are skipped, so the output has fewer lines than the input");
 
   std::optional<io::TextOutput> output;
   comm::on_root(world, [&] { output.emplace(options.output_path); });
-  const ScanOptions scan{.batch_size = options.batch_size,
-                         .has_carried_cells = !read.layout.carried_column.empty()};
+  const ScanOptions scan{.batch_size = options.batch_size};
   write_predictions(model, data, scan, [&](std::string_view text) { output.value().write(text); });
   comm::on_root(world, [&] { output.value().commit(); });
 }

@@ -18,55 +18,21 @@ namespace {
 /// Without a shuffle, a window only has to be long enough for efficient reads.
 constexpr std::size_t kWindowRowsPerRank = 4096;
 
-/// Reads the id or group column of each step's rows. A batch holds no text, so this reads the rows
-/// a second time.
-class CarriedColumn {
- public:
-  explicit CarriedColumn(const ClickLog& log) : log_(log) {}
-
-  /// Collective. Returns the cells of this rank's `count` rows in the next step. A bad row's cell
-  /// is empty.
-  std::span<const std::string> next(std::size_t count) {
-    // The ranks that read the same files take consecutive ranges of a step's rows.
-    const std::vector<std::size_t> counts = comm::all_gather(log_.readers(), count);
-    const std::size_t first =
-        std::reduce(counts.begin(), counts.begin() + log_.readers().rank(), rows_done_);
-    rows_done_ = std::reduce(counts.begin(), counts.end(), rows_done_);
-    cells_.resize(count);
-    comm::together(log_.world(), [&] {
-      parallel_for(count, 256, [&](Range share) {
-        log_.read(share.moved_by(first), [&, i = share.begin](const table::Row* row) mutable {
-          cells_[i++] = row != nullptr ? row->carried : std::string_view();
-        });
-      });
-    });
-    return cells_;
-  }
-
- private:
-  const ClickLog& log_;
-  std::size_t rows_done_ = 0;
-  std::vector<std::string> cells_;
-};
-
 /// Collective. Runs the model over the log, and calls `visit(steps_done, batch, logits,
 /// carried_cells)` for each step.
 template <class Visit>
 void for_each_batch(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                     const Visit& visit) {
-  BatchReader reader(log, model.transform,
+  BatchReader reader(log,
                      {options.batch_size, kWindowRowsPerRank * log.world().size(), std::nullopt});
-  CarriedColumn carried(log);
   UnknownTokens unknown(model.transform);
   std::optional<train::ProgressBar> bar;
   if (options.log_every > 0) bar.emplace(Range{0, reader.steps_per_pass()});
   Batch batch;
   for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
     reader.read(step, batch);
-    std::span<const std::string> cells;
-    if (options.has_carried_cells) cells = carried.next(batch.size());
     model.network.forward(model.gather(batch));
-    visit(step + 1, batch, model.network.logits(), cells);
+    visit(step + 1, batch, model.network.logits(), std::span(batch.carried));
     if (options.warns_of_unknown_tokens) unknown.add(batch);
     if (bar) bar->update(step + 1);
   }

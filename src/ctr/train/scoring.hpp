@@ -12,9 +12,6 @@ struct ScanOptions {
   std::size_t batch_size = 0;
   /// It logs the metrics so far after this many steps, or never if it is 0.
   std::size_t log_every = 0;
-  /// It is set if the log has a carried column, which holds the groups for `evaluate`, or the ids
-  /// for `write_predictions`.
-  bool has_carried_cells = false;
   bool warns_of_unknown_tokens = true;
 };
 

@@ -1,11 +1,18 @@
 // `rondo ctr train`, which trains a click model.
 #pragma once
 
-#include "ctr/data/click_log.hpp"
+#include <array>
+
+#include "ctr/data/schema_choice.hpp"
 #include "ctr/model/model_spec.hpp"
 #include "train/trainer.hpp"
 
 namespace rondo::ctr {
+
+/// These flags shape the transform of rows in Criteo's form.
+inline constexpr std::array kHashingFlags{"sparse-feature-dim", "numeric-min", "numeric-max"};
+/// These ask for a transform that is fitted to the rows, whatever their form.
+inline constexpr std::array kSchemaFlags{"schema", "label-column", "min-count", "numeric-encoding"};
 
 /// `declare` says what each member means.
 struct TrainOptions {
@@ -15,6 +22,9 @@ struct TrainOptions {
   std::size_t shuffle_window = 131072;
   bool keeps_order = false;
 
+  SchemaOptions schema;
+  std::string
+      schema_digest;  ///< It identifies the schema, if the run has fitted its own transform.
   io::Path transform_path;
   std::size_t table_rows = 1'000'001;
   std::vector<double> numeric_min;

@@ -49,6 +49,11 @@ RONDO_VECTORIZED void scatter_add(MatrixView<T> source, const std::uint32_t* all
   }
 }
 
+/// Returns the weight of each of a list's rows in their mean.
+float weight_in(std::span<const std::uint32_t> bag) {
+  return 1.0F / static_cast<float>(std::max<std::size_t>(bag.size(), 1));
+}
+
 template <class T>
 RONDO_VECTORIZED void pool(MatrixView<const float> table, const Bags& bags, Range rows,
                            MatrixView<T> target) {
@@ -56,10 +61,10 @@ RONDO_VECTORIZED void pool(MatrixView<const float> table, const Bags& bags, Rang
   float* const sum = storage.data();
   for (std::size_t i = rows.begin; i < rows.end; ++i) {
     std::ranges::fill(storage, 0.0F);
-    for (std::size_t place = 0; place < bags.index.columns; ++place) {
-      const float weight = bags.weights(i, place);
-      if (weight == 0) continue;
-      const float* from = table.row(bags.index(i, place));
+    const std::span<const std::uint32_t> bag = bags.of(i);
+    const float weight = weight_in(bag);
+    for (const std::uint32_t row : bag) {
+      const float* from = table.row(row);
       for_short_row(table.columns, [&](std::size_t j) { sum[j] += weight * from[j]; });
     }
     T* to = target.row(i);
@@ -72,10 +77,11 @@ RONDO_VECTORIZED void unpool(MatrixView<T> source, const Bags& bags, MatrixView<
                              Range owned) {
   for (std::size_t i = 0; i < source.rows; ++i) {
     const T* from = source.row(i);
-    for (std::size_t place = 0; place < bags.index.columns; ++place) {
-      const float weight = bags.weights(i, place);
-      if (weight == 0 || !owned.contains(bags.index(i, place))) continue;
-      float* to = sums.row(bags.index(i, place));
+    const std::span<const std::uint32_t> bag = bags.of(i);
+    const float weight = weight_in(bag);
+    for (const std::uint32_t row : bag) {
+      if (!owned.contains(row)) continue;
+      float* to = sums.row(row);
       for_short_row(sums.columns, [&](std::size_t j) { to[j] += weight * float(from[j]); });
     }
   }
@@ -101,7 +107,10 @@ void sum_rows(const Tensor& source, std::span<const std::uint32_t> index, Matrix
 }
 
 void pool_rows(MatrixView<const float> table, const Bags& bags, const Tensor& target) {
-  parallel_for(target.rows, ceil_div(kLookUpGrain, bags.index.columns),
+  if (target.rows == 0) return;
+  const std::size_t mean_length =
+      1 + (bags.offsets.back() - bags.offsets.front()) / (target.rows * bags.fields);
+  parallel_for(target.rows, ceil_div(kLookUpGrain, mean_length),
                [&](Range rows) { target.visit([&](auto to) { pool(table, bags, rows, to); }); });
 }
 

@@ -9,14 +9,16 @@
 
 namespace rondo::nn {
 
-/// A rank's share of a batch, with its embeddings fetched. `InputShape` describes an example's ids
-/// and floats. All members are views, which the maker of the batch keeps alive.
+/// A rank's share of a batch, with its embeddings fetched. `InputShape` describes its floats, ids
+/// and offsets. All members are views, which the maker of the batch keeps alive.
 struct Examples : Batch {
   std::size_t count() const { return floats.rows; }
 
-  MatrixView<const float> floats{};  ///< [examples × floats]
+  MatrixView<const float> floats{};  ///< [examples × numbers]
   MatrixView<const float> rows{};    ///< These rows of the table include all that the batch uses.
-  std::span<const std::uint32_t> index{};  ///< [examples × ids]: the row in `rows` of each id.
+  std::span<const std::uint32_t> index{};  ///< The row in `rows` of each id.
+  /// [examples × bags + 1]: where each bag begins in `index`. It may be empty without bags.
+  std::span<const std::size_t> bag_offsets{};
 
   // Only training needs the last two.
 

@@ -2,7 +2,10 @@
 // ranks nor the files.
 #include <numeric>
 
+#include <fmt/ranges.h>
+
 #include "ctr/data/batch_reader.hpp"
+#include "ctr/data/ordered_text.hpp"
 #include "ctr/data/token_counter.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
@@ -33,20 +36,21 @@ std::string rows_text(Range rows, bool is_messy = false) {
 }
 
 ctr::ClickLog open_log(const comm::Communicator& all, const comm::Communicator& readers,
-                       const std::vector<std::string>& texts,
-                       const ctr::ReadOptions& options = {}) {
+                       const std::vector<std::string>& texts, const ctr::ReadOptions& options = {},
+                       const table::Transform& encoding = transform()) {
   const TempFolder folder;
   ctr::InputFiles input{readers, {}};
   for (const std::string& text : texts) {
     const std::string name = fmt::format("part{}", input.files.size());
     input.files.push_back({name, folder.write(name, text)});
   }
-  return {all, std::move(input), transform().schema(), options};
+  ctr::LogScanner scanner(all, std::move(input), encoding.schema(), options);
+  return {scanner, encoding};
 }
 
 /// Collective. Returns the rows that all ranks get in these steps, in order.
 Numbers rows_of(const ctr::ClickLog& log, const ctr::OrderOptions& order, Range steps) {
-  ctr::BatchReader reader(log, transform(), order);
+  ctr::BatchReader reader(log, order);
   Numbers all;
   for (std::size_t step = steps.begin; step < steps.end; ++step) {
     ctr::Batch batch;
@@ -79,21 +83,21 @@ TEST_CASE("a step's rows depend on neither the ranks nor the files", "[ctr]") {
   const ctr::OrderOptions order{500, 1700, Random(9)};
   const comm::Communicator alone = world().split(world().rank());
   const auto one_file = open_log(alone, alone, {rows_text({0, rows})});
-  const auto three_files =
-      open_log(world(), world(),
-               {rows_text({0, 1}), rows_text({1, 3000}, true), rows_text({3000, rows}, true)},
-               {.skips_bad_rows = true});
+  const auto several_files = open_log(world(), world(),
+                                      {rows_text({0, 1}), "label\tnumber\ta\tb\tc\n",
+                                       rows_text({1, 3000}, true), rows_text({3000, rows}, true)},
+                                      {.skips_bad_rows = true});
 
-  const Numbers first = rows_of(three_files, order, {0, 11});
-  const Numbers second = rows_of(three_files, order, {11, 22});
+  const Numbers first = rows_of(several_files, order, {0, 11});
+  const Numbers second = rows_of(several_files, order, {11, 22});
   CHECK((first == rows_of(one_file, order, {0, 11})));
   CHECK((sorted(first) == first_numbers(rows)));
   CHECK((sorted(second) == first_numbers(rows)));
   CHECK((first != second));
   CHECK((first != rows_of(one_file, {500, 1700, Random(10)}, {0, 11})));
   // As after a resume in the middle of a window.
-  CHECK((rows_of(three_files, order, {15, 22}) == Numbers(second.begin() + 2000, second.end())));
-  CHECK((rows_of(three_files, {500, 1700, std::nullopt}, {0, 11}) == first_numbers(rows)));
+  CHECK((rows_of(several_files, order, {15, 22}) == Numbers(second.begin() + 2000, second.end())));
+  CHECK((rows_of(several_files, {500, 1700, std::nullopt}, {0, 11}) == first_numbers(rows)));
 }
 
 TEST_CASE("uneven files of ranks or hosts give full steps, and every row once a pass", "[ctr]") {
@@ -114,8 +118,8 @@ TEST_CASE("the two parts of a split log have each row once", "[ctr]") {
   const auto log = open_log(world(), world(), {rows_text({0, 7}), rows_text({7, rows}, true)},
                             {.skips_bad_rows = true});
   const std::size_t count = GENERATE(1, 300, 1777, 3000);
-  for (const auto& selection : {ctr::RowSelection::last(count, rows),
-                                ctr::RowSelection::stratified(count, rows, Random(4))}) {
+  for (const auto& selection :
+       {ctr::RowSelection::last(count, rows), ctr::RowSelection::stratified(count, rows, 4)}) {
     const auto [training, validation] = log.split(selection);
     Numbers held = rows_of(validation, {100, 300, std::nullopt}, {0, ceil_div(count, 100)});
     CHECK(held.size() == count);
@@ -165,6 +169,63 @@ TEST_CASE("a pass uses each row once, however often its rows move between groups
     }
   }
   CHECK((sorted(used) == first_numbers(rows)));
+}
+
+TEST_CASE("lists and wide ids come through the disk and the shuffle as they were encoded",
+          "[ctr]") {
+  // These sizes need ids of one to four bytes.
+  const std::size_t table_rows = GENERATE(200, 60'000, 1'000'001, 4'000'000'000);
+  const auto encoding =
+      table::Transform::hashing({"label", {"number"}, {"a"}, {{"first"}, {"second"}}},
+                                {{table::NumberEncoding::Rule::minmax, 0, 1}}, table_rows);
+  // One rank's records then exceed what stays in memory.
+  const std::size_t rows = table_rows > 1'000'001 ? 3000 : 300;
+  const auto list_of = [](std::size_t row) {
+    std::vector<std::string> values(row % 7 == 0 ? 900 : 1 + row % 3);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::to_string((row + i) % 10);
+    return values;
+  };
+  std::string text;
+  for (std::size_t row = 0; row < rows; ++row)
+    text += fmt::format("1\t{0}\ta{0}\t{1}\tb{0}\n", row, fmt::join(list_of(row), "|"));
+  const auto id_of = [&](std::size_t field, const std::string& token) {
+    return static_cast<RowId>(scale_below(table::key_of(field, token), table_rows));
+  };
+
+  const auto log = open_log(world(), world(), {text}, {}, encoding);
+  ctr::BatchReader reader(log, {100, 1000, Random(2)});
+  ctr::Batch batch;
+  std::uint64_t intact = 0;
+  for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
+    reader.read(step, batch);
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const auto row = static_cast<std::size_t>(batch.floats[i]);
+      const auto in_first = [&](const std::string& value) { return id_of(1, value); };
+      intact += batch.ids[i] == id_of(0, fmt::format("a{}", row)) &&
+                std::ranges::equal(batch.bag(i, 0), list_of(row), {}, {}, in_first) &&
+                std::ranges::equal(batch.bag(i, 1), std::array{id_of(2, fmt::format("b{}", row))});
+    }
+  }
+  CHECK(comm::sum(world(), intact) == rows);
+}
+
+TEST_CASE("text that waited on disk keeps its place among that of all ranks", "[ctr]") {
+  const TempFolder folder;
+  ctr::OrderedText ordered(world(), folder.path());
+  for (int wave = 0; wave < 2; ++wave) {
+    for (const char round : {'a', 'b', 'c'}) {
+      if (round != 'a') ordered.set_aside();
+      ordered.text(0, round == 'b' ? 1 : 0) += fmt::format("{}{}{} ", wave, world().rank(), round);
+    }
+    std::array<std::string, 2> written;
+    ordered.flush([&](std::size_t file, std::string_view text) { written.at(file) += text; });
+    std::array<std::string, 2> expected;
+    for (int rank = 0; world().is_root() && rank < world().size(); ++rank) {
+      expected[0] += fmt::format("{0}{1}a {0}{1}c ", wave, rank);
+      expected[1] += fmt::format("{}{}b ", wave, rank);
+    }
+    CHECK(written == expected);
+  }
 }
 
 TEST_CASE("the first bad row is reported with its line, whichever rank finds it", "[ctr]") {

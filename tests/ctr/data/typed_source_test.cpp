@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "ctr/data/click_log.hpp"
+#include "ctr/data/batch_reader.hpp"
 #include "gnn/graph/import/import.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
@@ -132,10 +132,11 @@ TypedTable click_table() {
 }
 
 ctr::ClickLog open_clicks(const TwoForms& forms, const std::string& name,
-                          const table::Schema& schema) {
+                          const table::Transform& transform) {
   ctr::InputFiles input{world(), {}};
   input.files.push_back(forms.open(name));
-  return {world(), std::move(input), schema, {}};
+  ctr::LogScanner scanner(world(), std::move(input), transform.schema(), {});
+  return {scanner, transform};
 }
 
 }  // namespace
@@ -152,28 +153,26 @@ TEST_CASE("a typed source gives the same schema and click rows as text", "[ctr]"
 
   const auto transform =
       table::Transform::hashing(schema, {{table::NumberEncoding::Rule::minmax, 0, 1}}, 1'000'003);
-  const auto encoded = [&](const std::string& name, Range rows) {
+  const auto encoded = [&](const std::string& name) {
+    const ctr::ClickLog log = open_clicks(forms, name, transform);
+    ctr::Batch batch;
+    ctr::BatchReader(log, {kTypedRows, kTypedRows, std::nullopt}).read(0, batch);
     std::vector<double> values;
-    open_clicks(forms, name, schema).read(rows, [&](const table::Row* row) {
-      std::array<float, 1> price{};
-      std::array<RowId, 3> ids{};
-      transform.encode(*row, price, ids);
-      values.insert(values.end(), {row->label, price[0]});
-      values.insert(values.end(), ids.begin(), ids.end());
-    });
-    return values;
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      values.insert(values.end(), {batch.labels[i], batch.floats[i]});
+      std::copy_n(&batch.ids[3 * i], 3, std::back_inserter(values));
+    }
+    return comm::concatenate(world(), values);
   };
-  for (const Range rows : {Range{0, kTypedRows}, Range{70, 131}}) {
-    const std::vector<double> typed = encoded("clicks.memory", rows);
-    REQUIRE(typed.size() == 5 * rows.size());
-    CHECK(typed[5 + 1] == double((rows.begin + 1) % 31) / 4);
-    CHECK(typed == encoded("clicks.csv", rows));
-  }
+  const std::vector<double> typed = encoded("clicks.memory");
+  REQUIRE(typed.size() == 5 * kTypedRows);
+  CHECK(typed[5 * 71 + 1] == double(71 % 31) / 4);
+  CHECK(typed == encoded("clicks.csv"));
 
   TypedTable damaged = click_table();
   damaged[1].integers[149] = 2;
   forms.add("damaged", damaged);
-  CHECK_THROWS_WITH(open_clicks(forms, "damaged.memory", schema),
+  CHECK_THROWS_WITH(open_clicks(forms, "damaged.memory", transform),
                     says("damaged.memory: row 150: column 2 (click): '2' is neither 0 nor 1"));
 }
 

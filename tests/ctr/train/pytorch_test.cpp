@@ -114,14 +114,31 @@ class PytorchCase {
     return arrays;
   }
 
+  /// The fixture's rows are padded, and a slot with the weight 0 holds no value.
   void feed(const io::Json& batch) {
+    const InputShape padded = shape();
     const Floats ids = share_of(batch.at("ids"));
-    ids_.assign(ids.begin(), ids.end());
     floats_ = share_of(batch.at("floats"));
+    const std::size_t count = ids.size() / padded.ids();
+    ids_.resize(count * padded.singles);
+    offsets_.assign(1, ids_.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      const float* id = &ids[i * padded.ids()];
+      for (std::size_t field = 0; field < padded.singles; ++field)
+        ids_[i * padded.singles + field] = static_cast<RowId>(*id++);
+      const float* weight = floats_.data() + i * padded.floats() + padded.numbers;
+      for (const std::size_t slots : padded.bags) {
+        for (std::size_t slot = 0; slot < slots; ++slot, ++id) {
+          if (*weight++ > 0) ids_.push_back(static_cast<RowId>(*id));
+        }
+        offsets_.push_back(ids_.size());
+      }
+    }
     const IndexedRows rows = table_.gather(ids_);
     examples_.rows = rows.table.as<const float>();
     examples_.index = {rows.index, rows.count};
-    examples_.floats = {floats_.data(), ids_.size() / shape().ids(), shape().floats()};
+    examples_.bag_offsets = offsets_;
+    examples_.floats = {floats_.data(), count, padded.numbers, padded.floats()};
     examples_.row_gradients = matrix_in(row_gradients_, rows.table.rows, rows.table.columns);
   }
 
@@ -158,6 +175,7 @@ class PytorchCase {
       {given_.value("whole_table_l2", 0.0), given_.contains("whole_table_l2")}};
   sync::Synchronizer synchronizer_;
   std::vector<RowId> ids_;
+  std::vector<std::size_t> offsets_;
   Floats floats_;
   Buffer<float> row_gradients_;
   Buffer<float> probabilities_;

@@ -24,11 +24,10 @@ class LookUp {
 
   void forward(const Examples& examples, const Tensor& output) const {
     const MatrixView<const float> rows = examples.rows.slice_columns(columns_);
-    kernels::gather_rows(rows, examples.index,
+    kernels::gather_rows(rows, singles_of(examples),
                          output.slice_columns(columns_of({0, shape_.singles})));
-    for_each_bag([&](Range columns, Range slots) {
-      kernels::pool_rows(rows, bags_at(examples, slots), output.slice_columns(columns));
-    });
+    for (std::size_t bag = 0; bag < shape_.bags.size(); ++bag)
+      kernels::pool_rows(rows, bags_of(examples, bag), output.slice_columns(columns_of_bag(bag)));
     kernels::convert(Tensor::of(examples.floats.slice_columns({0, numbers_})),
                      output.slice_columns({width() - numbers_, width()}));
   }
@@ -36,11 +35,11 @@ class LookUp {
   /// Overwrites its columns of the examples' row gradients.
   void backward(const Examples& examples, const Tensor& gradient) const {
     const MatrixView<float> sums = examples.row_gradients.slice_columns(columns_);
-    kernels::sum_rows(gradient.slice_columns(columns_of({0, shape_.singles})), examples.index,
+    kernels::sum_rows(gradient.slice_columns(columns_of({0, shape_.singles})), singles_of(examples),
                       sums);
-    for_each_bag([&](Range columns, Range slots) {
-      kernels::unpool_rows(gradient.slice_columns(columns), bags_at(examples, slots), sums);
-    });
+    for (std::size_t bag = 0; bag < shape_.bags.size(); ++bag)
+      kernels::unpool_rows(gradient.slice_columns(columns_of_bag(bag)), bags_of(examples, bag),
+                           sums);
   }
 
   OnnxBuilder::Name export_to_onnx(OnnxBuilder& onnx) const {
@@ -54,12 +53,13 @@ class LookUp {
       parts.push_back(onnx.node("Flatten", {fields}));
     };
     if (shape_.singles > 0) append(onnx.slice(rows, 1, {0, shape_.singles}, shape_.ids()));
-    for_each_bag([&](Range, Range slots) {
+    for (Range slots; const std::size_t size : shape_.bags) {
+      slots = {slots.end, slots.end + size};
       const auto weights =
           onnx.node("Unsqueeze", {floats_at(slots.moved_by(shape_.numbers)), onnx.integers({1})});
       append(onnx.node(
           "MatMul", {weights, onnx.slice(rows, 1, slots.moved_by(shape_.singles), shape_.ids())}));
-    });
+    }
     if (numbers_ > 0) parts.push_back(floats_at({0, numbers_}));
     return onnx.concatenate(parts);
   }
@@ -69,24 +69,16 @@ class LookUp {
     return {fields.begin * columns_.size(), fields.end * columns_.size()};
   }
 
-  /// Calls `visit(columns, slots)` for each bag, with its columns of the output and its range among
-  /// the slots of all bags. A slot holds one id and its weight in the mean (core/input_shape.hpp).
-  template <class Visit>
-  void for_each_bag(const Visit& visit) const {
-    Range slots;
-    std::size_t field = shape_.singles;
-    for (const std::size_t size : shape_.bags) {
-      slots = {slots.end, slots.end + size};
-      visit(columns_of({field, field + 1}), slots);
-      ++field;
-    }
+  Range columns_of_bag(std::size_t bag) const {
+    return columns_of(Range{bag, bag + 1}.moved_by(shape_.singles));
   }
 
-  kernels::Bags bags_at(const Examples& examples, Range slots) const {
-    const MatrixView<const std::uint32_t> index{examples.index.data(), examples.count(),
-                                                shape_.ids()};
-    return {index.slice_columns(slots.moved_by(shape_.singles)),
-            examples.floats.slice_columns(slots.moved_by(shape_.numbers))};
+  std::span<const std::uint32_t> singles_of(const Examples& examples) const {
+    return examples.index.first(examples.count() * shape_.singles);
+  }
+
+  kernels::Bags bags_of(const Examples& examples, std::size_t bag) const {
+    return {examples.index, examples.bag_offsets, bag, shape_.bags.size()};
   }
 
   InputShape shape_;

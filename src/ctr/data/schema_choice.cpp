@@ -1,0 +1,97 @@
+#include "ctr/data/schema_choice.hpp"
+
+#include "comm/collectives.hpp"
+#include "core/error.hpp"
+#include "core/hash.hpp"
+#include "core/log.hpp"
+#include "io/text_output.hpp"
+#include "table/proposal/proposal.hpp"
+
+namespace rondo::ctr {
+namespace {
+
+/// Returns the line that ends a proposal. Its length does not depend on the text.
+std::string digest_line(std::string_view text) {
+  return fmt::format("# This digest tells Rondo whether the file has been edited: {:016x}\n",
+                     hash_text(text));
+}
+
+bool is_unedited(std::string_view text) {
+  const std::size_t length = digest_line("").size();
+  return text.size() > length && text.ends_with(digest_line(text.substr(0, text.size() - length)));
+}
+
+/// Returns the start of what may be a schema file, or empty text if it is no plain file.
+std::string schema_at(const io::Path& path) {
+  return is_regular_file(path) ? io::File::open(path).read_head(table::kMaxSchemaBytes + 1) : "";
+}
+
+bool is_taken(const io::Path& path) { return exists(symlink_status(path)); }
+
+/// Returns the first of schema.toml, schema-1.toml and so on that is `usable`.
+io::Path first_schema_path(const io::Path& folder,
+                           const std::function<bool(const io::Path&)>& usable) {
+  io::Path path = folder / kSchemaName;
+  for (int n = 1; !usable(path); ++n) path = folder / fmt::format("schema-{}.toml", n);
+  return path;
+}
+
+}  // namespace
+
+SchemaChoice::SchemaChoice(const comm::Communicator& world, const InputFiles& input,
+                           const SchemaOptions& options, const ReadOptions& read, io::Path folder)
+    : folder_(std::move(folder)), is_guessed_(options.path.empty()) {
+  comm::on_root(world, [&] {
+    if (!is_guessed_) {
+      text_ = table::SchemaFile::read(options.path);
+      return;
+    }
+    text_ =
+        table::propose_schema(input.files.front(), {.label_column = options.label_column,
+                                                    .ignored_columns = read.layout.ignored_columns,
+                                                    .missing_values = read.missing_values,
+                                                    .min_count = options.min_count,
+                                                    .encoding = options.number_rule});
+    text_ += digest_line(text_);
+  });
+  comm::broadcast_all(world, text_);
+  const io::Path origin = is_guessed_ ? folder_ / kSchemaName : options.path;
+  try_on_rows(world, [&] {
+    comm::together(world, [&] { plan_ = table::SchemaFile::parse(text_, origin); });
+  });
+  plan_.schema.add_missing_values(read.missing_values);
+  is_guessed_ &= !plan_.schema.is_criteo();
+}
+
+void SchemaChoice::try_on_rows(const comm::Communicator& world,
+                               const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (!is_guessed_ || error.code() != ExitCode::bad_input) throw;
+    std::string path;
+    comm::on_root(world, [&] {
+      path = first_schema_path(
+          folder_, [&](const io::Path& at) { return !is_taken(at) || schema_at(at) == text_; });
+      if (!is_taken(path)) io::write_text(path, text_);
+    });
+    comm::broadcast_all(world, path);
+    throw bad_input("{}; to correct the proposal, edit it and pass --schema {}", error.what(),
+                    path);
+  }
+}
+
+void write_schema(const io::Path& folder, const std::string& text) {
+  const io::Path path = folder / kSchemaName;
+  const std::string earlier = schema_at(path);
+  if (earlier == text) return;
+  if (is_taken(path) && (is_symlink(path) || !is_unedited(earlier))) {
+    const io::Path aside = first_schema_path(folder, std::not_fn(is_taken));
+    std::filesystem::rename(path, aside);
+    log::warning("the earlier {} was not used, and is now {}; --schema takes it", kSchemaName,
+                 aside.string());
+  }
+  io::write_text(path, text);
+}
+
+}  // namespace rondo::ctr

@@ -11,7 +11,11 @@ endif()
 
 include(cmake/CompilerOptions.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Arrow.cmake)
 include(cmake/InstalledLibrary.cmake)
+
+# Programs in the build folder find the Parquet module by this search path.
+list(APPEND CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR}/modules)
 
 # Builds the sources below src/FOLDER as one static library. The module ctr/data is the target
 # rondo::ctr_data. A module may use the libraries that it lists as PUBLIC, and whatever those may use.
@@ -39,7 +43,7 @@ rondo_module(nn/objectives PUBLIC rondo::kernels rondo::io rondo::comm)
 rondo_module(store PUBLIC rondo::comm rondo::io rondo::kernels)
 rondo_module(sync PUBLIC rondo::nn rondo::store)
 rondo_module(train PUBLIC rondo::sync rondo::nn_objectives rondo::options)
-rondo_module(table PUBLIC rondo::io PRIVATE tomlplusplus::tomlplusplus)
+rondo_module(table PUBLIC rondo::io PRIVATE tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 rondo_module(ctr/data PUBLIC rondo::table rondo::options)
 rondo_module(ctr/model PUBLIC rondo::table rondo::nn rondo::nn_objectives PRIVATE rondo_onnx)
 rondo_module(ctr/train PUBLIC rondo::ctr_data rondo::ctr_model rondo::train)
@@ -50,6 +54,13 @@ rondo_module(gnn/storage PUBLIC rondo::gnn_model rondo::store)
 rondo_module(gnn/train PUBLIC rondo::gnn_storage rondo::train)
 rondo_module(report PUBLIC rondo::io)
 rondo_module(bench PUBLIC rondo::train)
+
+# This library is loaded at run time. It takes only the header of its interface from `table`.
+add_library(parquet_module MODULE src/parquet_module/module.cpp)
+target_link_libraries(parquet_module PRIVATE rondo_flags rondo_arrow rondo::table)
+target_link_options(parquet_module PRIVATE LINKER:--as-needed)
+set_target_properties(parquet_module PROPERTIES OUTPUT_NAME rondo_parquet
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/modules)
 
 rondo_installed_library(all_reduce PUBLIC MPI::MPI_CXX PRIVATE rondo::comm)
 rondo_installed_library(scorer PRIVATE rondo::ctr_model)
@@ -65,6 +76,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(rondo ${cli_sources})
 target_link_libraries(rondo PRIVATE rondo_flags rondo::ctr_train rondo::gnn_train rondo::bench
                                     rondo::report CLI11::CLI11)
+add_dependencies(rondo parquet_module)
 
 add_executable(score_latency EXCLUDE_FROM_ALL benchmarks/score_latency.cpp)
 target_link_libraries(score_latency PRIVATE rondo_flags rondo::scorer)

@@ -26,6 +26,7 @@ dependencies:
   - metis
   - libonnx
   - libprotobuf
+  - libparquet>=21
   - liburing
   - yaml-cpp
   - nlohmann_json
@@ -34,5 +35,6 @@ dependencies:
   - python
   - pytest
   - h5py
+  - pyarrow
   - curl
   - unzip

@@ -4,8 +4,21 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set_target_properties(rondo PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# The Parquet module lies in a private folder, together with Arrow's libraries if they came from the wheel.
+set(modules ${CMAKE_INSTALL_LIBDIR}/rondo)
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
+           OUTPUT_VARIABLE from_bin_to_lib)
+set_target_properties(rondo PROPERTIES INSTALL_RPATH $ORIGIN/${from_bin_to_lib}/rondo
+                      INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS rondo)
+install(TARGETS parquet_module DESTINATION ${modules})
+if(RONDO_ARROW_LIBRARIES)
+  set_target_properties(parquet_module PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(FILES ${RONDO_ARROW_LIBRARIES} DESTINATION ${modules})
+  install(FILES ${RONDO_ARROW_LICENCES} DESTINATION ${CMAKE_INSTALL_DOCDIR}/arrow)
+else()
+  set_target_properties(parquet_module PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 
 write_basic_package_version_file(rondo-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/rondo-config.cmake ${PROJECT_BINARY_DIR}/rondo-config-version.cmake

@@ -16,6 +16,6 @@ build_with() {
   scripts/install_packages.sh clang-14 libclang-rt-14-dev libomp-14-dev llvm-14
   cmake -S . -B "build/$1" -G Ninja -DRONDO_SANITIZE="$1" -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_C_COMPILER=clang-14 -DCMAKE_CXX_COMPILER=clang++-14 \
-    -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+    -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DRONDO_ARROW_DIR="$PWD/build/arrow"
   cmake --build "build/$1" --parallel "$(nproc)" --target "$2"
 }

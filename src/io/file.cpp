@@ -14,6 +14,8 @@
 namespace rondo::io {
 namespace {
 
+constexpr std::string_view kScratchPrefix = "rondo-scratch-";
+
 File open_writable(const Path& path, int flags) {
   const int descriptor = ::open(path.c_str(), flags | O_RDWR | O_CLOEXEC, 0666);
   if (descriptor < 0) throw system_failure((flags & O_CREAT) != 0 ? "create" : "open", path);
@@ -21,7 +23,7 @@ File open_writable(const Path& path, int flags) {
 }
 
 File create_unique(const Path& folder) {
-  std::string name = folder / "rondo-scratch-XXXXXX";
+  std::string name = folder / fmt::format("{}XXXXXX", kScratchPrefix);
   const int descriptor = mkostemp(name.data(), O_CLOEXEC);
   if (descriptor < 0) throw system_failure("create a scratch file (see --scratch-dir)", folder);
   return {descriptor, name};
@@ -31,7 +33,10 @@ File create_unique(const Path& folder) {
 
 Error system_failure(std::string_view action, const Path& path) {
   const int cause = errno;
-  return failure("{}: cannot {}: {}", path.string(), action, describe_errno(cause));
+  const bool lacks_scratch_room =
+      (cause == ENOSPC || cause == EDQUOT) && path.filename().string().starts_with(kScratchPrefix);
+  return failure("{}: cannot {}: {}{}", path.string(), action, describe_errno(cause),
+                 lacks_scratch_room ? "; name a folder with more room in --scratch-dir" : "");
 }
 
 File File::open(const Path& path) {
@@ -55,6 +60,12 @@ File File::open_or_create(const Path& path) { return open_writable(path, O_CREAT
 File File::scratch(const Path& folder) {
   File file = create_unique(folder);
   unlink(file.path().c_str());
+  return file;
+}
+
+File File::scratch_beside(const Path& output) {
+  File file = scratch(std::filesystem::absolute(output).parent_path());
+  file.path_ = output;
   return file;
 }
 

@@ -31,6 +31,8 @@ class File {
   static File open_or_create(const Path& path);
   /// Creates an empty file in `folder` and unlinks it, so that not even a crash leaves it behind.
   static File scratch(const Path& folder);
+  /// Does so in the folder of `output`, which its errors then name.
+  static File scratch_beside(const Path& output);
   /// Returns some bytes of `whole` as a read-only file, which has no descriptor of its own.
   static File slice(std::shared_ptr<const File> whole, Range bytes);
 

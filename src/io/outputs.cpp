@@ -55,7 +55,7 @@ bool is_binary_table(const Path& path) {
   const File file = File::open(path);
   switch (table_format_of(path)) {
     case TableFormat::parquet: {
-      const std::size_t tail = std::min<std::size_t>(file.size(), 4096);
+      const std::size_t tail = std::min<std::size_t>(file.size(), 1U << 20U);
       return file.read_head(4) == "PAR1" &&
              contains(file.read_text(file.size() - tail, tail), kParquetCreator);
     }

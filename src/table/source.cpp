@@ -1,14 +1,13 @@
 #include "table/source.hpp"
 
-#include <array>
 #include <bit>
-#include <charconv>
 #include <cmath>
 
 #include "core/hash.hpp"
 #include "table/parts.hpp"
 
 // These headers have the formats. Each but text, which accepts any file, registers itself.
+#include "table/sources/parquet.hpp"
 #include "table/sources/text.hpp"
 
 namespace rondo::table {
@@ -73,14 +72,8 @@ std::string_view Cursor::format_number(std::size_t column) {
   digits_.resize(width());
   // An integer is not taken from `value`, since a double cannot hold every 64-bit id.
   const std::int64_t* const integers = batch_.columns[column].integers;
-  std::array<char, 32>& digits = digits_[column];
-  char* const first = digits.data();
-  char* const last = first + digits.size();
-  if (integers != nullptr) return {first, std::to_chars(first, last, integers[row_]).ptr};
-  // A whole number has no exponent, so that it is the same token as the integer.
-  if (value == std::trunc(value) && std::abs(value) < 1e30)
-    return {first, std::to_chars(first, last, value + 0.0, std::chars_format::fixed).ptr};
-  return {first, fmt::format_to(first, "{}", value)};
+  return integers != nullptr ? spell_number(integers[row_], digits_[column])
+                             : spell_number(value, digits_[column]);
 }
 
 }  // namespace rondo::table

@@ -5,7 +5,6 @@
 // docs/extending.md shows how to add a format.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -19,6 +18,7 @@
 #include "io/file.hpp"
 #include "io/table_folder.hpp"
 #include "io/text_form.hpp"
+#include "table/spelling.hpp"
 
 namespace rondo::table {
 
@@ -192,7 +192,7 @@ class Cursor {
   std::size_t row_ = 0;  // Within the batch.
   std::size_t record_ = 0;
   bool is_decoded_ = false;
-  std::vector<std::array<char, 32>> digits_;  // For each column, the text of the row's number.
+  std::vector<NumberDigits> digits_;  // For each column, the text of the row's number.
 };
 
 struct InputFile {

@@ -12,6 +12,7 @@
 #include "io/cells.hpp"
 #include "io/compress.hpp"
 #include "io/npy_output.hpp"
+#include "table/parquet_writer.hpp"
 
 namespace rondo::table {
 namespace {
@@ -108,6 +109,12 @@ void TableEncoder::append(std::string& bytes, std::span<const std::string_view> 
     bytes += bytes.size() == start ? "\"\"\n" : "\n";  // Readers would skip an empty line.
     return;
   }
+  if (format_ == io::TableFormat::parquet) {
+    for (const std::string_view text : texts) {
+      const auto size = static_cast<std::uint32_t>(text.size());
+      bytes.append(reinterpret_cast<const char*>(&size), sizeof(size)).append(text);
+    }
+  }
   bytes.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
 }
 
@@ -144,7 +151,7 @@ std::unique_ptr<TableWriter> TableWriter::open(const TableEncoder& encoder) {
   if (encoder.format() == io::TableFormat::npy)
     return std::make_unique<NpyWriter>(path, encoder.columns().values.size());
   if (encoder.format() == io::TableFormat::parquet)
-    throw bad_input("{}: is Parquet", path.string());
+    return open_parquet_writer(path, encoder.columns());
   std::unique_ptr<TableWriter> writer = io::without_compression(path) == path
                                             ? open_lines(path)
                                             : std::make_unique<CompressedWriter>(path);

@@ -1,0 +1,79 @@
+// Reads single values from Arrow's arrays, as the numbers or the text that a CSV file of the same
+// table would have (docs/tables.md).
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "table/arrow/c_data.hpp"
+
+namespace rondo::table {
+
+/// A parsed `ArrowSchema`.
+struct ArrowType {
+  enum class Kind {
+    null,
+    boolean,
+    integer,
+    natural,  ///< An unsigned integer.
+    real,
+    decimal,
+    string,
+    binary,
+    date,
+    timestamp,
+    time,
+    list,
+    map,
+    record,  ///< A struct.
+    dictionary,
+  };
+  /// How the array says where each string or list starts and ends.
+  enum class Extent { offsets, fixed, views };
+
+  /// Throws bad input for a type that has no values as text, such as a union.
+  static ArrowType parse(const ArrowSchema& schema, const std::string& source);
+
+  Kind kind = Kind::null;
+  /// The bytes of a value, an offset or a dictionary's index, or else the fixed length of a value.
+  std::size_t width = 0;
+  Extent extent = Extent::offsets;
+  /// The digits after a decimal's point, or the ticks in a second, or for a date in a day.
+  std::int64_t scale = 0;
+  std::string name{};
+  std::vector<ArrowType> children{};  ///< A dictionary's one child is the type of its values.
+};
+
+/// An array with its type. An index counts from the array's own offset.
+struct ArrowValues {
+  /// Only the array's own bitmap counts, and not that of its parent or its dictionary.
+  bool is_null(std::size_t index) const {
+    if (type.kind == ArrowType::Kind::null) return true;
+    return array.null_count != 0 && array.buffers[0] != nullptr && !bit(0, index);
+  }
+  /// Returns an integer of any width. An unsigned one beyond the signed range comes out negative.
+  std::int64_t integer(std::size_t index) const;
+  /// Returns a float of any width. A narrow one is widened by way of its shortest decimal form, so
+  /// that the float32 0.1 is the same double as the text 0.1.
+  double real(std::size_t index) const;
+  /// Returns the bytes of a string or a binary value.
+  std::string_view bytes(std::size_t index) const;
+  /// Appends any value as text, which is empty for a null, and JSON for a nested value.
+  void append_text(std::size_t index, std::string& text) const;
+
+  const ArrowType& type;
+  const ArrowArray& array;
+
+ private:
+  bool bit(std::size_t buffer, std::size_t index) const {
+    const std::size_t at = index + array.offset;
+    return ((static_cast<const std::uint8_t*>(array.buffers[buffer])[at / 8] >> (at % 8)) & 1) != 0;
+  }
+  const char* slot(std::size_t index) const;
+  void append_json(std::size_t index, std::string& text) const;
+  void append_list(std::size_t index, std::string& text) const;
+  void append_record(std::size_t index, std::string& text) const;
+};
+
+}  // namespace rondo::table

@@ -228,6 +228,7 @@ class JoinedSource final : public Source {
     info_.name = paths.front();
     if (paths.size() > 1) info_.name += " and " + count_of(paths.size() - 1, "more file");
     info_.chunks = 1;
+    info_.groups.clear();
   }
 
   std::unique_ptr<Reader> read(Range /*chunks*/) const override {

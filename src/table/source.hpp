@@ -79,8 +79,7 @@ class Reader {
   virtual void decode(Batch& /*batch*/) {}
 };
 
-/// A table, divided into chunks that ranks and threads can read independently, such as Parquet's
-/// row groups. Reading any row costs up to a chunk, so chunks should be small.
+/// A table, divided into small chunks that ranks and threads can read independently.
 class Source {
  public:
   /// A typed format sets the fields up to `string_columns`. The others describe text.
@@ -89,6 +88,9 @@ class Source {
     std::string format;                     ///< For the log: "comma-separated, with a header".
     std::vector<std::string> column_names;  ///< Empty if the columns have no names.
     std::size_t chunks = 0;
+    /// Ranges of chunks, such as Parquet's row groups, inside which a reader reaches a chunk only
+    /// by decoding those before it. It is empty if a reader can start anywhere.
+    std::vector<Range> groups{};
     /// The columns that a typed format declares as strings, even if they hold only digits.
     std::vector<std::size_t> string_columns{};
 

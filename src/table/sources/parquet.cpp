@@ -146,11 +146,15 @@ class ParquetSource final : public Source {
       // No encoding packs rows this densely, and a false count would take ages to step through.
       if (group.rows >> 20U > input.file.size())
         throw bad_input("{}: is damaged, since it claims more rows than it can hold", input.name);
-      first_chunks_.push_back(first_chunks_.back() + ceil_div(group.rows, batch_rows_));
+      const Range chunks =
+          Range{0, ceil_div(group.rows, batch_rows_)}.moved_by(first_chunks_.back());
+      info_.groups.push_back(chunks);
+      first_chunks_.push_back(chunks.end);
       first_rows_.push_back(first_rows_.back() + group.rows);
     }
     columns_.emplace(*schema, first_rows_.back(), input.name).describe(info_);
-    info_.chunks = info_.has_names() ? first_chunks_.back() : 0;
+    info_.chunks = first_chunks_.back();
+    if (info_.chunks > 0 && !info_.has_names()) throw bad_input("{}: has no column", input.name);
   }
   ~ParquetSource() override { IdleStreams::of_process().drop(this, {0, first_rows_.size()}); }
 

@@ -26,7 +26,7 @@ class NumberText final : public NumberRows {
       const std::string_view cell = table_.cells()[column];
       const bool is_nan = cell.empty() || (cell.front() > '9' && to_lower(cell) == "nan");
       const Number number = is_nan ? Number{std::numeric_limits<double>::quiet_NaN(), {}}
-                                   : parse_number(cell, table_.form().decimal_mark());
+                                   : parse_number(cell, table_.form().decimal_marks[column]);
       if (!number.problem.empty()) {
         throw table_.error("column {}: {} {}", column + 1, quote(cell), number.problem);
       }

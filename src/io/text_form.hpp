@@ -1,4 +1,4 @@
-// Detects the separator and the header of delimited text from its first lines. Click logs, graph
+// Detects the separator and the header of delimited text from its first rows. Click logs, graph
 // tables and all other delimited files go through this one function, and differ only in the hints
 // that their readers give.
 //
@@ -9,18 +9,23 @@
 
 #include <functional>
 #include <optional>
-#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
-#include "io/cells.hpp"
+#include "core/range.hpp"
+#include "io/cell_splitter.hpp"
+#include "io/line_reader.hpp"
 
 namespace rondo::io {
 
 /// What the caller knows about a file before it is read.
 struct FormHints {
   std::optional<char> separator{};  ///< If it is given, it is not detected.
-  char preferred_separator = '\t';  ///< It wins a tie.
-  bool allows_spaces = false;       ///< Whether spaces may separate cells if nothing else does.
+  /// The dialect of related files, such as those that a model was trained on. It decides whatever
+  /// this file leaves open.
+  Dialect usual{};
+  bool allows_spaces = false;  ///< Whether spaces may separate cells if nothing else does.
   /// The number of columns that the caller needs. Further cells do not speak for a separator. With
   /// 0, which means unknown, a tie goes to the separator that gives more columns.
   std::size_t width = 0;
@@ -38,18 +43,30 @@ struct FormHints {
 };
 
 struct TextForm {
-  DecimalMark decimal_mark() const {
-    return separator == ';' ? DecimalMark::point_or_comma : DecimalMark::point;
-  }
+  CellSplitter splitter() const { return CellSplitter(dialect, width); }
 
-  char separator = '\t';
-  std::size_t width = 0;          ///< The usual number of cells in a line.
-  std::size_t filled = 0;         ///< The mean number of those that are not empty.
-  std::size_t fitting_lines = 0;  ///< The number of lines that speak for the separator.
-  std::size_t title_lines = 0;    ///< The lines above the header, or above where it would be.
-  bool has_header = false;
+  Dialect dialect;
+  std::size_t width = 0;  ///< The header's number of cells, or else the usual one. 0 without rows.
+  std::size_t rows = 0;   ///< The number of rows in the head that are not blank.
+  std::size_t fitting_rows = 0;  ///< The number of those that speak for the separator.
+  /// The bytes of the head that hold the header, or else the first row below any title.
+  Range top{};
+  std::vector<std::string> names{};  ///< The cells of the header. It is empty if there is none.
+  std::vector<DecimalMark> decimal_marks{};  ///< `survey_rows` sets one for each column.
 };
 
-TextForm detect_form(std::span<const std::string_view> lines, const FormHints& hints);
+/// The start of a text. It consists of whole lines.
+struct Head {
+  std::string_view text;
+  bool is_whole = true;  ///< Whether nothing follows it.
+};
+
+/// Returns the next `bytes` of the text without moving past them, or more if they hold few lines.
+Head look_at_head(LineReader& lines, std::size_t bytes = std::size_t{256} << 10U);
+
+/// Returns the rows of a text that are not blank, whatever the separator.
+std::vector<std::string_view> split_rows(std::string_view text, CellSplitter splitter);
+
+TextForm detect_form(std::string_view head, const FormHints& hints);
 
 }  // namespace rondo::io

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "table/column_names.hpp"
 #include "table/row_parser.hpp"
+#include "table/sources/text.hpp"
 
 namespace rondo::table {
 namespace {
@@ -155,7 +156,8 @@ void refuse_possible_label(const Source& source, Layout labelled, std::size_t wi
   const LabelValues& values = labelled.schema.label_values;
   bool ends_in_labels = labelled.columns.back().kind == Kind::label && values.are_listed();
   for_first_rows(source, [&](Cursor& row) {
-    ends_in_labels &= values.parse(row.text(row.width() - 1), row.decimal_mark()).has_value();
+    const std::size_t last = row.width() - 1;
+    ends_in_labels &= values.parse(row.text(last), row.decimal_mark(last)).has_value();
   });
   if (!lacks_last && !ends_in_labels) return;
   throw bad_input(
@@ -178,7 +180,7 @@ void refuse_unknown_header(const Source& source, const Layout& layout) {
     is_row = RowParser(layout).parse(row) != RowParser::Outcome::bad;
   });
   const auto is_word = [&](std::string_view cell) {
-    return !cell.empty() && !io::is_number(cell, source.info().decimal_mark);
+    return !cell.empty() && !io::is_number(cell, source.info().dialect.usual_mark());
   };
   if (!std::ranges::all_of(cells, is_word)) return;
   if (schema.is_criteo()) {
@@ -205,7 +207,7 @@ Error wrong_width(const Source& source, std::size_t width, const Layout& labelle
   const Columns own = schema.columns();
   const std::size_t wanted = labelled.columns.size();
   std::string columns = fmt::format("{} to {}", shown(own.front().name), shown(own.back().name));
-  std::string advice = "columns are separated by tabs, commas, semicolons or bars";
+  std::string advice(kSeparatorAdvice);
   if (width > wanted) {
     advice = "drop the others with --ignore-columns (--ignore-columns 1 for an index in front)";
   } else if (width > 1 && !schema.is_criteo()) {
@@ -282,7 +284,7 @@ void for_first_rows(const Source& source, const std::function<void(Cursor&)>& vi
   if (source.info().chunks == 0) return;
   Cursor row(source, {0, std::min(source.info().chunks, most_chunks)});
   while (row.record() < most_rows && row.next()) {
-    if (row.note().is_empty()) continue;
+    if (row.note().content != RowNote::Content::values) continue;
     row.decode();
     visit(row);
   }

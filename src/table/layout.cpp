@@ -63,7 +63,7 @@ bool holds_labels(const Source& source, const Layout& layout, std::size_t positi
     ++rows;
     if (row.width() <= position) return;
     const std::string_view cell = row.text(position);
-    labels += layout.schema.label_values.parse(cell, row.decimal_mark()) ? 1 : 0;
+    labels += layout.schema.label_values.parse(cell, row.decimal_mark(position)) ? 1 : 0;
     gaps += cell.empty() || std::ranges::count(layout.schema.missing_values, cell) > 0 ? 1 : 0;
   });
   if (gaps == rows) return false;
@@ -96,7 +96,7 @@ OpenOptions expecting(const Schema& schema, const LayoutOptions& options) {
   const auto is_header = [&](io::Cells cells) {
     return is_header_of(schema, cells, options.ignored_columns);
   };
-  return {.hints = {.preferred_separator = schema.separator,
+  return {.hints = {.usual = {schema.separator},
                     .width = schema.columns(/*with_label=*/false).size(),
                     .is_header = is_header,
                     .knows_all_names = true}};
@@ -104,6 +104,8 @@ OpenOptions expecting(const Schema& schema, const LayoutOptions& options) {
 
 Layout detect_layout(const Source& source, const Schema& schema, const LayoutOptions& options) {
   const Source::Info& info = source.info();
+  // A file with neither rows nor a header is an empty part of a log, and has no layout of its own.
+  if (info.width() == 0) return {schema, schema.columns()};
   Layout layout = match_columns(source, schema, options.ignored_columns);
   refuse_unused_options(layout, options, info.name);
   refuse_absent_columns(layout, options, info);

@@ -128,6 +128,7 @@ class PartSequence {
     options_.is_read_once = true;
     if (!open_next()) throw bad_input("{}: all its parts are empty", paths.front());
     first_ = source_->info();
+    options_.hints.usual = first_.dialect;
     order_ = align_part(first_, first_);
     // A later part starts with a header if the caller says so, or if its first row has one of the
     // table's names that is no number, or all of them.

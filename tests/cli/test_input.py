@@ -142,7 +142,7 @@ def test_a_row_of_empty_cells_is_scored_but_not_trained_on(rondo, data, model, h
         ("header", "header: holds no row"),
         ("cut.gz", "cut.gz: cannot unpack"),
         ("flipped.gz", "flipped.gz: cannot unpack"),
-        (".", "is a folder"),
+        (".", "is not one table"),
         ("only-{rank}", "only-1: cannot open"),
     ],
 )

@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include "io/cells.hpp"
+#include "io/cell_splitter.hpp"
 #include "io/line_reader.hpp"
 #include "io/text_form.hpp"
 #include "io/text_output.hpp"
@@ -73,10 +73,11 @@ TEST_CASE("cells survive quoting and padding", "[io]") {
 TEST_CASE("the separator, the title and the header are detected", "[io]") {
   const auto form_of = [](std::string_view text) {
     const auto no_verdict = [](io::Cells) { return std::optional<bool>(); };
-    const io::TextForm form = io::detect_form(
-        split_at(text, "\n"), {.allows_spaces = true, .width = 2, .is_header = no_verdict});
-    return fmt::format("{} {} {} {}", form.separator, form.width, form.title_lines,
-                       form.has_header);
+    const io::TextForm form =
+        io::detect_form(text, {.allows_spaces = true, .width = 2, .is_header = no_verdict});
+    return fmt::format("{} {} {} {}", form.dialect.separator, form.width,
+                       std::ranges::count(text.substr(0, form.top.begin), '\n'),
+                       !form.names.empty());
   };
   CHECK(form_of("1,2\n3,4") == ", 2 0 false");
   CHECK(form_of("u,v\nid,id\n1,2\n3,4") == ", 2 0 false");
@@ -85,13 +86,17 @@ TEST_CASE("the separator, the title and the header are detected", "[io]") {
   CHECK(form_of("My list of edges\nu v\n1 2\n2 3") == "  2 1 true");
   CHECK(form_of("Report|2024||\nname|a|b|c\nx|1|2|3\ny|4|5|6\nz|7|8|9") == "| 4 1 true");
   CHECK(form_of("name,size,,\nx,1,,\ny,2,,") == ", 4 0 true");
+  CHECK(form_of("1::Heat (1995)::Action|Crime\n2::Up, Up (2009)::Comedy") == ": 3 0 false");
+  CHECK(form_of("fe80::1 fe80::2\nfe80::2 fe80::3") == "  2 0 false");
 }
 
 TEST_CASE("broken lines are named", "[io]") {
   io::CellSplitter splitter(',');
   CHECK_THAT(std::string(splitter.split("a,\"b")), says("not closed"));
-  CHECK_THAT(std::string(splitter.split("\"a\"b,c")), says("follows a closing quote"));
+  CHECK_THAT(std::string(splitter.split("\"a,a\"b,c")), says("follows a closing quote"));
   CHECK_THAT(std::string(splitter.split("a\rb")), says("carriage return"));
+  CHECK_THAT(std::string(splitter.split("a,b\nc,d")), says("several lines"));
+  CHECK_THAT(std::string(splitter.split(std::string(io::kMaxRowBytes + 1, 'x'))), says("16 MiB"));
   CHECK_THAT(std::string(splitter.split(std::string_view("a\0b", 3))), says("zero byte"));
 }
 
@@ -104,7 +109,7 @@ TEST_CASE("numbers are read as people write them, or refused", "[io]") {
       {"2.5", ';', 2.5},       {"1.382", ',', 1.382},
       {"1382,000", ';', 1382}, {"12345678901234567890123", '\t', 1.2345678901234568e22}};
   for (const auto& [cell, separator, value] : good) {
-    const io::Number number = io::parse_number(cell, io::TextForm{separator}.decimal_mark());
+    const io::Number number = io::parse_number(cell, io::Dialect{separator}.usual_mark());
     CHECK(std::string(number.problem).empty());
     CHECK(number.value == value);
   }
@@ -113,7 +118,7 @@ TEST_CASE("numbers are read as people write them, or refused", "[io]") {
     CAPTURE(cell);
     CHECK_FALSE(io::parse_number(cell).problem.empty());
   }
-  for (const char* cell : {"1.382", "1,382", "-12.500", "1.382,5"}) {
+  for (const char* cell : {"1.382", "1,382", "-12.500", "1.38,5", "1,2,3", "1.234.567"}) {
     CAPTURE(cell);
     CHECK_FALSE(io::parse_number(cell, io::DecimalMark::point_or_comma).problem.empty());
   }

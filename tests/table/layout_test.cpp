@@ -152,6 +152,13 @@ TEST_CASE("lost tabs and spare separators at the ends of lines change nothing", 
   CHECK(read(join(with_header(table), ";", ";;\r\n")) == join(table));
 }
 
+TEST_CASE("a file with only a header, or nothing, has no rows", "[clicks]") {
+  for (const std::string& text :
+       {std::string(), std::string("\n \n"), join(with_header({}), ",")}) {
+    CHECK(read(text).empty());
+  }
+}
+
 TEST_CASE("rows without a label serve inference alone", "[clicks]") {
   const Table bare = each_row(sample(), drop_label);
   const Table named = each_row(with_header(sample()), [](Cells& cells) { cells[0] = "Id"; });
@@ -205,7 +212,8 @@ TEST_CASE("a bad row is named by line, column and cause", "[clicks]") {
   CHECK_THROWS_WITH(read(with(0, "")), says("log:7: column 1 (label): '' is neither"));
   CHECK_THROWS_WITH(read(with(5, "12x")), says("log:7: column 6 (I5): '12x' is not a number"));
   CHECK_THROWS_WITH(read(with(20, "a\tb")), says("log:7: the row has 41 columns, not 40"));
-  CHECK_THROWS_WITH(read(with(20, std::string(70'000, 'x'))), says("log:7: the line is longer"));
+  CHECK_THROWS_WITH(read(with(20, std::string(io::kMaxRowBytes, 'x'))),
+                    says("log:7: the line is longer"));
 
   // A row of the wrong width above the header is no title.
   CHECK_THROWS_WITH(
@@ -226,8 +234,6 @@ TEST_CASE("a file that cannot be read says why", "[clicks]") {
   twice[0][20] = "C1";
   const auto lacks_last = [](Cells& cells) { cells.pop_back(); };
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"", "is empty"},
-      {"\n \n", "is empty"},
       {join(sample(), "\t", "\r"), "CR alone"},
       {std::string("\xFF\xFE"
                    "0\0\t\0",

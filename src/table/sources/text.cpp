@@ -5,59 +5,54 @@
 
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "io/line_reader.hpp"
+#include "io/other_formats.hpp"
+#include "io/row_reader.hpp"
+#include "io/text_survey.hpp"
 #include "io/text_table.hpp"
 
 namespace rondo::table {
 namespace {
 
-constexpr std::size_t kMaxLineBytes = 64U << 10U;
-constexpr std::size_t kHeadBytes = 4 * kMaxLineBytes;  // The form is detected from these.
 constexpr std::size_t kChunkBytes = 32U << 10U;
-constexpr std::size_t kSampleBytes = 128U << 10U;  // For each part of a sample.
 
-/// Makes the batch's columns point at the cells of one row.
-void set_columns(Batch& batch, io::Cells cells) {
+/// Makes the batch's columns point at the cells of one row. `mark_of` gives a column's mark.
+template <class MarkOf>
+void set_columns(Batch& batch, io::Cells cells, const MarkOf& mark_of) {
   // The splitter reuses its array, so the columns of the last row usually fit.
   if (batch.columns.size() == cells.size() &&
       (cells.empty() || batch.columns[0].texts == cells.data()))
     return;
   batch.columns.clear();
-  for (const std::string_view& cell : cells) batch.columns.push_back({.texts = &cell});
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    batch.columns.push_back({.texts = &cells[i], .decimal_mark = mark_of(i)});
+  }
 }
 
-/// The part of a reader that turns a line into a batch.
-class LineDecoder : public Reader {
- public:
-  explicit LineDecoder(char separator) : separator_(separator), splitter_(separator) {}
+/// Makes the batch one row, which is not split yet.
+void set_row(Batch& batch, std::string_view row, char separator) {
+  batch.rows = 1;
+  batch.note = {.bytes = row};
+  if (row.size() > io::kMaxRowBytes || !io::is_blank(row, separator)) return;
+  const bool has_cells = row.find(separator) != std::string_view::npos;
+  batch.note.content = has_cells ? RowNote::Content::empty_cells : RowNote::Content::nothing;
+}
 
-  void decode(Batch& batch) override {
-    RowNote& note = batch.note;
-    if (note.is_empty()) return set_columns(batch, {});
-    note.problem = note.bytes.size() > kMaxLineBytes ? "the line is longer than 64 KiB"
-                                                     : splitter_.split(note.bytes);
-    note.is_standard = separator_ == '\t' && splitter_.was_plain() && !note.bytes.ends_with('\r');
-    set_columns(batch, note.problem.empty() ? splitter_.cells() : io::Cells());
-  }
-
- protected:
-  void set_line(Batch& batch, std::string_view line) const {
-    batch.rows = 1;
-    batch.note = {.bytes = line};
-    if (line.size() > kMaxLineBytes || !io::is_blank(line, separator_)) return;
-    const bool has_cells = line.find(separator_) != std::string_view::npos;
-    batch.note.content = has_cells ? RowNote::Content::empty_cells : RowNote::Content::nothing;
-  }
-
- private:
-  char separator_;
-  io::CellSplitter splitter_;
-};
+/// Completes the batch from the splitter that has split its row.
+template <class MarkOf>
+void set_cells(Batch& batch, const io::CellSplitter& splitter, char separator,
+               const MarkOf& mark_of) {
+  RowNote& note = batch.note;
+  if (note.is_empty()) return batch.columns.clear();
+  note.problem = splitter.problem();
+  note.is_standard = separator == '\t' && splitter.was_plain() && !note.bytes.ends_with('\r');
+  set_columns(batch, note.problem.empty() ? splitter.cells() : io::Cells(), mark_of);
+}
 
 /// Throws if the line is in a format for click logs whose values are no longer raw.
 void refuse_encoded_formats(std::string_view line, const std::string& place) {
   // Times of day have colons too, but stand between separators.
-  if (line.find_first_of(",;|") != std::string_view::npos || std::ranges::count(line, '\t') > 1) {
+  if (line.find_first_of(",;|\x01") != std::string_view::npos ||
+      line.find("::") != std::string_view::npos || std::ranges::count(line, '\t') > 1) {
     return;
   }
   if (std::ranges::count(line, ':') < 2 || line.find(' ') > line.find(':') + 8) return;
@@ -65,30 +60,6 @@ void refuse_encoded_formats(std::string_view line, const std::string& place) {
   if (!is_slots && line.find(' ') > 2) return;
   throw bad_input("{}: is in {} format, whose values are encoded already; use the raw rows", place,
                   is_slots ? "PaddlePaddle's slot" : "libffm or libsvm");
-}
-
-/// Returns the complete lines in the start of a file, without the blank ones. Throws if there is
-/// none, or if the file is not made of lines.
-std::vector<std::string_view> lines_in_head(const std::string& name, std::string_view head,
-                                            bool is_whole_file) {
-  std::vector<std::string_view> lines;
-  const std::vector<std::string_view> all = split_at(head, "\n");
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    const std::string_view line = all[i];
-    if (lines.empty() && line.find('\r') < line.find_last_not_of('\r') &&
-        !io::is_blank(line, ' ')) {
-      throw bad_input("{}:{}: its lines end in CR alone; save it with LF or CRLF", name, i + 1);
-    }
-    if (lines.empty() && line.size() > kMaxLineBytes) {
-      throw bad_input("{}:{}: the line is longer than 64 KiB", name, i + 1);
-    }
-    const auto is_blank = [&](char separator) { return io::is_blank(line, separator); };
-    const bool is_complete = is_whole_file || i + 1 < all.size();
-    if (is_complete && std::ranges::none_of(io::kSeparators, is_blank)) lines.push_back(line);
-  }
-  if (!lines.empty()) return lines;
-  throw bad_input("{}: {}", name,
-                  is_whole_file ? "the file is empty" : "its first 256 KiB hold no row");
 }
 
 /// What both kinds of text source share.
@@ -99,62 +70,63 @@ class TextSource : public Source {
   }
 
  protected:
-  void set_form(const std::string& name, const io::TextForm& form) {
+  void set_form(const io::TextForm& form) {
     constexpr std::array<std::string_view, 6> words{"\\x01", "tab", "semicolon",
-                                                    "comma", "bar", "colon"};
-    const std::size_t index = io::kSeparators.find(form.separator);
-    info_.name = name;
-    info_.format = fmt::format("{}-separated{}", index < words.size() ? words[index] : "space",
-                               form.has_header ? ", with a header" : "");
+                                                    "comma", "bar", "double-colon"};
+    const std::size_t index = io::kSeparators.find(form.dialect.separator);
+    info_.format = fmt::format("{}-separated{}{}", index < words.size() ? words[index] : "space",
+                               form.dialect.has_escapes ? ", with backslash escapes" : "",
+                               form.names.empty() ? "" : ", with a header");
+    info_.column_names = form.names;
     info_.unnamed_width = form.width;
-    info_.decimal_mark = form.decimal_mark();
-    info_.separator = form.separator;
+    info_.dialect = form.dialect;
+    info_.decimal_marks = form.decimal_marks;
+    info_.decimal_mark = form.dialect.usual_mark();
+    info_.separator = form.dialect.separator;
   }
 
   std::size_t top_line_ = 1;       // The header's line, or else the first row's.
   std::size_t leading_lines_ = 0;  // The title and the header.
 };
 
-/// A plain file whose chunks are ranges of 32 KiB. A line belongs to the chunk in which it starts.
+/// A plain file whose chunks are ranges of 32 KiB. A row belongs to the chunk in which it starts.
 class TextFile final : public TextSource {
  public:
-  /// `head` is the start of the file. Without a file, it is all the text that there is.
-  TextFile(const std::string& name, const io::File* file, std::string_view head,
-           const io::FormHints& hints)
-      : file_(file),
-        rows_{io::start_of_text(head, name), file != nullptr ? file->size() : head.size()} {
-    std::vector<std::string_view> lines =
-        lines_in_head(name, head.substr(rows_.begin), head.size() == rows_.end);
-    const io::TextForm form = io::detect_form(lines, hints);
-    set_form(name, form);
-    const std::string_view top = lines[form.has_header ? form.title_lines : 0];
-    top_line_ = 1 + std::count(head.data(), top.data(), '\n');
-
-    const bool is_ragged = hints.width == 0 && 2 * form.fitting_lines < lines.size();
-    if (file != nullptr && (is_ragged || !form.has_header))
-      refuse_encoded_formats(lines[0], place(0));
-    if (is_ragged) {
-      throw bad_input(
-          "{}: most rows differ in their number of columns, or have one; columns are separated by "
-          "tabs, commas, semicolons or bars",
-          place(0));
+  TextFile(const InputFile& input, const io::FormHints& hints)
+      : file_(input.file), rows_{0, file_.size()} {
+    info_.name = input.name;
+    io::LineReader lines(file_, rows_, rows_, io::kMaxRowBytes);
+    rows_.begin = io::start_of_text(io::look_at_head(lines).text, input.name);
+    lines.skip(rows_.begin);
+    const io::Head head = io::look_at_head(lines);
+    io::refuse_other_text(head.text, input.name);
+    io::TextForm form = io::detect_form(head.text, hints);
+    if (form.rows == 0) {
+      if (head.is_whole) return;
+      throw bad_input("{}: its first 256 KiB hold no row", input.name);
     }
-    if (form.has_header) {
-      io::CellSplitter splitter(form.separator);
-      splitter.split(top);
-      info_.column_names.assign(splitter.cells().begin(), splitter.cells().end());
-      header_ = top;
-      leading_lines_ = top_line_;
-      rows_.begin = std::min<std::size_t>(top.data() - head.data() + top.size() + 1, rows_.end);
+    std::vector<std::string_view> rows = io::split_rows(head.text, form.splitter());
+    const std::string_view top =
+        form.names.empty() ? rows.front() : head.text.substr(form.top.begin, form.top.size());
+    top_line_ = 1 + std::count(head.text.data(), top.data(), '\n');
+    refuse_shapeless(form, rows.front(), hints);
+    if (!form.names.empty()) {
+      std::erase_if(rows, [&](std::string_view row) { return row.data() <= top.data(); });
+      take_header(form, top);
     }
-    info_.chunks = file != nullptr ? ceil_div(rows_.size(), kChunkBytes) : 0;
+    mean_row_bytes_ = head.text.size() / form.rows;
+    io::survey_rows(form, head.text, hints.usual, [&](std::size_t bytes, const auto& visit) {
+      return visit_spread_rows(form, bytes, visit);
+    });
+    set_form(form);
+    info_.chunks = ceil_div(rows_.size(), kChunkBytes);
     // Editors strip the white space at the ends of lines, and the last empty cells with it. That
     // has not happened to a file in which some row still ends in a tab.
-    const auto ends_in_tab = [](std::string_view line) {
-      return line.ends_with('\t') || line.ends_with("\t\r");
+    const auto ends_in_tab = [](std::string_view row) {
+      return row.ends_with('\t') || row.ends_with("\t\r");
     };
-    const auto rows = std::span(lines).subspan(form.has_header ? form.title_lines + 1 : 0);
-    info_.may_lack_last_cells = form.separator == '\t' && std::ranges::none_of(rows, ends_in_tab);
+    info_.may_lack_last_cells =
+        form.dialect.separator == '\t' && std::ranges::none_of(rows, ends_in_tab);
   }
 
   std::unique_ptr<Reader> read(Range chunks) const override {
@@ -163,39 +135,96 @@ class TextFile final : public TextSource {
   }
 
   std::unique_ptr<Reader> sample(std::size_t part, std::size_t parts) const override {
-    const Range share = rows_.share(part, parts);
-    return std::make_unique<RangeReader>(*this,
-                                         share.intersection({0, share.begin + kSampleBytes}));
+    constexpr std::size_t fewest_rows = 16;
+    const std::size_t bytes =
+        std::clamp<std::size_t>(fewest_rows * mean_row_bytes_, 128U << 10U, 2U << 20U);
+    return std::make_unique<RangeReader>(*this, start_of_share(part, parts, bytes));
   }
 
  private:
-  /// Reads the lines that start in a range of bytes.
-  class RangeReader final : public LineDecoder {
+  /// Reads the rows that start in a range of bytes.
+  class RangeReader final : public Reader {
    public:
     RangeReader(const TextFile& source, Range starts)
-        : LineDecoder(source.info_.separator),
-          source_(source),
-          lines_(*source.file_, source.rows_, starts, kMaxLineBytes) {}
+        : source_(source),
+          separator_(source.info_.dialect.separator),
+          rows_(source.file_, source.rows_, starts,
+                io::CellSplitter(source.info_.dialect, source.info_.width())) {}
 
     bool next(Batch& batch) override {
-      const std::optional<io::Line> line = lines_.next();
-      if (!line) return false;
-      set_line(batch, line->text);
-      batch.chunk = (line->offset - source_.rows_.begin) / kChunkBytes;
-      batch.note.is_cut = !line->is_terminated;
-      if (!line->text.empty() && line->text == source_.header_)
-        batch.note.content = RowNote::Content::header;
+      const std::optional<io::Line> row = rows_.next();
+      if (!row) return false;
+      set_row(batch, row->text, separator_);
+      batch.chunk = (row->offset - source_.rows_.begin) / kChunkBytes;
+      batch.note.is_cut = !row->is_terminated;
+      batch.note.line_breaks = rows_.line_breaks();
+      if (source_.repeats_header(row->text)) batch.note.content = RowNote::Content::header;
       return true;
+    }
+
+    void decode(Batch& batch) override {
+      set_cells(batch, rows_.split(), separator_,
+                [&](std::size_t column) { return source_.info_.mark_of(column); });
     }
 
    private:
     const TextFile& source_;
-    io::LineReader lines_;
+    char separator_;
+    io::RowReader rows_;
   };
 
-  const io::File* file_;
+  /// Throws if the text is no table, as far as that can be told without a schema.
+  void refuse_shapeless(const io::TextForm& form, std::string_view first_row,
+                        const io::FormHints& hints) const {
+    if (first_row.size() > io::kMaxRowBytes) {
+      throw bad_input("{}: the line is longer than 16 MiB", place(0));
+    }
+    const bool is_ragged = hints.width == 0 && 2 * form.fitting_rows < form.rows;
+    if (is_ragged || form.names.empty()) refuse_encoded_formats(first_row, place(0));
+    if (!is_ragged) return;
+    throw bad_input("{}: most rows differ in their number of columns, or have one; {}", place(0),
+                    kSeparatorAdvice);
+  }
+
+  void take_header(const io::TextForm& form, std::string_view header) {
+    leading_lines_ = top_line_ + std::ranges::count(header, '\n');
+    rows_.begin = std::min(rows_.begin + form.top.end + 1, rows_.end);
+    // A row might equal a header that has one name, or only numbers.
+    const auto is_word = [](const std::string& name) {
+      return !name.empty() && !io::is_number(name);
+    };
+    if (form.width > 1 && std::ranges::any_of(form.names, is_word)) header_ = header;
+  }
+
+  /// Whether the row is the header of another file that was appended to this one.
+  bool repeats_header(std::string_view row) const {
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    if (header_.empty()) return false;
+    return header_ == row.substr(row.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  }
+
+  /// Returns the first `bytes` of one of `parts` equal parts of the rows.
+  Range start_of_share(std::size_t part, std::size_t parts, std::size_t bytes) const {
+    const Range share = rows_.share(part, parts);
+    return share.intersection({0, share.begin + bytes});
+  }
+
+  /// Visits the rows in `bytes` from all over the file, since it may be sorted. Returns whether
+  /// those are all its rows.
+  bool visit_spread_rows(const io::TextForm& form, std::size_t bytes,
+                         const io::RowVisitor& visit) const {
+    const std::size_t parts = bytes >= rows_.size() ? 1 : std::max<std::size_t>(bytes >> 16U, 1);
+    for (std::size_t part = 0; part < parts; ++part) {
+      io::RowReader rows(file_, rows_, start_of_share(part, parts, bytes / parts), form.splitter());
+      while (const std::optional<io::Line> row = rows.next()) visit(row->text);
+    }
+    return bytes >= rows_.size();
+  }
+
+  const io::File& file_;
   Range rows_;  // The bytes after the header.
   std::string header_;
+  std::size_t mean_row_bytes_ = 0;
 };
 
 /// A file that may be compressed or a pipe. It is one chunk, and can be read once. All rows have
@@ -205,21 +234,11 @@ class TextStream final : public TextSource {
   TextStream(const InputFile& input, const OpenOptions& options)
       : table_(
             std::make_unique<io::TextTable>(input.file, options.hints, options.keeps_empty_rows)) {
-    set_form(input.name, table_->form());
-    info_.chunks = 1;
-    if (table_->form().has_header) {
-      table_->skip_header();
-      info_.column_names.assign(table_->cells().begin(), table_->cells().end());
-      top_line_ = leading_lines_ = table_->line_number();
-      return;
-    }
-    // The preview keeps the rows that were read ahead, up to about a million cells.
-    constexpr std::size_t most_cells = 1U << 20U;
-    while (info_.preview.size() * table_->width() < most_cells) {
-      std::vector<std::string> row = table_->peek(info_.preview.size());
-      if (row.empty()) break;
-      info_.preview.push_back(std::move(row));
-    }
+    info_.name = input.name;
+    set_form(table_->form());
+    info_.chunks = table_->width() == 0 ? 0 : 1;
+    info_.preview = table_->preview();
+    if (info_.has_names()) top_line_ = leading_lines_ = table_->line_number();
   }
 
   std::unique_ptr<Reader> read(Range /*chunks*/) const override {
@@ -235,9 +254,11 @@ class TextStream final : public TextSource {
     bool next(Batch& batch) override {
       if (table_.next()) {
         batch.rows = 1;
+        // The line breaks inside the last row count among these.
         batch.note.skipped = table_.line_number() - last_line_ - 1;
         last_line_ = table_.line_number();
-        set_columns(batch, table_.cells());
+        set_columns(batch, table_.cells(),
+                    [&](std::size_t column) { return table_.form().decimal_marks[column]; });
         return true;
       }
       if (table_.empty_rows() > 0) {
@@ -255,34 +276,62 @@ class TextStream final : public TextSource {
   std::unique_ptr<io::TextTable> table_;
 };
 
-class CallersLine final : public LineDecoder {
+/// A header that comes from no file, and has no rows.
+class CallersHeader final : public TextSource {
  public:
-  CallersLine(const std::string_view* line, char separator) : LineDecoder(separator), line_(line) {}
+  CallersHeader(std::string_view line, const io::FormHints& hints) {
+    info_.name = "header";
+    line.remove_prefix(io::start_of_text(line, info_.name));
+    io::TextForm form = io::detect_form(line, hints);
+    if (form.dialect.separator == hints.usual.separator) form.dialect = hints.usual;
+    set_form(form);
+  }
+
+  std::unique_ptr<Reader> read(Range /*chunks*/) const override {
+    return std::make_unique<NoRows>();
+  }
+
+ private:
+  class NoRows final : public Reader {
+    bool next(Batch& /*batch*/) override { return false; }
+  };
+};
+
+class CallersLine final : public Reader {
+ public:
+  CallersLine(const std::string_view* line, const io::Dialect& dialect, std::size_t width)
+      : line_(line), dialect_(dialect), splitter_(dialect, width) {}
 
   bool next(Batch& batch) override {
-    set_line(batch, *line_);
+    set_row(batch, *line_, dialect_.separator);
     return true;
+  }
+
+  void decode(Batch& batch) override {
+    splitter_.split(batch.note.bytes);
+    set_cells(batch, splitter_, dialect_.separator,
+              [&](std::size_t /*column*/) { return dialect_.usual_mark(); });
   }
 
  private:
   const std::string_view* line_;
+  io::Dialect dialect_;
+  io::CellSplitter splitter_;
 };
 
 }  // namespace
 
 std::unique_ptr<Source> open_text(const InputFile& input, const OpenOptions& options) {
   if (options.is_read_once) return std::make_unique<TextStream>(input, options);
-  const std::string head = input.file.read_text(0, std::min(input.file.size(), kHeadBytes));
-  return std::make_unique<TextFile>(input.name, &input.file, head, options.hints);
+  return std::make_unique<TextFile>(input, options.hints);
 }
 
 std::unique_ptr<Source> open_header(std::string_view line, const OpenOptions& options) {
-  return std::make_unique<TextFile>("header", nullptr, line, options.hints);
+  return std::make_unique<CallersHeader>(line, options.hints);
 }
 
-Cursor read_lines(const std::string_view* line, char separator) {
-  return Cursor(std::make_unique<CallersLine>(line, separator),
-                io::TextForm{separator}.decimal_mark());
+Cursor read_lines(const std::string_view* line, const io::Dialect& dialect, std::size_t width) {
+  return Cursor(std::make_unique<CallersLine>(line, dialect, width));
 }
 
 }  // namespace rondo::table

@@ -185,6 +185,7 @@ APART = [[f"u{u}", f"i{v}"] for u, v in COUNTED]
         ("citing_paper,cited_paper", COUNTED),
         ("userId1,userId2", COUNTED),
         ("user_id,friend_id", COUNTED),
+        ("paper,cited_paper", COUNTED),
         ("u,v", COUNTED),
         ("winner,loser", SPARSE),
         ("buyer_id,seller_id", [[f"p{u}", f"p{v}"] for u, v in COUNTED]),
@@ -212,11 +213,19 @@ def test_ends_of_two_kinds_are_a_question(rondo, write, header, rows, nodes):
     assert imported(rondo, f"{one} --directed")[1] == {"node:edge:node": edges}
 
 
-def test_empty_ids_need_a_flag(rondo, write):
-    write(p=[["account_id", "coupon_id"], ["A1", "C1"], ["A2", ""], ["A3", "C1"]])
+def test_a_role_beside_a_kind_needs_ids_that_agree(rondo, write):
+    write(e=[["artist_id,follower_id"], *([u // 2, v] for u, v in COUNTED)])
+    assert "`--edges artist:edge:follower=e.csv`" in refusal(rondo, "--edges e.csv")
+
+
+@pytest.mark.parametrize("null", ["", "NULL", r"\N"])
+def test_rows_without_an_id_need_a_flag(rondo, write, null):
+    write(p=[["account_id", "coupon_id"], ["A1", "C1"], ["A2", null], ["A3", null]])
     words = "--nodes account=a.csv --edges account:uses:coupon=p.csv"
-    assert "p.csv:3: column 2 ('coupon_id'): the id is empty" in refusal(rondo, words)
-    assert imported(rondo, words + " --skip-dangling-edges")[0]["coupon"]["nodes"] == 1
+    error = refusal(rondo, words)
+    assert "p.csv:3: " in error and "column 2 ('coupon_id')" in error
+    relations = imported(rondo, words + " --skip-dangling-edges")[1]
+    assert relations["coupon:rev_uses:account"] == {("C1", "A1")}
 
 
 def labelled(write, cells):

@@ -7,6 +7,7 @@
 
 #include <fmt/ranges.h>
 
+#include "core/text.hpp"
 #include "table/column_names.hpp"
 
 namespace rondo::gnn {
@@ -16,14 +17,16 @@ using Words = std::vector<std::string>;
 using WordSet = std::set<std::string_view>;
 
 const WordSet kIdWords{"id", "ids", "key", "no", "nr", "number", "idx", "index", "uuid", "token"};
-const WordSet kSourceWords{"src", "source", "from", "head"};
-const WordSet kTargetWords{"dst", "target", "to", "tail", "dest", "destination"};
-/// These stand for "another of the same kind", whatever the other column is called.
-const WordSet kPeerWords{"other",  "friend", "neighbor", "neighbour", "follower", "followee",
-                         "parent", "child",  "related",  "similar",   "peer"};
+const WordSet kSourceWords{"src", "source", "from", "fromnode", "head", "origin", "sender"};
+const WordSet kTargetWords{"dst",  "target",      "to",       "tonode",   "tail",
+                           "dest", "destination", "receiver", "recipient"};
+/// These usually stand for "another of the same kind", whatever the other column is called.
+const WordSet kPeerWords{"other",    "friend",   "neighbor",  "neighbour", "follower",
+                         "followee", "followed", "following", "parent",    "child",
+                         "related",  "similar",  "peer"};
 /// These name a role or any node, and say nothing about its kind.
-const WordSet kRoleWords{"node",  "vertex", "one",    "first",  "second",   "left",     "right",
-                         "start", "end",    "origin", "sender", "receiver", "recipient"};
+const WordSet kRoleWords{"node", "vertex", "one",   "first", "second",
+                         "left", "right",  "start", "end"};
 
 /// Splits a name at punctuation, at a capital after a small letter, and around digits.
 Words split_words(std::string_view name) {
@@ -77,9 +80,9 @@ ColumnWords::ColumnWords(std::string_view name) {
     if (word.size() >= shortest_compound && word.ends_with("id")) word.resize(word.size() - 2);
     if (kIdWords.contains(word)) {
       is_id_ = true;
-    } else if (kSourceWords.contains(word) || word == "fromnode") {
+    } else if (kSourceWords.contains(word)) {
       end_ = 0;
-    } else if (kTargetWords.contains(word) || word == "tonode") {
+    } else if (kTargetWords.contains(word)) {
       end_ = 1;
     } else {
       words_.push_back(std::move(word));
@@ -93,13 +96,30 @@ bool ColumnWords::is_about(std::string_view type) const {
   return !words_.empty() && is_same_noun(subject(), type);
 }
 
-bool ColumnWords::has_kind_of(const ColumnWords& other) const {
+ColumnWords::Likeness ColumnWords::compare_kinds(const ColumnWords& other) const {
   const Words mine = distinct_words(words_, other.words_);
   const Words theirs = distinct_words(other.words_, words_);
-  if (mine.empty() && theirs.empty()) return true;
-  if (mine.empty()) return names_peer(words_);
-  if (theirs.empty()) return names_peer(other.words_);
-  return mine.size() == 1 && theirs.size() == 1 && are_counterparts(mine[0], theirs[0]);
+  if (mine.empty() && theirs.empty()) return Likeness::same;
+  if (mine.size() == 1 && theirs.size() == 1 && are_counterparts(mine[0], theirs[0]))
+    return Likeness::same;
+  if (!mine.empty() && !theirs.empty()) return Likeness::unknown;
+  // A cited paper is a paper, but a product category is no product.
+  const bool ends_alike =
+      !words_.empty() && !other.words_.empty() && words_.back() == other.words_.back();
+  return ends_alike || names_peer(mine.empty() ? words_ : other.words_) ? Likeness::probable
+                                                                        : Likeness::unknown;
+}
+
+bool has_digits(std::string_view text) {
+  return text.find_first_of("0123456789") != std::string_view::npos;
+}
+
+bool is_id_heading(std::string_view cell, std::string_view type) {
+  if (has_digits(cell)) return false;
+  // "Key West" and "NO" are ids, although they have words that mark a column of ids.
+  const ColumnWords words(cell);
+  const bool is_marked = cell.find('_') != std::string_view::npos || to_lower(cell).ends_with("id");
+  return (words.is_id() && is_marked) || words.is_about(type);
 }
 
 bool is_same_noun(std::string_view one, std::string_view other) {

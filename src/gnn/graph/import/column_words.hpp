@@ -23,15 +23,25 @@ class ColumnWords {
   /// Whether those words are the name of this node type.
   bool is_about(std::string_view type) const;
 
-  /// Whether the two names stand for the same kind of node in two roles, as `user1` and `user2`,
-  /// `user_id` and `friend_id`, or `citing` and `cited` do.
-  bool has_kind_of(const ColumnWords& other) const;
+  enum class Likeness {
+    same,      ///< The names differ only in their roles, as `user1` and `user2` do.
+    probable,  ///< One qualifies the other, as with `user_id` and `friend_id`.
+    unknown,
+  };
+  /// Returns what two names say about whether their columns hold the same kind of node.
+  Likeness compare_kinds(const ColumnWords& other) const;
 
  private:
   std::vector<std::string> words_;  // Those of the subject.
   bool is_id_ = false;
   std::optional<std::size_t> end_;
 };
+
+bool has_digits(std::string_view text);
+
+/// Whether a cell of a row that may be the header names a column of ids, and is hardly an id
+/// itself.
+bool is_id_heading(std::string_view cell, std::string_view type);
 
 /// Whether two names differ at most in letter case, punctuation and a plural ending.
 bool is_same_noun(std::string_view one, std::string_view other);

@@ -54,8 +54,7 @@ bool end_together(const Occurrences& occurs, const NameIndex& ids) {
     }
   }
   const auto [low, high] = std::ranges::minmax(largest);
-  return ids.size() >= kFewestToJudge && high > 0 &&
-         high - low <= static_cast<double>(ids.size()) / 20;
+  return high > 0 && high - low <= 1 + static_cast<double>(ids.size()) / 20;
 }
 
 class EdgeChecker {
@@ -106,19 +105,26 @@ class EdgeChecker {
     const std::size_t rows = counts_.edges.size() + counts_.dangling;
     if (layout_.is_typed || !table_.has_names() || rows == 0) return;
     const std::array words{ColumnWords(name_at(0)), ColumnWords(name_at(1))};
-    if (words[0].has_kind_of(words[1])) return;
+    const ColumnWords::Likeness names = words[0].compare_kinds(words[1]);
+    if (names == ColumnWords::Likeness::same) return;
     // If both ends are mostly unknown, the fault lies with the node table.
     if (2 * std::ranges::min(counts_.unknown) > rows) return;
     const Occurrences occurs = occurrences();
     if (2 * counts_.dangling < rows && share_ids(occurs, ids(0))) return;
-    // A node table that has the ids of both ends is weak evidence, which two id names outweigh.
-    const bool is_covered = ends_[0].origin != nullptr && 20 * counts_.dangling <= rows;
-    const bool are_id_names = words[0].is_id() && words[1].is_id();
-    if (is_covered && !are_id_names && end_together(occurs, ids(0))) return;
+    // Equal ranges are weak evidence, and need the names or a node table that has both ends. Two
+    // different id names outweigh that table.
+    const bool is_covered = ends_[0].origin != nullptr && 20 * counts_.dangling <= rows &&
+                            ids(0).size() >= kFewestToJudge &&
+                            !(words[0].is_id() && words[1].is_id());
+    if ((names == ColumnWords::Likeness::probable || is_covered) && end_together(occurs, ids(0)))
+      return;
     throw ask_for_kinds({words[0].subject(), words[1].subject()});
   }
 
   void report_dangling() const {
+    if (counts_.without_id > 0)
+      log::warning("{}: left out {} without an id", table_.name(),
+                   count_of(counts_.without_id, "row"));
     if (counts_.dangling == 0) return;
     const std::size_t rows = counts_.dangling + counts_.edges.size();
     const bool are_most = counts_.dangling > counts_.edges.size();

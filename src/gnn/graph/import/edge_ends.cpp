@@ -131,13 +131,10 @@ void check_node_id(const Table& table, const EdgeEnd& end) {
       id_name_of(end), end.nodes->type.name, key);
 }
 
-/// Whether a cell is the name of a column of the end's ids, and could hardly be one of them.
+/// Whether a cell is likely to be the name of a column of the end's ids.
 bool is_column_name(std::string_view cell, const EdgeEnd& end) {
   if (!cell.empty() && to_lower(cell) == id_name_of(end)) return true;
-  const ColumnWords words(cell);
-  const bool is_id_name = words.is_id() || cell.ends_with("id");
-  return cell.find_first_of("0123456789") == std::string_view::npos &&
-         ((is_id_name && !words.subject().empty()) || words.is_about(end.nodes->type.name));
+  return is_id_heading(cell, end.nodes->type.name) || (!has_digits(cell) && cell.ends_with("id"));
 }
 
 }  // namespace
@@ -181,8 +178,7 @@ io::FormHints edge_table_hints(const EdgeLayout& layout, const ColumnFlag& sourc
     };
     const auto names_end = [&](std::size_t side) {
       return std::ranges::any_of(cells, [&](std::string_view cell) {
-        return cell.find_first_of("0123456789") == std::string_view::npos &&
-               is_end_name(ColumnWords(cell), side, layout.ends[side]);
+        return !has_digits(cell) && is_end_name(ColumnWords(cell), side, layout.ends[side]);
       });
     };
     if (cells.front().empty() || (names_end(0) && names_end(1))) return true;

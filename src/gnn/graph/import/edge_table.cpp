@@ -7,12 +7,17 @@
 
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "gnn/graph/import/column_words.hpp"
 
 namespace rondo::gnn {
 namespace {
 
 constexpr NodeId kNoNode = ~NodeId{0};
 constexpr std::size_t kNoNumber = ~std::size_t{0};
+
+bool is_null_mark(std::string_view id) {
+  return id.size() <= 4 && (io::looks_missing(id) || id == "<NA>");
+}
 
 /// Returns the value of a cell that is a whole number of up to nine digits, in its usual spelling.
 std::size_t small_number(table::Cursor& row, std::size_t column) {
@@ -38,6 +43,7 @@ class NodeFinder {
   explicit NodeFinder(const EdgeEnd& end)
       : nodes_(*end.nodes), makes_nodes_(end.origin == nullptr) {
     if (!nodes_.ids) nodes_.ids.emplace();
+    has_words_ = ids().size() > 0 && !has_digits(ids()[0]);
   }
 
   /// Returns the node in a cell of the current row, or `kNoNode`.
@@ -64,17 +70,19 @@ class NodeFinder {
     return ids().add(has_exponent ? as_whole_number(id).value_or(std::string(id)) : id);
   }
 
+  /// Whether the text is a mark such as NULL, among ids that cannot be words.
+  bool is_null(std::string_view id) const { return !has_words_ && is_null_mark(id); }
+
   void finish(const Table& table) {
     if (!makes_nodes_) return;
-    if (!suspect_.empty() && !has_text_)
-      throw bad_input("{}; correct or remove that row", suspect_);
+    if (!suspect_.empty() && !has_words_) throw bad_input("{}", suspect_);
     nodes_.set_count(ids().size(), table.name());
   }
 
  private:
   NameIndex& ids() { return nodes_.ids.value(); }
 
-  /// Among ids that are all numbers, a mark of a missing value or a rounded number would join
+  /// Among ids that all have digits, a mark of a missing value or a rounded number would join
   /// unrelated edges, so this looks out for those.
   void inspect(std::string_view id, const Table& table, const EdgeEnd& end) {
     const bool is_numeric = io::is_number(id);
@@ -85,21 +93,21 @@ class NodeFinder {
       }
     }
     const bool is_rounded = is_numeric && id.find("E+") != std::string_view::npos;
-    if (!is_rounded && (is_numeric || !(io::looks_missing(id) || id == "<NA>"))) {
-      has_text_ |= !is_numeric;
+    if (!is_rounded && !is_null_mark(id)) {
+      has_words_ = has_words_ || !has_digits(id);
     } else if (suspect_.empty()) {
-      suspect_ =
-          fmt::format("{}: {} in {} {}", table.place(), quote(id), table.describe(end.column),
-                      is_rounded ? "is an id that a spreadsheet has rounded"
-                                 : "marks a missing id, where the others are numbers");
+      suspect_ = fmt::format(
+          "{}: {} in {} {}", table.place(), quote(id), table.describe(end.column),
+          is_rounded ? "is an id that a spreadsheet has rounded; correct or remove that row"
+                     : "marks a missing id; --skip-dangling-edges leaves out such rows");
     }
   }
 
   NodeDraft& nodes_;
   bool makes_nodes_;
   std::vector<NodeId> by_number_;
-  std::string suspect_;  // The first doubtful id, with its place.
-  bool has_text_ = nodes_.ids && nodes_.ids->size() > 0 && !io::is_number((*nodes_.ids)[0]);
+  std::string suspect_;     // The first doubtful id, with its place.
+  bool has_words_ = false;  // Whether some id has no digit.
 };
 
 class EdgeTableReader {
@@ -119,7 +127,7 @@ class EdgeTableReader {
         relation.edges.push_back({nodes[0], nodes[1]});
     }
     counts_.edges.end = relation.edges.size();
-    relation.dangling += counts_.dangling;
+    relation.dangling += counts_.dangling + counts_.without_id;
     for (NodeFinder& nodes : finders_) nodes.finish(table_);
     return std::move(counts_);
   }
@@ -130,10 +138,13 @@ class EdgeTableReader {
 
   /// Makes the row's new nodes, unless the edge dangles. Returns whether it has both nodes then.
   bool complete(std::array<NodeId, 2>& nodes) {
+    if (lacks_id(nodes)) {
+      ++counts_.without_id;
+      return false;
+    }
     bool dangles = false;
     for (std::size_t side = 0; side < 2; ++side) {
-      if (nodes[side] != kNoNode || (ends_[side].origin == nullptr && !id_at(side).empty()))
-        continue;
+      if (nodes[side] != kNoNode || ends_[side].origin == nullptr) continue;
       note_unknown(side);
       dangles = true;
     }
@@ -148,28 +159,33 @@ class EdgeTableReader {
     return true;
   }
 
+  /// Whether either end is a null, which is an error unless the user lets such rows be left out.
+  bool lacks_id(const std::array<NodeId, 2>& nodes) {
+    for (std::size_t side = 0; side < 2; ++side) {
+      if (nodes[side] != kNoNode) continue;
+      const std::string_view id = id_at(side);
+      if (layout_.skips_dangling_edges && (id.empty() || finder(side).is_null(id))) return true;
+      if (!id.empty()) continue;
+      throw table_.error("{}: the id is empty; --skip-dangling-edges leaves out such rows",
+                         table_.describe(ends_[side].column));
+    }
+    return false;
+  }
+
   void note_unknown(std::size_t side) {
     const EdgeEnd& end = ends_[side];
-    const std::string_view id = id_at(side);
-    if (id.empty() && !layout_.skips_dangling_edges) {
-      throw table_.error("{}: the id is empty; --skip-dangling-edges leaves out such rows",
-                         table_.describe(end.column));
-    }
     ++counts_.unknown[side];
     if (!counts_.first_dangling.empty()) return;
     counts_.first_dangling_end = side;
-    counts_.first_dangling = fmt::format(
-        "{}: {}: {}", table_.place(), table_.describe(end.column),
-        id.empty()
-            ? "the id is empty"
-            : fmt::format("{} {} is not in {}", end.nodes->type.name, quote(id), end.origin->name));
+    counts_.first_dangling =
+        fmt::format("{}: {}: {} {} is not in {}", table_.place(), table_.describe(end.column),
+                    end.nodes->type.name, quote(id_at(side)), end.origin->name);
   }
 
   bool fits_swapped() {
     const auto fits = [&](std::size_t side) {
       const EdgeEnd& end = ends_[side];
-      return !id_at(side).empty() &&
-             (end.origin == nullptr || end.nodes->ids.value().find_id(id_at(1 - side)));
+      return end.origin == nullptr || end.nodes->ids.value().find_id(id_at(1 - side));
     };
     return finders_.size() == 2 && fits(0) && fits(1);
   }

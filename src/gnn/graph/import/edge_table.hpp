@@ -53,7 +53,8 @@ void read_edge_table(Table& table, const EdgeLayout& layout, EdgeDraft& relation
 /// What reading one table has found.
 struct EdgeCounts {
   Range edges;                           ///< The table's place in the relation's list.
-  std::size_t dangling = 0;              ///< The rows that were left out.
+  std::size_t without_id = 0;            ///< The rows that were left out for a null at either end.
+  std::size_t dangling = 0;              ///< Those that were left out for an unknown id.
   std::array<std::size_t, 2> unknown{};  ///< The ids of each end that are in no node table.
   std::size_t fit_swapped = 0;   ///< The dangling rows that would fit with their ends swapped.
   std::string first_dangling{};  ///< The place and the cause.

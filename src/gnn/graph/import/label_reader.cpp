@@ -119,7 +119,13 @@ bool LabelReader::read_list(std::string_view cell) {
     if (!value || has_quotes) return labels_.add_names(names_);
     values_.push_back(*value);
   }
-  return labels_.add_numbers(values_);
+  try {
+    return labels_.add_numbers(values_);
+  } catch (const Error& error) {
+    if (dialect_ == Dialect::dgl && values_.size() == 1) throw;
+    throw bad_input("{}; if a list holds the numbers of classes, pass --label-separator ,",
+                    error.what());
+  }
 }
 
 void LabelReader::check_missing_marks(const std::vector<std::string>& classes) const {

@@ -1,8 +1,8 @@
 // Reads a list of nodes: a file with one id on each line, or any table that has a column of ids.
-#include <algorithm>
 #include <cmath>
 #include <filesystem>
 
+#include "core/log.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/import/column_words.hpp"
 #include "gnn/graph/import/tables.hpp"
@@ -19,19 +19,14 @@ std::optional<NodeId> find_listed(std::string_view id, const NodeType& type, con
   return static_cast<NodeId>(number);
 }
 
-/// Whether a cell is the name of a column of ids. Any other text may be a mistyped id, which must
-/// not pass for a header.
-bool names_ids(std::string_view cell, const NodeType& type) {
-  const ColumnWords words(cell);
-  return cell.find_first_of("0123456789") == std::string_view::npos &&
-         (words.is_id() || words.is_about(type.name) || words.is_about("node"));
-}
-
 std::size_t listed_column(const Table& table, const NodeType& type) {
   if (table.width() <= 1) return 0;
   if (const auto column = find_id_column(table, type.name)) return *column;
-  if (table.has_names() && names_ids(table.info().column_names[0], type)) return 0;
-  throw table.error("expected one id a line, or a header with a column called id");
+  if (const auto column = table.find({to_lower(type.name)})) return *column;
+  if (!table.has_names() || table.is_unnamed(0))
+    throw table.error("expected one id a line, or a header with a column called id");
+  log::info("{}: the id is {}", table.name(), table.describe(0));
+  return 0;
 }
 
 }  // namespace
@@ -43,7 +38,9 @@ void for_each_listed_node(const io::Path& path, const NodeType& type, const Name
     const bool is_node = find_listed(cells[0], type, ids).has_value();
     is_split_right =
         cells.size() > 1 || is_node || cells[0].find_first_of(",;|\x01") == std::string_view::npos;
-    return !is_node && std::ranges::any_of(cells, [&](auto cell) { return names_ids(cell, type); });
+    if (is_node || io::is_number(cells[0])) return false;
+    // In one column, any other text may be a mistyped id, which must not pass for a header.
+    return cells.size() > 1 || is_id_heading(cells[0], type.name) || has_any(cells, {"node"});
   };
   // An id may hold commas and spaces, so a line is split at those only if the first is no id.
   const std::vector paths{path};

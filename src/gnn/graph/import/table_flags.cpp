@@ -124,11 +124,9 @@ NodeFlagMatcher::NodeFlagMatcher(const ImportOptions& options)
 io::FormHints NodeFlagMatcher::hints_for(const std::string& type) const {
   if (const auto has_header = options_.node_flags.has_header) return given_header(*has_header);
   const auto is_header = [this, type](io::Cells cells) {
-    const ColumnWords first(cells.front());
-    const bool has_digits = cells.front().find_first_of("0123456789") != std::string_view::npos;
     const bool is_known = has_any(cells, {"id", "node_id", "label", to_lower(type) + "_id"}) ||
-                          (!has_digits && (first.is_id() || first.is_about(type))) ||
-                          ids_.is_named_in(cells) || labels_.is_named_in(cells);
+                          is_id_heading(cells.front(), type) || ids_.is_named_in(cells) ||
+                          labels_.is_named_in(cells);
     return is_known ? std::optional(true) : std::nullopt;
   };
   return {.is_header = is_header};

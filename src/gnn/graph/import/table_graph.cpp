@@ -110,12 +110,9 @@ GraphInputs plan_inputs(const ImportOptions& options) {
 
 /// Whether the first id is a word above ids that all have digits, as a column's name would be.
 bool starts_with_name(const NameIndex& ids) {
-  const auto has_digits = [&](std::size_t node) {
-    return ids[node].find_first_of("0123456789") != std::string_view::npos;
-  };
-  if (ids.size() < 3 || has_digits(0)) return false;
+  if (ids.size() < 3 || has_digits(ids[0])) return false;
   for (std::size_t node = 1; node < ids.size(); ++node) {
-    if (!has_digits(node)) return false;
+    if (!has_digits(ids[node])) return false;
   }
   return true;
 }

@@ -72,8 +72,8 @@ bool has_any(io::Cells cells, Table::Names keys) {
 }
 
 std::optional<std::size_t> find_id_column(const Table& table, std::string_view type) {
-  if (const auto column = table.find({to_lower(type) + "_id"})) return column;
-  if (const auto column = table.find({"id", "node_id"})) return column;
+  const std::string own = type == kOnlyType ? "id" : to_lower(type) + "_id";
+  if (const auto column = table.find({own, "id", "node_id"})) return column;
   const std::vector<std::string>& names = table.info().column_names;
   // Other spellings are accountId, and account_id for the type `accounts`.
   const auto found = std::ranges::find_if(names, [&](const std::string& name) {

@@ -92,7 +92,7 @@ struct Scorer::State {
 
   const ctr::FrozenModel model;
   table::Layout layout;
-  char separator = model.transform.schema().separator;
+  char separator = model.transform.schema().dialect.separator;
   std::atomic<std::size_t> surplus_values = 0;
   std::mutex mutex;
   std::vector<std::unique_ptr<Worker>> idle;

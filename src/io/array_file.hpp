@@ -22,7 +22,7 @@ struct Format {
 
 inline constexpr Format kCheckpointFormat{"rondo-checkpoint", 3};
 inline constexpr Format kModelFormat{"rondo-model", 3};
-inline constexpr Format kTransformFormat{"rondo-transform", 2};
+inline constexpr Format kTransformFormat{"rondo-transform", 3};
 inline constexpr Format kGraphFormat{"rondo-graph", 1};
 inline constexpr Format kPartitionFormat{"rondo-partition", 1};
 inline constexpr Format kPartFormat{"rondo-part", 1};

@@ -105,9 +105,7 @@ Columns match_header(Cells cells, const Schema& schema, const std::string& place
   for (const Column& wanted : standard) {
     const auto count = std::ranges::count(columns, wanted);
     if (count > 1) throw bad_input("{}: the header has column {} twice", place, shown(wanted.name));
-    const bool is_feature =
-        wanted.kind == Kind::number || wanted.kind == Kind::token || wanted.kind == Kind::bag;
-    if (count == 0 && is_feature) {
+    if (count == 0 && is_feature(wanted.kind)) {
       throw bad_input("{}: the header has no column {}", place, shown(wanted.name));
     }
   }

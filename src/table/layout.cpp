@@ -44,8 +44,8 @@ void refuse_absent_columns(const Layout& layout, const LayoutOptions& options,
                               : " after --ignore-columns, which applies to every file"));
   }
   for (const Column& column : schema.columns()) {
-    const bool is_needed =
-        options.needs_all_columns || (options.needs_label && column.kind == Kind::weight);
+    const bool is_needed = (options.needs_all_columns && column.kind != Kind::ignored) ||
+                           (options.needs_label && column.kind == Kind::weight);
     if (!is_needed || std::ranges::count(layout.columns, column) > 0) continue;
     throw bad_input("{}: the header has no column {}, which the schema lists as {}", info.name,
                     shown(column.name), name_of(column.kind));
@@ -96,7 +96,7 @@ OpenOptions expecting(const Schema& schema, const LayoutOptions& options) {
   const auto is_header = [&](io::Cells cells) {
     return is_header_of(schema, cells, options.ignored_columns);
   };
-  return {.hints = {.usual = {schema.separator},
+  return {.hints = {.usual = schema.dialect,
                     .width = schema.columns(/*with_label=*/false).size(),
                     .is_header = is_header,
                     .knows_all_names = true}};
@@ -129,7 +129,7 @@ Layout detect_layout(const Source& source, const Schema& schema, const LayoutOpt
     layout.carried_columns.push_back(*column);
   }
   layout.is_standard = schema.missing_values.empty() && schema.missing_numbers.empty() &&
-                       layout.columns == schema.columns();
+                       layout.columns == schema.written_columns();
   layout.has_standard_header = !schema.is_criteo() && info.separator == '\t' &&
                                info.column_names == names_of(schema.columns());
   return layout;

@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <limits>
 
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "table/cells/tokens.hpp"
 #include "table/column_names.hpp"
 
 namespace rondo::table {
 namespace {
+
+constexpr double kEmptyNumber = std::numeric_limits<double>::quiet_NaN();
 
 /// Drops the ".0" that pandas gives to whole numbers in a column with gaps. Returns false for other
 /// spellings of a number, such as 1,005, 1e+05 and (1), which would pass for unseen tokens. Words
@@ -34,24 +38,24 @@ bool normalize_code(std::string_view& code) {
 
 }  // namespace
 
-void split_bag(std::string_view cell, char separator, std::vector<std::string_view>& values) {
-  io::split_list(cell, {&separator, 1}, /*allows_brackets=*/separator == ',', values);
-  if (values.empty()) values.emplace_back("");
-}
-
 RowParser::RowParser(const Layout& layout)
-    : layout_(layout), number_markers_(layout.schema.missing_values) {
+    : layout_(layout),
+      number_markers_(layout.schema.missing_values),
+      splitters_(layout.schema.bags.size() + 1) {
   const Schema& schema = layout.schema;
   row_.numbers.resize(schema.numbers.size());
   row_.tokens.resize(schema.tokens.size());
   row_.bags.resize(schema.bags.size());
-  row_.ignored.resize(schema.ignored.size());
+  row_.carried.resize(layout.carried_columns.size());
+  row_.times.resize(schema.times.size());
+  row_.vectors.resize(schema.vectors.size());
   for (std::size_t i = 0; i < layout.columns.size(); ++i) {
     const Column& column = layout.columns[i];
     const Mapping mapping{i, column.slot, column.kind};
-    if (column.kind != Kind::extra)
+    if (column.kind != Kind::extra && column.kind != Kind::ignored)
       (column.kind == Kind::token ? tokens_ : others_).push_back(mapping);
     if (schema.holds_codes(column)) codes_.push_back(mapping);
+    if (schema.holds_booleans(column)) booleans_.push_back(mapping);
   }
   number_markers_.insert(number_markers_.end(), schema.missing_numbers.begin(),
                          schema.missing_numbers.end());
@@ -71,11 +75,80 @@ inline std::string_view RowParser::take_number(Cursor& cursor, const Mapping& ma
                            std::ranges::count(number_markers_, cursor.text(mapping.column)) > 0;
     if (is_marker) number.problem = {};
     if (is_marker || std::ranges::count(missing_numbers_, number.value) > 0) {
-      number.value = std::numeric_limits<double>::quiet_NaN();
+      number.value = kEmptyNumber;
     }
+  }
+  if (!number.problem.empty() && io::looks_missing(cursor.text(mapping.column))) {
+    number = {kEmptyNumber, {}};
   }
   row_.numbers[mapping.slot] = number.value;
   return number.problem;
+}
+
+std::string_view RowParser::take_bag(std::string_view cell, std::size_t slot) {
+  const Bag& bag = layout_.schema.bags[slot];
+  std::vector<std::string_view>& values = row_.bags[slot];
+  std::string_view problem;
+  if (layout_.schema.unifies_spellings) {
+    ListSplitter& splitter = splitters_[slot];
+    if (io::looks_missing(cell)) cell = {};
+    if (bag.holds_words) {
+      splitter.split_words(cell);
+    } else {
+      problem = splitter.split(cell, bag.separator);
+    }
+    values.assign(splitter.items().begin(), splitter.items().end());
+  } else {
+    io::split_list(cell, {&bag.separator, 1}, /*allows_brackets=*/bag.separator == ',', values);
+  }
+  if (values.empty()) values.emplace_back("");
+  row_.surplus_values += values.size() - std::min(values.size(), bag.max_values);
+  return problem;
+}
+
+std::string_view RowParser::take_time(std::string_view cell, std::size_t slot) {
+  io::Number time{kEmptyNumber, {}};
+  if (!cell.empty()) time = parse_time(cell, layout_.schema.times[slot].format);
+  if (!time.problem.empty() && io::looks_missing(cell)) time = {kEmptyNumber, {}};
+  row_.times[slot] = time.value;
+  return time.problem;
+}
+
+std::string_view RowParser::take_vector(std::string_view cell, std::size_t slot) {
+  std::vector<float>& values = row_.vectors[slot];
+  const std::string_view problem = splitters_.back().parse_vector(cell, values);
+  if (!problem.empty()) return problem;
+  // A marker such as NaN may stand for the whole vector.
+  if (values.size() == 1 && std::isnan(values[0])) values.clear();
+  const std::size_t length = layout_.schema.vectors[slot].length;
+  if (values.empty() || values.size() == length) return {};
+  wrong_length_ = fmt::format("has {}, not {}", count_of(values.size(), "number"), length);
+  return wrong_length_;
+}
+
+const RowParser::Mapping* RowParser::unify_tokens() {
+  const Schema& schema = layout_.schema;
+  if (!schema.missing_values.empty()) {
+    for (std::string_view& token : row_.tokens) token = unless_missing(token);
+  }
+  if (schema.unifies_spellings) {
+    for (std::string_view& token : row_.tokens) {
+      const std::string_view whole = without_zero_decimals(token);
+      if (whole.size() < token.size()) token = unless_missing(whole);
+    }
+  }
+  for (const Mapping& mapping : booleans_) {
+    row_.tokens[mapping.slot] = boolean_token(row_.tokens[mapping.slot]);
+  }
+  for (const Mapping& mapping : codes_) {
+    std::string_view& code = row_.tokens[mapping.slot];
+    const bool may_be_marker = schema.unifies_spellings && !code.empty() &&
+                               std::isdigit(static_cast<unsigned char>(code.back())) == 0;
+    if (may_be_marker && io::looks_missing(code)) code = {};
+    if (!normalize_code(code)) return &mapping;
+    code = unless_missing(code);
+  }
+  return nullptr;
 }
 
 std::string_view RowParser::take_other(Cursor& cursor, const Mapping& mapping) {
@@ -83,7 +156,7 @@ std::string_view RowParser::take_other(Cursor& cursor, const Mapping& mapping) {
   const std::string_view value = unless_missing(cell);
   if (mapping.kind == Kind::label) {
     const LabelValues& values = layout_.schema.label_values;
-    const std::optional<bool> label = values.parse(value, cursor.decimal_mark());
+    const std::optional<bool> label = values.parse(value, cursor.decimal_mark(mapping.column));
     row_.label = label.value_or(false) ? 1 : 0;
     if (label || (value.empty() && (layout_.label_may_be_empty || cursor.note().is_empty())))
       return {};
@@ -94,14 +167,10 @@ std::string_view RowParser::take_other(Cursor& cursor, const Mapping& mapping) {
     row_.weight = static_cast<float>(number.value);
     return value.empty() || number.value < 0 ? "is no weight of 0 or more" : number.problem;
   }
-  if (mapping.kind == Kind::bag) {
-    const Bag& bag = layout_.schema.bags[mapping.slot];
-    std::vector<std::string_view>& values = row_.bags[mapping.slot];
-    split_bag(value, bag.separator, values);
-    row_.surplus_values += values.size() - std::min(values.size(), bag.max_values);
-  }
+  if (mapping.kind == Kind::bag) return take_bag(value, mapping.slot);
+  if (mapping.kind == Kind::time) return take_time(value, mapping.slot);
+  if (mapping.kind == Kind::vector) return take_vector(value, mapping.slot);
   if (mapping.kind == Kind::id) row_.id = cell;
-  if (mapping.kind == Kind::ignored) row_.ignored[mapping.slot] = cell;
   return mapping.kind == Kind::empty && !value.empty() ? "stands beyond the last column" : "";
 }
 
@@ -123,18 +192,13 @@ RowParser::Outcome RowParser::parse(Cursor& cursor, bool allows_truncation) {
     if (!problem.empty()) return reject_cell(cursor, mapping.column, problem);
   }
   for (const Mapping& mapping : tokens_) row_.tokens[mapping.slot] = cursor.text(mapping.column);
-  if (!layout_.schema.missing_values.empty()) {
-    for (std::string_view& token : row_.tokens) token = unless_missing(token);
+  if (const Mapping* const code = unify_tokens()) {
+    return reject_cell(cursor, code->column,
+                       "is no code in plain digits, which the schema expects");
   }
-  for (const Mapping& mapping : codes_) {
-    std::string_view& code = row_.tokens[mapping.slot];
-    if (!normalize_code(code)) {
-      return reject_cell(cursor, mapping.column,
-                         "is no code in plain digits, which the schema expects");
-    }
-    code = unless_missing(code);
+  for (std::size_t i = 0; i < row_.carried.size(); ++i) {
+    row_.carried[i] = cursor.text(layout_.carried_columns[i]);
   }
-  if (layout_.carried) row_.carried = cursor.text(*layout_.carried);
   const bool is_verbatim = layout_.is_standard && note.is_standard && width == expected;
   row_.standard_text = is_verbatim ? note.bytes : std::string_view();
   return width < expected ? Outcome::short_row : Outcome::row;
@@ -162,9 +226,6 @@ RowParser::Outcome RowParser::reject_cell(Cursor& cursor, std::size_t position,
   std::string text = fmt::format("column {}", position + 1);
   if (!column.name.empty()) text += fmt::format(" ({})", shown(column.name));
   text += fmt::format(": {} {}", quote(cell), cause);
-  if (column.kind == Kind::number && io::looks_missing(cell)) {
-    text += fmt::format("; if it marks an empty cell, pass --missing-values {}", quote(cell));
-  }
   if (const LabelValues& values = layout_.schema.label_values;
       column.kind == Kind::label && values.are_listed()) {
     text += fmt::format(", such as {} and {}", quote(values.positive.front()),

@@ -6,13 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "table/cells/lists.hpp"
 #include "table/layout.hpp"
 
 namespace rondo::table {
-
-/// Replaces `values` with those in a bag's cell. Empty values are dropped, but a cell without any
-/// gives one empty value.
-void split_bag(std::string_view cell, char separator, std::vector<std::string_view>& values);
 
 /// Each thread needs its own parser. `layout` must outlive it.
 class RowParser {
@@ -20,7 +17,7 @@ class RowParser {
   enum class Outcome {
     row,
     short_row,  ///< A row that lacks its last tokens, which count as empty.
-    blank,      ///< No row: an empty one, or the standard header again.
+    blank,      ///< No row: an empty one, or the header again.
     bad,
   };
 
@@ -32,7 +29,7 @@ class RowParser {
 
   /// Whether `parse` would return `blank`. This does not decode the row.
   bool is_blank(const RowNote& note) const {
-    if (note.content == RowNote::Content::header) return layout_.has_standard_header;
+    if (note.content == RowNote::Content::header) return true;
     // With one column, nothing tells a row whose cell is empty from an empty line.
     const bool has_cells =
         note.content == RowNote::Content::empty_cells || layout_.columns.size() == 1;
@@ -55,7 +52,13 @@ class RowParser {
 
   // These store one cell in the row, and return what is wrong with it, if anything.
   std::string_view take_number(Cursor& cursor, const Mapping& mapping);
+  std::string_view take_bag(std::string_view cell, std::size_t slot);
+  std::string_view take_time(std::string_view cell, std::size_t slot);
+  std::string_view take_vector(std::string_view cell, std::size_t slot);
   std::string_view take_other(Cursor& cursor, const Mapping& mapping);
+  /// Gives each token the spelling that the vocabulary has. Returns the first column whose cell is
+  /// no code, if there is one.
+  const Mapping* unify_tokens();
   /// Returns the cell, or empty text if it is one of the schema's missing values.
   std::string_view unless_missing(std::string_view cell) const;
   Outcome reject(std::string problem);
@@ -63,10 +66,13 @@ class RowParser {
 
   const Layout& layout_;
   std::vector<Mapping> tokens_;
-  std::vector<Mapping> codes_;               // The tokens that are whole numbers.
+  std::vector<Mapping> codes_;  // The tokens that are whole numbers.
+  std::vector<Mapping> booleans_;
   std::vector<Mapping> others_;              // The remaining columns, in the source's order.
   std::vector<std::string> number_markers_;  // The cells that count as empty in a numeric column.
   std::vector<double> missing_numbers_;      // The values of the markers that are numbers.
+  std::vector<ListSplitter> splitters_;      // One for each bag, and a last one for the vectors.
+  std::string wrong_length_;
   Row row_;
   std::string problem_;
 };

@@ -6,14 +6,14 @@
 #include <fmt/compile.h>
 #include <fmt/ranges.h>
 
-#include "core/text.hpp"
+#include "table/cells/lists.hpp"
 
 namespace rondo::table {
 namespace {
 
 void append_text(std::string& text, std::string_view cell) {
-  if (cell.starts_with('"') || cell.find('\t') != std::string_view::npos) {
-    text += fmt::format("\"{}\"", replace_all(std::string(cell), "\"", "\"\""));
+  if (io::needs_quotes(cell, '\t')) {
+    text += io::as_cell(cell, '\t');
   } else {
     text += cell;
   }
@@ -27,7 +27,9 @@ void append_number(std::string& text, T number) {
 }  // namespace
 
 RowWriter::RowWriter(Schema schema, bool with_label)
-    : schema_(std::move(schema)), columns_(schema_.columns(with_label)), with_label_(with_label) {
+    : schema_(std::move(schema)),
+      columns_(schema_.written_columns(with_label)),
+      with_label_(with_label) {
   if (!schema_.label_values.are_listed()) schema_.label_values = {{"1"}, {"0"}};
 }
 
@@ -51,12 +53,20 @@ inline void RowWriter::append_cell(std::string& text, const Column& column, cons
     const LabelValues& values = schema_.label_values;
     append_text(text, (row.label > 0 ? values.positive : values.negative).front());
   } else if (column.kind == Kind::bag) {
-    const std::string_view separator(&schema_.bags[column.slot].separator, 1);
-    append_text(text, fmt::to_string(fmt::join(row.bags[column.slot], separator)));
+    const Bag& bag = schema_.bags[column.slot];
+    const std::vector<std::string_view>& values = row.bags[column.slot];
+    // The stop keeps a lone word such as "none" from being read as a marker of a missing value.
+    append_text(text, bag.holds_words ? fmt::format("{}.", fmt::join(values, " "))
+                                      : join_list(values, bag.separator));
+  } else if (column.kind == Kind::time) {
+    if (!std::isnan(row.times[column.slot])) text += format_time(row.times[column.slot]);
+  } else if (column.kind == Kind::vector) {
+    const std::vector<float>& values = row.vectors[column.slot];
+    if (!values.empty()) fmt::format_to(std::back_inserter(text), "[{}]", fmt::join(values, ","));
   } else if (column.kind == Kind::weight) {
     append_number(text, row.weight);
   } else {
-    append_text(text, column.kind == Kind::id ? row.id : row.ignored[column.slot]);
+    append_text(text, row.id);
   }
 }
 

@@ -1,5 +1,5 @@
-// Writes rows as text in the standard form: the schema's columns in its order, separated by tabs.
-// `preprocess` and `generate` write their files with it.
+// Writes rows as text in the standard form: the schema's columns in its order, without the ignored
+// ones, separated by tabs. `preprocess` and `generate` write their files with it.
 #pragma once
 
 #include <string>

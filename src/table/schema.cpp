@@ -5,15 +5,28 @@
 #include <map>
 #include <set>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/text.hpp"
 
 namespace rondo::table {
 namespace {
 
-constexpr std::array<std::string_view, 7> kKindNames{
-    "label", "numeric", "categorical", "multi-valued", "weight", "id", "ignored"};
+constexpr std::array<std::pair<std::string_view, Kind>, 9> kKindNames{{{"label", Kind::label},
+                                                                       {"numeric", Kind::number},
+                                                                       {"categorical", Kind::token},
+                                                                       {"multi-valued", Kind::bag},
+                                                                       {"time", Kind::time},
+                                                                       {"vector", Kind::vector},
+                                                                       {"weight", Kind::weight},
+                                                                       {"id", Kind::id},
+                                                                       {"ignored", Kind::ignored}}};
+
+constexpr std::array<std::pair<std::string_view, bool TimeParts::*>, 4> kTimeParts{
+    {{"hour", &TimeParts::hour},
+     {"weekday", &TimeParts::weekday},
+     {"order", &TimeParts::order},
+     {"value", &TimeParts::value}}};
 
 std::vector<std::string> numbered(char prefix, int count) {
   std::vector<std::string> names;
@@ -25,7 +38,8 @@ std::optional<bool> parse_binary(std::string_view cell, io::DecimalMark mark) {
   const io::Number number = io::parse_number(cell, mark);
   if (number.problem.empty() && (number.value == 0 || number.value == 1)) return number.value == 1;
   const std::string word = to_lower(cell);
-  if (word == "true" || word == "false") return word == "true";
+  if (word == "true" || word == "t") return true;
+  if (word == "false" || word == "f") return false;
   return std::nullopt;
 }
 
@@ -37,12 +51,44 @@ void unite(std::vector<std::string>& sorted, std::span<const std::string> more) 
 
 }  // namespace
 
-std::string_view name_of(Kind kind) { return kKindNames.at(static_cast<std::size_t>(kind)); }
+bool is_feature(Kind kind) {
+  return kind == Kind::number || kind == Kind::token || kind == Kind::bag || kind == Kind::time ||
+         kind == Kind::vector;
+}
+
+std::string_view name_of(Kind kind) {
+  for (const auto& [name, named] : kKindNames) {
+    if (named == kind) return name;
+  }
+  return "absent";
+}
 
 std::optional<Kind> kind_named(std::string_view name) {
-  const auto* const found = std::ranges::find(kKindNames, name);
-  if (found == kKindNames.end()) return std::nullopt;
-  return static_cast<Kind>(found - kKindNames.begin());
+  for (const auto& [known, kind] : kKindNames) {
+    if (known == name) return kind;
+  }
+  return std::nullopt;
+}
+
+std::optional<TimeParts> TimeParts::named(std::span<const std::string> names) {
+  TimeParts parts;
+  for (const auto& [name, member] : kTimeParts) parts.*member = std::ranges::count(names, name) > 0;
+  if (names.empty() || parts.names().size() != names.size()) return std::nullopt;
+  return parts;
+}
+
+std::vector<std::string> TimeParts::names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, member] : kTimeParts) {
+    if (this->*member) names.emplace_back(name);
+  }
+  return names;
+}
+
+std::string TimeParts::describe() const {
+  std::string text = fmt::to_string(fmt::join(names(), ", "));
+  const std::size_t last = text.rfind(',');
+  return last == std::string::npos ? text : text.replace(last, 1, " and");
 }
 
 std::string LabelValues::normalized(std::string_view cell, io::DecimalMark mark) {
@@ -64,6 +110,23 @@ std::optional<bool> LabelValues::parse(std::string_view cell, io::DecimalMark ma
   return find([&](std::string_view value) { return normalized(value) == plain; });
 }
 
+const std::map<std::string, char>& separators() {
+  static const auto all = [] {
+    std::map<std::string, char> by_spelling;
+    for (const char c : io::kSeparators) by_spelling[io::spelling_of(c)] = c;
+    return by_spelling;
+  }();
+  return all;
+}
+
+const std::map<std::string, std::optional<io::DecimalMark>>& decimal_marks() {
+  static const std::map<std::string, std::optional<io::DecimalMark>> all{
+      {".", io::DecimalMark::point}, {",", io::DecimalMark::comma}};
+  return all;
+}
+
+std::string spelling_of(io::DecimalMark mark) { return mark == io::DecimalMark::comma ? "," : "."; }
+
 Schema Schema::criteo() { return {"label", numbered('I', 13), numbered('C', 26)}; }
 
 void Schema::add(Kind kind, std::string name) {
@@ -76,6 +139,10 @@ void Schema::add(Kind kind, std::string name) {
     tokens.push_back(std::move(name));
   } else if (kind == Kind::bag) {
     bags.push_back({std::move(name)});
+  } else if (kind == Kind::time) {
+    times.push_back({std::move(name)});
+  } else if (kind == Kind::vector) {
+    vectors.push_back({std::move(name)});
   } else if (kind == Kind::weight) {
     weight = std::move(name);
   } else if (kind == Kind::id) {
@@ -97,12 +164,24 @@ bool Schema::holds_codes(const Column& column) const {
   return column.kind == Kind::token && std::ranges::count(codes, column.slot) > 0;
 }
 
+bool Schema::holds_booleans(const Column& column) const {
+  return column.kind == Kind::token && std::ranges::count(booleans, column.slot) > 0;
+}
+
+Columns Schema::written_columns(bool with_label) const {
+  Columns written = columns(with_label);
+  std::erase_if(written, [](const Column& column) { return column.kind == Kind::ignored; });
+  return written;
+}
+
 Columns Schema::columns(bool with_label) const {
   std::map<Kind, std::vector<std::string>> names{{Kind::label, {label}},
                                                  {Kind::number, numbers},
                                                  {Kind::token, tokens},
                                                  {Kind::ignored, ignored}};
   for (const Bag& bag : bags) names[Kind::bag].push_back(bag.name);
+  for (const Time& time : times) names[Kind::time].push_back(time.name);
+  for (const Vector& vector : vectors) names[Kind::vector].push_back(vector.name);
   if (!weight.empty()) names[Kind::weight] = {weight};
   if (!id.empty()) names[Kind::id] = {id};
 

@@ -2,30 +2,31 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 
 #include <fmt/ranges.h>
 #include <toml++/toml.h>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/text_form.hpp"
 #include "io/toml.hpp"
+#include "table/cells/lists.hpp"
 
 namespace rondo::table {
 namespace {
 
 constexpr std::string_view kExplanation =
-    R"(# What each column of the log is. Edit this file, and pass it to `rondo ctr preprocess --schema`.
+    R"(# What each column of the log is. Edit this file, and pass it back with --schema.
 #
 #   kind          may also have
 #   label         positive = ["yes"], negative = ["no"]; without them, it is 1 or 0
 #   numeric       encoding = "quantiles", "log-square", "log1p" or "minmax"; buckets; min-count
-#   categorical   codes = true (whole numbers, so 7.0 is 7); min-count
-#   multi-valued  separator = "|"; max-values (default: as many as the log has); min-count
+#   categorical   codes = true (whole numbers) or boolean = true (True is 1); min-count
+#   multi-valued  separator = "|", or words = true for free text; max-values; min-count
+#   time          parts = ["hour", "weekday", "order"]; format = "day-first" or "month-first"
+#   vector        length (required)
 #   weight        (of the row, in the loss)
 #   id            (of the row, for `infer` to print)
-#   ignored
+#   ignored       (copied nowhere; a file need not have it)
 )";
 
 /// A table of the file. Each key is taken once, so that those left over can be refused.
@@ -149,10 +150,39 @@ FitRules read_rules(Keys& keys, Kind kind, FitRules rules) {
   if (has_buckets && rules.encoding == NumberEncoding::Rule::quantiles) {
     keys.read_count("buckets", kMaxBuckets, rules.buckets);
   }
-  if (has_buckets || kind == Kind::token || kind == Kind::bag) {
+  if (has_buckets || kind == Kind::token || kind == Kind::bag || kind == Kind::time) {
     keys.read_count("min-count", kMaxMinCount, rules.min_count);
   }
   return rules;
+}
+
+void read_token_keys(Keys& keys, Schema& schema) {
+  const std::size_t slot = schema.tokens.size() - 1;
+  const bool holds_codes = keys.is_true("codes");
+  const bool holds_booleans = keys.is_true("boolean");
+  if (holds_codes && holds_booleans) throw keys.error("holds either codes or booleans");
+  if (holds_codes) schema.codes.push_back(slot);
+  if (holds_booleans) schema.booleans.push_back(slot);
+}
+
+void read_bag_keys(Keys& keys, Bag& bag, FitRules& rules) {
+  bag.holds_words = keys.is_true("words");
+  if (bag.holds_words) {
+    bag.separator = ' ';
+  } else {
+    keys.read_choice("separator", characters("|,;: ^/+&#~\x02"), bag.separator);
+  }
+  rules.has_max_values = keys.read_count("max-values", kMaxBagValues, bag.max_values);
+  if (rules.has_max_values) bag.width = bag.max_values;
+}
+
+void read_time_keys(Keys& keys, Time& time) {
+  keys.read_choice("format", time_formats(), time.format);
+  const std::vector<std::string> names = keys.texts("parts");
+  if (names.empty()) return;
+  const std::optional<TimeParts> parts = TimeParts::named(names);
+  if (!parts) throw keys.error("parts lists some of hour, weekday, order and value, each once");
+  time.parts = *parts;
 }
 
 void read_column(Keys keys, SchemaFile& file) {
@@ -163,9 +193,10 @@ void read_column(Keys keys, SchemaFile& file) {
   const std::string kind_name = keys.text("kind");
   const std::optional<Kind> kind = kind_named(kind_name);
   if (!kind) {
-    throw keys.error(fmt::format(
-        "{} is none of label, numeric, categorical, multi-valued, weight, id and ignored",
-        quote(kind_name)));
+    throw keys.error(
+        fmt::format("{} is none of label, numeric, categorical, multi-valued, time, vector, "
+                    "weight, id and ignored",
+                    quote(kind_name)));
   }
   const bool is_single = kind == Kind::label || kind == Kind::weight || kind == Kind::id;
   if (is_single && std::ranges::count(schema.order, *kind) > 0) {
@@ -173,13 +204,13 @@ void read_column(Keys keys, SchemaFile& file) {
   }
   schema.add(*kind, name);
   if (kind == Kind::label) schema.label_values = read_label_values(keys);
-  if (kind == Kind::token && keys.is_true("codes"))
-    schema.codes.push_back(schema.tokens.size() - 1);
   FitRules& rules = file.own_rules[name] = read_rules(keys, *kind, file.defaults);
-  if (kind == Kind::bag) {
-    Bag& bag = schema.bags.back();
-    keys.read_choice("separator", characters("|,;: ^/+&#~"), bag.separator);
-    rules.has_max_values = keys.read_count("max-values", kMaxBagValues, bag.max_values);
+  if (kind == Kind::token) read_token_keys(keys, schema);
+  if (kind == Kind::bag) read_bag_keys(keys, schema.bags.back(), rules);
+  if (kind == Kind::time) read_time_keys(keys, schema.times.back());
+  if (kind == Kind::vector &&
+      !keys.read_count("length", kMaxVectorLength, schema.vectors.back().length)) {
+    throw keys.error("length is missing");
   }
   keys.refuse_others(kind == Kind::number ? "does not go with the encoding " +
                                                 NumberEncoding::name_of(rules.encoding)
@@ -195,16 +226,7 @@ void refuse_useless(const SchemaFile& file, const std::string& origin) {
     throw bad_input("{}: {} is both a missing value and one of column {}", origin, quote(*both),
                     quote(schema.label));
   }
-  const auto has_buckets = [&](const std::string& name) {
-    return NumberEncoding{file.rules_of(name).encoding}.has_buckets();
-  };
-  if (schema.tokens.empty() && schema.bags.empty() &&
-      std::ranges::none_of(schema.numbers, has_buckets)) {
-    throw bad_input(
-        "{}: no field is left to embed; a model needs a column that is categorical, multi-valued, "
-        "or numeric with the encoding quantiles or log-square",
-        origin);
-  }
+  if (schema.features() == 0) throw bad_input("{}: no column is a feature", origin);
 }
 
 std::string literal(const std::string& text) {
@@ -219,6 +241,13 @@ std::string literal(const std::vector<std::string>& texts) {
   return fmt::format("[{}]", fmt::join(literals, ", "));
 }
 
+std::string lines_of(const io::Dialect& dialect) {
+  std::string text = fmt::format("separator = {}\n", literal(io::spelling_of(dialect.separator)));
+  if (dialect.decimal_mark)
+    text += fmt::format("decimal-mark = \"{}\"\n", spelling_of(*dialect.decimal_mark));
+  return dialect.has_escapes ? text + "backslash-escapes = true\n" : text;
+}
+
 std::string entry_of(const Column& column, const Schema& schema, std::size_t name_width) {
   std::string text = fmt::format("{{ name = {:{}} kind = \"{}\"", literal(column.name) + ',',
                                  name_width + 3, name_of(column.kind));
@@ -228,9 +257,19 @@ std::string entry_of(const Column& column, const Schema& schema, std::size_t nam
                         literal(values.negative));
   }
   if (schema.holds_codes(column)) text += ", codes = true";
+  if (schema.holds_booleans(column)) text += ", boolean = true";
   if (column.kind == Kind::bag) {
-    text += ", separator = " + literal(std::string(1, schema.bags[column.slot].separator));
+    const Bag& bag = schema.bags[column.slot];
+    text += bag.holds_words ? ", words = true"
+                            : ", separator = " + literal(std::string(1, bag.separator));
   }
+  if (column.kind == Kind::time) {
+    const Time& time = schema.times[column.slot];
+    text += ", parts = " + literal(time.parts.names());
+    if (time.format != TimeFormat::automatic) text += ", format = " + literal(name_of(time.format));
+  }
+  if (column.kind == Kind::vector)
+    text += fmt::format(", length = {}", schema.vectors[column.slot].length);
   return text + " },";
 }
 
@@ -254,7 +293,10 @@ SchemaFile SchemaFile::parse(std::string_view text, const std::string& origin) {
   }
   SchemaFile file;
   Keys keys(table, origin);
-  keys.read_choice("separator", characters(io::kSeparators), file.schema.separator);
+  io::Dialect& dialect = file.schema.dialect;
+  keys.read_choice("separator", separators(), dialect.separator);
+  keys.read_choice("decimal-mark", decimal_marks(), dialect.decimal_mark);
+  dialect.has_escapes = keys.is_true("backslash-escapes");
   file.schema.add_missing_values(keys.texts("missing-values"));
   file.schema.add_missing_numbers(keys.texts("missing-numbers"));
   keys.read_choice("numeric-encoding", NumberEncoding::rules(), file.defaults.encoding);
@@ -274,21 +316,22 @@ SchemaFile SchemaFile::parse(std::string_view text, const std::string& origin) {
     read_column({*column.as_table(), origin}, file);
   }
   refuse_useless(file, origin);
+  file.schema.unifies_spellings = !file.schema.is_criteo();
   return file;
 }
 
 std::string SchemaFile::to_text(const std::map<std::string, std::string>& notes) const {
   std::string text = fmt::format(
-      "{}\nseparator = {}\n"
+      "{}\n{}"
       "missing-values = {}  # Cells that count as empty\n"
-      "missing-numbers = {}  # The same in numeric columns alone\n\n"
+      "missing-numbers = {}  # The same in numeric columns alone, besides NA, null and the like\n\n"
       "# For columns that do not say otherwise\n"
       "numeric-encoding = \"{}\"\n"
       "buckets = {}  # For quantiles, at most\n"
       "min-count = {}  # Rarer tokens share one embedding a column\n\n"
       "# Under a header they go by name, and without one by this order.\n"
       "columns = [\n",
-      kExplanation, literal(std::string(1, schema.separator)), literal(schema.missing_values),
+      kExplanation, lines_of(schema.dialect), literal(schema.missing_values),
       literal(schema.missing_numbers), NumberEncoding::name_of(defaults.encoding), defaults.buckets,
       defaults.min_count);
   const Columns columns = schema.columns();

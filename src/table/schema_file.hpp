@@ -23,7 +23,7 @@ struct FitRules {
   /// How often a token must occur to get its own embedding, and the least size of a quantile
   /// bucket.
   std::size_t min_count = 10;
-  bool has_max_values = false;  ///< Otherwise a bag is as long as its longest cell.
+  bool has_max_values = false;  ///< Otherwise a bag is padded to its longest cell.
 };
 
 struct SchemaFile {

@@ -5,14 +5,11 @@
 #include <numeric>
 
 #include "core/error.hpp"
-#include "core/hash.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
 
 namespace rondo::table {
 namespace {
-
-constexpr TokenKey kFieldStride = 0x9E37'79B9'7F4A'7C15;
 
 /// Throws unless the second schema has each column of the first that a model depends on.
 void require_columns(const Schema& schema, std::string_view whose, const Schema& other) {
@@ -21,59 +18,70 @@ void require_columns(const Schema& schema, std::string_view whose, const Schema&
     if (column.kind == Kind::id || column.kind == Kind::ignored) continue;
     const auto found = std::ranges::find(others, column.name, &Column::name);
     if (found != others.end() && found->kind == column.kind) continue;
-    throw bad_input("column {} is {} in the {} transform, but {} in the other", quote(column.name),
-                    name_of(column.kind), whose,
-                    found == others.end() ? "absent" : name_of(found->kind));
+    throw bad_input(
+        "column {} is {} in the {} transform, but {} in the other; fit both with the same --schema",
+        quote(column.name), name_of(column.kind), whose,
+        found == others.end() ? "absent" : name_of(found->kind));
   }
+}
+
+/// Returns the older schema, made to read all that either of the two does.
+Schema united(Schema schema, const Schema& newer) {
+  require_columns(schema, "older", newer);
+  require_columns(newer, "newer", schema);
+  schema.add_missing_values(newer.missing_values);
+  schema.add_missing_numbers(newer.missing_numbers);
+  // The rows that were written with the newer transform have its spellings.
+  schema.unifies_spellings |= newer.unifies_spellings;
+  for (const std::size_t theirs : newer.booleans) {
+    const std::size_t slot =
+        std::ranges::find(schema.tokens, newer.tokens[theirs]) - schema.tokens.begin();
+    std::erase(schema.codes, slot);
+    if (std::ranges::count(schema.booleans, slot) == 0) schema.booleans.push_back(slot);
+  }
+  for (Bag& bag : schema.bags) {
+    const Bag& theirs = *std::ranges::find(newer.bags, bag.name, &Bag::name);
+    if (theirs.separator != bag.separator || theirs.holds_words != bag.holds_words) {
+      throw bad_input("the transforms split column {} at different separators", quote(bag.name));
+    }
+    bag.max_values = std::max(bag.max_values, theirs.max_values);
+    bag.width = std::max(bag.width, theirs.width);
+  }
+  for (Time& time : schema.times) {
+    const TimeFormat theirs = std::ranges::find(newer.times, time.name, &Time::name)->format;
+    if (theirs != TimeFormat::automatic) time.format = theirs;
+  }
+  for (const Vector& vector : schema.vectors) {
+    const std::size_t theirs = std::ranges::find(newer.vectors, vector.name, &Vector::name)->length;
+    if (theirs == vector.length) continue;
+    throw bad_input("column {} has {} in the older transform, but {} in the other",
+                    quote(vector.name), count_of(vector.length, "number"), theirs);
+  }
+  return schema;
 }
 
 }  // namespace
 
-Columns fields_of(const Schema& schema, std::span<const NumberEncoding> numbers) {
-  Columns fields;
-  for (std::size_t i = 0; i < schema.tokens.size(); ++i) {
-    fields.push_back({Kind::token, i, schema.tokens[i]});
-  }
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    if (numbers[i].has_buckets()) fields.push_back({Kind::number, i, schema.numbers[i]});
-  }
-  for (std::size_t i = 0; i < schema.bags.size(); ++i) {
-    fields.push_back({Kind::bag, i, schema.bags[i].name});
-  }
-  return fields;
-}
-
-TokenKey key_of(std::size_t field, std::string_view token) {
-  // The field is not the hash's seed: under small seeds, XXH3 gives "107" in one field the key of
-  // "100" in the next.
-  return hash_text(token) + field * kFieldStride;
-}
-
-TokenKey key_of_bucket(std::size_t field, std::optional<std::int64_t> bucket) {
-  if (!bucket) return key_of(field, "");
-  const fmt::format_int digits(*bucket);
-  return key_of(field, {digits.data(), digits.size()});
-}
-
-Transform::Transform(Schema schema, std::vector<NumberEncoding> numbers)
+Transform::Transform(Schema schema, Encodings encodings)
     : schema_(std::move(schema)),
-      numbers_(std::move(numbers)),
-      fields_(fields_of(schema_, numbers_)) {
+      encodings_(std::move(encodings)),
+      fields_(fields_of(schema_, encodings_)) {
   shape_.singles = fields_.size() - schema_.bags.size();
-  shape_.numbers = numbers_.size() - std::ranges::count_if(numbers_, &NumberEncoding::has_buckets);
-  for (const Bag& bag : schema_.bags) shape_.bags.push_back(bag.max_values);
+  shape_.numbers = number_names().size();
+  for (const Bag& bag : schema_.bags) shape_.bags.push_back(bag.width);
 }
 
 Transform Transform::hashing(Schema schema, std::vector<NumberEncoding> numbers,
                              std::size_t table_rows) {
-  Transform transform(std::move(schema), std::move(numbers));
+  Encodings encodings = Encodings::unfitted(schema, std::move(numbers));
+  Transform transform(std::move(schema), std::move(encodings));
   transform.table_rows_ = table_rows;
   return transform;
 }
 
-Transform Transform::with_vocabularies(Schema schema, std::vector<NumberEncoding> numbers,
+Transform Transform::with_vocabularies(Schema schema, Encodings encodings,
                                        std::vector<std::vector<TokenKey>> vocabularies) {
-  Transform transform(std::move(schema), std::move(numbers));
+  Transform transform(std::move(schema), std::move(encodings));
   for (const auto& keys : vocabularies) {
     transform.first_rows_.push_back(static_cast<RowId>(transform.table_rows_));
     transform.table_rows_ += 1 + keys.size();
@@ -97,19 +105,23 @@ Transform Transform::with_vocabularies(Schema schema, std::vector<NumberEncoding
 
 std::vector<std::string> Transform::field_names() const {
   std::vector<std::string> names(fields_.size());
-  std::ranges::transform(fields_, names.begin(), &Column::name);
+  std::ranges::transform(fields_, names.begin(), &Field::name);
   return names;
 }
 
 std::vector<std::string> Transform::number_names() const {
   std::vector<std::string> names;
-  for (std::size_t i = 0; i < numbers_.size(); ++i) {
-    if (!numbers_[i].has_buckets()) names.push_back(schema_.numbers[i]);
+  for (std::size_t i = 0; i < schema_.numbers.size(); ++i) {
+    if (!encodings_.numbers[i].has_buckets()) names.push_back(schema_.numbers[i]);
+  }
+  for (const Vector& vector : schema_.vectors) {
+    for (std::size_t i = 0; i < vector.length; ++i)
+      names.push_back(fmt::format("{}[{}]", vector.name, i));
   }
   return names;
 }
 
-inline RowId Transform::row_of(std::size_t field, TokenKey key) const {
+RowId Transform::row_of(std::size_t field, TokenKey key) const {
   if (slots_.empty()) return static_cast<RowId>(scale_below(key, table_rows_));
   const std::size_t mask = slots_.size() - 1;
   for (std::size_t at = key & mask; slots_[at].row != 0; at = (at + 1) & mask) {
@@ -120,15 +132,21 @@ inline RowId Transform::row_of(std::size_t field, TokenKey key) const {
 
 void Transform::encode_singles(const Row& row, std::span<float> numbers,
                                std::span<RowId> ids) const {
-  scale_numbers(numbers_, row.numbers, numbers);
+  scale_numbers(encodings_.numbers, row.numbers, numbers);
+  // The vectors come last among the dense features.
+  std::size_t end = shape_.numbers;
+  for (std::size_t i = row.vectors.size(); i-- > 0;) {
+    const std::size_t length = schema_.vectors[i].length;
+    end -= length;
+    encodings_.vectors[i].scale(row.vectors[i], numbers.subspan(end, length));
+  }
   std::size_t field = 0;
   for (const std::string_view token : row.tokens) {
     ids[field] = row_of(field, key_of(field, token));
     ++field;
   }
   for (; field < shape_.singles; ++field) {
-    const std::size_t i = fields_[field].slot;
-    ids[field] = row_of(field, key_of_bucket(field, numbers_[i].bucket_of(row.numbers[i])));
+    ids[field] = row_of(field, key_in(row, field, fields_[field], encodings_));
   }
 }
 
@@ -139,49 +157,42 @@ void Transform::encode_bag(const Row& row, std::size_t bag, std::vector<RowId>& 
     ids.push_back(row_of(field, key_of(field, row.bags[bag][i])));
 }
 
-void Transform::encode(const Row& row, std::span<float> floats, std::span<RowId> ids) const {
-  encode_singles(row, floats, ids);
-  std::size_t field = shape_.singles;
-  float* next_float = floats.data() + shape_.numbers;
-  RowId* next_id = ids.data() + field;
-  for (std::size_t bag = 0; bag < shape_.bags.size(); ++bag, ++field) {
-    const std::size_t places = shape_.bags[bag];
-    const std::size_t count = std::min(row.bags[bag].size(), places);
-    for (std::size_t i = 0; i < places; ++i) {
-      next_id[i] = i < count ? row_of(field, key_of(field, row.bags[bag][i])) : next_id[0];
-      next_float[i] = i < count ? 1.0F / static_cast<float>(count) : 0.0F;
-    }
-    next_id += places;
-    next_float += places;
-  }
-}
-
 std::optional<std::size_t> Transform::counterpart(std::size_t field, const Transform& other) const {
-  const Column& mine = fields_[field];
-  const auto theirs = std::ranges::find(other.fields_, mine.name, &Column::name);
-  if (theirs == other.fields_.end() || theirs->kind != mine.kind) return std::nullopt;
-  if (mine.kind == Kind::number) {
-    const NumberEncoding& a = numbers_[mine.slot];
-    const NumberEncoding& b = other.numbers_[theirs->slot];
-    if (a.rule != b.rule || a.edges != b.edges) return std::nullopt;
+  const Field& mine = fields_[field];
+  const auto theirs = std::ranges::find_if(other.fields_, [&](const Field& one) {
+    return one.column.name == mine.column.name && one.column.kind == mine.column.kind &&
+           one.part == mine.part;
+  });
+  if (theirs == other.fields_.end()) return std::nullopt;
+  if (const NumberEncoding* const own = mine.buckets_in(encodings_)) {
+    const NumberEncoding& others = *theirs->buckets_in(other.encodings_);
+    if (own->rule != others.rule || own->edges != others.edges) return std::nullopt;
   }
   return theirs - other.fields_.begin();
 }
 
-Transform Transform::extended_by(const Transform& newer) const {
-  require_columns(schema_, "older", newer.schema_);
-  require_columns(newer.schema_, "newer", schema_);
-  Schema schema = schema_;
-  schema.add_missing_values(newer.schema_.missing_values);
-  schema.add_missing_numbers(newer.schema_.missing_numbers);
-  for (Bag& bag : schema.bags) {
-    const Bag& theirs = *std::ranges::find(newer.schema_.bags, bag.name, &Bag::name);
-    if (theirs.separator != bag.separator) {
-      throw bad_input("the transforms split column {} at different separators", quote(bag.name));
+std::vector<std::uint32_t> Transform::counts_from(const Transform& older,
+                                                  const Transform& newer) const {
+  if (older.token_counts_.empty() && newer.token_counts_.empty()) return {};
+  std::vector<std::uint32_t> counts(table_rows_);
+  for (const Transform* const source : {&older, &newer}) {
+    for (std::size_t field = 0; field < fields_.size() && !source->token_counts_.empty(); ++field) {
+      const std::optional<std::size_t> theirs = counterpart(field, *source);
+      if (!theirs) continue;
+      const std::uint32_t* count = &source->token_counts_[source->first_rows_[*theirs]];
+      const auto add_to = [&](RowId row) { counts[row] += std::min(*count++, ~counts[row]); };
+      add_to(first_rows_[field]);
+      for (const TokenKey key : source->vocabularies_[*theirs]) {
+        add_to(row_of(field, key + (field - *theirs) * kFieldStride));
+      }
     }
-    bag.max_values = std::max(bag.max_values, theirs.max_values);
   }
-  if (vocabularies_.empty()) return hashing(std::move(schema), numbers_, table_rows_);
+  return counts;
+}
+
+Transform Transform::extended_by(const Transform& newer) const {
+  Schema schema = united(schema_, newer.schema_);
+  if (vocabularies_.empty()) return hashing(std::move(schema), encodings_.numbers, table_rows_);
 
   std::vector<std::vector<TokenKey>> vocabularies = vocabularies_;
   for (std::size_t field = 0; field < fields_.size() && !newer.vocabularies_.empty(); ++field) {
@@ -194,8 +205,9 @@ Transform Transform::extended_by(const Transform& newer) const {
     std::ranges::sort(keys);
     keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   }
-  Transform extended = with_vocabularies(std::move(schema), numbers_, std::move(vocabularies));
-  extended.rare_shares_ = rare_shares_;
+  Transform extended = with_vocabularies(std::move(schema), encodings_, std::move(vocabularies));
+  extended.set_training_record(extended.counts_from(*this, newer),
+                               newer.statistics_.empty() ? statistics_ : newer.statistics_);
   return extended;
 }
 
@@ -215,7 +227,7 @@ std::vector<RowId> Transform::rows_in(const Transform& older) const {
     const std::optional<std::size_t> theirs = counterpart(field, older);
     if (!theirs) {
       throw bad_input("the older transform lacks column {}, or encodes it in another way",
-                      quote(fields_[field].name));
+                      quote(fields_[field].column.name));
     }
     rows.push_back(older.first_rows_[*theirs]);
     for (const TokenKey key : vocabularies_[field]) {

@@ -18,8 +18,9 @@ namespace {
 void read_clicks(const Bundle& bundle, const table::SchemaFile& file) {
   const table::Schema& schema = file.schema;
   const table::InputFile input{"input", io::File::open(bundle / "input")};
-  const table::LayoutOptions options{!bundle.has("--no-label"), false, bundle.list("--ignore"),
-                                     bundle.text("--carry")};
+  const table::LayoutOptions options{.needs_label = !bundle.has("--no-label"),
+                                     .ignored_columns = bundle.list("--ignore"),
+                                     .carried_columns = bundle.list("--carry")};
   const auto source = table::open_source(input, table::expecting(schema, options));
   const table::Layout layout = table::detect_layout(*source, schema, options);
   layout.describe_ignored();
@@ -28,8 +29,8 @@ void read_clicks(const Bundle& bundle, const table::SchemaFile& file) {
   for (const std::string& name : schema.numbers)
     numbers.push_back({file.rules_of(name).encoding, 0, 1, {0, 5}});
   const auto transform = table::Transform::hashing(schema, numbers, 61);
-  std::vector<float> floats(transform.shape().floats());
-  std::vector<RowId> ids(transform.shape().ids());
+  std::vector<float> floats(transform.shape().numbers);
+  std::vector<RowId> ids;
   const table::RowWriter writer(schema);
   std::string written = writer.header();
 
@@ -46,7 +47,10 @@ void read_clicks(const Bundle& bundle, const table::SchemaFile& file) {
     const Outcome outcome = parser.parse(cursor);
     if (outcome == Outcome::blank || outcome == Outcome::bad) continue;
     if (parser.row().surplus_values > 0) parser.describe_surplus();
-    transform.encode(parser.row(), floats, ids);
+    ids.resize(transform.shape().singles);
+    transform.encode_singles(parser.row(), floats, ids);
+    for (std::size_t bag = 0; bag < schema.bags.size(); ++bag)
+      transform.encode_bag(parser.row(), bag, ids);
     writer.append(written, parser.row());
   }
 }
@@ -78,8 +82,9 @@ void run_clicks(std::string_view input) {
   }
   accepts([&] { read_clicks(bundle, {table::Schema::criteo(), {}}); });
   accepts([&] {
+    const table::InputFile file{"input", io::File::open(bundle / "input")};
     read_by(table::propose_schema(
-        {"input", io::File::open(bundle / "input")},
+        {&file, 1},
         {bundle.text("--label"), bundle.list("--ignore"), bundle.list("--missing"), 2, {}}));
   });
 }

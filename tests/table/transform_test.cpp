@@ -19,9 +19,10 @@ constexpr double kEmpty = std::numeric_limits<double>::quiet_NaN();
 
 std::pair<std::vector<float>, std::vector<RowId>> encode(const Transform& transform,
                                                          const table::Row& row) {
-  std::vector<float> numbers(transform.shape().floats());
-  std::vector<RowId> ids(transform.shape().ids());
-  transform.encode(row, numbers, ids);
+  std::vector<float> numbers(transform.shape().numbers);
+  std::vector<RowId> ids(transform.shape().singles);
+  transform.encode_singles(row, numbers, ids);
+  for (std::size_t bag = 0; bag < row.bags.size(); ++bag) transform.encode_bag(row, bag, ids);
   return {numbers, ids};
 }
 
@@ -73,7 +74,7 @@ TEST_CASE("numbers follow their rule", "[clicks]") {
 TEST_CASE("a vocabulary gives each token a row, and the rest one a field, stored or not",
           "[clicks]") {
   const auto made = Transform::with_vocabularies(
-      {"y", {"n"}, {"site", "none", "city"}}, {{Rule::minmax, 0.1, 0.7}},
+      {"y", {"n"}, {"site", "none", "city"}}, {.numbers = {{Rule::minmax, 0.1, 0.7}}},
       {{key_of(0, "a"), key_of(0, "")}, {}, {key_of(2, "a")}});
   const Transform loaded = stored_and_loaded(made);
 
@@ -114,17 +115,18 @@ TEST_CASE("quantiles share out what a frequent value leaves", "[clicks]") {
   CHECK(table::quantile_edges({}, 64, 1).empty());
 }
 
-TEST_CASE("buckets follow the tokens, and bags follow them with their shares", "[clicks]") {
+TEST_CASE("buckets follow the tokens, and bags follow them", "[clicks]") {
   table::Schema schema{"y", {"bucketed", "scaled"}, {"a/b"}, {{"a", ',', 3}}, "w", "id"};
-  schema.separator = ';';
+  schema.dialect = {':', true, io::DecimalMark::comma};
   schema.codes = {0};
   schema.label_values = {{"yes"}, {"no"}};
   const Transform made = Transform::with_vocabularies(
-      schema, {{.rule = Rule::quantiles, .edges = {0.1}}, {Rule::minmax, 0, 4}},
+      schema, {.numbers = {{.rule = Rule::quantiles, .edges = {0.1}}, {Rule::minmax, 0, 4}}},
       {vocabulary(0, {"t"}), vocabulary(1, {"1"}), vocabulary(2, {"x"})});
   const Transform transform = stored_and_loaded(made);
   CHECK(transform.digest() == made.digest());
   CHECK(transform.schema().columns() == schema.columns());
+  CHECK(transform.schema().dialect == schema.dialect);
   CHECK(transform.shape() == InputShape{2, 1, {3}});
   CHECK(transform.field_names() == std::vector<std::string>{"a/b", "bucketed", "a"});
   CHECK(transform.number_names() == std::vector<std::string>{"scaled"});
@@ -132,21 +134,19 @@ TEST_CASE("buckets follow the tokens, and bags follow them with their shares", "
   const auto expect = [](std::vector<float> floats, std::vector<RowId> ids) {
     return std::pair(std::move(floats), std::move(ids));
   };
-  CHECK(encode(transform, {0, {0.1, 1}, {"t"}, {{"x", "new"}}}) ==
-        expect({0.25, 0.5, 0.5, 0}, {1, 3, 5, 4, 5}));
-  CHECK(encode(transform, {0, {kEmpty, kEmpty}, {"new"}, {{""}}}) ==
-        expect({0, 1, 0, 0}, {0, 2, 4, 4, 4}));
+  CHECK(encode(transform, {0, {0.1, 1}, {"t"}, {{"x", "new"}}}) == expect({0.25}, {1, 3, 5, 4}));
+  CHECK(encode(transform, {0, {kEmpty, kEmpty}, {"new"}, {{""}}}) == expect({0}, {0, 2, 4}));
   CHECK(encode(transform, {0, {1, 4}, {"t"}, {{"p", "q", "x", "x"}}}) ==
-        expect({1, 1.0F / 3, 1.0F / 3, 1.0F / 3}, {1, 3, 4, 4, 5}));
+        expect({1}, {1, 3, 4, 4, 5}));
 }
 
 TEST_CASE("an extended transform finds each token's older row", "[clicks]") {
   const table::NumberEncoding cut{.rule = Rule::quantiles, .edges = {5}};
   const Transform older = Transform::with_vocabularies(
-      {"y", {"n"}, {"site", "city"}}, {cut},
+      {"y", {"n"}, {"site", "city"}}, {.numbers = {cut}},
       {vocabulary(0, {"a", "b"}), vocabulary(1, {"x"}), vocabulary(2, {"0", "1"})});
   const Transform newer = Transform::with_vocabularies(
-      {"y", {"n"}, {"city", "site"}}, {{.rule = Rule::quantiles, .edges = {1, 2}}},
+      {"y", {"n"}, {"city", "site"}}, {.numbers = {{.rule = Rule::quantiles, .edges = {1, 2}}}},
       {vocabulary(0, {"y"}), vocabulary(1, {"b", "c"}), vocabulary(2, {"0", "1", "2"})});
   const Transform both = older.extended_by(newer);
   CHECK(both.table_rows() == older.table_rows() + 2);
@@ -167,6 +167,42 @@ TEST_CASE("an extended transform finds each token's older row", "[clicks]") {
   CHECK_THROWS_WITH(older.extended_by(Transform::hashing({"y", {"n"}, {"site"}}, {cut}, 9)),
                     says("column 'city' is categorical in the older transform, but absent"));
   CHECK_THROWS_WITH(newer.rows_in(older), says("column 'n'"));
+}
+
+TEST_CASE("times and vectors are encoded alike when stored or extended", "[clicks]") {
+  table::Schema schema{.label = "y",
+                       .times = {{.name = "at", .parts = {.weekday = false, .order = true}}},
+                       .vectors = {{"v", 2}}};
+  const auto fitted = [&](std::string_view hour, double edge, std::vector<std::uint32_t> counts) {
+    Transform transform = Transform::with_vocabularies(
+        schema,
+        {.times = {{.rule = Rule::quantiles, .edges = {edge}}}, .vectors = {{{1, 10}, {2, 5}}}},
+        {vocabulary(0, {hour}), vocabulary(1, {"1"}), vocabulary(2, {"1"})});
+    transform.set_training_record(std::move(counts), {{"v", {.rows = std::size_t(edge)}}});
+    return stored_and_loaded(transform);
+  };
+  const Transform older = fitted("1", 100, {1, 2, 3, 4, 5, 6});
+  CHECK(older.field_names() == std::vector<std::string>{"at:hour", "at:order", "v:presence"});
+  CHECK(older.number_names() == std::vector<std::string>{"v[0]", "v[1]"});
+  const table::Row row{.times = {3600}, .vectors = {{0, 1e9}}};
+  CHECK(encode(older, row) == std::pair(std::vector{-0.5F, 6.0F}, std::vector<RowId>{1, 3, 5}));
+  CHECK(encode(older, {.times = {kEmpty}, .vectors = {{}}}) ==
+        std::pair(std::vector{0.0F, 0.0F}, std::vector<RowId>{0, 2, 4}));
+
+  const Transform both = older.extended_by(fitted("2", 9000, {10, 20, 30, 40, 50, 60}));
+  CHECK(both.statistics().at("v").rows == 9000);
+  std::vector<std::uint32_t> counts;
+  std::vector<RowId> older_rows;
+  for (const RowId id : encode(both, row).second) {
+    counts.push_back(both.token_counts()[id]);
+    older_rows.push_back(both.rows_in(older)[id]);
+  }
+  CHECK(counts == std::vector<std::uint32_t>{2, 4, 66});
+  CHECK(older_rows == encode(older, row).second);
+  CHECK(both.token_counts()[encode(both, {.times = {7200}, .vectors = {{}}}).second[0]] == 20);
+  schema.vectors[0].length = 3;
+  CHECK_THROWS_WITH(older.extended_by(Transform::hashing(schema, {}, 9)),
+                    says("'v' has 2 numbers in the older"));
 }
 
 }  // namespace rondo::test

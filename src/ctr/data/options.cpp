@@ -34,7 +34,7 @@ void declare(OptionSet& options, SchemaOptions& schema) {
       .ineffective(has_schema);
   options
       .choice("numeric-encoding", schema.number_rule, {rules.begin(), rules.end()},
-              "How numbers are scaled or bucketed (default: minmax for Criteo's columns, "
+              "How numbers are scaled or bucketed (default: log1p for Criteo's columns, "
               "else quantiles)")
       .ineffective(has_schema);
 }

@@ -69,10 +69,6 @@ class CopyingSink final : public FittingSink {
     const std::size_t fields = transform.shape().fields();
     log::info("kept {} in {}", count_of(transform.table_rows() - fields, "token"),
               count_of(fields, "field"));
-    for (const table::Bag& bag : transform.schema().bags) {
-      log::info("column {} keeps up to {} in each row", quote(bag.name),
-                count_of(bag.max_values, "value"));
-    }
   }
 
  private:

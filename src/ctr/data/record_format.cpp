@@ -80,7 +80,7 @@ Record RecordFormat::Encoder::encode(const table::Row* row) {
     transform_.encode_bag(*row, bag, ids_);
     lengths_[bag] = static_cast<Length>(ids_.size() - before);
   }
-  const auto carried = std::span(&row->carried, format_.carried_);
+  const std::span carried(row->carried);
 
   std::size_t bytes = sizeof(Length) * (1 + lengths_.size() + carried.size()) +
                       sizeof(float) * floats_.size() + format_.id_bytes_ * ids_.size();

@@ -46,12 +46,11 @@ SchemaChoice::SchemaChoice(const comm::Communicator& world, const InputFiles& in
       text_ = table::SchemaFile::read(options.path);
       return;
     }
-    text_ =
-        table::propose_schema(input.files.front(), {.label_column = options.label_column,
-                                                    .ignored_columns = read.layout.ignored_columns,
-                                                    .missing_values = read.missing_values,
-                                                    .min_count = options.min_count,
-                                                    .encoding = options.number_rule});
+    text_ = table::propose_schema(input.files, {.label_column = options.label_column,
+                                                .ignored_columns = read.layout.ignored_columns,
+                                                .missing_values = read.missing_values,
+                                                .min_count = options.min_count,
+                                                .encoding = options.number_rule});
     text_ += digest_line(text_);
   });
   comm::broadcast_all(world, text_);

@@ -117,8 +117,7 @@ TokenCounter::Vocabularies TokenCounter::finish(std::span<const std::size_t> min
     kept[entry.field] += entry.count;
   }
   for (std::size_t field = 0; field < fields; ++field) {
-    vocabularies.rare_shares.push_back(1 - static_cast<double>(kept[field]) /
-                                               std::max(1.0, static_cast<double>(stored_[field])));
+    vocabularies.rare_counts.push_back(saturated(stored_[field] - kept[field]));
   }
   return vocabularies;
 }

@@ -5,6 +5,7 @@
 // partition is small enough to be added up in memory.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -42,9 +43,13 @@ class TokenCounter {
     std::vector<std::vector<table::TokenKey>> keys;  ///< Sorted.
     /// How often each of those keys was seen. A count stops at 2³⁰.
     std::vector<std::vector<std::uint32_t>> counts;
-    /// The share of each field's tokens that are not among its keys, or 1 if it had no token.
-    std::vector<double> rare_shares;
+    /// How many of each field's tokens are not among its keys.
+    std::vector<std::uint32_t> rare_counts;
   };
+
+  static std::uint32_t saturated(std::uint64_t count) {
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(count, kMaxCount));
+  }
 
   /// Collective. Returns on every rank, for each field, the keys that were seen at least its
   /// `min_counts` times.

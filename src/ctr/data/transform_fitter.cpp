@@ -3,6 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <tuple>
+#include <utility>
 
 #include "comm/collectives.hpp"
 #include "core/log.hpp"
@@ -17,32 +23,43 @@ using table::Kind;
 using table::NumberEncoding;
 using Rule = NumberEncoding::Rule;
 
-// Quantiles come from a sample of the rows, chosen by row number, so that ranks do not matter.
+// Quantiles and means come from a sample of the rows, chosen by row number, so that ranks do not
+// matter. The limits on values are over all columns.
 constexpr std::size_t kQuantileRows = 1U << 17U;
-constexpr std::size_t kQuantileValues = 1U << 23U;  // Over all columns.
+constexpr std::size_t kQuantileValues = 1U << 23U;
+constexpr std::size_t kVectorRows = 1U << 14U;
+constexpr std::size_t kVectorValues = 1U << 21U;
 
-std::vector<NumberEncoding> unfitted_numbers(const table::SchemaFile& plan) {
+/// All later times fall in the last bucket, which must have enough rows to stand for them.
+constexpr std::size_t kTimeBuckets = 16;
+
+table::Encodings unfitted_encodings(const table::SchemaFile& plan) {
   std::vector<NumberEncoding> numbers;
   numbers.reserve(plan.schema.numbers.size());
   for (const std::string& name : plan.schema.numbers) {
     numbers.push_back({plan.rules_of(name).encoding});
   }
-  return numbers;
+  return table::Encodings::unfitted(plan.schema, std::move(numbers));
 }
 
-std::size_t sample_size(std::span<const NumberEncoding> numbers) {
-  const std::size_t columns = std::ranges::count(numbers, Rule::quantiles, &NumberEncoding::rule);
-  return columns == 0 ? 0 : std::min(kQuantileRows, kQuantileValues / columns);
+/// Whether a field's tokens are unknown until its quantiles are fitted.
+bool has_quantiles(const table::Field& field, const table::Encodings& encodings) {
+  const NumberEncoding* const buckets = field.buckets_in(encodings);
+  return buckets != nullptr && buckets->rule == Rule::quantiles;
 }
 
-/// Returns a vocabulary with every bucket. Empty cells get the row for rare tokens.
-std::vector<table::TokenKey> keys_of_buckets(std::size_t field, const NumberEncoding& encoding) {
-  std::vector<table::TokenKey> keys;
-  for (std::int64_t bucket = 0; bucket <= std::ssize(encoding.edges); ++bucket) {
-    keys.push_back(table::key_of_bucket(field, bucket));
-  }
-  std::ranges::sort(keys);
-  return keys;
+/// Returns the mean and the deviation of one of a vector's numbers.
+std::pair<float, float> moments_of(std::vector<double> values) {
+  // Sorting makes the sums independent of the order in which the rows were seen.
+  std::ranges::sort(values);
+  if (values.empty()) return {0.0F, 1.0F};
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double squares = 0;
+  for (const double x : values) squares += (x - mean) * (x - mean);
+  const auto deviation = static_cast<float>(std::sqrt(squares / count));
+  const bool varies = values.front() < values.back() && std::isnormal(deviation);
+  return {static_cast<float>(mean), varies ? deviation : 1.0F};
 }
 
 }  // namespace
@@ -51,100 +68,179 @@ TransformFitter::TransformFitter(const comm::Communicator& comm, const table::Sc
                                  std::size_t rows, io::File scratch)
     : comm_(comm),
       plan_(plan),
-      numbers_(unfitted_numbers(plan)),
-      fields_(table::fields_of(plan.schema, numbers_)),
+      encodings_(unfitted_encodings(plan)),
+      fields_(table::fields_of(plan.schema, encodings_)),
       rows_(rows),
-      sample_rows_(sample_size(numbers_)),
-      columns_(numbers_.size() + plan.schema.bags.size()),
-      seen_(thread_count() * columns_),
-      tokens_(comm, rows * fields_.size(), std::move(scratch)) {}
+      seen_(thread_count()),
+      tokens_(comm, rows * fields_.size(), std::move(scratch)),
+      sampler_(plan.schema) {
+  const table::Schema& schema = plan.schema;
+  for (std::size_t field = schema.tokens.size(); field < fields_.size() - schema.bags.size();
+       ++field) {
+    (has_quantiles(fields_[field], encodings_) ? quantile_fields_ : derived_fields_)
+        .push_back(field);
+  }
+  if (!quantile_fields_.empty()) {
+    quantile_rows_ = std::min(kQuantileRows, kQuantileValues / quantile_fields_.size());
+  }
+  std::size_t lengths = 0;
+  for (const table::Vector& vector : schema.vectors) lengths += vector.length;
+  if (lengths > 0) vector_rows_ = std::min(kVectorRows, ceil_div(kVectorValues, lengths));
+  for (Seen& seen : seen_) {
+    seen.numbers.resize(schema.numbers.size());
+    seen.bag_lengths.resize(schema.bags.size());
+    seen.quantile_samples.resize(quantile_fields_.size());
+    seen.vector_samples.resize(schema.vectors.size());
+  }
+}
 
 void TransformFitter::add(std::size_t thread, std::size_t number, const table::Row& row) {
-  Seen* const seen = seen_by(thread);
-  for (std::size_t i = 0; i < numbers_.size(); ++i) seen[i].add(row.numbers[i]);
-  if (sample_rows_ > 0 && Random(0).below(number, rows_) < sample_rows_) {
-    for (std::size_t i = 0; i < numbers_.size(); ++i) {
-      const double x = row.numbers[i];
-      if (numbers_[i].rule == Rule::quantiles && !std::isnan(x)) seen[i].sample.push_back(x);
-    }
+  Seen& seen = seen_[thread];
+  for (std::size_t i = 0; i < row.numbers.size(); ++i) seen.numbers[i].add(row.numbers[i]);
+  const std::size_t draw = Random(0).below(number, rows_);
+  for (std::size_t i = 0; draw < quantile_rows_ && i < quantile_fields_.size(); ++i) {
+    const table::Column& column = fields_[quantile_fields_[i]].column;
+    const double x = (column.kind == Kind::time ? row.times : row.numbers)[column.slot];
+    if (!std::isnan(x)) seen.quantile_samples[i].push_back(x);
   }
-  for (std::size_t field = 0; field < fields_.size(); ++field) {
-    const auto count = [&](table::TokenKey key) { tokens_.add(thread, field, key); };
-    const std::size_t slot = fields_[field].slot;
-    if (fields_[field].kind == Kind::token) {
-      count(table::key_of(field, row.tokens[slot]));
-    } else if (fields_[field].kind == Kind::bag) {
-      const std::size_t kept = std::min(row.bags[slot].size(), plan_.schema.bags[slot].max_values);
-      for (std::size_t i = 0; i < kept; ++i) count(table::key_of(field, row.bags[slot][i]));
-    } else if (numbers_[slot].rule == Rule::log_square) {
-      count(table::key_of_bucket(field, numbers_[slot].bucket_of(row.numbers[slot])));
+  for (std::size_t i = 0; draw < vector_rows_ && i < row.vectors.size(); ++i) {
+    std::ranges::copy(row.vectors[i], std::back_inserter(seen.vector_samples[i]));
+  }
+  sampler_.add(thread, number, row);
+
+  for (std::size_t field = 0; field < row.tokens.size(); ++field) {
+    tokens_.add(thread, field, table::key_of(field, row.tokens[field]));
+  }
+  for (const std::size_t field : derived_fields_) {
+    tokens_.add(thread, field, table::key_in(row, field, fields_[field], encodings_));
+  }
+  for (std::size_t bag = 0; bag < row.bags.size(); ++bag) {
+    const std::size_t field = fields_.size() - row.bags.size() + bag;
+    const std::size_t kept = std::min(row.bags[bag].size(), plan_.schema.bags[bag].max_values);
+    for (std::size_t i = 0; i < kept; ++i) {
+      tokens_.add(thread, field, table::key_of(field, row.bags[bag][i]));
     }
   }
 }
 
 void TransformFitter::make_room(std::size_t thread, const table::Row& row) {
   for (std::size_t bag = 0; bag < row.bags.size(); ++bag) {
-    seen_by(thread)[numbers_.size() + bag].add(static_cast<double>(row.bags[bag].size()));
+    seen_[thread].bag_lengths[bag].add(static_cast<double>(row.bags[bag].size()));
   }
 }
 
-TransformFitter::Seen TransformFitter::merged(std::size_t column) {
-  Seen all;
-  for (std::size_t i = column; i < seen_.size(); i += columns_) {
-    all.least = std::min(all.least, seen_[i].least);
-    all.most = std::max(all.most, seen_[i].most);
-    all.sample.insert(all.sample.end(), seen_[i].sample.begin(), seen_[i].sample.end());
+TransformFitter::Extremes TransformFitter::merged(std::vector<Extremes> Seen::*member,
+                                                  std::size_t column) const {
+  std::array ends{-Extremes().least, Extremes().most};
+  for (const Seen& seen : seen_) {
+    const Extremes& own = (seen.*member)[column];
+    ends = {std::max(ends[0], -own.least), std::max(ends[1], own.most)};
   }
-  std::array extremes{-all.least, all.most};
-  comm_.max(extremes);
-  return {-extremes[0], extremes[1], comm::concatenate(comm_, all.sample)};
+  comm_.max(ends);
+  return {-ends[0], ends[1]};
+}
+
+template <class T>
+std::vector<T> TransformFitter::merged(std::vector<std::vector<T>> Seen::*member,
+                                       std::size_t column) {
+  std::vector<T> all;
+  for (Seen& seen : seen_) {
+    const std::vector<T> own = std::move((seen.*member)[column]);
+    all.insert(all.end(), own.begin(), own.end());
+  }
+  return comm::concatenate(comm_, all);
+}
+
+void TransformFitter::fit_quantiles(std::size_t index, TokenCounter::Vocabularies& vocabularies) {
+  const std::size_t field = quantile_fields_[index];
+  const table::Column& column = fields_[field].column;
+  const table::FitRules& rules = plan_.rules_of(column.name);
+  const bool is_time = column.kind == Kind::time;
+  std::vector<double> sample = merged(&Seen::quantile_samples, index);
+  std::ranges::sort(sample);
+  const std::size_t sampled = std::min(quantile_rows_, rows_);
+  std::vector<double>& edges = (is_time ? encodings_.times : encodings_.numbers)[column.slot].edges;
+  edges = table::quantile_edges(sample, is_time ? kTimeBuckets : rules.buckets,
+                                ceil_div(rules.min_count * sampled, rows_));
+
+  // The vocabulary has every bucket, and empty cells get the row for rare tokens. The counts are
+  // estimated from the sample.
+  const auto count_of_all = [&](std::size_t count) {
+    return multiply_divide(count, rows_, sampled);
+  };
+  std::map<table::TokenKey, std::uint64_t> counts;
+  auto first = sample.begin();
+  for (std::size_t bucket = 0; bucket <= edges.size(); ++bucket) {
+    const auto last =
+        bucket < edges.size() ? std::ranges::lower_bound(sample, edges[bucket]) : sample.end();
+    counts[table::key_of_bucket(field, bucket)] = count_of_all(last - first);
+    first = last;
+  }
+  for (const auto& [key, count] : counts) {
+    vocabularies.keys[field].push_back(key);
+    vocabularies.counts[field].push_back(TokenCounter::saturated(count));
+  }
+  vocabularies.rare_counts[field] =
+      TokenCounter::saturated(count_of_all(sampled - std::min(sampled, sample.size())));
+}
+
+void TransformFitter::fit_scales() {
+  for (std::size_t i = 0; i < encodings_.numbers.size(); ++i) {
+    if (encodings_.numbers[i].rule != Rule::minmax) continue;
+    const Extremes range = merged(&Seen::numbers, i);
+    if (std::isfinite(range.most)) encodings_.numbers[i] = {Rule::minmax, range.least, range.most};
+  }
+  for (std::size_t i = 0; i < encodings_.vectors.size(); ++i) {
+    table::VectorEncoding& encoding = encodings_.vectors[i];
+    const std::vector<float> sample = merged(&Seen::vector_samples, i);
+    for (std::size_t place = 0; place < encoding.means.size(); ++place) {
+      std::vector<double> values;
+      for (std::size_t at = place; at < sample.size(); at += encoding.means.size()) {
+        if (!std::isnan(sample[at])) values.push_back(sample[at]);
+      }
+      std::tie(encoding.means[place], encoding.deviations[place]) = moments_of(std::move(values));
+    }
+  }
 }
 
 table::Transform TransformFitter::finish() && {
-  for (std::size_t i = 0; i < numbers_.size(); ++i) {
-    Seen seen = merged(i);
-    NumberEncoding& encoding = numbers_[i];
-    if (encoding.rule == Rule::minmax && std::isfinite(seen.most)) {
-      encoding = {Rule::minmax, seen.least, seen.most};
-    }
-    if (encoding.rule == Rule::quantiles) {
-      const table::FitRules& rules = plan_.rules_of(plan_.schema.numbers[i]);
-      const std::size_t fewest = ceil_div(rules.min_count * std::min(sample_rows_, rows_), rows_);
-      std::ranges::sort(seen.sample);
-      encoding.edges = table::quantile_edges(seen.sample, rules.buckets, fewest);
-    }
-  }
   table::Schema schema = plan_.schema;
   for (std::size_t bag = 0; bag < schema.bags.size(); ++bag) {
-    const auto longest = static_cast<std::size_t>(merged(numbers_.size() + bag).most);
+    const auto longest = static_cast<std::size_t>(merged(&Seen::bag_lengths, bag).most);
     // A size that the user chose may leave room for longer rows than this log has.
     if (!plan_.rules_of(schema.bags[bag].name).has_max_values) {
-      schema.bags[bag].max_values = std::min(longest, table::kMaxBagValues);
+      schema.bags[bag].width = std::min(longest, table::kMaxPaddedValues);
     }
   }
-
   std::vector<std::size_t> min_counts;
-  for (const table::Column& field : fields_) {
-    min_counts.push_back(plan_.rules_of(field.name).min_count);
+  for (const table::Field& field : fields_) {
+    min_counts.push_back(plan_.rules_of(field.column.name).min_count);
   }
   TokenCounter::Vocabularies vocabularies = std::move(tokens_).finish(min_counts);
-  std::optional<table::Transform> transform;
+  for (std::size_t i = 0; i < quantile_fields_.size(); ++i) fit_quantiles(i, vocabularies);
+  fit_scales();
+
+  std::vector<std::uint32_t> counts;
+  for (std::size_t field = 0; field < fields_.size(); ++field) {
+    counts.push_back(vocabularies.rare_counts[field]);
+    std::ranges::copy(vocabularies.counts[field], std::back_inserter(counts));
+    if (!vocabularies.keys[field].empty() || !fields_[field].suffix().empty()) continue;
+    log::warning(
+        "column {} has no token as frequent as its min-count, so a model learns nothing from it",
+        quote(fields_[field].column.name));
+  }
+  std::optional<table::Transform> fitted;
   comm::together(comm_, [&] {
-    for (std::size_t field = 0; field < fields_.size(); ++field) {
-      const table::Column& column = fields_[field];
-      std::vector<table::TokenKey>& keys = vocabularies.keys[field];
-      if (column.kind == Kind::number && numbers_[column.slot].rule == Rule::quantiles)
-        keys = keys_of_buckets(field, numbers_[column.slot]);
-      if (keys.empty())
-        log::warning(
-            "column {} has no token as frequent as its min-count, so a model learns nothing from "
-            "it",
-            quote(column.name));
-    }
-    transform = table::Transform::with_vocabularies(schema, numbers_, std::move(vocabularies.keys));
-    transform->set_rare_shares(vocabularies.rare_shares);
+    fitted = table::Transform::with_vocabularies(schema, encodings_, std::move(vocabularies.keys));
   });
-  return std::move(transform).value();
+  table::Transform& transform = fitted.value();
+  // A new row's token is unknown about as often as a training row's would be without that row.
+  const auto is_unknown = [&](std::size_t field, RowId row) {
+    return row == transform.rare_row(field) || counts[row] == min_counts[field];
+  };
+  table::StatisticsByColumn statistics = std::move(sampler_).finish(comm_, transform, is_unknown);
+  transform.set_training_record(std::move(counts), std::move(statistics));
+  return std::move(transform);
 }
 
 }  // namespace rondo::ctr

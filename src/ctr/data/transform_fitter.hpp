@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <limits>
-#include <optional>
 #include <vector>
 
+#include "ctr/data/row_sampler.hpp"
 #include "ctr/data/token_counter.hpp"
 #include "table/schema_file.hpp"
 #include "table/transform.hpp"
@@ -23,7 +23,7 @@ class TransformFitter {
 
   /// Counts a training row. `number` is its number in the log.
   void add(std::size_t thread, std::size_t number, const table::Row& row);
-  /// Notes the lengths of a training or validation row's bags, so that the transform has room for
+  /// Notes the lengths of a training or validation row's bags, so that padded rows have room for
   /// them.
   void make_room(std::size_t thread, const table::Row& row);
 
@@ -34,9 +34,8 @@ class TransformFitter {
   table::Transform finish() &&;
 
  private:
-  /// What a thread has seen of a numeric column, or of the length of a bag. Each has its own cache
-  /// line.
-  struct alignas(64) Seen {
+  /// Each has its own cache line, since threads write theirs for every row.
+  struct alignas(64) Extremes {
     /// An empty cell is NaN, and loses every comparison.
     void add(double x) {
       least = std::min(least, x);
@@ -45,22 +44,41 @@ class TransformFitter {
 
     double least = std::numeric_limits<double>::infinity();
     double most = -std::numeric_limits<double>::infinity();
-    std::vector<double> sample;
   };
 
-  Seen* seen_by(std::size_t thread) { return seen_.data() + thread * columns_; }
-  /// Collective. Combines what all threads and ranks have seen of a column.
-  Seen merged(std::size_t column);
+  /// What one thread has seen. Each member has an entry for each column or field of its kind.
+  struct Seen {
+    std::vector<Extremes> numbers;
+    std::vector<Extremes> bag_lengths;
+    std::vector<std::vector<double>> quantile_samples;
+    std::vector<std::vector<float>> vector_samples;  // Whole vectors, one after another.
+  };
+
+  // These are collective. The first two combine what all threads and ranks have seen of a column.
+
+  Extremes merged(std::vector<Extremes> Seen::*member, std::size_t column) const;
+  template <class T>
+  std::vector<T> merged(std::vector<std::vector<T>> Seen::*member, std::size_t column);
+  /// Sets the edges and the vocabulary of one of `quantile_fields_`.
+  void fit_quantiles(std::size_t index, TokenCounter::Vocabularies& vocabularies);
+  /// Fits the encodings of the dense features.
+  void fit_scales();
 
   comm::Communicator comm_;
   const table::SchemaFile& plan_;
-  std::vector<table::NumberEncoding> numbers_;
-  table::Columns fields_;
+  table::Encodings encodings_;
+  std::vector<table::Field> fields_;
+  // These divide the fields between the categorical columns' and the bags. The tokens of the second
+  // kind follow from a row alone, and so are counted.
+  std::vector<std::size_t> quantile_fields_;
+  std::vector<std::size_t> derived_fields_;
   std::size_t rows_;
-  std::size_t sample_rows_;  // The expected size of the sample for quantiles.
-  std::size_t columns_;      // The number of numeric columns and bags.
-  std::vector<Seen> seen_;   // Its shape is (threads, columns_), with the numbers before the bags.
+  // These are the expected sizes of the samples.
+  std::size_t quantile_rows_ = 0;
+  std::size_t vector_rows_ = 0;
+  std::vector<Seen> seen_;  // One for each thread.
   TokenCounter tokens_;
+  RowSampler sampler_;
 };
 
 }  // namespace rondo::ctr

@@ -86,8 +86,7 @@ std::string ClickTask::validation_digest() const {
 }
 
 nn::Evaluation ClickTask::validate() {
-  nn::Evaluation result = evaluate(
-      model_, *validation_, {.batch_size = order_.batch_size, .warns_of_unknown_tokens = false});
+  nn::Evaluation result = evaluate(model_, *validation_, {.batch_size = order_.batch_size});
   if (std::isnan(result.selection_score())) {
     throw bad_input(
         "{}: all rows of one label have weight 0, so there is no AUC to choose the best pass by",

@@ -5,7 +5,6 @@
 #include "core/text.hpp"
 #include "ctr/data/batch_reader.hpp"
 #include "ctr/data/open_log.hpp"
-#include "ctr/data/unknown_tokens.hpp"
 #include "ctr/train/commands.hpp"
 #include "io/npy_output.hpp"
 #include "train/model_files.hpp"
@@ -79,7 +78,8 @@ std::vector<io::Output> outputs_of(const EncodeOptions& options) {
 
 void encode(const comm::Cluster& cluster, const EncodeOptions& options) {
   const comm::Communicator& world = cluster.world;
-  const auto transform = table::Transform::load(*train::open_model(world, options.model_path));
+  auto transform = table::Transform::load(*train::open_model(world, options.model_path));
+  transform.cut_bags_to_width();
   const ClickLog data =
       open_log_in_order("encode", cluster, options.data_paths, transform, options.read);
 
@@ -91,16 +91,13 @@ void encode(const comm::Cluster& cluster, const EncodeOptions& options) {
   BatchReader reader(data, {batch_size, batch_size, std::nullopt});
   std::vector<std::int64_t> padded_ids;
   std::vector<float> padded_floats;
-  UnknownTokens unknown(transform);
   Batch batch;
   for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
     reader.read(step, batch);
     pad(batch, shape, padded_ids, padded_floats);
     ids.append(padded_ids);
     floats.append(padded_floats);
-    unknown.add(batch);
   }
-  std::move(unknown).warn(data);
   comm::on_root(world, [&] {
     floats.close();
     ids.close();

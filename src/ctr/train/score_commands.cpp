@@ -49,7 +49,7 @@ void test(const comm::Cluster& cluster, const TestOptions& options) {
   const comm::Communicator& world = cluster.world;
   ClickModel model = load_model(world, options);
   ReadOptions read = options.read;
-  read.layout.carried_column = options.group_column;
+  if (!options.group_column.empty()) read.layout.carried_columns = {options.group_column};
   PhaseTimer timer;
   timer.enter("index");
   const ClickLog data = open_log(cluster, options.data_paths, model.transform, read);
@@ -81,7 +81,8 @@ void infer(const comm::Cluster& cluster, const InferOptions& options) {
   ClickModel model = load_model(world, options);
   timeline::enter("score");
   ReadOptions read = options.read;
-  read.layout.carried_column = id_column_of(options, model.transform.schema());
+  if (const std::string id = id_column_of(options, model.transform.schema()); !id.empty())
+    read.layout.carried_columns = {id};
   read.numbers_bad_rows = true;
   const ClickLog data =
       open_log_in_order("infer", cluster, options.data_paths, model.transform, read);

@@ -7,7 +7,6 @@
 #include "core/hash.hpp"
 #include "core/log.hpp"
 #include "core/parallel.hpp"
-#include "ctr/data/unknown_tokens.hpp"
 #include "io/cells.hpp"
 #include "nn/objectives/evaluator.hpp"
 #include "train/progress_bar.hpp"
@@ -25,7 +24,6 @@ void for_each_batch(ClickModel& model, const ClickLog& log, const ScanOptions& o
                     const Visit& visit) {
   BatchReader reader(log,
                      {options.batch_size, kWindowRowsPerRank * log.world().size(), std::nullopt});
-  UnknownTokens unknown(model.transform);
   std::optional<train::ProgressBar> bar;
   if (options.log_every > 0) bar.emplace(Range{0, reader.steps_per_pass()});
   Batch batch;
@@ -33,10 +31,8 @@ void for_each_batch(ClickModel& model, const ClickLog& log, const ScanOptions& o
     reader.read(step, batch);
     model.network.forward(model.gather(batch));
     visit(step + 1, batch, model.network.logits(), std::span(batch.carried));
-    if (options.warns_of_unknown_tokens) unknown.add(batch);
     if (bar) bar->update(step + 1);
   }
-  if (options.warns_of_unknown_tokens) std::move(unknown).warn(log);
 }
 
 }  // namespace

@@ -12,7 +12,6 @@ struct ScanOptions {
   std::size_t batch_size = 0;
   /// It logs the metrics so far after this many steps, or never if it is 0.
   std::size_t log_every = 0;
-  bool warns_of_unknown_tokens = true;
 };
 
 /// Returns a batch's labels in the form that objectives take.

@@ -1,62 +1,56 @@
-// Guesses the kind of one column from its name and its sampled cells. docs/schema.md has the rules.
+// Guesses the kind of one column from its sampled cells, and from their rows' labels if there are
+// any. The column's name plays no part. docs/schema.md has the rules.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
+#include "table/proposal/column_values.hpp"
 #include "table/schema.hpp"
 
 namespace rondo::table {
 
 struct Guess {
-  Kind kind;
-  std::string reason;
-  char separator = '\0';  ///< What separates the values, if the column is a bag.
-  bool holds_codes = false;
+  /// Whether a model should take the column.
+  enum class Use {
+    feature,
+    id,       ///< It names its row.
+    useless,  ///< It is empty or constant, or tells nothing.
+  };
+
+  /// What the column is as a feature, whatever its `use`: a number, token, bag, time or vector.
+  Kind kind = Kind::token;
+  std::string reason{};  ///< For the user. It may be empty, and quotes no cell.
+  Use use = Use::feature;
+
+  bool holds_codes = false;     ///< Whether the tokens are whole numbers.
+  bool holds_booleans = false;  ///< Whether they go through `boolean_token`.
+  // The one that goes with `kind` is set, apart from its name.
+  Bag bag{};
+  Time time{};
+  Vector vector{};
 };
 
 class ColumnProfile {
  public:
-  using Labels = std::span<const std::optional<bool>>;
-
-  /// `cells` must outlive the profile. Cells in `missing_values`, and the usual markers such as NA,
-  /// count as empty.
-  ColumnProfile(std::string name, std::span<const std::string> cells, io::DecimalMark decimal_mark,
+  /// `cells` are in the order of the table, and their text must outlive the profile. Those in
+  /// `missing_values`, and the usual markers such as NA, count as empty.
+  ColumnProfile(io::Cells cells, io::DecimalMark decimal_mark,
                 std::span<const std::string> missing_values);
 
-  /// Guesses any kind but the label. Several columns may each be taken for the id or the weight.
-  Guess guess() const;
-  /// Whether the column alone tells every row's label, as one that is filled in after a click does.
-  bool gives_away(Labels labels) const;
-  /// Whether all values are tokens of this many hexadecimal digits.
-  bool is_hexadecimal(std::size_t digits) const;
+  /// `is_whole` says that the cells are all that the column has, and not a sample.
+  Guess guess(RowClasses classes = {}, bool is_whole = true) const;
+  /// Returns text such as "9 values: 'a', 'b', ..." or "from 1 to 99; 5% empty".
+  std::string describe(const Guess& guess) const;
 
-  /// Returns the markers of missing values that occur, but are not among `missing_values`.
-  const std::vector<std::string_view>& marks() const { return marks_; }
-  /// Returns text such as "9 values: 'a', 'b', ...", with the most frequent first.
-  std::string describe() const;
+  const ColumnValues& values() const { return values_; }
 
  private:
-  /// Returns the number of rows whose value passes the test.
-  template <class Test>
-  std::size_t rows_with(const Test& test) const;
-  bool is_named(std::span<const std::string_view> words) const;
-  bool is_unique() const;
-  bool holds_numbers() const;
-  std::optional<char> bag_separator() const;
-  Guess guess_for_numbers() const;
+  Guess guess_kind(RowClasses classes, bool is_whole) const;
 
-  std::string name_;
-
-  std::vector<std::string_view> cells_;  // Empty where missing.
-  std::map<std::string_view, std::size_t> counts_;
-  std::size_t filled_ = 0;
-  std::vector<double> numbers_;  // Each cell's value, or NaN if it is no number.
-  std::vector<std::string_view> marks_;
+  ColumnValues values_;
+  std::optional<TimeFormat> written_times_;  // If it is set, the values' numbers are seconds.
 };
 
 }  // namespace rondo::table

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <unordered_map>
+#include <utility>
 
 #include <fmt/ranges.h>
 
@@ -23,13 +25,16 @@ constexpr std::array<std::string_view, 9> kPositiveWords{
 /// The distinct values of a column, compared as labels are, with the most frequent first.
 class Classes {
  public:
-  Classes(const std::vector<std::string>& cells, io::DecimalMark mark) : rows_(cells.size()) {
+  explicit Classes(io::Cells cells) : rows_(cells.size()) {
+    std::unordered_map<std::string_view, std::size_t> counts;
+    for (const std::string_view cell : cells) ++counts[cell];
     std::map<std::string, Class> by_value;
-    for (const std::string& cell : cells) {
-      if (cell.empty()) continue;
-      binary_rows_ += LabelValues().parse(cell, mark) ? 1 : 0;
-      const std::string value = LabelValues::normalized(cell, mark);
-      ++by_value.try_emplace(value, Class{value, cell}).first->second.rows;
+    for (const std::string_view cell : cells) {
+      const std::size_t rows = std::exchange(counts[cell], 0);
+      if (cell.empty() || rows == 0) continue;
+      binary_rows_ += LabelValues().parse(cell) ? rows : 0;
+      const std::string value = LabelValues::normalized(cell);
+      by_value.try_emplace(value, Class{value, std::string(cell)}).first->second.rows += rows;
     }
     for (const auto& entry : by_value) classes_.push_back(entry.second);
     std::ranges::stable_sort(classes_, std::greater(), &Class::rows);
@@ -86,18 +91,19 @@ class Classes {
 };
 
 std::string describe_column(const Sample& sample, std::size_t column) {
-  const std::string& name = sample.names[column];
+  const std::string& name = sample.names()[column];
   return name.empty() ? fmt::to_string(column + 1) : quote(name);
 }
 
-FoundLabel take_label(const Sample& sample, const std::string& wanted, const std::string& file) {
-  std::vector<std::string> names = sample.names;
+FoundLabel take_label(const Sample& sample, const std::string& wanted) {
+  const std::string& file = sample.origin();
+  std::vector<std::string> names = sample.names();
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (names[i].empty()) names[i] = positional_name(i);
   }
   const auto column = find_column(wanted, names);
   if (!column) throw bad_input("{}: has no column {} to take for the label", file, quote(wanted));
-  const Classes classes(sample.cells[*column], sample.decimal_mark);
+  const Classes classes(sample.cells(*column));
   if (!classes.are_binary() && (classes.size() == 0 || classes.size() > kMaxListedValues)) {
     throw bad_input("{}: column {} has {}, so it is no label", file,
                     describe_column(sample, *column), count_of(classes.size(), "different value"));
@@ -107,39 +113,41 @@ FoundLabel take_label(const Sample& sample, const std::string& wanted, const std
 
 }  // namespace
 
-FoundLabel find_label(const Sample& sample, const std::string& wanted, const std::string& file) {
-  if (!wanted.empty()) return take_label(sample, wanted, file);
-  std::vector<std::size_t> named;
-  std::vector<std::size_t> two_valued;
-  std::vector<std::size_t> outer;
-  const bool has_names = !std::ranges::all_of(sample.names, &std::string::empty);
-  for (std::size_t i = 0; i < sample.cells.size(); ++i) {
-    const Classes classes(sample.cells[i], sample.decimal_mark);
-    const std::string& name = sample.names[i];
-    const bool may_be_named = classes.size() > 0 && classes.size() <= kMaxListedValues;
-    if (may_be_named && is_label_name(name)) named.push_back(i);
-    if (!classes.are_two()) continue;
-    if (is_among(name, kOutcomeNames)) named.push_back(i);
-    two_valued.push_back(i);
-    if (!has_names && (i == 0 || i + 1 == sample.cells.size())) outer.push_back(i);
+FoundLabel find_label(const Sample& sample, const std::string& wanted) {
+  if (!wanted.empty()) return take_label(sample, wanted);
+  const std::vector<std::string>& names = sample.names();
+  const bool has_names = !std::ranges::all_of(names, &std::string::empty);
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const bool is_at_end = !has_names && (i == 0 || i + 1 == names.size());
+    const bool has_label_name = is_label_name(names[i]);
+    if (!is_at_end && !has_label_name && !is_among(names[i], kOutcomeNames)) continue;
+    const Classes classes(sample.cells(i));
+    const bool are_few = classes.size() > 0 && classes.size() <= kMaxListedValues;
+    if (has_label_name ? are_few : classes.are_two()) found.push_back(i);
   }
-  const auto label = [&](std::size_t column, const std::string& reason) {
-    return Classes(sample.cells[column], sample.decimal_mark).label(column, reason);
-  };
-  if (named.size() == 1) return label(named[0], "by its name");
-  if (named.empty() && two_valued.size() == 1) {
-    return label(two_valued[0], "no other column has two values");
+  if (found.size() == 1) {
+    return Classes(sample.cells(found[0]))
+        .label(found[0], has_names ? "by its name" : "it has two values and stands at an end");
   }
-  if (outer.size() == 1) return label(outer[0], "it has two values and stands at an end");
 
   std::vector<std::string> candidates;
-  for (const std::size_t column : named.empty() ? two_valued : named) {
-    candidates.push_back(describe_column(sample, column));
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const bool may_be =
+        found.empty() ? Classes(sample.cells(i)).are_two() : std::ranges::count(found, i) > 0;
+    if (may_be) candidates.push_back(describe_column(sample, i));
+  }
+  std::string cause = "none has just two values";
+  if (candidates.size() == 1) {
+    cause = fmt::format("column {} has two values, but so may a feature", candidates[0]);
+  } else if (!candidates.empty()) {
+    const std::size_t listed = std::min(candidates.size(), kMaxListedValues);
+    cause = fmt::format("{}{} could each be", fmt::join(std::span(candidates).first(listed), ", "),
+                        listed < candidates.size() ? " and others" : "");
   }
   throw bad_input(
-      "{}: cannot tell which column is the label, since {}; name it with --label-column", file,
-      candidates.empty() ? "none has just two values"
-                         : fmt::format("{} could each be", fmt::join(candidates, ", ")));
+      "{}: cannot tell which column is the label, since {}; name it with --label-column",
+      sample.origin(), cause);
 }
 
 }  // namespace rondo::table

@@ -1,21 +1,14 @@
-// Finds the label among the columns of a sample, by its name or because it has two values, and
-// works out which of those values means a click.
+// Finds the label among the columns of a sample, and works out which of its values means a
+// click. A wrong label ruins a model, so it is found only by its name, or by its place if the
+// columns have no names.
 #pragma once
 
 #include <string>
 
+#include "table/proposal/sample.hpp"
 #include "table/schema.hpp"
 
 namespace rondo::table {
-
-/// Rows from all over a log whose schema is not known yet.
-struct Sample {
-  std::size_t rows() const { return cells.front().size(); }
-
-  io::DecimalMark decimal_mark;
-  std::vector<std::string> names;               ///< Empty for a column that no header names.
-  std::vector<std::vector<std::string>> cells;  ///< By column, in the order of the file.
-};
 
 struct FoundLabel {
   std::size_t column;
@@ -25,7 +18,7 @@ struct FoundLabel {
   std::string reason;
 };
 
-/// `wanted` is a name, a position from 1, or empty. Throws, naming `file`, if it cannot tell.
-FoundLabel find_label(const Sample& sample, const std::string& wanted, const std::string& file);
+/// `wanted` is a name, a position from 1, or empty. Throws if it cannot tell.
+FoundLabel find_label(const Sample& sample, const std::string& wanted);
 
 }  // namespace rondo::table

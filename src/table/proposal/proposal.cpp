@@ -2,224 +2,240 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "table/column_matching.hpp"
 #include "table/column_names.hpp"
 #include "table/proposal/column_profile.hpp"
 #include "table/proposal/label_finder.hpp"
+#include "table/proposal/leaks.hpp"
 
 namespace rondo::table {
 namespace {
 
 /// These markers count as missing in categorical columns too. NA and None could be categories.
-constexpr std::array<std::string_view, 5> kSureMarks{"?", "\\N", "NULL", "N/A", "#N/A"};
+constexpr std::array<std::string_view, 6> kSureMarks{"?", "\\N", "NULL", "N/A", "#N/A", "<NA>"};
+/// A column that is called just "weight" is as likely a product's or a person's.
+constexpr std::array<std::string_view, 6> kWeightNames{
+    "sampleweight", "sampleweights", "rowweight", "exampleweight", "instanceweight", "lossweight"};
 
-/// Whether the names are those that pandas gives to the columns of an array: 0, 1, 2, ...
-bool are_bare_numbers(io::Cells names) {
-  if (!names.empty() && names.front().empty()) names = names.subspan(1);
-  return numbers_the_columns(names) && (names.front() == "0" || names.front() == "1");
-}
-
-/// Appends rows from one part of the source. It leaves out malformed ones, which reading the log
-/// will report.
-void add_rows(Sample& sample, const Source::Info& info, Cursor row) {
-  constexpr std::size_t most_cells = 1U << 18U;
-  const std::size_t width = info.width();
-  std::vector<std::string_view> cells(width);
-  for (std::size_t taken = 0; taken < most_cells && row.next();) {
-    if (row.note().is_empty() || !row.decode() || row.width() > width) continue;
-    if (row.width() < width && !(info.may_lack_last_cells && 2 * row.width() > width)) continue;
-    for (std::size_t i = 0; i < width; ++i) cells[i] = row.text(i);
-    if (std::ranges::equal(cells, info.column_names)) continue;
-    for (std::size_t i = 0; i < width; ++i) sample.cells[i].emplace_back(cells[i]);
-    taken += width;
-  }
-}
-
-/// Logs are often sorted by time or by label, so this takes rows from all over the source.
-Sample take_sample(const Source& source) {
-  constexpr std::size_t parts = 32;
-  const Source::Info& info = source.info();
-  if (info.width() > kMaxColumns) {
-    throw bad_input("{}: has {}; the limit is {}", info.name, count_of(info.width(), "column"),
-                    fmt::group_digits(kMaxColumns));
-  }
-  Sample sample{info.decimal_mark, info.column_names, {}};
-  if (are_bare_numbers(std::vector<std::string_view>(sample.names.begin(), sample.names.end())))
-    sample.names.clear();
-  sample.names.resize(info.width());
-  sample.cells.resize(info.width());
-  for (std::size_t part = 0; part < parts; ++part) {
-    add_rows(sample, info, Cursor(source.sample(part, parts), info.decimal_mark));
-  }
-  if (sample.cells.empty() || sample.rows() == 0) {
-    throw bad_input("{}: holds no row of {}", info.name, count_of(info.width(), "column"));
-  }
-  // Unnamed, empty columns at the end come from a separator at the end of each line.
-  while (sample.cells.size() > 1 && sample.names.back().empty() &&
-         std::ranges::all_of(sample.cells.back(), &std::string::empty)) {
-    sample.names.pop_back();
-    sample.cells.pop_back();
-  }
-  return sample;
-}
-
-bool reads_as_criteo(const InputFile& input, const Schema& criteo, const ProposalOptions& options) {
+/// Whether the first file with rows has valid ones in Criteo's form.
+bool reads_as_criteo(std::span<const InputFile> files, const Schema& criteo,
+                     const ProposalOptions& options) {
+  const LayoutOptions layout{.ignored_columns = options.ignored_columns};
   try {
-    const LayoutOptions layout{.ignored_columns = options.ignored_columns};
-    const std::unique_ptr<Source> source = open_source(input, expecting(criteo, layout));
-    return valid_share(*source, detect_layout(*source, criteo, layout)) > 0;
+    for (const InputFile& file : files) {
+      const std::unique_ptr<Source> source = open_source(file, expecting(criteo, layout));
+      if (!has_no_rows(*source))
+        return valid_share(*source, detect_layout(*source, criteo, layout)) > 0;
+    }
   } catch (const Error&) {
-    return false;
+    // Either the table has other columns, or sampling it will meet the same error.
   }
+  return false;
 }
 
 /// Criteo's rows with a column too many or too few are a mistake to report, not another log.
 bool resembles_criteo(const Sample& sample) {
   constexpr std::size_t slack = 3;
   const Columns columns = Schema::criteo().columns();
-  const std::vector<std::string_view> names(sample.names.begin(), sample.names.end());
+  const std::vector<std::string_view> names(sample.names().begin(), sample.names().end());
   const std::size_t named = std::ranges::count_if(columns, [&](const Column& column) {
-    return find_column(column.name, sample.names).has_value();
+    return find_column(column.name, sample.names()).has_value();
   });
   if (named + slack >= columns.size()) return true;
   if (!std::ranges::all_of(names, &std::string_view::empty) && !numbers_the_columns(names)) {
     return false;
   }
-  const auto hashed = std::ranges::count_if(sample.cells, [&](const auto& cells) {
-    return ColumnProfile("", cells, sample.decimal_mark, {}).is_hexadecimal(8);
-  });
-  return names.size() + slack >= columns.size() && names.size() <= columns.size() + slack &&
-         hashed >= 20;
+  if (names.size() + slack < columns.size() || names.size() > columns.size() + slack) return false;
+  std::size_t hashed = 0;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    hashed += ColumnValues(sample.cells(i), io::DecimalMark::point, {}).is_hexadecimal(8) ? 1 : 0;
+  }
+  return hashed >= 20;
 }
+
+/// What one column is taken for, and what the user is told of it.
+struct Verdict {
+  /// Returns the kind as the log shows it.
+  std::string_view title() const {
+    if (guess.kind == Kind::token && guess.holds_booleans) return "boolean";
+    return guess.kind == Kind::bag && guess.bag.holds_words ? "text" : name_of(guess.kind);
+  }
+
+  Guess guess;
+  std::string contents{};  // It quotes cells, so it is empty unless a model uses the column.
+  std::vector<std::string> sure_marks{};
+  bool is_leak = false;
+};
 
 class Proposer {
  public:
-  Proposer(const std::string& name, const Sample& sample, const ProposalOptions& options)
-      : name_(name),
-        sample_(sample),
-        options_(options),
-        label_(find_label(sample, options.label_column, name)) {
-    for (const std::string& cell : sample.cells[label_.column]) {
-      labels_.push_back(label_.values.parse(cell, sample.decimal_mark));
+  Proposer(const Sample& sample, const ProposalOptions& options)
+      : sample_(sample), options_(options), label_(find_label(sample, options.label_column)) {
+    for (const std::string_view cell : sample.cells(label_.column)) {
+      const std::optional<bool> is_click = label_.values.parse(cell);
+      classes_.push_back(is_click ? std::int32_t{*is_click} : kNoClass);
     }
+    for (const std::string& given : sample.names()) {
+      const std::string name = given.empty() ? positional_name(names_.size()) : given;
+      if (std::ranges::count(names_, name) > 0) {
+        throw bad_input("{}: the header has column {} twice", sample.origin(), shown(name));
+      }
+      names_.push_back(name);
+    }
+    is_ignored_ = select(options.ignored_columns, "ignore");
+    is_kept_ = select(options.kept_columns, "keep");
   }
 
-  std::string propose(SchemaFile file) && {
-    Schema& schema = file.schema;
-
-    schema.label_values = label_.values;
-    const std::vector<std::string> names = column_names();
-    log::info("proposing a schema from {} of {}:", count_of(sample_.rows(), "row"), name_);
+  std::string propose(SchemaFile file) const {
+    std::vector<Verdict> verdicts(names_.size());
+    parallel_for(names_.size(), 4, [&](Range columns) {
+      for (std::size_t i = columns.begin; i < columns.end; ++i) verdicts[i] = judge(i);
+    });
+    file.schema.label_values = label_.values;
     std::map<std::string, std::string> notes;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      const ColumnProfile profile(sample_.names[i], sample_.cells[i], sample_.decimal_mark,
-                                  options_.missing_values);
-      const Guess guess = choose_kind(i, profile, schema);
-      schema.add(guess.kind, names[i]);
-      if (guess.kind == Kind::bag) schema.bags.back().separator = guess.separator;
-      if (guess.holds_codes) schema.codes.push_back(schema.tokens.size() - 1);
-      add_marks(profile, guess.kind, schema);
-      const std::string& note = notes[names[i]] =
-          (guess.reason.empty() ? "" : guess.reason + "; ") + profile.describe();
-      log::info("  {:<18} {:<12} {}", shown(names[i]), name_of(guess.kind), note);
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      add(verdicts[i], names_[i], file.schema);
+      const std::string& reason = verdicts[i].guess.reason;
+      const std::string& contents = verdicts[i].contents;
+      notes[names_[i]] = reason + (reason.empty() || contents.empty() ? "" : "; ") + contents;
     }
-    for (const std::string& leak : leaks_) {
-      log::warning("column {} leaks the label, so it is ignored", leak);
-    }
+    report(verdicts, notes);
     return file.to_text(notes);
   }
 
  private:
-  std::vector<std::string> column_names() const {
-    std::vector<std::string> names;
-    for (const std::string& given : sample_.names) {
-      const std::string name = given.empty() ? positional_name(names.size()) : given;
-      if (std::ranges::count(names, name) > 0) {
-        throw bad_input("{}: the header has column {} twice", name_, shown(name));
-      }
-      names.push_back(name);
-    }
-    for (const std::string& wanted : options_.ignored_columns) {
-      const auto place = find_column(wanted, names);
-      if (!place) throw bad_input("{}: has no column {} to ignore", name_, quote(wanted));
+  /// Returns, for each column, whether a flag's list has it.
+  std::vector<bool> select(std::span<const std::string> list, std::string_view verb) const {
+    std::vector<bool> is_selected(names_.size());
+    for (const std::string& wanted : list) {
+      const auto place = find_column(wanted, names_);
+      if (!place)
+        throw bad_input("{}: has no column {} to {}", sample_.origin(), quote(wanted), verb);
       if (place == label_.column) {
-        throw bad_input("{}: column {} is the label; name another with --label-column", name_,
-                        quote(wanted));
+        throw bad_input("{}: column {} is the label; name another with --label-column",
+                        sample_.origin(), quote(wanted));
       }
-    }
-    return names;
-  }
-
-  /// Combines the column's guess with the user's options. `schema` has the columns before this one.
-  Guess choose_kind(std::size_t column, const ColumnProfile& profile, const Schema& schema) {
-    const std::string& given = sample_.names[column];
-    const std::string name = given.empty() ? positional_name(column) : given;
-    if (column == label_.column) return {Kind::label, label_.reason};
-    if (is_listed(options_.ignored_columns, column, name)) {
-      return {Kind::ignored, "by --ignore-columns"};
-    }
-    if (given.empty() && !sample_.names[label_.column].empty()) {
-      return {Kind::ignored, "the header has no name for it"};
-    }
-    Guess guess = profile.guess();
-    if (guess.kind == Kind::id || guess.kind == Kind::weight) {
-      if (std::ranges::count(schema.order, guess.kind) > 0) guess.kind = Kind::ignored;
-    } else if (guess.kind != Kind::ignored && profile.gives_away(labels_)) {
-      leaks_.push_back(shown(name));
-      return {Kind::ignored, "it leaks the label"};
-    }
-    return guess;
-  }
-
-  void add_marks(const ColumnProfile& profile, Kind kind, Schema& schema) const {
-    for (const std::string_view mark : profile.marks()) {
-      const std::array marker{std::string(mark)};
-      if (kind == Kind::number) schema.add_missing_numbers(marker);
-      const bool is_sure =
-          (kind == Kind::token || kind == Kind::bag) && std::ranges::count(kSureMarks, mark) > 0;
-      if (is_sure && !label_.values.parse(mark, sample_.decimal_mark)) {
-        schema.add_missing_values(marker);
+      if (!is_ignored_.empty() && is_ignored_[*place]) {
+        throw bad_input("column {} is in both --ignore-columns and --keep-columns", quote(wanted));
       }
+      is_selected[*place] = true;
+    }
+    return is_selected;
+  }
+
+  std::string describe_clicks() const {
+    const auto clicks = static_cast<double>(std::ranges::count(classes_, 1));
+    return fmt::format("{:.3g}% positive", 100 * clicks / static_cast<double>(classes_.size()));
+  }
+
+  /// Combines the column's guess with its name and the user's options.
+  Verdict judge(std::size_t column) const {
+    if (column == label_.column) return {{Kind::label, label_.reason}, describe_clicks()};
+    if (is_ignored_[column]) return {{Kind::ignored, "by --ignore-columns"}};
+    const bool is_kept = is_kept_[column];
+    if (!is_kept && sample_.names()[column].empty() && !sample_.names()[label_.column].empty()) {
+      return {{Kind::ignored, "the header has no name for it"}};
+    }
+    const ColumnProfile profile(sample_.cells(column), io::DecimalMark::point,
+                                options_.missing_values);
+    const ColumnValues& values = profile.values();
+    const bool may_weigh =
+        values.rows_with([](const auto& value) { return value.number >= 0; }) == sample_.rows();
+    if (!is_kept && may_weigh && is_among(names_[column], kWeightNames)) {
+      return {{Kind::weight, "by its name"}, profile.describe({Kind::number})};
+    }
+    Guess guess = profile.guess(classes_, sample_.is_whole());
+    if (is_kept) {
+      guess.reason = "by --keep-columns";
+    } else if (guess.use != Guess::Use::feature) {
+      return {{guess.use == Guess::Use::id ? Kind::id : Kind::ignored, guess.reason}};
+    } else if (const std::string leak = find_leak(values, classes_); !leak.empty()) {
+      return {.guess = {Kind::ignored, leak}, .is_leak = true};
+    } else if (may_weigh && normalized_name(names_[column]) == "weight") {
+      guess.reason = R"(a feature; kind = "weight" would weigh the rows by it)";
+    }
+    Verdict verdict{guess, profile.describe(guess)};
+    for (const std::string_view mark : values.marks) {
+      const bool is_sure = std::ranges::count(kSureMarks, mark) > 0 && !label_.values.parse(mark);
+      if (is_sure && guess.kind == Kind::token) verdict.sure_marks.emplace_back(mark);
+    }
+    return verdict;
+  }
+
+  /// Appends the column to the schema. That has one id and one weight, so later ones are ignored.
+  static void add(Verdict& verdict, const std::string& name, Schema& schema) {
+    Guess& guess = verdict.guess;
+    if (!is_feature(guess.kind) && std::ranges::count(schema.order, guess.kind) > 0) {
+      if (guess.kind == Kind::weight) guess.reason = "an earlier column is the weight";
+      guess.kind = Kind::ignored;
+      verdict.contents.clear();
+    }
+    schema.add(guess.kind, name);
+    guess.bag.name = guess.time.name = guess.vector.name = name;
+    if (guess.kind == Kind::bag) schema.bags.back() = guess.bag;
+    if (guess.kind == Kind::time) schema.times.back() = guess.time;
+    if (guess.kind == Kind::vector) schema.vectors.back() = guess.vector;
+    if (guess.holds_codes) schema.codes.push_back(schema.tokens.size() - 1);
+    if (guess.holds_booleans) schema.booleans.push_back(schema.tokens.size() - 1);
+    schema.add_missing_values(verdict.sure_marks);
+  }
+
+  void report(std::span<const Verdict> verdicts,
+              const std::map<std::string, std::string>& notes) const {
+    std::size_t width = std::string_view("column").size();
+    for (const std::string& name : names_) width = std::max(width, shown(name).size());
+    width = std::min<std::size_t>(width, 32);
+    log::info("proposing a schema from {}{} of {}:", sample_.is_whole() ? "the " : "a sample of ",
+              count_of(sample_.rows(), "row"), sample_.origin());
+    log::info("  {:<{}}  {:<12}  {}", "column", width, "taken for", "why, and what it holds");
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      log::info("  {:<{}}  {:<12}  {}", shown(names_[i]), width, verdicts[i].title(),
+                notes.at(names_[i]));
+    }
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (!verdicts[i].is_leak) continue;
+      log::warning(
+          "column {0} leaks the label, so it is left out: {1}. If it is known at the time of a "
+          "prediction, keep it with --keep-columns {0}",
+          shown(names_[i]), verdicts[i].guess.reason);
     }
   }
 
-  const std::string& name_;
   const Sample& sample_;
   const ProposalOptions& options_;
   FoundLabel label_;
-  std::vector<std::optional<bool>> labels_;  // One for each row of the sample.
-  std::vector<std::string> leaks_;
+  std::vector<std::int32_t> classes_;  // One for each row of the sample.
+  std::vector<std::string> names_;
+  std::vector<bool> is_ignored_;
+  std::vector<bool> is_kept_;
 };
 
 }  // namespace
 
-std::string propose_schema(const InputFile& input, const ProposalOptions& options) {
+std::string propose_schema(std::span<const InputFile> files, const ProposalOptions& options) {
   const auto start_with = [&](Schema schema, NumberEncoding::Rule usual) {
     schema.add_missing_values(options.missing_values);
     return SchemaFile{
         std::move(schema),
         {.encoding = options.encoding.value_or(usual), .min_count = options.min_count}};
   };
-  const SchemaFile criteo = start_with(Schema::criteo(), NumberEncoding::Rule::minmax);
+  const SchemaFile criteo = start_with(Schema::criteo(), NumberEncoding::Rule::log1p);
   const bool may_be_criteo = options.label_column.empty();
-  if (!may_be_criteo || !reads_as_criteo(input, criteo.schema, options)) {
-    const auto is_header = [](io::Cells cells) {
-      return are_bare_numbers(cells) ? std::optional(true) : std::nullopt;
-    };
-    const std::unique_ptr<Source> source =
-        open_source(input, {.hints = {.is_header = is_header, .is_usual_name = is_label_name}});
-    const Sample sample = take_sample(*source);
+  if (!may_be_criteo || !reads_as_criteo(files, criteo.schema, options)) {
+    const Sample sample(files);
     if (!may_be_criteo || !resembles_criteo(sample)) {
-      return Proposer(input.name, sample, options)
-          .propose(start_with({.separator = source->info().separator}, FitRules().encoding));
+      return Proposer(sample, options)
+          .propose(start_with({.dialect = sample.dialect()}, FitRules().encoding));
     }
   }
   log::info("treating {} as a log with Criteo's columns; pass --label-column if it is not one",
-            input.name);
+            files.front().name);
   return criteo.to_text({});
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,19 +13,20 @@
 namespace rondo::table {
 
 struct ProposalOptions {
-  // These two give columns by name, or by position from 1.
+  // Columns are given by name, or by position from 1.
   std::string label_column;
   std::vector<std::string> ignored_columns;
 
   std::vector<std::string> missing_values;
   std::size_t min_count = FitRules().min_count;
-  /// If none is given, Criteo's numbers take min-max, as in the reference example, and others
-  /// quantiles.
+  /// If none is given, Criteo's numbers take log1p, and others the default of `FitRules`.
   std::optional<NumberEncoding::Rule> encoding;
+  /// The columns that are features even if they seem to leak the label or to be of no use.
+  std::vector<std::string> kept_columns{};
 };
 
 /// Returns the text of a schema file, which depends on nothing but the arguments. Logs what it took
 /// each column for. Throws if it cannot tell the label.
-std::string propose_schema(const InputFile& input, const ProposalOptions& options);
+std::string propose_schema(std::span<const InputFile> files, const ProposalOptions& options);
 
 }  // namespace rondo::table

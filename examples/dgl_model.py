@@ -2,9 +2,10 @@
 
     python dgl_model.py infer_model/model.h5 graph.h5 [--node-type TYPE]
 
-The script prints the same table as `rondo gnn infer --print probabilities`. It needs DGL 2, PyTorch
-and h5py. The graph must have the node types and relations of the training graph. docs/formats.md
-explains how Rondo's arrays map to DGL's parameters.
+The script prints the same table as `rondo gnn infer --print probabilities`. It needs DGL 2, h5py,
+PyTorch and graph_features.py, which lies beside it. The graph must have the node types and
+relations of the training graph, and its nodes without features. docs/formats.md explains how
+Rondo's arrays map to DGL's parameters.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import dgl
 import h5py
 import torch
 from dgl import nn as gnn
+from graph_features import encode_features
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -47,8 +49,8 @@ def relations_of(schema: Json) -> list[tuple[str, str, str]]:
     return [(names[r["source"]], r["name"], names[r["target"]]) for r in schema["relations"]]
 
 
-def load_graph(path: str) -> tuple[dgl.DGLGraph, dict[str, list[str]]]:
-    """Returns the graph, with its features as `feat`, and the node ids of each type."""
+def load_graph(path: str, model: str | None = None) -> tuple[dgl.DGLGraph, dict[str, list[str]]]:
+    """Returns the graph, with its features for a model as `feat`, and each type's node ids."""
     metadata, arrays = read(path, "rondo-graph")
     types = metadata["graph"]["types"]
     edges = {}
@@ -57,10 +59,11 @@ def load_graph(path: str) -> tuple[dgl.DGLGraph, dict[str, list[str]]]:
         edges[relation] = arrays[f"edges/{r}/sources"], targets
     graph = dgl.heterograph(edges, {kind["name"]: kind["nodes"] for kind in types})
 
+    for name, features in encode_features(path, model).items():
+        graph.nodes[name].data["feat"] = torch.from_numpy(features)
+
     ids = {}
     for t, kind in enumerate(types):
-        if kind["features"]:
-            graph.nodes[kind["name"]].data["feat"] = arrays[f"nodes/{t}/features"]
         if f"nodes/{t}/id_text" in arrays:
             text = bytes(arrays[f"nodes/{t}/id_text"].tolist())
             ends = arrays[f"nodes/{t}/id_offsets"].tolist()
@@ -247,7 +250,7 @@ def main() -> None:
 
     try:
         model = Model(arguments.model).eval()
-        graph, ids = load_graph(arguments.graph)
+        graph, ids = load_graph(arguments.graph, arguments.model)
         with torch.no_grad():
             logits = model(graph)
     except (OSError, ValueError) as error:

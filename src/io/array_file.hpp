@@ -23,9 +23,9 @@ struct Format {
 inline constexpr Format kCheckpointFormat{"rondo-checkpoint", 3};
 inline constexpr Format kModelFormat{"rondo-model", 3};
 inline constexpr Format kTransformFormat{"rondo-transform", 3};
-inline constexpr Format kGraphFormat{"rondo-graph", 1};
-inline constexpr Format kPartitionFormat{"rondo-partition", 1};
-inline constexpr Format kPartFormat{"rondo-part", 1};
+inline constexpr Format kGraphFormat{"rondo-graph", 2};
+inline constexpr Format kPartitionFormat{"rondo-partition", 2};
+inline constexpr Format kPartFormat{"rondo-part", 2};
 
 /// The name of the model's file in the folder that `freeze` writes.
 inline constexpr std::string_view kFrozenName = "model.h5";

@@ -8,18 +8,12 @@
 #include "core/log.hpp"
 #include "core/machine.hpp"
 #include "core/text.hpp"
+#include "gnn/graph/features/encoder.hpp"
 #include "gnn/graph/partition/folder.hpp"
 
 namespace rondo::gnn {
-namespace {
 
 namespace fs = std::filesystem;
-
-Error impossible_value(const std::string& file, const std::string& array) {
-  return bad_input("{}: its array {} holds an impossible value", file, array);
-}
-
-}  // namespace
 
 GraphFile::GraphFile(const comm::Cluster& cluster, const io::Path& path)
     : cluster_(cluster), name_(path.string()) {
@@ -50,16 +44,34 @@ GraphFile::GraphFile(const comm::Cluster& cluster, const io::Path& path)
     stores_.push_back({std::nullopt, file_});
   });
   if (is_folder) open_parts(path);
-  comm::on_each_host(cluster, [&] {
-    for (const Store& store : stores_) {
-      for (std::size_t type = 0; type < schema_.types.size(); ++type) {
-        if (schema_.types[type].features == 0) continue;
-        store.file->expect(node_array(type, "features"),
-                           {io::ElementType::float32,
-                            {nodes_of(store, type).size(), schema_.types[type].features}});
-      }
+  comm::on_each_host(cluster, [&] { load_columns(); });
+}
+
+void GraphFile::load_columns() {
+  for (std::size_t type = 0; type < schema_.types.size(); ++type) {
+    const std::string array = node_array(type, "columns");
+    const FeatureColumns& own = *columns_.emplace_back(std::make_shared<FeatureColumns>(
+        FeatureColumns::load(*file_, array, schema_.types[type].features)));
+    try {
+      encoders_.push_back(std::make_shared<Encoder>(own, own));
+    } catch (const Error&) {
+      throw impossible_value(*file_, array);
     }
+    for (const Store& store : stores_)
+      StoredRowReader::check(*store.file, type, own.layout(), nodes_of(store, type).size());
+  }
+}
+
+void GraphFile::encode_as(std::size_t type, const std::function<FeatureColumns()>& columns) {
+  std::size_t features = 0;
+  comm::on_each_host(cluster_, [&] {
+    const FeatureColumns wanted = columns();
+    features = wanted.features();
+    // A type without nodes has no columns, and fits any model.
+    encoders_[type] =
+        std::make_shared<Encoder>(wanted, schema_.types[type].nodes > 0 ? *columns_[type] : wanted);
   });
+  schema_.types[type].features = comm::broadcast(cluster_.world, features);
 }
 
 void GraphFile::open(const io::Path& path, bool is_folder) {
@@ -137,22 +149,45 @@ const comm::HostMemory& GraphFile::load(const std::string& array, const io::Arra
 }
 
 void GraphFile::read_features(
-    std::size_t type,
-    const std::function<void(std::span<const NodeId>, MatrixView<float>)>& visit) {
-  comm::on_each_host(cluster_, [&] {
-    const std::string array = node_array(type, "features");
-    Buffer<float> storage;
-    for (const Store& store : stores_) {
-      const std::vector<NodeId> nodes = nodes_of(store, type);
-      const std::size_t step = store.file->shape_of(array).rows_per_chunk();
-      for (std::size_t first = 0; first < nodes.size(); first += step) {
-        const auto rows =
-            matrix_in(storage, std::min(step, nodes.size() - first), schema_.types[type].features);
-        store.file->read_rows(array, first, std::as_writable_bytes(storage.span()));
-        visit(std::span(nodes).subspan(first, rows.rows), rows);
+    std::size_t type, const std::function<void(std::span<const NodeId>, MatrixView<float>)>& visit,
+    const std::function<bool()>& is_done) {
+  Buffer<float> storage;
+  const auto encode = [&](std::span<const NodeId> nodes, const StoredRows& rows) {
+    visit(nodes, encoders_[type]->encode(rows, storage));
+  };
+  read_stored(type, encode, is_done);
+}
+
+void GraphFile::read_stored(
+    std::size_t type, const std::function<void(std::span<const NodeId>, const StoredRows&)>& visit,
+    const std::function<bool()>& is_done) {
+  const auto read = [&](const Store& store) {
+    const std::vector<NodeId> nodes = nodes_of(store, type);
+    const RowLayout layout = columns_[type]->layout();
+    const std::size_t width =
+        std::max({layout.numbers, 4 * layout.texts, schema_.types[type].features, 1UL});
+    const std::size_t step = io::ArrayShape{io::ElementType::float32, {0, width}}.rows_per_chunk();
+    StoredRowReader reader(*store.file, type, layout);
+    for (std::size_t first = 0; first < nodes.size() && !(is_done && is_done());) {
+      const StoredRows rows = reader.next(std::min(step, nodes.size() - first));
+      try {
+        visit(std::span(nodes).subspan(first, rows.numbers.rows), rows);
+      } catch (const BadCell& error) {
+        throw bad_input("{}: {} {}: {}: {}", name_, schema_.types[type].name,
+                        quote(id_of(type, nodes[first + error.row])), error.column, error.what());
       }
+      first += rows.numbers.rows;
     }
+  };
+  comm::on_each_host(cluster_, [&] { std::ranges::for_each(stores_, read); });
+}
+
+std::string GraphFile::id_of(std::size_t type, NodeId node) const {
+  std::string id;
+  read_ids(type, [&](NodeId other, std::string_view text) {
+    if (other == node) id = text;
   });
+  return id;
 }
 
 void GraphFile::read_lists(std::size_t relation, const Offsets& offsets, const ListVisitor& visit) {
@@ -172,7 +207,7 @@ void GraphFile::read_lists(std::size_t relation, const Offsets& offsets, const L
       if (unused.size() < degree(node)) {
         chunk.reset(std::min(total - first, std::max<std::size_t>(chunk_edges, degree(node))));
         store.file->read_rows(array, first, std::as_writable_bytes(chunk.span()));
-        if (std::ranges::max(chunk) >= bound) throw impossible_value(store.file->origin(), array);
+        if (std::ranges::max(chunk) >= bound) throw impossible_value(*store.file, array);
         unused = chunk.span();
       }
       visit(node, unused.first(degree(node)));
@@ -200,7 +235,7 @@ void GraphFile::read_ids(std::size_t type,
     std::vector<std::uint64_t> offsets(std::min(chunk_nodes, nodes - node) + 1);
     file_->read_rows(offsets_array, node, std::as_writable_bytes(std::span(offsets)));
     if (!std::ranges::is_sorted(offsets) || offsets.back() > text_bytes)
-      throw impossible_value(file_->origin(), offsets_array);
+      throw impossible_value(*file_, offsets_array);
     std::string text(offsets.back() - offsets.front(), '\0');
     file_->read_rows(text_array, offsets.front(), std::as_writable_bytes(std::span(text)));
     for (std::size_t i = 0; i + 1 < offsets.size(); ++i)
@@ -223,7 +258,7 @@ void GraphFile::edit_split(std::size_t type, const std::function<void(std::span<
 
 void GraphFile::require(const std::string& array, const std::function<bool()>& holds) {
   comm::on_each_host(cluster_, [&] {
-    if (!holds()) throw impossible_value(file_->origin(), array);
+    if (!holds()) throw impossible_value(*file_, array);
   });
 }
 

@@ -15,6 +15,10 @@
 
 namespace rondo::gnn {
 
+class Encoder;
+struct FeatureColumns;
+struct StoredRows;
+
 /// A callback that gets a node and its neighbour list, which is valid only during the call.
 using ListVisitor = std::function<void(NodeId, std::span<const NodeId>)>;
 
@@ -45,10 +49,25 @@ class GraphFile {
     return arrays_.emplace_back(cluster_, count * sizeof(T), "the graph").template as<T>();
   }
 
-  /// Calls `visit(nodes, features)` on the host's first rank, for chunks of the host's own nodes.
-  /// The nodes ascend within each part.
+  // Only the first rank of a host may call these two.
+  /// Returns a type's columns as the file stores them.
+  const FeatureColumns& columns(std::size_t type) const { return *columns_[type]; }
+  /// Returns what turns them into features. At first it applies the file's own encodings.
+  const Encoder& encoder(std::size_t type) const { return *encoders_[type]; }
+  /// Encodes a type's features as a model with these columns does from now on, and sets their
+  /// number in the schema. If the graph does not fit, it throws the `Encoder`'s error.
+  void encode_as(std::size_t type, const std::function<FeatureColumns()>& columns);
+
+  /// Calls `visit(nodes, features)` on the host's first rank, for chunks of the host's own nodes,
+  /// until `is_done` returns true. The features are encoded, and the nodes ascend within each part.
   void read_features(std::size_t type,
-                     const std::function<void(std::span<const NodeId>, MatrixView<float>)>& visit);
+                     const std::function<void(std::span<const NodeId>, MatrixView<float>)>& visit,
+                     const std::function<bool()>& is_done = {});
+  /// Does the same with the rows as they are stored. If `visit` throws a `BadCell`, this adds the
+  /// file and the node to its message.
+  void read_stored(std::size_t type,
+                   const std::function<void(std::span<const NodeId>, const StoredRows&)>& visit,
+                   const std::function<bool()>& is_done = {});
   /// Calls `visit` on the host's first rank for each of the host's own targets, in the same order.
   /// `offsets` must be the relation's; they give each list's length.
   void read_lists(std::size_t relation, const Offsets& offsets, const ListVisitor& visit);
@@ -78,6 +97,9 @@ class GraphFile {
 
   void open(const io::Path& path, bool is_folder);
   void open_parts(const io::Path& folder);
+  void load_columns();
+  /// Reads all ids to find one, so it is only for a message.
+  std::string id_of(std::size_t type, NodeId node) const;
   std::vector<NodeId> nodes_of(const Store& store, std::size_t type) const;
   const comm::HostMemory& load(const std::string& array, const io::ArrayShape& shape);
 
@@ -88,6 +110,9 @@ class GraphFile {
   Placement placement_;
   std::shared_ptr<io::ArrayFileReader> file_;
   std::vector<Store> stores_;
+  // These have an entry for each type on the first rank of a host, and are empty on the others.
+  std::vector<std::shared_ptr<const FeatureColumns>> columns_;
+  std::vector<std::shared_ptr<const Encoder>> encoders_;
   std::map<std::string, comm::HostMemory> shared_;  // The loaded arrays, by name.
   std::vector<comm::HostMemory> arrays_;
 };

@@ -40,13 +40,13 @@ inline constexpr std::uint8_t kNoFlag = 255;
 struct NodeType {
   std::string name;
   std::size_t nodes = 0;
-  std::size_t features = 0;
+  std::size_t features = 0;          ///< How many a model gets, once the columns are encoded.
   std::vector<std::string> classes;  ///< The names of the classes; empty if it has no labels.
   bool multi_label = false;
   std::array<std::size_t, 3> split_sizes{};  ///< The node counts, in the order of `kSplits`.
   /// A digest of the user's node ids, in order. It is empty if the ids are the nodes' numbers.
   std::string ids_digest;
-  /// A digest of the names of the feature columns, in order. It is empty if they had no names.
+  /// A digest of the names of the columns of numbers, in order. It is empty if they had no names.
   std::string columns_digest;
 
   std::size_t size_of(Split split) const { return split_sizes.at(static_cast<int>(split) - 1); }
@@ -104,7 +104,8 @@ std::string edge_array(std::size_t relation, std::string_view name);
 /// Returns whether an array holds features or neighbour lists, which a partition divides among its
 /// parts. All other arrays have only a few bytes for each node.
 inline bool is_bulk_array(std::string_view name) {
-  return name.ends_with("/features") || name.ends_with("/sources");
+  return name.find("/feature") < name.size() || name.find("/text") < name.size() ||
+         name.ends_with("/sources");
 }
 
 }  // namespace rondo::gnn

@@ -1,11 +1,38 @@
 #include "gnn/storage/features.hpp"
 
+#include <algorithm>
+#include <iterator>
+
+#include "comm/collectives.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "gnn/model/models.hpp"
 #include "kernels/elementwise.hpp"
 #include "store/spread_rows.hpp"
 
 namespace rondo::gnn {
+namespace {
+
+/// Returns the share of non-zeros up to which the model's first product is faster without zeros.
+double break_even_density(const Schema& schema, const ModelSpec& spec) {
+  // Such a model multiplies each node's features once, before it sums over neighbours.
+  if (spec.projects_inputs || model_named(spec.name).has(Model::projection)) return 1.0 / 8;
+  // For one feature of a node, the dense method makes an addition for each neighbour, and then
+  // `hidden` products at about four times that rate. The sparse method makes the products for each
+  // neighbour whose value is not zero.
+  const auto nodes = double(schema.total_nodes());
+  const auto edges = double(schema.total_edges());
+  return std::min(1 / double(spec.hidden) + nodes / (4 * (nodes + edges)), 1.0 / 16);
+}
+
+void append_row(const kernels::NonZeros& from, std::size_t row, kernels::NonZeros& to) {
+  const Range entries{from.starts[row], from.starts[row + 1]};
+  std::ranges::copy(entries.of(std::span(from.columns)), std::back_inserter(to.columns));
+  std::ranges::copy(entries.of(std::span(from.values)), std::back_inserter(to.values));
+  to.starts.push_back(to.values.size());
+}
+
+}  // namespace
 
 std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t type,
                                                Precision precision, bool normalizes,
@@ -46,16 +73,41 @@ std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t typ
   return rows;
 }
 
-std::unique_ptr<nn::SparseFeatures> sparse_copy_if_faster(const Tensor& table, const Schema& schema,
-                                                          std::size_t width) {
-  // For one feature of a node, the dense method makes an addition for each neighbour, and then
-  // `width` products at about four times that rate. The sparse method makes the products for each
-  // neighbour whose value is not zero. The two cost the same at this density.
-  const auto nodes = double(schema.total_nodes());
-  const auto edges = double(schema.total_edges());
-  const double break_even = 1 / static_cast<double>(width) + nodes / (4 * (nodes + edges));
+std::unique_ptr<nn::SparseFeatures> load_sparse_features(GraphFile& file, std::size_t type,
+                                                         const ModelSpec& spec,
+                                                         Precision precision) {
+  const NodeType& kind = file.schema().types[type];
+  if (kind.nodes == 0) return nullptr;
+  const double limit = break_even_density(file.schema(), spec) * double(kind.nodes * kind.features);
+  kernels::NonZeros in_file_order;
+  kernels::NonZeros chunk;
+  std::vector<NodeId> order;
+  Buffer<std::byte> storage;
+  bool is_dense = false;
+  const auto compress = [&](std::span<const NodeId> nodes, MatrixView<float> values) {
+    if (spec.normalizes_features) kernels::normalize_rows(values);
+    Tensor rounded = Tensor::of(values);
+    if (precision != Precision::fp32) {
+      rounded = tensor_in(storage, precision, values.rows, values.columns);
+      kernels::convert(Tensor::of(values), rounded);
+    }
+    is_dense = !chunk.assign(rounded, 1) ||
+               double(in_file_order.values.size() + chunk.values.size()) > limit;
+    for (std::size_t i = 0; i < nodes.size() && !is_dense; ++i) append_row(chunk, i, in_file_order);
+    order.insert(order.end(), nodes.begin(), nodes.end());
+  };
+  file.read_features(type, compress, [&] { return is_dense; });
+  if (comm::max(file.cluster().world, is_dense ? 1 : 0) > 0) return nullptr;
+
   auto sparse = std::make_unique<nn::SparseFeatures>();
-  return sparse->table.assign(table, std::min(break_even, 1.0 / 16)) ? std::move(sparse) : nullptr;
+  kernels::NonZeros& table = sparse->table;
+  std::vector<NodeId> places(order.size());
+  for (NodeId place = 0; place < order.size(); ++place) places[order[place]] = place;
+  for (const NodeId place : places) append_row(in_file_order, place, table);
+  comm::broadcast_all(file.cluster().host, table.starts);
+  comm::broadcast_all(file.cluster().host, table.columns);
+  comm::broadcast_all(file.cluster().host, table.values);
+  return sparse;
 }
 
 }  // namespace rondo::gnn

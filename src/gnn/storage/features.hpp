@@ -1,7 +1,8 @@
 // Loads node features from the graph file into the kind of `RowStore` that the partition and the
-// memory plan call for.
+// memory plan call for, or into a sparse matrix.
 #pragma once
 
+#include "gnn/model/model_spec.hpp"
 #include "gnn/storage/storage.hpp"
 #include "nn/graph/node_value.hpp"
 
@@ -18,8 +19,24 @@ inline auto owners_in(const Placement& placement, std::size_t type) {
   return [&placement, type](NodeId node) { return placement.rank_of(type, node); };
 }
 
-/// Returns a sparse copy of `table` if a layer of this width is faster on that, and otherwise null.
-std::unique_ptr<nn::SparseFeatures> sparse_copy_if_faster(const Tensor& table, const Schema& schema,
-                                                          std::size_t width);
+/// Collective. Returns a type's features without their zeros, as each rank's own copy, if the model
+/// is faster on those. Otherwise it returns null. The host must hold all nodes.
+std::unique_ptr<nn::SparseFeatures> load_sparse_features(GraphFile& file, std::size_t type,
+                                                         const ModelSpec& spec,
+                                                         Precision precision);
+
+/// The store of features that exist only in sparse form. A gather gives the rows' places in that,
+/// and a table that has a shape but no values.
+class SparseRows final : public store::RowStore {
+ public:
+  explicit SparseRows(const store::RowsShape& shape) : shape_(shape) {}
+
+  IndexedRows gather(std::span<const RowId> ids) override {
+    return {shape_.at(nullptr, shape_.rows), ids.data(), ids.size()};
+  }
+
+ private:
+  store::RowsShape shape_;
+};
 
 }  // namespace rondo::gnn

@@ -4,6 +4,7 @@
 #include "comm/memory_limit.hpp"
 #include "core/log.hpp"
 #include "gnn/graph/disk_lists.hpp"
+#include "gnn/graph/features/encoder.hpp"
 #include "gnn/sample/remote_sampler.hpp"
 #include "io/array_extent.hpp"
 #include "store/host_rows.hpp"
@@ -76,8 +77,9 @@ std::unique_ptr<store::LocalRows> Storage::features_in_place(std::size_t type,
     file = tier_->disk.open_in_place(file_.name());
     const std::optional<io::Extent> extent =
         io::find_array_extent(file_.name(), file_.digest(), node_array(type, "features"));
+    const bool is_encoded = !cluster_.host.is_root() || file_.encoder(type).is_identity();
     // Direct reads take whole sectors, so the file must not end inside the features' last one.
-    if (file && extent && extent->size == shape.bytes() &&
+    if (file && is_encoded && extent && extent->size == shape.bytes() &&
         round_up(extent->offset + extent->size, tier_->disk.sector()) <= file->direct.size()) {
       file->start = extent->offset;
     } else {

@@ -55,7 +55,8 @@ class Storage {
   std::unique_ptr<store::LocalRows> make_rows(const store::RowsShape& shape, bool is_on_disk,
                                               std::string_view purpose);
   /// Returns a store that reads a type's features straight from the graph file, for a disk without
-  /// space for a copy. Returns null unless the file has them in this `shape`, and is on the same
+  /// space for a copy. Returns null unless the file has them dense, in this `shape` and with no
+  /// need for encoding, and is on the same
   /// file system as the scratch folder.
   std::unique_ptr<store::LocalRows> features_in_place(std::size_t type,
                                                       const store::RowsShape& shape);

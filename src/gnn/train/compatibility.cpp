@@ -1,71 +1,101 @@
-// Checks that a stored model can predict on a graph, by comparing the schema that it was trained on
-// with the graph's.
+#include "gnn/train/compatibility.hpp"
+
+#include <algorithm>
+
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "gnn/train/graph_model.hpp"
+#include "gnn/graph/features/drift.hpp"
+#include "gnn/graph/features/encoder.hpp"
 
 namespace rondo::gnn {
 namespace {
 
-std::string type_names(const Schema& schema) {
-  return fmt::format("{}", schema.per_type([&](auto type) { return schema.types[type].name; }));
+std::vector<std::string> type_names(const Schema& schema) {
+  return schema.per_type([&](std::size_t type) { return quote(schema.types[type].name); });
 }
 
-std::string relation_names(const Schema& schema) {
+std::vector<std::string> relation_names(const Schema& schema) {
   std::vector<std::string> names;
   for (const Relation& relation : schema.relations) names.push_back(schema.full_name(relation));
-  return fmt::format("{}", names);
+  return names;
 }
 
-/// Describes the first difference that matters, or returns empty text if there is none.
-std::string find_mismatch(const Schema& trained, const Schema& given) {
+/// Says how the graph's names differ from the model's, or returns empty text if they do not.
+std::string compare_names(std::string_view what, const std::vector<std::string>& trained,
+                          const std::vector<std::string>& given) {
+  if (trained == given) return "";
+  const auto without = [](std::vector<std::string> names, const std::vector<std::string>& others) {
+    std::erase_if(names,
+                  [&](const std::string& name) { return std::ranges::count(others, name) > 0; });
+    return fmt::to_string(fmt::join(names, ", "));
+  };
+  const std::string missing = without(trained, given);
+  const std::string extra = without(given, trained);
+  if (missing.empty()) return fmt::format("the model does not know its {} {}", what, extra);
+  if (!extra.empty())
+    return fmt::format("it lacks the {} {}, and has {} instead", what, missing, extra);
+  return fmt::format(
+      "it lacks the {} {}; if there is none this time, import it from a table with only its header",
+      what, missing);
+}
+
+std::string compare_structure(const Schema& trained, const Schema& given) {
   // With one node type and one relation, their names do not matter.
-  if (!trained.is_homogeneous() || !given.is_homogeneous()) {
-    if (type_names(trained) != type_names(given)) {
-      return fmt::format("its node types are {}, not {}", type_names(given), type_names(trained));
-    }
-    if (relation_names(trained) != relation_names(given)) {
-      return fmt::format("its relations are {}, not {}", relation_names(given),
-                         relation_names(trained));
-    }
-  }
-  for (std::size_t index = 0; index < trained.types.size(); ++index) {
-    const NodeType& was = trained.types[index];
-    const NodeType& is = given.types[index];
-    if (is.features != was.features) {
-      return fmt::format("type {} has {}, not {}", quote(is.name), count_of(is.features, "feature"),
-                         was.features);
-    }
-    if (was.features == 0 && (is.nodes != was.nodes || is.ids_digest != was.ids_digest)) {
-      return fmt::format(
-          "type {} has other nodes, or another order, than it learned embeddings for",
-          quote(is.name));
-    }
-    if (!is.columns_digest.empty() && !was.columns_digest.empty() &&
-        is.columns_digest != was.columns_digest) {
-      return fmt::format("the feature columns of type {} have other names, or another order",
-                         quote(is.name));
-    }
-  }
-  return "";
+  if (trained.is_homogeneous() && given.is_homogeneous()) return "";
+  if (std::string types = compare_names("node type", type_names(trained), type_names(given));
+      !types.empty())
+    return types;
+  return compare_names("relation", relation_names(trained), relation_names(given));
+}
+
+/// Collective. Its errors are words to follow the name of the type.
+void match_features(const NodeType& trained, const FeatureColumns& columns, GraphFile& file,
+                    std::size_t type) {
+  const std::string& digest = file.schema().types[type].columns_digest;
+  file.encode_as(type, [&] { return columns; });
+  comm::on_each_host(file.cluster(), [&] {
+    const bool go_by_name = columns.has_names() && file.columns(type).has_names();
+    if (go_by_name || digest.empty() || trained.columns_digest.empty() ||
+        digest == trained.columns_digest)
+      return;
+    throw bad_input("has feature columns with other names, or in another order");
+  });
 }
 
 }  // namespace
 
-void require_compatible(const Schema& trained, const std::string& model_name,
-                        const GraphFile& file) {
+std::string input_array(std::size_t type, std::string_view name) {
+  return fmt::format("inputs/type{}/{}", type, name);
+}
+
+Schema match_to_model(io::ArraySource& model, GraphFile& file) {
+  Schema trained = Schema::load(model);
+  const std::string misfit =
+      fmt::format("{}: does not fit the model {}", file.name(), model.origin());
   if (trained.undirected != file.schema().undirected) {
-    throw bad_input(
-        "{}: does not fit the model {}, which was trained {} reverse edges; import the graph with "
-        "{}",
-        file.name(), model_name, trained.undirected ? "with" : "without",
-        trained.undirected ? "--undirected" : "--directed");
+    throw bad_input("{}, which was trained {} reverse edges; import the graph with {}", misfit,
+                    trained.undirected ? "with" : "without",
+                    trained.undirected ? "--undirected" : "--directed");
   }
-  if (const std::string mismatch = find_mismatch(trained, file.schema()); !mismatch.empty()) {
-    throw bad_input("{}: does not fit the model {}: {}", file.name(), model_name, mismatch);
+  if (const std::string difference = compare_structure(trained, file.schema()); !difference.empty())
+    throw bad_input("{}: {}", misfit, difference);
+
+  for (std::size_t type = 0; type < trained.types.size(); ++type) {
+    const FeatureColumns columns =
+        FeatureColumns::load(model, input_array(type, "columns"), trained.types[type].features);
+    try {
+      match_features(trained.types[type], columns, file, type);
+    } catch (const Error& error) {
+      if (error.code() != ExitCode::bad_input) throw;
+      throw bad_input("{}: type {} {}", misfit, quote(file.schema().types[type].name),
+                      error.what());
+    }
+    warn_of_drift(columns, file, type);
+    trained.types[type].nodes = file.schema().types[type].nodes;
   }
+  return trained;
 }
 
 }  // namespace rondo::gnn

@@ -2,19 +2,42 @@
 
 #include <nlohmann/json.hpp>
 
+#include "comm/collectives.hpp"
 #include "core/log.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
+#include "gnn/graph/features/encoder.hpp"
 #include "gnn/storage/features.hpp"
+#include "gnn/train/compatibility.hpp"
+#include "gnn/train/embedding_ids.hpp"
 
 namespace rondo::gnn {
+namespace {
+
+/// Collective. Returns the graph's schema. With --normalize-features, which is defined on the
+/// numbers that the user gave, it first takes the scales out of the graph's encodings.
+Schema prepare_features(GraphFile& file, const ModelSpec& spec) {
+  for (std::size_t type = 0; spec.normalizes_features && type < file.schema().types.size();
+       ++type) {
+    file.encode_as(type, [&] {
+      FeatureColumns columns = file.columns(type);
+      for (FeatureColumn& column : columns.all) {
+        if (column.encoding.kind == FeatureKind::numbers) column.encoding.scales.clear();
+      }
+      return columns;
+    });
+  }
+  return file.schema();
+}
+
+}  // namespace
 
 GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
                        const TrainingSetup& training)
     : storage_(storage),
       cluster_(storage.file().cluster()),
       spec_(std::move(spec)),
-      schema_(storage.file().schema()),
+      schema_(prepare_features(storage.file(), spec_)),
       network_(precision),
       builder_(network_, schema_.types.size(), training.has_halos),
       endpoints_(build_model(builder_, spec_, training.dropouts, schema_, [&](std::size_t type) {
@@ -39,18 +62,24 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
                              [&](std::size_t type) { return find_sparse(type); })) {
   network_.load(source);
   open_stores(std::nullopt, {}, {});
-  load_embeddings(source);
   log_shape();
+  for (Embedding& embedding : embeddings_)
+    load_embeddings_by_id(source, schema_.types[embedding.type], storage_.file(), embedding.type,
+                          *embedding.table);
 }
 
 std::unique_ptr<nn::SparseFeatures> GraphModel::find_sparse(std::size_t type) {
   // Each rank makes its own sparse copy, which needs the whole table in memory.
-  const GraphFile& file = storage_.file();
+  GraphFile& file = storage_.file();
   if (schema_.types[type].features == 0 || storage_.budget() || file.placement().is_spread)
     return nullptr;
-  stores_[type] =
-      load_features(storage_, type, network_.precision(), spec_.normalizes_features, {});
-  return sparse_copy_if_faster(stores_[type]->gather({}).table, file.schema(), spec_.hidden);
+  auto sparse = load_sparse_features(file, type, spec_, network_.precision());
+  const NodeType& kind = file.schema().types[type];
+  if (sparse) {
+    stores_[type] = std::make_unique<SparseRows>(
+        store::RowsShape{kind.nodes, kind.features, network_.precision()});
+  }
+  return sparse;
 }
 
 void GraphModel::open_stores(std::optional<kernels::Optimizer> optimizer,
@@ -65,8 +94,8 @@ void GraphModel::open_stores(std::optional<kernels::Optimizer> optimizer,
     }
     auto table = std::make_unique<store::ShardedTable>(
         cluster_.world,
-        store::TableShape{fmt::format("embedding/type{}", type), schema_.types[type].nodes,
-                          spec_.embedding_size},
+        store::TableShape{fmt::format("embedding/type{}", type),
+                          storage_.file().schema().types[type].nodes, spec_.embedding_size},
         optimizer, updates);
     embeddings_.push_back({type, table.get()});
     stores_[type] = std::move(table);
@@ -146,6 +175,13 @@ void GraphModel::save(io::ArraySink& sink) {
   spec_.save(sink);
   sink.metadata()["graph"] = schema_.to_json();
   for (Embedding& embedding : embeddings_) embedding.table->save(sink);
+  // Only the first rank's arrays are stored.
+  comm::on_root(cluster_.world, [&] {
+    const GraphFile& file = storage_.file();
+    for (std::size_t type = 0; type < schema_.types.size(); ++type)
+      file.encoder(type).columns().save(sink, input_array(type, "columns"));
+    for (const Embedding& embedding : embeddings_) save_embedding_ids(file, embedding.type, sink);
+  });
 }
 
 void GraphModel::load_embeddings(io::ArraySource& source) {

@@ -30,7 +30,7 @@ class GraphModel {
  public:
   /// Builds a model with new weights, for training.
   GraphModel(Storage& storage, ModelSpec spec, Precision precision, const TrainingSetup& training);
-  /// Loads a stored model, for prediction. It must have passed `require_compatible`.
+  /// Loads a stored model, for prediction. The graph must have passed `match_to_model`.
   GraphModel(Storage& storage, io::ArraySource& source, Precision precision);
 
   const comm::Cluster& cluster() const { return cluster_; }
@@ -70,6 +70,7 @@ class GraphModel {
 
   /// Saves everything except the network's weights, which the synchronizer saves.
   void save(io::ArraySink& sink);
+  /// Loads the embeddings of a checkpoint that was trained on this graph.
   void load_embeddings(io::ArraySource& source);
 
  private:
@@ -96,9 +97,5 @@ class GraphModel {
   std::vector<Embedding> embeddings_;
   std::vector<sync::RowGradients> row_gradients_;
 };
-
-/// Throws unless a model that was trained on one graph can predict on the other.
-void require_compatible(const Schema& trained, const std::string& model_name,
-                        const GraphFile& file);
 
 }  // namespace rondo::gnn

@@ -11,6 +11,7 @@
 #include "gnn/graph/import/import.hpp"
 #include "gnn/storage/memory_plan.hpp"
 #include "gnn/train/commands.hpp"
+#include "gnn/train/compatibility.hpp"
 #include "gnn/train/infer_output.hpp"
 #include "gnn/train/layerwise.hpp"
 #include "gnn/train/precision.hpp"
@@ -52,8 +53,7 @@ struct LoadedModel {
   GraphModel load(io::ArraySource& source, const ScoreOptions& options, const InferOptions* printed,
                   std::optional<Split> unseen) {
     const ModelSpec spec = ModelSpec::load(source);
-    const Schema schema = Schema::load(source);
-    require_compatible(schema, source.origin(), file);
+    const Schema schema = match_to_model(source, file);
     if (unseen) left_out = leave_out_training_nodes(source, file, *unseen);
     const Precision precision = choose_precision(file, options.precision);
     graph = storage.load_graph();

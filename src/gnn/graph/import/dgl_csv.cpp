@@ -119,7 +119,7 @@ class DglReader {
     columns.id = entry["node_id_field"].as<std::string>("node_id");
     if (const auto graph_id = require_one_graph(entry, table)) columns.ignored.push_back(*graph_id);
     origins_.try_emplace(&nodes, table, table.require(columns.id, "node_id_field"));
-    read_node_table(table, options_, columns, Dialect::dgl, nodes);
+    read_node_table(table, columns, Dialect::dgl, nodes);
   }
 
   void read_edges(const YAML::Node& entry) {

@@ -44,7 +44,7 @@ NodeDraft& GraphBuilder::add_type(std::string_view name, const std::string& plac
   if (std::ranges::any_of(types, [&](const NodeDraft& other) { return other.type.name == name; })) {
     throw bad_input("{}: node type {} is declared twice", place, quote(name));
   }
-  return types.emplace_back(NodeDraft{{.name = std::string(name)}, io::Spool<float>(scratch_dir)});
+  return types.emplace_back(NodeDraft{{.name = std::string(name)}, FeatureDraft(scratch_dir)});
 }
 
 NodeDraft& GraphBuilder::find_type(std::string_view name, const std::string& place) {

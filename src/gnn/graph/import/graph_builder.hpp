@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "core/memory_budget.hpp"
+#include "gnn/graph/import/feature_draft.hpp"
 #include "gnn/graph/import/import.hpp"
 #include "io/spool.hpp"
 
@@ -17,7 +18,7 @@ using Place = std::function<std::string()>;
 
 struct NodeDraft {
   NodeType type;
-  io::Spool<float> features;
+  FeatureDraft features;
   std::optional<NameIndex> ids{};  ///< Absent if the ids are the nodes' numbers.
   // One class for each node, or with several labels a flag for each node and class, as in `Labels`.
   std::vector<std::uint32_t> classes{};

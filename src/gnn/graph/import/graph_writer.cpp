@@ -1,5 +1,5 @@
-// Stores a builder as a graph file (docs/formats.md), after drawing a split if it has none, and
-// reports what the graph holds.
+// Stores a builder as a graph file (docs/formats.md), after drawing a split if it has none and
+// choosing the features' encodings, and reports what the graph holds.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -13,6 +13,7 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/import/edge_sorter.hpp"
+#include "gnn/graph/import/encodings.hpp"
 #include "gnn/graph/split.hpp"
 #include "io/array_file.hpp"
 
@@ -82,6 +83,12 @@ void complete_split(GraphBuilder& builder, const WriteOptions& options) {
       options.split.empty() ? std::vector{0.6, 0.2, 0.2} : options.split;
   std::size_t training = 0;
   for (NodeDraft& nodes : builder.types) {
+    if (is_given && nodes.split.empty() && nodes.type.has_labels()) {
+      log::warning(
+          "type {} has labels but is not in the given split, so no model learns them; --split "
+          "draws one for all types",
+          quote(nodes.type.name));
+    }
     nodes.split.resize(nodes.type.nodes);
     if (!is_given && nodes.type.has_labels()) {
       split_labelled_nodes(nodes, sizes, Random(options.seed).fork("split"));
@@ -153,10 +160,7 @@ class GraphWriter {
   void write_nodes(std::size_t index) {
     const NodeDraft& nodes = *types_[index].nodes;
     NodeType& type = schema_.types.emplace_back(nodes.type);
-    if (type.features > 0) {
-      write_spool(node_array(index, "features"), nodes.features,
-                  {io::ElementType::float32, {type.nodes, type.features}});
-    }
+    nodes.features.write(file_, index);
     if (type.multi_label) {
       file_.write(node_array(index, "labels"), std::span(nodes.flags),
                   {type.nodes, type.classes.size()});
@@ -285,6 +289,7 @@ void check_output(const WriteOptions& options) {
 
 std::string write_graph(GraphBuilder& builder, const WriteOptions& options) {
   complete_split(builder, options);
+  for (NodeDraft& nodes : builder.types) choose_encodings(nodes, builder.types.size() > 1);
   return GraphWriter(builder, options).write();
 }
 

@@ -1,15 +1,15 @@
-// Reads a node table row by row. Features go straight to a scratch file, while ids, labels and the
-// split stay in memory.
+// Reads a node table row by row. Feature cells go straight to scratch files, while ids, labels and
+// the split stay in memory.
 #include <algorithm>
-#include <cmath>
+#include <map>
 
-#include <fmt/ranges.h>
-
-#include "core/hash.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "gnn/graph/import/feature_cells.hpp"
 #include "gnn/graph/import/label_reader.hpp"
 #include "gnn/graph/import/tables.hpp"
+#include "gnn/graph/import/total_row.hpp"
+#include "table/cells/tokens.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -18,7 +18,8 @@ namespace {
 bool ends_in_text(const table::Source::Info& info) {
   for (const std::vector<std::string>& row : info.preview) {
     const std::string& cell = row.back();
-    if (!cell.empty() && !cell.starts_with('[')) return !io::is_number(cell, info.decimal_mark);
+    if (!cell.empty() && !cell.starts_with('['))
+      return !io::is_number(cell, info.mark_of(row.size() - 1));
   }
   return false;
 }
@@ -31,7 +32,6 @@ struct NodeLayout {
   std::vector<std::size_t> labels;
   std::optional<std::size_t> split;
   std::array<std::optional<std::size_t>, 3> masks;  ///< In the order of `kSplits`.
-  std::optional<std::size_t> graph_id;
   std::vector<std::size_t> features;
 
  private:
@@ -40,19 +40,12 @@ struct NodeLayout {
 };
 
 NodeLayout::NodeLayout(const Table& table, const NodeColumns& wanted, Dialect dialect) {
-  if (!wanted.id.empty()) {
-    id = table.require(wanted.id, dialect == Dialect::dgl ? "node_id_field" : "--id-column");
-  } else if (const auto named = table.find({"id", "node_id"})) {
-    id = *named;
-  } else if (table.has_names()) {
-    throw table.error("no column is called id; name the one with --id-column");
-  }
+  id = table.require(wanted.id, dialect == Dialect::dgl ? "node_id_field" : "--id-column");
   find_labels(table, wanted);
   split =
       wanted.split.empty() ? table.find({"split"}) : table.require(wanted.split, "--split-column");
   masks = {table.find({"train_mask"}), table.find({"val_mask", "valid_mask"}),
            table.find({"test_mask"})};
-  if (dialect == Dialect::dgl) graph_id = table.find({"graph_id"});
   find_features(table, wanted, dialect);
 }
 
@@ -84,7 +77,7 @@ void NodeLayout::find_features(const Table& table, const NodeColumns& wanted, Di
   }
   is_taken[id] = true;
   for (const std::size_t column : labels) is_taken[column] = true;
-  for (const auto& role : {split, masks[0], masks[1], masks[2], graph_id}) {
+  for (const auto& role : {split, masks[0], masks[1], masks[2]}) {
     if (role) is_taken[*role] = true;
   }
   if (wanted.features == std::vector<std::string>{"none"}) return;
@@ -105,8 +98,11 @@ void NodeLayout::find_features(const Table& table, const NodeColumns& wanted, Di
     if (is_taken[column]) continue;
     // Even when another column is the label, one of this name would give the answer away.
     const bool is_label = table.key(column) == "label" || table.key(column) == "labels";
-    if (table.is_unnamed(column) || is_label || (takes_only_feat && !is_feat(column))) {
-      log::info("{} is left out; see --feature-columns", table.describe(column));
+    const auto is_this = [&](const std::string& name) { return table.find_given(name) == column; };
+    if ((table.is_unnamed(column) || is_label || (takes_only_feat && !is_feat(column))) &&
+        std::ranges::none_of(wanted.kept, is_this)) {
+      log::info("{}: {} is left out; --keep-columns keeps it", table.name(),
+                table.describe(column));
     } else {
       features.push_back(column);
     }
@@ -117,23 +113,24 @@ class NodeTableReader {
  public:
   NodeTableReader(Table& table, const NodeColumns& wanted, Dialect dialect, NodeDraft& nodes)
       : table_(table),
-        dialect_(dialect),
         nodes_(nodes),
         ids_(nodes.ids.emplace()),
         layout_(table, wanted, dialect),
         place_([&table] { return table.place(); }),
-        labels_(table, layout_.labels, wanted, dialect) {}
+        labels_(table, layout_.labels, wanted, dialect),
+        features_(table, layout_.features, wanted, dialect, nodes) {}
 
   void read(bool reads_split) && {
     while (table_.next()) {
       const NodeId node = read_id();
-      read_features();
+      features_.read();
       const bool has_label = labels_.read();
       if (reads_split) read_split(node, has_label);
     }
     nodes_.set_count(ids_.size(), table_.name());
+    std::move(features_).finish();
+    check_for_totals();
     std::move(labels_).finish(nodes_);
-    name_features();
   }
 
  private:
@@ -148,81 +145,28 @@ class NodeTableReader {
     if (id.empty()) throw cell_error(layout_.id, "the id is empty");
     const std::size_t count = ids_.size();
     if (count == kMaxNodes) nodes_.set_count(count + 1, table_.place());
-    if (ids_.add(id) != count) throw table_.error("node {} is listed twice", quote(id));
-    if (layout_.graph_id) {
-      if (count == 0) graph_id_ = cell(*layout_.graph_id);
-      if (graph_id_ != cell(*layout_.graph_id)) {
-        throw table_.error("there are several graphs, and Rondo takes one");
-      }
-    }
-    return static_cast<NodeId>(count);
-  }
-
-  bool is_vector(std::string_view text) const {
-    return text.starts_with('[') ||
-           (dialect_ == Dialect::dgl && text.find(',') != std::string_view::npos);
-  }
-
-  /// Returns 1 or 0 if text that is no number is "true" or "false", and otherwise throws.
-  double boolean(std::size_t column, std::string_view text, const io::Number& number) const {
-    const std::string word = to_lower(text);
-    if (word == "true" || word == "false") return word == "true" ? 1 : 0;
-    const bool is_feature = std::ranges::count(layout_.features, column) > 0;
-    throw cell_error(column, fmt::format("{} {}{}", quote(text), number.problem,
-                                         is_feature ? " (--ignore-columns leaves it out)" : ""));
-  }
-
-  /// Returns the one number in a cell, or NaN if the cell is empty.
-  double scalar(std::size_t column) const {
-    const io::Number number = table_.row().number(column);
-    return number.problem.empty() ? number.value : boolean(column, cell(column), number);
-  }
-
-  /// Appends a cell's numbers to `values_`. A vector is "[1, 2]", or "[1 2]" as NumPy prints it.
-  void append_numbers(std::size_t column) {
-    if (!table_.row().is_text(column) || !is_vector(cell(column))) {
-      if (const double value = scalar(column); !std::isnan(value)) values_.push_back(value);
-      return;
-    }
-    std::string_view text = cell(column);
-    if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-    io::CellSplitter& splitter = text.find(',') != std::string_view::npos ? by_commas_ : by_spaces_;
-    if (const std::string_view problem = splitter.split(text); !problem.empty()) {
-      throw cell_error(column, problem);
-    }
-    for (const std::string_view part : splitter.cells()) {
-      if (part.empty()) throw cell_error(column, "a value of the vector is empty");
-      const io::Number number = io::parse_number(part);
-      values_.push_back(number.problem.empty() ? number.value : boolean(column, part, number));
-    }
-  }
-
-  /// The first row sets how many numbers each column has, which is 0 for a column that is empty
-  /// throughout.
-  void read_features() {
-    values_.clear();
-    if (first_row_.empty()) first_row_ = table_.place();
-    for (std::size_t i = 0; i < layout_.features.size(); ++i) {
-      const std::size_t before = values_.size();
-      append_numbers(layout_.features[i]);
-      const std::size_t width = values_.size() - before;
-      if (widths_.size() == i) widths_.push_back(width);
-      if (width == widths_[i]) continue;
-      if (widths_[i] == 0) {
-        throw bad_input("{}: {} is empty here, but has a value at {}; no feature may be missing",
-                        first_row_, table_.describe(layout_.features[i]), table_.place());
-      }
+    if (ids_.add(id) != count) {
       throw cell_error(
-          layout_.features[i],
-          fmt::format("has {} here, but {} in the first row; no feature may be missing",
-                      count_of(width, "value"), widths_[i]));
+          layout_.id,
+          fmt::format("node {} is listed twice; if this column is not the id, pass --id-column",
+                      quote(id)));
     }
-    if (values_.size() > kMaxFeatures) {
-      throw table_.error("there are more than {}", count_of(kMaxFeatures, "feature"));
+    const auto node = static_cast<NodeId>(count);
+    if (node == 0 || names_a_total(id)) possible_totals_[node] = table_.place();
+    return node;
+  }
+
+  /// A row of sums has a name that says so, or is the first or the last one.
+  void check_for_totals() {
+    if (ids_.size() == 0) return;
+    const auto last = static_cast<NodeId>(ids_.size() - 1);
+    possible_totals_.emplace(last, table_.name() + ": its last row");
+    for (const auto& [node, place] : possible_totals_) {
+      refuse_total(nodes_, node, place);
+      if ((node != 0 && node != last) || !names_a_total(ids_[node])) continue;
+      log::warning("{}: {} is taken for a node; if the row sums up the others, remove it", place,
+                   quote(ids_[node]));
     }
-    nodes_.type.features = values_.size();
-    row_.assign(values_.begin(), values_.end());
-    nodes_.features.append(row_);
   }
 
   Split split_named(std::size_t column) const {
@@ -242,54 +186,27 @@ class NodeTableReader {
     for (std::size_t i = 0; i < kSplits.size(); ++i) {
       const std::optional<std::size_t> column = layout_.masks[i];
       if (!column || cell(*column).empty()) continue;
-      const double flag = scalar(*column);
-      if (flag != 0 && flag != 1) throw cell_error(*column, "a mask is true or false");
-      if (flag == 1) nodes_.assign(node, kSplits[i], has_label, place_);
+      const io::Number number = table_.row().number(*column);
+      const std::optional<bool> flag = table::parse_boolean(
+          number.problem.empty() ? spell_number(number.value) : std::string(cell(*column)));
+      if (!flag) throw cell_error(*column, "a mask is true or false");
+      if (*flag) nodes_.assign(node, kSplits[i], has_label, place_);
     }
-  }
-
-  void name_features() {
-    constexpr std::size_t most_shown = 12;
-    Digest digest;
-    std::vector<std::string> shown;
-    for (std::size_t i = 0; i < widths_.size(); ++i) {
-      const std::size_t column = layout_.features[i];
-      if (widths_[i] == 0) {
-        log::info("{} is empty, and left out", table_.describe(column));
-        continue;
-      }
-      digest.add(table_.key(column) + '\n');
-      if (table_.has_names()) shown.push_back(quote(table_.info().column_names[column]));
-    }
-    if (shown.empty()) return;
-    nodes_.type.columns_digest = digest.hex();
-    if (shown.size() > most_shown) {
-      shown.erase(shown.begin() + most_shown / 2, shown.end() - most_shown / 2);
-      shown.insert(shown.begin() + most_shown / 2, "...");
-    }
-    log::info("{}: the features are {}", table_.name(), fmt::join(shown, ", "));
   }
 
   Table& table_;
-  Dialect dialect_;
   NodeDraft& nodes_;
   NameIndex& ids_;
   NodeLayout layout_;
   Place place_;
   LabelReader labels_;
-  std::string graph_id_;
-  std::string first_row_;
-  std::vector<std::size_t> widths_;
-  std::vector<double> values_;
-  std::vector<float> row_;
-  io::CellSplitter by_commas_{','};
-  io::CellSplitter by_spaces_{' '};
+  FeatureCells features_;
+  std::map<NodeId, std::string> possible_totals_;  // The places of their rows.
 };
 
 }  // namespace
 
-void read_node_table(Table& table, const ImportOptions& /*options*/, const NodeColumns& columns,
-                     Dialect dialect, NodeDraft& nodes) {
+void read_node_table(Table& table, const NodeColumns& columns, Dialect dialect, NodeDraft& nodes) {
   if (table.width() == 0) throw bad_input("{}: the file holds no node", table.name());
   NodeTableReader(table, columns, dialect, nodes).read(columns.reads_split);
 }

@@ -41,15 +41,15 @@ std::size_t read_features(io::NumberRows& rows, NodeDraft& nodes) {
   std::vector<float> values;
   for (auto row = rows.next(); !row.empty(); row = rows.next(), ++count) {
     values.assign(row.begin(), row.end());
-    const auto bad = std::ranges::find_if_not(values, [](float x) { return std::isfinite(x); });
-    if (bad != values.end()) {
-      const auto column = bad - values.begin();
+    const auto is_infinite = [](float x) { return std::isinf(x); };
+    if (std::ranges::count_if(values, is_infinite) > 0) {
+      const auto column = std::ranges::find_if(values, is_infinite) - values.begin();
       throw rows.error("feature {} of node {} is {}, not a finite float32", column, count,
-                       std::isnan(row[column]) ? "empty or NaN" : fmt::to_string(row[column]));
+                       row[column]);
     }
     nodes.features.append(values);
   }
-  nodes.type.features = values.size();
+  nodes.features.origin = rows.name();
   return count;
 }
 

@@ -20,7 +20,7 @@ void plant_features(NodeDraft& nodes, std::size_t width, float strength, const R
   const Random own = random.fork(nodes.type.name);
   std::vector<float> centre(width);
   std::vector<float> row(width);
-  nodes.type.features = width;
+  nodes.features.origin = nodes.type.name;
   for (std::size_t node = 0; node < nodes.classes.size(); ++node) {
     own.fork("centre")
         .fork(nodes.classes[node])

@@ -197,7 +197,7 @@ class TableGraphReader {
         throw bad_input("--split-column has no effect with lists of nodes");
       columns.reads_split = false;
     }
-    read_node_table(table, options_, columns, Dialect::plain, nodes);
+    read_node_table(table, columns, Dialect::plain, nodes);
     if (!table.has_names() && !options_.node_flags.has_header &&
         starts_with_name(nodes.ids.value())) {
       throw bad_input("{}: the first row may be a node or a header; say so with --nodes-header",

@@ -95,8 +95,7 @@ struct NodeColumns {
   bool reads_split = true;  ///< It is false if the split comes from lists, or is drawn.
 };
 
-void read_node_table(Table& table, const ImportOptions& options, const NodeColumns& columns,
-                     Dialect dialect, NodeDraft& nodes);
+void read_node_table(Table& table, const NodeColumns& columns, Dialect dialect, NodeDraft& nodes);
 
 /// Reads the tables and lists that the options name into the builder.
 void read_tables(const ImportOptions& options, GraphBuilder& builder);

@@ -1,8 +1,11 @@
 #include "gnn/graph/partition/folder.hpp"
 
 #include <deque>
+#include <numeric>
 
 #include <nlohmann/json.hpp>
+
+#include "gnn/graph/features/columns.hpp"
 
 namespace rondo::gnn {
 
@@ -70,23 +73,59 @@ class ArraySplitter {
   std::vector<std::vector<std::byte>> buffers_;
 };
 
+/// Divides an array among a group of parts. Node i has `lengths[i]` of its rows, or one if there
+/// are no lengths.
+void split_node_array(io::ArraySource& source, const std::string& name,
+                      std::span<const std::uint32_t> lengths, std::span<const PartId> parts,
+                      PartFiles& files, Range group) {
+  const io::ArrayShape& shape = source.shape_of(name);
+  const auto length = [&](std::size_t node) {
+    return lengths.empty() ? 1 : std::size_t{lengths[node]};
+  };
+  std::vector<std::size_t> rows(kMaxParts);
+  for (std::size_t node = 0; node < parts.size(); ++node) rows[parts[node]] += length(node);
+  if (std::reduce(rows.begin(), rows.end()) != shape.rows()) throw impossible_value(source, name);
+
+  ArraySplitter array(files, group, name, shape, rows);
+  std::size_t begun = 0;       // This many nodes have been started.
+  std::size_t bytes_left = 0;  // The last of them lacks these.
+  source.for_each_chunk(name, [&](std::size_t, std::span<const std::byte> bytes) {
+    while (!bytes.empty()) {
+      while (bytes_left == 0) bytes_left = length(begun++) * shape.row_bytes();
+      const std::size_t count = std::min(bytes_left, bytes.size());
+      array.append(parts[begun - 1], bytes.first(count));
+      bytes = bytes.subspan(count);
+      bytes_left -= count;
+    }
+  });
+  array.finish();
+}
+
+void split_features(GraphFile& file, std::size_t type, std::span<const PartId> parts,
+                    PartFiles& files, Range group) {
+  io::ArraySource& source = file.source();
+  const auto split = [&](std::string_view name, std::span<const std::uint32_t> lengths) {
+    split_node_array(source, node_array(type, name), lengths, parts, files, group);
+  };
+  const auto split_ragged = [&](const RaggedArrays& arrays) {
+    split(arrays.lengths, {});
+    const auto lengths = source.read_vector<std::uint32_t>(node_array(type, arrays.lengths));
+    for (const std::string_view name : arrays.elements) split(name, lengths);
+  };
+  const RowLayout layout = file.columns(type).layout();
+  if (has_sparse_features(source, type)) {
+    split_ragged(kSparseArrays);
+  } else if (layout.numbers > 0) {
+    split("features", {});
+  }
+  if (layout.texts > 0) split_ragged(kTextArrays);
+}
+
 /// Writes the features and the neighbour lists of a group of parts, in one pass over the graph.
 void write_parts(GraphFile& file, const Graph& graph, const Placement& placement, PartFiles& files,
                  Range group) {
-  for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
-    const std::size_t width = graph.schema.types[type].features;
-    if (width == 0) continue;
-    const std::span<const PartId> parts = placement.parts[type];
-    std::vector<std::size_t> rows(placement.ranks.size());
-    for (const PartId part : parts) ++rows[part];
-    ArraySplitter array(files, group, node_array(type, "features"),
-                        {io::ElementType::float32, {0, width}}, rows);
-    file.read_features(type, [&](std::span<const NodeId> nodes, MatrixView<float> features) {
-      for (std::size_t i = 0; i < nodes.size(); ++i)
-        array.append(parts[nodes[i]], std::as_bytes(std::span(features.row(i), width)));
-    });
-    array.finish();
-  }
+  for (std::size_t type = 0; type < graph.schema.types.size(); ++type)
+    split_features(file, type, placement.parts[type], files, group);
   for (std::size_t r = 0; r < graph.edges.size(); ++r) {
     const std::span<const PartId> parts = placement.parts[graph.schema.relations[r].target];
     std::vector<std::size_t> rows(placement.ranks.size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <functional>
 
@@ -24,6 +25,17 @@ float log1p_of(double x) { return static_cast<float>(std::log1p(x)); }
 
 std::int64_t log_square_of(double x) {
   return static_cast<std::int64_t>(x > 2 ? std::log(x) * std::log(x) : x);
+}
+
+/// Writes a feature for each piece, and returns the end of those.
+float* write_pieces(const NumberEncoding& encoding, double x, float* features) {
+  for (std::size_t i = 1; i < encoding.edges.size(); ++i) {
+    const double low = encoding.edges[i - 1];
+    const double high = encoding.edges[i];
+    const double rise = std::clamp(x, low, high) - std::clamp(encoding.median, low, high);
+    *features++ = static_cast<float>(rise / (high - low));
+  }
+  return features;
 }
 
 /// Returns how many values each bucket should hold, leaving aside the runs of equal values that
@@ -62,12 +74,26 @@ const std::map<std::string, NumberEncoding::Rule>& NumberEncoding::rules() {
   static const std::map<std::string, Rule> names{{"log1p", Rule::log1p},
                                                  {"minmax", Rule::minmax},
                                                  {"log-square", Rule::log_square},
-                                                 {"quantiles", Rule::quantiles}};
+                                                 {"quantiles", Rule::quantiles},
+                                                 {"piecewise", Rule::piecewise}};
   return names;
 }
 
 const std::string& NumberEncoding::name_of(Rule rule) {
   return std::ranges::find(rules(), rule, [](const auto& entry) { return entry.second; })->first;
+}
+
+NumberEncoding NumberEncoding::in_pieces(std::span<const double> sorted, std::size_t pieces) {
+  if (sorted.empty()) return {Rule::piecewise};
+  std::vector<double> edges = quantile_edges(sorted, pieces, 1);
+  edges.insert(edges.begin(), sorted.front() + 0.0);
+  if (edges.back() < sorted.back()) edges.push_back(sorted.back() + 0.0);
+  return {.rule = Rule::piecewise, .edges = edges, .median = sorted[sorted.size() / 2] + 0.0};
+}
+
+std::size_t NumberEncoding::width() const {
+  if (rule == Rule::piecewise) return edges.empty() ? 0 : edges.size() - 1;
+  return has_buckets() ? 0 : 1;
 }
 
 std::optional<std::int64_t> NumberEncoding::bucket_of(double x) const {
@@ -76,6 +102,7 @@ std::optional<std::int64_t> NumberEncoding::bucket_of(double x) const {
     return std::isnan(x) ? 0 : static_cast<std::int64_t>(std::max(x, -0x1p62));
   }
   if (std::isnan(x)) return std::nullopt;
+  if (rule == Rule::piecewise) return std::bit_cast<std::int64_t>(x + 0.0);
   return std::ranges::upper_bound(edges, x) - edges.begin();
 }
 
@@ -90,6 +117,8 @@ void scale_numbers(std::span<const NumberEncoding> encodings, std::span<const do
     } else if (encoding.rule == NumberEncoding::Rule::minmax) {
       const double width = encoding.max > encoding.min ? encoding.max - encoding.min : 1;
       *next++ = std::isnan(x) ? 0.0F : static_cast<float>((x - encoding.min) / width);
+    } else if (encoding.rule == NumberEncoding::Rule::piecewise) {
+      next = write_pieces(encoding, std::isnan(x) ? encoding.median : x, next);
     }
   }
 }

@@ -1,5 +1,5 @@
-// Encodes the values of a numeric column, either by scaling them into dense features or by sorting
-// them into buckets that get embeddings.
+// Encodes the values of a numeric column by scaling them into dense features, by sorting them into
+// buckets that get embeddings, or both.
 #pragma once
 
 #include <cstdint>
@@ -21,13 +21,23 @@ struct NumberEncoding {
     // The number's bucket is the token of a field.
     log_square,  ///< floor(ln(x)²) above 2, and otherwise the whole part. An empty cell is 0.
     quantiles,   ///< How many edges are at most x. An empty cell has no bucket.
+    /// Both. Each piece between two edges gives a dense feature that rises by 1 across it, as in
+    /// the piecewise linear encoding of Gorishniy, Rubachev and Babenko (2022), and is 0 at the
+    /// median and for an empty cell. Each value is also a bucket by itself, so that a frequent one,
+    /// such as a code or a round price, can differ from its neighbours.
+    piecewise,
   };
 
   /// Returns the rules by the names that flags, schema files and transforms use.
   static const std::map<std::string, Rule>& rules();
   static const std::string& name_of(Rule rule);
 
-  bool has_buckets() const { return rule == Rule::log_square || rule == Rule::quantiles; }
+  /// Returns a piecewise encoding of sorted values, with at most `pieces` pieces.
+  static NumberEncoding in_pieces(std::span<const double> sorted, std::size_t pieces);
+
+  bool has_buckets() const { return rule != Rule::log1p && rule != Rule::minmax; }
+  /// Returns the number of dense features that it gives.
+  std::size_t width() const;
   /// Returns the bucket of x, which is NaN for an empty cell. The rule must have buckets.
   std::optional<std::int64_t> bucket_of(double x) const;
 
@@ -35,9 +45,10 @@ struct NumberEncoding {
   double min = 0;
   double max = 1;
   std::vector<double> edges{};  ///< Ascending.
+  double median = 0;
 };
 
-/// Writes the numbers that have no buckets, scaled and in order.
+/// Writes the dense features of all numbers, in order.
 void scale_numbers(std::span<const NumberEncoding> encodings, std::span<const double> numbers,
                    std::span<float> scaled);
 

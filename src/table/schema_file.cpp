@@ -328,12 +328,13 @@ std::string SchemaFile::to_text(const std::map<std::string, std::string>& notes)
       "# For columns that do not say otherwise\n"
       "numeric-encoding = \"{}\"\n"
       "buckets = {}  # For quantiles, at most\n"
-      "min-count = {}  # Rarer tokens share one embedding a column\n\n"
+      "{}  # Rarer tokens share one embedding a column\n\n"
       "# Under a header they go by name, and without one by this order.\n"
       "columns = [\n",
       kExplanation, lines_of(schema.dialect), literal(schema.missing_values),
       literal(schema.missing_numbers), NumberEncoding::name_of(defaults.encoding), defaults.buckets,
-      defaults.min_count);
+      defaults.min_count == 0 ? "# min-count = 2"
+                              : fmt::format("min-count = {}", defaults.min_count));
   const Columns columns = schema.columns();
   std::size_t width = 0;
   for (const Column& column : columns) width = std::max(width, column.name.size());
@@ -345,6 +346,16 @@ std::string SchemaFile::to_text(const std::map<std::string, std::string>& notes)
                                 : fmt::format("  {:{}}  # {}\n", entry, width + 36, note->second);
   }
   return text + "]\n";
+}
+
+std::size_t FitRules::min_count_for(Kind kind, std::size_t rows) const {
+  // A rare number is better told by its size than by an embedding of its own.
+  if (kind == Kind::number && encoding == NumberEncoding::Rule::piecewise)
+    return std::max(min_count, kUsualMinCount);
+  if (min_count > 0) return min_count;
+  if (kind != Kind::token && kind != Kind::bag) return kUsualMinCount;
+  // A small log needs all that its rare tokens can tell, and a large one a table of bounded size.
+  return std::clamp<std::size_t>(rows / 100'000, 2, kUsualMinCount);
 }
 
 const FitRules& SchemaFile::rules_of(const std::string& column) const {

@@ -15,14 +15,19 @@ namespace rondo::table {
 
 inline constexpr std::size_t kMaxSchemaBytes = 1U << 20U;
 inline constexpr std::size_t kMaxMinCount = 1'000'000'000;
+/// The min-count of large logs, of numbers, and of rows in Criteo's form.
+inline constexpr std::size_t kUsualMinCount = 10;
 
 /// How a column is fitted.
 struct FitRules {
-  NumberEncoding::Rule encoding = NumberEncoding::Rule::quantiles;
+  /// Returns `min_count`, or the default for a column of this kind in a log of so many rows.
+  std::size_t min_count_for(Kind kind, std::size_t rows) const;
+
+  NumberEncoding::Rule encoding = NumberEncoding::Rule::piecewise;
   std::size_t buckets = 64;  ///< The most buckets that quantiles may have.
   /// How often a token must occur to get its own embedding, and the least size of a quantile
-  /// bucket.
-  std::size_t min_count = 10;
+  /// bucket. 0 leaves that to the size of the log.
+  std::size_t min_count = 0;
   bool has_max_values = false;  ///< Otherwise a bag is padded to its longest cell.
 };
 

@@ -112,7 +112,10 @@ std::vector<std::string> Transform::field_names() const {
 std::vector<std::string> Transform::number_names() const {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < schema_.numbers.size(); ++i) {
-    if (!encodings_.numbers[i].has_buckets()) names.push_back(schema_.numbers[i]);
+    const NumberEncoding& encoding = encodings_.numbers[i];
+    const std::string& name = schema_.numbers[i];
+    for (std::size_t piece = 0; piece < encoding.width(); ++piece)
+      names.push_back(encoding.has_buckets() ? fmt::format("{}[{}]", name, piece) : name);
   }
   for (const Vector& vector : schema_.vectors) {
     for (std::size_t i = 0; i < vector.length; ++i)
@@ -166,7 +169,8 @@ std::optional<std::size_t> Transform::counterpart(std::size_t field, const Trans
   if (theirs == other.fields_.end()) return std::nullopt;
   if (const NumberEncoding* const own = mine.buckets_in(encodings_)) {
     const NumberEncoding& others = *theirs->buckets_in(other.encodings_);
-    if (own->rule != others.rule || own->edges != others.edges) return std::nullopt;
+    const bool uses_edges = own->rule == NumberEncoding::Rule::quantiles;
+    if (own->rule != others.rule || (uses_edges && own->edges != others.edges)) return std::nullopt;
   }
   return theirs - other.fields_.begin();
 }

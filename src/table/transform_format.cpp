@@ -39,6 +39,8 @@ Json number_json(const NumberEncoding& encoding) {
   Json entry{{"encoding", NumberEncoding::name_of(encoding.rule)}};
   if (encoding.rule == Rule::minmax) entry.update({{"min", encoding.min}, {"max", encoding.max}});
   if (encoding.rule == Rule::quantiles) entry["edges"] = encoding.edges;
+  if (encoding.rule == Rule::piecewise)
+    entry.update({{"edges", encoding.edges}, {"median", encoding.median}});
   return entry;
 }
 
@@ -116,6 +118,10 @@ struct StoredColumns {
     number.rule = NumberEncoding::rules().at(rule);
     if (number.rule == Rule::minmax) number = {Rule::minmax, entry.at("min"), entry.at("max")};
     if (number.rule == Rule::quantiles) entry.at("edges").get_to(number.edges);
+    if (number.rule == Rule::piecewise) {
+      entry.at("edges").get_to(number.edges);
+      number.median = entry.at("median");
+    }
     return !number.has_buckets() || add_token_encoding(entry.at("tokens"));
   }
 
@@ -165,7 +171,11 @@ struct StoredColumns {
     const auto is_sound_vector = [](const VectorEncoding& vector) {
       return !vector.means.empty() && vector.means.size() == vector.deviations.size();
     };
-    return count(Kind::label) == 1 && count(Kind::weight) == (schema.weight.empty() ? 0 : 1) &&
+    const auto has_rising_edges = [](const NumberEncoding& number) {
+      return std::ranges::adjacent_find(number.edges, std::greater_equal()) == number.edges.end();
+    };
+    return std::ranges::all_of(encodings.numbers, has_rising_edges) && count(Kind::label) == 1 &&
+           count(Kind::weight) == (schema.weight.empty() ? 0 : 1) &&
            count(Kind::id) == (schema.id.empty() ? 0 : 1) && token_encodings.size() <= 1 &&
            schema.features() > 0 && std::ranges::all_of(schema.bags, is_sound_bag) &&
            std::ranges::all_of(encodings.vectors, is_sound_vector);

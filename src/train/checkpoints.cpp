@@ -31,6 +31,7 @@ Settings Checkpoints::fixed_settings() const {
 /// Collective. Returns a digest of the validation data of all sites, which may each have their own.
 std::string Checkpoints::validation_digest() {
   std::string digest = task.validation_digest();
+  if (!digest.empty() && options.selects_by_loss) digest += ", by the loss";
   const std::vector<std::uint64_t> hashes = sites.gather(hash_text(digest));
   if (std::ranges::count(hashes, hashes.front()) == std::ssize(hashes)) return digest;
   Digest all;
@@ -67,14 +68,15 @@ void Checkpoints::revalidate_best(Progress& stored) {
   RootReader best(job_, path_of(*stored.best_step));
   task.load(best);
   task.network().reload(best);
-  const nn::Evaluation result = task.validate();
+  const nn::Evaluation result = validate_task();
   stored.best_score = mean_over_sites(result.selection_score());
   stored.best_loss = stored.lowest_loss = mean_over_sites(result.loss);
   log::info(
       "the validation data or its measure has changed; the best pass so far, pass {}, now has {}: "
       "{:.4f}",
-      ceil_div(*stored.best_step, task.steps_per_pass()), result.metric,
-      result.lower_is_better ? -stored.best_score : stored.best_score);
+      ceil_div(*stored.best_step, task.steps_per_pass()),
+      result.selects_by_loss ? "loss" : result.metric,
+      result.selects_by_loss || result.lower_is_better ? -stored.best_score : stored.best_score);
 }
 
 std::optional<Progress> Checkpoints::load_newest(const std::string& digest) {

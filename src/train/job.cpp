@@ -11,6 +11,12 @@
 
 namespace rondo::train {
 
+nn::Evaluation RunParts::validate_task() const {
+  nn::Evaluation result = task.validate();
+  result.selects_by_loss = options.selects_by_loss;
+  return result;
+}
+
 double RunParts::mean_over_sites(double value) const {
   const std::vector<double> values = sites.gather(value);
   double mean = values.front();

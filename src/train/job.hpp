@@ -27,6 +27,8 @@ struct RunParts {
   sync::AcrossSites* across;
   WeightAverage& average;
 
+  /// Collective. Validates the weights that the task holds, on this site's data.
+  nn::Evaluation validate_task() const;
   /// Collective. Returns the mean of a value over the sites, weighted by their examples.
   double mean_over_sites(double value) const;
 };

@@ -219,7 +219,7 @@ class Loop : LoopParts {
   std::optional<nn::Evaluation> try_validate() {
     try {
       const stop::Interruptible validation("during validation");
-      return task.validate();
+      return validate_task();
     } catch (const Error& error) {
       if (error.code() != ExitCode::stopped) throw;
       return std::nullopt;

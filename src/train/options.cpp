@@ -26,6 +26,11 @@ void declare_length(OptionSet& options, Options& training) {
                  "Stop after this step; without --num-passes, make as many passes as that takes");
   options.number("max-seconds", training.max_seconds, {0.001, 1e9},
                  "Save and exit with code 75 after this much wall time, as on SIGUSR1");
+  options
+      .choice("best-by", training.selects_by_loss, {{"score", false}, {"loss", true}},
+              "What chooses the best pass: the validation score, such as the AUC, or the loss")
+      .inherited()
+      .ineffective(without_validation);
   options.toggle("no-eval", training.skips_validation, "Skip validation");
   options
       .number(

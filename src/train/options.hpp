@@ -26,6 +26,7 @@ struct Options {
   std::size_t patience = 0;
   /// Whether passes in which some class is never predicted are exempt from `patience`.
   bool waits_for_all_classes = true;
+  bool selects_by_loss = false;
   bool skips_validation = false;
   double max_seconds = 0;
 

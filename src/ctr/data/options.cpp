@@ -30,12 +30,13 @@ void declare(OptionSet& options, SchemaOptions& schema) {
       .ineffective(has_schema);
   options
       .number("min-count", schema.min_count, {1, table::kMaxMinCount},
-              "A field's tokens that occur less often than this share one embedding")
+              "A field's tokens that occur less often than this share one embedding (default: 2 to "
+              "10, by the number of rows)")
       .ineffective(has_schema);
   options
       .choice("numeric-encoding", schema.number_rule, {rules.begin(), rules.end()},
               "How numbers are scaled or bucketed (default: log1p for Criteo's columns, "
-              "else quantiles)")
+              "else piecewise)")
       .ineffective(has_schema);
 }
 

@@ -42,10 +42,10 @@ table::Encodings unfitted_encodings(const table::SchemaFile& plan) {
   return table::Encodings::unfitted(plan.schema, std::move(numbers));
 }
 
-/// Whether a field's tokens are unknown until its quantiles are fitted.
-bool has_quantiles(const table::Field& field, const table::Encodings& encodings) {
-  const NumberEncoding* const buckets = field.buckets_in(encodings);
-  return buckets != nullptr && buckets->rule == Rule::quantiles;
+/// Returns how many pieces a piecewise column may have. More fit better, but each is a dense
+/// feature of every row, which wide and long logs pay for in time and scratch space.
+std::size_t most_pieces(std::size_t columns, std::size_t rows) {
+  return std::clamp<std::size_t>(1024 / columns, 2, rows < 1'000'000 ? 24 : 8);
 }
 
 /// Returns the mean and the deviation of one of a vector's numbers.
@@ -77,8 +77,10 @@ TransformFitter::TransformFitter(const comm::Communicator& comm, const table::Sc
   const table::Schema& schema = plan.schema;
   for (std::size_t field = schema.tokens.size(); field < fields_.size() - schema.bags.size();
        ++field) {
-    (has_quantiles(fields_[field], encodings_) ? quantile_fields_ : derived_fields_)
-        .push_back(field);
+    const NumberEncoding* const buckets = fields_[field].buckets_in(encodings_);
+    const auto is = [&](Rule rule) { return buckets != nullptr && buckets->rule == rule; };
+    if (is(Rule::quantiles) || is(Rule::piecewise)) quantile_fields_.push_back(field);
+    if (!is(Rule::quantiles)) derived_fields_.push_back(field);
   }
   if (!quantile_fields_.empty()) {
     quantile_rows_ = std::min(kQuantileRows, kQuantileValues / quantile_fields_.size());
@@ -158,10 +160,15 @@ void TransformFitter::fit_quantiles(std::size_t index, TokenCounter::Vocabularie
   const bool is_time = column.kind == Kind::time;
   std::vector<double> sample = merged(&Seen::quantile_samples, index);
   std::ranges::sort(sample);
+  if (!is_time && rules.encoding == Rule::piecewise) {
+    encodings_.numbers[column.slot] =
+        NumberEncoding::in_pieces(sample, most_pieces(encodings_.numbers.size(), rows_));
+    return;
+  }
   const std::size_t sampled = std::min(quantile_rows_, rows_);
   std::vector<double>& edges = (is_time ? encodings_.times : encodings_.numbers)[column.slot].edges;
   edges = table::quantile_edges(sample, is_time ? kTimeBuckets : rules.buckets,
-                                ceil_div(rules.min_count * sampled, rows_));
+                                ceil_div(rules.min_count_for(column.kind, rows_) * sampled, rows_));
 
   // The vocabulary has every bucket, and empty cells get the row for rare tokens. The counts are
   // estimated from the sample.
@@ -214,7 +221,7 @@ table::Transform TransformFitter::finish() && {
   }
   std::vector<std::size_t> min_counts;
   for (const table::Field& field : fields_) {
-    min_counts.push_back(plan_.rules_of(field.column.name).min_count);
+    min_counts.push_back(plan_.rules_of(field.column.name).min_count_for(field.column.kind, rows_));
   }
   TokenCounter::Vocabularies vocabularies = std::move(tokens_).finish(min_counts);
   for (std::size_t i = 0; i < quantile_fields_.size(); ++i) fit_quantiles(i, vocabularies);
@@ -224,7 +231,9 @@ table::Transform TransformFitter::finish() && {
   for (std::size_t field = 0; field < fields_.size(); ++field) {
     counts.push_back(vocabularies.rare_counts[field]);
     std::ranges::copy(vocabularies.counts[field], std::back_inserter(counts));
+    const NumberEncoding* const number = fields_[field].buckets_in(encodings_);
     if (!vocabularies.keys[field].empty() || !fields_[field].suffix().empty()) continue;
+    if (number != nullptr && number->width() > 0) continue;
     log::warning(
         "column {} has no token as frequent as its min-count, so a model learns nothing from it",
         quote(fields_[field].column.name));

@@ -59,7 +59,7 @@ class TransformFitter {
   Extremes merged(std::vector<Extremes> Seen::*member, std::size_t column) const;
   template <class T>
   std::vector<T> merged(std::vector<std::vector<T>> Seen::*member, std::size_t column);
-  /// Sets the edges and the vocabulary of one of `quantile_fields_`.
+  /// Sets the edges of one of `quantile_fields_`, and the vocabulary that follows from them.
   void fit_quantiles(std::size_t index, TokenCounter::Vocabularies& vocabularies);
   /// Fits the encodings of the dense features.
   void fit_scales();
@@ -68,8 +68,8 @@ class TransformFitter {
   const table::SchemaFile& plan_;
   table::Encodings encodings_;
   std::vector<table::Field> fields_;
-  // These divide the fields between the categorical columns' and the bags. The tokens of the second
-  // kind follow from a row alone, and so are counted.
+  // These list fields between the categorical columns' and the bags. The first kind have edges that
+  // come from a sample. The tokens of the second kind follow from a row alone, and so are counted.
   std::vector<std::size_t> quantile_fields_;
   std::vector<std::size_t> derived_fields_;
   std::size_t rows_;

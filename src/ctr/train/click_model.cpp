@@ -32,6 +32,16 @@ void ClickModel::log_shape() const {
             fmt::group_digits(transform.table_rows()), network.table_width(), sizes);
 }
 
+void ClickModel::start_at(double mean_label) {
+  // The parameters are in backward order, so the first single bias is one of the final logit's.
+  const auto bias = std::ranges::find_if(network.parameters(), [](const nn::Parameter* parameter) {
+    return parameter->master.size() == 1 && parameter->name.ends_with("/bias");
+  });
+  if (bias == network.parameters().end()) return;
+  (*bias)->master.front() = static_cast<float>(objective->logit_of(mean_label));
+  network.round_weights();
+}
+
 void ClickModel::adopt_weights(io::ArraySource& source, const table::Transform& stored) {
   const bool has_same_rows = stored.table_rows() == transform.table_rows();
   table.adopt_weights(source, has_same_rows ? std::vector<RowId>() : transform.rows_in(stored));

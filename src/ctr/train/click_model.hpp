@@ -16,6 +16,9 @@ class ClickModel : public DenseModel {
   /// Collective. Loads a stored model, which only predicts.
   ClickModel(const comm::Communicator& comm, io::ArraySource& source, Precision precision);
 
+  /// Sets the output's bias so that a new model predicts about the mean label. With rare clicks,
+  /// the optimiser's small steps would take thousands to get there.
+  void start_at(double mean_label);
   /// Collective. Copies the weights of a stored model with the same operations, for a warm start.
   /// This model's transform must equal or extend `stored`, which is that model's transform.
   void adopt_weights(io::ArraySource& source, const table::Transform& stored);

@@ -17,8 +17,8 @@ std::string identify(const RowCounts& counts) {
   return fmt::format("{} rows with digest {:016x}", counts.rows, counts.digest);
 }
 
-/// Collective. Returns the counts of the whole job's rows. Throws if the sites should have the same
-/// log, but do not.
+}  // namespace
+
 RowCounts count_over_sites(const ClickLog& log, const comm::Sites& sites) {
   const std::vector<RowCounts> by_site = sites.gather(log.counts());
   RowCounts all;
@@ -30,13 +30,17 @@ RowCounts count_over_sites(const ClickLog& log, const comm::Sites& sites) {
         "--per-site-files",
         log.name(), sites.names[site], sites.names.front());
   }
-  return log.is_at_all_sites() ? log.counts() : all;
+  if (log.is_at_all_sites()) all = log.counts();
+  if (all.has_one_class()) {
+    throw bad_input("{}: every label is {}, so there is nothing to learn", log.name(),
+                    all.clicks == 0 ? 0 : 1);
+  }
+  return all;
 }
 
-}  // namespace
-
 ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog* validation,
-                     const OrderOptions& order, const comm::Sites& sites, const RunOrigin& origin)
+                     const OrderOptions& order, const comm::Sites& sites, const RunOrigin& origin,
+                     const TokenDropout& token_dropout)
     : model_(model),
       training_(training),
       validation_(validation),
@@ -47,11 +51,8 @@ ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog
                                               static_cast<double>(all_rows_.rows)),
       skipped_rows_(training.is_at_all_sites() && sites.index > 0 ? 0 : training.counts().bad_rows),
       order_(order),
+      token_dropout_(token_dropout),
       reader_(training, order, &sites) {
-  if (all_rows_.has_one_class()) {
-    throw bad_input("{}: every label is {}, so there is nothing to learn", training.name(),
-                    all_rows_.clicks == 0 ? 0 : 1);
-  }
   if (validation == nullptr) return;
   const RowCounts& counts = validation->counts();
   if (counts.has_one_class()) {
@@ -63,6 +64,7 @@ ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog
 std::size_t ClickTask::load_batch(std::size_t step, PhaseTimer& timer) {
   timer.enter("read");
   reader_.read(step, batch_);
+  token_dropout_.apply(batch_, model_.transform, step);
   timer.enter("gather_rows");
   examples_ = model_.gather(batch_);
   examples_.row_gradients =

@@ -3,6 +3,7 @@
 
 #include "ctr/data/batch_reader.hpp"
 #include "ctr/train/click_model.hpp"
+#include "ctr/train/token_dropout.hpp"
 #include "nn/objectives/evaluator.hpp"
 #include "train/task.hpp"
 
@@ -17,12 +18,17 @@ struct RunOrigin {
   bool holds_rows_out = false;
 };
 
+/// Collective. Returns the counts of the whole job's training rows. Throws if their labels are all
+/// alike, or if the sites should have the same log but do not.
+RowCounts count_over_sites(const ClickLog& log, const comm::Sites& sites);
+
 /// Gives the loop the batches, the loss and the checkpoint state of a click model.
 class ClickTask final : public train::Task {
  public:
   /// Collective. The model and the logs must outlive the task. `validation` may be null.
   ClickTask(ClickModel& model, const ClickLog& training, const ClickLog* validation,
-            const OrderOptions& order, const comm::Sites& sites, const RunOrigin& origin);
+            const OrderOptions& order, const comm::Sites& sites, const RunOrigin& origin,
+            const TokenDropout& token_dropout = {});
 
   /// Returns the fraction of the job's examples that this site trains on.
   double share() const { return share_; }
@@ -55,6 +61,7 @@ class ClickTask final : public train::Task {
   double share_;
   std::size_t skipped_rows_;
   OrderOptions order_;
+  TokenDropout token_dropout_;
   BatchReader reader_;
   Batch batch_;
   nn::Examples examples_;  // This is `batch_` with its embeddings.

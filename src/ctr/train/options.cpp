@@ -96,7 +96,11 @@ void declare_model(OptionSet& options, TrainOptions& training) {
                      "with --model {}", &model.name};
   };
   options.group("Model");
-  options.choice("model", model.name, models(), "The architecture").common().fixed();
+  options
+      .choice("model", model.name, models(),
+              "The architecture (default: deepfm, or dnn for rows in Criteo's form)")
+      .common()
+      .fixed();
   options
       .number("embedding-size", model.embedding_size, {1, nn::kMaxEmbeddingSize},
               "The width of a token's embedding")
@@ -112,6 +116,10 @@ void declare_model(OptionSet& options, TrainOptions& training) {
       .common()
       .fixed()
       .ineffective(lacks(hidden_layers));
+  options
+      .number("token-dropout", training.token_dropout, {0.0, 1e9},
+              "Treat a token that was seen n times as unknown, with probability X / (X + n)")
+      .fixed();
   options.toggle("batch-norm", model.batch_norm, "Add batch normalisation to each hidden layer")
       .fixed()
       .ineffective(lacks(hidden_layers));

@@ -6,6 +6,7 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "ctr/train/click_task.hpp"
+#include "ctr/train/recipe.hpp"
 #include "ctr/train/training_data.hpp"
 #include "train/model_files.hpp"
 #include "train/precision.hpp"
@@ -76,11 +77,18 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   std::optional<WarmStart> start;
   if (!options.warm_start_path.empty())
     options.model = start.emplace(cluster.world, options, declared).model.spec.options;
+  TrainingData data =
+      prepare_data(job, options, declared, start ? &start->model.transform : nullptr);
+  const RowCounts all_rows = count_over_sites(data.training, sites);
+  apply_recipe(declared, options, data.transform, all_rows.rows, data.validation.has_value());
+  if (options.token_dropout > 0 && data.transform.token_counts().empty()) {
+    throw bad_input(
+        "--token-dropout needs the tokens' counts, which this transform lacks; they are missing if "
+        "tokens are hashed, or if Rondo 0.1.0 fitted it");
+  }
   ModelSpec spec = start ? start->model.spec : ModelSpec::of(options.model);
   if (declared.has("objective")) spec.objective = options.objective;
   options.objective = spec.objective;
-  TrainingData data =
-      prepare_data(job, options, declared, start ? &start->model.transform : nullptr);
 
   timeline::enter("prepare");
   const Precision precision = train::choose_precision(cluster.world, options.loop.precision,
@@ -91,14 +99,18 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   ClickModel model(world, {std::move(spec), std::move(data.transform), precision, options.dropout},
                    options.loop.optimizer, random, options.loop.embeddings);
   const RunOrigin origin{start.has_value(), data.holds_rows_out};
-  if (start) model.adopt_weights(*start->file, start->model.transform);
+  if (start) {
+    model.adopt_weights(*start->file, start->model.transform);
+  } else {
+    model.start_at(static_cast<double>(all_rows.clicks) / static_cast<double>(all_rows.rows));
+  }
   start.reset();
   if (sites.count() > 1 && !options.loop.link.has_local_steps())
     model.sync_batch_norm_over(cluster.world);
   OrderOptions order{options.loop.batch_size, options.shuffle_window, random};
   if (options.keeps_order) order.random.reset();
   ClickTask task(model, data.training, data.validation ? &*data.validation : nullptr, order, sites,
-                 origin);
+                 origin, {options.token_dropout, random.fork("token dropout")});
   refuse_to_replace_real_run(job, task, options);
   return job.run(task, task.share(), [&](const io::Path& folder) {
     if (!data.schema_text.empty()) write_schema(folder, data.schema_text);

@@ -34,6 +34,7 @@ struct TrainOptions {
   ModelOptions model;
   std::string objective = "binary";
   double dropout = 0;
+  double token_dropout = 0;
   train::Options loop{.patience = 2};
 };
 

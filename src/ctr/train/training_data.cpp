@@ -220,9 +220,11 @@ class DataPreparer {
               (options_.loop.output_dir / kSchemaName).string());
   }
 
+  /// Returns a tenth of a small log, and a twentieth of a larger one. That is enough to choose a
+  /// pass by, and the model is better for the rows that it keeps.
   std::size_t rows_to_hold_out() const {
-    constexpr std::size_t most_rows = 1'000'000;
-    return std::min(scanner_->rows() / 10, most_rows);
+    const std::size_t rows = scanner_->rows();
+    return std::min(rows / 10, std::clamp<std::size_t>(rows / 20, 2000, 1'000'000));
   }
 
   /// Collective. Without validation data, a run that has no set length validates on some of its

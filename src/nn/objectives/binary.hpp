@@ -85,6 +85,9 @@ class Binary : public Objective {
   void predict(MatrixView<const float> logits, MatrixView<float> predictions) const override {
     kernels::sigmoid(flat(logits), flat(predictions));
   }
+  double logit_of(double mean_label) const override {
+    return std::log(mean_label / (1 - mean_label));
+  }
   std::string onnx_operator() const override { return "Sigmoid"; }
 
   double loss(const Outputs& outputs, const Labels& labels) const override {

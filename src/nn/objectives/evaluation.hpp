@@ -33,6 +33,7 @@ struct ClassTotals {
 struct Evaluation {
   /// Returns the score that chooses the best pass, with the sign that makes higher better.
   double selection_score() const {
+    if (selects_by_loss) return -loss;
     return lower_is_better ? -scores.at(metric) : scores.at(metric);
   }
   /// Returns " auc: 0.7302" for each of the named scores that it has.
@@ -54,6 +55,7 @@ struct Evaluation {
 
   std::string metric;  ///< The logged score that chooses the best pass.
   bool lower_is_better = false;
+  bool selects_by_loss = false;  ///< If it is set, the loss chooses the best pass instead.
   /// It describes any degenerate behaviour that the scores may hide, such as "predicts one class,
   /// 'no', for all nodes".
   std::string flaw;

@@ -80,6 +80,8 @@ class Objective {
 
   /// Turns logits into predictions of the same shape, such as probabilities.
   virtual void predict(MatrixView<const float> logits, MatrixView<float> predictions) const = 0;
+  /// Returns the logit from which a new model starts, given the mean of the training labels.
+  virtual double logit_of(double /*mean_label*/) const { return 0; }
   /// Returns the ONNX operator that does what `predict` does.
   virtual std::string onnx_operator() const = 0;
 

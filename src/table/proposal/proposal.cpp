@@ -225,7 +225,8 @@ std::string propose_schema(std::span<const InputFile> files, const ProposalOptio
         std::move(schema),
         {.encoding = options.encoding.value_or(usual), .min_count = options.min_count}};
   };
-  const SchemaFile criteo = start_with(Schema::criteo(), NumberEncoding::Rule::log1p);
+  SchemaFile criteo = start_with(Schema::criteo(), NumberEncoding::Rule::log1p);
+  if (options.min_count == 0) criteo.defaults.min_count = kUsualMinCount;
   const bool may_be_criteo = options.label_column.empty();
   if (!may_be_criteo || !reads_as_criteo(files, criteo.schema, options)) {
     const Sample sample(files);

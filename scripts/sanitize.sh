@@ -18,6 +18,9 @@ esac
 folder=build/$1
 build_with "$1" all
 
+# The tests of Parquet find pyarrow where test.sh has installed it.
+export PYTHONPATH=$PWD/build/tests/python
+
 # Some tests expect the program to fail, so the reports go to files, which decide the outcome.
 reports=$PWD/$folder/reports
 rm -rf "$reports"

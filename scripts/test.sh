@@ -8,4 +8,10 @@ if [[ $EUID -eq 0 && -z ${CONDA_PREFIX:-} ]]; then
   scripts/install_packages.sh iproute2 munge slurmctld slurmd slurm-client
 fi
 scripts/build.sh all
+
+# The tests write their Parquet files with pyarrow, which Debian lacks. This version runs on Debian's NumPy.
+python=$(sed -n 's/^RONDO_TEST_PYTHON:[A-Z]*=//p' build/CMakeCache.txt)
+if ! PYTHONPATH=build/tests/python "$python" -c 'import pyarrow.parquet' 2>/dev/null; then
+  "$python" -m pip install --quiet --no-deps --upgrade --target build/tests/python pyarrow==22.0.0
+fi
 ctest --test-dir build --output-on-failure --no-tests=error --parallel 2 "$@"

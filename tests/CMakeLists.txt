@@ -85,6 +85,9 @@ endif()
 function(rondo_python_test name path)
   rondo_test(${name} ${RONDO_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
              ${CMAKE_CURRENT_SOURCE_DIR}/${path})
+  # scripts/test.sh installs pyarrow into this folder.
+  set_property(TEST ${name} PROPERTY ENVIRONMENT_MODIFICATION
+               PYTHONPATH=path_list_append:${CMAKE_CURRENT_BINARY_DIR}/python)
   # A suite counts as skipped only if all of its tests were.
   set_property(TEST ${name} PROPERTY SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endfunction()

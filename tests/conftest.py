@@ -31,6 +31,14 @@ def onnxruntime():
 
 
 @pytest.fixture(scope="session")
+def pyarrow():
+    """Returns pyarrow with its module `parquet`, or skips the test if it is not installed."""
+    needs("pyarrow", importlib.util.find_spec("pyarrow"), "scripts/test.sh installs it")
+    importlib.import_module("pyarrow.parquet")
+    return importlib.import_module("pyarrow")
+
+
+@pytest.fixture(scope="session")
 def data(tmp_path_factory):
     """A folder with train.txt, valid.txt and test.txt."""
     program = Rondo(tmp_path_factory.mktemp("data"))

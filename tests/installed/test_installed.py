@@ -77,6 +77,19 @@ def test_both_jobs_run_from_the_installed_scripts(rondo, request, origin):
     assert rondo.summary()["accuracy"] > 0.5
 
 
+@pytest.mark.parametrize("origin", ["prefix", "unpacked"])
+def test_parquet_needs_nothing_from_the_build_folder(rondo, request, origin, model, data):
+    root = request.getfixturevalue(origin)
+    flags = {"model_path": model, "data_path": data / "test.txt", "output": "out.parquet"}
+    command = [root / "bin/rondo", *arguments("ctr infer", flags)]
+    loaded = re.findall(r"calling init: (.*)", rondo.run(command, env={"LD_DEBUG": "libs"}).stderr)
+    assert (rondo.folder / "out.parquet").read_bytes().startswith(b"PAR1")
+    assert not any(Path(path).is_relative_to(BUILD) for path in loaded)
+    if any("libarrow" in path and Path(path).is_relative_to(root) for path in loaded):
+        assert "Apache Arrow" in (root / "share/doc/rondo/arrow/NOTICE.txt").read_text()
+    assert "arrow" not in output_of("ldd", root / "bin/rondo")
+
+
 def test_the_scripts_find_their_own_program(rondo, prefix):
     find = 'source "$0/share/rondo/mpi_scripts/common.sh"; find_program; echo "$program"'
     assert rondo.run(["bash", "-c", find, prefix]).stdout == f"{prefix}/bin/rondo\n"
@@ -111,7 +124,10 @@ def test_only_the_interface_is_installed(prefix):
 
 @pytest.mark.parametrize(
     "name, class_name, unwanted",
-    [("all_reduce", "AllReduce", r"hdf5|dnnl|omp\."), ("scorer", "Scorer", "mpi|onnx|protobuf")],
+    [
+        ("all_reduce", "AllReduce", r"hdf5|dnnl|omp\."),
+        ("scorer", "Scorer", "mpi|onnx|protobuf|arrow"),
+    ],
 )
 def test_a_library_exports_its_class_alone(prefix, name, class_name, unwanted):
     library = library_of(prefix, name)

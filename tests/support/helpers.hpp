@@ -48,6 +48,7 @@ class TempFolder {
 
   const io::Path& path() const { return path_; }
   io::File write(const std::string& name, std::string_view text) const {
+    io::create_folder((path_ / name).parent_path());
     io::File file = io::File::create(path_ / name);
     file.write(0, std::as_bytes(std::span(text)));
     return file;

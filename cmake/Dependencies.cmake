@@ -1,4 +1,4 @@
-# Finds every library that Rondo uses. Debian and conda-forge provide all of them.
+# Finds every library that Rondo uses but Apache Arrow, which Arrow.cmake finds. Debian and conda-forge provide all of them.
 
 set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's C++ bindings")
 find_package(MPI 3.1 REQUIRED COMPONENTS CXX)

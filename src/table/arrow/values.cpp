@@ -96,7 +96,6 @@ ArrowType parse_type(const ArrowSchema& schema, const std::string& place, std::s
   }
   type->name = name;
   if (schema.dictionary != nullptr) {
-    // The first child holds the values, and the second says how to read an index.
     type->children = {parse_type(*schema.dictionary, column, depth + 1), *type};
     type->kind = ArrowKind::dictionary;
   }
@@ -184,19 +183,18 @@ void ArrowValues::append_text(std::size_t index, std::string& text) const {
     case ArrowKind::record:
       return append_record(index, text);
     case ArrowKind::dictionary:
-      return ArrowValues{type.children[0], *array.dictionary}.append_text(
-          ArrowValues{type.children[1], array}.integer(index), text);
+      return dictionary().append_text(code(index), text);
   }
 }
 
 void ArrowValues::append_json(std::size_t index, std::string& text) const {
+  if (type.kind == ArrowKind::dictionary && !is_null(index))
+    return dictionary().append_json(code(index), text);
   const std::size_t start = text.size();
   append_text(index, text);
-  const ArrowKind kind = type.kind == ArrowKind::dictionary ? type.children[0].kind : type.kind;
-  const bool is_quoted = kind >= ArrowKind::string && kind <= ArrowKind::time;
   if (text.size() == start) {
-    text += kind == ArrowKind::string && !is_null(index) ? "\"\"" : "null";
-  } else if (is_quoted) {
+    text += type.kind == ArrowKind::string && !is_null(index) ? "\"\"" : "null";
+  } else if (type.kind >= ArrowKind::string && type.kind <= ArrowKind::time) {
     quote_as_json(text, start);
   }
 }

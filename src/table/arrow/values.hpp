@@ -19,7 +19,7 @@ struct ArrowType {
     natural,  ///< An unsigned integer.
     real,
     decimal,
-    string,
+    string,  ///< The kinds from here to `time` stand in quotes in JSON.
     binary,
     date,
     timestamp,
@@ -36,13 +36,14 @@ struct ArrowType {
   static ArrowType parse(const ArrowSchema& schema, const std::string& source);
 
   Kind kind = Kind::null;
-  /// The bytes of a value, an offset or a dictionary's index, or else the fixed length of a value.
+  /// The bytes of a value, an offset or a dictionary's code, or else the fixed length of a value.
   std::size_t width = 0;
   Extent extent = Extent::offsets;
   /// The digits after a decimal's point, or the ticks in a second, or for a date in a day.
   std::int64_t scale = 0;
   std::string name{};
-  std::vector<ArrowType> children{};  ///< A dictionary's one child is the type of its values.
+  std::vector<ArrowType>
+      children{};  ///< A dictionary has two: the type of its values, and that of its codes.
 };
 
 /// An array with its type. An index counts from the array's own offset.
@@ -69,6 +70,10 @@ struct ArrowValues {
   bool bit(std::size_t buffer, std::size_t index) const {
     const std::size_t at = index + array.offset;
     return ((static_cast<const std::uint8_t*>(array.buffers[buffer])[at / 8] >> (at % 8)) & 1) != 0;
+  }
+  ArrowValues dictionary() const { return {type.children[0], *array.dictionary}; }
+  std::size_t code(std::size_t index) const {
+    return ArrowValues{type.children[1], array}.integer(index);
   }
   const char* slot(std::size_t index) const;
   void append_json(std::size_t index, std::string& text) const;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
-#include <numeric>
+#include <optional>
 #include <set>
 
 #include "core/text.hpp"
@@ -91,15 +91,15 @@ class KeyedSource final : public Source {
   std::vector<std::string> values_;
 };
 
-/// Returns, for each of the table's columns, its position in a later part.
+/// Returns, for each of the table's columns, its position in a later part. The result is empty if
+/// the order is the same.
 std::vector<std::size_t> align_part(const Source::Info& table, const Source::Info& part) {
-  std::vector<std::size_t> order(table.width());
-  std::iota(order.begin(), order.end(), 0);
   if (!table.has_names() || !part.has_names()) {
-    if (part.width() == table.width()) return order;
+    if (part.width() == table.width()) return {};
     throw bad_input("{}: has {}, but {} has {}", part.name, count_of(part.width(), "column"),
                     table.name, table.width());
   }
+  std::vector<std::size_t> order(table.width());
   std::multimap<std::string, std::size_t> unmatched;
   for (std::size_t i = 0; i < part.width(); ++i)
     unmatched.emplace(to_lower(part.column_names[i]), i);
@@ -113,6 +113,7 @@ std::vector<std::size_t> align_part(const Source::Info& table, const Source::Inf
     order[i] = found->second;
     unmatched.erase(found);
   }
+  if (std::ranges::is_sorted(order)) order.clear();
   if (unmatched.empty()) return order;
   throw bad_input("{}: has the column {}, which {} lacks", part.name,
                   quote(part.column_names[unmatched.begin()->second]), table.name);
@@ -129,7 +130,6 @@ class PartSequence {
     if (!open_next()) throw bad_input("{}: all its parts are empty", paths.front());
     first_ = source_->info();
     options_.hints.usual = first_.dialect;
-    order_ = align_part(first_, first_);
     // A later part starts with a header if the caller says so, or if its first row has one of the
     // table's names that is no number, or all of them.
     std::set<std::string> names;
@@ -149,18 +149,24 @@ class PartSequence {
   const Source::Info& first() const { return first_; }
   bool is_one_file() const { return parts_.size() == 1; }
 
+  // A part whose columns are in the table's order fills the caller's batch directly.
   bool next(Batch& batch) {
-    while (!reader_->next(own_)) {
+    while (!reader_->next(order_.empty() ? batch : own_)) {
       if (!open_next()) return false;
       order_ = align_part(first_, source_->info());
+      batch = own_ = {};
     }
-    records_ += own_.note.skipped + own_.rows + own_.note.line_breaks;
-    batch.rows = own_.rows;
-    batch.note = own_.note;
+    if (!order_.empty()) {
+      batch.rows = own_.rows;
+      batch.note = own_.note;
+    }
+    batch.chunk = 0;
+    records_ += batch.note.skipped + batch.rows + batch.note.line_breaks;
     return true;
   }
 
   void decode(Batch& batch) {
+    if (order_.empty()) return reader_->decode(batch);
     reader_->decode(own_);
     batch.note = own_.note;
     batch.columns = own_.columns;
@@ -199,7 +205,6 @@ class PartSequence {
       reader_ = source->read({0, source->info().chunks});
       source_ = std::move(source);
       input_ = std::move(input);
-      own_ = {};
       starts_.push_back({part.path, records_});
       return true;
     }

@@ -3,26 +3,17 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <map>
 #include <optional>
 #include <span>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "table/spelling.hpp"
 
 namespace rondo::table {
 namespace {
 
 using ArrowKind = ArrowType::Kind;
-
-template <class T>
-T load_value(const char* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof(T));
-  return value;
-}
 
 std::int64_t number_in_format(std::string_view text) {
   std::int64_t number = 0;
@@ -108,42 +99,6 @@ ArrowType parse_type(const ArrowSchema& schema, const std::string& place, std::s
 
 ArrowType ArrowType::parse(const ArrowSchema& schema, const std::string& source) {
   return parse_type(schema, source, 0);
-}
-
-const char* ArrowValues::slot(std::size_t index) const {
-  return static_cast<const char*>(array.buffers[1]) + (index + array.offset) * type.width;
-}
-
-std::int64_t ArrowValues::integer(std::size_t index) const {
-  const char* const at = slot(index);
-  if (type.width == 8) return load_value<std::int64_t>(at);
-  const std::int64_t bits = type.width == 4   ? load_value<std::uint32_t>(at)
-                            : type.width == 2 ? load_value<std::uint16_t>(at)
-                                              : load_value<std::uint8_t>(at);
-  const std::int64_t sign = std::int64_t{1} << (8 * type.width - 1);
-  return type.kind == ArrowKind::natural ? bits : (bits ^ sign) - sign;
-}
-
-double ArrowValues::real(std::size_t index) const {
-  const char* const at = slot(index);
-  if (type.width == 8) return load_value<double>(at);
-  return type.width == 4 ? widen_float(load_value<float>(at))
-                         : widen_half(load_value<std::uint16_t>(at));
-}
-
-std::string_view ArrowValues::bytes(std::size_t index) const {
-  const char* const at = slot(index);
-  if (type.extent == ArrowType::Extent::fixed) return {at, type.width};
-  if (type.extent == ArrowType::Extent::views) {
-    // A view holds a length, and then a short value itself, or a prefix, a buffer and an offset.
-    const auto size = load_value<std::uint32_t>(at);
-    if (size <= 12) return {at + 4, size};
-    const void* const buffer = array.buffers[2 + load_value<std::uint32_t>(at + 8)];
-    return {static_cast<const char*>(buffer) + load_value<std::uint32_t>(at + 12), size};
-  }
-  const std::int64_t begin = integer(index);
-  return {static_cast<const char*>(array.buffers[2]) + begin,
-          static_cast<std::size_t>(integer(index + 1) - begin)};
 }
 
 void ArrowValues::append_text(std::size_t index, std::string& text) const {

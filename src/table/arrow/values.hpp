@@ -2,11 +2,13 @@
 // table would have (docs/tables.md).
 #pragma once
 
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "table/arrow/c_data.hpp"
+#include "table/spelling.hpp"
 
 namespace rondo::table {
 
@@ -67,6 +69,13 @@ struct ArrowValues {
   const ArrowArray& array;
 
  private:
+  /// A buffer need not be aligned.
+  template <class T>
+  static T load(const char* bytes) {
+    T value;
+    std::memcpy(&value, bytes, sizeof(T));
+    return value;
+  }
   bool bit(std::size_t buffer, std::size_t index) const {
     const std::size_t at = index + array.offset;
     return ((static_cast<const std::uint8_t*>(array.buffers[buffer])[at / 8] >> (at % 8)) & 1) != 0;
@@ -80,5 +89,42 @@ struct ArrowValues {
   void append_list(std::size_t index, std::string& text) const;
   void append_record(std::size_t index, std::string& text) const;
 };
+
+// These are inline, since a whole column is read with one of them in a loop.
+
+inline const char* ArrowValues::slot(std::size_t index) const {
+  return static_cast<const char*>(array.buffers[1]) + (index + array.offset) * type.width;
+}
+
+inline std::int64_t ArrowValues::integer(std::size_t index) const {
+  const char* const at = slot(index);
+  if (type.width == 8) return load<std::int64_t>(at);
+  const std::int64_t bits = type.width == 4   ? load<std::uint32_t>(at)
+                            : type.width == 2 ? load<std::uint16_t>(at)
+                                              : load<std::uint8_t>(at);
+  const std::int64_t sign = std::int64_t{1} << (8 * type.width - 1);
+  return type.kind == ArrowType::Kind::natural ? bits : (bits ^ sign) - sign;
+}
+
+inline double ArrowValues::real(std::size_t index) const {
+  const char* const at = slot(index);
+  if (type.width == 8) return load<double>(at);
+  return type.width == 4 ? widen_float(load<float>(at)) : widen_half(load<std::uint16_t>(at));
+}
+
+inline std::string_view ArrowValues::bytes(std::size_t index) const {
+  const char* const at = slot(index);
+  if (type.extent == ArrowType::Extent::fixed) return {at, type.width};
+  if (type.extent == ArrowType::Extent::views) {
+    // A view holds a length, and then a short value itself, or a prefix, a buffer and an offset.
+    const auto size = load<std::uint32_t>(at);
+    if (size <= 12) return {at + 4, size};
+    const void* const buffer = array.buffers[2 + load<std::uint32_t>(at + 8)];
+    return {static_cast<const char*>(buffer) + load<std::uint32_t>(at + 12), size};
+  }
+  const std::int64_t begin = integer(index);
+  return {static_cast<const char*>(array.buffers[2]) + begin,
+          static_cast<std::size_t>(integer(index + 1) - begin)};
+}
 
 }  // namespace rondo::table

@@ -11,7 +11,7 @@
 #include "ctr/data/hold_out.hpp"
 #include "ctr/data/ordered_text.hpp"
 #include "io/array_file.hpp"
-#include "io/text_output.hpp"
+#include "io/bulk_output.hpp"
 #include "table/row_writer.hpp"
 
 namespace rondo::ctr {
@@ -78,8 +78,8 @@ class CopyingSink final : public FittingSink {
     return Range{0, training_rows()}.part_of(std::min(row, training_rows() - 1), options_.shards);
   }
 
-  io::TextOutput& add_output(std::string_view name) {
-    io::TextOutput& output = outputs_.emplace_back(options_.output_dir / name);
+  io::BulkOutput& add_output(std::string_view name) {
+    io::BulkOutput& output = outputs_.emplace_back(options_.output_dir / name);
     output.write(writer_.header());
     return output;
   }
@@ -102,11 +102,11 @@ class CopyingSink final : public FittingSink {
     io::ArrayFileWriter file(options_.output_dir / kTransformName, io::kTransformFormat);
     transform.save(file);
     file.close();
-    for (io::TextOutput& output : outputs_) output.close();
+    for (io::BulkOutput& output : outputs_) output.close();
     const termination::Postponement until_complete;
     write_schema(options_.output_dir, schema_text);
     for (const io::Output& old : outputs_of(options_)) fs::remove(old.path);
-    for (io::TextOutput& output : outputs_) output.commit();
+    for (io::BulkOutput& output : outputs_) output.commit();
     file.commit();
   }
 
@@ -117,9 +117,9 @@ class CopyingSink final : public FittingSink {
   std::size_t valid_file_;  // In `ordered_`, the validation rows come after the shards.
 
   // Only rank 0 has outputs.
-  std::deque<io::TextOutput> outputs_;
-  io::TextOutput* train_ = nullptr;
-  io::TextOutput* valid_ = nullptr;
+  std::deque<io::BulkOutput> outputs_;
+  io::BulkOutput* train_ = nullptr;
+  io::BulkOutput* valid_ = nullptr;
   std::size_t shards_begun_ = 0;
 };
 

@@ -11,6 +11,8 @@ namespace rondo::ctr {
 namespace {
 
 constexpr std::size_t kPageEntries = 1024;
+/// Each partition has a page in memory.
+constexpr std::size_t kMaxPartitions = 1024;
 
 }  // namespace
 
@@ -22,7 +24,27 @@ TokenCounter::TokenCounter(comm::Communicator comm, std::size_t tokens, io::File
     : comm_(std::move(comm)),
       scratch_(std::move(scratch)),
       caches_(thread_count()),
-      partitions_(1 + tokens / comm_.size() / partition_entries) {}
+      partitions_(std::min(1 + tokens / comm_.size() / partition_entries, kMaxPartitions)) {}
+
+TokenCounter::Cache::Cache() : slots(2 * kCacheSets) { std::ranges::fill(slots, Entry()); }
+
+/// No processor could predict hits and misses, so this loop has no branch on them. It overwrites
+/// the queue with what it evicts.
+void TokenCounter::Cache::count_queue() {
+  std::size_t evictions = 0;
+  const auto bit = [](bool condition) { return static_cast<std::uint32_t>(condition); };
+  for (const Entry token : std::span(queue).first(std::exchange(queued, 0))) {
+    Entry* const set = set_of(token.key);
+    Entry& slot = set[bit(set[0].key != token.key) &
+                      (bit(set[1].key == token.key) | bit(set[1].count < set[0].count))];
+    const Entry old = slot;
+    const std::uint32_t is_hit = bit(old.key == token.key) & bit(old.count < kMaxCount);
+    slot = {token.key, token.field, old.count * is_hit + 1};
+    queue[evictions] = old;
+    evictions += (1 - is_hit) & bit(old.count > 0);
+  }
+  evicted.insert(evicted.end(), queue.begin(), queue.begin() + evictions);
+}
 
 void TokenCounter::spill() {
   std::vector<Entry> entries;
@@ -85,6 +107,7 @@ std::vector<TokenCounter::Entry> TokenCounter::frequent_in(
 
 TokenCounter::Vocabularies TokenCounter::finish(std::span<const std::size_t> min_counts) && {
   for (Cache& cache : caches_) {
+    cache.count_queue();
     std::ranges::copy_if(cache.slots, std::back_inserter(cache.evicted),
                          [](const Entry& slot) { return slot.count > 0; });
   }

@@ -1,16 +1,18 @@
 // Counts any number of distinct tokens exactly, in bounded memory.
 //
-// A small cache in each thread absorbs the frequent tokens. What falls out of it goes to the rank
-// that owns the token, and there into one of many partitions of a scratch file. At the end each
-// partition is small enough to be added up in memory.
+// A cache in each thread absorbs the frequent tokens. It is two-way set-associative, and a new
+// token evicts the rarer of its set. What falls out goes to the rank that owns the token, and there
+// into one of many partitions of a scratch file. At the end each partition is added up in memory.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "comm/communicator.hpp"
+#include "core/buffer.hpp"
 #include "io/file.hpp"
 #include "table/transform.hpp"
 
@@ -27,13 +29,9 @@ class TokenCounter {
   /// Counts one token. Threads may call this concurrently, each with its own number.
   void add(std::size_t thread, std::size_t field, table::TokenKey key) {
     Cache& cache = caches_[thread];
-    Entry& slot = cache.slots[key % kCacheSlots];
-    if (slot.key == key && slot.count < kMaxCount && slot.count > 0) {
-      ++slot.count;
-      return;
-    }
-    if (slot.count > 0) cache.evicted.push_back(slot);
-    slot = {key, static_cast<std::uint32_t>(field), 1};
+    __builtin_prefetch(cache.set_of(key));
+    cache.queue[cache.queued] = {key, static_cast<std::uint32_t>(field), 1};
+    if (++cache.queued == cache.queue.size()) cache.count_queue();
   }
 
   /// Collective. Moves what left the caches to disk. Call it often enough to bound memory.
@@ -56,7 +54,7 @@ class TokenCounter {
   Vocabularies finish(std::span<const std::size_t> min_counts) &&;
 
  private:
-  static constexpr std::size_t kCacheSlots = 1U << 15U;
+  static constexpr std::size_t kCacheSets = 1U << 16U;
   static constexpr std::uint32_t kMaxCount = 1U << 30U;
 
   struct Entry {
@@ -64,8 +62,15 @@ class TokenCounter {
     std::uint32_t field = 0;
     std::uint32_t count = 0;
   };
+  /// Tokens wait in a queue while their sets are fetched from memory.
   struct alignas(128) Cache {
-    std::vector<Entry> slots = std::vector<Entry>(kCacheSlots);
+    Cache();
+    Entry* set_of(table::TokenKey key) const { return &slots[2 * (key % kCacheSets)]; }
+    void count_queue();
+
+    Buffer<Entry> slots;
+    std::array<Entry, 128> queue;
+    std::size_t queued = 0;
     std::vector<Entry> evicted;
   };
   struct Partition {

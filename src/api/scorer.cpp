@@ -33,8 +33,10 @@ ctr::FrozenModel load_frozen(io::Path path) {
 
 /// The buffers that one call needs.
 struct Worker {
-  Worker(const ctr::FrozenModel& model, const table::Layout& layout, char separator)
-      : cursor(table::read_lines(&line, separator)), parser(layout), predictor(model) {}
+  Worker(const ctr::FrozenModel& model, const table::Layout& layout, const io::Dialect& dialect)
+      : cursor(table::read_lines(&line, dialect, layout.columns.size())),
+        parser(layout),
+        predictor(model) {}
 
   void score(std::span<const std::string_view> all, Range rows, float* probabilities,
              std::atomic<std::size_t>& surplus_values) {
@@ -42,8 +44,6 @@ struct Worker {
     predictor.clear();
     for (std::size_t i = rows.begin; i < rows.end; ++i) {
       line = all[i].substr(0, all[i].size() - (all[i].ends_with('\n') ? 1 : 0));
-      if (line.find('\n') != std::string_view::npos)
-        throw bad_input("row {}: it has several lines", i + 1);
       cursor.next();
       const Outcome outcome = parser.parse(cursor);
       if (outcome == Outcome::blank) throw bad_input("row {}: it is empty", i + 1);
@@ -78,7 +78,7 @@ struct Scorer::State {
     std::unique_lock lock(mutex);
     if (idle.empty()) {
       lock.unlock();
-      return std::make_unique<Worker>(model, layout, separator);
+      return std::make_unique<Worker>(model, layout, dialect);
     }
     std::unique_ptr<Worker> worker = std::move(idle.back());
     idle.pop_back();
@@ -92,7 +92,7 @@ struct Scorer::State {
 
   const ctr::FrozenModel model;
   table::Layout layout;
-  char separator = model.transform.schema().dialect.separator;
+  io::Dialect dialect = model.transform.schema().dialect;
   std::atomic<std::size_t> surplus_values = 0;
   std::mutex mutex;
   std::vector<std::unique_ptr<Worker>> idle;
@@ -112,7 +112,7 @@ Scorer::Scorer(const std::string& model, std::string_view header)
                     table::shown(schema.columns(/*with_label=*/false).back().name));
   }
   state_->layout = table::detect_layout(*source, schema, options);
-  state_->separator = source->info().separator;
+  state_->dialect = source->info().dialect;
 }
 
 Scorer::Scorer(Scorer&&) noexcept = default;

@@ -12,7 +12,8 @@ def files_of(folder):
 def test_it_splits_and_fits_the_training_rows_alone(rondo):
     rondo("ctr generate", rows=20_000, output="raw.txt")
     rows = lines_of(rondo.folder / "raw.txt")
-    rondo("ctr preprocess", data_path="raw.txt", output_dir="out", shards=3, min_count=4)
+    flags = {"shards": 3, "min_count": 4, "numeric_encoding": "minmax"}
+    rondo("ctr preprocess", data_path="raw.txt", output_dir="out", **flags)
     out = rondo.folder / "out"
     assert lines_of(out / "train.txt") == rows[:18_000]
     assert lines_of(out / "valid.txt") == rows[18_000:]
@@ -65,6 +66,14 @@ def test_an_archive_on_three_ranks_gives_the_same_files(rondo, data):
         archive.add(data / "train.txt", "dac/train.txt")
     rondo("ctr preprocess", data_path=data / "train.txt", output_dir="a", shards=2)
     rondo("ctr preprocess", data_path="dac.tar.gz", output_dir="b", shards=2, ranks=3)
+    assert files_of(rondo.folder / "a") == files_of(rondo.folder / "b")
+
+
+def test_skipped_rows_shift_neither_the_split_nor_the_shards(rondo, data):
+    rows = lines_of(data / "train.txt")
+    path = rondo.write("bad.txt", [*rows[:500], *["junk\n"] * 200, *rows[500:]])
+    rondo("ctr preprocess", data_path=data / "train.txt", output_dir="a", shards=3)
+    rondo("ctr preprocess", data_path=path, output_dir="b", shards=3, skip_bad_rows=True)
     assert files_of(rondo.folder / "a") == files_of(rondo.folder / "b")
 
 

@@ -1,5 +1,7 @@
 """What `ctr test` measures and `ctr infer` prints, against NumPy."""
 
+import gzip
+
 import numpy as np
 import pytest
 from harness import clicks_of, lines_of, only_error, table_of
@@ -92,6 +94,24 @@ def test_ids_stay_with_their_predictions(rondo, data, model):
     assert "schema has no id column" in only_error(result)
 
 
+def test_the_outputs_name_chooses_its_format(rondo, data, model):
+    rows = [f"u{i},{i},{row}" for i, row in enumerate(lines_of(data / "test.txt")[:40])]
+    rows[7] = "u7,7,bad\n"
+    path = rondo.write("rows.csv", [",".join(["user", "n", *NAMES]) + "\n", *rows])
+    (rondo.folder / path).write_text((rondo.folder / path).read_text().replace("\t", ","))
+    flags = {"skip_bad_rows": True, "batch_size": 9}
+    lines = rondo.infer(model, path, id_column="2,user", **flags).splitlines()
+    assert [line.split("\t")[:2] for line in lines[6:8]] == [["6", "u6"], ["", ""]]
+    clicks = [line.split("\t")[3] for line in lines]
+
+    rondo.infer(model, path, id_column="2,user", output="out.csv.gz", **flags)
+    expected = [f"{i},u{i},{click}" if i != 7 else ",," for i, click in enumerate(clicks)]
+    text = gzip.decompress((rondo.folder / "out.csv.gz").read_bytes()).decode()
+    assert text.splitlines() == ["n,user,label", *expected]
+    rondo.infer(model, path, output="out.npy", ranks=2, **flags)
+    np.testing.assert_allclose(np.load(rondo.folder / "out.npy"), np.array(clicks, float), 1e-5)
+
+
 def test_weights_count_in_validation_and_test(rondo):
     random = np.random.default_rng(0)
     x, users = random.random(400), random.integers(0, 20, 400)
@@ -100,7 +120,11 @@ def test_weights_count_in_validation_and_test(rondo):
     columns = zip(labels, weights, x, users, strict=True)
     rows = [f"r{i},{a},{b},{c:.3f},u{d}\n" for i, (a, b, c, d) in enumerate(columns)]
     path = rondo.write("log.csv", ["id,label,weight,x,user\n", *rows])
-    rondo("ctr preprocess --data-path log.csv --output-dir fitted")
+    kinds = {name: name for name in ["id", "label", "weight"]}
+    kinds |= {"x": "numeric", "user": "categorical"}
+    entries = ", ".join(f'{{name = "{name}", kind = "{kind}"}}' for name, kind in kinds.items())
+    rondo.write("log.toml", [f"columns = [{entries}]\n"])
+    rondo("ctr preprocess --data-path log.csv --schema log.toml --output-dir fitted")
     rondo.train(
         path, valid_data_path=path, transform="fitted", sparse_feature_dim=None, max_steps=4
     )

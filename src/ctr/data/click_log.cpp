@@ -59,6 +59,7 @@ ClickLog::ClickLog(LogScanner& scanner, const table::Transform& transform, const
       is_at_all_sites_(scanner.input().is_at_all_sites),
       name_(scanner.name()),
       scratch_folder_(scanner.options().files.scratch_folder()),
+      carried_columns_(scanner.carried_columns()),
       format_(transform, scanner.options().layout.carried_columns.size()) {
   std::vector<RecordFile> files = make_files(scanner.index());
   EncodingSink sink(format_, transform, files, observe);

@@ -41,6 +41,7 @@ class ClickLog {
   std::size_t rows() const { return first_rows_.back() - first_rows_.front(); }
   /// Returns the totals over the files of all ranks of the site.
   const RowCounts& counts() const { return counts_; }
+  const std::vector<table::TextColumn>& carried_columns() const { return carried_columns_; }
   const RecordFormat& format() const { return format_; }
   /// Returns the mean size of a record, which does not depend on the ranks.
   std::size_t row_bytes() const { return row_bytes_; }
@@ -77,6 +78,7 @@ class ClickLog {
   bool is_at_all_sites_;
   std::string name_;
   io::Path scratch_folder_;
+  std::vector<table::TextColumn> carried_columns_;
   RecordFormat format_;
   RowCounts counts_;
   std::size_t row_bytes_ = 0;

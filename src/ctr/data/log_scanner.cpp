@@ -11,6 +11,7 @@
 #include "core/parallel.hpp"
 #include "core/stop.hpp"
 #include "core/text.hpp"
+#include "table/column_names.hpp"
 #include "table/row_parser.hpp"
 
 namespace rondo::ctr {
@@ -125,6 +126,20 @@ std::string LogScanner::name() const {
   return input_.files.front().name + (more == 0 ? "" : " and " + count_of(more, "more file"));
 }
 
+std::vector<table::TextColumn> LogScanner::carried_columns() const {
+  std::vector<table::TextColumn> columns;
+  if (pieces_.empty()) return columns;
+  const Part& first = parts_[pieces_.front().part];
+  const table::Source::Info& info = first.source->info();
+  for (const std::size_t i : first.layout.carried_columns) {
+    const std::string& name =
+        info.has_names() ? info.column_names[i] : first.layout.columns[i].name;
+    columns.push_back({name.empty() ? table::positional_name(i) : name,
+                       std::ranges::count(info.string_columns, i) > 0});
+  }
+  return columns;
+}
+
 void LogScanner::cut_into_pieces() {
   const comm::Communicator& readers = input_.readers;
   std::vector<int>& threads = index_.thread_ranks;
@@ -134,16 +149,20 @@ void LogScanner::cut_into_pieces() {
   }
   std::size_t all_chunks = 0;
   for (const Part& part : parts_) all_chunks += part.source->info().chunks;
+  // However few or large the pieces would be, each thread gets one.
+  const std::size_t longest = std::max<std::size_t>(ceil_div(all_chunks, threads.size()), 1);
   comm::together(world_, [&] {
     for (std::size_t part = 0; part < parts_.size(); ++part) {
-      const std::size_t chunks = parts_[part].source->info().chunks;
-      // The pieces of a small log are shorter, so that each thread has one.
-      const std::size_t length =
-          std::min(kPieceBytes * chunks / (input_.files[part].file.size() + 1),
-                   ceil_div(all_chunks, threads.size()));
-      const std::size_t count = ceil_div(chunks, std::max<std::size_t>(length, 1));
-      for (std::size_t i = 0; i < count; ++i)
-        pieces_.push_back({part, Range{0, chunks}.share(i, count)});
+      const table::Source::Info& info = parts_[part].source->info();
+      const auto cut = [&](Range chunks, std::size_t length) {
+        const std::size_t count =
+            ceil_div(chunks.size(), std::clamp<std::size_t>(length, 1, longest));
+        for (std::size_t i = 0; i < count; ++i) pieces_.push_back({part, chunks.share(i, count)});
+      };
+      // A reader that starts inside a row group must decode all before that, so groups stay whole.
+      for (const Range group : info.groups) cut(group, group.size());
+      if (info.groups.empty())
+        cut({0, info.chunks}, kPieceBytes * info.chunks / (input_.files[part].file.size() + 1));
     }
   });
   // The ranks may have seen different lengths of a log that is being appended to.

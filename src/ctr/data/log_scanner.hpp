@@ -16,6 +16,7 @@
 #include "ctr/data/row_counts.hpp"
 #include "ctr/data/row_selection.hpp"
 #include "table/layout.hpp"
+#include "table/table_writer.hpp"
 
 namespace rondo::ctr {
 
@@ -81,6 +82,8 @@ class LogScanner {
   const ReadOptions& options() const { return options_; }
   /// Returns the first file's name, and how many more there are.
   std::string name() const;
+  /// Returns the carried columns as the first file with rows has them, if there is such a file.
+  std::vector<table::TextColumn> carried_columns() const;
 
   /// Collective. Parses later scans by this schema, which a fit has made from the first one.
   void set_schema(table::Schema schema);

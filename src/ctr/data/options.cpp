@@ -29,6 +29,10 @@ void declare(OptionSet& options, SchemaOptions& schema) {
   options.text("label-column", schema.label_column, "The label, by name or by position from 1")
       .ineffective(has_schema);
   options
+      .words("keep-columns", schema.kept_columns,
+             "Columns to keep as features although the proposal would leave them out")
+      .ineffective(has_schema);
+  options
       .number("min-count", schema.min_count, {1, table::kMaxMinCount},
               "A field's tokens that occur less often than this share one embedding (default: 2 to "
               "10, by the number of rows)")

@@ -50,7 +50,8 @@ SchemaChoice::SchemaChoice(const comm::Communicator& world, const InputFiles& in
                                                 .ignored_columns = read.layout.ignored_columns,
                                                 .missing_values = read.missing_values,
                                                 .min_count = options.min_count,
-                                                .encoding = options.number_rule});
+                                                .encoding = options.number_rule,
+                                                .kept_columns = options.kept_columns});
     text_ += digest_line(text_);
   });
   comm::broadcast_all(world, text_);

@@ -21,6 +21,7 @@ struct SchemaOptions {
   io::Path path;
   // The rest shape the schema that is proposed when there is no `path`.
   std::string label_column;
+  std::vector<std::string> kept_columns;
   std::size_t min_count = table::FitRules().min_count;
   std::optional<table::NumberEncoding::Rule> number_rule;
 };

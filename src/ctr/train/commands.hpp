@@ -26,7 +26,7 @@ struct TestOptions : ScoreOptions {
 };
 
 struct InferOptions : ScoreOptions {
-  std::string id_column;
+  std::vector<std::string> id_columns;
   bool prints_schema_id = false;
 };
 

@@ -33,6 +33,7 @@ void declare_data(OptionSet& options, TrainOptions& training) {
       .common();
   declare(options, training.schema);
   options["label-column"].common();
+  options["keep-columns"].common();
   options["schema"].common().fixed([&] { return training.schema_digest; });
   for (const std::string name : kSchemaFlags) {
     options[name]
@@ -183,13 +184,14 @@ void declare(OptionSet& options, TestOptions& test) {
 
 void declare(OptionSet& options, InferOptions& infer) {
   declare_scoring(options, infer);
-  options.output("output", infer.output_path, io::FileKind::text,
-                 "The file to write (default: standard output)");
-  options.text("id-column", infer.id_column,
-               "Print this column before each prediction, by name or by position from 1");
+  options.output("output", infer.output_path, io::FileKind::table,
+                 "The file to write; .csv, .parquet and .npy choose their format (default: lines "
+                 "on standard output)");
+  options.words("id-column", infer.id_columns,
+                "Write these columns before each prediction, by name or by position from 1");
   options
       .toggle("with-id", infer.prints_schema_id,
-              "Print the schema's id column before each prediction")
+              "Write the schema's id column before each prediction")
       .ineffective(options.with("id-column"));
 }
 

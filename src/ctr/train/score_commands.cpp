@@ -23,12 +23,12 @@ ClickModel load_model(const comm::Communicator& world, const ScoreOptions& optio
   return {world, *file, precision};
 }
 
-/// Returns the column to print before each prediction, or an empty string if there is none.
-std::string id_column_of(const InferOptions& options, const table::Schema& schema) {
-  if (!options.prints_schema_id) return options.id_column;
+/// Returns the columns to write before each prediction.
+std::vector<std::string> id_columns_of(const InferOptions& options, const table::Schema& schema) {
+  if (!options.prints_schema_id) return options.id_columns;
   if (schema.id.empty())
     throw bad_input("--with-id: the model's schema has no id column; name one with --id-column");
-  return schema.id;
+  return {schema.id};
 }
 
 /// Returns what `test` prints. The TEST line comes last, and no other line has its words, since
@@ -81,19 +81,17 @@ void infer(const comm::Cluster& cluster, const InferOptions& options) {
   ClickModel model = load_model(world, options);
   timeline::enter("score");
   ReadOptions read = options.read;
-  if (const std::string id = id_column_of(options, model.transform.schema()); !id.empty())
-    read.layout.carried_columns = {id};
+  read.layout.carried_columns = id_columns_of(options, model.transform.schema());
+  if (!read.layout.carried_columns.empty() &&
+      io::table_format_of(options.output_path) == io::TableFormat::npy)
+    log::warning("{}: a .npy file holds the predictions without their ids",
+                 options.output_path.string());
   read.numbers_bad_rows = true;
   const ClickLog data =
       open_log_in_order("infer", cluster, options.data_paths, model.transform, read);
   if (data.counts().blank_lines > 0)
     log::warning("empty lines are skipped, so the output has fewer lines than the input");
-
-  std::optional<io::TextOutput> output;
-  comm::on_root(world, [&] { output.emplace(options.output_path); });
-  const ScanOptions scan{.batch_size = options.batch_size};
-  write_predictions(model, data, scan, [&](std::string_view text) { output.value().write(text); });
-  comm::on_root(world, [&] { output.value().commit(); });
+  write_predictions(model, data, {options.batch_size}, options.output_path);
 }
 
 }  // namespace rondo::ctr

@@ -1,8 +1,6 @@
 // Runs a trained model over a log, in the order of its rows, to evaluate it or to predict.
 #pragma once
 
-#include <functional>
-
 #include "ctr/data/click_log.hpp"
 #include "ctr/train/click_model.hpp"
 
@@ -19,14 +17,15 @@ inline nn::Labels labels_of(const Batch& batch) {
   return {{batch.labels.data(), batch.size(), 1}, batch.weights.span()};
 }
 
-/// Collective. Returns the metrics over all rows. `steps`, if given, receives the number of
-/// batches.
+/// Collective. Returns the metrics over all rows, and by group if the log carries a column.
+/// `steps`, if given, receives the number of batches.
 nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                         std::size_t* steps = nullptr);
 
-/// Collective. Calls `write` on rank 0 with a line for each row: any id, and then the prediction.
+/// Collective. Writes each row's carried columns and its prediction, in the format that the name of
+/// `path` says.
 void write_predictions(ClickModel& model, const ClickLog& log, const ScanOptions& options,
-                       const std::function<void(std::string_view)>& write);
+                       const io::Path& path);
 
 /// Returns a line such as "TEST --> batch: 100 loss: 0.4923 auc: 0.7302".
 std::string test_line(std::size_t steps, const nn::Evaluation& evaluation);

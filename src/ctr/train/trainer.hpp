@@ -12,7 +12,8 @@ namespace rondo::ctr {
 /// These flags shape the transform of rows in Criteo's form.
 inline constexpr std::array kHashingFlags{"sparse-feature-dim", "numeric-min", "numeric-max"};
 /// These ask for a transform that is fitted to the rows, whatever their form.
-inline constexpr std::array kSchemaFlags{"schema", "label-column", "min-count", "numeric-encoding"};
+inline constexpr std::array kSchemaFlags{"schema", "label-column", "keep-columns", "min-count",
+                                         "numeric-encoding"};
 
 /// `declare` says what each member means.
 struct TrainOptions {

@@ -19,6 +19,7 @@ import numpy as np
 
 Json = dict[str, Any]
 MISSING = {"", *r"na n/a #n/a <na> nan -nan nat null (null) #null! nil none \n ? -".split()}
+NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
 BOOLEANS = dict.fromkeys(["true", "t", "yes", "y"], 1) | dict.fromkeys(["false", "f", "no", "n"], 0)
 
 
@@ -76,7 +77,7 @@ def items_of(text: str, separator: str) -> list[str]:
 def parse(text: str, encoding: Json) -> list[float]:
     if text.lower() in MISSING or text == "[]":
         return [np.nan] * encoding.get("size", 1)
-    if encoding.get("flag") and not re.fullmatch(r"[-+.\de]*\d", text):
+    if encoding.get("flag") and not NUMBER.fullmatch(text):
         return [BOOLEANS.get(text.lower(), np.nan)]
     if encoding["kind"] == "time":
         time = datetime.fromisoformat(text)
@@ -123,7 +124,11 @@ def encode_tokens(cells: Cells, encoding: Json) -> np.ndarray:
                 row[number] = 1
             elif number is not None:
                 row[[own + (number - own) % base, own + base + (number - own) // base]] = 1
-    return features
+    if "scales" not in encoding:
+        return features
+    (scale,), (fill,) = encoding["scales"], encoding["fills"]
+    values = [float(text) if NUMBER.fullmatch(text) else fill for text in cells.spelled()]
+    return np.column_stack([features, np.interp(values, scale["from"], scale["to"])])
 
 
 def match(wanted: list[Json], stored: list[Json], cells: list[Cells]) -> list[Cells | None]:

@@ -36,6 +36,7 @@ def accounts():
         "opened": [str(time).replace("T", " ") for time in times],
         "tags": [str(dice.choice(30, dice.integers(4), replace=False).tolist()) for _ in ids],
         "place": ["{:.3f},{:.3f}".format(*dice.normal(size=2)) for _ in ids],
+        "branch": dice.choice(["007", "012", "350", ""], COUNT),
         "blank": [""] * COUNT,
     }
     return {name: list(map(str, cells)) for name, cells in columns.items()}
@@ -99,6 +100,7 @@ def test_import_says_what_it_took_each_column_for(trained):
         "'opened': a time, scaled, with its hour and weekday",
         "'tags': a list, with 30 values",
         "'place': a vector of 2 numbers, left as it is",
+        "'branch': a category, with 4 values, and also a scaled number",
         "'blank': left out, since it is empty",
     ]:
         assert line in trained.log
@@ -131,6 +133,7 @@ def test_another_spelling_and_order_of_the_table_predicts_the_same(rondo, traine
 def test_columns_that_import_takes_for_other_kinds_are_read_as_in_training(rondo, trained):
     table = accounts()
     table["zip"] = ["90210", "123456789"] * (COUNT // 2)
+    table["branch"] = ["350", "351", "K", "NULL"] * (COUNT // 4)
     table["tags"] = [str(i % 30) for i in range(COUNT)]
     table["year"] = [str(1990 + int(label)) for label in table["label"]]
     table["country"] = [f"new{i}" for i in range(COUNT)]
@@ -307,3 +310,9 @@ def test_a_type_may_have_no_nodes_next_week(rondo):
     rondo(TRAIN)
     import_with([], [], "later.h5")
     assert predict(rondo, "later.h5", "models")[0].shape == (30, 2)
+
+
+def test_features_that_need_encoding_are_the_same_on_disk(rondo, trained):
+    flags = {"memory_budget": "1G", "disk_mode": "scattered", "scratch_dir": "."}
+    found, log = predict(rondo, trained.graph, trained.model, **flags)
+    assert "features: on disk" in log and found == pytest.approx(trained.expected, abs=1e-6)

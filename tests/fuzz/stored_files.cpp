@@ -6,6 +6,7 @@
 //     ["set", "/transform/table_rows", 0]       Sets a value; null removes it.
 //     ["shape", "transform/city", [3, 2]]       Resizes an array; [] removes it.
 //     ["poke", "transform/city", 1, 255]        Sets the bits of element 1.
+//     ["inside", "nodes/2/columns", "/0/own", 9]  Sets a value in an array that is JSON text.
 #include <cstring>
 
 #include <nlohmann/json.hpp>
@@ -30,6 +31,12 @@ using io::Json;
 
 io::Path fixture(const io::Path& name) { return RONDO_FIXTURES / name; }
 
+void set_value(Json& json, const std::string& place, const Json& value) {
+  Json change{{"op", value.is_null() ? "remove" : "replace"}, {"path", place}, {"value", value}};
+  if (!json.contains(Json::json_pointer(place))) change["op"] = "add";
+  if (!place.empty()) json = json.patch(Json::array({change}));
+}
+
 /// A whole array file in memory, where it can be edited.
 struct Contents {
   struct Array {
@@ -37,6 +44,11 @@ struct Contents {
     std::vector<std::byte> bytes;
 
     std::size_t element_bytes() const { return io::ArrayShape{shape.type, {1}}.row_bytes(); }
+    /// Returns a discarded value if the bytes are not JSON.
+    Json as_json() const {
+      const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      return Json::parse(text, nullptr, /*allow_exceptions=*/false);
+    }
   };
 
   explicit Contents(const io::Path& path) {
@@ -56,10 +68,14 @@ struct Contents {
     const std::string place = words.at(1);
     const Json& value = words.at(2);
     if (words[0] == "set") {
-      Json change{
-          {"op", value.is_null() ? "remove" : "replace"}, {"path", place}, {"value", value}};
-      if (!metadata.contains(Json::json_pointer(place))) change["op"] = "add";
-      if (!place.empty()) metadata = metadata.patch(Json::array({change}));
+      set_value(metadata, place, value);
+    } else if (words[0] == "inside") {
+      Array& array = arrays.at(place);
+      Json json = array.as_json();
+      set_value(json, value, words.at(3));
+      const std::string text = json.dump();
+      const auto bytes = std::as_bytes(std::span(text));
+      array = {{io::ElementType::uint8, {text.size()}}, {bytes.begin(), bytes.end()}};
     } else if (words[0] == "poke") {
       Array& array = arrays.at(place);
       const std::uint64_t bits = words.at(3);
@@ -119,7 +135,8 @@ Json draw_value(const Json& old, test::Dice& dice) {
   static const Json words = Json::parse(R"(["", ".", "/", "a/b", "\u0000", "\n", "|", ",", "label",
       "numeric", "categorical", "multi-valued", "weight", "id", "ignored", "binary", "none", "hash",
       "vocabulary", "log1p", "minmax", "quantiles", "log-square", "lr", "fm", "dnn", "deepfm", "dlrm",
-      "dcnv2", "gcn", "sage", "gat", "rgcn", "both", "left", "ctr", "gnn", "city", "user"])");
+      "dcnv2", "gcn", "sage", "gat", "rgcn", "both", "left", "ctr", "gnn", "city", "user",
+      "numbers", "time", "category", "list", "words"])");
   static const Json others = Json::parse(R"([null, null, true, 1, "", [], {}, [0], [""], [[]]])");
   if (dice.chance(0.15F)) return pick(others, dice);
   if (old.is_boolean()) return !old.get<bool>();
@@ -133,10 +150,21 @@ Json draw_value(const Json& old, test::Dice& dice) {
   return list;
 }
 
+Json::json_pointer draw_place(const Json& json, test::Dice& dice) {
+  Json::json_pointer place(pick(json.flatten().get<Json::object_t>(), dice).first);
+  while (!place.empty() && dice.chance(0.2F)) place.pop_back();
+  return place;
+}
+
 Json draw_edit(const Contents& contents, test::Dice& dice) {
+  for (const auto& [name, array] : contents.arrays) {
+    const Json json = name.ends_with("/columns") && dice.chance(0.25F) ? array.as_json() : Json();
+    if (!json.is_array()) continue;
+    const Json::json_pointer place = draw_place(json, dice);
+    return {"inside", name, place.to_string(), draw_value(json.at(place), dice)};
+  }
   if (contents.arrays.empty() || dice.chance(0.7F)) {
-    Json::json_pointer place(pick(contents.metadata.flatten().get<Json::object_t>(), dice).first);
-    while (!place.empty() && dice.chance(0.2F)) place.pop_back();
+    const Json::json_pointer place = draw_place(contents.metadata, dice);
     return {"set", place.to_string(), draw_value(contents.metadata.at(place), dice)};
   }
   const auto [name, array] = pick(contents.arrays, dice);
@@ -184,8 +212,8 @@ void score_clicks(const io::Path& folder, const io::Path& model, const io::Path&
   accepts([&] { ctr::infer(cluster(), options); });
 }
 
-void train_on_graph(const io::Path& folder, const io::Path& graph) {
-  train_like(gnn::Trainer(), fixture("graph-format-1/run.toml"), folder,
+void train_on_graph(const io::Path& folder, const io::Path& set, const io::Path& graph) {
+  train_like(gnn::Trainer(), fixture(set / "run.toml"), folder,
              {{"graph", {graph}}, {"max-steps", {"3"}}});
 }
 
@@ -197,12 +225,12 @@ void score_graph(const io::Path& folder, const io::Path& model, const io::Path& 
 
 /// Copies the rest of the partition beside an edited file, and puts an edited part's digest into
 /// the index so that the part is accepted.
-void complete_partition(const io::Path& file, const std::string& digest) {
+void complete_partition(const io::Path& set, const io::Path& file, const std::string& digest) {
   const io::Path parts = file.parent_path();
-  for (const auto& entry : std::filesystem::directory_iterator(fixture("graph-format-1/parts")))
+  for (const auto& entry : std::filesystem::directory_iterator(fixture(set / "parts")))
     copy_file(entry, parts / entry.path().filename(), std::filesystem::copy_options::skip_existing);
   if (file.filename() != "part-0.h5") return;
-  Contents index = original("graph-format-1/parts/index.h5");
+  Contents index = original(set / "parts/index.h5");
   index.metadata["partition"]["part_digests"][0] = digest;
   index.write(parts / "index.h5");
 }
@@ -218,27 +246,28 @@ void run_stored(std::string_view input) {
   const io::Path file = folder / name.parent_path().filename() / name.filename();
   const std::string digest = contents.write(file);
   const bool is_checkpoint = contents.format == io::kCheckpointFormat.name;
-  const io::Path model = fixture("graph-format-1/infer_model");
+  const io::Path set = *name.begin();
+  const io::Path model = fixture(set / "infer_model");
 
   if (contents.format == io::kTransformFormat.name) {
     train_on_clicks(folder, file);
   } else if (contents.format == io::kGraphFormat.name) {
-    train_on_graph(folder, file);
+    train_on_graph(folder, set, file);
     score_graph(folder, model, file);
     accepts([&] { gnn::partition_graph(cluster(), {file, folder / "parts", 2, {}}); });
   } else if (name.parent_path().filename() == "parts") {
-    complete_partition(file, digest);
-    train_on_graph(folder, file.parent_path());
+    complete_partition(set, file, digest);
+    train_on_graph(folder, set, file.parent_path());
     score_graph(folder, model, file.parent_path());
   } else if (name.string().starts_with("graph")) {
-    score_graph(folder, file.parent_path(), fixture("graph-format-1/graph.h5"));
-    if (is_checkpoint) train_on_graph(folder, fixture("graph-format-1/graph.h5"));
+    score_graph(folder, file.parent_path(), fixture(set / "graph.h5"));
+    if (is_checkpoint) train_on_graph(folder, set, fixture(set / "graph.h5"));
   } else if (is_checkpoint) {
     accepts([&] { train::freeze(file, folder / "frozen.h5", [](io::ArraySource&) {}); });
     train_on_clicks(folder, fixture("format-2/transform.h5"));
   } else {
     const io::Path own_rows = fixture(name).replace_filename("rows.txt");
-    score_clicks(folder, file, exists(own_rows) ? own_rows : fixture(*name.begin() / "rows.txt"));
+    score_clicks(folder, file, exists(own_rows) ? own_rows : fixture(set / "rows.txt"));
   }
 }
 

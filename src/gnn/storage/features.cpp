@@ -95,6 +95,9 @@ std::unique_ptr<nn::SparseFeatures> load_sparse_features(GraphFile& file, std::s
                double(in_file_order.values.size() + chunk.values.size()) > limit;
     for (std::size_t i = 0; i < nodes.size() && !is_dense; ++i) append_row(chunk, i, in_file_order);
     order.insert(order.end(), nodes.begin(), nodes.end());
+    // The start of a large dense table is enough to tell.
+    const std::size_t seen = order.size() * kind.features;
+    is_dense |= seen >= (1U << 20U) && 2 * in_file_order.values.size() > seen;
   };
   file.read_features(type, compress, [&] { return is_dense; });
   if (comm::max(file.cluster().world, is_dense ? 1 : 0) > 0) return nullptr;

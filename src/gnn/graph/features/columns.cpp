@@ -56,9 +56,11 @@ bool is_possible(const Encoding& encoding) {
            std::ranges::adjacent_find(scale.from, std::greater_equal()) == scale.from.end();
   };
   const bool is_time = encoding.kind == FeatureKind::time;
-  return encoding.size > 0 && encoding.size <= (is_time ? 1 : kMaxFeatures) &&
+  const bool takes_scales = encoding.kind < FeatureKind::list && !encoding.fills.empty();
+  return encoding.size > 0 &&
+         encoding.size <= (encoding.kind == FeatureKind::numbers ? kMaxFeatures : 1) &&
          (is_time || !(encoding.has_hour || encoding.has_weekday)) &&
-         (encoding.scales.empty() || encoding.scales.size() == encoding.size) &&
+         (encoding.scales.empty() || (takes_scales && encoding.scales.size() == encoding.size)) &&
          (encoding.fills.empty() || encoding.fills.size() == encoding.size) &&
          std::ranges::all_of(encoding.scales, is_scale) && fit_in_floats(encoding.fills) &&
          encoding.own_tokens <= encoding.tokens.size() && encoding.base <= kMaxFeatures &&
@@ -103,7 +105,7 @@ std::optional<FeatureColumn> column_from_json(const io::Json& json) {
 
 std::size_t Encoding::width() const {
   if (kind == FeatureKind::none) return 0;
-  if (has_tokens()) return own_tokens + 2 * base;
+  if (has_tokens()) return own_tokens + 2 * base + scales.size();
   return size + (marks_gaps ? 1 : 0) + (has_hour ? 2 : 0) + (has_weekday ? 2 : 0);
 }
 

@@ -27,7 +27,8 @@ enum class FeatureKind {
 struct Encoding {
   FeatureKind kind = FeatureKind::none;
 
-  // These apply to numbers, and to a time, which is one number of seconds.
+  // These apply to numbers, and to a time, which is one number of seconds. A category with a scale
+  // also gives its value as a number, since what looks like codes may have an order.
   std::size_t size = 1;         ///< How many numbers a cell holds.
   std::vector<Scale> scales{};  ///< One for each number, or none if all stay as they are.
   /// What stands for a gap in each number, before it is scaled. A graph file of version 1 has none,

@@ -39,14 +39,23 @@ void encode_numbers(const Encoding& encoding, std::span<const double> numbers, f
   if (encoding.has_weekday) write_angle(table::weekday_of(numbers[0]) / 7.0, features);
 }
 
-void encode_token(const Encoding& encoding, std::size_t number, float* features) {
-  if (number < encoding.own_tokens) {
-    features[number] = 1;
-    return;
-  }
+void encode_token(const Encoding& encoding, const Encoder::TokenNumbers& numbers,
+                  std::string_view token, float* features) {
   float* shared = features + encoding.own_tokens;
-  shared[(number - encoding.own_tokens) % encoding.base] = 1;
-  shared[encoding.base + (number - encoding.own_tokens) / encoding.base] = 1;
+  if (!encoding.scales.empty()) {
+    const double x = io::is_number(token) ? io::parse_number(token).value : encoding.fills.front();
+    shared[2 * encoding.base] = static_cast<float>(encoding.scales.front()(x));
+  }
+  auto found = numbers.find(token);
+  // NA is a gap, unless the model knows it as a category.
+  if (found == numbers.end() && io::looks_missing(token)) found = numbers.find("");
+  if (found == numbers.end()) return;
+  if (found->second < encoding.own_tokens) {
+    features[found->second] = 1;
+  } else {
+    const std::size_t rest = found->second - encoding.own_tokens;
+    shared[rest % encoding.base] = shared[encoding.base + rest / encoding.base] = 1;
+  }
 }
 
 /// Numbers columns by their names in lower case. Several of one name count in their order.
@@ -150,7 +159,6 @@ MatrixView<float> Encoder::encode(const StoredRows& rows, Buffer<float>& storage
 void Encoder::run(const Step& step, const StoredRows& rows, Range range,
                   MatrixView<float> features) const {
   const Encoding& encoding = columns_.all[step.column].encoding;
-  const auto unknown = step.token_numbers.end();
   CellReader reader;
   std::size_t row = range.begin;
   try {
@@ -162,12 +170,8 @@ void Encoder::run(const Step& step, const StoredRows& rows, Range range,
       } else if (!encoding.has_tokens()) {
         encode_numbers(encoding, reader.numbers(encoding, cell), target);
       } else {
-        for (const std::string_view token : reader.tokens(encoding, cell)) {
-          auto found = step.token_numbers.find(token);
-          // NA is a gap, unless the model knows it as a category.
-          if (found == unknown && io::looks_missing(token)) found = step.token_numbers.find("");
-          if (found != unknown) encode_token(encoding, found->second, target);
-        }
+        for (const std::string_view token : reader.tokens(encoding, cell))
+          encode_token(encoding, step.token_numbers, token, target);
       }
     }
   } catch (BadCell& error) {

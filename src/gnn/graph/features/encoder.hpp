@@ -11,6 +11,8 @@ namespace rondo::gnn {
 
 class Encoder {
  public:
+  using TokenNumbers = std::unordered_map<std::string_view, std::size_t>;
+
   /// `columns` are the model's, and `stored` the graph's. If those lack something, this throws an
   /// error whose message can follow the name of the node type.
   Encoder(FeatureColumns columns, const FeatureColumns& stored);
@@ -35,7 +37,7 @@ class Encoder {
     ColumnPlace place;
     Range features;
     bool is_copy;
-    std::unordered_map<std::string_view, std::size_t> token_numbers{};
+    TokenNumbers token_numbers{};
   };
 
   /// These set `places_`, and return for each column whether the graph has gaps in it.

@@ -164,6 +164,13 @@ std::string fit_time(const ColumnEvidence& evidence, Encoding& encoding) {
       describe_gaps(numbers.counts, encoding));
 }
 
+std::string fit_codes(const ColumnEvidence& evidence, Encoding& encoding) {
+  SampledNumbers numbers({evidence.sample, evidence.rows, {}, false},
+                         {.kind = FeatureKind::numbers});
+  add_scale(numbers.values.front(), numbers.counts.front(), /*has_all_bounds=*/false, encoding);
+  return ", and also a scaled number";
+}
+
 std::string fit_tokens(const ColumnEvidence& evidence, bool takes_rare, Encoding& encoding) {
   CellReader reader;
   std::map<std::string, std::size_t, std::less<>> rows_with;

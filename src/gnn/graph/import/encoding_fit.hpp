@@ -30,6 +30,8 @@ struct ColumnEvidence {
 
 std::string fit_numbers(const ColumnEvidence& evidence, Encoding& encoding);
 std::string fit_time(const ColumnEvidence& evidence, Encoding& encoding);
+/// Lets a category whose cells are all numbers or gaps give its value too.
+std::string fit_codes(const ColumnEvidence& evidence, Encoding& encoding);
 /// With `takes_rare`, a token need not recur. The vocabulary may otherwise be empty.
 std::string fit_tokens(const ColumnEvidence& evidence, bool takes_rare, Encoding& encoding);
 

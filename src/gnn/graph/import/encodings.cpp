@@ -218,8 +218,9 @@ class EncodingChooser {
       encoding = {.kind = guess.bag.holds_words ? FeatureKind::words : FeatureKind::list,
                   .separator = guess.bag.separator};
     }
-    std::string outcome = fit_tokens(evidence, /*takes_rare=*/false, encoding);
-    if (std::ranges::count(encoding.tokens, "") < std::ssize(encoding.tokens)) return outcome;
+    const std::string outcome = fit_tokens(evidence, /*takes_rare=*/false, encoding);
+    if (std::ranges::count(encoding.tokens, "") < std::ssize(encoding.tokens))
+      return guess.holds_codes && are_numbers ? outcome + fit_codes(evidence, encoding) : outcome;
     // Numbers that are too varied to be categories may still have an order.
     if (are_numbers) return encode_numbers(column, evidence, column.numbers.size());
     encoding.tokens.clear();

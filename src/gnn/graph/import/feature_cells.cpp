@@ -59,9 +59,13 @@ void FeatureCells::read() {
   }
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const std::size_t column = columns_[i];
-    const Range slots = draft_.columns[i].numbers;
+    const Range slots = slots_[i];
+    if (slots.size() > 1) {
+      store(i, cursor.text(column), {});
+      continue;
+    }
     const io::Number number = cursor.number(column);
-    if (number.problem.empty() && slots.size() == 1 && fits_float(number.value) &&
+    if (number.problem.empty() && fits_float(number.value) &&
         !(cursor.is_text(column) && has_leading_zero(cursor.text(column)))) {
       row_[slots.begin] = static_cast<float>(number.value);
     } else {
@@ -104,9 +108,9 @@ void FeatureCells::measure_vectors(std::size_t column) {
 void FeatureCells::end_head() {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     measure_vectors(i);
-    if (draft_.columns[i].numbers.end > kMaxFeatures)
+    if (slots_.emplace_back(draft_.columns[i].numbers).end > kMaxFeatures)
       throw bad_input("{}: has more than {}", table_.name(), count_of(kMaxFeatures, "feature"));
-    row_.resize(draft_.columns[i].numbers.end, kGap);
+    row_.resize(slots_.back().end, kGap);
   }
   for (const HeadRow& row : head_) {
     place_ = [&] { return row.place; };
@@ -119,7 +123,7 @@ void FeatureCells::end_head() {
 }
 
 void FeatureCells::store(std::size_t column, std::string_view cell, const io::Number& number) {
-  const Range slots = draft_.columns[column].numbers;
+  const Range slots = slots_[column];
   std::ranges::fill(slots.of(std::span(row_)), kGap);
   if (cell.empty() || (number.problem.empty() && std::isnan(number.value))) return;
   if (slots.size() > 1) return store_text(column, cell, store_vector(column, cell));
@@ -138,7 +142,7 @@ void FeatureCells::store(std::size_t column, std::string_view cell, const io::Nu
 }
 
 std::string FeatureCells::store_vector(std::size_t column, std::string_view cell) {
-  const Range slots = draft_.columns[column].numbers;
+  const Range slots = slots_[column];
   if (const std::string_view problem = splitter_.parse_vector(cell, vector_); !problem.empty())
     return std::string(problem);
   if (vector_.empty()) return "";

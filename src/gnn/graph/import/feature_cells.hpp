@@ -29,7 +29,7 @@ class FeatureCells {
   void measure_vectors(std::size_t column);
   /// Lays out the matrix, and stores the rows that have waited.
   void end_head();
-  /// Stores a cell. `number` is what it gives as one.
+  /// Stores a cell. `number` is what it gives as one, which a column of vectors ignores.
   void store(std::size_t column, std::string_view cell, const io::Number& number);
   /// Returns what keeps the cell out of the matrix, or empty text if it is now there.
   std::string store_vector(std::size_t column, std::string_view cell);
@@ -48,6 +48,8 @@ class FeatureCells {
   std::vector<HeadRow> head_;
   std::size_t head_bytes_ = 0;
 
+  // This repeats each column's place in the matrix, so that a wide table's stay in the cache.
+  std::vector<Range> slots_;
   std::vector<float> row_;
   table::ListSplitter splitter_;
   std::vector<float> vector_;

@@ -26,15 +26,18 @@ double shortest_of_half(unsigned bits) {
   const double exact = magnitude_of_half(bits);
   const double low = (exact + magnitude_of_half(bits - 1)) / 2;
   const double high = (exact + magnitude_of_half(bits + 1)) / 2;
+  const bool wins_ties = bits % 2 == 0;
   for (int decimals = 0;; ++decimals) {
-    NumberDigits digits;
-    const auto end =
-        std::to_chars(digits.begin(), digits.end(), exact, std::chars_format::scientific, decimals);
-    double rounded = 0;
-    std::from_chars(digits.data(), end.ptr, rounded);
-    const bool wins_ties = bits % 2 == 0;
-    if (wins_ties ? low <= rounded && rounded <= high : low < rounded && rounded < high)
-      return rounded;
+    // Digits that end in an exact half may be rounded either way.
+    for (const double value : {exact, std::nextafter(exact, high)}) {
+      NumberDigits digits;
+      const auto end = std::to_chars(digits.begin(), digits.end(), value,
+                                     std::chars_format::scientific, decimals);
+      double rounded = 0;
+      std::from_chars(digits.data(), end.ptr, rounded);
+      if (wins_ties ? low <= rounded && rounded <= high : low < rounded && rounded < high)
+        return rounded;
+    }
   }
 }
 

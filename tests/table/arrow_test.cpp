@@ -130,6 +130,7 @@ TEST_CASE("a number has one spelling, whatever its type", "[table]") {
   CHECK(table::widen_float(123456789.0F) == 123456790);
   CHECK(table::widen_half(0x2E66) == 0.1);
   CHECK(table::widen_half(0xFBFF) == -65500);
+  CHECK(table::widen_half(0x2400) == 0.01563);
   CHECK(table::widen_half(1) == 6e-8);
 
   const auto decimal = [](std::int64_t units, std::int64_t scale) {

@@ -128,6 +128,7 @@ def test_flags_apply_to_the_tables_that_have_their_columns(rondo, write):
         ("--edges p.csv", "so this one needs one too: --edges SOURCE:RELATION:TARGET=p.csv"),
         ("--edges pays=p.csv", "'pays' is not SOURCE:RELATION:TARGET"),
         ("--edges account:likes:shops=p.csv", "'shops' and 'shop' would be two node types"),
+        ("--nodes day=7", "7: there is no such file or folder, and no day=7 either"),
         ("--nodes store=s.csv", "s.csv: no --edges has its type 'store'"),
     ],
 )
@@ -162,6 +163,11 @@ def test_swapped_ends_are_a_question(rondo, write):
 def test_first_columns_that_are_no_ends(rondo, write, header, row, message):
     write(p=[[header], *map(row, range(20))])
     assert message in refusal(rondo, "--edges account:pays:shop=p.csv")
+
+
+def test_triples_are_not_read_as_pairs(rondo, write):
+    write(t=[[f"e{i % 7}", f"r{i % 2}", f"e{i % 5}"] for i in range(20)])
+    assert "have no id in common" in refusal(rondo, "--edges entity:link:entity=t.csv")
 
 
 def test_a_first_column_that_is_no_id(rondo, write):

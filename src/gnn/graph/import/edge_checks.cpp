@@ -99,6 +99,19 @@ class EdgeChecker {
                                    " never repeats a value, so it may be the id of the row itself");
   }
 
+  /// Throws if two guessed columns of one type have no id in common, as the head and the relation
+  /// of a triple have not.
+  void check_overlap() const {
+    const bool is_guess = ends_[0].is_guessed && ends_[1].is_guessed && table_.width() > 2;
+    if (!is_guess || !layout_.is_typed || ends_[0].nodes != ends_[1].nodes) return;
+    if (ends_[0].origin != nullptr || counts_.edges.size() < kFewestToJudge) return;
+    const Occurrences occurs = occurrences();
+    for (std::size_t node = 0; node < ids(0).size(); ++node) {
+      if (occurs[0][node] && occurs[1][node]) return;
+    }
+    throw ask_for_ends(table_, "the first two columns have no id in common");
+  }
+
   /// Throws if the ends of a table without types may be two kinds of node. That is so if their
   /// names differ in more than their roles, unless the ids show that they are one set.
   void check_kinds() const {
@@ -229,6 +242,7 @@ void check_edges(const Table& table, const EdgeLayout& layout, const EdgeDraft& 
   const EdgeChecker checker(table, layout, relation, counts);
   checker.check_first_row();
   checker.check_row_ids();
+  checker.check_overlap();
   checker.check_kinds();
   checker.report_dangling();
 }

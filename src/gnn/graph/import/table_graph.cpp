@@ -36,7 +36,9 @@ struct GraphInputs {
 void require_path(const NamedPath& table) {
   std::error_code missing;
   if (std::filesystem::exists(table.path, missing)) return;
-  io::File::open(table.path);
+  if (table.name.empty()) io::File::open(table.path);
+  throw bad_input("{1}: there is no such file or folder, and no {0}={1} either", table.name,
+                  table.path.string());
 }
 
 std::vector<NamedPath> parse_tables(const std::vector<std::string>& values, std::string_view flag,

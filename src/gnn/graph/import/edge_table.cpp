@@ -15,10 +15,6 @@ namespace {
 constexpr NodeId kNoNode = ~NodeId{0};
 constexpr std::size_t kNoNumber = ~std::size_t{0};
 
-bool is_null_mark(std::string_view id) {
-  return id.size() <= 4 && (io::looks_missing(id) || id == "<NA>");
-}
-
 /// Returns the value of a cell that is a whole number of up to nine digits, in its usual spelling.
 std::size_t small_number(table::Cursor& row, std::size_t column) {
   if (!row.is_text(column)) {
@@ -71,7 +67,7 @@ class NodeFinder {
   }
 
   /// Whether the text is a mark such as NULL, among ids that cannot be words.
-  bool is_null(std::string_view id) const { return !has_words_ && is_null_mark(id); }
+  bool is_null(std::string_view id) const { return !has_words_ && io::looks_missing(id); }
 
   void finish(const Table& table) {
     if (!makes_nodes_) return;
@@ -93,7 +89,7 @@ class NodeFinder {
       }
     }
     const bool is_rounded = is_numeric && id.find("E+") != std::string_view::npos;
-    if (!is_rounded && !is_null_mark(id)) {
+    if (!is_rounded && !io::looks_missing(id)) {
       has_words_ = has_words_ || !has_digits(id);
     } else if (suspect_.empty()) {
       suspect_ = fmt::format(

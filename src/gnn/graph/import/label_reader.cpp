@@ -15,13 +15,12 @@ namespace {
 using ClassNames = std::set<std::string_view>;
 
 bool may_mean_no_label(const std::string& name, const ClassNames& all) {
-  static const ClassNames marks{"?",         "na",         "n/a",     "null",
-                                "(null)",    "none",       "unknown", "unk",
-                                "unlabeled", "unlabelled", "missing", "undefined"};
+  static const ClassNames words{"unknown",    "unk",     "unlabeled",
+                                "unlabelled", "missing", "undefined"};
   // -1 means no label, unless the classes are exactly -1 and 1, or include -2.
   if (name == "-1") return all != ClassNames{"-1", "1"} && !all.contains("-2");
   if (name == "-") return !all.contains("+");
-  return marks.contains(to_lower(name));
+  return io::looks_missing(name) || words.contains(to_lower(name));
 }
 
 /// Returns a separator that splits the name into parts of which one is another class.
@@ -76,17 +75,18 @@ bool LabelReader::read() {
   if (columns_.size() != 1) return read_flags();
   const std::string cell = plain_cell(columns_[0]);
   if (is_missing(cell)) return labels_.add_none();
-  const bool has_brackets =
-      (cell.starts_with('[') && cell.ends_with(']')) ||
-      (cell.starts_with('(') && cell.ends_with(')') && cell.find(',') != std::string::npos);
-  if (!wanted_.label_separator.empty()) {
-    io::split_list(cell, wanted_.label_separator, /*allows_brackets=*/true, names_);
+  if (const std::string_view problem = lists_.split(cell, ','); !problem.empty())
+    throw table_.error("{}: {} {}", table_.describe(columns_[0]), quote(cell), problem);
+  const std::string& separator = wanted_.label_separator;
+  if (!separator.empty()) {
+    const bool has_own_separator = separator != "," && cell.find(separator) != std::string::npos;
+    if (lists_.was_bracketed() && !has_own_separator) return labels_.add_names(lists_.items());
+    io::split_list(cell, separator, /*allows_brackets=*/true, names_);
     return labels_.add_names(names_);
   }
-  if (has_brackets) return read_list(std::string_view(cell).substr(1, cell.size() - 2));
-  if (dialect_ == Dialect::dgl && (io::is_number(cell) || cell.find(',') != std::string::npos))
-    return read_list(cell);
-  return labels_.add_names({{cell}});
+  const bool is_dgl_list =
+      dialect_ == Dialect::dgl && (io::is_number(cell) || cell.find(',') != std::string::npos);
+  return lists_.was_bracketed() || is_dgl_list ? read_list(cell) : labels_.add_names({{cell}});
 }
 
 bool LabelReader::read_flags() {
@@ -105,24 +105,20 @@ bool LabelReader::read_flags() {
   return labels_.add_numbers(values_);
 }
 
-/// Reads what stands between a list's brackets. Numbers are a flag for each class, or one class
-/// number, and anything else is the names of the node's classes.
+/// Reads the items that `lists_` has found in the cell. Numbers are a flag for each class, or one
+/// class number, and anything else is the names of the node's classes.
 bool LabelReader::read_list(std::string_view cell) {
-  // NumPy prints its arrays without commas, and its texts in quotes.
   const bool has_quotes = cell.find_first_of("'\"") != std::string_view::npos;
-  const bool has_commas = cell.find(',') != std::string_view::npos;
-  const std::string list = '[' + replace_all(std::string(cell), "' '", "','") + ']';
-  io::split_list(list, has_commas || has_quotes ? "," : " ", /*allows_brackets=*/true, names_);
   values_.clear();
-  for (const std::string_view name : names_) {
-    const std::optional<double> value = to_lower(name) == "nan" ? NAN : flag_value(name);
-    if (!value || has_quotes) return labels_.add_names(names_);
+  for (const std::string_view item : lists_.items()) {
+    const std::optional<double> value = flag_value(item);
+    if (!value || has_quotes) return labels_.add_names(lists_.items());
     values_.push_back(*value);
   }
   try {
     return labels_.add_numbers(values_);
   } catch (const Error& error) {
-    if (dialect_ == Dialect::dgl && values_.size() == 1) throw;
+    if (!lists_.was_bracketed()) throw;
     throw bad_input("{}; if a list holds the numbers of classes, pass --label-separator ,",
                     error.what());
   }

@@ -4,6 +4,7 @@
 
 #include "gnn/graph/import/label_collector.hpp"
 #include "gnn/graph/import/tables.hpp"
+#include "table/cells/lists.hpp"
 
 namespace rondo::gnn {
 
@@ -37,6 +38,7 @@ class LabelReader {
   const NodeColumns& wanted_;
   Dialect dialect_;
   LabelCollector labels_;
+  table::ListSplitter lists_;
   std::vector<std::string_view> names_;
   std::vector<double> values_;
 };

@@ -172,10 +172,9 @@ def test_bad_arrays(rondo, changes, message):
     "row, message",
     [
         (["7", 1, "", 1, 2, 3], "the row has 6 cells, but the others have 7"),
-        (["7", 1, "", 1, "nan", 3, 4], "column 5 ('b'): 'nan' is not a number"),
-        (["7", 1, "", 1, "", 3, 4], "column 5 ('b'): has 0 values here"),
+        (["7", 1, "", 1, "two", 3, 4], "column 5 ('b'): 'two' is not a number"),
         (["7", "", "train", 1, 2, 3, 4], "training node '7' has no label"),
-        (["3", 1, "", 1, 2, 3, 4], "node '3' is listed twice"),
+        (["3", 1, "", 1, 2, 3, 4], "column 1 ('id'): node '3' is listed twice"),
     ],
 )
 def test_bad_tables(rondo, row, message):

@@ -9,7 +9,10 @@ import pytest
 from graphs import Sample, write_rows
 from harness import SMALL_GRAPH, arrays_of, metadata_of, only_error, table_of
 
-ACCOUNTS = [["account_id", "age", "is_fraud"], *([f"A{i}", 20 + i, i % 2] for i in range(30))]
+ACCOUNTS = [
+    ["account_id", "age", "is_fraud"],
+    *([f"A{i}", 20 + 7 * i % 11, i % 2] for i in range(30)),
+]
 SHOPS = [["size", "shop_id"], *([i / 2, f"S{i}"] for i in range(5))]
 PAYS = [[f"A{i % 30}", f"S{i % 4}"] for i in range(40)]
 NODES = "--nodes account=a.csv shop=s.csv --label-column is_fraud"
@@ -129,6 +132,7 @@ def test_flags_apply_to_the_tables_that_have_their_columns(rondo, write):
         ("--edges pays=p.csv", "'pays' is not SOURCE:RELATION:TARGET"),
         ("--edges account:likes:shops=p.csv", "'shops' and 'shop' would be two node types"),
         ("--nodes day=7", "7: there is no such file or folder, and no day=7 either"),
+        ("--train-nodes /dev/null", "/dev/null: the file lists no node"),
         ("--nodes store=s.csv", "s.csv: no --edges has its type 'store'"),
     ],
 )

@@ -62,7 +62,9 @@ void declare_node_tables(OptionSet& options, ImportOptions& import) {
   options
       .text("label-separator", nodes.label_separator, "What separates several labels in one cell")
       .ineffective(no_nodes);
-  options.words("missing-values", nodes.missing_values, "Labels that mean no label, such as NA")
+  options
+      .words("missing-values", nodes.missing_values,
+             "Values that mean no label, or a gap in a feature, such as NA")
       .ineffective(no_nodes);
   options
       .words("feature-columns", nodes.features,

@@ -48,7 +48,7 @@ void for_each_listed_node(const io::Path& path, const NodeType& type, const Name
   opened.emplace(paths, io::FormHints{.separator = '\t', .is_header = is_header},
                  /*keeps_empty_rows=*/true);
   if (!is_split_right && !std::filesystem::is_other(path))
-    opened.emplace(paths, io::FormHints{.is_header = is_header}, /*keeps_empty_rows=*/true);
+    opened.emplace(paths, io::FormHints{.is_header = is_header});
 
   Table& table = *opened;
   const std::size_t column = listed_column(table, type);

@@ -139,6 +139,7 @@ class TableGraphReader {
     for (std::size_t i = 0; i < kSplits.size(); ++i) {
       for (const NamedPath& list : lists_[i]) read_list(list, kSplits[i]);
     }
+    refuse_empty_lists();
     report_types();
   }
 
@@ -259,6 +260,17 @@ class TableGraphReader {
                          [&](NodeId node, const Place& place) {
                            nodes.assign(node, split, nodes.is_labelled(node), place);
                          });
+  }
+
+  /// A split would be drawn in their place, which is not what the user asked for.
+  void refuse_empty_lists() {
+    for (const std::vector<NamedPath>& lists : lists_) {
+      for (const NamedPath& list : lists) {
+        const NodeDraft& nodes = type_of(list);
+        if (nodes.type.has_labels() && nodes.split.empty())
+          throw bad_input("{}: the file lists no node", list.path.string());
+      }
+    }
   }
 
   void report_types() const {

@@ -32,20 +32,27 @@ struct ByteMasks {
 ByteMasks classify_bytes(std::string_view line, std::size_t first, char separator) {
   const std::size_t end = std::min(line.size(), first + 64);
   ByteMasks masks;
-  std::size_t i = first;
 #ifdef __SSE2__
-  for (; i < end && end >= 16; i += 16) {
-    // The last load overlaps the one before it, so that it stays within the line.
-    const std::size_t from = std::min(i, end - 16);
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(line.data() + from));
-    const auto mask_of = [&](__m128i matches) {
-      return static_cast<std::uint64_t>(_mm_movemask_epi8(matches)) >> (i - from) << (i - first);
-    };
-    masks.separators |= mask_of(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(separator)));
-    masks.specials |= mask_of(_mm_cmplt_epi8(bytes, _mm_set1_epi8('"' + 1)));
-  }
+  // There are always as many loads, so that few branches depend on the length. Those that would
+  // pass the end of the line overlap earlier ones, and their surplus bits are shifted out.
+  const auto classify = [&](std::size_t loads, std::size_t width, const auto& load) {
+#pragma GCC unroll 4
+    for (std::size_t offset = 0; offset < loads * width; offset += width) {
+      const std::size_t from = std::min(first + offset, end - width);
+      const __m128i bytes = load(reinterpret_cast<const __m128i*>(line.data() + from));
+      const auto mask_of = [&](__m128i matches) {
+        const std::uint64_t bits = _mm_movemask_epi8(matches) & ((1 << width) - 1);
+        return bits >> (first + offset - from) << offset;
+      };
+      masks.separators |= mask_of(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(separator)));
+      masks.specials |= mask_of(_mm_cmplt_epi8(bytes, _mm_set1_epi8('"' + 1)));
+    }
+    return masks;
+  };
+  if (end >= 16) return classify(4, 16, [](const __m128i* at) { return _mm_loadu_si128(at); });
+  if (end >= 8) return classify(2, 8, [](const __m128i* at) { return _mm_loadl_epi64(at); });
 #endif
-  for (; i < end; ++i) {
+  for (std::size_t i = first; i < end; ++i) {
     const auto byte = static_cast<signed char>(line[i]);
     masks.separators |= static_cast<std::uint64_t>(line[i] == separator) << (i - first);
     masks.specials |= static_cast<std::uint64_t>(byte <= '"') << (i - first);
@@ -66,7 +73,8 @@ bool CellSplitter::split_plain(std::string_view line) {
   std::uint64_t specials = 0;
   std::size_t begin = 0;
   std::size_t count = 0;
-  for (std::size_t first = 0; first <= line.size(); first += 64) {
+  if (cells_.empty()) cells_.resize(1);
+  for (std::size_t first = 0; first < line.size(); first += 64) {
     if (cells_.size() <= count + 64) cells_.resize(count + 65);
     std::string_view* const cells = cells_.data();
     const ByteMasks masks = classify_bytes(line, first, dialect_.separator);

@@ -222,6 +222,29 @@ Error wrong_width(const Source& source, std::size_t width, const Layout& labelle
                    schema.weight.empty() ? "" : " and the weight", advice);
 }
 
+/// Whether two layouts of one width take the same features from each position.
+bool have_same_features(const Layout& a, const Layout& b) {
+  return std::ranges::equal(a.columns, b.columns, [](const Column& x, const Column& y) {
+    return x == y || (!is_feature(x.kind) && !is_feature(y.kind));
+  });
+}
+
+/// Returns the layout of rows of this width that lack all of the schema's ignored columns, if there
+/// is one in which the rows are valid.
+std::optional<Layout> match_without_ignored(const Source& source, std::size_t width,
+                                            const Schema& schema,
+                                            std::span<const std::string> ignored) {
+  if (schema.ignored.empty()) return std::nullopt;
+  const std::vector<std::string_view> unnamed(width);
+  for (const bool with_label : {true, false}) {
+    Layout layout{schema, with_ignored(schema.written_columns(with_label), unnamed, ignored)};
+    if (layout.columns.size() != width || valid_share(source, layout) <= 0.9) continue;
+    refuse_unknown_header(source, layout);
+    return layout;
+  }
+  return std::nullopt;
+}
+
 /// Matches columns that have no names.
 Layout match_by_position(const Source& source, const Widths& widths, const Schema& schema,
                          std::span<const std::string> ignored) {
@@ -254,6 +277,14 @@ Layout match_by_position(const Source& source, const Widths& widths, const Schem
   }
   Layout unlabelled = candidate(false);
   refuse_unknown_header(source, unlabelled);
+  if (std::optional<Layout> lean = match_without_ignored(source, usual, schema, ignored)) {
+    const bool fits_both = has_its_width(unlabelled) && valid_share(source, unlabelled) > 0.9;
+    if (!fits_both || have_same_features(*lean, unlabelled)) return *lean;
+    throw bad_input(
+        "{}: rows have {}, so either the label is missing or the ignored columns are, and the "
+        "values fit both; add a header that names the columns",
+        source.place(0), count_of(usual, "column"));
+  }
   if (!has_its_width(unlabelled)) throw wrong_width(source, usual, labelled);
   refuse_possible_label(source, labelled, unlabelled.columns.size());
   return unlabelled;

@@ -38,10 +38,12 @@ void refuse_absent_columns(const Layout& layout, const LayoutOptions& options,
         "{}: the label is missing: {}; only `rondo ctr infer` reads rows without one", info.name,
         info.has_names()
             ? fmt::format("the header has no column {}", quote(schema.label))
-            : fmt::format("rows have {}{}", count_of(schema.columns(false).size(), "column"),
-                          options.ignored_columns.empty()
-                              ? ""
-                              : " after --ignore-columns, which applies to every file"));
+            : fmt::format(
+                  "rows have {}{}",
+                  count_of(layout.columns.size() - options.ignored_columns.size(), "column"),
+                  options.ignored_columns.empty()
+                      ? ""
+                      : " after --ignore-columns, which applies to every file"));
   }
   for (const Column& column : schema.columns()) {
     const bool is_needed = (options.needs_all_columns && column.kind != Kind::ignored) ||
@@ -97,7 +99,7 @@ OpenOptions expecting(const Schema& schema, const LayoutOptions& options) {
     return is_header_of(schema, cells, options.ignored_columns);
   };
   return {.hints = {.usual = schema.dialect,
-                    .width = schema.columns(/*with_label=*/false).size(),
+                    .width = schema.written_columns(/*with_label=*/false).size(),
                     .is_header = is_header,
                     .knows_all_names = true}};
 }
@@ -117,11 +119,6 @@ Layout detect_layout(const Source& source, const Schema& schema, const LayoutOpt
                                 !holds_labels(source, layout, label - layout.columns.begin());
     prepare_for_scoring(layout);
   }
-  if (const std::string& wanted = options.carried_column; !wanted.empty()) {
-    layout.carried = find_column(wanted, info.column_names);
-    if (!layout.carried) layout.carried = find_column(wanted, names_of(layout.columns));
-    if (!layout.carried) throw bad_input("{}: has no column {}", info.name, quote(wanted));
-  }
   for (const std::string& wanted : options.carried_columns) {
     std::optional<std::size_t> column = find_column(wanted, info.column_names);
     if (!column) column = find_column(wanted, names_of(layout.columns));
@@ -130,8 +127,6 @@ Layout detect_layout(const Source& source, const Schema& schema, const LayoutOpt
   }
   layout.is_standard = schema.missing_values.empty() && schema.missing_numbers.empty() &&
                        layout.columns == schema.written_columns();
-  layout.has_standard_header = !schema.is_criteo() && info.separator == '\t' &&
-                               info.column_names == names_of(schema.columns());
   return layout;
 }
 

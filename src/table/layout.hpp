@@ -2,7 +2,6 @@
 // all that a command needs (docs/input.md).
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,13 +14,9 @@ struct LayoutOptions {
   /// Whether rows must have the label, and the weight if the schema has one. If not, each row's
   /// weight is 1.
   bool needs_label = true;
-  /// Whether they must also have the id and the ignored columns, which a file with a header may
-  /// otherwise lack.
+  /// Whether they must also have the id, which a file with a header may otherwise lack.
   bool needs_all_columns = false;
   std::vector<std::string> ignored_columns;  ///< By name, or by position from 1.
-  /// A column whose text is copied to `Row::carried`, whatever its kind. It is given in the same
-  /// way.
-  std::string carried_column{};
   /// The columns whose text is copied to `Row::carried`, whatever their kinds. They are given in
   /// the same way.
   std::vector<std::string> carried_columns{};
@@ -33,15 +28,12 @@ struct Layout {
   /// The least width of a valid row. It is less than that of `columns` where an editor has stripped
   /// the empty cells from the ends of rows.
   std::size_t fewest_cells = columns.size();
-  std::optional<std::size_t> carried{};        ///< An index into `columns`.
   std::vector<std::size_t> carried_columns{};  ///< Indices into `columns`.
   bool label_may_be_empty = false;
   /// Whether a row of empty cells counts. It does when scoring, where each row needs its result.
   bool keeps_empty_rows = false;
   /// Whether `RowWriter` would write the same cells in the same order, so that rows can be copied.
   bool is_standard = false;
-  /// Whether the header is `RowWriter`'s. Shards that were concatenated repeat it among the rows.
-  bool has_standard_header = false;
 
   /// Returns text such as ", ignoring 'Id'" for the log, which is empty if no column is ignored.
   std::string describe_ignored() const;

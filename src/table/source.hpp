@@ -97,7 +97,6 @@ class Source {
     std::size_t unnamed_width = 0;  ///< The usual number of cells, if the columns have no names.
     /// The first rows of a source that has no column names and can be read only once.
     std::vector<std::vector<std::string>> preview{};
-    io::DecimalMark decimal_mark = io::DecimalMark::point;
     char separator =
         '\t';  ///< A proposed schema keeps it, for rows that are scored without a file.
     bool may_lack_last_cells = false;  ///< Whether empty cells at the ends of rows may be missing.
@@ -133,11 +132,8 @@ class Source {
 /// integer 7, the real 7.0 and the text "7" give the same, so a table's format changes no result.
 class Cursor {
  public:
-  explicit Cursor(std::unique_ptr<Reader> reader,
-                  io::DecimalMark decimal_mark = io::DecimalMark::point)
-      : reader_(std::move(reader)), decimal_mark_(decimal_mark) {}
-  Cursor(const Source& source, Range chunks)
-      : Cursor(source.read(chunks), source.info().decimal_mark) {}
+  explicit Cursor(std::unique_ptr<Reader> reader) : reader_(std::move(reader)) {}
+  Cursor(const Source& source, Range chunks) : Cursor(source.read(chunks)) {}
 
   /// Moves to the next row. Returns false at the end.
   bool next() {
@@ -155,7 +151,6 @@ class Cursor {
   /// Returns the row's number among the reader's records, from 1.
   std::size_t record() const { return record_; }
   const RowNote& note() const { return batch_.note; }
-  io::DecimalMark decimal_mark() const { return decimal_mark_; }
   /// Returns a hash of the row's contents.
   std::uint64_t hash();
 
@@ -189,7 +184,6 @@ class Cursor {
   std::string_view format_number(std::size_t column);
 
   std::unique_ptr<Reader> reader_;
-  io::DecimalMark decimal_mark_;
   Batch batch_;
   std::size_t row_ = 0;  // Within the batch.
   std::size_t record_ = 0;

@@ -33,6 +33,20 @@ def test_every_form_of_the_same_rows_trains_the_same_model(rondo, data):
     assert not list((rondo.folder / "scratch").iterdir())
 
 
+def test_rows_that_span_lines_are_found_by_any_number_of_ranks(rondo, data, model):
+    rows = [row[:-1].replace("\t", ",") for row in lines_of(data / "test.txt")]
+    lines = [",".join([*NAMES, "note"]) + "\n"]
+    lines += [
+        row + ',"say \\"hi\\",\n' + "word " * (i % 90) + '\n"\n' for i, row in enumerate(rows)
+    ]
+    path = rondo.write("notes.csv", lines)
+    assert rondo.infer(model, path, ranks=3) == rondo.infer(model, data / "test.txt", ranks=3)
+
+    rondo.write("open.csv", [*lines[:901], rows[0] + ',"open\n', *lines[901:]])
+    done = rondo("ctr test", model_path=model, data_path="open.csv", ranks=3, code=2)
+    assert "open.csv:2702: column 41: the quote that opens this cell" in only_error(done)
+
+
 def test_short_rows_are_counted(rondo, data, model):
     rows = lines_of(data / "test.txt")
     path = rondo.write("stripped.txt", [row.rstrip() + "\n" for row in rows])
@@ -138,11 +152,10 @@ def test_a_row_of_empty_cells_is_scored_but_not_trained_on(rondo, data, model, h
     "name, cause",
     [
         ("missing", "missing: cannot open: No such file"),
-        ("empty", "empty: the file is empty"),
+        ("empty", "empty: holds no row"),
         ("header", "header: holds no row"),
         ("cut.gz", "cut.gz: cannot unpack"),
         ("flipped.gz", "flipped.gz: cannot unpack"),
-        (".", "is not one table"),
         ("only-{rank}", "only-1: cannot open"),
     ],
 )

@@ -53,11 +53,14 @@ TEST_CASE("cells survive quoting and padding", "[io]") {
   io::CellSplitter splitter(separator);
   Dice dice(separator);
   for (int round = 0; round < 2000; ++round) {
-    std::vector<std::string> cells(1 + dice.below(6));
+    std::vector<std::string> cells(1 + dice.below(round % 2 == 0 ? 6 : 60));
+    const bool is_plain = round % 3 == 0;
     std::vector<std::string> spelled;
     for (std::string& cell : cells) {
-      for (std::size_t n = dice.below(5); n > 0; --n) cell += "ab1\",;\t\xC3"[dice.below(8)];
-      const bool quoted = cell.find_first_of("\",;\t") != std::string::npos || dice.chance(0.1F);
+      for (std::size_t n = dice.below(5); n > 0; --n)
+        cell += "ab1\",;\t\xC3"[dice.below(is_plain ? 3 : 8)];
+      const bool quoted =
+          !is_plain && (cell.find_first_of("\",;\t") != std::string::npos || dice.chance(0.1F));
       const std::string pad = dice.chance(0.1F) ? " " : "";
       spelled.push_back(quoted ? fmt::format("{0}\"{1}\"{0}", pad, replace_all(cell, "\"", "\"\""))
                                : fmt::format("{0}{1}{0}", pad, cell));
@@ -122,6 +125,20 @@ TEST_CASE("numbers are read as people write them, or refused", "[io]") {
     CAPTURE(cell);
     CHECK_FALSE(io::parse_number(cell, io::DecimalMark::point_or_comma).problem.empty());
   }
+}
+
+TEST_CASE("the fast path for short numbers agrees with the general one", "[io]") {
+  Dice dice(0);
+  for (int round = 0; round < 20'000; ++round) {
+    std::string cell;
+    for (std::size_t n = dice.below(10); n > 0; --n) {
+      cell += dice.chance(0.9F) ? "0123456789"[dice.below(10)] : "--/:.a\xB9\xFF"[dice.below(8)];
+    }
+    const io::Number fast = io::parse_number(cell);
+    const io::Number general = io::parse_any_number(cell);
+    if (fast.problem != general.problem || fast.value != general.value) FAIL(cell);
+  }
+  CHECK(io::parse_number("-9999999").value == -9'999'999);
 }
 
 TEST_CASE("an output that is not committed leaves the old file alone", "[io]") {

@@ -187,10 +187,32 @@ TEST_CASE("options resolve what is ambiguous", "[clicks]") {
   const std::string marked = join(each_row(sample(), [](Cells& cells) {
     std::ranges::replace(cells, std::string(), std::string("NA"));
   }));
-  CHECK_THROWS_WITH(read(marked), says("--missing-values 'NA'"));
+  CHECK(read(marked) != join(sample()));  // NA is empty among numbers, but it is a token.
   table::Schema schema = table::Schema::criteo();
   schema.missing_values = {"NA"};
   CHECK(read(marked, {}, schema) == join(sample()));
+}
+
+TEST_CASE("rows without a header may lack the ignored columns", "[clicks]") {
+  table::Schema schema{"y"};
+  schema.order = {table::Kind::label};
+  schema.add(table::Kind::ignored, "email");
+  schema.add(table::Kind::number, "n");
+  schema.add(table::Kind::token, "t");
+  schema.add(table::Kind::ignored, "day");
+  const std::string rows = "1\t2\ta\n0\t3\tb\n";
+  CHECK(read("1,x@y,2,a,mon\n0,,3,b,tue\n", {}, schema) == rows);
+  CHECK(read(rows, {}, schema) == rows);
+  CHECK(read("2,a\n3,b\n", {.needs_label = false}, schema) == "2\ta\n3\tb\n");
+
+  const table::Schema tokens{.label = "y", .tokens = {"a", "b"}, .ignored = {"day"}};
+  CHECK(read("u,v,mon\n", {.needs_label = false}, tokens) == "u\tv\n");
+  CHECK_THROWS_WITH(read("1,u,v\n", {.needs_label = false}, tokens), says("add a header"));
+}
+
+TEST_CASE("files that were joined may repeat their header", "[clicks]") {
+  const std::string part = "\xEF\xBB\xBF" + join(with_header(sample()), ",");
+  CHECK(read(part + part) == join(sample()) + join(sample()));
 }
 
 TEST_CASE("a separator inside cells does not split the rows", "[clicks]") {

@@ -80,9 +80,8 @@ class TextSource : public Source {
     info_.column_names = form.names;
     info_.unnamed_width = form.width;
     info_.dialect = form.dialect;
-    info_.decimal_marks = form.decimal_marks;
-    info_.decimal_mark = form.dialect.usual_mark();
     info_.separator = form.dialect.separator;
+    info_.decimal_marks = form.decimal_marks;
   }
 
   std::size_t top_line_ = 1;       // The header's line, or else the first row's.

@@ -23,9 +23,7 @@ class Recipe {
 
   void choose_network() {
     suggest("model", "deepfm");
-    if (is_large()) return;
-    suggest("hidden", "128,64");
-    suggest("dropout", "0.1");
+    if (!is_large()) suggest("hidden", "128,64,64");
   }
 
   void choose_steps() {
@@ -35,7 +33,7 @@ class Recipe {
     const bool is_narrow = !options_.model.has(ModelOptions::hidden_layers) ||
                            std::ranges::max(options_.model.hidden) <= 256;
     if (is_narrow && is_new() && loop_.optimizer == kernels::Optimizer::adam)
-      suggest("learning-rate", "0.005");
+      suggest("learning-rate", "0.003");
     if (!loop_.link.has_local_steps()) suggest("average-weights", "true");
     // The loss is less noisy than the AUC, and it notices a model that is too sure of itself.
     if (!loop_.skips_validation) suggest("best-by", "loss");
@@ -44,9 +42,9 @@ class Recipe {
   /// Holds the embeddings to zero by a Gaussian prior. Its weight against the mean loss falls with
   /// the rows, so a token moves only as far as its own rows justify.
   void choose_regularization(const table::Transform& transform) {
-    constexpr double prior_precision = 20;
+    constexpr double prior_precision = 40;
     constexpr std::size_t most_rows_per_look_up = 16;
-    if (!transform.token_counts().empty()) suggest("token-dropout", "5");
+    if (!transform.token_counts().empty()) suggest("token-dropout", "2");
     const bool is_cheap = transform.table_rows() <=
                           most_rows_per_look_up * loop_.batch_size * transform.shape().fields();
     // On a warm start, the prior would erase the tokens that the new rows lack.

@@ -2,7 +2,9 @@
 // quantity are alike in their labels and in their frequency, and neighbouring ids are no more alike
 // than distant ones. Where the rows show neither, the column stays numeric.
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include "table/proposal/guesses.hpp"
 #include "table/proposal/label_rates.hpp"
@@ -16,6 +18,8 @@ constexpr std::size_t kExactDigits = 15;
 constexpr std::size_t kEnoughValues = 12;
 /// Ids differ from their neighbours by about as much as from distant values.
 constexpr double kLeastIdContrast = 0.7;
+/// This is the contrast of two frequencies of which one is nearly twice the other.
+constexpr double kJagged = 0.09;
 
 /// A weighted mean of the differences between pairs of values.
 struct Contrast {
@@ -37,9 +41,18 @@ struct Contrast {
   double variance = 0;
 };
 
-/// Returns the contrast between neighbours among `count` values, and that between distant ones.
+/// The contrast between neighbouring values, and that between distant ones.
+struct Contrasts {
+  bool are_rough(double least_ratio) const {
+    return near.is_significant() && near.mean() > least_ratio * far.mean();
+  }
+
+  Contrast near;
+  Contrast far;
+};
+
 template <class Compare>
-std::pair<Contrast, Contrast> near_and_far(std::size_t count, const Compare& compare) {
+Contrasts near_and_far(std::size_t count, const Compare& compare) {
   Contrast near;
   Contrast far;
   for (std::size_t i = 0; i < count; ++i) {
@@ -76,28 +89,47 @@ class WholeNumbers {
     return "hardly any rows share a value, and its size tells nothing";
   }
 
-  /// Returns why the numbers are codes, or empty text if they are not.
-  std::string_view why_codes() const {
-    if (numbers_.size() < kEnoughValues) {
-      const bool is_one_length = at(0) >= 1000 && int(std::log10(at(0))) == int(std::log10(at(1)));
-      const bool are_years = at(0) >= 1800 && at(1) <= 2100;
-      const bool repeat = kEnoughRows * numbers_.size() <= column_.filled;
-      return is_one_length && repeat && !are_years && !are_round() ? "few, and of one length" : "";
+  bool are_few_codes() const {
+    const bool is_one_length = at(0) >= 1000 && int(std::log10(at(0))) == int(std::log10(at(1)));
+    const bool are_years = at(0) >= 1800 && at(1) <= 2100;
+    const auto is_round = [](double x) { return std::fmod(x, 50) == 0; };
+    return numbers_.size() < kEnoughValues && kEnoughRows * numbers_.size() <= column_.filled &&
+           is_one_length && !are_years && !std::ranges::all_of(numbers_, is_round);
+  }
+
+  /// Whether neighbouring values are as unlike as ids are.
+  bool lack_order() const {
+    if (numbers_.size() < kEnoughValues) return false;
+    const Contrasts frequencies = frequency_contrasts();
+    const Contrasts labels = label_contrasts();
+    // Counts and ages are small. They are often rounded, and else have a smooth histogram.
+    if (at(0.9) <= 100) {
+      const bool is_smooth = frequencies.far.is_significant() &&
+                             frequencies.near.mean() < 0.3 * frequencies.far.mean();
+      return !is_smooth && !are_round() && labels.are_rough(kLeastIdContrast);
     }
-    const auto [near, far] = frequency_contrasts();
-    // Ages and small counts have a smooth histogram.
-    if (numbers_.size() <= 100 && far.is_significant() && near.mean() < 0.3 * far.mean()) return {};
-    // A quantity that belongs to a user, such as an income, differs from its neighbours as the
-    // users do. Only its trend tells it from an id. Ids without gaps may have a trend too.
     const bool has_trend = labels_have_trend();
-    if (labels_are_rough() && (!has_trend || are_dense())) {
-      return "near values are no more alike in their labels than distant ones";
+    if (fill_range(0.1, 0.9)) {
+      // Ids that were given out in turn have no gaps. The early ones may be more popular or better
+      // liked, so among such numbers less is asked.
+      const bool is_jagged = frequencies.near.is_significant() && frequencies.near.mean() > kJagged;
+      const bool are_unlike =
+          (is_jagged && !has_trend) || (numbers_.size() > 1000 && labels.are_rough(0.3));
+      if (are_unlike && !are_round()) return true;
+    } else {
+      // A quantity that belongs to a user, such as an income, differs from its neighbours as the
+      // users do. What tells it from an id is a trend, or that its large values thin out.
+      const bool thin_out = at(0.99) - at(0.9) > 0.6 * (at(0.9) - at(0.5)) && !fill_range(0, 0.1);
+      if (has_trend || thin_out) return false;
     }
-    if (near.is_significant() && near.mean() > kLeastIdContrast * far.mean() && !has_trend &&
-        !are_round() && (are_dense() || at(0.9) - at(0.5) < 2 * (at(0.5) - at(0.1)))) {
-      return "near values are no more alike in frequency than distant ones";
-    }
-    return {};
+    return labels.are_rough(kLeastIdContrast) ||
+           (frequencies.are_rough(kLeastIdContrast) && !has_trend && !are_round());
+  }
+
+  /// Whether the numbers count something that the log is sorted by, such as sessions.
+  bool are_serial() const {
+    const bool are_many = numbers_.size() > 100 || 2 * numbers_.size() > column_.filled;
+    return are_many && column_.follows_rows() && !labels_have_trend();
   }
 
   bool are_signed_hashes() const { return at(0.25) < -1e8 && at(0.75) > 1e8 && !are_round(); }
@@ -107,23 +139,24 @@ class WholeNumbers {
   double at(double share) const {
     return numbers_[static_cast<std::size_t>(share * static_cast<double>(numbers_.size() - 1))];
   }
-  bool are_dense() const {
-    return at(0.9) - at(0.1) < 2 * 0.8 * static_cast<double>(numbers_.size());
+  /// Whether at least half of the whole numbers between two quantiles occur.
+  bool fill_range(double from, double to) const {
+    return at(to) - at(from) < 2 * (to - from) * static_cast<double>(numbers_.size());
   }
-  /// Whether multiples of 5 are favoured, as where people choose or round the amounts.
+  /// Whether some last digits are favoured, as where people choose or round the amounts.
   bool are_round() const {
-    double round = 0;
-    double all = 0;
+    std::array<double, 10> by_digit{};
     for (std::size_t i = 0; i < numbers_.size(); ++i) {
       // The root keeps one very frequent value from deciding.
-      const double weight = std::sqrt(static_cast<double>(column_.values[i].rows));
-      round += std::fmod(numbers_[i], 5) == 0 ? weight : 0;
-      all += weight;
+      by_digit[static_cast<std::size_t>(std::fmod(std::abs(numbers_[i]), 10))] +=
+          std::sqrt(static_cast<double>(column_.values[i].rows));
     }
-    return round / all > 0.28 + 0.8 / std::sqrt(static_cast<double>(numbers_.size()));
+    const double favoured = by_digit[0] + std::max(by_digit[5], by_digit[9]);
+    return favoured / std::reduce(by_digit.begin(), by_digit.end()) >
+           0.28 + 0.8 / std::sqrt(static_cast<double>(numbers_.size()));
   }
 
-  std::pair<Contrast, Contrast> frequency_contrasts() const {
+  Contrasts frequency_contrasts() const {
     return near_and_far(numbers_.size(), [&](Contrast& contrast, std::size_t i, std::size_t j) {
       const auto a = static_cast<double>(column_.values[i].rows);
       const auto b = static_cast<double>(column_.values[j].rows);
@@ -133,24 +166,22 @@ class WholeNumbers {
     });
   }
 
-  bool labels_are_rough() const {
+  Contrasts label_contrasts() const {
     std::vector<Rate> rates = rates_;
     std::erase_if(rates, [](const Rate& rate) { return rate.rows < 2; });
-    if (rates.size() < kEnoughValues) return false;
+    if (rates.size() < kEnoughValues) return {};
     const double variance = total_.share() * (1 - total_.share());
     const auto noise = [](const Rate& rate) {
       return rate.share() * (1 - rate.share()) / (rate.rows - 1);
     };
-    const auto [near, far] =
-        near_and_far(rates.size(), [&](Contrast& contrast, std::size_t i, std::size_t j) {
-          const Rate& a = rates[i];
-          const Rate& b = rates[j];
-          // This estimates the squared difference of the true rates, without the binomial noise.
-          const double difference = std::pow(a.share() - b.share(), 2) - noise(a) - noise(b);
-          const double spread = 1 / a.rows + 1 / b.rows;
-          contrast.add(difference, 1 / (spread + 0.05), 3 * std::pow(variance * spread, 2));
-        });
-    return near.is_significant() && near.mean() > kLeastIdContrast * far.mean();
+    return near_and_far(rates.size(), [&](Contrast& contrast, std::size_t i, std::size_t j) {
+      const Rate& a = rates[i];
+      const Rate& b = rates[j];
+      // This estimates the squared difference of the true rates, without the binomial noise.
+      const double difference = std::pow(a.share() - b.share(), 2) - noise(a) - noise(b);
+      const double spread = 1 / a.rows + 1 / b.rows;
+      contrast.add(difference, 1 / (spread + 0.05), 3 * std::pow(variance * spread, 2));
+    });
   }
 
   /// Whether the label's rate rises or falls with the number. The values, not the rows, count as
@@ -212,22 +243,23 @@ Guess guess_numbers(const ColumnValues& column, RowClasses classes, bool is_whol
     return {Kind::number};
   }
   const auto codes = [](std::string_view why) {
-    return Guess{
-        .kind = Kind::token, .reason = "ids or codes: " + std::string(why), .holds_codes = true};
+    return Guess{.kind = Kind::token,
+                 .reason = "ids or codes, since " + std::string(why),
+                 .holds_codes = true};
   };
   const WholeNumbers numbers(column, classes);
   if (column.rows_with(has_code_digits) > 0 || numbers.are_signed_hashes()) {
-    if (!names_rows(column, is_whole)) return codes("by their digits");
+    if (!names_rows(column, is_whole)) return codes("no amount has such digits");
     return {Kind::token, "no two rows share a value", Guess::Use::id, /*holds_codes=*/true};
   }
   if (const std::string_view why = numbers.why_row_id(is_whole); !why.empty()) {
     return {Kind::number, std::string(why), Guess::Use::id};
   }
-  if (const std::string_view why = numbers.why_codes(); !why.empty()) return codes(why);
-  if (column.follows_rows() && 2 * column.values.size() > column.filled) {
-    return {Kind::number, "it rises with the rows, as a counter does", Guess::Use::useless};
-  }
-  return {Kind::number};
+  if (numbers.are_few_codes()) return codes("they are few and of one length");
+  if (numbers.lack_order()) return codes("their order means nothing");
+  if (!numbers.are_serial()) return {Kind::number};
+  if (2 * column.values.size() <= column.filled) return codes("they rise with the rows");
+  return {Kind::number, "it rises with the rows, as a counter does", Guess::Use::useless};
 }
 
 }  // namespace rondo::table

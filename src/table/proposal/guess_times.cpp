@@ -141,7 +141,7 @@ std::optional<Guess> guess_numbered_times(const ColumnValues& column, RowClasses
   const bool may_be_ids = !are_rounded && 10 * rows_repeating(10) > column.filled;
   if (may_be_ids && 2 * rows_repeating(10) > column.filled && !column.follows_rows()) {
     return Guess{.kind = Kind::token,
-                 .reason = "ids or codes: they repeat too often for times",
+                 .reason = "ids or codes, since they repeat too often for times",
                  .holds_codes = true};
   }
   Guess guess = guess_time_parts(times, format, classes);

@@ -144,9 +144,8 @@ class DriftTests {
   }
 
   std::string scale() const {
-    if (before_.quantiles.empty() || nonzero(now_) < kRowsForBreakage || now_.top_share > 0.9) {
-      return {};
-    }
+    if (before_.quantiles.empty() || nonzero(now_) < kRowsForBreakage) return {};
+    if (now_.quantiles.front() == now_.quantiles.back()) return {};  // One value shows no unit.
     const double ratio = usual_size(now_) / usual_size(before_);
     const double factor = std::max(ratio, 1 / ratio);
     // Even a column that rises with the rows does not jump so far.

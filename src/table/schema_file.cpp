@@ -19,7 +19,7 @@ constexpr std::string_view kExplanation =
 #
 #   kind          may also have
 #   label         positive = ["yes"], negative = ["no"]; without them, it is 1 or 0
-#   numeric       encoding = "quantiles", "log-square", "log1p" or "minmax"; buckets; min-count
+#   numeric       encoding = "piecewise", "quantiles", "log-square", "log1p" or "minmax"
 #   categorical   codes = true (whole numbers) or boolean = true (True is 1); min-count
 #   multi-valued  separator = "|", or words = true for free text; max-values; min-count
 #   time          parts = ["hour", "weekday", "order"]; format = "day-first" or "month-first"

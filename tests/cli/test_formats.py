@@ -107,8 +107,12 @@ def test_old_runs_of_approximate_modes_resume_as_they_did(rondo, folder, task, n
 def test_an_old_schema_gives_the_transform_that_it_did(rondo, schema):
     rondo("ctr preprocess", data_path=schema.with_name("rows.txt"), schema=schema, output_dir=".")
     old, new = schema.with_name("transform.h5"), rondo.folder / "transform.h5"
-    assert metadata_of(new) == metadata_of(old)
-    np.testing.assert_equal(arrays_of(new), arrays_of(old))
+    columns = metadata_of(new)["transform"]["columns"]
+    # A list's longest length is no longer a limit, but still the width of a padded row.
+    columns[-1]["max_values"] = columns[-1].pop("width")
+    assert columns == metadata_of(old)["transform"]["columns"]
+    for name, keys in arrays_of(old).items():
+        np.testing.assert_equal(arrays_of(new)[name], keys)
 
 
 @pytest.mark.parametrize("folder", EXPORTS, ids=lambda path: path.name)

@@ -1,11 +1,13 @@
 """Logs with a team's own columns, from the proposal to predictions."""
 
 import random
+from datetime import UTC, datetime
 
 import numpy as np
-from harness import arrays_of, lines_of, metadata_of, only_error
+import pytest
+from harness import ROOT, arrays_of, clicks_of, lines_of, metadata_of, only_error
 
-HEADER = "request,price,city,tags,weight,comment,clicked\n"
+HEADER = "request,price,city,tags,row_weight,comment,clicked\n"
 
 
 def own_rows(count, seed=0):
@@ -42,11 +44,9 @@ def test_a_raw_log_is_learnt_in_three_commands(rondo):
     columns = columns_of(rondo.folder / "a/transform.h5")
     kinds = ["id", "numeric", "categorical", "multi-valued", "weight", "ignored", "label"]
     assert [column["kind"] for column in columns.values()] == kinds
-    assert (columns["tags"]["max_values"], columns["clicked"]["positive"]) == (3, ["yes"])
-    prices = [int(row.split(",")[1]) for row in rows[:2700]]
-    sizes = np.bincount(np.digitize(prices, columns["price"]["edges"]))
-    assert 56 <= len(sizes) <= 64 and 10 <= sizes.min() <= sizes.max() <= 55
-    kept = [row.replace("?", "").replace(",", "\t") for row in [HEADER, *rows[2700:-1]]]
+    assert (columns["tags"]["width"], columns["clicked"]["positive"]) == (3, ["yes"])
+    kept = [row.replace("?", "").split(",") for row in [HEADER, *rows[2700:-1]]]
+    kept = ["\t".join(cells[:5] + cells[6:]) for cells in kept]
     assert lines_of(rondo.folder / "a/valid.txt")[:-1] == kept
 
     rondo.write("joined.txt", [(rondo.folder / f"a/train-{i}.txt").read_text() for i in (0, 1)])
@@ -57,9 +57,7 @@ def test_a_raw_log_is_learnt_in_three_commands(rondo):
     flags = {"model_path": "models", "summary": "s.json"}
     tested = rondo("ctr test", data_path=rondo.write("fresh.csv", fresh), **flags)
     assert rondo.summary()["auc"] > 0.75
-    assert (
-        "left out 2 values" in tested.stderr and "fresh.csv:1: column tags has 5" in tested.stderr
-    )
+    assert "warning" not in tested.stderr
 
 
 def test_an_edited_schema_is_used_and_never_lost(rondo):
@@ -78,6 +76,7 @@ def test_an_edited_schema_is_used_and_never_lost(rondo):
     prices = np.array([int(row.split(",")[1]) for row in rows[:270]])
     frequent = (np.bincount((np.log(prices[prices > 2]) ** 2).astype(int)) >= 20).sum()
     sizes = {name: len(keys) for name, keys in arrays_of(rondo.folder / "out/transform.h5").items()}
+    assert sizes.pop("transform/%counts") == frequent + 7 + 3
     assert sizes == {"transform/price": frequent, "transform/city": 0, "transform/tags": 7}
 
     assert "out/schema-1.toml" in rondo("ctr preprocess", overwrite=True, **flags).stderr
@@ -92,7 +91,7 @@ def test_a_proposal_that_does_not_fit_is_left_to_be_corrected(rondo):
     assert "--schema out/schema.toml" in message
     edit(rondo.folder / "out/schema.toml", '["?"]', '["?", "cheap"]')
     rondo("ctr preprocess", schema="out/schema.toml", **flags)
-    assert lines_of(rondo.folder / "out/valid.txt")[-1] == "last\t\tOslo\ta\t1\t\tno\n"
+    assert lines_of(rondo.folder / "out/valid.txt")[-1] == "last\t\tOslo\ta\t1\tno\n"
 
 
 def test_other_spellings_of_markers_codes_and_lists_encode_alike_or_are_refused(rondo):
@@ -138,5 +137,73 @@ def test_a_marker_among_numbers_stays_a_token_and_unknown_spellings_are_noticed(
     rondo.write("other.csv", [row.replace("|", "+") for row in rows])
     for words in ["test", "infer", "encode --output-dir e"]:
         said = rondo(f"ctr {words} --model-path models --data-path other.csv", ranks=2).stderr
-        assert "100% of the tokens in column 'tags' are unknown to the model, against 0%" in said
+        assert "'tags' has tokens that are unknown to the model in 100% of the rows" in said
         assert said.count("unknown") == 1
+
+
+def warehouse_rows(count, other_spelling=False, unit=1):
+    """Rows with a time, a boolean, a vector, a list, a price, a leak and an address."""
+    dice = random.Random(0)
+    rows = ["click;at;member;image;tags;price;dwell;email\n"]
+    for row in range(count):
+        click, member = dice.random() < 0.3, dice.random() < 0.5
+        at = 1_700_000_000 + 1801 * row
+        x, y, price = (round(dice.uniform(1, 9), 2) for _ in range(3))
+        tags = dice.sample(["a", "b c", "d"], dice.randrange(1, 4))
+        cells = [at, member, [x, y], tags]
+        if other_spelling:
+            iso = datetime.fromtimestamp(at, UTC).isoformat()
+            cells = [iso, float(member), f"[{x} {y}]", "{" + ",".join(tags) + "}"]
+        cells += [price * unit, click * (row % 2), f"p{row % 9}@example.invalid"]
+        rows.append(";".join(map(str, [int(click), *cells])) + "\n")
+    return rows
+
+
+def test_a_warehouse_table_scores_alike_in_other_spellings_and_its_drift_is_named(rondo):
+    flags = {"data_path": rondo.write("log.csv", warehouse_rows(600)), "ignore_columns": "email"}
+    said = rondo("ctr preprocess --output-dir a", **flags).stderr
+    assert "--keep-columns dwell" in said and "example.invalid" not in said
+    rondo("ctr preprocess --output-dir b", ranks=3, **flags)
+    for path in (rondo.folder / "a").iterdir():
+        assert path.read_bytes() == (rondo.folder / "b" / path.name).read_bytes(), path.name
+        assert b"example.invalid" not in path.read_bytes()
+    kinds = [column["kind"] for column in columns_of(rondo.folder / "a/transform.h5").values()]
+    assert kinds[1:6] == ["time", "categorical", "vector", "multi-valued", "numeric"]
+
+    rondo("ctr train --train-data-path a/train.txt --transform a --max-steps 2 --hidden 8")
+    expected = rondo.infer("models", "log.csv")
+    rondo.write("other.csv", warehouse_rows(600, other_spelling=True))
+    other = rondo("ctr infer --model-path models --data-path other.csv")
+    assert other.stdout == expected and "warning" not in other.stderr
+    assert expected.startswith(rondo.infer("models", "a/train.txt"))
+
+    rondo.write("cents.csv", warehouse_rows(600, unit=100))
+    said = rondo("ctr test --model-path models --data-path cents.csv", ranks=2).stderr
+    assert said.count("warning") == 1 and "column 'price' has values about" in said
+
+
+def test_an_ambiguous_date_is_asked_about(rondo):
+    rows = [f"{row % 3 % 2},{1 + row % 11:02}/{1 + row % 7:02}/2024\n" for row in range(99)]
+    flags = {"data_path": rondo.write("log.csv", ["y,opened\n", *rows]), "output_dir": "out"}
+    message = only_error(rondo("ctr preprocess", code=2, **flags))
+    assert "log.csv:9: column 2 (opened): '08/01/2024' may have the day or the month" in message
+    edit(rondo.folder / "out/schema.toml", '"time",', '"time", format = "day-first",')
+    rondo("ctr preprocess", schema="out/schema.toml", **flags)
+    assert lines_of(rondo.folder / "out/train.txt")[8] == "1\t2024-01-08\n"
+
+
+@pytest.mark.parametrize("column", ['kind = "vector", length = 1', 'kind = "numeric", encoding = "log1p"'])
+def test_dense_features_alone_make_a_model(rondo, column):
+    rondo.write("s.toml", [f'columns = [{{ name = "y", kind = "label" }}, {{ name = "x", {column} }}]'])
+    rondo.write("log.csv", ["y,x\n", *(f"{int(row % 10 > 6)},{row % 10}\n" for row in range(200))])
+    rondo("ctr train --train-data-path log.csv --schema s.toml --model lr --max-steps 9")
+    assert rondo.test("models", "log.csv")["auc"] > 0.99
+
+
+@pytest.mark.parametrize("folder", sorted(ROOT.glob("tests/fixtures/transform-format-*")))
+def test_a_stored_transform_of_every_kind_predicts_as_it_did(rondo, folder):
+    stored = metadata_of(folder / "transform.h5")["transform"]
+    assert stored == metadata_of(folder / "model.h5")["transform"]
+    expected = clicks_of((folder / "predictions.txt").read_text())
+    found = clicks_of(rondo.infer(folder / "model.h5", folder / "rows.txt"))
+    assert found == pytest.approx(expected, abs=1e-6)

@@ -158,7 +158,7 @@ TEST_CASE("a time gives the parts that can recur, and a large id stays an id", "
   CHECK(guessed([](int row) { return 14102100 + row / 480 * 100 + row / 20 % 24; }) ==
         "yymmddhh: hour and weekday");
   CHECK(guessed_cycle({"01/02/2024", "25/06/2024"}) == "day-first: weekday and order");
-  CHECK(guessed_cycle({"01/02/2024", "06/26/2024"}) == "month-first: order");
+  CHECK(guessed_cycle({"01/02/2024", "06/26/2024"}) == "month-first: weekday and order");
   CHECK(guessed_cycle({"01/02/2024", "03/06/2024"}) == "automatic: weekday and order");
   CHECK(guessed_cycle({"24/05/01", "24/05/02"}) == "categorical");
   CHECK(guessed_cycle({"1.2.10", "1.3.11"}) == "categorical");
@@ -178,7 +178,7 @@ TEST_CASE("cells with several values are vectors, lists or free text", "[clicks]
   CHECK(guessed_cycle({"[{R}]", "[1 2]", "[]"}) == "list by ,");
   CHECK(guessed_cycle({"1|2", "{R}"}) == "list by |");
   CHECK(guessed_cycle({"a,b", "b,c", "a", "c,a,b"}) == "list by ,");
-  CHECK(guessed_cycle({"1,250.50", "2,{R}.25"}) != "vector of 2");
+  CHECK(guessed_cycle({"1,250.50", "2,100.25"}) == "numeric");
   CHECK(guessed_cycle({"New York", "Oslo", "San Jose", "Paris, Texas"}) == "categorical");
   const auto review = [](int row) {
     return fmt::format("Order {} was {}!", row, row % 2 == 0 ? "good" : "bad");
@@ -253,7 +253,7 @@ TEST_CASE("the sample comes from all over a log, however that is divided", "[cli
 
 TEST_CASE("the proposal finds the header, the label and the marks of missing values", "[clicks]") {
   const std::string rows = lines(200, [](int row) {
-    return fmt::format("{}, {}, {}, {}", row % 9 == 0 ? "NA" : std::to_string(row % 50),
+    return fmt::format("{}, {}, {}, {}", row % 9 == 0 ? "NA" : std::to_string(row % 47),
                        std::array{"?", "None", "cook"}[row % 3], "mf"[row % 2],
                        row % 5 == 0 ? "rich" : "poor");
   });

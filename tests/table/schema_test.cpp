@@ -209,7 +209,7 @@ TEST_CASE("every spelling of a row is written, and read again, as the same row",
         "1.0\tnull\t7.00\t1.0\t1706795100123\t{0.5,NULL}\t{a|b,7.0}\t(NONE) \n"}) {
     CHECK(reread("y\tn\tos\tnew\tat\tv\ttags\ttext\n" + row, {}, schema) == standard);
   }
-  CHECK(reread("0\t1\tx\tNA\tNaT\tNaN\t[]\t\n", {}, schema) == "0,1,x,,,,,.\n");
+  CHECK(reread("0\t1\tx\tNA\tNaT\tNaN\t[]\t\r\n", {}, schema) == "0,1,x,,,,,.\n");
   CHECK_THROWS_WITH(reread("0\t1\tx\t0\t\t[1,2,3]\ta\tb\n", {}, schema),
                     says("log:1: column 6 (v): '[1,2,3]' has 3 numbers, not 2"));
   CHECK_THROWS_WITH(reread("0\t1\tx\t0\tsoon\t[1,2]\ta\tb\n", {}, schema),

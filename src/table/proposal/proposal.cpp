@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 
 #include "core/error.hpp"
@@ -57,6 +58,14 @@ bool resembles_criteo(const Sample& sample) {
     hashed += ColumnValues(sample.cells(i), io::DecimalMark::point, {}).is_hexadecimal(8) ? 1 : 0;
   }
   return hashed >= 20;
+}
+
+/// Whether a user may wonder why these numbers are not taken for ids.
+bool may_be_ids(const ColumnValues& column) {
+  const auto is_frequent_and_whole = [](const ColumnValues::Value& value) {
+    return value.rows >= kUsualMinCount && value.number == std::floor(value.number);
+  };
+  return column.values.size() > 100 && 2 * column.rows_with(is_frequent_and_whole) > column.filled;
 }
 
 /// What one column is taken for, and what the user is told of it.
@@ -159,6 +168,10 @@ class Proposer {
       return {.guess = {Kind::ignored, leak}, .is_leak = true};
     } else if (may_weigh && normalized_name(names_[column]) == "weight") {
       guess.reason = R"(a feature; kind = "weight" would weigh the rows by it)";
+    }
+    if (guess.reason.empty() && guess.kind == Kind::number && !options_.encoding &&
+        may_be_ids(values)) {
+      guess.reason = "frequent values also get tokens, as ids would";
     }
     Verdict verdict{guess, profile.describe(guess)};
     for (const std::string_view mark : values.marks) {

@@ -192,9 +192,13 @@ def test_an_ambiguous_date_is_asked_about(rondo):
     assert lines_of(rondo.folder / "out/train.txt")[8] == "1\t2024-01-08\n"
 
 
-@pytest.mark.parametrize("column", ['kind = "vector", length = 1', 'kind = "numeric", encoding = "log1p"'])
+@pytest.mark.parametrize(
+    "column", ['kind = "vector", length = 1', 'kind = "numeric", encoding = "log1p"']
+)
 def test_dense_features_alone_make_a_model(rondo, column):
-    rondo.write("s.toml", [f'columns = [{{ name = "y", kind = "label" }}, {{ name = "x", {column} }}]'])
+    rondo.write(
+        "s.toml", [f'columns = [{{ name = "y", kind = "label" }}, {{ name = "x", {column} }}]']
+    )
     rondo.write("log.csv", ["y,x\n", *(f"{int(row % 10 > 6)},{row % 10}\n" for row in range(200))])
     rondo("ctr train --train-data-path log.csv --schema s.toml --model lr --max-steps 9")
     assert rondo.test("models", "log.csv")["auc"] > 0.99

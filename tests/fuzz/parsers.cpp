@@ -38,7 +38,7 @@ void read_clicks(const Bundle& bundle, const table::SchemaFile& file) {
   table::RowParser parser(layout);
   const std::string text = bundle.text("input");
   std::string_view line;
-  table::Cursor cursor = table::read_lines(&line, source->info().separator);
+  table::Cursor cursor = table::read_lines(&line, source->info().dialect, layout.columns.size());
   for (const std::string_view original : split_at(text, "\n")) {
     // The line gets memory of its own, so that a read past its end shows.
     const std::vector<char> copy(original.begin(), original.end());

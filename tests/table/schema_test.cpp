@@ -170,7 +170,7 @@ TEST_CASE("rows that come from no file have a layout too", "[clicks]") {
   const auto price_in = [](const table::Layout& layout, std::string_view line,
                            char separator = ',') {
     table::RowParser parser(layout);
-    table::Cursor cursor = table::read_lines(&line, separator);
+    table::Cursor cursor = table::read_lines(&line, {separator}, layout.columns.size());
     cursor.next();
     REQUIRE(parser.parse(cursor) == table::RowParser::Outcome::row);
     CHECK(parser.row().tokens.front() == "Oslo");

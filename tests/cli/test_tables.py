@@ -115,7 +115,12 @@ def test_each_type_has_the_text_of_a_csv_file(rondo, pyarrow, table_model):
 
 
 def test_a_graph_from_parts_with_an_index_is_the_graph_from_text(rondo, pyarrow):
-    nodes = {"": [7, 3, 9, 1], "id": list("abcd"), "size": [0.5, 1.5, 2.5, 4.0], "label": [0, 1, 0, 1]}
+    nodes = {
+        "": [7, 3, 9, 1],
+        "id": list("abcd"),
+        "size": [0.5, 1.5, 2.5, 4.0],
+        "label": [0, 1, 0, 1],
+    }
     edges = {"source": list("abc"), "target": list("bcd")}
     write_csv(rondo.folder / "nodes.csv", nodes)
     write_csv(rondo.folder / "edges.csv", edges)

@@ -4,6 +4,7 @@
 
 #include "gnn/model/models.hpp"
 #include "gnn/train/commands.hpp"
+#include "gnn/train/recipe.hpp"
 #include "gnn/train/trainer.hpp"
 
 namespace rondo::gnn {
@@ -12,7 +13,7 @@ namespace {
 using options::Condition;
 using options::OptionSet;
 
-/// A pass over a full batch is a single step, so it takes many more of them.
+/// A run that does not stop early makes this many passes over a full batch, of one step each.
 constexpr std::size_t kFullBatchPasses = 200;
 
 std::size_t parse_fanout(std::string_view flag, std::string_view text) {
@@ -29,6 +30,7 @@ void parse_fanouts(TrainOptions& training) {
     throw bad_input("--fanouts takes at most {} layers", kMaxLayers);
   training.model.layers = training.fanouts.size();
   batches.fanouts.clear();
+  batches.relation_fanouts.clear();
   for (const std::string& text : training.fanouts)
     batches.fanouts.push_back(parse_fanout("--fanouts", text));
   // "clicks=10,5" has been split at its comma.
@@ -66,8 +68,9 @@ void declare_model(OptionSet& options, TrainOptions& training) {
   const Condition one_layer{[&] { return spec.layers == 1; }, "with one layer"};
   options.group("Model");
   options
-      .choice("model", spec.name, models(),
-              "The architecture (default: sage; rgcn on a heterograph)")
+      .choice(
+          "model", spec.name, models(),
+          "The architecture; without it, the graph decides this and the defaults of other flags")
       .common()
       .fixed();
   options
@@ -141,7 +144,7 @@ void declare_sampling(OptionSet& options, TrainOptions& training) {
   options.group("Sampling");
   options
       .toggle("full-batch", training.full_batch,
-              "Train on all nodes with all neighbours in each step, by default for 200 passes")
+              "Train on all nodes with all neighbours in each step")
       .common();
   options.words("relation-fanouts", training.relation_fanouts,
                 "Other fan-outs for some relations, as in clicks=10,5 follows=all,all");
@@ -249,6 +252,11 @@ void declare(OptionSet& options, TrainOptions& training) {
   options.add_check([&] { check_modes(options, training); });
 
   train::declare(options, training.loop);
+  options["num-passes"].help =
+      "The most passes (epochs) to make; if it is not given, a run with validation goes on while "
+      "it improves";
+  options["patience"].help +=
+      "; without --num-passes and --max-steps, the graph decides the default";
   options["batch-size"].ineffective(options.with("full-batch"));
   options["patience"].ineffective(
       {[&] { return training.schema && training.schema->size_of(Split::valid) == 0; },
@@ -261,11 +269,13 @@ void declare(OptionSet& options, TrainOptions& training) {
   });
 }
 
-void adapt_to_graph(const OptionSet& options, TrainOptions& training, const GraphFile& file) {
+void adapt_to_graph(OptionSet& options, TrainOptions& training, GraphFile& file) {
   training.schema = file.schema();
   training.is_partitioned = file.placement().is_partitioned();
+  if (training.full_batch) training.loop.batch_size = file.schema().size_of(Split::train);
+  choose_recipe(options, training, file);
+  parse_fanouts(training);
   ModelSpec& spec = training.model;
-  if (spec.name.empty()) spec.name = default_model(file.schema()).name;
   spec.norm = training.norm.value_or(model_named(spec.name).default_norm);
   options.refuse_ineffective();
   if (training.batches.sampling == Sampling::expansion_aware) {
@@ -278,7 +288,6 @@ void adapt_to_graph(const OptionSet& options, TrainOptions& training, const Grap
     throw bad_input("--halo reaches further than the model's {} layers", spec.layers);
   // This throws on all ranks if the fan-outs are wrong.
   plan_hops(file.schema(), training.batches);
-  if (training.full_batch) training.loop.batch_size = file.schema().size_of(Split::train);
 }
 
 }  // namespace rondo::gnn

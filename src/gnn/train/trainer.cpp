@@ -170,7 +170,7 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
 }
 
 void Trainer::dry_run(const comm::Cluster& cluster) {
-  const options::OptionSet& declared = options();
+  options::OptionSet& declared = options();
   TrainOptions& options = values_;
   const std::size_t ranks = options.dry_run_ranks;
   std::vector<int> rank_hosts = comm::all_gather(cluster.world, cluster.host_index);

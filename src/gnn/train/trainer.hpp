@@ -34,9 +34,9 @@ struct TrainOptions {
 
 void declare(options::OptionSet& options, TrainOptions& training);
 
-/// Fills in the defaults that depend on the graph, and throws if an option does not suit it.
-void adapt_to_graph(const options::OptionSet& options, TrainOptions& training,
-                    const GraphFile& file);
+/// Collective. Fills in the defaults that depend on the graph, and throws if an option does not
+/// suit it.
+void adapt_to_graph(options::OptionSet& options, TrainOptions& training, GraphFile& file);
 
 class Trainer final : public train::Trainer {
  public:

@@ -1,0 +1,67 @@
+#include "gnn/train/graph_measures.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "gnn/graph/graph.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+/// Collective. Turns what each host's first rank has counted into counts of the whole graph.
+void sum_over_hosts(const GraphFile& file, std::span<std::uint64_t> counts) {
+  const comm::Communicator& world = file.cluster().world;
+  // Unless the graph is spread over the hosts, each of them has read all of it.
+  if (!file.placement().is_spread && !world.is_root()) std::ranges::fill(counts, 0);
+  world.sum(counts);
+}
+
+}  // namespace
+
+double feature_density(GraphFile& file, std::size_t type) {
+  std::uint64_t non_zeros = 0;
+  file.read_features(type, [&](std::span<const NodeId>, MatrixView<float> values) {
+    for (std::size_t row = 0; row < values.rows; ++row)
+      non_zeros +=
+          values.columns - std::count(values.row(row), values.row(row) + values.columns, 0.0F);
+  });
+  sum_over_hosts(file, {&non_zeros, 1});
+  const NodeType& kind = file.schema().types[type];
+  return double(non_zeros) / double(kind.nodes * kind.features);
+}
+
+std::optional<double> adjusted_homophily(GraphFile& file) {
+  constexpr double fewest_edges = 20;
+  const NodeType& kind = file.schema().types[0];
+  if (kind.multi_label) return std::nullopt;
+  const Graph graph = Graph::load_without_lists(file);
+  const Labels& labels = graph.labels[0];
+  const auto is_known = [&](NodeId node) {
+    const auto split = static_cast<Split>(labels.split[node]);
+    return split == Split::train || split == Split::valid;
+  };
+  std::vector<std::uint64_t> ends(kind.classes.size());  // This many edge ends are in each class.
+  std::uint64_t alike = 0;
+  file.read_lists(0, graph.edges[0].offsets, [&](NodeId target, std::span<const NodeId> sources) {
+    if (!is_known(target)) return;
+    for (const NodeId source : sources) {
+      if (source == target || !is_known(source)) continue;
+      ++ends[labels.classes[source]];
+      ++ends[labels.classes[target]];
+      alike += labels.classes[source] == labels.classes[target] ? 1 : 0;
+    }
+  });
+  sum_over_hosts(file, ends);
+  sum_over_hosts(file, {&alike, 1});
+
+  const double edges = double(std::reduce(ends.begin(), ends.end())) / 2;
+  if (edges < fewest_edges) return std::nullopt;
+  double chance = 0;
+  for (const std::uint64_t count : ends) chance += std::pow(double(count) / (2 * edges), 2);
+  if (chance == 1) return std::nullopt;
+  return (double(alike) / edges - chance) / (1 - chance);
+}
+
+}  // namespace rondo::gnn

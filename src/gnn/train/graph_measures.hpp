@@ -1,0 +1,20 @@
+// Measures a graph's features and labels, by streaming them from its file. Both functions are
+// collective, and give the same result on any ranks, hosts and partition.
+#pragma once
+
+#include <optional>
+
+#include "gnn/graph/graph_file.hpp"
+
+namespace rondo::gnn {
+
+/// Returns the fraction of a type's feature values that are not zero.
+double feature_density(GraphFile& file, std::size_t type);
+
+/// Returns how often an edge of a homogeneous graph joins two nodes of one class, on a scale where
+/// 0 is chance and 1 is always (Platonov et al., 2023). It looks at the edges among the training
+/// and validation nodes. Returns `nullopt` if those are too few to tell, or the task is
+/// multi-label.
+std::optional<double> adjusted_homophily(GraphFile& file);
+
+}  // namespace rondo::gnn

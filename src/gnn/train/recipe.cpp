@@ -1,0 +1,137 @@
+#include "gnn/train/recipe.hpp"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include "core/log.hpp"
+#include "gnn/model/models.hpp"
+#include "gnn/train/graph_measures.hpp"
+
+namespace rondo::gnn {
+namespace {
+
+/// Below this many nodes, a batch's sample soon covers the graph, so a further layer costs little.
+constexpr std::size_t kLargeGraphNodes = 100'000;
+/// This many features are words or an embedding, of which no single one is indispensable.
+constexpr std::size_t kManyFeatures = 500;
+constexpr double kMostDensityOfWords = 1.0 / 8;
+constexpr std::size_t kFewLabelsPerClass = 50;
+constexpr double kLeastHomophily = 0.4;
+
+class Recipe {
+ public:
+  Recipe(options::OptionSet& declared, TrainOptions& training, GraphFile& file)
+      : declared_(declared), training_(training), file_(file), schema_(file.schema()) {}
+
+  /// Collective. Returns the flags that it has set.
+  std::string choose() && {
+    if (declared_.is_open("model")) choose_network();
+    choose_length();
+    return flags_;
+  }
+
+ private:
+  bool is_large() const { return schema_.total_nodes() >= kLargeGraphNodes; }
+  std::size_t labels() const { return schema_.size_of(Split::train); }
+
+  void choose_network() {
+    // The options' own defaults are the usual network for the large graphs of OGB.
+    if (is_large()) return suggest("model", default_model(schema_).name);
+    if (suits_gcn()) {
+      choose_gcn();
+    } else {
+      choose_residual_network();
+    }
+    suggest("hidden", 64);
+    suggest("learning-rate", 0.01);
+  }
+
+  /// Collective. GCN mixes a node's row with its neighbours', which is right if they share its
+  /// class. That pays where a weight for the node's own row would only memorise the labels: with
+  /// learned embeddings, or with many words and few labels.
+  bool suits_gcn() {
+    if (!schema_.is_homogeneous()) return false;
+    const NodeType& type = schema_.types[0];
+    const bool would_memorise =
+        type.features == 0 ||
+        (type.features >= kManyFeatures && labels() <= kFewLabelsPerClass * type.classes.size() &&
+         feature_density(file_, 0) <= kMostDensityOfWords);
+    return would_memorise && adjusted_homophily(file_).value_or(1) >= kLeastHomophily;
+  }
+
+  /// This is the recipe of Kipf and Welling (2017).
+  void choose_gcn() {
+    suggest("model", "gcn");
+    suggest_fanouts({"15", "10"});
+    // Embeddings start so small that weight decay would hold them at zero.
+    if (schema_.types[0].features == 0) return;
+    suggest("normalize-features", true);
+    suggest("input-dropout", 0.7);
+    suggest("weight-decay", 5e-4);
+  }
+
+  /// With residuals and layer normalisation, GraphSAGE also does well where neighbours differ
+  /// (Platonov et al., 2023). It needs depth where the features say little, and regularisation
+  /// where they are many.
+  void choose_residual_network() {
+    const bool has_many_features = std::ranges::any_of(schema_.types, [](const NodeType& type) {
+      return type.size_of(Split::train) > 0 && type.features >= kManyFeatures;
+    });
+    suggest("model", default_model(schema_).name);
+    if (schema_.is_homogeneous() && !has_many_features) {
+      suggest_fanouts({"10", "10", "10", "10"});
+    } else {
+      suggest_fanouts({"15", "10"});
+    }
+    for (const char* name : {"project-inputs", "residual", "layer-norm"}) suggest(name, true);
+    if (!has_many_features) return suggest("dropout", 0.2);
+    suggest("input-dropout", 0.5);
+    // A fixed prior on the weights counts for less in the mean loss as the labels grow in number.
+    suggest("weight-decay", fmt::format("{:.1g}", std::min(3 / double(labels()), 0.03)));
+  }
+
+  /// Stops early, with a patience that is counted in steps, since a pass may be a single one.
+  void choose_length() {
+    constexpr std::size_t least_patience = 5;
+    constexpr std::size_t patiences_in_limit = 20;
+    train::Options& loop = training_.loop;
+    const bool may_stop = declared_.is_open("patience") || loop.patience > 0;
+    if (loop.has_set_length || loop.skips_validation || schema_.size_of(Split::valid) == 0 ||
+        !may_stop)
+      return;
+    const std::size_t steps = is_large() ? 50 : 150;
+    const std::size_t patience =
+        std::max(least_patience, ceil_div(steps, ceil_div(labels(), loop.batch_size)));
+    // A class that is too rare ever to be predicted must not keep the run going to its limit.
+    loop.waits_for_all_classes = !declared_.is_open("patience");
+    suggest("patience", patience);
+    suggest("num-passes", patiences_in_limit * patience);
+  }
+
+  void suggest_fanouts(options::Values fanouts) {
+    // The lists of --relation-fanouts must be as long as those of --fanouts.
+    if (declared_.has("relation-fanouts")) return;
+    if (training_.full_batch) std::ranges::fill(fanouts, "all");
+    suggest("fanouts", fmt::format("{}", fmt::join(fanouts, ",")));
+  }
+
+  void suggest(const std::string& name, const auto& value) {
+    flags_ += declared_.suggest(name, fmt::to_string(value));
+  }
+
+  options::OptionSet& declared_;
+  TrainOptions& training_;
+  GraphFile& file_;
+  const Schema& schema_;
+  std::string flags_;
+};
+
+}  // namespace
+
+void choose_recipe(options::OptionSet& declared, TrainOptions& training, GraphFile& file) {
+  const std::string flags = Recipe(declared, training, file).choose();
+  if (!flags.empty()) log::info("chosen for this graph:{}", flags);
+}
+
+}  // namespace rondo::gnn

@@ -20,16 +20,21 @@ void sum_over_hosts(const GraphFile& file, std::span<std::uint64_t> counts) {
 
 }  // namespace
 
-double feature_density(GraphFile& file, std::size_t type) {
-  std::uint64_t non_zeros = 0;
+bool is_bag_of_words(GraphFile& file, std::size_t type) {
+  std::uint64_t positive = 0;
+  std::uint64_t negative = 0;
   file.read_features(type, [&](std::span<const NodeId>, MatrixView<float> values) {
-    for (std::size_t row = 0; row < values.rows; ++row)
-      non_zeros +=
-          values.columns - std::count(values.row(row), values.row(row) + values.columns, 0.0F);
+    for (std::size_t row = 0; row < values.rows; ++row) {
+      for (const float value : std::span(values.row(row), values.columns)) {
+        positive += value > 0 ? 1 : 0;
+        negative += value < 0 ? 1 : 0;
+      }
+    }
   });
-  sum_over_hosts(file, {&non_zeros, 1});
+  sum_over_hosts(file, {&positive, 1});
+  sum_over_hosts(file, {&negative, 1});
   const NodeType& kind = file.schema().types[type];
-  return double(non_zeros) / double(kind.nodes * kind.features);
+  return negative == 0 && 8 * positive <= kind.nodes * kind.features;
 }
 
 std::optional<double> adjusted_homophily(GraphFile& file) {

@@ -8,8 +8,9 @@
 
 namespace rondo::gnn {
 
-/// Returns the fraction of a type's feature values that are not zero.
-double feature_density(GraphFile& file, std::size_t type);
+/// Returns whether a type's features are like a bag of words: at most an eighth of the values are
+/// not zero, and none is negative, as those of a standardised column would be.
+bool is_bag_of_words(GraphFile& file, std::size_t type);
 
 /// Returns how often an edge of a homogeneous graph joins two nodes of one class, on a scale where
 /// 0 is chance and 1 is always (Platonov et al., 2023). It looks at the edges among the training

@@ -15,7 +15,6 @@ namespace {
 constexpr std::size_t kLargeGraphNodes = 100'000;
 /// This many features are words or an embedding, of which no single one is indispensable.
 constexpr std::size_t kManyFeatures = 500;
-constexpr double kMostDensityOfWords = 1.0 / 8;
 constexpr std::size_t kFewLabelsPerClass = 50;
 constexpr double kLeastHomophily = 0.4;
 
@@ -34,6 +33,7 @@ class Recipe {
  private:
   bool is_large() const { return schema_.total_nodes() >= kLargeGraphNodes; }
   std::size_t labels() const { return schema_.size_of(Split::train); }
+  std::size_t steps_per_pass() const { return ceil_div(labels(), training_.loop.batch_size); }
 
   void choose_network() {
     // The options' own defaults are the usual network for the large graphs of OGB.
@@ -45,6 +45,9 @@ class Recipe {
     }
     suggest("hidden", 64);
     suggest("learning-rate", 0.01);
+    // A short last batch would be a noisy step just before each validation.
+    if (!training_.full_batch && steps_per_pass() > 1 && !training_.batches.drops_last)
+      suggest("batch-size", ceil_div(labels(), steps_per_pass()));
   }
 
   /// Collective. GCN mixes a node's row with its neighbours', which is right if they share its
@@ -56,7 +59,7 @@ class Recipe {
     const bool would_memorise =
         type.features == 0 ||
         (type.features >= kManyFeatures && labels() <= kFewLabelsPerClass * type.classes.size() &&
-         feature_density(file_, 0) <= kMostDensityOfWords);
+         is_bag_of_words(file_, 0));
     return would_memorise && adjusted_homophily(file_).value_or(1) >= kLeastHomophily;
   }
 
@@ -87,8 +90,19 @@ class Recipe {
     for (const char* name : {"project-inputs", "residual", "layer-norm"}) suggest(name, true);
     if (!has_many_features) return suggest("dropout", 0.2);
     suggest("input-dropout", 0.5);
-    // A fixed prior on the weights counts for less in the mean loss as the labels grow in number.
-    suggest("weight-decay", fmt::format("{:.1g}", std::min(3 / double(labels()), 0.03)));
+    suggest("weight-decay", fmt::format("{:.1g}", weight_decay()));
+  }
+
+  /// Returns a penalty that grows with the number of features for each label.
+  double weight_decay() const {
+    constexpr double most = 0.03;
+    std::size_t features = 0;
+    std::size_t outputs = 1;  // A multi-label loss is a mean over this many classes.
+    for (const NodeType& type : schema_.types) {
+      features += type.features;
+      if (type.multi_label) outputs = std::max(outputs, type.classes.size());
+    }
+    return std::min(double(features) / double(300 * labels()), most) / double(outputs);
   }
 
   /// Stops early, with a patience that is counted in steps, since a pass may be a single one.
@@ -101,8 +115,7 @@ class Recipe {
         !may_stop)
       return;
     const std::size_t steps = is_large() ? 50 : 150;
-    const std::size_t patience =
-        std::max(least_patience, ceil_div(steps, ceil_div(labels(), loop.batch_size)));
+    const std::size_t patience = std::max(least_patience, ceil_div(steps, steps_per_pass()));
     // A class that is too rare ever to be predicted must not keep the run going to its limit.
     loop.waits_for_all_classes = !declared_.is_open("patience");
     suggest("patience", patience);

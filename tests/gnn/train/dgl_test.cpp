@@ -78,7 +78,7 @@ void check_case(gnn::GraphFile& file, const gnn::Graph& graph, const io::Json& f
   synchronizer.save(after);
   after.share(world());
   io::ArrayShapes weights = after.arrays();
-  std::erase_if(weights, [](const auto& array) { return array.first.starts_with("training/"); });
+  std::erase_if(weights, [](const auto& array) { return !array.first.starts_with("model/"); });
   CHECK(weights == before.arrays());
   for (const auto& entry : fixture.at("parameters").items()) {
     CAPTURE(entry.key());

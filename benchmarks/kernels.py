@@ -27,7 +27,13 @@ CLICK_JOBS: list[Training] = [
 ]
 GCN = ["--config", ROOT / "configs/cora-gcn.toml"]
 SAGE = ["--config", ROOT / "configs/amazon-computers-sage.toml"]
-FULL_BATCH: list[object] = ["--full-batch", "--fanouts=all,all", "--hidden=128", "--num-passes=6"]
+FULL_BATCH: list[object] = [
+    "--model=sage",
+    "--full-batch",
+    "--fanouts=all,all",
+    "--hidden=128",
+    "--num-passes=6",
+]
 GRAPH_JOBS: dict[str, list[Training]] = {
     "cora": [("GCN", [*GCN, "--num-passes=40"], ["sparse_features", "grouped_sums"])],
     "computers": [

@@ -66,6 +66,7 @@ class Trial:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--graph", type=Path, help="a graph file (default: a generated one)")
+    parser.add_argument("--model", default="sage")
     parser.add_argument("--parts", type=int, default=4)
     parser.add_argument("--method", choices=METHODS, default="stream", help="for the other rows")
     parser.add_argument("--passes", type=int, default=2)
@@ -77,7 +78,7 @@ def main() -> None:
         if args.graph is None:
             args.graph = Path(folder, "graph.h5")
             generate_graph(args.graph)
-        trial = Trial(Path(folder), args, " ".join(train_flags))
+        trial = Trial(Path(folder), args, " ".join(["--model", args.model, *train_flags]))
         print("| | Seconds a pass | Remote MiB a pass | Test accuracy |\n|---|---|---|---|")
         for method in METHODS:
             trial.print_row(f"`--method {method}` (cut {trial.partition(method)})", method)

@@ -44,6 +44,9 @@ def cells_of(text):
         (write_tables, f"--model sage {EXTRAS} --project-inputs"),
         (write_tables, f"--model gat {EXTRAS}"),
         (write_shop, "--model rgcn --fanouts 4,3 --norm both --no-self-loops"),
+        (write_shop, "--model sage --fanouts 4,3"),
+        (write_shop, "--model gcn --fanouts 4,3"),
+        (write_shop, f"--model gat {EXTRAS}"),
         (write_tagged, f"--model rgcn {EXTRAS} --project-inputs"),
     ],
 )

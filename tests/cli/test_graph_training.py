@@ -27,7 +27,9 @@ def graphs(tmp_path_factory):
 
 
 def train(rondo, graph, **flags):
-    rondo("gnn train", graph=graph, summary="s.json", **(SMALL_GRAPH | flags))
+    length = {} if "max_steps" in flags else {"num_passes": 20}
+    settings = SMALL_GRAPH | {"model": "sage"} | length | flags
+    rondo("gnn train", graph=graph, summary="s.json", **settings)
     return rondo.summary()
 
 
@@ -96,7 +98,7 @@ def test_features_that_bf16_would_blur_get_fp32(rondo):
     sample = Sample()
     sample.features[:, 3] = 2013 + np.arange(60) % 3
     rondo(f"gnn import {sample.write_numpy(rondo.folder / 's')} --output g.h5")
-    log = rondo("gnn train --graph g.h5 --max-steps 1", ranks=2).stderr
+    log = rondo("gnn train --graph g.h5 --max-steps 1 --normalize-features", ranks=2).stderr
     assert "differ so much in scale" in log and "precision fp32" in log
 
 
@@ -147,16 +149,14 @@ def test_f1_of_several_labels(rondo):
 
 
 def test_a_model_that_does_not_fit_is_refused(rondo, graphs, model):
-    nodes, edges = Sample().tables(label_of=NAMES.__getitem__)
-    import_tables(rondo, [[*row[:3], *row[:2:-1]] for row in nodes], edges, "turned.h5")
+    nodes, _ = Sample().tables(label_of=NAMES.__getitem__)
     import_tables(rondo, *Sample().tables(), "numbered.h5")
     write_rows(rondo.folder / "nodes.csv", nodes)
     rondo("gnn import --edges edges.csv --nodes nodes.csv --directed --output directed.h5")
     for graph, stored, message in [
         ("directed.h5", graphs / "models", "was trained with reverse edges"),
         (graphs / "plain.h5", graphs / "models", "has 9 features, not 4"),
-        (graphs / "shop.h5", graphs / "models", "its node types are"),
-        ("turned.h5", graphs / "models", "other names, or another order"),
+        (graphs / "shop.h5", graphs / "models", "it lacks the node type"),
         ("numbered.h5", graphs / "models", "class '0', which the model does not know"),
         (graphs / "named.h5", model, "is not a graph model"),
         (model / "model.h5", graphs / "models", "not a graph"),

@@ -11,7 +11,7 @@ from test_report import report
 COUNT = 3000
 IS_TEST = np.arange(COUNT) % 3 == 2
 IS_RARE = np.arange(COUNT) % 50 == 0
-FLAGS = SMALL_GRAPH | {"batch_size": 250}
+FLAGS = SMALL_GRAPH | {"model": "sage", "batch_size": 250, "num_passes": 20}
 
 
 def import_labels(rondo, labels, signal, **flags):
@@ -84,7 +84,7 @@ def test_the_kept_pass_ranks_a_class_that_is_never_predicted(rondo, kind):
 
 def test_a_perfect_ranking_does_not_keep_a_pass_that_predicts_one_class(rondo):
     import_labels(rondo, IS_RARE.astype(int), signal=12)
-    rondo("gnn train --graph g.h5 --num-passes 40", **FLAGS)
+    rondo("gnn train --graph g.h5", **FLAGS | {"num_passes": 40})
     assert measure(rondo)[0]["macro_f1"] > 0.8
 
 

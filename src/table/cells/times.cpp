@@ -103,7 +103,10 @@ std::optional<io::Number> read_number(std::string_view cell, TimeFormat format) 
     if (std::abs(value) >= 0x1p63) return kNoTime;
     count = static_cast<std::int64_t>(std::floor(value));
   }
-  if (count < 0) return read_epoch(count);
+  if (count <= 0) return read_epoch(count);
+  if (count < 100'000) {
+    return io::Number{0, "may count days, as spreadsheets do; write it as in 2024-12-31"};
+  }
   const fmt::format_int text(count);
   const std::string_view digits(text.data(), text.size());
   if (format == TimeFormat::yymmddhh && digits.size() <= 8) {

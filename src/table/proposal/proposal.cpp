@@ -171,7 +171,7 @@ class Proposer {
     }
     if (guess.reason.empty() && guess.kind == Kind::number && !options_.encoding &&
         may_be_ids(values)) {
-      guess.reason = "frequent values also get tokens, as ids would";
+      guess.reason = "frequent values also get tokens";
     }
     Verdict verdict{guess, profile.describe(guess)};
     for (const std::string_view mark : values.marks) {

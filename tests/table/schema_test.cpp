@@ -118,7 +118,7 @@ TEST_CASE("a file that disagrees with its schema is refused by the column's name
       {",w,", ",v,", "no column w, which the schema lists as weight"},
       {"bought", "click", "the label is missing: the header has no column 'bought'"},
       {kShopHeader, "a,b,c,d,e,f,g\n", "log:1: the header has no column id"},
-      {kShopHeader + row, "a,2.5,yes,x,0.5,\n", "6 columns, not 7 (id to 'home town')"},
+      {kShopHeader + row, "a,2.5,yes\n", "3 columns, not 7 (id to 'home town')"},
       {"2.5", "cheap", "column 2 (price): 'cheap' is not a number"},
       {"yes", "maybe", "column 3 (bought): 'maybe' is none of the label's values"},
       {"0.5", "-1", "column 5 (w): '-1' is no weight"},

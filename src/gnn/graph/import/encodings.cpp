@@ -174,9 +174,8 @@ class EncodingChooser {
     const table::Guess guess = profile.guess(classes, evidence.rows == draft_.rows());
     const std::string flaw = column.is_wanted ? "" : why_useless(guess, profile.values());
     if (flaw.empty()) return encode_as(guess, column, evidence);
-    const bool is_text = guess.kind == table::Kind::token || guess.bag.holds_words;
-    column.column.is_dropped =
-        is_text && is_unique(profile.values()) && draft_.rows() > kSmallTable;
+    column.column.is_dropped = guess.kind == table::Kind::token &&
+                               guess.use == table::Guess::Use::id && draft_.rows() > kSmallTable;
     return leave_out(column, flaw);
   }
 

@@ -22,7 +22,10 @@ Schema prepare_features(GraphFile& file, const ModelSpec& spec) {
     file.encode_as(type, [&] {
       FeatureColumns columns = file.columns(type);
       for (FeatureColumn& column : columns.all) {
-        if (column.encoding.kind == FeatureKind::numbers) column.encoding.scales.clear();
+        std::vector<Scale>& scales = column.encoding.scales;
+        // A sparse column of large amounts beside a bag of words would take over the norm.
+        const bool is_sparse_amount = scales.size() == 1 && scales.front()(0) == 0;
+        if (column.encoding.kind == FeatureKind::numbers && !is_sparse_amount) scales.clear();
       }
       return columns;
     });

@@ -132,6 +132,23 @@ CONVOLUTIONS: dict[str, Callable[[Weights, Json], nn.Module]] = {
 }
 
 
+def relation_gat(weights: Weights) -> nn.Module:
+    """Returns the attention of one relation of a heterograph."""
+    source, target = weights.take("projection/weight"), weights.take("target_projection/weight")
+    state = {
+        "fc_src.weight": source.T,
+        "fc_dst.weight": target.T,
+        "attn_l": weights.take("source")[None],
+        "attn_r": weights.take("target")[None],
+    }
+    _, heads, width = state["attn_l"].shape
+    return loaded(gnn.GATConv((len(source), len(target)), width, heads, bias=False), state)
+
+
+def is_heterograph(schema: Json) -> bool:
+    return len(schema["types"]) != 1 or len(schema["relations"]) != 1
+
+
 class Finish(nn.Module):  # type: ignore[misc]
     """Applies the rest of a layer after DGL's convolution, using the layer's remaining arrays."""
 
@@ -169,7 +186,13 @@ class Layer(nn.Module):  # type: ignore[misc]
             if relation[2] not in weights:
                 continue
             self.relations.append(relation)
-            if spec["name"] == "rgcn":
+            if spec["name"] == "gat" and is_heterograph(metadata["graph"]):
+                own = weights[relation[2]]
+                layer = "/".join(own.prefix.split("/")[:2])
+                convs[relation] = relation_gat(
+                    Weights(own.arrays, f"{layer}/relation{r}/attention")
+                )
+            elif spec["name"] == "rgcn" or is_heterograph(metadata["graph"]):
                 weight = weights[relation[2]].take(f"relation{r}/weight")
                 conv = gnn.GraphConv(*weight.shape, norm=spec["norm"], bias=False)
                 convs[relation] = loaded(conv, {"weight": weight})
@@ -234,7 +257,8 @@ class Model(nn.Module):  # type: ignore[misc]
                     rows[name] = functional.normalize(rows[name], p=1)
             if str(t) in self.projections:
                 rows[name] = self.projections[str(t)](rows[name])
-        if self.spec["self"] and self.spec["name"] in ("gcn", "gat"):
+        has_loops = self.spec["self"] and self.spec["name"] in ("gcn", "gat")
+        if has_loops and not is_heterograph(self.schema):
             graph = dgl.add_self_loop(graph)
         for layer in self.layers:
             rows = layer(graph, rows)

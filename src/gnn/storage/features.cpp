@@ -6,6 +6,7 @@
 #include "comm/collectives.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "gnn/graph/features/columns.hpp"
 #include "gnn/model/models.hpp"
 #include "kernels/elementwise.hpp"
 #include "store/spread_rows.hpp"
@@ -71,6 +72,21 @@ std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t typ
       file.cluster(), std::move(held), owners_in(placement, type), std::move(local), shape);
   rows->copy_in(copied);
   return rows;
+}
+
+void remove_scales(GraphFile& file) {
+  for (std::size_t type = 0; type < file.schema().types.size(); ++type) {
+    file.encode_as(type, [&] {
+      FeatureColumns columns = file.columns(type);
+      for (FeatureColumn& column : columns.all) {
+        std::vector<Scale>& scales = column.encoding.scales;
+        // A sparse column of large amounts beside a bag of words would take over the norm.
+        const bool is_sparse_amount = scales.size() == 1 && scales.front()(0) == 0;
+        if (column.encoding.kind == FeatureKind::numbers && !is_sparse_amount) scales.clear();
+      }
+      return columns;
+    });
+  }
 }
 
 std::unique_ptr<nn::SparseFeatures> load_sparse_features(GraphFile& file, std::size_t type,

@@ -14,6 +14,10 @@ std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t typ
                                                Precision precision, bool normalizes,
                                                std::span<const NodeId> copied);
 
+/// Collective. Takes the scales of numbers out of the graph's encodings, for --normalize-features,
+/// which is defined on the numbers that the user gave.
+void remove_scales(GraphFile& file);
+
 /// Returns the function that tells a `store::SpreadRows` which rank serves a node of this type.
 inline auto owners_in(const Placement& placement, std::size_t type) {
   return [&placement, type](NodeId node) { return placement.rank_of(type, node); };

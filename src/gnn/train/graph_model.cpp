@@ -12,35 +12,13 @@
 #include "gnn/train/embedding_ids.hpp"
 
 namespace rondo::gnn {
-namespace {
-
-/// Collective. Returns the graph's schema. With --normalize-features, which is defined on the
-/// numbers that the user gave, it first takes the scales out of the graph's encodings.
-Schema prepare_features(GraphFile& file, const ModelSpec& spec) {
-  for (std::size_t type = 0; spec.normalizes_features && type < file.schema().types.size();
-       ++type) {
-    file.encode_as(type, [&] {
-      FeatureColumns columns = file.columns(type);
-      for (FeatureColumn& column : columns.all) {
-        std::vector<Scale>& scales = column.encoding.scales;
-        // A sparse column of large amounts beside a bag of words would take over the norm.
-        const bool is_sparse_amount = scales.size() == 1 && scales.front()(0) == 0;
-        if (column.encoding.kind == FeatureKind::numbers && !is_sparse_amount) scales.clear();
-      }
-      return columns;
-    });
-  }
-  return file.schema();
-}
-
-}  // namespace
 
 GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
                        const TrainingSetup& training)
     : storage_(storage),
       cluster_(storage.file().cluster()),
       spec_(std::move(spec)),
-      schema_(prepare_features(storage.file(), spec_)),
+      schema_(storage.file().schema()),
       network_(precision),
       builder_(network_, schema_.types.size(), training.has_halos),
       endpoints_(build_model(builder_, spec_, training.dropouts, schema_, [&](std::size_t type) {

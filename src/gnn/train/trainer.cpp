@@ -6,6 +6,7 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/split.hpp"
+#include "gnn/storage/features.hpp"
 #include "gnn/storage/memory_plan.hpp"
 #include "gnn/train/dry_run.hpp"
 #include "gnn/train/graph_task.hpp"
@@ -133,6 +134,7 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   require_something_to_learn(file);
   const std::size_t held_out = hold_out_if_needed(file, options, job.earlier_run());
   adapt_to_graph(declared, options, file);
+  if (options.model.normalizes_features) remove_scales(file);
   const TrainingNodes training_nodes(file);
   Storage storage(file, options.storage);
   Graph graph = storage.load_graph();
@@ -180,6 +182,7 @@ void Trainer::dry_run(const comm::Cluster& cluster) {
     require_something_to_learn(file);
     hold_out_if_needed(file, options, std::nullopt);
     adapt_to_graph(declared, options, file);
+    if (options.model.normalizes_features) remove_scales(file);
     const std::size_t parts = file.placement().ranks.size();
     if (ranks > 0 || (rank_hosts.size() == 1 && parts > 0)) {
       rank_hosts.resize(ranks > 0 ? ranks : parts);

@@ -273,7 +273,7 @@ def test_partitioning_replaces_nothing_unasked(rondo, graphs):
         ("plain-hash --full-batch --batch-size 9", "--batch-size has no effect"),
         ("plain-hash --full-batch --fanouts 5,5", "takes all neighbours"),
         ("plain-hash --exchange none", "without --full-batch"),
-        ("plain-hash --halo 4", "further than"),
+        ("plain-hash --model sage --halo 4", "further than"),
     ],
 )
 def test_flags_that_do_not_apply_are_errors(rondo, graphs, words, cause):

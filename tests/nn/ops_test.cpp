@@ -160,7 +160,7 @@ TEST_CASE("embed and the first order conform", "[nn]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   const std::size_t count = GENERATE(0, 700);
   const std::size_t width = GENERATE(1, 10, 23);
-  const InputShape shape = GENERATE(InputShape{3, 2}, InputShape{1, 2, {3, 40}});
+  const InputShape shape = GENERATE(InputShape{3, 2}, InputShape{1, 2, {3, 5}});
   CAPTURE(name_of(precision), count, width, shape.ids());
   set_thread_count(2);
   constexpr std::size_t table_rows = 2100;

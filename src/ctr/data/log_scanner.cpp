@@ -18,7 +18,7 @@ namespace rondo::ctr {
 namespace {
 
 constexpr std::size_t kPieceBytes = 2U << 20U;
-/// A thread ends its round after this many cells and values of lists.
+/// A thread ends its round after this many cells and values of lists and vectors.
 constexpr std::size_t kRoundCells = 1U << 19U;
 
 /// Returns a file's factor in `RowCounts::columns_digest`.
@@ -63,6 +63,7 @@ class alignas(128) LogScanner::PieceReader {
       } else {
         count_row(outcome == Outcome::short_row, needs_digest ? cursor_.hash() : 0);
         for (const auto& values : parser_.row().bags) cells += values.size();
+        for (const auto& values : parser_.row().vectors) cells += values.size();
         hand_over(thread, sink, &parser_.row());
       }
     }

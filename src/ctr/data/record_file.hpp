@@ -26,8 +26,9 @@ class alignas(128) RecordFile {
   template <class Visit>
   void read(Range records, Buffer<std::byte>& buffer, const Visit& visit) const {
     const std::size_t end = ceil_div(records.end, kStride);
-    for (std::size_t first = records.begin / kStride; first < end; first += kStridesPerRead) {
-      const std::size_t last = std::min(first + kStridesPerRead, end);
+    for (std::size_t last = records.begin / kStride; last < end;) {
+      const std::size_t first = last++;
+      while (last < end && offsets_[last] - offsets_[first] < kReadBytes) ++last;
       buffer.reset((last < offsets_.size() ? offsets_[last] : bytes()) - offsets_[first]);
       bytes_.read(offsets_[first], buffer.span());
       const std::byte* next = buffer.data();
@@ -41,8 +42,8 @@ class alignas(128) RecordFile {
 
  private:
   static constexpr std::size_t kStride = 64;
-  /// This covers a block of the shuffle, even if a tenth of its rows are held out.
-  static constexpr std::size_t kStridesPerRead = 11;
+  /// A read ends with the stride that takes it beyond this size.
+  static constexpr std::size_t kReadBytes = 128U << 10U;
 
   io::Spool<std::byte> bytes_;
   std::size_t records_ = 0;

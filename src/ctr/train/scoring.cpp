@@ -16,14 +16,14 @@ namespace rondo::ctr {
 namespace {
 
 /// Without a shuffle, a window only has to be long enough for efficient reads.
-constexpr std::size_t kWindowRowsPerRank = 4096;
+constexpr std::size_t kWindowBytesPerRank = 512U << 10U;
 
 /// Collective. Runs the model over the log, and calls `visit(steps_done, batch)` after each step.
 template <class Visit>
 void for_each_batch(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                     const Visit& visit) {
-  BatchReader reader(log,
-                     {options.batch_size, kWindowRowsPerRank * log.world().size(), std::nullopt});
+  const std::size_t window_rows = kWindowBytesPerRank * log.world().size() / log.row_bytes();
+  BatchReader reader(log, {options.batch_size, window_rows, std::nullopt});
   std::optional<train::ProgressBar> bar;
   if (options.log_every > 0) bar.emplace(Range{0, reader.steps_per_pass()});
   Batch batch;

@@ -174,7 +174,7 @@ TEST_CASE("a pass uses each row once, however often its rows move between groups
 TEST_CASE("lists and wide ids come through the disk and the shuffle as they were encoded",
           "[ctr]") {
   // These sizes need ids of one to four bytes.
-  const std::size_t table_rows = GENERATE(200, 60'000, 1'000'001, 4'000'000'000);
+  const std::size_t table_rows = GENERATE(as<std::size_t>(), 200, 60'000, 1'000'001, 4'000'000'000);
   const auto encoding =
       table::Transform::hashing({"label", {"number"}, {"a"}, {{"first"}, {"second"}}},
                                 {{table::NumberEncoding::Rule::minmax, 0, 1}}, table_rows);

@@ -4,6 +4,9 @@
 #include <charconv>
 #include <map>
 #include <optional>
+#include <set>
+
+#include <nlohmann/json.hpp>
 
 #include "core/log.hpp"
 #include "core/stop.hpp"
@@ -102,6 +105,24 @@ void refuse_versioned_table(const Path& folder, const std::string& name) {
       name, kind);
 }
 
+/// Returns the names of the parts that a later write has replaced. Databricks leaves them in the
+/// folder until it is vacuumed, and lists them in its `_committed_` files.
+std::set<std::string> replaced_parts(std::span<const fs::directory_entry> entries) {
+  constexpr std::size_t most_bytes = 256U << 20U;
+  std::set<std::string> names;
+  for (const fs::directory_entry& entry : entries) {
+    if (!entry.path().filename().string().starts_with("_committed_")) continue;
+    const File file = File::open(entry.path());
+    const std::string text = file.read_text(0, std::min(file.size(), most_bytes));
+    const auto commit = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+    if (!commit.contains("removed")) continue;
+    for (const auto& name : commit["removed"]) {
+      if (name.is_string()) names.insert(name.get<std::string>());
+    }
+  }
+  return names;
+}
+
 /// Walks a folder depth first.
 class PartFinder {
  public:
@@ -133,7 +154,10 @@ class PartFinder {
     std::ranges::sort(
         entries, is_naturally_before,
         [](const fs::directory_entry& entry) -> std::string_view { return entry.path().native(); });
-    for (const fs::directory_entry& entry : entries) visit(entry, depth);
+    const std::set<std::string> replaced = replaced_parts(entries);
+    for (const fs::directory_entry& entry : entries) {
+      if (!replaced.contains(entry.path().filename())) visit(entry, depth);
+    }
   }
 
   void visit(const fs::directory_entry& entry, std::size_t depth) {

@@ -97,8 +97,6 @@ class Source {
     std::size_t unnamed_width = 0;  ///< The usual number of cells, if the columns have no names.
     /// The first rows of a source that has no column names and can be read only once.
     std::vector<std::vector<std::string>> preview{};
-    char separator =
-        '\t';  ///< A proposed schema keeps it, for rows that are scored without a file.
     bool may_lack_last_cells = false;  ///< Whether empty cells at the ends of rows may be missing.
     io::Dialect dialect{};
     std::vector<io::DecimalMark> decimal_marks{};  ///< One for each column of text.

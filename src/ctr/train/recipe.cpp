@@ -27,9 +27,9 @@ class Recipe {
   }
 
   void choose_steps() {
-    // A pass has about 64 steps, until the batch has a size at which the products are efficient.
+    // A pass has 64 to 128 steps, until the batch has a size at which the products are efficient.
     const std::size_t largest = std::clamp<std::size_t>(rows_ / 1024, 1024, 8192);
-    suggest("batch-size", std::bit_floor(std::clamp<std::size_t>(rows_ / 48, 32, largest)));
+    suggest("batch-size", std::bit_floor(std::clamp<std::size_t>(rows_ / 64, 32, largest)));
     const bool is_narrow = !options_.model.has(ModelOptions::hidden_layers) ||
                            std::ranges::max(options_.model.hidden) <= 256;
     if (is_narrow && is_new() && loop_.optimizer == kernels::Optimizer::adam)
@@ -42,7 +42,7 @@ class Recipe {
   /// Holds the embeddings to zero by a Gaussian prior. Its weight against the mean loss falls with
   /// the rows, so a token moves only as far as its own rows justify.
   void choose_regularization(const table::Transform& transform) {
-    constexpr double prior_precision = 40;
+    constexpr double prior_precision = 30;
     constexpr std::size_t most_rows_per_look_up = 16;
     if (!transform.token_counts().empty()) suggest("token-dropout", "2");
     const bool is_cheap = transform.table_rows() <=

@@ -80,7 +80,6 @@ class TextSource : public Source {
     info_.column_names = form.names;
     info_.unnamed_width = form.width;
     info_.dialect = form.dialect;
-    info_.separator = form.dialect.separator;
     info_.decimal_marks = form.decimal_marks;
   }
 

@@ -22,8 +22,5 @@ std::unique_ptr<Source> open_header(std::string_view line, const OpenOptions& op
 /// Yields the row in `*line` each time that it is asked for one, for text that comes from no file.
 /// The row lacks its last line feed, and should have `width` cells.
 Cursor read_lines(const std::string_view* line, const io::Dialect& dialect, std::size_t width);
-inline Cursor read_lines(const std::string_view* line, char separator) {
-  return read_lines(line, io::Dialect{separator}, 0);
-}
 
 }  // namespace rondo::table

@@ -9,6 +9,12 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+# Most of the compiler's time goes to headers, so it reads several sources at once. Pass
+# -DCMAKE_UNITY_BUILD=OFF for quicker rebuilds after an edit.
+if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
 include(cmake/CompilerOptions.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Arrow.cmake)
@@ -61,6 +67,11 @@ target_link_libraries(parquet_module PRIVATE rondo_flags rondo_arrow rondo::tabl
 target_link_options(parquet_module PRIVATE LINKER:--as-needed)
 set_target_properties(parquet_module PROPERTIES OUTPUT_NAME rondo_parquet
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/modules)
+
+# g++ limits how much inlining may grow a large file, and the kernels' speed depends on inlining.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
+  set_property(TARGET rondo_kernels PROPERTY UNITY_BUILD OFF)
+endif()
 
 rondo_installed_library(all_reduce PUBLIC MPI::MPI_CXX PRIVATE rondo::comm)
 rondo_installed_library(scorer PRIVATE rondo::ctr_model)

@@ -112,8 +112,7 @@ std::set<std::string> replaced_parts(std::span<const fs::directory_entry> entrie
   std::set<std::string> names;
   for (const fs::directory_entry& entry : entries) {
     if (!entry.path().filename().string().starts_with("_committed_")) continue;
-    const File file = File::open(entry.path());
-    const std::string text = file.read_text(0, std::min(file.size(), most_bytes));
+    const std::string text = File::open(entry.path()).read_head(most_bytes);
     const auto commit = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
     if (!commit.contains("removed")) continue;
     for (const auto& name : commit["removed"]) {

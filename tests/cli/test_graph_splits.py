@@ -127,7 +127,7 @@ def test_without_validation_nodes_a_default_run_holds_some_out(rondo):
     records = []
     for order, ranks in [(np.arange(COUNT), 1), (DICE.permutation(COUNT), 2)]:
         import_nodes(rondo, order, splits=splits)
-        summary = train(rondo, overwrite=True, ranks=ranks)
+        summary = train(rondo, overwrite=True, ranks=ranks, patience=0)
         assert 300 < summary["examples"] / 20 < 340 and "validation_accuracy" in summary
         records.append(arrays_of(rondo.checkpoints()[-1])["training/trained_on/type0/ids"])
     assert np.array_equal(*records) and len(records[0]) == summary["examples"] / 20

@@ -43,6 +43,13 @@ TEST_CASE("a folder's parts come in natural order, without its markers", "[io]")
   CHECK(FolderOf({"2024/10/b.tsv", "2024/9/a.tsv"}).listed() == "a.tsv b.tsv");
 }
 
+TEST_CASE("parts that a later commit has replaced are no parts", "[io]") {
+  const FolderOf folder({"old.csv", "new.csv"});
+  folder.write("_committed_1", R"({"added":["old.csv"],"removed":[]})");
+  folder.write("_committed_2", R"({"added":["new.csv"],"removed":["old.csv"]})");
+  CHECK(folder.listed() == "new.csv");
+}
+
 TEST_CASE("the key=value levels above a part are its keys", "[io]") {
   const FolderOf folder(
       {"_at=9%3A30/city=S%C3%A3o 100%/a", "_at=10%3A00/city=__HIVE_DEFAULT_PARTITION__/b"});

@@ -29,6 +29,8 @@ class Utf8Locale {
   locale_t before_;
 };
 
+}  // namespace
+
 /// Serves libarchive's reads and seeks in a zip file, whose directory lies at its end.
 struct ZipFile {
   std::span<const std::byte> read_piece() {
@@ -50,8 +52,6 @@ struct ZipFile {
   std::uint64_t position = 0;
   std::vector<std::byte> piece{};
 };
-
-}  // namespace
 
 struct ByteStream::State {
   archive* get() const { return reader.get(); }

@@ -11,6 +11,7 @@
 #include "core/log.hpp"
 #include "core/stop.hpp"
 #include "core/text.hpp"
+#include "io/json.hpp"
 #include "io/table_format.hpp"
 
 namespace rondo::io {
@@ -113,7 +114,7 @@ std::set<std::string> replaced_parts(std::span<const fs::directory_entry> entrie
   for (const fs::directory_entry& entry : entries) {
     if (!entry.path().filename().string().starts_with("_committed_")) continue;
     const std::string text = File::open(entry.path()).read_head(most_bytes);
-    const auto commit = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+    const auto commit = Json::parse(text, nullptr, /*allow_exceptions=*/false);
     if (!commit.contains("removed")) continue;
     for (const auto& name : commit["removed"]) {
       if (name.is_string()) names.insert(name.get<std::string>());

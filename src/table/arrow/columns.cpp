@@ -7,6 +7,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/json.hpp"
+
 namespace rondo::table {
 namespace {
 

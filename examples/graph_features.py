@@ -26,7 +26,7 @@ BOOLEANS = dict.fromkeys(["true", "t", "yes", "y"], 1) | dict.fromkeys(["false",
 def read_columns(file: h5py.File, array: str, features: int) -> list[Json]:
     """Without the array, a type's features are one matrix that stays as it is."""
     if array in file:
-        return json.loads(file[array][()].tobytes())
+        return list(json.loads(file[array][()].tobytes()))
     return [{"name": "", "kind": "numbers", "width": features, "size": features}] * (features > 0)
 
 

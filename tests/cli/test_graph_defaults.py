@@ -94,6 +94,16 @@ def test_the_logged_flags_and_a_resume_give_the_same_model(rondo, graphs):
     assert rondo.summary()["loss"] == loss
 
 
+def test_the_forecast_of_memory_counts_the_averaged_weights(rondo, graphs):
+    def peak(flags):
+        words = f"gnn train --dry-run --model sage --fanouts 1,1,1 --hidden 2048 {flags}"
+        table = rondo(words, graph=graphs / "numbers.h5").stdout
+        return int(re.search(r"^ +0 +0 .* (\d+) +0$", table, re.MULTILINE)[1])
+
+    # The middle layer has two matrices of 16 MiB.
+    assert peak("--average-weights") - peak("") == pytest.approx(32, abs=1)
+
+
 def test_a_run_ends_although_a_class_is_never_predicted(rondo, graphs):
     words = "gnn train --model sage --fanouts 1 --batch-size 2 --learning-rate 0 --summary s.json"
     import_graph(rondo, "blank", None)

@@ -170,6 +170,8 @@ def test_a_column_that_is_missing_or_unreadable_is_named(rondo, trained):
     assert "3 values in column 'place', not 2" in error_with(
         table | {"place": ["[0.5,1,2]"] * COUNT}
     )
+    days = [str(45292 + i % 100) for i in range(COUNT)]
+    assert "may count days, as spreadsheets do" in error_with(table | {"opened": days})
     del table["balance"]
     assert "lacks the feature column 'balance'" in error_with(table)
 
@@ -211,6 +213,14 @@ def test_only_training_labels_show_that_a_column_gives_the_label_away(rondo):
     log = import_nodes(rondo, table).stderr
     assert "'copy': left out, since it gives the label away" in log and log.count("left out") == 1
     assert "left out" not in import_nodes(rondo, table, keep_columns="copy").stderr
+
+
+def test_a_one_hot_vector_of_the_label_is_left_out(rondo):
+    table = {name: accounts()[name] for name in ["id", "label", "place"]}
+    table["copy"] = [str(np.eye(3)[int(label)].tolist()) for label in table["label"]]
+    log = import_nodes(rondo, table).stderr
+    assert "'copy': left out, since it gives the label away" in log and log.count("left out,") == 1
+    assert "'copy': a vector of 3" in import_nodes(rondo, table, keep_columns="copy").stderr
 
 
 def test_many_categories_get_distinct_features_of_bounded_width(rondo):
@@ -293,6 +303,19 @@ def test_a_released_model_takes_a_new_import_of_its_table(rondo):
     import_users([*users[:-1], "u4b,dog,"])
     error = only_error(rondo("gnn infer --graph g.h5 --model-path model", code=2))
     assert "'u4b'" in error and "a value is missing" in error
+
+
+def test_true_and_false_match_the_classes_of_a_model_that_spells_them_as_words(rondo):
+    ids = np.arange(COUNT)
+    table = {name: accounts()[name] for name in ["id", "year"]}
+    table["label"] = np.array(["True", "False", "Maybe"])[ids % 3]
+    import_nodes(rondo, table | {"split": np.where(ids < 300, "train", "test")})
+    rondo(TRAIN)
+    table["label"][ids % 3 == 2] = ""
+    import_nodes(rondo, table | {"split": np.where(ids % 3 == 2, "", "test")}, "later.h5")
+    assert metadata_of(rondo.folder / "later.h5")["graph"]["types"][0]["classes"] == ["0", "1"]
+    done = rondo("gnn test --graph later.h5 --model-path models")
+    assert "leave out 200 nodes" in done.stderr and "nodes: 67 " in done.stdout
 
 
 def test_a_type_may_have_no_nodes_next_week(rondo):

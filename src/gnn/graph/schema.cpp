@@ -87,6 +87,24 @@ void warn_if_few_in_edges(const Schema& schema, std::size_t unreached, std::size
       100 * double(unreached) / double(total), nodes);
 }
 
+std::optional<std::int64_t> truth_value(std::string_view name) {
+  const std::string word = to_lower(name);
+  if (word == "1" || word == "true") return 1;
+  if (word == "0" || word == "false") return 0;
+  return std::nullopt;
+}
+
+std::vector<std::string> spell_classes_as_in(const NodeType& model, const NodeType& given) {
+  std::vector<std::string> names = given.classes;
+  for (std::string& name : names) {
+    const std::optional<std::int64_t> truth = truth_value(name);
+    if (!truth || std::ranges::count(model.classes, name) > 0) continue;
+    const auto same = std::ranges::find(model.classes, truth, truth_value);
+    if (same != model.classes.end()) name = *same;
+  }
+  return names;
+}
+
 std::string node_array(std::size_t type, std::string_view name) {
   return fmt::format("nodes/{}/{}", type, name);
 }

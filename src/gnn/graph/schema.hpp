@@ -4,8 +4,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/arrays.hpp"
@@ -52,6 +54,13 @@ struct NodeType {
   std::size_t size_of(Split split) const { return split_sizes.at(static_cast<int>(split) - 1); }
   bool has_labels() const { return !classes.empty(); }
 };
+
+/// Returns the value of a name that spells true or false, as a word or as 1 or 0.
+std::optional<std::int64_t> truth_value(std::string_view name);
+
+/// Returns the names of a graph's classes, with true and false spelled as a model spells them.
+/// Import calls those 1 and 0 only in a graph that has no other class.
+std::vector<std::string> spell_classes_as_in(const NodeType& model, const NodeType& given);
 
 struct Relation {
   std::string name;

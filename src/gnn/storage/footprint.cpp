@@ -36,8 +36,16 @@ double Footprint::exchange_bytes(std::size_t sites, std::size_t ranks, bool keep
   return 4 * (copies * values + (copies + 6) * weights());
 }
 
+double Footprint::own_embedding_values(std::size_t ranks) const {
+  return double(ceil_div(embedded_nodes(), ranks) * spec_.embedding_size);
+}
+
+double Footprint::average_bytes(std::size_t ranks) const {
+  return 4 * (weights() + own_embedding_values(ranks));
+}
+
 double Footprint::model_bytes(std::size_t ranks, bool trains) const {
-  const auto values = double(ceil_div(embedded_nodes(), ranks) * spec_.embedding_size);
+  const double values = own_embedding_values(ranks);
   if (!trains) return 12 * weights() + 4 * values;
   return 20 * weights() + 12 * values + 12 * double(schema_.size_of(Split::train));
 }

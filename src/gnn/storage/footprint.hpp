@@ -28,6 +28,8 @@ class Footprint {
   /// Returns the size of the weights and of one rank's embeddings. For training, it adds their
   /// gradients, the optimiser's moments and the order of the training nodes.
   double model_bytes(std::size_t ranks, bool trains) const;
+  /// Returns the size of the copy of those weights and embeddings that --average-weights keeps.
+  double average_bytes(std::size_t ranks) const;
   /// Returns an upper bound on the messages between sites, and on the copies of weights or the
   /// residuals that those refer to. `keeps_rows` includes the embeddings.
   double exchange_bytes(std::size_t sites, std::size_t ranks, bool keeps_rows) const;
@@ -46,6 +48,8 @@ class Footprint {
 
  private:
   std::size_t embedded_nodes() const;
+  /// Returns how many values one rank's embeddings have.
+  double own_embedding_values(std::size_t ranks) const;
 
   const ModelSpec& spec_;
   const Schema& schema_;

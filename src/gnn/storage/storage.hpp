@@ -56,8 +56,7 @@ class Storage {
                                               std::string_view purpose);
   /// Returns a store that reads a type's features straight from the graph file, for a disk without
   /// space for a copy. Returns null unless the file has them dense, in this `shape` and with no
-  /// need for encoding, and is on the same
-  /// file system as the scratch folder.
+  /// need for encoding, and is on the same file system as the scratch folder.
   std::unique_ptr<store::LocalRows> features_in_place(std::size_t type,
                                                       const store::RowsShape& shape);
   /// Returns the disk space that each of this many tables may use for packed rows.

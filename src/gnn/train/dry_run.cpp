@@ -48,8 +48,10 @@ class Forecast {
       const Workload workload{options_.batches, options_.loop.batch_size, 0, Random(0)};
       replicas = choose_replicas(graph_, lists(), workload, options_.replicas);
     }
+    const std::size_t ranks = rank_hosts_.size();
+    const double average = options_.loop.averages_weights ? footprint_.average_bytes(ranks) : 0;
     Needs needs{graph_bytes(replicas), feature_bytes(replicas),
-                kProgramBytes + footprint_.model_bytes(rank_hosts_.size(), /*trains=*/true)};
+                kProgramBytes + footprint_.model_bytes(ranks, /*trains=*/true) + average};
     if (options_.full_batch) {
       add_full_batch(needs, sharers);
     } else {

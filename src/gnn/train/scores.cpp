@@ -15,7 +15,7 @@ std::vector<std::uint32_t> match_classes(const NodeType& model, const NodeType& 
   std::map<std::string_view, std::uint32_t> numbers;
   for (const std::string& name : model.classes) numbers.emplace(name, numbers.size());
   std::vector<std::uint32_t> matches;
-  for (const std::string& name : given.classes) {
+  for (const std::string& name : spell_classes_as_in(model, given)) {
     if (!numbers.contains(name)) {
       throw bad_input("{}: type {} has class {}, which the model does not know", graph_name,
                       quote(given.name), quote(name));

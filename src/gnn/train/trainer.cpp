@@ -159,6 +159,9 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
     if (sites.count() > 1)
       demands.other_bytes = static_cast<std::size_t>(footprint.exchange_bytes(
           sites.count(), sites.here.world.size(), !options.loop.link.is_exact()));
+    if (options.loop.averages_weights)
+      demands.other_bytes +=
+          static_cast<std::size_t>(footprint.average_bytes(sites.here.world.size()));
     plan_memory(storage, graph, footprint, demands);
   }
   GraphModel model(storage, options.model, precision, training);

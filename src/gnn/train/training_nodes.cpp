@@ -1,6 +1,8 @@
 #include "gnn/train/training_nodes.hpp"
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include <nlohmann/json.hpp>
 
@@ -72,6 +74,8 @@ void leave_out_of_type(io::ArraySource& model, GraphFile& file, std::size_t type
   std::vector<std::uint32_t> old_labels(ids.size());
   model.read(array_of(type, "labels"), std::span(old_labels), {ids.size()});
   const Labels labels = Labels::load(file, type);
+  NodeType kind = file.schema().types[type];
+  kind.classes = spell_classes_as_in(Schema::load(model).types.at(type), kind);
   file.edit_split(type, [&](std::span<Split> splits) {
     LabelAgreement agreement;
     std::vector<NodeId> seen;
@@ -79,8 +83,7 @@ void leave_out_of_type(io::ArraySource& model, GraphFile& file, std::size_t type
       for (const auto [hash, node] : hash_nodes_in(file, type, labels, any)) {
         const auto found = std::ranges::lower_bound(ids, hash);
         if (found == ids.end() || *found != hash) continue;
-        agreement.add(old_labels[found - ids.begin()],
-                      hash_labels(file.schema().types[type], labels, node));
+        agreement.add(old_labels[found - ids.begin()], hash_labels(kind, labels, node));
         if (any == split) seen.push_back(node);
       }
     }

@@ -78,8 +78,10 @@ class EdgeChecker {
     std::array<std::size_t, 2> uses{};
     const bool is_one_type = ends_[0].nodes == ends_[1].nodes;
     for_each_edge([&](const Edge& edge) {
-      uses[0] += int{edge.source == first.source} + int{is_one_type && edge.target == first.source};
-      uses[1] += int{edge.target == first.target} + int{is_one_type && edge.source == first.target};
+      if (edge.source == first.source) ++uses[0];
+      if (edge.target == first.target) ++uses[1];
+      if (is_one_type && edge.target == first.source) ++uses[0];
+      if (is_one_type && edge.source == first.target) ++uses[1];
     });
     if (uses[1] > 1 || (uses[0] > 1 && !may_be_counts)) return;
     throw bad_input("{}: the first row may be an edge or a header; say so with --edges-header",

@@ -147,7 +147,7 @@ class EncodingChooser {
             encode(column, {samples[i], sampled_.size(), counts_of(column), has_bag_});
       } catch (const BadCell& error) {
         throw bad_input("{}: node {}: {}: {}", draft_.origin,
-                        quote((*nodes_.ids)[sampled_[error.row]]), column.title, error.what());
+                        quote(nodes_.ids.value()[sampled_[error.row]]), column.title, error.what());
       }
       add_statistics(column.column, samples[i]);
     }
@@ -158,7 +158,8 @@ class EncodingChooser {
     const auto is_empty = [](const NumberCounts::Of& counts) { return counts.filled == 0; };
     if (column.text_bytes == 0 && std::ranges::all_of(evidence.counts, is_empty))
       return "left out, since it is empty";
-    if (column.is_vector) return encode_numbers(column, evidence, column.numbers.size());
+    // An array is all of a type's features, and no flag could name it to keep it.
+    if (column.flag_value.empty()) return encode_numbers(column, evidence, column.numbers.size());
 
     std::vector<std::string> spellings(evidence.rows);
     std::vector<std::string_view> cells(evidence.rows);
@@ -169,7 +170,8 @@ class EncodingChooser {
       const std::string leak = table::find_leak(profile.values(), labels_[c]);
       if (!leak.empty()) return leave_out(column, "it gives the label away: " + leak);
     }
-    if (is_plain(column, has_bag_)) return encode_numbers(column, evidence, 1);
+    if (column.is_vector || is_plain(column, has_bag_))
+      return encode_numbers(column, evidence, column.numbers.size());
     const table::RowClasses classes = labels_.size() == 1 ? labels_.front() : table::RowClasses();
     const table::Guess guess = profile.guess(classes, evidence.rows == draft_.rows());
     const std::string flaw = column.is_wanted ? "" : why_useless(guess, profile.values());

@@ -1,6 +1,7 @@
 #include "gnn/graph/import/feature_draft.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 
 #include "core/vectorize.hpp"

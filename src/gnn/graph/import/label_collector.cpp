@@ -20,14 +20,6 @@ std::optional<std::int64_t> whole_number(std::string_view name) {
   return name == std::to_string(value) ? std::optional(value) : std::nullopt;
 }
 
-/// Returns the value of a name that spells true or false, as a word or as 1 or 0.
-std::optional<std::int64_t> truth_value(std::string_view name) {
-  const std::string word = to_lower(name);
-  if (word == "1" || word == "true") return 1;
-  if (word == "0" || word == "false") return 0;
-  return std::nullopt;
-}
-
 }  // namespace
 
 bool LabelCollector::add_none() {

@@ -36,9 +36,7 @@ std::optional<std::string_view> find_list_separator(std::string_view name, const
 /// Returns the value of a number, or of true or false.
 std::optional<double> flag_value(std::string_view text) {
   if (io::is_number(text)) return io::parse_number(text).value;
-  const std::string word = to_lower(text);
-  if (word == "true" || word == "false") return word == "true" ? 1 : 0;
-  return std::nullopt;
+  return truth_value(text);
 }
 
 }  // namespace

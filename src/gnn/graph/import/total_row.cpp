@@ -18,7 +18,7 @@ bool names_a_total(std::string_view id) {
 
 void refuse_total(const NodeDraft& nodes, NodeId node, const std::string& place) {
   const FeatureDraft& draft = nodes.features;
-  const std::string_view id = (*nodes.ids)[node];
+  const std::string_view id = nodes.ids.value()[node];
   // Among a few small counts, one may equal the sum of the others by chance.
   const std::size_t fewest = names_a_total(id) ? 3 : std::max<std::size_t>(10, draft.rows() / 2);
   const std::vector<float> row = draft.row(node);

@@ -301,7 +301,14 @@ Layout match_columns(const Source& source, const Schema& schema,
                      std::span<const std::string> ignored) {
   const Source::Info& info = source.info();
   const Widths widths(source);
-  if (!info.has_names()) return match_by_position(source, widths, schema, ignored);
+  if (!info.has_names()) {
+    // Criteo's form has no place for the keys of folders, so those are ignored by their positions.
+    std::vector<std::string> with_keys(ignored.begin(), ignored.end());
+    const std::size_t keys = schema.is_criteo() ? info.key_columns : 0;
+    for (std::size_t i = info.width() - keys; i < info.width(); ++i)
+      with_keys.push_back(std::to_string(i + 1));
+    return match_by_position(source, widths, schema, with_keys);
+  }
   const std::vector<std::string_view> names(info.column_names.begin(), info.column_names.end());
   const Columns columns = match_header(without_ignored(names, ignored), schema, source.place(0));
   return layout_of(source, widths, schema, with_ignored(columns, names, ignored));

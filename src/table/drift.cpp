@@ -11,6 +11,7 @@
 
 #include "core/random.hpp"
 #include "core/range.hpp"
+#include "table/cells/times.hpp"
 
 namespace rondo::table {
 namespace {
@@ -143,6 +144,12 @@ class DriftTests {
         100 * now_.top_share, std::ceil(100 * before_.top_share));
   }
 
+  std::string lost_time_of_day() const {
+    const bool is_lost = now_.midnight_share == 1 && before_.midnight_share < 0.5;
+    if (!is_lost || std::min(filled(now_), filled(before_)) < kRowsForBreakage) return {};
+    return "has only dates, but had times of day in training";
+  }
+
   std::string scale() const {
     if (before_.quantiles.empty() || nonzero(now_) < kRowsForBreakage) return {};
     if (now_.quantiles.front() == now_.quantiles.back()) return {};  // One value shows no unit.
@@ -246,7 +253,10 @@ ColumnStatistics ColumnStatistics::of_times(std::span<const double> values) {
   std::vector<double> presence(values.size());
   std::ranges::transform(values, presence.begin(),
                          [](double x) { return std::isnan(x) ? kGap : 1; });
-  return summarize(presence);
+  ColumnStatistics statistics = summarize(presence);
+  const auto is_midnight = [](double x) { return std::fmod(x, kSecondsPerDay) == 0; };
+  statistics.midnight_share = share_of(std::ranges::count_if(values, is_midnight), presence.size());
+  return statistics;
 }
 
 ColumnStatistics ColumnStatistics::of_vectors(std::span<const double> summaries) {
@@ -280,6 +290,7 @@ ColumnStatistics ColumnStatistics::from_json(const io::Json& json) {
   json.at("unknown_share").get_to(statistics.unknown_share);
   json.at("top_share").get_to(statistics.top_share);
   json.at("zero_share").get_to(statistics.zero_share);
+  statistics.midnight_share = json.value("midnight_share", 0.0);
   json.at("quantiles").get_to(statistics.quantiles);
   json.at("frequent").get_to(statistics.frequent);
   json.at("is_vector").get_to(statistics.is_vector);
@@ -289,10 +300,13 @@ ColumnStatistics ColumnStatistics::from_json(const io::Json& json) {
 }
 
 io::Json ColumnStatistics::to_json() const {
-  return {{"rows", rows},           {"empty_share", empty_share}, {"unknown_share", unknown_share},
-          {"top_share", top_share}, {"zero_share", zero_share},   {"quantiles", quantiles},
-          {"frequent", frequent},   {"is_vector", is_vector},     {"unsteadiness", unsteadiness},
-          {"turnover", turnover}};
+  io::Json json{
+      {"rows", rows},           {"empty_share", empty_share}, {"unknown_share", unknown_share},
+      {"top_share", top_share}, {"zero_share", zero_share},   {"quantiles", quantiles},
+      {"frequent", frequent},   {"is_vector", is_vector},     {"unsteadiness", unsteadiness},
+      {"turnover", turnover}};
+  if (midnight_share > 0) json["midnight_share"] = midnight_share;
+  return json;
 }
 
 double vector_summary(std::span<const float> values) {
@@ -312,8 +326,9 @@ std::string describe_drift(const ColumnStatistics& training, const ColumnStatist
   if (static_cast<double>(now.rows) < kRowsForBreakage) return {};
   const DriftTests tests(training, now);
   if (training.rows == 0) return tests.unknown_tokens();
-  for (const auto test : {&DriftTests::emptiness, &DriftTests::unknown_tokens,
-                          &DriftTests::collapse, &DriftTests::scale, &DriftTests::shift}) {
+  for (const auto test :
+       {&DriftTests::emptiness, &DriftTests::unknown_tokens, &DriftTests::collapse,
+        &DriftTests::lost_time_of_day, &DriftTests::scale, &DriftTests::shift}) {
     if (std::string finding = (tests.*test)(); !finding.empty()) return finding;
   }
   return {};

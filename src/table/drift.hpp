@@ -19,7 +19,7 @@ struct ColumnStatistics {
 
   /// An empty cell is NaN.
   static ColumnStatistics of_numbers(std::span<const double> values);
-  /// Later times are no drift, so this notes only how many are empty.
+  /// Later times are no drift, so this notes only how many are empty or at midnight.
   static ColumnStatistics of_times(std::span<const double> values);
   /// Takes each row's `vector_summary`.
   static ColumnStatistics of_vectors(std::span<const double> summaries);
@@ -37,6 +37,7 @@ struct ColumnStatistics {
   // The shares below are of the cells that are not empty.
   double top_share = 0;  ///< That of the most frequent value.
   double zero_share = 0;
+  double midnight_share = 0;                   ///< That of the times that are just a date.
   std::vector<double> quantiles{};             ///< Evenly spaced, of the numbers other than 0.
   std::map<std::uint64_t, double> frequent{};  ///< The top tokens' shares, by 32 bits of hash.
   bool is_vector = false;

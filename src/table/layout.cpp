@@ -126,7 +126,7 @@ Layout detect_layout(const Source& source, const Schema& schema, const LayoutOpt
     layout.carried_columns.push_back(*column);
   }
   layout.is_standard = schema.missing_values.empty() && schema.missing_numbers.empty() &&
-                       layout.columns == schema.written_columns();
+                       !schema.dialect.has_escapes && layout.columns == schema.written_columns();
   return layout;
 }
 

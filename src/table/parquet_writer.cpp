@@ -127,8 +127,8 @@ class ParquetWriter final : public TableWriter {
 
   void write(std::string_view bytes) override {
     constexpr std::size_t block_bytes = 4U << 20U;
-    constexpr std::size_t least_column_bytes = 1U
-                                               << 10U;  // The footer lists each column of a block.
+    // The footer lists each column of each block, so a wide table needs larger blocks.
+    constexpr std::size_t least_column_bytes = 1U << 10U;
     const std::size_t most = std::max(block_bytes, least_column_bytes * columns_.size());
     for (std::size_t at = 0; at < bytes.size(); at += most) {
       pending_ += bytes.substr(at, most);

@@ -23,7 +23,8 @@ class KeyedSource final : public Source {
       ++info_.unnamed_width;
       for (std::vector<std::string>& row : info_.preview) row.push_back(values_.back());
     }
-    info_.may_lack_last_cells = false;  // The reader fills them in.
+    info_.key_columns = values_.size();
+    info_.may_lack_last_cells = false;  // The keys follow them.
   }
 
   std::unique_ptr<Reader> read(Range chunks) const override {
@@ -38,7 +39,7 @@ class KeyedSource final : public Source {
   class KeyedReader final : public Reader {
    public:
     KeyedReader(const KeyedSource& source, std::unique_ptr<Reader> file)
-        : source_(source), file_(std::move(file)), cells_(source.values_.size() + 1) {}
+        : source_(source), file_(std::move(file)), cells_(source.values_.size()) {}
 
     bool next(Batch& batch) override {
       if (!file_->next(own_)) return false;
@@ -55,14 +56,12 @@ class KeyedSource final : public Source {
       if (!own_.note.problem.empty() || (own_.note.is_empty() && own_.columns.empty())) return;
       const Info& file = source_.file_->info();
       const std::size_t width = own_.columns.size();
-      const bool may_be_short = file.may_lack_last_cells && !own_.note.is_cut;
-      if (width > file.width() || (width < file.width() && !may_be_short)) {
+      if (width != file.width()) {
         problem_ = fmt::format("the row has {}, not {}", count_of(width, "column"), file.width());
         batch.note.problem = problem_;
         return;
       }
       batch.columns = own_.columns;
-      batch.columns.resize(file.width(), constant(cells_.back(), ""));
       for (std::size_t key = 0; key < source_.values_.size(); ++key)
         batch.columns.push_back(constant(cells_[key], source_.values_[key]));
     }
@@ -83,7 +82,7 @@ class KeyedSource final : public Source {
     const KeyedSource& source_;
     std::unique_ptr<Reader> file_;
     Batch own_;
-    std::vector<std::vector<std::string_view>> cells_;  // For each key, and then for empty cells.
+    std::vector<std::vector<std::string_view>> cells_;  // For each key, its value in every row.
     std::string problem_;
   };
 

@@ -6,18 +6,11 @@
 #include <fmt/compile.h>
 #include <fmt/ranges.h>
 
+#include "core/text.hpp"
 #include "table/cells/lists.hpp"
 
 namespace rondo::table {
 namespace {
-
-void append_text(std::string& text, std::string_view cell) {
-  if (io::needs_quotes(cell, '\t')) {
-    text += io::as_cell(cell, '\t');
-  } else {
-    text += cell;
-  }
-}
 
 template <class T>
 void append_number(std::string& text, T number) {
@@ -29,8 +22,20 @@ void append_number(std::string& text, T number) {
 RowWriter::RowWriter(Schema schema, bool with_label)
     : schema_(std::move(schema)),
       columns_(schema_.written_columns(with_label)),
-      with_label_(with_label) {
+      with_label_(with_label),
+      has_escapes_(schema_.dialect.separator == '\t' && schema_.dialect.has_escapes) {
   if (!schema_.label_values.are_listed()) schema_.label_values = {{"1"}, {"0"}};
+}
+
+inline void RowWriter::append_text(std::string& text, std::string_view cell) const {
+  if (has_escapes_ && cell.find_first_of("\\\"") != std::string_view::npos) {
+    const std::string doubled = replace_all(std::string(cell), "\\", R"(\\)");
+    text += '"' + replace_all(doubled, "\"", R"(\")") + '"';
+  } else if (io::needs_quotes(cell, '\t')) {
+    text += io::as_cell(cell, '\t');
+  } else {
+    text += cell;
+  }
 }
 
 std::string RowWriter::header() const {

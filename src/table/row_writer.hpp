@@ -18,11 +18,13 @@ class RowWriter {
   void append(std::string& text, const Row& row) const;
 
  private:
+  void append_text(std::string& text, std::string_view cell) const;
   void append_cell(std::string& text, const Column& column, const Row& row) const;
 
   Schema schema_;
   Columns columns_;
   bool with_label_;
+  bool has_escapes_;  // Whether the schema makes a reader of these rows expect backslash escapes.
 };
 
 }  // namespace rondo::table

@@ -100,6 +100,7 @@ class Source {
     bool may_lack_last_cells = false;  ///< Whether empty cells at the ends of rows may be missing.
     io::Dialect dialect{};
     std::vector<io::DecimalMark> decimal_marks{};  ///< One for each column of text.
+    std::size_t key_columns = 0;  ///< How many of the last columns are `key=value` folders.
 
     io::DecimalMark mark_of(std::size_t column) const {
       return column < decimal_marks.size() ? decimal_marks[column] : io::DecimalMark::point;

@@ -66,6 +66,7 @@ TEST_CASE("a time is the same in every spelling and unit", "[clicks]") {
   CHECK(time_in("12:30 am") == "1970-01-01 00:30:00");
   CHECK(time_in("-1") == "1969-12-31 23:59:59");
   CHECK_THAT(time_in("45433.5"), says("may count days"));
+  CHECK_THAT(time_in("1e999"), says("is not a date"));
   CHECK(table::hour_of(-1) == 23);
   CHECK(time_in("14102103", TimeFormat::yymmddhh) == "2014-10-21 03:00:00");
   CHECK(time_in("2014102103", TimeFormat::yyyymmddhh) == "2014-10-21 03:00:00");

@@ -73,6 +73,17 @@ TEST_CASE("drift notices tokens that are unknown or in other shares", "[clicks]"
   CHECK(describe_drift(ColumnStatistics::of_tokens(campaigns), later).empty());
 }
 
+TEST_CASE("drift notices times that were cut to dates", "[clicks]") {
+  const auto times = [](int first, double step) {
+    std::vector<double> seconds(500);
+    for (int i = 0; i < 500; ++i) seconds[i] = step * std::floor((first + i) * 4001 / step);
+    return ColumnStatistics::from_json(ColumnStatistics::of_times(seconds).to_json());
+  };
+  CHECK_THAT(describe_drift(times(0, 1), times(500, 86'400)), says("has only dates"));
+  CHECK(describe_drift(times(0, 1), times(500, 3600)).empty());
+  CHECK(describe_drift(times(0, 86'400), times(500, 86'400)).empty());
+}
+
 TEST_CASE("honest later rows and small files are no drift", "[clicks]") {
   const std::vector<ValueInRow> columns{
       price_in, [](int row) { return row; }, [](int row) { return row / 7 % 24; },

@@ -9,6 +9,7 @@
 #include "io/outputs.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
+#include "table/layout.hpp"
 #include "table/table_writer.hpp"
 
 namespace rondo::test {
@@ -66,6 +67,29 @@ TEST_CASE("parts are aligned by name, and their keys are columns", "[table]") {
   CHECK_THROWS_WITH(text_of_table(folder.path()), says("day=3/part-0.csv: lacks the column 'b'"));
   folder.write("day=3/part-0.csv", "a,b,c\n5,v,6\n");
   CHECK_THROWS_WITH(text_of_table(folder.path()), says("day=3/part-0.csv: has the column 'c'"));
+}
+
+TEST_CASE("keys are no part of Criteo's rows, and hide no short row", "[table]") {
+  const TempFolder folder;
+  const table::Schema criteo = table::Schema::criteo();
+  std::string rows;
+  for (int row = 0; row < 9; ++row) {
+    rows += '1';
+    for (int i = 0; i < 39; ++i) rows += i < 13 ? "\t5" : "\tab12cd34";
+    rows += '\n';
+  }
+  folder.write("part", rows + "1\t5\n");
+  const table::InputFile input{
+      "part", io::File::open(folder.path() / "part"), true, {{"day", "3"}}};
+  const table::LayoutOptions options;
+  const auto source = table::open_source(input, table::expecting(criteo, options));
+  CHECK(table::detect_layout(*source, criteo, options).describe_ignored() ==
+        ", ignoring column 41");
+
+  table::Cursor cursor(*source, {0, 1});
+  for (int i = 0; i < 10; ++i) REQUIRE(cursor.next());
+  CHECK_FALSE(cursor.decode());
+  CHECK(cursor.note().problem == "the row has 2 columns, not 40");
 }
 
 TEST_CASE("a file without its descriptor is read until it is replaced", "[io]") {

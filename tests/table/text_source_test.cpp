@@ -9,6 +9,7 @@
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "table/column_names.hpp"
+#include "table/row_writer.hpp"
 #include "table/sources/text.hpp"
 
 namespace rondo::test {
@@ -252,6 +253,17 @@ TEST_CASE("a small file has the escapes of a large one", "[text]") {
   const std::string small = "y,x\n1,C:\\\\dir\n";
   CHECK(OpenedText(small, false, usual).rows() == TextRows{{"1", "C:\\dir"}});
   CHECK(OpenedText(small).rows() == TextRows{{"1", "C:\\\\dir"}});
+}
+
+TEST_CASE("written rows are read back in their schema's dialect", "[text]") {
+  for (const io::Dialect dialect : {io::Dialect{'\t'}, {'\t', true}, {',', true}}) {
+    const table::RowWriter writer({.label = "y", .tokens = {"x"}, .dialect = dialect}, true);
+    for (const std::string cell : {R"(\\host\dir\)", R"(5\" nail)", "\"a\"\tb", "\\N"}) {
+      std::string text = writer.header();
+      writer.append(text, {.label = 1, .tokens = {cell}});
+      CHECK(OpenedText(text, false, dialect).rows() == TextRows{{"1", cell}});
+    }
+  }
 }
 
 TEST_CASE("a header is told from a row", "[text]") {

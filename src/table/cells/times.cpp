@@ -99,8 +99,9 @@ std::optional<io::Number> read_number(std::string_view cell, TimeFormat format) 
   if (error != std::errc()) return std::nullopt;
   if (end != last) {
     double value = 0;
-    if (std::from_chars(cell.data(), last, value).ptr != last) return std::nullopt;
-    if (std::abs(value) >= 0x1p63) return kNoTime;
+    const std::from_chars_result real = std::from_chars(cell.data(), last, value);
+    if (real.ptr != last) return std::nullopt;
+    if (real.ec != std::errc() || std::abs(value) >= 0x1p63) return kNoTime;
     count = static_cast<std::int64_t>(std::floor(value));
   }
   if (count <= 0) return read_epoch(count);

@@ -88,7 +88,7 @@ class Proposer {
       : sample_(sample), options_(options), label_(find_label(sample, options.label_column)) {
     for (const std::string_view cell : sample.cells(label_.column)) {
       const std::optional<bool> is_click = label_.values.parse(cell);
-      classes_.push_back(is_click ? std::int32_t{*is_click} : kNoClass);
+      classes_.push_back(is_click ? static_cast<std::int32_t>(*is_click) : kNoClass);
     }
     for (const std::string& given : sample.names()) {
       const std::string name = given.empty() ? positional_name(names_.size()) : given;
@@ -112,7 +112,8 @@ class Proposer {
       add(verdicts[i], names_[i], file.schema);
       const std::string& reason = verdicts[i].guess.reason;
       const std::string& contents = verdicts[i].contents;
-      notes[names_[i]] = reason + (reason.empty() || contents.empty() ? "" : "; ") + contents;
+      notes[names_[i]] =
+          fmt::format("{}{}{}", reason, reason.empty() || contents.empty() ? "" : "; ", contents);
     }
     report(verdicts, notes);
     return file.to_text(notes);

@@ -54,7 +54,9 @@ std::string help_text(const OptionSet& options, Listing listing) {
     if (is_short && !option->is_common) continue;
     if (std::exchange(group, option->group) != option->group) text += '\n' + group + ":\n";
     std::string help = option->help + (option->is_required ? " (required)" : "");
-    if (const std::string value = option->show(); !value.empty())
+    // A default that depends on the data is described in the option's own words.
+    const bool names_default = help.find("(default:") != std::string::npos;
+    if (const std::string value = option->show(); !value.empty() && !names_default)
       help += " (default " + value + ")";
     text += two_columns(synopsis(*option), help);
   }

@@ -24,6 +24,17 @@ std::string plain_value(const Option& option) {
   return value;
 }
 
+/// Returns the line of a resumed run's settings.toml that sets an option, if the option is
+/// inherited from that run and still has an effect. Otherwise it returns empty text.
+std::string_view inherited_line(const Option& option, std::string_view toml) {
+  const auto holds = [](const Condition& condition) { return condition.holds(); };
+  const std::size_t start = toml.find(fmt::format("\n{} = ", option.name));
+  if (!option.is_restored || start == std::string_view::npos) return {};
+  if (std::ranges::any_of(option.conditions, holds)) return {};
+  toml.remove_prefix(start + 1);
+  return toml.substr(0, toml.find('\n'));
+}
+
 }  // namespace
 
 Option& Option::fixed(std::function<std::string()> value) {
@@ -148,11 +159,14 @@ std::unique_ptr<io::FolderLock> OptionSet::claim_outputs() const {
   return lock;
 }
 
-std::string OptionSet::to_toml() const {
+std::string OptionSet::to_toml(std::string_view earlier) const {
   std::string toml = fmt::format("{}{} --config THIS_FILE\n", io::kSettingsMark, command_);
   for (const Option& option : options_) {
-    if (const std::string value = saved_value(option); !value.empty())
+    if (const std::string_view line = inherited_line(option, earlier); !line.empty()) {
+      toml += fmt::format("{}\n", line);
+    } else if (const std::string value = saved_value(option); !value.empty()) {
       toml += fmt::format("{}{} = {}\n", option.is_given ? "" : "# ", option.name, value);
+    }
   }
   return toml;
 }

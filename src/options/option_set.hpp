@@ -15,6 +15,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/outputs.hpp"
@@ -203,7 +204,8 @@ class OptionSet {
   std::unique_ptr<io::FolderLock> claim_outputs() const;
 
   /// Returns a file for `--config` that repeats the command. Defaults stand in it as comments.
-  std::string to_toml() const;
+  /// `earlier` is this text of a run that is resumed. Its lines stay for the inherited options.
+  std::string to_toml(std::string_view earlier = {}) const;
   /// Returns the same options by name, each with its value in TOML.
   std::map<std::string, std::string> saved_values() const;
   /// Returns the options that a resumed run inherits, with values that `set` takes.

@@ -160,10 +160,11 @@ void Checkpoints::require_same_run(const Progress& stored, const std::string& or
   }
 }
 
-void Checkpoints::open_folder(const std::string& settings_toml, const Progress& progress,
-                              const RunFolder::Callback& on_takeover) {
-  on_site_roots(
-      sites, [&] { folder_.open(settings_toml, options.overwrite, progress.step, on_takeover); });
+void Checkpoints::open_folder(const Progress& progress, const RunFolder::Callback& on_takeover) {
+  on_site_roots(sites, [&] {
+    const std::string settings = declared.to_toml(options.resume ? folder_.settings() : "");
+    folder_.open(settings, options.overwrite, progress.step, on_takeover);
+  });
 }
 
 Progress::SiteState Checkpoints::site_state() const {

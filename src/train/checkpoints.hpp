@@ -28,8 +28,7 @@ class Checkpoints : RunParts {
   /// start from. It changes no file.
   Progress restore();
   /// Collective. Prepares the folder for writing. Call it between `restore` and the first `save`.
-  void open_folder(const std::string& settings_toml, const Progress& progress,
-                   const RunFolder::Callback& on_takeover);
+  void open_folder(const Progress& progress, const RunFolder::Callback& on_takeover);
   /// Collective. Writes a checkpoint at every site, and then removes old ones.
   void save(Progress progress);
   /// Collective within this site. Writes a checkpoint without the other sites, which cannot be

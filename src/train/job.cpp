@@ -65,7 +65,7 @@ Result Job::run(Task& task, double share, const std::function<void(const io::Pat
   Progress progress = checkpoints.restore();
   comm::check_for_stop(world);
   preparations_.reset();
-  checkpoints.open_folder(declared_.to_toml(), progress, on_takeover);
+  checkpoints.open_folder(progress, on_takeover);
 
   const stop::Cause cause = run_loop({parts, checkpoints, progress, timer_, summary_});
   timeline::enter("finish");

@@ -36,6 +36,7 @@ void declare_length(OptionSet& options, Options& training) {
       .number(
           "plateau-factor", training.plateau_factor, {1e-6, 1.0},
           "Multiply the learning rate by this after each pass without a better validation score")
+      .inherited()
       .ineffective(without_validation);
   options.add_check([&] {
     training.has_set_length = options.has("num-passes") || options.has("max-steps");
@@ -64,15 +65,19 @@ void declare_optimization(OptionSet& options, Options& training) {
   options.number("learning-rate", training.learning_rate, {0.0, 3e38}, "The learning rate")
       .common()
       .inherited();
-  options.number("warmup-steps", training.warmup_steps, {1, kMaxCount},
-                 "Raise the learning rate linearly over the first N steps");
+  options
+      .number("warmup-steps", training.warmup_steps, {1, kMaxCount},
+              "Raise the learning rate linearly over the first N steps")
+      .inherited();
   options
       .number("weight-decay", training.weight_decay, {0.0, 1e6},
               "L2 penalty on the weights that a step updates, as in torch.optim.Adam")
       .common()
       .fixed();
-  options.number("clip-norm", training.clip_norm, {1e-9, 1e30},
-                 "Clip each step's gradients to this global norm");
+  options
+      .number("clip-norm", training.clip_norm, {1e-9, 1e30},
+              "Clip each step's gradients to this global norm")
+      .inherited();
   options
       .toggle("average-weights", training.averages_weights,
               "Validate and serve a running average of the weights")

@@ -138,7 +138,7 @@ std::unique_ptr<io::ArrayFileReader> RunFolder::open_if_intact(std::size_t step)
   try {
     return std::make_unique<io::ArrayFileReader>(checkpoint(step));
   } catch (const io::Damage& damage) {
-    log::warning("{}; passing over it", damage.what());
+    if (!is_quiet_) log::warning("{}; passing over it", damage.what());
     damaged_.insert(step);
     return nullptr;
   }
@@ -151,6 +151,15 @@ std::unique_ptr<io::ArrayFileReader> RunFolder::open_newest_intact() {
   if (damaged_.empty()) return nullptr;
   throw bad_input("{}: every checkpoint is damaged; move them away to start afresh",
                   path_.string());
+}
+
+std::string RunFolder::settings() const {
+  const io::Path staged = staged_path(path_ / io::kSettingsName);
+  const io::Path path =
+      replacement_step() && fs::exists(staged) ? staged : path_ / io::kSettingsName;
+  if (!fs::is_regular_file(path)) return "";
+  const io::File file = io::File::open(path);
+  return file.read_text(0, file.size());
 }
 
 std::string RunFolder::current_owner() const {

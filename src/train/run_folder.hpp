@@ -40,6 +40,10 @@ class RunFolder {
   std::unique_ptr<io::ArrayFileReader> open_if_intact(std::size_t step);
   /// Returns null if there is no checkpoint. Skips damaged ones, and throws if all are damaged.
   std::unique_ptr<io::ArrayFileReader> open_newest_intact();
+  /// Stops the warnings of damage, for a caller that looks into the folder before the run does.
+  void keep_quiet() { is_quiet_ = true; }
+  /// Returns the text of the run's settings.toml, or empty text if there is none.
+  std::string settings() const;
   /// Makes this process the folder's owner, removes what a crash has left half written, writes the
   /// settings and starts the log. Damaged checkpoints get the suffix ".damaged". Unless this run
   /// replaces the earlier one, checkpoints after `step` get the suffix ".unmatched". `on_takeover`,
@@ -77,6 +81,7 @@ class RunFolder {
   std::optional<io::File> lock_;
   std::string owner_;              // This process, as the owner file describes it.
   std::set<std::size_t> damaged_;  // The steps whose checkpoints were found to be damaged.
+  bool is_quiet_ = false;
   bool keeps_earlier_run_ = false;
   Callback on_takeover_;
 };

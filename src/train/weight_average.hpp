@@ -8,6 +8,10 @@
 // little time. It does hold a second copy of the weights.
 #pragma once
 
+#include <memory>
+#include <utility>
+#include <vector>
+
 #include "train/task.hpp"
 
 namespace rondo::train {

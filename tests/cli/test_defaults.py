@@ -88,6 +88,16 @@ def test_a_resume_repeats_what_was_chosen_and_given(rondo, ranks, precision):
     assert rondo.checkpoints()[-1].read_bytes() == rondo.checkpoints("whole")[-1].read_bytes()
 
 
+def test_the_settings_of_a_resumed_run_repeat_it(rondo):
+    write_log(rondo, "log.csv", 1000)
+    train(rondo, max_steps=3, hidden="8", learning_rate=0.02, clip_norm=0.01, warmup_steps=6)
+    train(rondo, max_steps=8, resume=True)
+    settings = (rondo.folder / "models/settings.toml").read_text()
+    assert "\nhidden = [8]\n" in settings and "\nclip-norm = 0.01\n" in settings
+    rondo("ctr train", config="models/settings.toml", model_output_dir="again")
+    assert rondo.frozen("again") == rondo.frozen("models")
+
+
 def test_ranks_do_not_change_the_default_model(rondo):
     write_log(rondo, "log.csv", 1000)
     tables = []

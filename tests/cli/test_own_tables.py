@@ -98,6 +98,14 @@ def test_a_resume_keeps_its_transform_and_the_edited_schema(rondo):
     assert schema.read_text() == edited
 
 
+def test_a_resume_warns_once_of_a_damaged_checkpoint(rondo):
+    rondo.write("log.csv", table())
+    train(rondo, max_steps=2, checkpoint_every=1, keep_checkpoints=2)
+    newest = rondo.checkpoints()[-1]
+    newest.write_bytes(newest.read_bytes()[:2000])
+    assert train(rondo, max_steps=3, resume=True).stderr.count("passing over it") == 1
+
+
 def test_an_edited_schema_is_never_lost(rondo):
     rows = table()
     rondo.write("log.csv", rows)

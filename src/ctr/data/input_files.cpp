@@ -63,6 +63,13 @@ struct Unpacked {
   Range bytes{};
 };
 
+/// Unpacks a file onto the end of the scratch file, and returns where it lies there.
+Range append_unpacked(const io::File& file, const io::File& scratch) {
+  const std::size_t begin = scratch.size();
+  if (io::unpack(file, "train.txt", scratch)) log::info("took train.txt from that archive");
+  return {begin, scratch.size()};
+}
+
 /// Collective over `world`. Opens the parts. The first of `sharers` unpacks those that are
 /// compressed or pipes into one scratch file, which all of them hold open. That file is unlinked
 /// while it is still empty, so a crash leaves nothing behind.
@@ -91,12 +98,7 @@ std::vector<table::InputFile> open_parts(const comm::Communicator& world,
   comm::together(world, [&] {
     if (!unpacked.empty())
       log::info("unpacking {} into {}", name, options.scratch_folder().string());
-    for (auto& [part, bytes] : unpacked) {
-      bytes.begin = scratch->size();
-      if (io::unpack(files[part].value(), "train.txt", *scratch))
-        log::info("took train.txt from that archive");
-      bytes.end = scratch->size();
-    }
+    for (auto& [part, bytes] : unpacked) bytes = append_unpacked(files[part].value(), *scratch);
   });
   comm::broadcast_all(sharers, unpacked);
 

@@ -1,8 +1,10 @@
 // Implements `rondo ctr preprocess`. After a count of the rows, one scan checks them, writes them
 // in the standard form, and fits the transform on the training rows alone.
+#include <algorithm>
 #include <cmath>
 #include <deque>
 
+#include "comm/collectives.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"

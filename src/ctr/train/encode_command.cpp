@@ -1,5 +1,8 @@
 // Implements `rondo ctr encode`, which applies a model's transform to rows, and writes the ids and
 // floats as NumPy arrays for the exported ONNX model.
+#include <algorithm>
+#include <iterator>
+
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"

@@ -28,7 +28,8 @@ void declare_data(OptionSet& options, TrainOptions& training) {
       .common();
   options
       .paths("valid-data-path", training.valid_paths,
-             "Rows for early stopping (default: a tenth of the training rows, unless the run has "
+             "Rows for early stopping (default: up to a tenth of the training rows, unless the run "
+             "has "
              "a set length)")
       .common();
   declare(options, training.schema);
@@ -170,6 +171,12 @@ void declare(OptionSet& options, TrainOptions& training) {
   declare_model(options, training);
   train::declare(options, training.loop);
   options["embedding-deviation"].ineffective(options.with("warm-start"));
+  // These are the options that `apply_recipe` may set.
+  for (const char* name :
+       {"hidden", "token-dropout", "batch-size", "learning-rate", "average-weights", "embedding-l2",
+        "table-update", "patience", "best-by"})
+    options[name].help += " (default: chosen from the rows)";
+  options["num-passes"].help += " (default: 200 if the run stops early, and otherwise 10)";
 }
 
 void declare(OptionSet& options, TestOptions& test) {

@@ -83,8 +83,8 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   apply_recipe(declared, options, data.transform, all_rows.rows, data.validation.has_value());
   if (options.token_dropout > 0 && data.transform.token_counts().empty()) {
     throw bad_input(
-        "--token-dropout needs the tokens' counts, which this transform lacks; they are missing if "
-        "tokens are hashed, or if Rondo 0.1.0 fitted it");
+        "--token-dropout needs the tokens' counts, which hashed tokens and the transforms of Rondo "
+        "0.1.0 lack; leave the flag out, or fit a new transform with `rondo ctr preprocess`");
   }
   ModelSpec spec = start ? start->model.spec : ModelSpec::of(options.model);
   if (declared.has("objective")) spec.objective = options.objective;

@@ -24,8 +24,8 @@ struct TrainOptions {
   bool keeps_order = false;
 
   SchemaOptions schema;
-  std::string
-      schema_digest;  ///< It identifies the schema, if the run has fitted its own transform.
+  /// This identifies the schema, if the run has fitted its own transform.
+  std::string schema_digest;
   io::Path transform_path;
   std::size_t table_rows = 1'000'001;
   std::vector<double> numeric_min;

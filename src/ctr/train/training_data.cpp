@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "comm/collectives.hpp"
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/log.hpp"
@@ -147,7 +148,9 @@ class DataPreparer {
             "with that one, or pass --overwrite to start afresh",
             options_.schema.path.string());
       }
-      auto newest = train::folder_of_site(options_.loop, 0).open_newest_intact();
+      train::RunFolder folder = train::folder_of_site(options_.loop, 0);
+      folder.keep_quiet();
+      auto newest = folder.open_newest_intact();
       if (!newest) throw failure("{}: its checkpoints are gone", options_.loop.output_dir.string());
       return newest;
     });

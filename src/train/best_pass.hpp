@@ -21,8 +21,8 @@ inline bool beats_best_pass(const nn::Evaluation& result, const Progress& progre
 
 /// Records the result of the pass that has just ended. Returns whether the pass is a plateau, after
 /// which the learning rate may drop. A plateau counts towards --patience unless the model is still
-/// learning. A falling loss indicates that, and if `waits_for_all_classes` is set, so does a class
-/// that it has yet to learn.
+/// learning. With classes, one that it has yet to learn indicates that, if `waits_for_all_classes`
+/// is set. With other labels, a falling loss does.
 inline bool record_pass(const nn::Evaluation& result, bool is_best, bool waits_for_all_classes,
                         Progress& progress) {
   const bool is_loss_falling = progress.best_step && result.loss < progress.lowest_loss;
@@ -33,8 +33,9 @@ inline bool record_pass(const nn::Evaluation& result, bool is_best, bool waits_f
     progress.best_loss = result.loss;
   }
   const bool is_plateau = !is_best && !progress.repeats_validation;
-  const bool is_learning = (waits_for_all_classes && result.has_unlearnt_class) ||
-                           (is_loss_falling && std::isfinite(result.constant_loss));
+  const bool is_learning = result.class_totals
+                               ? waits_for_all_classes && result.has_unlearnt_class
+                               : is_loss_falling && std::isfinite(result.constant_loss);
   progress.passes_since_best = is_plateau && !is_learning ? progress.passes_since_best + 1 : 0;
   return is_plateau;
 }
@@ -42,8 +43,8 @@ inline bool record_pass(const nn::Evaluation& result, bool is_best, bool waits_f
 /// If the result shows the model to be useless, returns words that complete "that model ...".
 /// Otherwise it returns an empty string.
 inline std::string flaw_of(const nn::Evaluation& result) {
-  return result.loss > result.constant_loss ? "has a higher loss than a constant prediction would"
-                                            : result.flaw;
+  if (!result.flaw.empty() || result.loss <= result.constant_loss) return result.flaw;
+  return "has a higher loss than a constant prediction would";
 }
 
 }  // namespace rondo::train

@@ -67,6 +67,7 @@ Evaluation pool(std::vector<Evaluation> targets) {
     };
     all.examples += target.examples;
     all.loss = mean(all.loss, target.loss);
+    all.constant_loss = mean(all.constant_loss, target.constant_loss);
     if (all.class_totals && target.class_totals) {
       add_class_totals(*target.class_totals, all);
     } else {

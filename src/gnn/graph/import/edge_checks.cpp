@@ -225,7 +225,9 @@ class EdgeChecker {
           "; if the ends are two kinds of node, pass --nodes TYPE=TABLE and --edges "
           "SOURCE:RELATION:TARGET=TABLE";
     }
-    if (are_most) return text.empty() ? "; do the two tables belong together?" : text;
+    if (are_most && text.empty())
+      return "; do the two tables belong together, or should --id-column name another column?";
+    if (are_most) return text;
     return ", which is more than 5%" + text +
            "; if the node table is meant to be a subset, pass --skip-dangling-edges";
   }

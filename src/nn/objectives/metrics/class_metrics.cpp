@@ -118,14 +118,18 @@ class ClassMetrics final : public Metrics {
     bool labels_differ = false;
     bool predictions_differ = false;
     std::string predicted_for_all;
+    double entropy = 0;
     for (std::size_t c = 0; c < classes_; ++c) {
       const std::uint64_t actual = counts[at(c, kActual)];
       const std::uint64_t predicted = counts[at(c, kPredicted)];
       result.has_unlearnt_class |= actual > 0 && predicted == 0;
       labels_differ |= varies(actual);
+      const double share = static_cast<double>(actual) / static_cast<double>(result.examples);
+      if (actual > 0) entropy -= share * std::log(share);
       predictions_differ |= varies(predicted);
       if (predicted == result.examples) predicted_for_all = target_.classes[c];
     }
+    if (labels_differ && !is_multi_label_) result.constant_loss = entropy;
     if (predictions_differ || !labels_differ) return;
     result.flaw = fmt::format(
         "predicts {} for all {}",

@@ -15,7 +15,7 @@ function(rondo_installed_library name)
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--gc-sections,--as-needed
     $<$<NOT:$<BOOL:${RONDO_SANITIZE}>>:LINKER:--no-undefined>)
   # Change the SOVERSION only if a program that was built against the previous library would break.
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0
                         INSTALL_RPATH_USE_LINK_PATH ON LINK_DEPENDS ${exports})
 
   install(TARGETS ${target} EXPORT ${target} FILE_SET HEADERS)

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "table/cells/amounts.hpp"
 #include "table/cells/tokens.hpp"
 #include "table/column_names.hpp"
 
@@ -34,6 +35,13 @@ bool normalize_code(std::string_view& code) {
   if (has_exponent) return false;
   return code.find_first_of(digits) == std::string_view::npos ||
          std::ranges::any_of(code, is_letter);
+}
+
+/// Reads a cell that is no plain number, but may be a marker of a missing one, or an amount.
+io::Number read_unusual_number(Cursor& cursor, std::size_t column) {
+  const std::string_view cell = cursor.text(column);
+  if (io::looks_missing(cell)) return {kEmptyNumber, {}};
+  return parse_amount(cell, cursor.decimal_mark(column)).value_or(cursor.number(column));
 }
 
 }  // namespace
@@ -78,9 +86,7 @@ inline std::string_view RowParser::take_number(Cursor& cursor, const Mapping& ma
       number.value = kEmptyNumber;
     }
   }
-  if (!number.problem.empty() && io::looks_missing(cursor.text(mapping.column))) {
-    number = {kEmptyNumber, {}};
-  }
+  if (!number.problem.empty()) number = read_unusual_number(cursor, mapping.column);
   row_.numbers[mapping.slot] = number.value;
   return number.problem;
 }
@@ -109,7 +115,10 @@ std::string_view RowParser::take_bag(std::string_view cell, std::size_t slot) {
 std::string_view RowParser::take_time(std::string_view cell, std::size_t slot) {
   io::Number time{kEmptyNumber, {}};
   if (!cell.empty()) time = parse_time(cell, layout_.schema.times[slot].format);
-  if (!time.problem.empty() && io::looks_missing(cell)) time = {kEmptyNumber, {}};
+  if (!time.problem.empty() &&
+      (io::looks_missing(cell) || std::ranges::count(number_markers_, cell) > 0)) {
+    time = {kEmptyNumber, {}};
+  }
   row_.times[slot] = time.value;
   return time.problem;
 }
@@ -230,6 +239,9 @@ RowParser::Outcome RowParser::reject_cell(Cursor& cursor, std::size_t position,
       column.kind == Kind::label && values.are_listed()) {
     text += fmt::format(", such as {} and {}", quote(values.positive.front()),
                         quote(values.negative.front()));
+  }
+  if (column.kind == Kind::number && is_word(cell)) {
+    text += "; list it in --missing-values if it means a gap";
   }
   return reject(std::move(text));
 }

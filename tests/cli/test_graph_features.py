@@ -193,6 +193,20 @@ def test_a_stray_cell_is_an_error_at_its_row(rondo, name, cell, cause):
         import_nodes(rondo, table, missing_values=cell)
 
 
+def test_recurring_words_are_gaps_and_amounts_are_numbers(rondo, trained):
+    table = accounts()
+    import_nodes(rondo, table)
+    plain = predict(rondo, "g.h5", trained.model)[0]
+    import_nodes(rondo, table | {"balance": [f"${float(x):,.2f}" for x in table["balance"]]})
+    assert (predict(rondo, "g.h5", trained.model)[0] == plain).all()
+
+    table["age"] = [cell or "unknown" for cell in table["age"]]
+    assert "'unknown' counts as a gap" in import_nodes(rondo, table).stderr
+    assert (predict(rondo, "g.h5", trained.model)[0] == plain).all()
+    table["age"][50] = "12x"
+    assert "n.csv:52: column" in only_error(import_nodes(rondo, table, code=2))
+
+
 def test_a_row_of_sums_is_refused(rondo):
     table = {name: accounts()[name] for name in ["id", "label", "year"]}
     for cells, cell in zip(

@@ -72,7 +72,7 @@ TEST_CASE("a scorer takes rows without a label, or by a header, and outlives a b
 
   CHECK_THROWS_WITH(plain.score(line), "row 1: the row has 8 columns, not 6");
   CHECK_THROWS_WITH(plain.score(bare + bare), "row 1: it has several lines");
-  CHECK_THROWS_WITH(by_name.score("a,b,1,2,x"), "row 1: column 5 (price): 'x' is not a number");
+  CHECK_THROWS_WITH(by_name.score("a,b,1,2,1x"), "row 1: column 5 (price): '1x' is not a number");
   CHECK(std::abs(plain.score(bare) - inferred().front()) < 1e-6);
   CHECK(std::abs(by_name.score(reversed) - inferred().front()) < 1e-6);
   CHECK_THROWS_AS(Scorer(kModel, "tags,city"), std::runtime_error);

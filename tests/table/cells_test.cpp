@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "support/catch.hpp"
+#include "table/cells/amounts.hpp"
 #include "table/cells/lists.hpp"
 #include "table/cells/times.hpp"
 
@@ -118,6 +119,24 @@ TEST_CASE("a vector is the same in every spelling, and may have gaps", "[clicks]
   CHECK_THAT(vector_in("[0.1 0.2 ... 0.9]"), says("NumPy"));
   CHECK_THAT(vector_in("[[1, 2], [3, 4]]"), says("not a flat list"));
   CHECK_THAT(vector_in("[1, inf]"), says("finite"));
+}
+
+TEST_CASE("an amount is its number, unless its digits may or may not be grouped", "[clicks]") {
+  const auto amount = [](std::string_view cell, io::DecimalMark mark = io::DecimalMark::point) {
+    const std::optional<io::Number> number = table::parse_amount(cell, mark);
+    return number && number->problem.empty() ? fmt::to_string(number->value) : "refused";
+  };
+  CHECK(amount("$1,141.32") == "1141.32");
+  CHECK(amount("$1,234,567") == "1234567");
+  CHECK(amount("£1,141") == "1141");
+  CHECK(amount("$3.499") == "3.499");
+  CHECK(amount("22.4%") == "22.4");
+  CHECK(amount("1.141,5 €") == "1141.5");
+  CHECK(amount("1,141 €", io::DecimalMark::comma) == "1.141");
+  CHECK(amount("$1.141", io::DecimalMark::comma) == "refused");
+  for (const char* cell : {"-$5", "$-5", "($5.00)", "-5 %"}) CHECK(amount(cell) == "-5");
+  for (const char* cell : {"1.141 €", "1,141%", "$", "$$", "$5%", "-$-5", "$12x", "(5)", "$1,2,3"})
+    CHECK(amount(cell) == "refused");
 }
 
 }  // namespace rondo::test

@@ -122,9 +122,31 @@ TEST_CASE("whole numbers are codes only where the rows show it", "[clicks]") {
   CHECK(guessed_cycle({"2023", "2024"}) == "numeric");
   CHECK(guessed_cycle({"{R}", "NA"}) == "numeric");
   CHECK(guessed_cycle({"1,{R}", "$5"}) == "numeric");  // To be refused, not taken for tokens.
+  CHECK(guessed([&](int row) { return fmt::format("${}", popular(row)); }) == "numeric");
+  CHECK(guessed([&](int row) { return popular(row) - 300; }) == "numeric");
   CHECK(guessed_cycle({"12345678", "1234e567"}) == "categorical");
   CHECK(guessed_cycle({"True", "false", "1.0", "NA"}) == "boolean");
   CHECK(guessed_cycle({"t", "y", "n"}) == "categorical");
+}
+
+TEST_CASE("words that recur among many numbers are missing numbers, at any share", "[clicks]") {
+  for (const int period : {2, 15, 200}) {
+    const table::Schema schema =
+        proposed("income,stars,y\n" + lines(1000, [&](int row) {
+                   if (row % period == 0) return fmt::format("unknown,unrated,{}", dice(1, row, 2));
+                   return fmt::format("{}.5,{},{}", dice(0, row, 500), row % 5, dice(1, row, 2));
+                 }));
+    CHECK(schema.numbers == std::vector<std::string>{"income"});
+    CHECK(schema.missing_numbers == std::vector<std::string>{"unknown"});
+  }
+  const MadeUp typos([](int row) {
+    return row == 1         ? "two"
+           : row % 500 == 0 ? "12x"
+           : row % 3 == 0   ? "not known"
+                            : fmt::to_string(row);
+  });
+  CHECK(typos.profile().missing_words() == std::vector<std::string>{"not known"});
+  CHECK(guessed_cycle({"{R}", "A{R}", "other"}) == "categorical");
 }
 
 TEST_CASE("a column that names its rows, or never varies, is no feature", "[clicks]") {
@@ -212,6 +234,15 @@ TEST_CASE("a leak is found, and a strong or rare feature is not taken for one", 
       [](int row, bool is_click) { return fmt::format("page{}", row % 5 + (is_click ? 5 : 0)); }));
   CHECK_FALSE(
       leaks([](int row, bool is_click) { return is_click != (row % 29 == 0) ? "1" : "0"; }));
+
+  // With balanced labels, a category that rules out the slightly smaller class is no leak.
+  const auto balanced = [](const std::function<int(int)>& unusual) {
+    return MadeUp([&](int row) {
+      return MadeCell(row % 100 < 13 ? unusual(row) : 2, row % 100 < 48 ? 0 : 1);
+    });
+  };
+  CHECK_FALSE(balanced([](int) { return 3; }).leaks());
+  CHECK(balanced([](int row) { return row; }).leaks());
 
   std::vector<std::int32_t> classes(900);
   for (int row = 0; row < 900; ++row) classes[row] = row % 2 == 0 ? table::kNoClass : row % 9;

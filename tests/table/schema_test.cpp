@@ -119,7 +119,7 @@ TEST_CASE("a file that disagrees with its schema is refused by the column's name
       {"bought", "click", "the label is missing: the header has no column 'bought'"},
       {kShopHeader, "a,b,c,d,e,f,g\n", "log:1: the header has no column id"},
       {kShopHeader + row, "a,2.5,yes\n", "3 columns, not 7 (id to 'home town')"},
-      {"2.5", "cheap", "column 2 (price): 'cheap' is not a number"},
+      {"2.5", "cheap", "column 2 (price): 'cheap' is not a number; list it in --missing-values"},
       {"yes", "maybe", "column 3 (bought): 'maybe' is none of the label's values"},
       {"0.5", "-1", "column 5 (w): '-1' is no weight"},
       {"0.5", "", "column 5 (w): '' is no weight"},
@@ -150,6 +150,12 @@ TEST_CASE("codes keep their tokens when a file gives them decimals", "[clicks]")
   for (const std::string code : {"1,000", "1.5", "(1)"}) {
     CHECK_THROWS_WITH(reread("7;0\n" + code + ";0\n", {}, schema), says("(ad_id): '" + code));
   }
+}
+
+TEST_CASE("a numeric column takes amounts", "[clicks]") {
+  const std::string row = "a,2.5,yes,x|y,0.5,,Oslo\n";
+  for (const char* amount : {"$2.50", "2.5%"})
+    CHECK(reread(kShopHeader + replace_all(row, "2.5", amount)) == reread(kShopHeader + row));
 }
 
 TEST_CASE("any column can be carried", "[clicks]") {

@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "io/toml.hpp"
+#include "table/cells/amounts.hpp"
 #include "table/cells/tokens.hpp"
 #include "table/proposal/guesses.hpp"
 
@@ -14,8 +16,8 @@ namespace {
 
 using Value = ColumnValues::Value;
 
-/// Whether a value is a number, even in a spelling that Rondo refuses, such as "$1,250.50" and
-/// "2,5%". Taking those for tokens would hide the mistake.
+/// Whether a value is a number, even in a spelling that Rondo refuses, such as "1,250" and
+/// "1 250 €". Taking those for tokens would hide the mistake.
 bool is_meant_as_number(const Value& value) {
   if (!std::isnan(value.number)) return true;
   if (value.text.size() > 100) return false;
@@ -52,6 +54,21 @@ bool holds_numbers(const ColumnValues& column) {
   return other_rows <= 1 || 10 * other_values <= column.values.size();
 }
 
+/// Returns the words that recur, if they are few beside the column's other values.
+std::vector<std::string> few_recurring_words(const ColumnValues& column) {
+  constexpr std::size_t longest = 40;
+  std::vector<std::string> words;
+  for (const Value& value : column.values) {
+    if (value.rows < 2 || value.text.size() > longest || !is_word(value.text) ||
+        !io::is_utf8(value.text) || is_meant_as_number(value)) {
+      continue;
+    }
+    words.emplace_back(value.text);
+    if (words.size() > kMostMissingWords || 10 * words.size() > column.values.size()) return {};
+  }
+  return words;
+}
+
 bool holds_booleans(const ColumnValues& column) {
   std::string letters;
   for (const Value& value : column.values) {
@@ -81,7 +98,17 @@ std::string most_frequent(const ColumnValues& column) {
 
 ColumnProfile::ColumnProfile(io::Cells cells, io::DecimalMark decimal_mark,
                              std::span<const std::string> missing_values)
-    : values_(cells, decimal_mark, missing_values), written_times_(read_written_times(values_)) {}
+    : values_(cells, decimal_mark, missing_values), written_times_(read_written_times(values_)) {
+  if (written_times_) return;
+  std::vector<std::string> words = few_recurring_words(values_);
+  if (words.empty()) return;
+  std::vector<std::string> markers = words;
+  markers.insert(markers.end(), missing_values.begin(), missing_values.end());
+  ColumnValues numbers(cells, decimal_mark, markers);
+  if (!holds_numbers(numbers)) return;
+  values_ = std::move(numbers);
+  missing_words_ = std::move(words);
+}
 
 Guess ColumnProfile::guess(RowClasses classes, bool is_whole) const {
   if (values_.filled == 0) return {Kind::token, "it is empty", Guess::Use::useless};
@@ -130,7 +157,10 @@ std::string ColumnProfile::describe(const Guess& guess) const {
   const std::size_t rows = values_.rows.size();
   if (values_.filled == rows) return text;
   const std::size_t percent = 100 * (rows - values_.filled) / rows;
-  return percent == 0 ? text + "; a few empty" : fmt::format("{}; {}% empty", text, percent);
+  text += percent == 0 ? "; a few empty" : fmt::format("; {}% empty", percent);
+  for (const std::string& word : missing_words_) text += " or " + quote(word);
+  const bool has_gaps_in_words = !missing_words_.empty() && guess.kind != Kind::token;
+  return has_gaps_in_words ? text + ", which counts as missing" : text;
 }
 
 }  // namespace rondo::table

@@ -5,11 +5,15 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "table/proposal/column_values.hpp"
 #include "table/schema.hpp"
 
 namespace rondo::table {
+
+/// A column of numbers may have this many different words for a missing one.
+inline constexpr std::size_t kMostMissingWords = 8;
 
 struct Guess {
   /// Whether a model should take the column.
@@ -35,7 +39,7 @@ struct Guess {
 class ColumnProfile {
  public:
   /// `cells` are in the order of the table, and their text must outlive the profile. Those in
-  /// `missing_values`, and the usual markers such as NA, count as empty.
+  /// `missing_values`, the usual markers such as NA, and the `missing_words` count as empty.
   ColumnProfile(io::Cells cells, io::DecimalMark decimal_mark,
                 std::span<const std::string> missing_values);
 
@@ -45,12 +49,15 @@ class ColumnProfile {
   std::string describe(const Guess& guess) const;
 
   const ColumnValues& values() const { return values_; }
+  /// Returns the few words, such as "unknown", that recur among many different numbers.
+  const std::vector<std::string>& missing_words() const { return missing_words_; }
 
  private:
   Guess guess_kind(RowClasses classes, bool is_whole) const;
 
   ColumnValues values_;
   std::optional<TimeFormat> written_times_;  // If it is set, the values' numbers are seconds.
+  std::vector<std::string> missing_words_;
 };
 
 }  // namespace rondo::table

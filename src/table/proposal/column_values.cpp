@@ -6,6 +6,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "table/cells/amounts.hpp"
 #include "table/cells/tokens.hpp"
 
 namespace rondo::table {
@@ -21,7 +22,8 @@ ColumnValues::ColumnValues(io::Cells cells, io::DecimalMark mark,
       marks.push_back(text);
       return kEmpty;
     }
-    const io::Number number = io::parse_number(text, mark);
+    io::Number number = io::parse_number(text, mark);
+    if (!number.problem.empty()) number = parse_amount(text, mark).value_or(number);
     values.push_back(
         {text, number.problem.empty() ? number.value : std::numeric_limits<double>::quiet_NaN()});
     return static_cast<std::uint32_t>(values.size() - 1);

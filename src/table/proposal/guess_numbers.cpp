@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "table/cells/amounts.hpp"
 #include "table/proposal/guesses.hpp"
 #include "table/proposal/label_rates.hpp"
 
@@ -99,7 +100,7 @@ class WholeNumbers {
 
   /// Whether neighbouring values are as unlike as ids are.
   bool lack_order() const {
-    if (numbers_.size() < kEnoughValues) return false;
+    if (numbers_.size() < kEnoughValues || run_through_zero()) return false;
     const Contrasts frequencies = frequency_contrasts();
     const Contrasts labels = label_contrasts();
     // Counts and ages are small. They are often rounded, and else have a smooth histogram.
@@ -109,17 +110,20 @@ class WholeNumbers {
       return !is_smooth && !are_round() && labels.are_rough(kLeastIdContrast);
     }
     const bool has_trend = labels_have_trend();
+    const bool has_long_tail = at(0.99) - at(0.9) > 0.6 * (at(0.9) - at(0.5));
+    const bool is_jagged = frequencies.near.is_significant() && frequencies.near.mean() > kJagged;
+    // Amounts that thin out smoothly may leave no gaps where they are small.
+    if (has_long_tail && has_trend && !is_jagged) return false;
     if (fill_range(0.1, 0.9)) {
       // Ids that were given out in turn have no gaps. The early ones may be more popular or better
       // liked, so among such numbers less is asked.
-      const bool is_jagged = frequencies.near.is_significant() && frequencies.near.mean() > kJagged;
       const bool are_unlike =
           (is_jagged && !has_trend) || (numbers_.size() > 1000 && labels.are_rough(0.3));
       if (are_unlike && !are_round()) return true;
     } else {
       // A quantity that belongs to a user, such as an income, differs from its neighbours as the
       // users do. What tells it from an id is a trend, or that its large values thin out.
-      const bool thin_out = at(0.99) - at(0.9) > 0.6 * (at(0.9) - at(0.5)) && !fill_range(0, 0.1);
+      const bool thin_out = has_long_tail && !fill_range(0, 0.1);
       if (has_trend || thin_out) return false;
     }
     return labels.are_rough(kLeastIdContrast) ||
@@ -138,6 +142,11 @@ class WholeNumbers {
   /// Returns a quantile of the distinct numbers.
   double at(double share) const {
     return numbers_[static_cast<std::size_t>(share * static_cast<double>(numbers_.size() - 1))];
+  }
+  /// Whether many values lie on each side of zero, as a balance's do. Ids have at most a few
+  /// negative markers, unless they are signed hashes.
+  bool run_through_zero() const {
+    return numbers_[kEnoughValues - 1] < 0 && numbers_[numbers_.size() - kEnoughValues] > 0;
   }
   /// Whether at least half of the whole numbers between two quantiles occur.
   bool fill_range(double from, double to) const {
@@ -231,6 +240,10 @@ bool names_rows(const ColumnValues& column, bool is_whole) {
 }
 
 Guess guess_numbers(const ColumnValues& column, RowClasses classes, bool is_whole) {
+  const auto is_amount = [](const ColumnValues::Value& value) {
+    return parse_amount(value.text, io::DecimalMark::point).has_value();
+  };
+  if (column.rows_with(is_amount) > 0) return {Kind::number};
   if (std::optional<Guess> time = guess_numbered_times(column, classes)) return *time;
   const auto is_whole_number = [](const ColumnValues::Value& value) {
     return value.number == std::floor(value.number) || has_code_digits(value);

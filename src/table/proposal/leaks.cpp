@@ -42,10 +42,11 @@ class LeakTests {
 
   std::size_t classes() const { return sizes_.size() - std::ranges::count(sizes_, 0); }
 
-  /// Whether the rows whose values pass the test are nearly all of one class. If that class is the
-  /// usual one, they must also be `least_cover` of it, since many an honest feature rules out a
-  /// click in a few rows.
-  bool marks_one_class(const std::function<bool(std::uint32_t)>& test, double least_cover) const {
+  /// Whether the rows whose values pass the test are nearly all of one class. Unless that class has
+  /// less than the share `rare_below` of all rows, they must also be `least_cover` of it, since
+  /// many an honest feature rules out a click in a few rows.
+  bool marks_one_class(const std::function<bool(std::uint32_t)>& test, double least_cover,
+                       double rare_below = 0.5) const {
     std::vector<double> marked(sizes_.size());
     for (const JointCount& count : counts_) {
       if (test(count.value)) marked[count.label] += static_cast<double>(count.rows);
@@ -54,7 +55,7 @@ class LeakTests {
     const Rate rate{std::reduce(marked.begin(), marked.end()), *top};
     const auto size = static_cast<double>(sizes_[top - marked.begin()]);
     const double prior = size / rows_;
-    if (prior < 0.5) least_cover = 0;
+    if (prior < rare_below) least_cover = 0;
     // Among many classes, an honest feature such as a word often occurs in just one.
     if (classes() > 2) least_cover = 0.8;
     return rate.hits >= std::max(10.0, least_cover * size) &&
@@ -118,10 +119,14 @@ std::string find_leak(const ColumnValues& column, RowClasses classes) {
     return "it is filled in for only one value of the label";
   if (tests.marks_one_class(is_set, 0.1)) return "it is non-zero for only one value of the label";
   if (tests.predicts_labels()) return "it alone tells the label of nearly every row";
+  // One of a few categories may honestly rule out a class, and the slightly smaller of two classes
+  // is no rare event.
+  const double rare_below = column.values.size() < kEnoughRows ? 0.4 : 0.5;
   // What stands for "nothing happened" may be any value, such as -1 or "pending".
   for (std::int32_t label = 0; label < 2 && tests.classes() == 2; ++label) {
     const std::uint32_t usual = tests.usual_value_outside(label);
-    if (tests.marks_one_class([&](std::uint32_t value) { return value != usual; }, 0.5)) {
+    if (tests.marks_one_class([&](std::uint32_t value) { return value != usual; }, 0.5,
+                              rare_below)) {
       return "it varies for only one value of the label";
     }
   }

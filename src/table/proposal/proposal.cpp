@@ -79,6 +79,7 @@ struct Verdict {
   Guess guess;
   std::string contents{};  // It quotes cells, so it is empty unless a model uses the column.
   std::vector<std::string> sure_marks{};
+  std::vector<std::string> missing_numbers{};
   bool is_leak = false;
 };
 
@@ -179,6 +180,7 @@ class Proposer {
       const bool is_sure = std::ranges::count(kSureMarks, mark) > 0 && !label_.values.parse(mark);
       if (is_sure && guess.kind == Kind::token) verdict.sure_marks.emplace_back(mark);
     }
+    if (guess.kind != Kind::token) verdict.missing_numbers = profile.missing_words();
     return verdict;
   }
 
@@ -198,6 +200,7 @@ class Proposer {
     if (guess.holds_codes) schema.codes.push_back(schema.tokens.size() - 1);
     if (guess.holds_booleans) schema.booleans.push_back(schema.tokens.size() - 1);
     schema.add_missing_values(verdict.sure_marks);
+    schema.add_missing_numbers(verdict.missing_numbers);
   }
 
   void report(std::span<const Verdict> verdicts,

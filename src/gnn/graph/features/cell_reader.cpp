@@ -29,7 +29,9 @@ std::span<const double> CellReader::numbers(const Encoding& encoding, const Cell
   }
   numbers_.assign(encoding.size, std::numeric_limits<double>::quiet_NaN());
   const std::string_view text = cell.spelled(spelling_);
-  if (!text.empty() && !io::looks_missing(text)) parse_numbers(encoding, text);
+  const bool is_gap =
+      text.empty() || io::looks_missing(text) || std::ranges::count(encoding.gap_words, text) > 0;
+  if (!is_gap) parse_numbers(encoding, text);
   return numbers_;
 }
 

@@ -37,6 +37,7 @@ io::Json column_to_json(const FeatureColumn& column) {
   if (encoding.kind == FeatureKind::time) json["format"] = table::name_of(encoding.time_format);
   if (encoding.kind == FeatureKind::list) json["separator"] = std::string(1, encoding.separator);
   if (!encoding.fills.empty()) json["fills"] = encoding.fills;
+  if (!encoding.gap_words.empty()) json["gap_words"] = encoding.gap_words;
   for (const Scale& scale : encoding.scales)
     json["scales"].push_back({{"from", scale.from}, {"to", scale.to}});
   if (encoding.has_tokens())
@@ -82,6 +83,7 @@ std::optional<FeatureColumn> column_from_json(const io::Json& json) {
                      .fills = json.value("fills", std::vector<double>()),
                      .marks_gaps = json.value("marks_gaps", false),
                      .is_flag = json.value("flag", false),
+                     .gap_words = json.value("gap_words", std::vector<std::string>()),
                      .has_hour = json.value("hour", false),
                      .has_weekday = json.value("weekday", false),
                      .time_format = format->second,

@@ -36,6 +36,7 @@ struct Encoding {
   std::vector<double> fills{};
   bool marks_gaps = false;  ///< Whether one more feature is 1 for a cell with a gap.
   bool is_flag = false;  ///< Whether the column is 0 or 1, so that any other text counts as a gap.
+  std::vector<std::string> gap_words{};  ///< Cells such as "unknown" that count as gaps.
 
   // Each part of a time adds the sine and the cosine of its angle on the clock.
   bool has_hour = false;

@@ -166,7 +166,7 @@ std::string fit_time(const ColumnEvidence& evidence, Encoding& encoding) {
 
 std::string fit_codes(const ColumnEvidence& evidence, Encoding& encoding) {
   SampledNumbers numbers({evidence.sample, evidence.rows, {}, false},
-                         {.kind = FeatureKind::numbers});
+                         {.kind = FeatureKind::numbers, .gap_words = encoding.gap_words});
   add_scale(numbers.values.front(), numbers.counts.front(), /*has_all_bounds=*/false, encoding);
   return ", and also a scaled number";
 }

@@ -28,6 +28,22 @@ bool is_unique(const table::ColumnValues& cells) {
   return cells.filled > 0 && 10 * cells.values.size() >= 9 * cells.filled;
 }
 
+/// Makes these words mean a missing number in the column, and returns a remark on that.
+std::string take_for_gaps(const std::vector<std::string>& words, ColumnDraft& column) {
+  column.gap_words = words;
+  std::erase_if(column.strays, [&](const ColumnDraft::Stray& stray) {
+    return std::ranges::count(words, stray.cell) > 0;
+  });
+  std::string remark;
+  for (const std::string& word : words) remark += (remark.empty() ? "; " : " or ") + quote(word);
+  return remark.empty() ? remark : remark + " counts as a gap";
+}
+
+/// Returns the message for the column's first cell that is no number or vector, if it has one.
+std::string first_stray(const ColumnDraft& column) {
+  return column.strays.empty() ? "" : column.strays.front().message;
+}
+
 class EncodingChooser {
  public:
   EncodingChooser(NodeDraft& nodes, bool has_several_types)
@@ -175,7 +191,10 @@ class EncodingChooser {
     const table::RowClasses classes = labels_.size() == 1 ? labels_.front() : table::RowClasses();
     const table::Guess guess = profile.guess(classes, evidence.rows == draft_.rows());
     const std::string flaw = column.is_wanted ? "" : why_useless(guess, profile.values());
-    if (flaw.empty()) return encode_as(guess, column, evidence);
+    if (flaw.empty()) {
+      const std::string gaps = take_for_gaps(profile.missing_words(), column);
+      return encode_as(guess, column, evidence) + (guess.kind == table::Kind::number ? gaps : "");
+    }
     column.column.is_dropped = guess.kind == table::Kind::token &&
                                guess.use == table::Guess::Use::id && draft_.rows() > kSmallTable;
     return leave_out(column, flaw);
@@ -199,14 +218,14 @@ class EncodingChooser {
   std::string encode_as(const table::Guess& guess, ColumnDraft& column,
                         const ColumnEvidence& evidence) const {
     Encoding& encoding = column.column.encoding;
-    const bool are_numbers = column.not_numbers.empty();
+    const bool are_numbers = column.strays.empty();
     // A kept column with some stray cells is a category.
     const auto allows = [&](const std::string& mistake) {
       return mistake.empty() || !column.is_kept;
     };
     if (guess.kind == table::Kind::vector)
       return encode_numbers(column, evidence, guess.vector.length);
-    if ((guess.kind == table::Kind::number && allows(column.not_numbers)) ||
+    if ((guess.kind == table::Kind::number && allows(first_stray(column))) ||
         (guess.holds_booleans && are_numbers))
       return encode_numbers(column, evidence, 1);
     if (guess.kind == table::Kind::time && allows(column.not_time)) {
@@ -214,7 +233,7 @@ class EncodingChooser {
       encoding = {.kind = FeatureKind::time, .time_format = guess.time.format};
       return fit_time(evidence, encoding);
     }
-    encoding = {.kind = FeatureKind::category};
+    encoding = {.kind = FeatureKind::category, .gap_words = column.gap_words};
     if (guess.kind == table::Kind::bag) {
       encoding = {.kind = guess.bag.holds_words ? FeatureKind::words : FeatureKind::list,
                   .separator = guess.bag.separator};
@@ -231,8 +250,9 @@ class EncodingChooser {
 
   std::string encode_numbers(ColumnDraft& column, const ColumnEvidence& evidence,
                              std::size_t size) const {
-    if (size == column.numbers.size()) require_no_mistake(column, column.not_numbers);
-    column.column.encoding = {.kind = FeatureKind::numbers, .size = size};
+    if (size == column.numbers.size()) require_no_mistake(column, first_stray(column));
+    column.column.encoding = {
+        .kind = FeatureKind::numbers, .size = size, .gap_words = column.gap_words};
     if (size != evidence.counts.size())
       return fit_numbers({evidence.sample, evidence.rows, {}, has_bag_}, column.column.encoding);
     const NumberCounts::Of& first = evidence.counts.front();

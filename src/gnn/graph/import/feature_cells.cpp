@@ -7,6 +7,7 @@
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "table/cells/amounts.hpp"
 #include "table/cells/tokens.hpp"
 #include "table/proposal/column_profile.hpp"
 
@@ -21,6 +22,13 @@ constexpr float kGap = std::numeric_limits<float>::quiet_NaN();
 
 /// NaN, which stands for an empty cell, passes.
 bool fits_float(double value) { return !(std::abs(value) > kExactInFloat); }
+
+/// Reads a plain number, or else one with a currency sign or a percent sign.
+io::Number number_or_amount(table::Cursor& cursor, std::size_t column) {
+  const io::Number number = cursor.number(column);
+  if (number.problem.empty()) return number;
+  return table::parse_amount(cursor.text(column), cursor.decimal_mark(column)).value_or(number);
+}
 
 }  // namespace
 
@@ -51,7 +59,7 @@ void FeatureCells::read() {
   if (is_in_head_) {
     HeadRow& row = head_.emplace_back(HeadRow{table_.place()});
     for (const std::size_t column : columns_) {
-      row.numbers.push_back(cursor.number(column));
+      row.numbers.push_back(number_or_amount(cursor, column));
       head_bytes_ += row.cells.emplace_back(cursor.text(column)).size() + sizeof(std::string);
     }
     if (head_.size() == kHeadRows || head_bytes_ >= kHeadBytes) end_head();
@@ -69,7 +77,7 @@ void FeatureCells::read() {
         !(cursor.is_text(column) && has_leading_zero(cursor.text(column)))) {
       row_[slots.begin] = static_cast<float>(number.value);
     } else {
-      store(i, cursor.text(column), number);
+      store(i, cursor.text(column), number_or_amount(cursor, column));
     }
   }
   draft_.append(row_);
@@ -171,8 +179,10 @@ void FeatureCells::store_text(std::size_t column, std::string_view cell, std::st
   const auto message = [&](std::string_view cause) {
     return fmt::format("{}: {}: {} {}", place_(), draft.title, quote(cell), cause);
   };
-  if (draft.not_numbers.empty() && (draft.numbers.size() > 1 || !table::parse_boolean(cell)))
-    draft.not_numbers = message(problem);
+  if (draft.strays.size() <= table::kMostMissingWords &&
+      std::ranges::count(draft.strays, cell, &ColumnDraft::Stray::cell) == 0 &&
+      (draft.numbers.size() > 1 || !table::parse_boolean(cell)))
+    draft.strays.push_back({std::string(cell), message(problem)});
   if (!draft.not_time.empty()) return;
   const io::Number time = table::parse_time(cell, table::TimeFormat::day_first);
   if (!time.problem.empty() &&

@@ -49,9 +49,15 @@ struct ColumnDraft {
   bool is_wanted = false;    ///< Whether a flag asks for it, so that no check leaves it out.
   bool is_kept = false;      ///< Whether that is --keep-columns, which also accepts stray cells.
   std::size_t text_bytes = 0;
-  // These are the messages for the first cell that is no number or vector, and no time.
-  std::string not_numbers{};
-  std::string not_time{};
+
+  struct Stray {
+    std::string cell;
+    std::string message;
+  };
+  /// The first few different cells that are no number or vector, and are not among `gap_words`.
+  std::vector<Stray> strays{};
+  std::vector<std::string> gap_words{};  ///< The words that were found to mean a missing number.
+  std::string not_time{};                ///< The message for the first cell that is no time.
 };
 
 /// The cells of one column in some nodes' rows.

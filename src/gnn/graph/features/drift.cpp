@@ -37,10 +37,11 @@ std::vector<std::uint64_t> sample_digests(const FeatureColumns& trained,
   std::vector<std::uint64_t> digests;
   CellReader reader;
   const auto add_row = [&](const StoredRows& rows, std::size_t row) {
+    const Encoder& encoder = file.encoder(type);
     for (const std::size_t i : watched) {
       try {
         digests.push_back(
-            reader.digest(trained.all[i].encoding, rows.cell(row, file.encoder(type).place_of(i))));
+            reader.digest(encoder.columns().all[i].encoding, rows.cell(row, encoder.place_of(i))));
       } catch (BadCell& error) {
         error.row = row;
         error.column = trained.all[i].describe(i);

@@ -90,7 +90,7 @@ std::vector<bool> Encoder::match_columns(const FeatureColumns& stored) {
   const auto keys = keys_of(columns_);
   std::vector<bool> gaps(keys.size());
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    const Encoding& encoding = columns_.all[i].encoding;
+    Encoding& encoding = columns_.all[i].encoding;
     if (encoding.kind == FeatureKind::none) continue;
     const std::string name = columns_.all[i].describe(i);
     if (have_names && !indices.contains(keys[i])) throw bad_input("lacks the feature {}", name);
@@ -103,6 +103,10 @@ std::vector<bool> Encoder::match_columns(const FeatureColumns& stored) {
     }
     if (encoding.kind == FeatureKind::numbers && given.width > 1 && given.width != encoding.size)
       throw bad_input("has {} in {}, not {}", count_of(given.width, "value"), name, encoding.size);
+    // A later graph may have words for a gap that the training graph lacked.
+    for (const std::string& word : given.encoding.gap_words) {
+      if (std::ranges::count(encoding.gap_words, word) == 0) encoding.gap_words.push_back(word);
+    }
     places_[i] = stored_places[index];
     gaps[i] = given.has_gaps;
   }

@@ -251,7 +251,7 @@ std::string join_list(std::span<const std::string_view> items, char separator) {
   if (std::ranges::all_of(items, is_plain) && !inside_brackets(text) && !io::looks_missing(text)) {
     return text;
   }
-  text = "[";
+  text.assign(1, '[');
   for (const std::string_view item : items) {
     text += '\'';
     for (const char c : item) {

@@ -125,7 +125,7 @@ TypedTable click_table() {
        .reals = column_of<double>([](auto i) { return i % 9 == 0 ? NAN : double(i % 31) / 4; })},
       {.name = "click", .integers = column_of<std::int64_t>([](auto i) { return i % 7 < 2; })},
       {.name = "city", .texts = column_of<std::string_view>([&](auto i) { return cities[i % 3]; })},
-      {.name = "shop_id", .reals = column_of<double>([](auto i) { return i % 11; })},
+      {.name = "shop_id", .reals = column_of<double>([](auto i) { return 5001 + i % 5; })},
       {.name = "user_id",
        .integers = column_of<std::int64_t>([](auto i) { return wide_id(i % 13); }),
        .validity = std::vector<std::uint8_t>(kTypedRows / 8, 0b1111'1011)}};
@@ -145,7 +145,8 @@ TEST_CASE("a typed source gives the same schema and click rows as text", "[ctr]"
   const TwoForms forms;
   forms.add("clicks", click_table());
   const auto schema_of = [&](const std::string& name) {
-    return table::SchemaFile::parse(table::propose_schema(forms.open(name), {}), name).schema;
+    const table::InputFile file = forms.open(name);
+    return table::SchemaFile::parse(table::propose_schema({&file, 1}, {}), name).schema;
   };
   const table::Schema schema = schema_of("clicks.memory");
   CHECK(schema.columns() == schema_of("clicks.csv").columns());

@@ -265,6 +265,7 @@ def test_the_least_budget_for_wide_features_is_near_what_a_run_takes(rondo, grap
     rondo("gnn partition --graph wide.h5 --parts 2 --output parts")
     flags = {
         "graph": graph,
+        "model": "sage",
         "fanouts": "3,3",
         "hidden": 16,
         "batch_size": 200,

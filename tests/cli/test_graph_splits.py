@@ -87,7 +87,8 @@ def test_a_test_leaves_out_the_nodes_that_the_model_was_trained_on(rondo, id_of)
     frozen = rondo("gnn test --model-path infer_model --graph g.h5", code=2)
     assert "test the run's folder" in only_error(frozen)
     assert all(
-        name.startswith("model/") for name in arrays_of(rondo.folder / "infer_model/model.h5")
+        name.startswith(("model/", "inputs/"))
+        for name in arrays_of(rondo.folder / "infer_model/model.h5")
     )
     words = "gnn test --model-path models --summary s.json"
     seen = ((after == TEST) & (before == TRAIN)).sum()

@@ -150,13 +150,15 @@ def test_a_lucky_score_does_not_keep_a_pass_that_has_learnt_nothing(rondo, data)
     clicks = np.random.default_rng(0).random(3001) < 0.1
     rows = lines_of(data / "train.txt")
     rondo.write("log.txt", [f"{c:d}{row[1:]}" for c, row in zip(clicks, rows, strict=True)])
+    # The runs start from a model that expects every other row to be a click.
+    rondo.write("even.txt", [f"{i % 2}{row[1:]}" for i, row in enumerate(rows)])
+    rondo.train("even.txt", max_steps=1, model_output_dir="even")
+    flags = {"warm_start": "even", "sparse_feature_dim": None, "overwrite": True}
     for seed in range(3):
-        log = rondo.train(
-            "log.txt", batch_size=3000, learning_rate=0.002, seed=seed, overwrite=True
-        ).stderr
+        log = rondo.train("log.txt", batch_size=3000, seed=seed, **flags).stderr
         losses = [float(loss) for loss in re.findall(r"VALID.* loss: (\S+)", log)]
-        assert losses[0] > 0.5 and losses[rondo.summary()["model_step"] - 1] < 0.36
-    log = rondo.train("log.txt", max_steps=1, patience=1, overwrite=True).stderr
+        assert losses[0] > 0.5 and losses[rondo.summary()["model_step"]] < 0.36
+    log = rondo.train("log.txt", max_steps=1, patience=1, **flags).stderr
     assert "warning: in validation, that model has a higher loss than a constant" in log
 
 

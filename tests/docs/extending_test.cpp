@@ -56,6 +56,7 @@ TEST_CASE("the example source is imported, and the example graph model learns fr
   gnn::ImportOptions import;
   import.edges = {folder.path() / "edges.bin"};
   import.nodes = {folder.path() / "nodes.csv"};
+  import.node_flags.kept = {"feature"};
   import.write.output = folder.path() / "graph.h5";
   gnn::import_graph(import);
   CHECK(gnn::Schema::load(io::ArrayFileReader(import.write.output)).total_edges() == count);

@@ -40,9 +40,16 @@ class MemoryArrays final : public io::ArraySink, public io::ArraySource {
     return values;
   }
 
-  /// Collective. Copies rank 0's arrays to all ranks.
+  /// Collective. Copies the contents of rank 0's arrays to all ranks.
   void share(const comm::Communicator& comm) {
-    for (auto& entry : bytes_) comm::broadcast_all(comm, entry.second);
+    std::vector<std::string> names;
+    names.reserve(bytes_.size());
+    for (const auto& entry : bytes_) names.push_back(entry.first);
+    names.resize(comm::broadcast(comm, names.size()));
+    for (std::string& name : names) {
+      comm::broadcast_all(comm, name);
+      comm::broadcast_all(comm, bytes_[name]);
+    }
   }
 
   bool operator==(const MemoryArrays& other) const { return bytes_ == other.bytes_; }

@@ -59,7 +59,11 @@ void FeatureCells::read() {
   if (is_in_head_) {
     HeadRow& row = head_.emplace_back(HeadRow{table_.place()});
     for (const std::size_t column : columns_) {
-      row.numbers.push_back(number_or_amount(cursor, column));
+      // In DGL's files, a comma is never a decimal mark.
+      const bool is_vector =
+          dialect_ == Dialect::dgl && cursor.text(column).find(',') != std::string_view::npos;
+      row.numbers.push_back(is_vector ? io::Number{0, "is not a number"}
+                                      : number_or_amount(cursor, column));
       head_bytes_ += row.cells.emplace_back(cursor.text(column)).size() + sizeof(std::string);
     }
     if (head_.size() == kHeadRows || head_bytes_ >= kHeadBytes) end_head();

@@ -68,9 +68,12 @@ target_link_options(parquet_module PRIVATE LINKER:--as-needed)
 set_target_properties(parquet_module PROPERTIES OUTPUT_NAME rondo_parquet
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/modules)
 
-# g++ limits how much inlining may grow a large file, and the kernels' speed depends on inlining.
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
-  set_property(TARGET rondo_kernels PROPERTY UNITY_BUILD OFF)
+# These modules keep an object for each source, unless the caller has chosen a batch size. The kernels' speed
+# depends on inlining, which g++ limits in a large file. From the others, an installed library must take only
+# the objects that it needs, or it would depend on OpenMP, MPI or ONNX.
+if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
+  set_property(TARGET rondo_kernels rondo_core rondo_comm rondo_nn_objectives rondo_ctr_model
+               PROPERTY UNITY_BUILD OFF)
 endif()
 
 rondo_installed_library(all_reduce PUBLIC MPI::MPI_CXX PRIVATE rondo::comm)

@@ -81,7 +81,10 @@ def test_one_round_is_the_weighted_mean_and_a_row_counts_only_where_it_was_touch
         train(rondo, "ctr", flags, **more)
         return arrays_of(rondo.checkpoints()[-1])
 
+    # All runs start from these weights, since a new model's bias would depend on its rows.
     start = arrays(train_data_path="train-0.txt", learning_rate=0)
+    rondo("ctr freeze --model-output-dir start")
+    flags |= {"warm_start": "start", "sparse_feature_dim": None}
     alone = [arrays(train_data_path=f"train-{i}.txt", batch_size=n) for i, n in enumerate([6, 2])]
     both = {"train_data_path": "train-{site}.txt", "batch_size": 8, "ranks": 3, "sites": 2}
     both |= {"sync_every": 3, "sync_overlap": 0}

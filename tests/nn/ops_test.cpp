@@ -156,6 +156,17 @@ TEST_CASE("interactions conform", "[nn]") {
   }
 }
 
+/// Returns the offsets of `count` examples' bags, some of which are empty.
+static std::vector<std::size_t> draw_bag_offsets(Dice& dice, const InputShape& shape,
+                                                 std::size_t count) {
+  std::vector<std::size_t> offsets{count * shape.singles};
+  for (std::size_t i = 0; i < count; ++i) {
+    for (const std::size_t most : shape.bags)
+      offsets.push_back(offsets.back() + dice.below(most + 1));
+  }
+  return offsets;
+}
+
 TEST_CASE("embed and the first order conform", "[nn]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   const std::size_t count = GENERATE(0, 700);
@@ -165,12 +176,7 @@ TEST_CASE("embed and the first order conform", "[nn]") {
   set_thread_count(2);
   constexpr std::size_t table_rows = 2100;
   Dice dice(0);
-  // Some bags are empty.
-  std::vector<std::size_t> offsets{count * shape.singles};
-  for (std::size_t i = 0; i < count; ++i) {
-    for (const std::size_t most : shape.bags)
-      offsets.push_back(offsets.back() + dice.below(most + 1));
-  }
+  const std::vector<std::size_t> offsets = draw_bag_offsets(dice, shape, count);
   std::vector<std::uint32_t> index(offsets.back());
   for (auto& row : index) row = static_cast<std::uint32_t>(dice.below(table_rows));
   const std::vector<float> floats = dice.normal(count * shape.numbers);

@@ -201,9 +201,11 @@ TEST_CASE("lists and wide ids come through the disk and the shuffle as they were
     for (std::size_t i = 0; i < batch.size(); ++i) {
       const auto row = static_cast<std::size_t>(batch.floats[i]);
       const auto in_first = [&](const std::string& value) { return id_of(1, value); };
-      intact += batch.ids[i] == id_of(0, fmt::format("a{}", row)) &&
-                std::ranges::equal(batch.bag(i, 0), list_of(row), {}, {}, in_first) &&
-                std::ranges::equal(batch.bag(i, 1), std::array{id_of(2, fmt::format("b{}", row))});
+      const bool is_intact =
+          batch.ids[i] == id_of(0, fmt::format("a{}", row)) &&
+          std::ranges::equal(batch.bag(i, 0), list_of(row), {}, {}, in_first) &&
+          std::ranges::equal(batch.bag(i, 1), std::array{id_of(2, fmt::format("b{}", row))});
+      intact += is_intact ? 1 : 0;
     }
   }
   CHECK(comm::sum(world(), intact) == rows);

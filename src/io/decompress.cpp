@@ -201,11 +201,14 @@ std::unique_ptr<Decoder> make_decoder(Input head) {
 /// Yields the bytes of a file or a pipe unchanged.
 class FileSource final : public ByteSource {
  public:
-  explicit FileSource(const File& file) : file_(file.duplicate()) {}
+  explicit FileSource(const File& file) : file_(file.duplicate()) {
+    lseek(file_.descriptor(), 0, SEEK_SET);  // This fails for a pipe, which is read only once.
+  }
 
  private:
   std::size_t produce(Room room) override {
-    if (file_.is_regular()) {
+    // A slice, or a file that has released its descriptor, is read by offset.
+    if (file_.descriptor() < 0) {
       const std::uint64_t left = std::max(file_.size(), offset_) - offset_;
       room = room.first(std::min(room.size(), left));
       file_.read(std::exchange(offset_, offset_ + room.size()), room);

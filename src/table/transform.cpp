@@ -12,9 +12,9 @@ namespace rondo::table {
 namespace {
 
 /// Throws unless the second schema has each column of the first that a model depends on.
-void require_columns(const Schema& schema, std::string_view whose, const Schema& other) {
-  const Columns others = other.columns();
-  for (const Column& column : schema.columns()) {
+void require_columns(const Schema& first, std::string_view whose, const Schema& second) {
+  const Columns others = second.columns();
+  for (const Column& column : first.columns()) {
     if (column.kind == Kind::id || column.kind == Kind::ignored) continue;
     const auto found = std::ranges::find(others, column.name, &Column::name);
     if (found != others.end() && found->kind == column.kind) continue;

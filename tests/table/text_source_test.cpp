@@ -191,7 +191,7 @@ TEST_CASE("any division of a file gives the same rows, even if the file is damag
 
 TEST_CASE("bare quotes and backslashes are text", "[text]") {
   const TextRow titles{"\"Best\" laptop", "\"lone", "5\" nail",       "\"again", "size 5\"", "\\N",
-                       "C:\\dir\\",       "a\\\\b", "\\\\host\\share"};
+                       "C:\\dir\\",       "a\\\\b", R"(\\host\share)"};
   for (const std::string_view separator : {"\t", "\x01", "::", "|", ","}) {
     for (const bool is_last : {false, true}) {
       std::string text = fmt::format("click{0}a{0}b\n", separator);

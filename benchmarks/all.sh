@@ -6,7 +6,8 @@
 #   all.sh [CLICKS [CORA [COMPUTERS]]]
 #
 # CLICKS is a folder with real train.txt, valid.txt and test.txt files. CORA is the Cora graph, as a folder
-# for `gnn import`. COMPUTERS is the Amazon Computers graph, as a file that `gnn import` wrote.
+# for `gnn import`. COMPUTERS is the Amazon Computers graph, as a file that `gnn import` wrote. The comparison
+# with LightGBM needs further tables, and has its own script, defaults.py.
 set -euo pipefail
 clicks=${1:+$(realpath "$1")} cora=${2:+$(realpath "$2")} computers=${3:+$(realpath "$3")}
 cd "$(dirname "$0")/.."

@@ -72,6 +72,13 @@ Scale Scale::fit(const std::vector<double>& sorted, bool keeps_zero) {
   const double origin = keeps_zero ? scale(0) : scored.mean;
   // If nearly all values are equal, variance 1 would make the few others huge.
   for (double& z : scale.to) z = (z - origin) / (keeps_zero ? 1 : std::max(scored.deviation, 0.5));
+  // Quantiles close the gap between a few far values and the rest, which may be all that marks a
+  // rare class. So a value keeps its standard score where that is further out.
+  for (std::size_t i = 0; i < scale.to.size() && !keeps_zero && low < high; ++i) {
+    const double standard = std::clamp((scale.from[i] - raw.mean) / raw.deviation, -kClip, kClip);
+    double& z = scale.to[i];
+    z = z < 0 ? std::min(z, standard) : std::max(z, standard);
+  }
   return scale;
 }
 

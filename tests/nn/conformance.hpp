@@ -84,7 +84,8 @@ inline void check_conformance(nn::Network& network, const nn::Batch& batch, cons
       values[i] = value;
       actual.push_back(gradient[i]);
     }
-    REQUIRE(relative_error(actual, expected) < tolerance);
+    // Terms may cancel in a gradient, as those of a softmax do, which magnifies fp32's rounding.
+    REQUIRE(relative_error(actual, expected) < std::max(tolerance, 3e-5));
   }
 }
 

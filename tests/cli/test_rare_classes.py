@@ -84,7 +84,7 @@ def test_the_kept_pass_ranks_a_class_that_is_never_predicted(rondo, kind):
 
 def test_a_perfect_ranking_does_not_keep_a_pass_that_predicts_one_class(rondo):
     import_labels(rondo, IS_RARE.astype(int), signal=12, keep_columns="a")
-    rondo("gnn train --graph g.h5", **FLAGS | {"num_passes": 40})
+    rondo("gnn train --graph g.h5", **FLAGS | {"num_passes": 40, "learning_rate": 0.02})
     assert measure(rondo)[0]["macro_f1"] > 0.8
 
 

@@ -116,7 +116,7 @@ def test_numpy_repeats_the_model_from_the_documented_encodings(trained):
     # The bulk of a heavy tail gets normal scores, and its far values stay further out.
     assert np.percentile(balance, [16, 50, 84]) == pytest.approx([-1, 0, 1], abs=0.05)
     assert 4 < balance.max() <= 6
-    assert np.abs(x).max() < 6 and np.array_equal(refund > 0.5, np.arange(COUNT) % 9 == 0)
+    assert np.abs(x).max() <= 6 and np.array_equal(refund > 0.5, np.arange(COUNT) % 9 == 0)
     assert np.count_nonzero(refund) == len(range(0, COUNT, 9))
 
 

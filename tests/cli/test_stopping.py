@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from harness import PROGRAM, SMALL, after_shell, metadata_of, only_error, step_of, wait_for
@@ -93,6 +94,10 @@ def test_a_stop_abandons_an_input_that_is_still_being_unpacked(rondo, data):
 def test_a_second_ctrl_c_ends_a_run_that_is_stuck(rondo):
     os.mkfifo(rondo.folder / "pipe")
     with rondo.start("ctr train --train-data-path pipe") as job, open(rondo.folder / "pipe", "w"):
+        # Until the run is blocked in its read, it would obey the first signal.
+        job.wait_for_log("unpacking")
+        status = Path(f"/proc/{job.process.pid}/status")
+        wait_for(lambda: "State:\tS" in status.read_text())
         wait_for(lambda: job.process.send_signal(signal.SIGINT) or job.process.poll(), interval=0.5)
         assert job.wait() == -signal.SIGINT
 

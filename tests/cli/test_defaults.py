@@ -107,6 +107,23 @@ def test_ranks_do_not_change_the_default_model(rondo):
     assert np.abs(tables[0] - tables[1]).mean() < 1e-6
 
 
+def test_sites_in_lockstep_do_not_change_the_default_model(rondo):
+    write_log(rondo, "log.csv", 1000)
+    tables = []
+    for sites in (None, 2):
+        train(rondo, ranks=2, sites=sites, max_steps=10, overwrite=True)
+        tables.append(arrays_of(rondo.checkpoints()[-1])["model/embedding"])
+    assert np.abs(tables[0] - tables[1]).mean() < 1e-6
+
+
+def test_sites_with_local_steps_get_defaults_that_they_can_use(rondo):
+    write_log(rondo, "log.csv", 1000)
+    train(rondo, ranks=2, sites=2, sync_every=4, max_steps=10)
+    chosen = metadata_of(rondo.checkpoints()[-1])["training"]["fixed_settings"]
+    assert chosen["--model"] == "deepfm" and rondo.summary()["steps"] == 10
+    assert (chosen["--average-weights"], chosen["--table-update"]) == ("off", "touched")
+
+
 def test_hashed_tokens_have_no_dropout(rondo, data):
     refused = rondo("ctr train", train_data_path=data / "train.txt", token_dropout=2, code=2)
     assert "needs the tokens' counts" in only_error(refused)

@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(rondo VERSION 0.1.0 LANGUAGES C CXX
-        DESCRIPTION "Trains click models and graph neural networks on CPU clusters")
+        DESCRIPTION "Trains click models and graph neural networks on clusters")
 
 option(RONDO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RONDO_WERROR "Treat compiler warnings as errors" OFF)
@@ -18,9 +18,10 @@ endif()
 include(cmake/CompilerOptions.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Arrow.cmake)
+include(cmake/Cuda.cmake)
 include(cmake/InstalledLibrary.cmake)
 
-# Programs in the build folder find the Parquet module by this search path.
+# Programs in the build folder find the Parquet module and the CUDA back end by this search path.
 list(APPEND CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR}/modules)
 
 # Builds the sources below src/FOLDER as one static library. The module ctr/data is the target
@@ -28,9 +29,8 @@ list(APPEND CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR}/modules)
 function(rondo_module folder)
   string(REPLACE / _ name ${folder})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
-  if(folder STREQUAL nn)
-    list(FILTER sources EXCLUDE REGEX /src/nn/objectives/)  # They are a module of their own.
-  endif()
+  # These two folders are modules of their own.
+  list(FILTER sources EXCLUDE REGEX "/src/${folder}/(objectives|cuda)/")
   add_library(rondo_${name} STATIC ${sources})
   add_library(rondo::${name} ALIAS rondo_${name})
   target_include_directories(rondo_${name} PUBLIC src)
@@ -43,7 +43,7 @@ rondo_module(io PUBLIC rondo::core nlohmann_json::nlohmann_json
                      PkgConfig::zstd PkgConfig::lz4 PkgConfig::uring Threads::Threads)
 rondo_module(comm PUBLIC rondo::core PRIVATE MPI::MPI_CXX Threads::Threads)
 rondo_module(options PUBLIC rondo::io rondo::comm PRIVATE tomlplusplus::tomlplusplus)
-rondo_module(kernels PUBLIC rondo::core PRIVATE rondo_onednn Eigen3::Eigen)
+rondo_module(kernels PUBLIC rondo::core PRIVATE rondo_onednn Eigen3::Eigen ${CMAKE_DL_LIBS})
 rondo_module(nn PUBLIC rondo::kernels rondo::io)
 rondo_module(nn/objectives PUBLIC rondo::kernels rondo::io rondo::comm)
 rondo_module(store PUBLIC rondo::comm rondo::io rondo::kernels)
@@ -68,6 +68,10 @@ target_link_options(parquet_module PRIVATE LINKER:--as-needed)
 set_target_properties(parquet_module PROPERTIES OUTPUT_NAME rondo_parquet
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/modules)
 
+if(RONDO_HAS_CUDA)
+  rondo_cuda_module(kernels/cuda rondo::kernels)
+endif()
+
 # These modules keep an object for each source, unless the caller has chosen a batch size. The kernels' speed
 # depends on inlining, which g++ limits in a large file. From the others, an installed library must take only
 # the objects that it needs, or it would depend on OpenMP, MPI or ONNX.
@@ -79,7 +83,7 @@ endif()
 rondo_installed_library(all_reduce PUBLIC MPI::MPI_CXX PRIVATE rondo::comm)
 rondo_installed_library(scorer PRIVATE rondo::ctr_model)
 
-file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS src/*.[ch]pp include/*.hpp)
+file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS src/*.[ch]pp src/*.cu src/*.cuh include/*.hpp)
 add_custom_command(OUTPUT version.cpp DEPENDS ${all_sources} cmake/WriteVersion.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
           -DOUTPUT=version.cpp -P ${PROJECT_SOURCE_DIR}/cmake/WriteVersion.cmake)

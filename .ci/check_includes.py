@@ -45,7 +45,7 @@ class Checker:
                 if (found := INCLUDE.match(line))
             ]
             for path in paths
-            if path.suffix in (".cpp", ".hpp", ".c", ".h")
+            if path.suffix in (".cpp", ".hpp", ".c", ".h", ".cu", ".cuh")
         }
 
     def module_of(self, path: Path) -> str:
@@ -109,7 +109,8 @@ class Checker:
 
     def faults_in_links(self) -> Iterator[str]:
         links: dict[str, set[str]] = {name: set() for name in self.modules}
-        calls = r"^(rondo_module|rondo_installed_library|target_link_libraries)\(([\w/]+)([^)]*)\)"
+        functions = "rondo_module|rondo_cuda_module|rondo_installed_library|target_link_libraries"
+        calls = rf"^ *({functions})\(([\w/]+)([^)]*)\)"
         text = (self.root / "CMakeLists.txt").read_text("utf-8")
         for function, target, arguments in re.findall(calls, text, re.MULTILINE):
             name = "api" if "installed" in function else "cli" if target == "rondo" else target

@@ -13,7 +13,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 add_library(rondo_flags INTERFACE)
-target_compile_options(rondo_flags INTERFACE
+set(flags
   -Wall -Wextra -Wshadow -Wconversion -Wnon-virtual-dtor
   -Wno-sign-conversion -Wno-missing-field-initializers
   $<$<BOOL:${RONDO_WERROR}>:-Werror>
@@ -28,8 +28,10 @@ target_compile_options(rondo_flags INTERFACE
 # (core/vectorize.hpp). The explicit flag also overrides conda's -march=nocona, because the vectorised
 # clones cannot inline functions that were compiled for that architecture.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  target_compile_options(rondo_flags INTERFACE -march=x86-64 -mtune=generic)
+  list(APPEND flags -march=x86-64 -mtune=generic)
 endif()
+# nvcc has flags of its own (Cuda.cmake).
+target_compile_options(rondo_flags INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
 
 if(RONDO_SANITIZE)
   if(RONDO_SANITIZE STREQUAL "address")

@@ -20,6 +20,12 @@ else()
   set_target_properties(parquet_module PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 
+# The CUDA back end is installed if it has been built. As a component of its own, it stays out of the package.
+if(RONDO_HAS_CUDA)
+  set_target_properties(cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS cuda DESTINATION ${modules} COMPONENT cuda OPTIONAL)
+endif()
+
 write_basic_package_version_file(rondo-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/rondo-config.cmake ${PROJECT_BINARY_DIR}/rondo-config-version.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rondo)

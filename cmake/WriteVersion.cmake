@@ -2,7 +2,8 @@
 # The version string has VERSION and a digest of the sources, so that ranks can detect different builds of
 # the same release.
 
-file(GLOB_RECURSE sources RELATIVE ${ROOT} ${ROOT}/src/*.[ch]pp ${ROOT}/include/*.hpp)
+file(GLOB_RECURSE sources RELATIVE ${ROOT} ${ROOT}/src/*.[ch]pp ${ROOT}/src/*.cu ${ROOT}/src/*.cuh
+     ${ROOT}/include/*.hpp)
 set(digests "")
 foreach(source IN LISTS sources)
   file(SHA256 ${ROOT}/${source} digest)

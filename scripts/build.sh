@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs missing packages, and builds the named targets (by default, build/rondo alone).
+# Installs missing packages, and builds the named targets (by default, build/rondo alone). The target `cuda`
+# adds the CUDA back end, which is then kept up to date with the program.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,6 +9,9 @@ if [[ -e build/CMakeCache.txt ]]; then
   cmake -S . -B build
 else
   cmake -S . -B build -G Ninja
+fi
+if (($# == 0)) && [[ -e build/modules/librondo_cuda.so ]] && grep -qx RONDO_HAS_CUDA:INTERNAL=ON build/CMakeCache.txt; then
+  set -- cuda
 fi
 
 # Prints the available memory in bytes, followed by each memory limit that a container or a Slurm job has

@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 source scripts/sanitizer_settings.sh
 
 case ${1:-} in
-address) suites='^(local|local_AVX2|extending|mpi_[13]|all_reduce|fuzz_seeds|cli_.*)$' ;;
+address) suites='^(local|local_AVX2|extending|mpi_[13]|all_reduce|fuzz_seeds|cuda_(nccl_3|clicks|graphs)|cli_.*)$' ;;
 thread) suites='^(local|cli_(disk|graph_training|models|sites))$' ;;
 *)
   echo "usage: $0 address|thread [CTEST ARGUMENT...]" >&2

@@ -1,6 +1,7 @@
 # local_tests cover the modules below MPI, and mpi_tests the rest, on several rank counts. The Python
 # tests use the program as a user does: those in cli/ on this machine, those in installed/ outside the
-# checkout, and those in cluster/ with faults, on several hosts, under Slurm and over UCX.
+# checkout, and those in cluster/ with faults, on several hosts, under Slurm and over UCX. The
+# suites with cuda in their names run the CUDA back end on the host launcher.
 
 find_package(Catch2 REQUIRED)
 
@@ -25,7 +26,7 @@ endfunction()
 rondo_test_program(local_tests MAIN support/local_main.cpp
                    MODULES core io kernels nn table ctr/model scorer)
 rondo_test_program(mpi_tests MAIN support/mpi_main.cpp
-                   MODULES comm nn/objectives store sync ctr/data ctr/train gnn/graph gnn/sample gnn/train)
+                   MODULES comm nn/objectives store sync train ctr/data ctr/train gnn/graph gnn/sample gnn/train)
 target_link_libraries(local_tests PRIVATE rondo::ctr_data)  # For its synthetic log.
 rondo_test_program(all_reduce_tests MAIN support/host_program_main.cpp MODULES all_reduce)
 
@@ -104,5 +105,26 @@ foreach(file IN LISTS cli_files)
   rondo_python_test(${name} ${file})
 endforeach()
 rondo_python_test(installed installed)
+
+if(RONDO_HAS_CUDA)
+  add_subdirectory(host_launcher)
+  # LD_LIBRARY_PATH swaps the host launcher in. It comes before a RUNPATH, but not before conda's RPATH.
+  set_property(TARGET rondo local_tests mpi_tests APPEND PROPERTY LINK_OPTIONS LINKER:--enable-new-dtags)
+  rondo_test(cuda_kernels local_tests "[device]")
+  rondo_test(cuda_mpi_1 ${mpirun} -n 1 $<TARGET_FILE:mpi_tests> "[device]" --order decl)
+  rondo_test(cuda_mpi_3 ${mpirun} -n 3 $<TARGET_FILE:mpi_tests> "[device]" --order decl)
+  rondo_test(cuda_nccl_3 ${mpirun} -n 3 $<TARGET_FILE:mpi_tests> "[device]" --order decl)
+  set_property(TEST cuda_nccl_3 APPEND PROPERTY ENVIRONMENT HOST_LAUNCHER_GPUS=3)
+  set(suites cuda_kernels cuda_mpi_1 cuda_mpi_3 cuda_nccl_3)
+  foreach(name clicks graphs errors planted)
+    rondo_python_test(cuda_${name} cuda/test_${name}.py)
+    list(APPEND suites cuda_${name})
+  endforeach()
+  set_property(TEST ${suites} APPEND PROPERTY ENVIRONMENT TEST_DEVICE=cuda TEST_HOST_LAUNCHER=1
+               TEST_COMPILER=${CMAKE_CXX_COMPILER_ID} TEST_NCCL=$<BOOL:${RONDO_HAS_NCCL}>)
+  set_property(TEST ${suites} APPEND PROPERTY ENVIRONMENT_MODIFICATION
+               LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:host_launcher>)
+endif()
+
 # These tell a slow or silent rank from the others, which takes a machine that is otherwise idle.
 set_property(TEST cli_scaling cli_stopping PROPERTY RUN_SERIAL ON)

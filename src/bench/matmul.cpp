@@ -29,7 +29,7 @@ Tensor random_matrix(std::vector<Buffer<std::byte>>& storage, std::size_t rows, 
 
 void matmul(const comm::Communicator& comm, const MatmulOptions& options) {
   if (options.widths.size() < 2) throw bad_input("--widths needs an input and a layer at least");
-  const Precision precision = train::choose_precision(comm, options.precision);
+  const Precision precision = train::choose_precision(comm, kernels::cpu(), options.precision);
   const std::size_t rows = Range{0, options.batch_size}.share(comm.rank(), comm.size()).size();
 
   std::vector<Buffer<std::byte>> storage;
@@ -48,7 +48,7 @@ void matmul(const comm::Communicator& comm, const MatmulOptions& options) {
     products.push_back({.a = y, .b = w, .c = dx, .transpose_b = true});
     flop_per_example += 3 * 2 * static_cast<double>(inputs * outputs);
   }
-  kernels::Multiplier multiplier;
+  kernels::CpuMultiplier multiplier;
   const auto step = [&] {
     for (const kernels::Product& product : products) multiplier.run(product);
   };

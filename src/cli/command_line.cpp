@@ -110,7 +110,7 @@ std::string reference_page(const Commands& commands) {
 
 Request parse_command_line(std::vector<std::string> arguments) {
   CLI::App root(
-      "Trains click models and graph networks on CPU clusters. Run it alone, or under mpirun or "
+      "Trains click models and graph networks on clusters. Run it alone, or under mpirun or "
       "srun.",
       "rondo");
   root.set_version_flag("--version", version());

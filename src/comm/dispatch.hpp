@@ -40,6 +40,7 @@ class Dispatch {
   std::span<const Request> received() const { return received_.span(); }
   /// Returns the index of request i in `sent`.
   std::uint32_t place_of(std::size_t i) const { return places_[i]; }
+  std::span<const std::uint32_t> places() const { return places_.span(); }
 
  private:
   std::vector<std::uint64_t> counts_;

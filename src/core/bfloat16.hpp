@@ -7,6 +7,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "core/host_device.hpp"
+
 namespace rondo {
 
 /// A bfloat16 number, which is the upper 16 bits of a float. The conversions are branch-free, so
@@ -16,7 +18,7 @@ class BFloat16 {
   BFloat16() = default;
 
   /// Rounds to nearest, ties to even.
-  explicit BFloat16(float value) {
+  RONDO_HOST_DEVICE explicit BFloat16(float value) {
     const auto wide = std::bit_cast<std::uint32_t>(value);
     const std::uint32_t rounded = wide + 0x7FFFU + ((wide >> 16U) & 1U);
     const bool is_nan = (wide & 0x7FFF'FFFFU) > 0x7F80'0000U;
@@ -29,7 +31,9 @@ class BFloat16 {
     return result;
   }
 
-  explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits_} << 16U); }
+  RONDO_HOST_DEVICE explicit operator float() const {
+    return std::bit_cast<float>(std::uint32_t{bits_} << 16U);
+  }
 
  private:
   std::uint16_t bits_;

@@ -1,4 +1,5 @@
-// Owning arrays of numbers, which are aligned to cache lines, and lie on huge pages when large.
+// Owning arrays of numbers, in the host's memory or in a device's. Those on the host are aligned to
+// cache lines, and lie on huge pages when large.
 #pragma once
 
 #include <cstddef>
@@ -14,6 +15,23 @@ namespace rondo {
 /// Returns uninitialised memory, which the caller must release with `std::free`.
 void* allocate_aligned(std::size_t bytes);
 
+/// A memory space, such as a GPU's. The host may be unable to read or write it.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+
+  /// Returns uninitialised memory, or throws.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void release(void* data) noexcept = 0;
+};
+
+/// Returns an allocation to its memory space, which is the host's if `memory` is null.
+struct Release {
+  void operator()(void* data) const { memory != nullptr ? memory->release(data) : std::free(data); }
+
+  Memory* memory = nullptr;
+};
+
 /// An array whose elements start uninitialised. The threads that fill it are thus the first to
 /// touch its pages, which places those on their NUMA nodes.
 template <class T>
@@ -23,6 +41,10 @@ class Buffer {
  public:
   Buffer() = default;
   explicit Buffer(std::size_t size) { reset(size); }
+  /// The buffer lies in `memory`, which must outlive it.
+  explicit Buffer(Memory& memory, std::size_t size = 0) : data_(nullptr, Release{&memory}) {
+    reset(size);
+  }
 
   /// Sets the size and discards the contents. It allocates only to grow, so a buffer that is reused
   /// in every training step soon stops allocating.
@@ -31,7 +53,10 @@ class Buffer {
       const std::size_t capacity = capacity_ == 0 ? size : size + size / 8;
       data_.reset();
       capacity_ = 0;
-      data_.reset(static_cast<T*>(allocate_aligned(capacity * sizeof(T))));
+      Memory* const memory = data_.get_deleter().memory;
+      const std::size_t bytes = capacity * sizeof(T);
+      data_.reset(
+          static_cast<T*>(memory != nullptr ? memory->allocate(bytes) : allocate_aligned(bytes)));
       capacity_ = capacity;
     }
     size_ = size;
@@ -48,11 +73,7 @@ class Buffer {
   std::span<T> span() const { return {data(), size_}; }
 
  private:
-  struct Free {
-    void operator()(T* data) const { std::free(data); }
-  };
-
-  std::unique_ptr<T, Free> data_;
+  std::unique_ptr<T, Release> data_;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };

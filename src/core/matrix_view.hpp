@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cassert>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -21,8 +22,10 @@ struct MatrixView {
   /// The number of elements from the start of one row to that of the next.
   std::size_t stride = columns;
 
-  T* row(std::size_t index) const { return data + index * stride; }
-  T& operator()(std::size_t index, std::size_t column) const { return row(index)[column]; }
+  RONDO_HOST_DEVICE T* row(std::size_t index) const { return data + index * stride; }
+  RONDO_HOST_DEVICE T& operator()(std::size_t index, std::size_t column) const {
+    return row(index)[column];
+  }
 
   MatrixView slice_rows(Range range) const {
     return {at(range.begin * stride), range.size(), columns, stride};
@@ -31,7 +34,10 @@ struct MatrixView {
     return {at(range.begin), rows, range.size(), stride};
   }
 
-  operator MatrixView<const T>() const { return {data, rows, columns, stride}; }
+  template <std::same_as<const T> Const>
+  operator MatrixView<Const>() const {
+    return {data, rows, columns, stride};
+  }
 
  private:
   /// An empty matrix may have no storage, and adding an offset to a null pointer is undefined.
@@ -50,6 +56,8 @@ struct Tensor {
   static Tensor of(MatrixView<const float> view) {
     return {const_cast<float*>(view.data), Precision::fp32, view.rows, view.columns, view.stride};
   }
+  /// Returns the values as one row.
+  static Tensor of(std::span<const float> values) { return of({values.data(), 1, values.size()}); }
 
   template <class T>
   MatrixView<T> as() const {
@@ -103,11 +111,13 @@ struct IndexedRows {
   /// of it.
   void* overflow = nullptr;
 
-  std::size_t place_of(std::size_t row) const { return index != nullptr ? index[row] : row; }
+  RONDO_HOST_DEVICE std::size_t place_of(std::size_t row) const {
+    return index != nullptr ? index[row] : row;
+  }
 
   /// Returns row i. `T` must be the table's element type.
   template <class T>
-  const T* row(std::size_t i) const {
+  RONDO_HOST_DEVICE const T* row(std::size_t i) const {
     const std::size_t place = place_of(i);
     const bool is_beyond = place >= table.rows;
     return static_cast<const T*>(is_beyond ? overflow : table.data) +

@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "core/host_device.hpp"
+
 namespace rondo {
 
 /// Returns floor(a * b / c), without overflow in the product.
@@ -27,7 +29,9 @@ class Random {
   Random fork(std::uint64_t index) const { return Random(~bits(index)); }
   Random fork(std::string_view name) const;
 
-  std::uint64_t bits(std::uint64_t counter) const { return mix(key_ + (counter + 1) * kGamma); }
+  RONDO_HOST_DEVICE std::uint64_t bits(std::uint64_t counter) const {
+    return mix(key_ + (counter + 1) * kGamma);
+  }
 
   /// Returns a uniform integer in [0, bound).
   std::uint64_t below(std::uint64_t counter, std::uint64_t bound) const {
@@ -48,7 +52,7 @@ class Random {
  private:
   static constexpr std::uint64_t kGamma = 0x9E37'79B9'7F4A'7C15;
 
-  static std::uint64_t mix(std::uint64_t x) {
+  RONDO_HOST_DEVICE static std::uint64_t mix(std::uint64_t x) {
     x = (x ^ (x >> 30U)) * 0xBF58'476D'1CE4'E5B9;
     x = (x ^ (x >> 27U)) * 0x94D0'49BB'1331'11EB;
     return x ^ (x >> 31U);

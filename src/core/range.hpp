@@ -5,13 +5,15 @@
 #include <cstddef>
 #include <span>
 
+#include "core/host_device.hpp"
+
 namespace rondo {
 
 struct Range {
   std::size_t begin = 0;
   std::size_t end = 0;
 
-  std::size_t size() const { return end - begin; }
+  RONDO_HOST_DEVICE std::size_t size() const { return end - begin; }
   bool empty() const { return begin == end; }
   bool contains(std::size_t index) const { return begin <= index && index < end; }
 

@@ -1,5 +1,6 @@
 // Element-wise loops and row and column sums over activations. Their sums have a fixed order, so
-// results repeat. They run on the rank's threads, unless a comment names the calling thread.
+// results repeat. The CPU runs them on the rank's threads, unless a comment names the calling
+// thread.
 #pragma once
 
 #include <span>
@@ -37,7 +38,7 @@ void normalize_rows(MatrixView<float> values);
 /// `output` is zero, scales the rest as dropout did, and sets bias_gradient[columns] to the column
 /// sums. Both tensors are [rows × columns]. For a layer without a ReLU, pass an absent `output`.
 void bias_relu_backward(const Tensor& output, const Tensor& gradient,
-                        std::span<float> bias_gradient, float dropout_rate = 0);
+                        std::span<float> bias_gradient, float dropout_rate);
 
 /// Sets output[i] = input[i, :] · weights + bias, for a layer with one output, which is too narrow
 /// for a matrix product. `input` is [rows × columns], `weights` holds `columns` contiguous values
@@ -48,6 +49,6 @@ void dot_rows(const Tensor& input, const Tensor& weights, const Tensor& bias,
 /// Sets the three gradients of `dot_rows` from output_gradient[rows], in one sweep over `input`.
 void dot_rows_backward(const Tensor& input, const Tensor& weights,
                        std::span<const float> output_gradient, const Tensor& input_gradient,
-                       std::span<float> weight_gradient, float& bias_gradient);
+                       std::span<float> weight_gradient, float* bias_gradient);
 
 }  // namespace rondo::kernels

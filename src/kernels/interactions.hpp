@@ -1,6 +1,6 @@
-// The feature interactions of FM, DLRM and DCNv2, on the rank's threads. All tensors of a call have
-// one precision and a row for each example. A row of `vectors` holds one vector of `width` values
-// for each field, side by side, and `gradient` has the shape of `vectors`.
+// The feature interactions of FM, DLRM and DCNv2. All tensors of a call have one precision and a
+// row for each example. A row of `vectors` holds one vector of `width` values for each field, side
+// by side, and `gradient` has the shape of `vectors`.
 #pragma once
 
 #include <span>

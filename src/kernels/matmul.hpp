@@ -1,5 +1,5 @@
-// Matrix products. They run on oneDNN, except where one of Rondo's own kernels is faster: bf16 in
-// 16-bit integers, and fp32 with few rows or with a factor that is mostly zeros.
+// Matrix products. The CPU's run on oneDNN, except where one of Rondo's own kernels is faster: bf16
+// in 16-bit integers, and fp32 with few rows or with a factor that is mostly zeros.
 #pragma once
 
 #include <memory>
@@ -37,15 +37,22 @@ struct Product {
   bool adds = false;
 };
 
-/// Runs products on the calling thread's OpenMP team. It keeps scratch memory, and oneDNN's
-/// compiled code for each shape that it has met, so each calling thread needs its own.
+/// Runs products on a device. It may keep state between them, so each calling thread needs its own.
 class Multiplier {
  public:
-  Multiplier();
-  Multiplier(Multiplier&&) noexcept;
-  ~Multiplier();
+  virtual ~Multiplier() = default;
 
-  void run(const Product& product);
+  virtual void run(const Product& product) = 0;
+};
+
+/// Runs products on the calling thread's OpenMP team. It keeps scratch memory, and oneDNN's
+/// compiled code for each shape that it has met.
+class CpuMultiplier final : public Multiplier {
+ public:
+  CpuMultiplier();
+  ~CpuMultiplier() override;
+
+  void run(const Product& product) override;
 
  private:
   struct State;

@@ -1,6 +1,6 @@
-// The optimisers' update rules, on the rank's threads: plain SGD, Adam (Kingma and Ba, 2015) with
-// β = (0.9, 0.999) and ε = 1e-8, and Adagrad (Duchi, Hazan and Singer, 2011) with ε = 1e-10.
-// Weights and optimiser state are fp32.
+// The optimisers' updates: plain SGD, Adam (Kingma and Ba, 2015) with β = (0.9, 0.999) and ε =
+// 1e-8, and Adagrad (Duchi, Hazan and Singer, 2011) with ε = 1e-10. Weights and optimiser state are
+// fp32.
 #pragma once
 
 #include <cstdint>
@@ -39,12 +39,19 @@ void update_dense(const Update& update, std::span<float> weights, std::span<cons
 void update_rows(const Update& update, MatrixView<float> slots, std::span<const std::uint32_t> rows,
                  MatrixView<const float> gradients);
 
-/// Updates every row of `slots`, as if the table were dense weights. The gradient of row i is
-/// gradients[places[i], :], or zero if places[i] lies beyond the last row of `gradients`.
+/// Updates every row of `slots`, as if the table were dense weights. Those that are not among
+/// `rows` have a gradient of zero. places[slots.rows] is scratch memory.
 void update_all_rows(const Update& update, MatrixView<float> slots,
-                     std::span<const std::uint32_t> places, MatrixView<const float> gradients);
+                     std::span<const std::uint32_t> rows, MatrixView<const float> gradients,
+                     std::span<std::uint32_t> places);
 
-/// Returns the sum of the squares of all values, for gradient clipping, on the calling thread.
+/// Returns the sum of the squares of all values, for gradient clipping. It waits for a GPU.
 double sum_of_squares(MatrixView<const float> values);
+
+// A running average of the weights needs these two. The matrices of a call have one shape.
+
+/// Adds share · (goal - values) to `values`.
+void move_towards(MatrixView<const float> goal, float share, MatrixView<float> values);
+void swap_values(MatrixView<float> first, MatrixView<float> second);
 
 }  // namespace rondo::kernels

@@ -7,6 +7,7 @@
 #include "core/machine.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
+#include "kernels/host_access.hpp"
 
 namespace rondo::nn {
 
@@ -34,8 +35,8 @@ void Network::bind_weights(const Network& owner) {
   for (Parameter* parameter : parameters_) {
     const Range slice = parameter->slice;
     const std::size_t columns = parameter->dimensions.back();
-    void* computed = &owner.weights_[slice.begin];
-    if (precision_ == Precision::bf16) computed = &owner.rounded_[slice.begin];
+    void* computed = owner.weights_.data() + slice.begin;
+    if (precision_ == Precision::bf16) computed = owner.rounded_.data() + slice.begin;
     parameter->weights = {computed, precision_, slice.size() / columns, columns};
     parameter->master = slice.of(owner.weights());
   }
@@ -48,15 +49,21 @@ void Network::allocate() {
     throw bad_input("a network of {} does not fit, since {}; make it smaller",
                     count_of(size, "weight"), machine::describe_memory());
   }
+  if (kernels::Gpu* gpu = device().gpu();
+      gpu != nullptr && size > gpu->free_bytes() / (3 * sizeof(float))) {
+    throw bad_input(
+        "a network of {} does not fit in the {} MiB that are free on the GPU; make it smaller",
+        count_of(size, "weight"), gpu->free_bytes() >> 20U);
+  }
   weights_.reset(size);
   gradients_.reset(size);
   rounded_.reset(precision_ == Precision::bf16 ? size : 0);
-  std::ranges::fill(weights_, 0.0F);
-  std::ranges::fill(gradients_, 0.0F);
+  device().fill_zero(Tensor::of(weights()));
+  device().fill_zero(Tensor::of(gradients()));
 
   bind_weights(*this);
   for (Parameter* parameter : parameters_) {
-    parameter->gradient = {&gradients_[parameter->slice.begin], parameter->weights.rows,
+    parameter->gradient = {gradients_.data() + parameter->slice.begin, parameter->weights.rows,
                            parameter->weights.columns};
   }
 }
@@ -66,10 +73,11 @@ void Network::initialize(const Random& random) {
   allocate();
   for (Parameter* parameter : parameters_) {
     const Random stream = random.fork(parameter->name);
-    for (std::size_t i = 0; i < parameter->master.size(); ++i) {
-      parameter->master[i] =
-          parameter->initial_mean + parameter->initial_bound * (2 * stream.uniform(i) - 1);
-    }
+    kernels::write_on_host(device(), parameter->master, [&](std::span<float> weights) {
+      for (std::size_t i = 0; i < weights.size(); ++i)
+        weights[i] =
+            parameter->initial_mean + parameter->initial_bound * (2 * stream.uniform(i) - 1);
+    });
   }
   round_weights();
 }
@@ -85,8 +93,11 @@ void Network::load(io::ArraySource& source) {
 }
 
 void Network::reload(io::ArraySource& source) {
-  for (const Parameter* parameter : parameters_)
-    source.read(io::weights_array(parameter->name), parameter->master, parameter->dimensions);
+  for (const Parameter* parameter : parameters_) {
+    kernels::write_on_host(device(), parameter->master, [&](std::span<float> weights) {
+      source.read(io::weights_array(parameter->name), weights, parameter->dimensions);
+    });
+  }
   round_weights();
 }
 
@@ -95,12 +106,19 @@ void Network::share_weights(const Network& owner) {
   bind_weights(owner);
 }
 
+void Network::sum_over_batch_with(std::function<void(std::span<double>)> sum) {
+  context_.sum_over_batch = [&device = device(), sum = std::move(sum)](std::span<double> values) {
+    kernels::edit_on_host(device, values, sum);
+  };
+}
+
 void Network::export_to_onnx(OnnxBuilder& onnx) const {
   for (const auto& op : ops_) op->export_to_onnx(onnx);
 }
 
 void Network::round_weights() {
-  for (std::size_t i = 0; i < rounded_.size(); ++i) rounded_[i] = BFloat16(weights_[i]);
+  if (precision_ == Precision::fp32) return;
+  device().convert(Tensor::of(weights()), {rounded_.data(), precision_, 1, rounded_.size()});
 }
 
 void Network::forward(const Batch& batch, Range ops) {
@@ -115,7 +133,8 @@ void Network::forward_to_train(const Batch& batch, const Random& noise) {
 
 void Network::run(const Batch& batch, Range ops) {
   context_.input = &batch;
-  context_.workspaces.resize(thread_count());
+  const std::size_t threads = device().is_cpu() ? thread_count() : 1;
+  while (context_.workspaces.size() < threads) context_.workspaces.emplace_back(device());
   for (std::size_t op = ops.begin; op < ops.end; ++op) ops_[op]->forward(context_);
 }
 

@@ -17,8 +17,15 @@ namespace rondo::nn {
 /// the backward pass finishes them, so that a bucket of the all-reduce is a slice.
 class Network {
  public:
-  explicit Network(Precision precision) : precision_(precision) {}
+  /// The network computes on `device`, and keeps everything in its memory.
+  explicit Network(Precision precision, Device& device = kernels::cpu())
+      : precision_(precision),
+        weights_(device),
+        rounded_(device),
+        gradients_(device),
+        context_{device} {}
 
+  Device& device() const { return context_.device; }
   Precision precision() const { return precision_; }
 
   // To build a network, add its operations in forward order, and then give it weights with one of
@@ -37,10 +44,10 @@ class Network {
   /// Replaces the weights of a network that has some already.
   void reload(io::ArraySource& source);
 
-  /// Sets the collective sum with which batch norm takes its statistics over several ranks.
-  void sum_over_batch_with(std::function<void(std::span<double>)> sum) {
-    context_.sum_over_batch = std::move(sum);
-  }
+  /// Sets the collective sum with which batch norm takes its statistics over several ranks. It gets
+  /// values in the host's memory.
+  void sum_over_batch_with(std::function<void(std::span<double>)> sum);
+  /// The network must be on the CPU.
   void export_to_onnx(OnnxBuilder& onnx) const;
 
   /// Predicts with all operations, or with a range of them.

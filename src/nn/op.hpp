@@ -11,17 +11,24 @@
 #include "core/buffer.hpp"
 #include "core/matrix_view.hpp"
 #include "core/random.hpp"
-#include "kernels/elementwise.hpp"
-#include "kernels/matmul.hpp"
+#include "kernels/device.hpp"
 
 namespace rondo::nn {
 
-/// Holds a matrix with one row for each example, and its gradient. The operation that computes it
-/// sets the number of rows in each forward pass.
+using kernels::Device;
+
+/// Holds a matrix with one row for each example, and its gradient, on a device. The operation that
+/// computes it sets the number of rows in each forward pass.
 class Value {
  public:
-  Value(std::size_t columns, Precision precision) : columns_(columns), precision_(precision) {}
+  Value(std::size_t columns, Precision precision, Device& device)
+      : device_(&device),
+        columns_(columns),
+        precision_(precision),
+        data_(device),
+        gradient_(device) {}
 
+  Device& device() const { return *device_; }
   std::size_t rows() const { return rows_; }
   std::size_t columns() const { return columns_; }
   Precision precision() const { return precision_; }
@@ -43,6 +50,7 @@ class Value {
     return tensor_in(storage, precision_, rows_, columns_);
   }
 
+  Device* device_;
   std::size_t rows_ = 0;
   std::size_t columns_;
   Precision precision_;
@@ -55,7 +63,8 @@ class Value {
 /// Connects a value to an operation that reads it. If several do, their gradients are summed.
 class Input {
  public:
-  explicit Input(Value& value) : value_(value), number_(++value.consumers_) {}
+  explicit Input(Value& value)
+      : value_(value), number_(++value.consumers_), part_(value.device()) {}
 
   Value& operator*() const { return value_; }
   Value* operator->() const { return &value_; }
@@ -68,7 +77,7 @@ class Input {
     if (number_ == value_.consumers_) return write(value_.gradient());
     const Tensor part = value_.view(part_);
     write(part);
-    kernels::add(part, value_.gradient());
+    value_.device().add(part, value_.gradient());
   }
 
  private:
@@ -77,7 +86,8 @@ class Input {
   Buffer<std::byte> part_;
 };
 
-/// A trained vector or matrix. Its storage is a slice of the network's flat buffers.
+/// A trained vector or matrix. Its storage is a slice of the network's flat buffers, which lie on
+/// the network's device.
 struct Parameter {
   std::string name;
   std::vector<std::size_t> dimensions;
@@ -101,7 +111,10 @@ struct Parameter {
 
 /// Holds the scratch memory that one thread reuses from one operation to the next.
 struct Workspace {
-  kernels::Multiplier multiplier;
+  explicit Workspace(Device& device)
+      : multiplier(device.make_multiplier()), strip(device), product(device), factor(device) {}
+
+  std::unique_ptr<kernels::Multiplier> multiplier;
   Buffer<float> strip;
   Buffer<float> product;
   Buffer<std::byte> factor;  ///< It holds an operand in the network's precision.
@@ -110,7 +123,8 @@ struct Workspace {
 };
 
 /// The input of one forward pass. It is a value apart from the network, so a task may prepare one
-/// batch while the network reads another. Each kind of network has its own kind of batch.
+/// batch while the network reads another. Each kind of network has its own kind of batch, whose
+/// arrays lie on the network's device.
 struct Batch {
   virtual ~Batch() = default;
 };
@@ -123,17 +137,20 @@ struct Context {
     return dynamic_cast<const Kind&>(*input);
   }
 
+  Device& device;
   const Batch* input = nullptr;
   /// The random stream for this step's dropout. Without one, the network only predicts, and keeps
   /// nothing for a backward pass.
-  std::optional<Random> noise;
-  /// Collective. Sums values in place over all ranks that have a share of the batch.
+  std::optional<Random> noise{};
+  /// Collective. Sums values on the device, in place, over all ranks that have a share of the
+  /// batch.
   std::function<void(std::span<double>)> sum_over_batch = [](std::span<double>) {};
-  std::vector<Workspace> workspaces;  ///< There is one for each thread.
-  Buffer<float> partial_sums;
+  /// There is one for each thread of the CPU, or one on a GPU.
+  std::vector<Workspace> workspaces{};
+  Buffer<float> partial_sums{};
 
   /// Returns the multiplier for products that run on all threads.
-  kernels::Multiplier& multiplier() { return workspaces.front().multiplier; }
+  kernels::Multiplier& multiplier() { return *workspaces.front().multiplier; }
 };
 
 class OnnxBuilder;

@@ -179,8 +179,6 @@ class DiskRows final : public LocalRows {
            const RowsShape& shape)
       : host_(host), tier_(tier), file_(std::move(file)), shape_(shape) {}
 
-  bool is_on_disk() const override { return true; }
-
   void write(std::size_t first, const Tensor& rows) override {
     const Tensor stored = tensor_in(converted_, shape_.precision, rows.rows, shape_.columns);
     kernels::convert(rows, stored);

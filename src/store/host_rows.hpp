@@ -16,7 +16,6 @@ class HostRows final : public LocalRows {
         memory_(cluster, shape.bytes(), purpose),
         table_(shape.at(memory_.as().data(), shape.rows)) {}
 
-  bool is_on_disk() const override { return false; }
   void write(std::size_t first, const Tensor& rows) override {
     kernels::convert(rows, table_.slice_rows({first, first + rows.rows}));
   }
@@ -28,6 +27,7 @@ class HostRows final : public LocalRows {
   IndexedRows gather(std::span<const RowId> ids) override {
     return {table_, ids.data(), ids.size()};
   }
+  std::optional<Tensor> whole_table() const override { return table_; }
 
  private:
   const comm::Communicator& host_;

@@ -1,6 +1,7 @@
 // The interface through which a model reads the rows of a table by id, whether they are in memory
-// (`HostRows`), on disk (disk_rows.hpp), on other hosts (`SpreadRows`) or sharded over the ranks
-// (`ShardedTable`). One read of a list of ids is called a gather.
+// (`HostRows`), on disk (disk_rows.hpp), on other hosts (`SpreadRows`), behind a GPU
+// (gpu_rows.hpp) or sharded over the ranks (`ShardedTable`). One read of a list of ids is called a
+// gather.
 #pragma once
 
 #include <cstdint>
@@ -49,6 +50,9 @@ class RowStore {
   /// Returns the bytes that this rank has received from other hosts in all prefetches so far.
   virtual std::uint64_t prefetched_bytes() const { return 0; }
 
+  /// Returns all rows, if they lie in this host's memory in the order of their ids.
+  virtual std::optional<Tensor> whole_table() const { return std::nullopt; }
+
   /// Collective. Starts a window, and invalidates the last result. If it returns true, the caller
   /// must pass each of the window's gathers to `announce`, in order, before it makes the first.
   virtual bool open_window(const Window& /*window*/) { return false; }
@@ -62,7 +66,6 @@ class RowStore {
 /// not collective.
 class LocalRows : public RowStore {
  public:
-  virtual bool is_on_disk() const = 0;
   /// Stores `rows` from row `first` on, converted to the table's precision.
   virtual void write(std::size_t first, const Tensor& rows) = 0;
   /// Fills `rows` from row `first` on, converted to the precision of `rows`.

@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "comm/memory_limit.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
-#include "kernels/elementwise.hpp"
-#include "kernels/rows.hpp"
+#include "store/device_memory.hpp"
 
 namespace rondo::store {
 namespace {
@@ -44,8 +42,10 @@ void for_each_chunk(io::ArraySource& source, const std::string& array, std::size
 }  // namespace
 
 ShardedTable::ShardedTable(const comm::Communicator& comm, TableShape shape,
-                           std::optional<kernels::Optimizer> optimizer, TableUpdates updates)
-    : transfers_(comm.duplicate()),
+                           std::optional<kernels::Optimizer> optimizer, TableUpdates updates,
+                           kernels::Device& device)
+    : device_(device),
+      transfers_(comm.duplicate()),
       rank_(comm.rank()),
       ranks_(comm.size()),
       shape_(std::move(shape)),
@@ -53,16 +53,22 @@ ShardedTable::ShardedTable(const comm::Communicator& comm, TableShape shape,
       array_names_(array_names(shape_.name, optimizer)),
       slot_stride_(slot_stride(array_names_.size() * shape_.width)) {
   const std::size_t floats = slots().rows * slot_stride_;
-  comm::require_memory(comm, comm.split_by_host(), floats * sizeof(float),
-                       fmt::format("a table of {} × {}", shape_.rows, shape_.width),
-                       "make it smaller, or use more memory or more hosts");
-  comm::together(comm, [&] { slots_.reset(floats); });
+  const std::size_t places = updates.covers_all_rows ? slots().rows : 0;
+  require_memory(comm, device, (floats + places) * sizeof(float),
+                 fmt::format("a table of {} × {}", shape_.rows, shape_.width),
+                 device.is_cpu() ? "make it smaller, or use more memory or more hosts"
+                                 : "make it smaller, or use more GPUs");
+  comm::together(comm, [&] {
+    slots_.reset(floats);
+    gradient_places_.reset(places);
+  });
 }
 
 std::unique_ptr<ShardedTable> ShardedTable::companion(std::string array) const {
-  auto table = std::make_unique<ShardedTable>(transfers_.comm(), shape_, std::nullopt);
+  auto table = std::make_unique<ShardedTable>(transfers_.comm(), shape_, std::nullopt,
+                                              TableUpdates{}, device_);
   table->array_names_ = {std::move(array)};
-  std::ranges::fill(table->slots_, 0.0F);
+  device_.fill_zero(Tensor::of(table->slots_.span()));
   return table;
 }
 
@@ -76,65 +82,141 @@ MatrixView<float> ShardedTable::slots() const {
           array_names_.size() * shape_.width, slot_stride_};
 }
 
-MatrixView<float> ShardedTable::slot_part(std::size_t part) const {
-  return slots().slice_columns({part * shape_.width, (part + 1) * shape_.width});
+void ShardedTable::edit_slots(const std::function<void(Range, MatrixView<float>)>& edit) {
+  constexpr std::size_t chunk_floats = 1U << 22U;
+  const std::size_t count = slots().rows;
+  const std::size_t chunk_rows = device_.is_cpu() ? count : ceil_div(chunk_floats, slot_stride_);
+  for (std::size_t first = 0; first < count; first += chunk_rows) {
+    const Range rows{first, std::min(count, first + chunk_rows)};
+    kernels::edit_on_host(device_, floats_of(rows),
+                          [&](std::span<float> floats) { edit(rows, part_of(floats, 0)); });
+  }
+}
+
+void ShardedTable::edit_weights(const std::function<void(MatrixView<float>)>& edit) {
+  if (device_.is_cpu()) return edit(own_weights());
+  Buffer<float> storage;
+  const MatrixView<float> copy = matrix_in(storage, slots().rows, shape_.width);
+  edit_slots([&](Range rows, MatrixView<float> weights) {
+    kernels::convert(Tensor::of(weights), Tensor::of(copy.slice_rows(rows)));
+  });
+  edit(copy);
+  edit_slots([&](Range rows, MatrixView<float> weights) {
+    kernels::convert(Tensor::of(copy.slice_rows(rows)), Tensor::of(weights));
+  });
 }
 
 void ShardedTable::initialize(const Random& random, float deviation) {
   const Random stream = random.fork(shape_.name);
-  const MatrixView<float> all = slots();
-  parallel_for(all.rows, 1024, [&](Range range) {
-    for (std::size_t slot = range.begin; slot < range.end; ++slot) {
-      std::fill_n(all.row(slot), all.stride, 0.0F);
-      stream.fork(slot * ranks_ + rank_).fill_normal({all.row(slot), shape_.width}, deviation);
-    }
+  // The host draws the weights, so that they have the same bits on every device.
+  edit_slots([&](Range rows, MatrixView<float> chunk) {
+    parallel_for(chunk.rows, 1024, [&](Range range) {
+      for (std::size_t i = range.begin; i < range.end; ++i) {
+        std::fill_n(chunk.row(i), chunk.stride, 0.0F);
+        stream.fork((rows.begin + i) * ranks_ + rank_)
+            .fill_normal({chunk.row(i), shape_.width}, deviation);
+      }
+    });
   });
 }
 
-IndexedRows ShardedTable::gather(std::span<const RowId> ids) {
-  index_.reset(ids.size());
-  distinct_.assign(ids, index_.span());
-  const std::span<const RowId> distinct = distinct_.distinct();
+void ShardedTable::plan_route(Route& route, std::span<const RowId> ids) {
+  route.index.reset(ids.size());
+  const std::span<const RowId> wanted =
+      route.wanted->run(route.ids.to_device(ids), route.index.span());
+  if (ranks_ == 1) {
+    route.merged_slots = route.served_slots = wanted;
+    return;
+  }
+  const std::span<const RowId> distinct = route.ids.to_host(wanted);
   wanted_slots_.reset(distinct.size());
   std::ranges::transform(distinct, wanted_slots_.begin(), [&](RowId id) { return slot_of(id); });
   // The owner is id mod N, which this computes without a second division.
-  requests_.send(transfers_, wanted_slots_.span(),
-                 [&](std::size_t i) { return distinct[i] - wanted_slots_[i] * ranks_; });
-  for (std::uint32_t& position : index_) position = requests_.place_of(position);
+  route.requests.send(transfers_, wanted_slots_.span(),
+                      [&](std::size_t i) { return distinct[i] - wanted_slots_[i] * ranks_; });
+  device_.renumber(route.places.to_device(route.requests.places()), route.index.span());
+  route.served_slots = route.received.to_device(route.requests.received());
+  route.merged_slots.reset();
+}
 
-  const comm::Routes& routes = requests_.routes();
-  const MatrixView<float> served = matrix_in(served_, requests_.received().size(), shape_.width);
-  kernels::gather_rows(slot_part(0), requests_.received(), Tensor::of(served));
-  const MatrixView<float> fetched = matrix_in(fetched_, requests_.sent().size(), shape_.width);
-  comm::exchange(transfers_, served.data, routes.incoming, fetched.data, routes.outgoing,
-                 shape_.width);
-  return {Tensor::of(fetched), index_.data(), ids.size()};
+void ShardedTable::merge_requests(Route& route) {
+  if (route.merged_slots) return;
+  route.served_places.reset(route.served_slots.size());
+  route.merged_slots = route.merged->run(route.served_slots, route.served_places.span());
+}
+
+void ShardedTable::exchange(MatrixView<const float> source, const comm::Pieces& source_pieces,
+                            MatrixView<float> target, const comm::Pieces& target_pieces,
+                            const std::function<void()>& meanwhile) {
+  const auto piece_of = [&]<class T>(MatrixView<T> rows, Range piece) {
+    return std::span<T>(rows.slice_rows(piece).data, piece.size() * shape_.width);
+  };
+  if (kernels::GpuGroup* group = device_.is_cpu() ? nullptr : device_.gpu()->group()) {
+    std::vector<std::span<const float>> outgoing;
+    std::vector<std::span<float>> incoming;
+    for (std::size_t rank = 0; rank < ranks_; ++rank) {
+      outgoing.push_back(piece_of(source, source_pieces[rank]));
+      incoming.push_back(piece_of(target, target_pieces[rank]));
+    }
+    return group->all_to_all(outgoing, incoming);
+  }
+  const float* const outgoing = outgoing_.to_host(source).data;
+  kernels::write_on_host(device_, piece_of(target, {0, target.rows}),
+                         [&](std::span<float> incoming) {
+                           comm::exchange(transfers_, outgoing, source_pieces, incoming.data(),
+                                          target_pieces, shape_.width, meanwhile);
+                         });
+}
+
+IndexedRows ShardedTable::fetch() {
+  const Route& route = routes_.current();
+  const MatrixView<float> served = matrix_in(served_, route.served_slots.size(), shape_.width);
+  device_.gather_rows(own_weights(), route.served_slots, Tensor::of(served));
+  MatrixView<float> fetched = served;
+  if (ranks_ > 1) {
+    fetched = matrix_in(fetched_, route.requests.sent().size(), shape_.width);
+    exchange(served, route.requests.routes().incoming, fetched, route.requests.routes().outgoing);
+  }
+  return {Tensor::of(fetched), route.index.data(), route.index.size()};
+}
+
+IndexedRows ShardedTable::gather(std::span<const RowId> ids) {
+  plan_route(routes_.current(), ids);
+  return fetch();
+}
+
+void ShardedTable::prefetch(std::span<const RowId> ids) {
+  Route& route = routes_.next();
+  plan_route(route, ids);
+  merge_requests(route);  // It waits for a GPU, which would stall the step if it were done there.
+}
+
+IndexedRows ShardedTable::gather_prefetched(std::span<const RowId> /*ids*/) {
+  routes_.advance();
+  return fetch();
 }
 
 OwnRows ShardedTable::sum_gradients(MatrixView<const float> gradients,
                                     const std::function<void()>& meanwhile) {
-  const comm::Routes& routes = requests_.routes();
-  const std::span<const std::uint32_t> served_slots = requests_.received();
-  const MatrixView<float> received = matrix_in(served_, served_slots.size(), shape_.width);
-  comm::exchange(transfers_, gradients.data, routes.outgoing, received.data, routes.incoming,
-                 shape_.width, meanwhile);
+  Route& route = routes_.current();
+  if (ranks_ == 1) return {route.served_slots, gradients};
+  const MatrixView<float> received = matrix_in(served_, route.served_slots.size(), shape_.width);
+  exchange(gradients, route.requests.routes().outgoing, received, route.requests.routes().incoming,
+           meanwhile);
 
   // Several ranks may have used a row. Their gradients are summed in rank order.
-  served_position_.reset(served_slots.size());
-  distinct_.assign(served_slots, served_position_.span());
-  const MatrixView<float> summed = matrix_in(summed_, distinct_.distinct().size(), shape_.width);
-  kernels::sum_rows(Tensor::of(received), served_position_.span(), summed);
-  return {distinct_.distinct(), summed};
+  merge_requests(route);
+  const MatrixView<float> summed = matrix_in(summed_, route.merged_slots->size(), shape_.width);
+  device_.sum_rows(Tensor::of(received), route.served_places.span(), summed);
+  return {*route.merged_slots, summed};
 }
 
 void ShardedTable::apply(const OwnRows& gradients, kernels::Update update) {
   update.weight_decay += static_cast<float>(updates_.decay);
   if (!updates_.covers_all_rows)
-    return kernels::update_rows(update, slots(), gradients.slots, gradients.values);
-  gradient_places_.assign(slots().rows, ~std::uint32_t{0});
-  std::uint32_t place = 0;
-  for (const std::uint32_t slot : gradients.slots) gradient_places_[slot] = place++;
-  kernels::update_all_rows(update, slots(), gradient_places_, gradients.values);
+    return device_.update_rows(update, slots(), gradients.slots, gradients.values);
+  device_.update_all_rows(update, slots(), gradients.slots, gradients.values,
+                          gradient_places_.span());
 }
 
 void ShardedTable::save(io::ArraySink& sink) {
@@ -148,9 +230,13 @@ void ShardedTable::save(io::ArraySink& sink) {
 }
 
 void ShardedTable::save_chunk(io::ArraySink& sink, std::size_t part, Range ids) {
-  const MatrixView<float> mine = slot_part(part).slice_rows(slots_of(ids, rank_));
+  // Whole slots come to the host, so that saving never depends on free memory on a GPU.
+  const Range mine = slots_of(ids, rank_);
+  kernels::Mirror mirror(device_);
+  const std::span<const float> floats = mirror.to_host(floats_of(mine));
   Buffer<float> packed;
-  kernels::convert(Tensor::of(mine), Tensor::of(matrix_in(packed, mine.rows, shape_.width)));
+  kernels::convert(Tensor::of(part_of(floats, part)),
+                   Tensor::of(matrix_in(packed, mine.size(), shape_.width)));
 
   Buffer<float> storage;
   const MatrixView<float> chunk = matrix_in(storage, rank_ == 0 ? ids.size() : 0, shape_.width);
@@ -172,11 +258,14 @@ void ShardedTable::load(io::ArraySource& source) {
 }
 
 void ShardedTable::load_part(io::ArraySource& source, std::size_t part) {
-  const MatrixView<float> target = slot_part(part);
   const auto keep_own_rows = [&](Range ids, MatrixView<const float> chunk) {
     const Range mine = slots_of(ids, rank_);
-    for (std::size_t slot = mine.begin; slot < mine.end; ++slot)
-      std::copy_n(chunk.row(slot * ranks_ + rank_ - ids.begin), shape_.width, target.row(slot));
+    kernels::edit_on_host(device_, floats_of(mine), [&](std::span<float> floats) {
+      const MatrixView<float> target = part_of(floats, part);
+      for (std::size_t i = 0; i < target.rows; ++i)
+        std::copy_n(chunk.row(id_in(static_cast<std::uint32_t>(mine.begin + i)) - ids.begin),
+                    shape_.width, target.row(i));
+    });
   };
   for_each_chunk(source, array_names_[part], shape_.rows, shape_.width, keep_own_rows);
 }
@@ -189,11 +278,13 @@ void ShardedTable::adopt_weights(io::ArraySource& source, std::span<const RowId>
   std::ranges::sort(order, {}, origin_of);
   auto next = order.begin();
   const std::string& array = array_names_.front();
-  const auto keep_own_rows = [&](Range ids, MatrixView<const float> chunk) {
-    for (; next != order.end() && origin_of(*next) < ids.end; ++next)
-      std::copy_n(chunk.row(origin_of(*next) - ids.begin), shape_.width, slots().row(*next));
-  };
-  for_each_chunk(source, array, source.shape_of(array).rows(), shape_.width, keep_own_rows);
+  edit_weights([&](MatrixView<float> weights) {
+    const auto keep_own_rows = [&](Range ids, MatrixView<const float> chunk) {
+      for (; next != order.end() && origin_of(*next) < ids.end; ++next)
+        std::copy_n(chunk.row(origin_of(*next) - ids.begin), shape_.width, weights.row(*next));
+    };
+    for_each_chunk(source, array, source.shape_of(array).rows(), shape_.width, keep_own_rows);
+  });
   if (next != order.end())
     throw bad_input("{}: its array {} has too few rows", source.origin(), array);
 }

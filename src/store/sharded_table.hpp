@@ -1,6 +1,7 @@
 // An embedding table spread over the ranks: row r lives on rank r mod N, with its optimiser state.
 // A step de-duplicates its ids, fetches each row from its owner once, and returns one gradient a
-// row, so traffic follows the rows touched and not the table's size.
+// row, so traffic follows the rows touched and not the table's size. A rank's shard, and all that a
+// step reads or writes of it, lie on the rank's device.
 #pragma once
 
 #include <optional>
@@ -9,9 +10,10 @@
 
 #include "comm/dispatch.hpp"
 #include "core/buffer.hpp"
+#include "core/double_buffer.hpp"
 #include "core/random.hpp"
 #include "io/arrays.hpp"
-#include "kernels/optimizer.hpp"
+#include "kernels/host_access.hpp"
 #include "store/row_store.hpp"
 
 namespace rondo::store {
@@ -40,7 +42,8 @@ class ShardedTable final : public RowStore {
   /// Collective. Allocates this rank's shard, which holds only weights if there is no optimiser.
   /// Call `initialize` or `load` next.
   ShardedTable(const comm::Communicator& comm, TableShape shape,
-               std::optional<kernels::Optimizer> optimizer, TableUpdates updates = {});
+               std::optional<kernels::Optimizer> optimizer, TableUpdates updates = {},
+               kernels::Device& device = kernels::cpu());
 
   /// Collective. Returns a table of zeros with the same shape, which is saved under the name
   /// `array`.
@@ -50,13 +53,18 @@ class ShardedTable final : public RowStore {
   bool owns(RowId id) const { return id % ranks_ == rank_; }
   std::uint32_t slot_of(RowId id) const { return id / ranks_; }
   RowId id_in(std::uint32_t slot) const { return slot * ranks_ + rank_; }
-  /// Returns the weights of this rank's rows, [slots × width].
-  MatrixView<float> own_weights() const { return slot_part(0); }
+  /// Returns the weights of this rank's rows, [slots × width] on the device.
+  MatrixView<float> own_weights() const { return part_of(slots_.span(), 0); }
+  /// Calls `edit` with those weights, or with a copy of them in the host's memory.
+  void edit_weights(const std::function<void(MatrixView<float>)>& edit);
 
   /// Draws each row from N(0, deviation²), as a function of its id.
   void initialize(const Random& random, float deviation);
 
   IndexedRows gather(std::span<const RowId> ids) override;
+  /// Only routes the ids. Their rows are read later, after the update that may change them.
+  void prefetch(std::span<const RowId> ids) override;
+  IndexedRows gather_prefetched(std::span<const RowId> ids) override;
   /// Collective. Sends `gradients`, which are shaped like the table that the last `gather`
   /// returned, to the rows' owners, and returns the sums for this rank's rows. While it waits, it
   /// keeps calling `meanwhile`, if that is set. The result is valid until the next gather.
@@ -73,14 +81,64 @@ class ShardedTable final : public RowStore {
   void adopt_weights(io::ArraySource& source, std::span<const RowId> origins);
 
  private:
+  /// Says which rows one gather reads, and between which ranks they travel. It depends on the ids
+  /// alone. Its spans lie on the device.
+  struct Route {
+    explicit Route(kernels::Device& device)
+        : ids(device),
+          index(device),
+          wanted(device.make_deduplicator()),
+          places(device),
+          received(device),
+          served_places(device),
+          merged(device.make_deduplicator()) {}
+
+    // These hold what this rank asks for.
+    kernels::Mirror ids;
+    Buffer<std::uint32_t> index;  // It has each id's row among those that are fetched.
+    std::unique_ptr<kernels::Deduplicator> wanted;
+    comm::Dispatch<std::uint32_t> requests;
+    kernels::Mirror places;
+
+    // These hold what is asked of this rank, grouped by the asking rank.
+    kernels::Mirror received;
+    std::span<const std::uint32_t> served_slots;
+    Buffer<std::uint32_t> served_places;  // It has each served slot's place among `merged_slots`.
+    std::unique_ptr<kernels::Deduplicator> merged;
+    std::optional<std::span<const std::uint32_t>> merged_slots;  // These are distinct.
+  };
+
+  /// Collective. Tells the owners of the distinct ids which slots this rank wants.
+  void plan_route(Route& route, std::span<const RowId> ids);
+  /// Finds the distinct slots among those that the ranks have asked for, unless they are known.
+  static void merge_requests(Route& route);
+  /// Collective. Fetches the rows of the current route.
+  IndexedRows fetch();
+  /// Collective. Exchanges rows on the device, as `comm::exchange` does those on the host.
+  void exchange(MatrixView<const float> source, const comm::Pieces& source_pieces,
+                MatrixView<float> target, const comm::Pieces& target_pieces,
+                const std::function<void()>& meanwhile = {});
+
   MatrixView<float> slots() const;
-  /// Returns one part of every slot: part 0 is the weights, and the optimiser's state follows.
-  MatrixView<float> slot_part(std::size_t part) const;
+  std::span<float> floats_of(Range slots) const {
+    return slots_.span().subspan(slots.begin * slot_stride_, slots.size() * slot_stride_);
+  }
+  /// Returns one part of each of the slots in `floats`: part 0 is the weights, and the optimiser's
+  /// state follows.
+  template <class T>
+  MatrixView<T> part_of(std::span<T> floats, std::size_t part) const {
+    const MatrixView<T> all{floats.data(), floats.size() / slot_stride_, slot_stride_};
+    return all.slice_columns({part * shape_.width, (part + 1) * shape_.width});
+  }
   /// Returns the slots of `rank` that hold rows with ids in this range.
   Range slots_of(Range ids, std::size_t rank) const;
+  /// Calls `edit(slots, weights)` on the host for consecutive chunks of the slots. The stride of
+  /// `weights` covers the optimiser's state.
+  void edit_slots(const std::function<void(Range, MatrixView<float>)>& edit);
   void load_part(io::ArraySource& source, std::size_t part);
   void save_chunk(io::ArraySink& sink, std::size_t part, Range ids);
 
+  kernels::Device& device_;
   comm::Transfers transfers_;
   std::uint32_t rank_;
   std::uint32_t ranks_;
@@ -88,23 +146,15 @@ class ShardedTable final : public RowStore {
   TableUpdates updates_;
   std::vector<std::string> array_names_;  // The stored name of each part of a slot.
   std::size_t slot_stride_;
-  Buffer<float> slots_;
+  Buffer<float> slots_{device_};
 
-  comm::Dispatch<std::uint32_t> requests_;  // The slots that the last gather asked for.
+  DoubleBuffer<Route> routes_{device_};
 
-  // These hold what this rank asked for in the last gather, grouped by owner.
-  IdSet distinct_;
+  // These are temporaries of a step, which are members only to reuse their storage.
   Buffer<std::uint32_t> wanted_slots_;
-  Buffer<std::uint32_t> index_;
-  Buffer<float> fetched_;
-
-  // These hold what other ranks asked of this one, grouped by the asking rank.
-  Buffer<float> served_;
-  Buffer<std::uint32_t> served_position_;
-  Buffer<float> summed_;
-
-  // Each slot's row among the gradients, if updates cover all rows.
-  std::vector<std::uint32_t> gradient_places_;
+  Buffer<float> served_{device_}, fetched_{device_}, summed_{device_};
+  Buffer<std::uint32_t> gradient_places_{device_};
+  kernels::Mirror outgoing_{device_};
 };
 
 }  // namespace rondo::store

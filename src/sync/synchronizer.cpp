@@ -4,8 +4,9 @@
 #include <cmath>
 #include <map>
 
-#include "comm/memory_limit.hpp"
 #include "core/text.hpp"
+#include "store/device_memory.hpp"
+#include "sync/gpu_reduction.hpp"
 
 namespace rondo::sync {
 
@@ -19,21 +20,26 @@ Synchronizer::Synchronizer(comm::Reducer reducer, nn::Network& network,
                            kernels::Optimizer optimizer, std::size_t bucket_bytes)
     : network_(network), update_{.optimizer = optimizer}, reducer_(std::move(reducer)) {
   // A bucket ends where an operation's parameters do. Otherwise it would also have to wait for the
-  // backward pass of the next operation.
+  // backward pass of the next operation. A GPU's all-reduce does not overlap its backward pass, so
+  // it takes one bucket.
+  kernels::Device& device = network.device();
   std::size_t begin = 0;
   const std::size_t size = network.weights().size();
   for (const std::size_t end : network.op_boundaries()) {
-    if (end == begin || ((end - begin) * sizeof(float) < bucket_bytes && end < size)) continue;
-    buckets_.push_back({{begin, end}, reducer_.plan(end - begin)});
+    const bool is_full = device.is_cpu() && (end - begin) * sizeof(float) >= bucket_bytes;
+    if (end == begin || (!is_full && end < size)) continue;
+    buckets_.push_back({{begin, end},
+                        device.is_cpu() ? reducer_.plan(end - begin)
+                                        : plan_on_gpu(reducer_, *device.gpu(), end - begin)});
     begin = end;
   }
   const std::size_t kinds = kernels::state_names(optimizer).size();
   const std::size_t state_size = std::max<std::size_t>(kinds, 1) * size;
-  comm::require_memory(reducer_.comm(), reducer_.comm().split_by_host(), state_size * sizeof(float),
-                       "the optimiser's state for a network of " + count_of(size, "weight"),
-                       "make the network smaller, or use more memory or fewer ranks on a host");
+  store::require_memory(reducer_.comm(), device, state_size * sizeof(float),
+                        "the optimiser's state for a network of " + count_of(size, "weight"),
+                        "make the network smaller, or use more memory or fewer ranks on a host");
   state_storage_.reset(state_size);
-  std::ranges::fill(state_storage_, 0.0F);
+  device.fill_zero(Tensor::of(state_storage_.span()));
   state_ = {state_storage_.data(), kinds, size};
 }
 
@@ -91,10 +97,11 @@ double Synchronizer::deferred_norm() const {
   double squares = 0;
   for (const Bucket& bucket : buckets_) {
     const std::span<float> sums = bucket.segment().of(network_.gradients());
-    squares += kernels::sum_of_squares({sums.data(), 1, sums.size()}) /
+    squares += network_.device().sum_of_squares({sums.data(), 1, sums.size()}) /
                static_cast<double>(bucket.replicas);
   }
-  for (const auto& [table, rows] : deferred_rows_) squares += kernels::sum_of_squares(rows.values);
+  for (const auto& [table, rows] : deferred_rows_)
+    squares += network_.device().sum_of_squares(rows.values);
   return std::sqrt(comm::sum(reducer_.comm(), squares));
 }
 
@@ -133,8 +140,9 @@ void Synchronizer::update_segment(Bucket& bucket) {
   const std::span<float> weights = network_.weights();
   const std::span<BFloat16> rounded = network_.rounded_weights();
   const auto update = [&](Range range) {
-    kernels::update_dense(update_, range.of(weights), range.of(network_.gradients()),
-                          state_.slice_columns(range), in_bf16 ? range.of(rounded) : rounded);
+    network_.device().update_dense(update_, range.of(weights), range.of(network_.gradients()),
+                                   state_.slice_columns(range),
+                                   in_bf16 ? range.of(rounded) : rounded);
   };
   // Batch norm's running statistics lie among the weights. Their gradient is zero, so only weight
   // decay would change them, which it must not.
@@ -159,14 +167,16 @@ void Synchronizer::all_gather(std::span<float> values) {
 
 void Synchronizer::save(io::ArraySink& sink) {
   gather_weights();
+  kernels::Mirror mirror(network_.device());
   for (const nn::Parameter* parameter : network_.parameters())
-    sink.write(io::weights_array(parameter->name), parameter->master, parameter->dimensions);
+    sink.write(io::weights_array(parameter->name), mirror.to_host(parameter->master),
+               parameter->dimensions);
   for (std::size_t kind = 0; const auto& name : kernels::state_names(update_.optimizer)) {
     const std::span<float> state(state_.row(kind++), state_.columns);
     all_gather(state);
     for (const nn::Parameter* parameter : network_.parameters()) {
-      sink.write(io::optimizer_array(name, parameter->name), parameter->slice.of(state),
-                 parameter->dimensions);
+      sink.write(io::optimizer_array(name, parameter->name),
+                 mirror.to_host(parameter->slice.of(state)), parameter->dimensions);
     }
   }
 }
@@ -176,8 +186,10 @@ void Synchronizer::load(io::ArraySource& source) {
   for (std::size_t kind = 0; const auto& name : kernels::state_names(update_.optimizer)) {
     const std::span<float> state(state_.row(kind++), state_.columns);
     for (const nn::Parameter* parameter : network_.parameters()) {
-      source.read(io::optimizer_array(name, parameter->name), parameter->slice.of(state),
-                  parameter->dimensions);
+      kernels::write_on_host(
+          network_.device(), parameter->slice.of(state), [&](std::span<float> values) {
+            source.read(io::optimizer_array(name, parameter->name), values, parameter->dimensions);
+          });
     }
   }
 }

@@ -6,7 +6,7 @@
 // whose sums it holds, and the all-gather carries weights instead of gradients. So the optimiser's
 // work is divided by the number of ranks, and in bf16 the all-gather moves half the bytes. The
 // gradients of an embedding table go to the ranks that own its rows. comm/reduction.hpp defines the
-// words bucket, segment, chunk and shard.
+// words bucket, segment, chunk and shard. On GPUs, sync/gpu_reduction.hpp does the all-reduce.
 #pragma once
 
 #include "comm/reduction.hpp"
@@ -111,7 +111,7 @@ class Synchronizer {
   std::vector<Bucket> buckets_;
   std::vector<std::pair<store::ShardedTable*, store::OwnRows>> deferred_rows_;
   double max_norm_ = 0;  // Zero turns clipping off.
-  Buffer<float> state_storage_;
+  Buffer<float> state_storage_{network_.device()};
   // The optimiser's state is [kinds of state, weights]. Only this rank's segments are up to date.
   MatrixView<float> state_;
 };

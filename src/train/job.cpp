@@ -58,6 +58,7 @@ Result Job::run(Task& task, double share, const std::function<void(const io::Pat
   if (options_.clip_norm > 0) synchronizer->clip_gradients(options_.clip_norm);
   if (sites_.here.world.size() > 1) log::info("all-reduce: {}", synchronizer->describe());
   WeightAverage average(task, *synchronizer, options_.averages_weights);
+  task.require_room_for_steps();
   const Settings saved_options = declared_.saved_values();
   const RunParts parts{sites_, shares,        options_, saved_options, declared_,
                        task,   *synchronizer, across,   average};

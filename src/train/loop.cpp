@@ -84,13 +84,16 @@ class Loop : LoopParts {
   void take_step() {
     const comm::Traffic sent_before = comm::Transfers::sent();
     stragglers_.begin_step();
+    if (gpu_ != nullptr) gpu_->join();
     const std::size_t examples = task.load_batch(progress.step, timer);
     const double share = across != nullptr ? across->batch_share() : 1;
     const double scale = 1 / (share * static_cast<double>(examples));
 
     timer.enter("forward");
     const Random dropout = Random(options.seed).fork("dropout").fork(progress.step);
-    const double loss = task.forward(dropout, static_cast<float>(scale));
+    task.forward(dropout);
+    prefetch_next_batch();
+    const double loss = task.compute_loss(static_cast<float>(scale));
 
     timer.enter("backward");
     ++progress.step;
@@ -115,6 +118,17 @@ class Loop : LoopParts {
     sent_ = sent_ + (comm::Transfers::sent() - sent_before);
     timer.enter("other");
     stragglers_.end_step(loop_seconds_);
+  }
+
+  /// Collective. A GPU is still busy with the last step's update and this step's forward pass, so
+  /// the host prepares the next batch now, and sends it on a second stream.
+  void prefetch_next_batch() {
+    const std::size_t next = progress.step + 1;
+    // Validation between passes closes the stores' disk windows, so no prefetch may be pending
+    // then.
+    if (gpu_ == nullptr || next % task.steps_per_pass() == 0 || next >= last_step()) return;
+    gpu_->queue_alongside([&] { task.prefetch_batch(next, timer); });
+    timer.enter("forward");
   }
 
   /// Returns this rank's terms of the sum over ranks that ends a step. Only rank 0 adds its clock,
@@ -207,6 +221,7 @@ class Loop : LoopParts {
   /// examples per second. Its time is added to the summary's entry `figure` instead.
   template <class Work>
   void run_between_steps(const char* phase, const char* figure, const Work& work) {
+    if (gpu_ != nullptr) gpu_->wait();  // What is still queued belongs to the last step.
     timer.stop();
     timeline::enter(phase);
     const Stopwatch watch;
@@ -343,6 +358,7 @@ class Loop : LoopParts {
   }
 
   const comm::Communicator& comm_ = sites.job.world;
+  kernels::Gpu* gpu_ = task.network().device().gpu();
   bool validates_;
   Divergence divergence_;
   Stragglers stragglers_;

@@ -87,6 +87,8 @@ void declare_optimization(OptionSet& options, Options& training) {
               "Seeds the initial weights, the shuffling and all other randomness")
       .common()
       .fixed();
+  declare(options, training.device);
+  options["device"].inherited();
   declare(options, training.precision);
 
   EmbeddingOptions& embeddings = training.embeddings;
@@ -195,6 +197,9 @@ void declare_sites(OptionSet& options, Options& training) {
     if (site_flags > 1)
       throw bad_input("choose one of --site-file, --site (or RONDO_SITE) and --sites");
     training.has_sites = site_flags > 0;
+    if (training.has_sites && training.device != DeviceKind::cpu)
+      throw bad_input(
+          "--device cuda does not train at several sites; use --device cpu, or one site");
     options.refuse_ineffective();
     if (link.overlap > link.interval) throw bad_input("--sync-overlap may not exceed --sync-every");
     if (!options.has("sync-overlap")) link.overlap = link.interval / 2;
@@ -219,6 +224,13 @@ void declare(OptionSet& options, Options& training) {
   declare_sites(options, training);
 }
 
+void declare(OptionSet& options, DeviceKind& device) {
+  options
+      .choice("device", device, {{"cpu", DeviceKind::cpu}, {"cuda", DeviceKind::cuda}},
+              "Where the model runs; with cuda, each rank takes one GPU")
+      .common();
+}
+
 void declare(OptionSet& options, std::optional<Precision>& precision) {
   options.choice(
       "precision", precision,
@@ -231,14 +243,14 @@ void declare(OptionSet& options, comm::ReduceOptions& reduce) {
   const auto sends_fp32 = [&] {
     return reduce.algorithm == doubling || reduce.algorithm == library;
   };
-  options.choice(
-      "all-reduce", reduce.algorithm,
-      {{"auto", automatic},
-       {"ring", ring},
-       {"halving", halving},
-       {"doubling", doubling},
-       {"mpi", library}},
-      "auto uses shared memory within a host; the others send messages between all ranks");
+  options.choice("all-reduce", reduce.algorithm,
+                 {{"auto", automatic},
+                  {"ring", ring},
+                  {"halving", halving},
+                  {"doubling", doubling},
+                  {"mpi", library}},
+                 "auto uses shared memory within a host, or NCCL between GPUs; the others send "
+                 "messages between all ranks");
   options
       .choice("wire", reduce.wire, {{"fp32", Precision::fp32}, {"bf16", Precision::bf16}},
               "The precision in which the all-reduce sends partial sums")

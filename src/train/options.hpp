@@ -6,6 +6,7 @@
 #include "comm/reduction.hpp"
 #include "options/option_set.hpp"
 #include "sync/across_sites.hpp"
+#include "train/device.hpp"
 #include "train/site_names.hpp"
 #include "train/task.hpp"
 
@@ -39,6 +40,7 @@ struct Options {
   bool averages_weights = false;
   EmbeddingOptions embeddings;
   std::uint64_t seed = 0;
+  DeviceKind device = DeviceKind::cpu;
   std::optional<Precision> precision;
   comm::ReduceOptions reduce;
   SiteNames sites;
@@ -64,6 +66,7 @@ struct Options {
 void declare(options::OptionSet& options, Options& training);
 
 // Commands that do not train share these.
+void declare(options::OptionSet& options, DeviceKind& device);
 void declare(options::OptionSet& options, std::optional<Precision>& precision);
 void declare(options::OptionSet& options, comm::ReduceOptions& reduce);
 

@@ -7,10 +7,12 @@
 
 namespace rondo::train {
 
-Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted,
-                           JobSize size, kernels::Bf16Support enough) {
+Precision choose_precision(const comm::Communicator& comm, kernels::Device& device,
+                           std::optional<Precision> wanted, JobSize size,
+                           kernels::Bf16Support enough) {
   using kernels::Bf16Support;
-  const Bf16Support support = std::ranges::min(comm::all_gather(comm, kernels::bf16_support()));
+  const Bf16Support support = std::ranges::min(
+      comm::all_gather(comm, device.is_cpu() ? kernels::bf16_support() : Bf16Support::native));
   const bool is_large = std::ranges::max(comm::all_gather(comm, size)) == JobSize::large;
   const bool is_faster = support >= enough;
   const Precision precision =
@@ -23,7 +25,8 @@ Precision choose_precision(const comm::Communicator& comm, std::optional<Precisi
   } else if (!wanted && is_faster && !is_large) {
     remark = ", since the job is too small to gain from bf16";
   }
-  log::info("precision {}, on {}{}", name_of(precision), kernels::instruction_set(), remark);
+  log::info("precision {}, on {}{}", name_of(precision),
+            device.is_cpu() ? kernels::instruction_set() : "the GPU", remark);
   if (precision == Precision::bf16 && support == Bf16Support::widened) {
     log::warning("this processor has no bf16; it is emulated, and slower than fp32");
   }

@@ -5,7 +5,7 @@
 
 #include "comm/communicator.hpp"
 #include "core/bfloat16.hpp"
-#include "kernels/matmul.hpp"
+#include "kernels/device.hpp"
 
 namespace rondo::train {
 
@@ -15,9 +15,10 @@ namespace rondo::train {
 enum class JobSize { small, large };
 
 /// Collective. Returns `wanted` if it is set. Otherwise it returns bf16 if the job is large, at any
-/// of its sites, and every rank's processor has `enough` support for bf16. It logs the choice.
-Precision choose_precision(const comm::Communicator& comm, std::optional<Precision> wanted,
-                           JobSize size = JobSize::large,
+/// of its sites, and the device is a GPU or every rank's processor has `enough` support for bf16.
+/// It logs the choice.
+Precision choose_precision(const comm::Communicator& comm, kernels::Device& device,
+                           std::optional<Precision> wanted, JobSize size = JobSize::large,
                            kernels::Bf16Support enough = kernels::Bf16Support::wide_fixed_point);
 
 }  // namespace rondo::train

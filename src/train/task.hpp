@@ -33,13 +33,21 @@ class Task {
   /// Returns the embedding tables that `row_gradients` are for.
   virtual std::vector<store::ShardedTable*> tables() = 0;
   virtual std::size_t steps_per_pass() const = 0;
+  /// Collective. Throws unless the device has room for a step, now that it holds all that lasts.
+  virtual void require_room_for_steps() const {}
 
   /// Collective. Prepares this rank's batch for a step, which depends on the seed and `step` alone.
   /// Returns the number of examples in the step, over all sites.
   virtual std::size_t load_batch(std::size_t step, PhaseTimer& timer) = 0;
-  /// Collective. Runs the network on that batch, with dropout drawn from `noise`, and sets the
-  /// output's gradient to that of the loss times `scale`. Returns the sum of this rank's losses.
-  virtual double forward(const Random& noise, float scale) = 0;
+  /// Collective. Does the part of the next step's `load_batch` that does not depend on the weights.
+  /// The loaded batch stays valid for `compute_loss` and the backward pass. The loop calls it while
+  /// a GPU is busy, and does not validate before it loads that step.
+  virtual void prefetch_batch(std::size_t step, PhaseTimer& timer) = 0;
+  /// Collective. Runs the network on the loaded batch, with dropout drawn from `noise`.
+  virtual void forward(const Random& noise) = 0;
+  /// Returns the sum of this rank's losses, and sets the output's gradient to that of the loss
+  /// times `scale`. The objective runs on the host, so this waits for a GPU.
+  virtual double compute_loss(float scale) = 0;
   /// Returns the gradients that the backward pass has left for the embedding tables.
   virtual std::span<const sync::RowGradients> row_gradients() = 0;
   /// Collective. Returns the metrics of the latest steps. Their `details` end the log line.

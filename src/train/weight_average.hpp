@@ -47,7 +47,8 @@ class WeightAverage {
   nn::Network& network_;
   sync::Synchronizer& synchronizer_;
   bool is_on_;
-  std::vector<float> dense_;
+  kernels::Device& device_ = network_.device();
+  Buffer<float> dense_{device_};
   std::vector<std::pair<store::ShardedTable*, std::unique_ptr<store::ShardedTable>>> tables_;
 };
 

@@ -1,4 +1,5 @@
-// Checks `Multiplier` against a plain loop in double, on operands that reach each of its kernels.
+// Checks `CpuMultiplier` against a plain loop in double, on operands that reach each of its
+// kernels.
 #include "kernels/matmul.hpp"
 
 #include "core/parallel.hpp"
@@ -95,7 +96,7 @@ void make_it_add(kernels::Product& product, std::vector<double>& expected, Dice&
 
 TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
-  kernels::Multiplier multiplier;
+  kernels::CpuMultiplier multiplier;
   for (std::uint64_t seed = 0; seed < (precision == Precision::fp32 ? 180 : 90); ++seed) {
     Dice dice(seed);
     set_thread_count(static_cast<int>(1 + dice.below(3)));
@@ -136,7 +137,7 @@ TEST_CASE("bf16 products of parallel vectors do not overflow, at any magnitude",
   const Matrix c(5, 40, Precision::fp32);
   assign(a.tensor(), std::vector(5 * depth, -magnitude));
   assign(b.tensor(), std::vector(40 * depth, 3.0F));
-  kernels::Multiplier().run({a.tensor(), b.tensor(), c.tensor()});
+  kernels::CpuMultiplier().run({a.tensor(), b.tensor(), c.tensor()});
   CHECK(relative_error(values_of(c.tensor()), std::vector(200, -3.0 * magnitude * double(depth))) <
         1e-3);
 }
@@ -159,11 +160,11 @@ TEST_CASE("a bf16 weight gradient is the same however the batch is divided", "[k
     assign(sum.tensor(), std::vector(width * width, 0.0F));
     for (std::size_t share = 0; share < shares; ++share) {
       const Range rows = Range{0, examples}.share(share, shares);
-      kernels::Multiplier().run({.a = inputs.tensor().slice_rows(rows),
-                                 .b = gradients.tensor().slice_rows(rows),
-                                 .c = sum.tensor(),
-                                 .transpose_a = true,
-                                 .adds = true});
+      kernels::CpuMultiplier().run({.a = inputs.tensor().slice_rows(rows),
+                                    .b = gradients.tensor().slice_rows(rows),
+                                    .c = sum.tensor(),
+                                    .transpose_a = true,
+                                    .adds = true});
     }
     return values_of(sum.tensor());
   };
@@ -179,7 +180,7 @@ TEST_CASE("a NaN among zeros reaches the result", "[kernels]") {
   Dice dice(0);
   a.draw(dice, 0.1F, 1);
   assign(a.tensor().slice_rows({7, 8}).slice_columns({9, 10}), std::array{std::nan("")});
-  kernels::Multiplier().run({a.tensor(), b.tensor(), c.tensor()});
+  kernels::CpuMultiplier().run({a.tensor(), b.tensor(), c.tensor()});
   CHECK(std::isnan(c.tensor().as<float>()(7, 79)));
 }
 

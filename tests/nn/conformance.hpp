@@ -1,5 +1,6 @@
-// The one test that every operation passes. Its forward pass must match a naive reference in double
-// precision, and its backward pass the finite differences of that reference.
+// The one test that every operation passes, on every device. Its forward pass must match a naive
+// reference in double precision, and its backward pass the finite differences of that reference.
+// With TEST_DEVICE=cuda, the GPU's output and all its gradients must also match the CPU's.
 #pragma once
 
 #include <functional>
@@ -11,7 +12,7 @@
 #include "core/parallel.hpp"
 #include "nn/network.hpp"
 #include "support/catch.hpp"
-#include "support/helpers.hpp"
+#include "support/device.hpp"
 
 namespace rondo::test {
 
@@ -39,29 +40,34 @@ inline Outlet outlet_of(nn::Value& value) {
 }
 
 /// Checks a network that has its operations but no weights yet. It fills the inputs with random
-/// values.
-inline void check_conformance(nn::Network& network, const nn::Batch& batch, const Outlet& output,
-                              std::vector<Differentiable> variables, const Reference& reference) {
+/// values. Returns the output, and each variable's gradient.
+inline Variables check_conformance(nn::Network& network, const nn::Batch& batch,
+                                   const Outlet& output, std::vector<Differentiable> variables,
+                                   const Reference& reference) {
+  Device& device = network.device();
   Dice dice(7);
   for (const Differentiable& input : variables) {
-    assign(input.value, dice.normal(input.value.rows * input.value.columns));
+    assign(device, input.value, dice.normal(input.value.rows * input.value.columns));
   }
   network.initialize(Random(1));
   for (const nn::Parameter* parameter : network.parameters()) {
     variables.push_back({parameter->name, parameter->weights, Tensor::of(parameter->gradient)});
   }
   Variables point;
-  for (const Differentiable& variable : variables) point[variable.name] = values_of(variable.value);
+  for (const Differentiable& variable : variables)
+    point[variable.name] = values_of(device, variable.value);
   const double tolerance = network.precision() == Precision::fp32 ? 1e-5 : 2e-2;
 
   // It runs twice, since a backward pass must overwrite the gradients of the previous one.
+  Variables results;
   std::vector<double> upstream;
   for (int pass = 0; pass < 2; ++pass) {
     network.forward_to_train(batch, Random(kNoiseSeed));
-    REQUIRE(relative_error(values_of(output.data()), reference(point)) < tolerance);
+    REQUIRE(relative_error(values_of(device, output.data()), reference(point)) < tolerance);
+    results["the output"] = values_of(device, output.data());
     const Tensor gradient = output.gradient();
-    assign(gradient, dice.normal(gradient.rows * gradient.columns));
-    upstream = values_of(gradient);
+    assign(device, gradient, dice.normal(gradient.rows * gradient.columns));
+    upstream = values_of(device, gradient);
     network.backward([](std::size_t) {});
     output.after_backward();
   }
@@ -72,7 +78,8 @@ inline void check_conformance(nn::Network& network, const nn::Batch& batch, cons
   for (const Differentiable& variable : variables) {
     CAPTURE(variable.name);
     std::vector<double>& values = point.at(variable.name);
-    const std::vector<double> gradient = values_of(variable.gradient);
+    const std::vector<double>& gradient = results[variable.name] =
+        values_of(device, variable.gradient);
     std::vector<double> actual;
     std::vector<double> expected;
     for (std::size_t i = 0; i < values.size(); i += 1 + dice.below(1 + values.size() / 20)) {
@@ -86,6 +93,21 @@ inline void check_conformance(nn::Network& network, const nn::Batch& batch, cons
     }
     // Terms may cancel in a gradient, as those of a softmax do, which magnifies fp32's rounding.
     REQUIRE(relative_error(actual, expected) < std::max(tolerance, 3e-5));
+  }
+  return results;
+}
+
+/// Calls `check(device)`, which builds an operation there and returns what `check_conformance`
+/// does.
+template <class Check>
+void on_each_device(Precision precision, const Check& check) {
+  const Variables on_cpu = check(kernels::cpu());
+  if (!is_gpu_wanted()) return;
+  INFO("on the GPU");
+  for (const auto& entry : check(gpu())) {
+    CAPTURE(entry.first);
+    REQUIRE(relative_error(entry.second, on_cpu.at(entry.first)) <
+            (precision == Precision::fp32 ? 3e-5 : 2e-2));
   }
 }
 

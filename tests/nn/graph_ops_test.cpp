@@ -15,10 +15,12 @@ using Doubles = std::vector<double>;
 /// Owns what an operation under test reads: input tables, random edges, and the targets' ids.
 class Fixture {
  public:
-  Fixture(Precision precision, std::size_t targets) : network(precision), ids_(targets) {
+  Fixture(Precision precision, std::size_t targets, Device& device = kernels::cpu())
+      : network(precision, device), device_(device), ids_(targets) {
     std::iota(ids_.begin(), ids_.end(), 1000);
     nodes = ids_;
     batch_.stages[0].targets = {nodes};
+    batch_.stages[0].upload_targets();
     identity_.assign_identity(targets);
   }
 
@@ -26,20 +28,29 @@ class Fixture {
   nn::NodeValue* input(const std::string& name, std::size_t columns, bool is_indexed) {
     const Precision precision = network.precision();
     const std::size_t rows = is_indexed ? 7 : sources();
-    Input& made = inputs_.emplace_back(Input{name, {columns, precision, true}});
+    Input& made =
+        inputs_.emplace_back(name, nn::NodeValue(columns, precision, true, device_), device_);
     for (std::size_t i = 0; is_indexed && i < sources(); ++i) {
       made.index.push_back(static_cast<std::uint32_t>(dice_.below(rows)));
     }
     made.value.borrow({tensor_in(made.table, precision, rows, columns),
-                       is_indexed ? made.index.data() : nullptr, sources()});
+                       is_indexed ? made.index_copy.to_device(made.index).data() : nullptr,
+                       sources()});
     return &made.value;
+  }
+
+  /// Returns the row of an input's table that stands for a source.
+  std::size_t place_of(const std::string& input, std::size_t source) const {
+    const auto found = std::ranges::find(inputs_, input, &Input::name);
+    return found == inputs_.end() || found->index.empty() ? source : found->index[source];
   }
 
   /// Returns sparse features whose first row is dense, and so longer than the kernel takes at once.
   /// Sets `kept` to their values after dropout.
   nn::NodeValue* sparse_input(std::size_t columns, float dropout, Doubles& kept) {
     const std::size_t rows = sources();
-    Input& made = constants_.emplace_back(Input{"", {columns, network.precision(), false}});
+    Input& made = constants_.emplace_back(
+        "", nn::NodeValue(columns, network.precision(), false, device_), device_);
     std::vector<float> values = dice_.normal(rows * columns);
     for (std::size_t i = 0; i < values.size(); ++i)
       values[i] *= i < columns || dice_.chance(0.02F) ? 1.0F : 0.0F;
@@ -59,12 +70,13 @@ class Fixture {
     return &made.value;
   }
 
-  const nn::Edges& operator[](nn::EdgeSet edges) const { return edges.in(batch_); }
+  /// Returns a relation's edges in the host's memory.
+  const nn::Edges& operator[](nn::EdgeSet edges) const { return edges_.at(edges.index); }
 
   /// Adds a relation with random edges to the batch.
   nn::EdgeSet edges(std::size_t fewest = 0) {
-    const std::size_t relation = batch_.stages[0].neighbours.size();
-    nn::Edges& made = batch_.stages[0].neighbours[relation];
+    const std::size_t relation = edges_.size();
+    nn::Edges& made = edges_[relation];
     std::vector<std::size_t> starts{0};
     while (starts.size() <= nodes.size())
       starts.push_back(starts.back() + fewest + dice_.below(15));
@@ -72,6 +84,12 @@ class Fixture {
     std::ranges::copy(starts, made.starts.begin());
     for (auto& source : made.sources) source = static_cast<std::uint32_t>(dice_.below(sources()));
     std::ranges::copy(dice_.normal(starts.back()), made.weights.begin());
+    batch_.stages[0].neighbours_in(relation).assign(
+        nodes.size(), starts.back(), [&](nn::Edges& copy) {
+          std::ranges::copy(made.starts, copy.starts.begin());
+          std::ranges::copy(made.sources, copy.sources.begin());
+          std::ranges::copy(made.weights, copy.weights.begin());
+        });
     return {0, relation};
   }
 
@@ -84,14 +102,14 @@ class Fixture {
     return {ones.begin(), ones.end()};
   }
 
-  void check(nn::NodeValue& output, const Reference& reference) {
+  Variables check(nn::NodeValue& output, const Reference& reference) {
     std::vector<Differentiable> variables;
     for (Input& input : inputs_) {
       const Tensor& table = input.value.rows().table;
       variables.push_back(
           {input.name, table, Tensor::of(matrix_in(input.gradient, table.rows, table.columns))});
     }
-    Buffer<float> storage;
+    Buffer<float> storage(device_);
     const Tensor upstream = Tensor::of(matrix_in(storage, nodes.size(), output.columns()));
     const auto attach_gradient = [&] {
       output.add_gradient(identity_, upstream);
@@ -104,9 +122,9 @@ class Fixture {
         value.borrow(value.rows());
       }
     };
-    check_conformance(network, batch_,
-                      {[&] { return output.rows().table; }, attach_gradient, collect_gradients},
-                      variables, reference);
+    return check_conformance(
+        network, batch_, {[&] { return output.rows().table; }, attach_gradient, collect_gradients},
+        variables, reference);
   }
 
   nn::Network network;
@@ -114,21 +132,31 @@ class Fixture {
 
  private:
   struct Input {
+    Input(std::string input_name, nn::NodeValue node_value, Device& device)
+        : name(std::move(input_name)),
+          value(std::move(node_value)),
+          index_copy(device),
+          table(device),
+          gradient(device) {}
+
     std::string name;
     nn::NodeValue value;
-    std::vector<std::uint32_t> index{};
-    Buffer<std::byte> table{};
-    Buffer<float> gradient{};
+    std::vector<std::uint32_t> index;
+    kernels::Mirror index_copy;
+    Buffer<std::byte> table;
+    Buffer<float> gradient;
   };
 
   std::size_t sources() const { return 2 * nodes.size(); }
 
+  Device& device_;
   Dice dice_{0};
   std::vector<RowId> ids_;
   std::deque<Input> inputs_;
   std::deque<Input> constants_;
-  nn::GraphBatch batch_{1};
-  nn::Edges identity_;
+  std::map<std::size_t, nn::Edges> edges_;
+  nn::GraphBatch batch_{1, device_};
+  nn::Edges identity_{device_};
 };
 
 /// Adds one term's contribution to `row`, which is the output of `target`.
@@ -138,7 +166,7 @@ void add_term(const Fixture& fixture, const Variables& at, const std::string& in
   const nn::Edges& edges = fixture[term.edges];
   Doubles sum(width);
   for (auto edge = edges.starts[target]; edge < edges.starts[target + 1]; ++edge) {
-    const double* x = &at.at(input)[term.input->rows().place_of(edges.sources[edge]) * width];
+    const double* x = &at.at(input)[fixture.place_of(input, edges.sources[edge]) * width];
     for (std::size_t k = 0; k < width; ++k) sum[k] += edges.weights[edge] * x[k];
   }
   if (term.name.empty()) {
@@ -173,7 +201,7 @@ TEST_CASE("convolution of sparse features conforms", "[nn]") {
   const std::vector<nn::Term> terms{
       {fixture.sparse_input(600, dropout, kept), fixture.edges(), "words"},
       {fixture.input("x", 9, true), fixture.edges(), "dense"}};
-  nn::NodeValue output(width, Precision::fp32, true);
+  nn::NodeValue output(width, Precision::fp32, true, kernels::cpu());
   nn::convolve(fixture.network, {"layer", {}, terms, /*bias=*/true}, output);
   fixture.check(output, [&](Variables at) {
     at["words"] = kept;
@@ -188,14 +216,10 @@ TEST_CASE("convolution of sparse features conforms", "[nn]") {
   });
 }
 
-TEST_CASE("convolution conforms", "[nn]") {
-  const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
-  const std::size_t targets = GENERATE(0, 1, 150);
-  const std::string kind = GENERATE("weighted", "plain", "everything");
-  CAPTURE(name_of(precision), targets, kind);
-  set_thread_count(2);
+static Variables check_convolution(Device& device, Precision precision, std::size_t targets,
+                                   const std::string& kind) {
   constexpr std::size_t width = 13;
-  Fixture fixture(precision, targets);
+  Fixture fixture(precision, targets, device);
   nn::Convolution layer{.name = "layer", .bias = true, .dropout = 0.25};
   std::vector<std::string> inputs;
   if (kind != "plain") {
@@ -213,11 +237,11 @@ TEST_CASE("convolution conforms", "[nn]") {
   layer.layer_norm = kind == "everything" && precision == Precision::fp32;
   // In bf16, rounding would put some sums on the other side of the ReLU's kink.
   layer.relu = kind == "everything" ? precision == Precision::fp32 : kind == "plain";
-  nn::NodeValue output(width, precision, true);
+  nn::NodeValue output(width, precision, true, device);
   nn::convolve(fixture.network, layer, output);
 
   const Doubles mask = fixture.mask("layer", layer.dropout, width);
-  fixture.check(output, [&](const Variables& at) {
+  return fixture.check(output, [&](const Variables& at) {
     Doubles y;
     for (std::size_t target = 0; target < targets; ++target) {
       Doubles row = at.at("layer/bias");
@@ -230,25 +254,32 @@ TEST_CASE("convolution conforms", "[nn]") {
   });
 }
 
-TEST_CASE("attention conforms", "[nn]") {
+TEST_CASE("convolution conforms", "[nn][device]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   const std::size_t targets = GENERATE(0, 1, 150);
-  const std::string target_rows = GENERATE("z", "another type");
-  CAPTURE(name_of(precision), targets, target_rows);
+  const std::string kind = GENERATE("weighted", "plain", "everything");
+  CAPTURE(name_of(precision), targets, kind);
   set_thread_count(2);
+  on_each_device(precision, [&](Device& device) {
+    return check_convolution(device, precision, targets, kind);
+  });
+}
+
+static Variables check_attention(Device& device, Precision precision, std::size_t targets,
+                                 const std::string& target_rows) {
   constexpr std::size_t heads = 3;
   constexpr std::size_t width = 11;
   constexpr std::size_t most_draws = 15 * heads;
-  Fixture fixture(precision, targets);
+  Fixture fixture(precision, targets, device);
   nn::Attention layer{.name = "layer", .edges = fixture.edges(), .heads = heads, .dropout = 0.25};
   layer.sources = fixture.input("z", heads * width, false);
   layer.targets =
       target_rows == "z" ? layer.sources : fixture.input(target_rows, heads * width, false);
-  nn::NodeValue output(heads * width, Precision::fp32, true);
+  nn::NodeValue output(heads * width, Precision::fp32, true, device);
   nn::attend(fixture.network, layer, output);
 
   const Doubles mask = fixture.mask("layer/attention/source", layer.dropout, most_draws);
-  fixture.check(output, [&](const Variables& at) {
+  return fixture.check(output, [&](const Variables& at) {
     Doubles y(targets * heads * width);
     for (std::size_t slot = 0; slot < targets * heads; ++slot) {
       const std::size_t target = slot / heads;
@@ -275,6 +306,17 @@ TEST_CASE("attention conforms", "[nn]") {
       }
     }
     return y;
+  });
+}
+
+TEST_CASE("attention conforms", "[nn][device]") {
+  const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
+  const std::size_t targets = GENERATE(0, 1, 150);
+  const std::string target_rows = GENERATE("z", "another type");
+  CAPTURE(name_of(precision), targets, target_rows);
+  set_thread_count(2);
+  on_each_device(precision, [&](Device& device) {
+    return check_attention(device, precision, targets, target_rows);
   });
 }
 

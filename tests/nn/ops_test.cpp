@@ -35,19 +35,28 @@ Doubles naive_pair_dots(const double* vectors, std::size_t count, std::size_t wi
   return dots;
 }
 
-/// Holds a network with one input, "x", of the given precision and shape.
-struct OpFixture : OpChain {
-  OpFixture(Precision precision, std::size_t count, std::size_t columns)
-      : OpChain(precision, columns), rows(count), keys(count) {
+/// Describes a network with one input, "x", of the given precision and shape.
+struct OpFixture {
+  OpFixture(Precision type, std::size_t count, std::size_t width)
+      : precision(type), rows(count), inputs(width), keys(count) {
     set_thread_count(2);
-    x.set_rows(rows);
     std::iota(keys.begin(), keys.end(), 5);
-    examples.positions = keys;
   }
 
+  void add(const nn::OpSpec& op) { ops.push_back(op); }
+
   void check(const nn::OpSpec& last, const Reference& reference) {
-    check_conformance(network, examples, outlet_of(add(last)), {{"x", x.data(), x.gradient()}},
-                      reference);
+    on_each_device(precision, [&](Device& device) {
+      OpChain chain(precision, inputs, shape, device);
+      chain.state.dropout = dropout;
+      chain.x.set_rows(rows);
+      for (const nn::OpSpec& op : ops) chain.add(op);
+      const Buffer<std::uint32_t> positions = copy_to(device, keys);
+      nn::Examples examples;
+      examples.positions = positions.span();
+      return check_conformance(chain.network, examples, outlet_of(chain.add(last)),
+                               {{"x", chain.x.data(), chain.x.gradient()}}, reference);
+    });
   }
 
   /// Returns dropout(relu(y)), with the mask of an operation that is named "layer".
@@ -59,14 +68,18 @@ struct OpFixture : OpChain {
     return y;
   }
 
+  Precision precision;
   std::size_t rows;
+  std::size_t inputs;
   std::vector<std::uint32_t> keys;
-  nn::Examples examples;
+  InputShape shape;
+  float dropout = 0;
+  nn::NetworkSpec ops;
 };
 
 }  // namespace
 
-TEST_CASE("layers conform", "[nn]") {
+TEST_CASE("layers conform", "[nn][device]") {
   constexpr std::size_t inputs = 83;
   constexpr std::size_t outputs = 70;
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
@@ -76,7 +89,7 @@ TEST_CASE("layers conform", "[nn]") {
   SECTION("project") { fixture.check({"project", "layer", {"x"}, {{"width", outputs}}}, plain); }
   SECTION("logit") { fixture.check({"logit", "layer", {"x"}}, plain); }
   SECTION("dense") {
-    const float rate = fixture.state.dropout = GENERATE(0.0F, 0.3F);
+    const float rate = fixture.dropout = GENERATE(0.0F, 0.3F);
     fixture.check({"dense", "layer", {"x"}, {{"width", outputs}, {"dropout", 1}}},
                   [&](const Variables& at) { return fixture.activate(plain(at), outputs, rate); });
   }
@@ -91,10 +104,10 @@ TEST_CASE("layers conform", "[nn]") {
   }
 }
 
-TEST_CASE("batch norm conforms", "[nn]") {
+TEST_CASE("batch norm conforms", "[nn][device]") {
   constexpr std::size_t width = 37;
   OpFixture fixture(GENERATE(Precision::fp32, Precision::bf16), GENERATE(0, 131), width);
-  const float rate = fixture.state.dropout = GENERATE(0.0F, 0.3F);
+  const float rate = fixture.dropout = GENERATE(0.0F, 0.3F);
   fixture.check({"batch_norm", "layer", {"x"}, {{"dropout", 1}}}, [&](const Variables& at) {
     Doubles y = at.at("x");
     for (std::size_t j = 0; j < width; ++j) {
@@ -111,7 +124,7 @@ TEST_CASE("batch norm conforms", "[nn]") {
   });
 }
 
-TEST_CASE("interactions conform", "[nn]") {
+TEST_CASE("interactions conform", "[nn][device]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   const std::size_t width = GENERATE(3, 18);
   const std::size_t fields = width == 3 ? 19 : 3;
@@ -119,7 +132,7 @@ TEST_CASE("interactions conform", "[nn]") {
   OpFixture fixture(precision, GENERATE(0, 70), columns);
   CAPTURE(name_of(precision), width, fixture.rows);
   SECTION("second order, which leaves the last columns alone") {
-    fixture.state.shape.singles = fields - 1;
+    fixture.shape.singles = fields - 1;
     fixture.check({"second_order", "sum", {"x"}, {{"width", width}}}, [&](const Variables& at) {
       Doubles y;
       for (std::size_t i = 0; i < fixture.rows; ++i) {
@@ -156,6 +169,18 @@ TEST_CASE("interactions conform", "[nn]") {
   }
 }
 
+TEST_CASE("a GPU refuses an operation that runs on the CPU alone", "[.][device]") {
+  struct OnHost : nn::DenseOp {
+    using DenseOp::DenseOp;
+    void forward(nn::Context& /*context*/) override {}
+    void backward(nn::Context& /*context*/) override {}
+  };
+  const nn::OpRegistration registration(nn::op_kind<OnHost>("on_host", nn::RunsOn::cpu));
+  CHECK_NOTHROW(OpChain(Precision::fp32, 1).add({"on_host", "layer"}));
+  CHECK_THROWS_WITH(OpChain(Precision::fp32, 1, {}, gpu()).add({"on_host", "layer"}),
+                    says("has no kernels for a GPU"));
+}
+
 /// Returns the offsets of `count` examples' bags, some of which are empty.
 static std::vector<std::size_t> draw_bag_offsets(Dice& dice, const InputShape& shape,
                                                  std::size_t count) {
@@ -167,7 +192,7 @@ static std::vector<std::size_t> draw_bag_offsets(Dice& dice, const InputShape& s
   return offsets;
 }
 
-TEST_CASE("embed and the first order conform", "[nn]") {
+TEST_CASE("embed and the first order conform", "[nn][device]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   const std::size_t count = GENERATE(0, 700);
   const std::size_t width = GENERATE(1, 10, 23);
@@ -180,18 +205,8 @@ TEST_CASE("embed and the first order conform", "[nn]") {
   std::vector<std::uint32_t> index(offsets.back());
   for (auto& row : index) row = static_cast<std::uint32_t>(dice.below(table_rows));
   const std::vector<float> floats = dice.normal(count * shape.numbers);
-  std::vector<float> rows(table_rows * width);
-  std::vector<float> gradients(rows.size());
-  nn::Examples examples;
-  examples.floats = {floats.data(), count, shape.numbers};
-  examples.rows = {rows.data(), table_rows, width};
-  examples.index = index;
-  examples.bag_offsets = offsets;
-  examples.row_gradients = {gradients.data(), table_rows, width};
   const bool is_first_order = width == 1;
   const nn::OpSpec embed{"embed", "layer", {}, {{"width", width}, {"numbers", 1}}};
-  nn::DenseNetwork network({is_first_order ? nn::OpSpec{"first_order", "layer"} : embed}, shape,
-                           precision);
 
   const auto reference = [&](const Variables& at) {
     Doubles values;
@@ -206,7 +221,7 @@ TEST_CASE("embed and the first order conform", "[nn]") {
             fields[field * width + j] += at.at("rows")[row * width + j] / double(ids.size());
         }
       }
-      const Doubles numbers{examples.floats(i, 0), examples.floats(i, 1)};
+      const Doubles numbers{floats[2 * i], floats[2 * i + 1]};
       if (is_first_order) {
         values.push_back(
             std::reduce(fields.begin(), fields.end(), affine(at, "layer", numbers, 2).front()));
@@ -217,9 +232,24 @@ TEST_CASE("embed and the first order conform", "[nn]") {
     }
     return values;
   };
-  check_conformance(network, examples, outlet_of(network.output()),
-                    {{"rows", Tensor::of(examples.rows), Tensor::of(examples.row_gradients)}},
-                    reference);
+  on_each_device(precision, [&](Device& device) {
+    nn::DenseNetwork network({is_first_order ? nn::OpSpec{"first_order", "layer"} : embed}, shape,
+                             precision, 0, device);
+    kernels::Mirror float_copy(device);
+    kernels::Mirror index_copy(device);
+    kernels::Mirror offset_copy(device);
+    Buffer<float> rows(device);
+    Buffer<float> gradients(device);
+    nn::Examples examples;
+    examples.floats = {float_copy.to_device(floats).data(), count, shape.numbers};
+    examples.index = index_copy.to_device(index);
+    examples.bag_offsets = offset_copy.to_device(offsets);
+    examples.rows = matrix_in(rows, table_rows, width);
+    examples.row_gradients = matrix_in(gradients, table_rows, width);
+    return check_conformance(
+        network, examples, outlet_of(network.output()),
+        {{"rows", Tensor::of(examples.rows), Tensor::of(examples.row_gradients)}}, reference);
+  });
 }
 
 }  // namespace rondo::test

@@ -1,10 +1,10 @@
-// Tests that a table sharded over all ranks behaves like the same table on one rank.
+// Tests that a table sharded over all ranks behaves like the same table on one rank's CPU.
 #include "store/sharded_table.hpp"
 
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "support/memory_arrays.hpp"
-#include "support/world.hpp"
+#include "support/rank_device.hpp"
 
 namespace rondo::test {
 namespace {
@@ -29,7 +29,7 @@ std::vector<RowId> ids_of(int rank, std::size_t rows) {
 
 }  // namespace
 
-TEST_CASE("a sharded table acts as one table", "[store]") {
+TEST_CASE("a sharded table acts as one table", "[store][device]") {
   // The first table has fewer rows than there are ranks, and the second more than one chunk.
   const std::size_t rows = GENERATE(2, 100'003);
   const store::TableShape shape{"table", rows, kWidth};
@@ -38,22 +38,28 @@ TEST_CASE("a sharded table acts as one table", "[store]") {
   whole.initialize(Random(4), 1);
   std::vector<float> expected = saved(alone, whole).floats("model/table");
 
-  store::ShardedTable table(world(), shape, kernels::Optimizer::sgd);
+  Device& device = rank_device();
+  store::ShardedTable table(world(), shape, kernels::Optimizer::sgd, {}, device);
   table.initialize(Random(4), 1);
   const std::vector<RowId> ids = ids_of(world().rank(), rows);
-  const IndexedRows gathered = table.gather(ids);
+  const bool is_prefetched = GENERATE(false, true);
+  if (is_prefetched) table.prefetch(ids);
+  const IndexedRows gathered = is_prefetched ? table.gather_prefetched(ids) : table.gather(ids);
+  const std::vector<double> fetched = values_of(device, gathered.table);
+  const std::vector<std::uint32_t> index = copy_from(device, std::span(gathered.index, ids.size()));
   CHECK(gathered.table.rows <= 90);
   std::vector<float> gradients(gathered.table.rows * kWidth);
   bool has_right_rows = true;
   for (std::size_t i = 0; i < ids.size() * kWidth; ++i) {
-    const std::size_t row = gathered.index[i / kWidth];
-    has_right_rows &= gathered.table.as<float>()(row, i % kWidth) ==
-                      expected[ids[i / kWidth] * kWidth + i % kWidth];
+    const std::size_t row = index[i / kWidth];
+    has_right_rows &=
+        fetched[row * kWidth + i % kWidth] == expected[ids[i / kWidth] * kWidth + i % kWidth];
     gradients[row * kWidth + i % kWidth] += float(1 + i % kWidth);
   }
   CHECK(has_right_rows);
 
-  table.apply(table.sum_gradients({gradients.data(), gathered.table.rows, kWidth}, {}),
+  const Buffer<float> on_device = copy_to(device, gradients);
+  table.apply(table.sum_gradients({on_device.data(), gathered.table.rows, kWidth}, {}),
               {kernels::Optimizer::sgd, 0.5F});
   for (int rank = 0; rank < world().size(); ++rank) {
     for (const RowId id : ids_of(rank, rows)) {
@@ -65,6 +71,9 @@ TEST_CASE("a sharded table acts as one table", "[store]") {
 
   whole.load(arrays);
   CHECK((saved(alone, whole) == arrays));
+  table.initialize(Random(5), 1);
+  table.load(arrays);
+  CHECK((saved(world(), table) == arrays));
 }
 
 TEST_CASE("a table that cannot fit is refused before it is allocated", "[store]") {

@@ -7,8 +7,11 @@ namespace rondo::test {
 
 struct OpChain {
   /// Operations may read the input "x", which has this many columns.
-  OpChain(Precision precision, std::size_t columns, InputShape shape = {})
-      : network(precision), x(columns, precision), state{std::move(shape), precision} {
+  OpChain(Precision precision, std::size_t columns, InputShape shape = {},
+          nn::Device& device = kernels::cpu())
+      : network(precision, device),
+        x(columns, precision, device),
+        state{std::move(shape), precision, device} {
     state.outputs["x"] = &x;
   }
 

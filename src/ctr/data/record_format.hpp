@@ -37,6 +37,12 @@ class RecordFormat {
   RecordFormat(const table::Transform& transform, std::size_t carried_columns);
 
   static float label_of(Record record);
+  /// Returns the most ids that a record of this size can hold.
+  std::size_t ids_in(std::size_t record_bytes) const {
+    const std::size_t others = sizeof(float) * (1 + targets_ + numbers_ + bags_);
+    if (bags_ == 0 || record_bytes < others) return singles_;
+    return ceil_div(record_bytes - others, id_bytes_);
+  }
   /// Fills in the batch's examples from these records, on the rank's threads.
   void decode(std::span<const std::byte* const> records, Batch& batch) const;
 

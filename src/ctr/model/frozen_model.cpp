@@ -5,11 +5,11 @@
 namespace rondo::ctr {
 namespace {
 
-DenseModel without_weights(io::ArraySource& source, Precision precision) {
+DenseModel without_weights(io::ArraySource& source, Precision precision, kernels::Device& device) {
   ModelSpec spec = ModelSpec::load(source);
   table::Transform transform = table::Transform::load(source);
   try {
-    return {std::move(spec), std::move(transform), precision, /*dropout=*/0};
+    return {std::move(spec), std::move(transform), precision, /*dropout=*/0, device};
   } catch (const Error& error) {
     throw bad_input("{}: its model is invalid: {}", source.origin(), error.what());
   }
@@ -18,11 +18,11 @@ DenseModel without_weights(io::ArraySource& source, Precision precision) {
 }  // namespace
 
 DenseModel::DenseModel(ModelSpec model_spec, table::Transform model_transform, Precision precision,
-                       double dropout)
+                       double dropout, kernels::Device& device)
     : spec(std::move(model_spec)),
       transform(std::move(model_transform)),
       objective(nn::make_objective(spec.objective, {})),
-      network(spec.operations, transform.shape(), precision, dropout) {
+      network(spec.operations, transform.shape(), precision, dropout, device) {
   const nn::Value& output = network.output();
   if (objective->outputs() != 1 || objective->label_columns() != 1)
     throw bad_input("the objective {} does not predict one number", quote(spec.objective));
@@ -30,8 +30,8 @@ DenseModel::DenseModel(ModelSpec model_spec, table::Transform model_transform, P
     throw bad_input("the last operation must give 1 logit");
 }
 
-DenseModel::DenseModel(io::ArraySource& source, Precision precision)
-    : DenseModel(without_weights(source, precision)) {
+DenseModel::DenseModel(io::ArraySource& source, Precision precision, kernels::Device& device)
+    : DenseModel(without_weights(source, precision, device)) {
   source.expect(io::weights_array(kTableName),
                 {io::ElementType::float32, {transform.table_rows(), network.table_width()}});
   network.load(source);

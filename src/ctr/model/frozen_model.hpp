@@ -10,10 +10,11 @@ namespace rondo::ctr {
 /// Holds everything of a click model except its embedding table.
 struct DenseModel {
   /// Loads a stored model. Throws, and names the file, unless its operations and arrays agree.
-  DenseModel(io::ArraySource& source, Precision precision);
+  DenseModel(io::ArraySource& source, Precision precision,
+             kernels::Device& device = kernels::cpu());
   /// Builds a model that has no weights yet, and that will train with this dropout rate.
   DenseModel(ModelSpec model_spec, table::Transform model_transform, Precision precision,
-             double dropout);
+             double dropout, kernels::Device& device = kernels::cpu());
 
   ModelSpec spec;
   table::Transform transform;

@@ -1,6 +1,8 @@
 #include "ctr/train/click_model.hpp"
 
 #include "core/log.hpp"
+#include "core/text.hpp"
+#include "store/device_memory.hpp"
 
 namespace rondo::ctr {
 
@@ -9,16 +11,18 @@ ClickModel::ClickModel(const comm::Communicator& comm, DenseModel dense,
                        const train::EmbeddingOptions& embeddings)
     : DenseModel(std::move(dense)),
       table(comm, {kTableName, transform.table_rows(), network.table_width()}, optimizer,
-            embeddings.updates) {
+            embeddings.updates, network.device()) {
   network.initialize(random);
   table.initialize(random, static_cast<float>(embeddings.initial_deviation));
   sync_batch_norm_over(comm);
   log_shape();
 }
 
-ClickModel::ClickModel(const comm::Communicator& comm, io::ArraySource& source, Precision precision)
-    : DenseModel(source, precision),
-      table(comm, {kTableName, transform.table_rows(), network.table_width()}, std::nullopt) {
+ClickModel::ClickModel(const comm::Communicator& comm, io::ArraySource& source, Precision precision,
+                       kernels::Device& device)
+    : DenseModel(source, precision, device),
+      table(comm, {kTableName, transform.table_rows(), network.table_width()}, std::nullopt, {},
+            device) {
   table.load(source);
   log_shape();
 }
@@ -38,7 +42,9 @@ void ClickModel::start_at(double mean_label) {
     return parameter->master.size() == 1 && parameter->name.ends_with("/bias");
   });
   if (bias == network.parameters().end()) return;
-  (*bias)->master.front() = static_cast<float>(objective->logit_of(mean_label));
+  kernels::write_on_host(network.device(), (*bias)->master, [&](std::span<float> value) {
+    value.front() = static_cast<float>(objective->logit_of(mean_label));
+  });
   network.round_weights();
 }
 
@@ -49,20 +55,25 @@ void ClickModel::adopt_weights(io::ArraySource& source, const table::Transform& 
 }
 
 void ClickModel::sync_batch_norm_over(const comm::Communicator& comm) {
-  if (std::ranges::none_of(network.parameters(), &nn::Parameter::is_statistic)) return;
+  if (comm.size() == 1 || std::ranges::none_of(network.parameters(), &nn::Parameter::is_statistic))
+    return;
   network.sum_over_batch_with(
       [ranks = comm.duplicate()](std::span<double> values) { ranks.sum(values); });
 }
 
-nn::Examples ClickModel::gather(const Batch& batch) {
-  const IndexedRows rows = table.gather(batch.ids.span());
-  nn::Examples examples;
-  examples.floats = batch.float_rows();
-  examples.rows = rows.table.as<const float>();
-  examples.index = {rows.index, rows.count};
-  examples.bag_offsets = batch.bag_offsets;
-  examples.positions = batch.positions;
-  return examples;
+void ClickModel::require_room_for(const ClickLog& log, std::size_t batch_size, bool trains) const {
+  if (network.device().is_cpu()) return;
+  const std::size_t rows = std::min(batch_size, log.counts().rows);
+  const std::size_t examples = ceil_div(rows, log.world().size());
+  const std::size_t ids = examples * log.format().ids_in(log.row_bytes());
+  // A value has an fp32 temporary, and in training a gradient. An id is held for two batches, and
+  // sorted. An embedding is served, fetched, and in training has two gradients.
+  const std::size_t floats =
+      examples * (network.total_width() * (trains ? 3 : 2) + 2 * network.shape().numbers) +
+      ids * (trains ? 20 : 10) +
+      std::min(ids, transform.table_rows()) * network.table_width() * (trains ? 4 : 2);
+  store::require_memory(log.world(), network.device(), floats * sizeof(float),
+                        "a batch of " + count_of(rows, "row"), "lower --batch-size");
 }
 
 }  // namespace rondo::ctr

@@ -1,7 +1,7 @@
 // A click model spread over the ranks. Each has the whole network, and a shard of the table.
 #pragma once
 
-#include "ctr/data/batch.hpp"
+#include "ctr/data/click_log.hpp"
 #include "ctr/model/frozen_model.hpp"
 #include "store/sharded_table.hpp"
 #include "train/options.hpp"
@@ -14,7 +14,8 @@ class ClickModel : public DenseModel {
   ClickModel(const comm::Communicator& comm, DenseModel dense, kernels::Optimizer optimizer,
              const Random& random, const train::EmbeddingOptions& embeddings);
   /// Collective. Loads a stored model, which only predicts.
-  ClickModel(const comm::Communicator& comm, io::ArraySource& source, Precision precision);
+  ClickModel(const comm::Communicator& comm, io::ArraySource& source, Precision precision,
+             kernels::Device& device);
 
   /// Sets the output's bias so that a new model predicts about the mean label. With rare clicks,
   /// the optimiser's small steps would take thousands to get there.
@@ -25,9 +26,9 @@ class ClickModel : public DenseModel {
   /// Collective. Makes batch norm take its statistics over these ranks.
   void sync_batch_norm_over(const comm::Communicator& comm);
 
-  /// Collective. Fetches a batch's embeddings, and returns the network's input. That is valid until
-  /// the batch changes or the table is read again.
-  nn::Examples gather(const Batch& batch);
+  /// Collective. Throws unless a GPU has room for the work on a batch of this log. `batch_size`
+  /// counts over all ranks.
+  void require_room_for(const ClickLog& log, std::size_t batch_size, bool trains) const;
 
   store::ShardedTable table;
 

@@ -61,22 +61,45 @@ ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog
   }
 }
 
-std::size_t ClickTask::load_batch(std::size_t step, PhaseTimer& timer) {
+void ClickTask::read(std::size_t step, DeviceBatch& batch, PhaseTimer& timer) {
   timer.enter("read");
-  reader_.read(step, batch_);
-  token_dropout_.apply(batch_, model_.transform, step);
-  timer.enter("gather_rows");
-  examples_ = model_.gather(batch_);
-  examples_.row_gradients =
-      matrix_in(gradient_storage_, examples_.rows.rows, examples_.rows.columns);
-  row_gradients_.gradients = examples_.row_gradients;
-  return batch_.examples_in_step;
+  batch.assign([&](Batch& rows) {
+    reader_.read(step, rows);
+    token_dropout_.apply(rows, model_.transform, step);
+  });
 }
 
-double ClickTask::forward(const Random& noise, float scale) {
-  model_.network.forward_to_train(examples_, noise);
-  return evaluator_.add(model_.network.logits(), labels_of(batch_),
-                        model_.network.output().gradient().as<float>(), scale);
+void ClickTask::prefetch_batch(std::size_t step, PhaseTimer& timer) {
+  DeviceBatch& batch = batches_.next();
+  read(step, batch, timer);
+  timer.enter("gather_rows");
+  model_.table.prefetch(batch.ids());
+  prefetched_step_ = step;
+}
+
+std::size_t ClickTask::load_batch(std::size_t step, PhaseTimer& timer) {
+  const bool is_prefetched = std::exchange(prefetched_step_, std::nullopt) == step;
+  DeviceBatch& batch = is_prefetched ? batches_.advance() : batches_.current();
+  if (!is_prefetched) read(step, batch, timer);
+  timer.enter("gather_rows");
+  const std::span<const RowId> ids = batch.ids();
+  examples_ = &batch.with_embeddings(is_prefetched ? model_.table.gather_prefetched(ids)
+                                                   : model_.table.gather(ids));
+  examples_->row_gradients =
+      matrix_in(gradient_storage_, examples_->rows.rows, examples_->rows.columns);
+  row_gradients_.gradients = examples_->row_gradients;
+  return batch.on_host().examples_in_step;
+}
+
+double ClickTask::compute_loss(float scale) {
+  const MatrixView<const float> logits = model_.network.logits();
+  double loss = 0;
+  kernels::write_on_host(
+      device_, model_.network.output().gradient().floats(), [&](std::span<float> gradient) {
+        loss = evaluator_.add(logits, labels_of(batches_.current().on_host()),
+                              {gradient.data(), logits.rows, logits.columns}, scale);
+      });
+  return loss;
 }
 
 std::string ClickTask::validation_digest() const {

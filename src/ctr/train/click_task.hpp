@@ -1,8 +1,10 @@
 // Connects a click model and its logs to the training loop.
 #pragma once
 
+#include "core/double_buffer.hpp"
 #include "ctr/data/batch_reader.hpp"
 #include "ctr/train/click_model.hpp"
+#include "ctr/train/device_batch.hpp"
 #include "ctr/train/token_dropout.hpp"
 #include "nn/objectives/evaluator.hpp"
 #include "train/task.hpp"
@@ -37,8 +39,14 @@ class ClickTask final : public train::Task {
   std::vector<store::ShardedTable*> tables() override { return {&model_.table}; }
   std::size_t steps_per_pass() const override { return reader_.steps_per_pass(); }
 
+  void require_room_for_steps() const override {
+    model_.require_room_for(training_, order_.batch_size, /*trains=*/true);
+  }
+
   std::size_t load_batch(std::size_t step, PhaseTimer& timer) override;
-  double forward(const Random& noise, float scale) override;
+  void prefetch_batch(std::size_t step, PhaseTimer& timer) override;
+  void forward(const Random& noise) override { model_.network.forward_to_train(*examples_, noise); }
+  double compute_loss(float scale) override;
   std::span<const sync::RowGradients> row_gradients() override { return {&row_gradients_, 1}; }
   nn::Evaluation training_metrics() override { return evaluator_.finish(training_.world()); }
 
@@ -53,6 +61,9 @@ class ClickTask final : public train::Task {
   void load(io::ArraySource& source) override;
 
  private:
+  /// Collective. Reads a step's rows, and brings them to the device.
+  void read(std::size_t step, DeviceBatch& batch, PhaseTimer& timer);
+
   ClickModel& model_;
   const ClickLog& training_;
   const ClickLog* validation_;
@@ -63,9 +74,11 @@ class ClickTask final : public train::Task {
   OrderOptions order_;
   TokenDropout token_dropout_;
   BatchReader reader_;
-  Batch batch_;
-  nn::Examples examples_;  // This is `batch_` with its embeddings.
-  Buffer<float> gradient_storage_;
+  kernels::Device& device_ = model_.network.device();
+  DoubleBuffer<DeviceBatch> batches_{device_};
+  std::optional<std::size_t> prefetched_step_;
+  nn::Examples* examples_ = nullptr;  // This is the current batch with its embeddings.
+  Buffer<float> gradient_storage_{device_};
   sync::RowGradients row_gradients_{&model_.table, {}};
   nn::Evaluator evaluator_{*model_.objective, nn::MetricsMode::training};
 };

@@ -6,6 +6,7 @@
 #include "core/bfloat16.hpp"
 #include "ctr/data/log_scanner.hpp"
 #include "options/option_set.hpp"
+#include "train/device.hpp"
 
 namespace rondo::ctr {
 
@@ -17,6 +18,7 @@ struct ModelAndData {
 
 struct ScoreOptions : ModelAndData {
   std::size_t batch_size = 1000;
+  train::DeviceKind device = train::DeviceKind::cpu;
   std::optional<Precision> precision = Precision::fp32;
   io::Path output_path;  ///< This receives the summary of `test`, or the predictions of `infer`.
 };

@@ -161,6 +161,7 @@ void declare_scoring(OptionSet& options, ScoreOptions& scoring) {
   declare_inputs(options, scoring);
   options.number("batch-size", scoring.batch_size, options::kBatchSizes,
                  "Rows in a batch, over all ranks");
+  train::declare(options, scoring.device);
   train::declare(options, scoring.precision);
 }
 

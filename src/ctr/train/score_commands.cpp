@@ -17,10 +17,11 @@ namespace {
 
 constexpr std::size_t kTestLogEvery = 100;
 
-ClickModel load_model(const comm::Communicator& world, const ScoreOptions& options) {
-  const Precision precision = train::choose_precision(world, options.precision);
+ClickModel load_model(const comm::Communicator& world, kernels::Device& device,
+                      const ScoreOptions& options) {
+  const Precision precision = train::choose_precision(world, device, options.precision);
   const auto file = train::open_model(world, options.model_path);
-  return {world, *file, precision};
+  return {world, *file, precision, device};
 }
 
 /// Returns the columns to write before each prediction.
@@ -47,12 +48,14 @@ std::string result_lines(std::size_t steps, const nn::Evaluation& result) {
 void test(const comm::Cluster& cluster, const TestOptions& options) {
   const Stopwatch watch;
   const comm::Communicator& world = cluster.world;
-  ClickModel model = load_model(world, options);
+  const train::RankDevice device(world, options.device);
+  ClickModel model = load_model(world, *device, options);
   ReadOptions read = options.read;
   if (!options.group_column.empty()) read.layout.carried_columns = {options.group_column};
   PhaseTimer timer;
   timer.enter("index");
   const ClickLog data = open_log(cluster, options.data_paths, model.transform, read);
+  model.require_room_for(data, options.batch_size, /*trains=*/false);
   timer.enter("score");
   train::Summary summary{.examples = data.counts().rows};
   const nn::Evaluation result =
@@ -78,7 +81,8 @@ void test(const comm::Cluster& cluster, const TestOptions& options) {
 
 void infer(const comm::Cluster& cluster, const InferOptions& options) {
   const comm::Communicator& world = cluster.world;
-  ClickModel model = load_model(world, options);
+  const train::RankDevice device(world, options.device);
+  ClickModel model = load_model(world, *device, options);
   timeline::enter("score");
   ReadOptions read = options.read;
   read.layout.carried_columns = id_columns_of(options, model.transform.schema());
@@ -91,6 +95,7 @@ void infer(const comm::Cluster& cluster, const InferOptions& options) {
       open_log_in_order("infer", cluster, options.data_paths, model.transform, read);
   if (data.counts().blank_lines > 0)
     log::warning("empty lines are skipped, so the output has fewer lines than the input");
+  model.require_room_for(data, options.batch_size, /*trains=*/false);
   write_predictions(model, data, {options.batch_size}, options.output_path);
 }
 

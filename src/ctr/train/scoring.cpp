@@ -8,6 +8,7 @@
 #include "core/hash.hpp"
 #include "core/log.hpp"
 #include "ctr/data/batch_reader.hpp"
+#include "ctr/train/device_batch.hpp"
 #include "io/cells.hpp"
 #include "nn/objectives/evaluator.hpp"
 #include "train/progress_bar.hpp"
@@ -18,7 +19,8 @@ namespace {
 /// Without a shuffle, a window only has to be long enough for efficient reads.
 constexpr std::size_t kWindowBytesPerRank = 512U << 10U;
 
-/// Collective. Runs the model over the log, and calls `visit(steps_done, batch)` after each step.
+/// Collective. Runs the model over the log, and calls `visit(steps_done, batch, logits)` after each
+/// step.
 template <class Visit>
 void for_each_batch(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                     const Visit& visit) {
@@ -26,11 +28,11 @@ void for_each_batch(ClickModel& model, const ClickLog& log, const ScanOptions& o
   BatchReader reader(log, {options.batch_size, window_rows, std::nullopt});
   std::optional<train::ProgressBar> bar;
   if (options.log_every > 0) bar.emplace(Range{0, reader.steps_per_pass()});
-  Batch batch;
+  DeviceBatch batch(model.network.device());
   for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
-    reader.read(step, batch);
-    model.network.forward(model.gather(batch));
-    visit(step + 1, batch);
+    batch.assign([&](Batch& rows) { reader.read(step, rows); });
+    model.network.forward(batch.with_embeddings(model.table.gather(batch.ids())));
+    visit(step + 1, batch.on_host(), model.network.logits());
     if (bar) bar->update(step + 1);
   }
 }
@@ -85,23 +87,23 @@ nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const ScanOption
   nn::Evaluator running(*model.objective, nn::MetricsMode::training);
   std::vector<std::uint64_t> groups;
   std::size_t examples = 0;
-  for_each_batch(model, log, options, [&](std::size_t done, const Batch& batch) {
-    if (steps != nullptr) *steps = done;
-    examples += batch.examples_in_step;
-    groups.resize(batch.carried.size());
-    std::ranges::transform(batch.carried, groups.begin(),
-                           [](const auto& cell) { return hash_text(cell); });
-    const MatrixView<const float> logits = model.network.logits();
-    nn::Labels labels = labels_of(batch);
-    labels.groups = groups;
-    exact.add(logits, labels);
-    if (options.log_every == 0) return;
-    running.add(logits, labels);
-    if (done % options.log_every != 0 || examples == log.counts().rows) return;
-    nn::Evaluation so_far = running.finish(log.world());
-    so_far.loss = exact.mean_loss(log.world());
-    log::line(test_line(done, so_far));
-  });
+  for_each_batch(model, log, options,
+                 [&](std::size_t done, const Batch& batch, MatrixView<const float> logits) {
+                   if (steps != nullptr) *steps = done;
+                   examples += batch.examples_in_step;
+                   groups.resize(batch.carried.size());
+                   std::ranges::transform(batch.carried, groups.begin(),
+                                          [](const auto& cell) { return hash_text(cell); });
+                   nn::Labels labels = labels_of(batch);
+                   labels.groups = groups;
+                   exact.add(logits, labels);
+                   if (options.log_every == 0) return;
+                   running.add(logits, labels);
+                   if (done % options.log_every != 0 || examples == log.counts().rows) return;
+                   nn::Evaluation so_far = running.finish(log.world());
+                   so_far.loss = exact.mean_loss(log.world());
+                   log::line(test_line(done, so_far));
+                 });
   return exact.finish(log.world());
 }
 
@@ -113,18 +115,20 @@ void write_predictions(ClickModel& model, const ClickLog& log, const ScanOptions
   comm::on_root(world, [&] { writer = encoder.open_writer(); });
   std::string bytes;
   Buffer<float> predictions;
-  for_each_batch(model, log, options, [&](std::size_t done, const Batch& batch) {
-    const nn::Outputs outputs = nn::predict(*model.objective, model.network.logits(), predictions);
-    bytes.clear();
-    comm::together(world, [&] {
-      for (std::size_t i = 0; i < batch.size(); ++i) {
-        if (!batch.is_bad(i) && std::isnan(outputs.predictions(i, 0)))
-          throw failure("{}: a prediction in batch {} is not finite", log.name(), done);
-        encoder.append(batch, outputs, i, bytes);
-      }
-    });
-    comm::stream_to_root(world, bytes, [&](std::string_view some) { writer->write(some); });
-  });
+  for_each_batch(
+      model, log, options,
+      [&](std::size_t done, const Batch& batch, MatrixView<const float> logits) {
+        const nn::Outputs outputs = nn::predict(*model.objective, logits, predictions);
+        bytes.clear();
+        comm::together(world, [&] {
+          for (std::size_t i = 0; i < batch.size(); ++i) {
+            if (!batch.is_bad(i) && std::isnan(outputs.predictions(i, 0)))
+              throw failure("{}: a prediction in batch {} is not finite", log.name(), done);
+            encoder.append(batch, outputs, i, bytes);
+          }
+        });
+        comm::stream_to_root(world, bytes, [&](std::string_view some) { writer->write(some); });
+      });
   comm::on_root(world, [&] { writer->commit(); });
 }
 

@@ -71,6 +71,8 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   options::OptionSet& declared = options();
   TrainOptions& options = values_;
   train::Job job(cluster, options.loop, declared);
+  train::RankDevice device(cluster.world, options.loop.device);
+  device.connect(options.loop.reduce);
   const comm::Sites& sites = job.sites();
   const comm::Communicator& world = sites.here.world;
 
@@ -91,13 +93,14 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   options.objective = spec.objective;
 
   timeline::enter("prepare");
-  const Precision precision = train::choose_precision(cluster.world, options.loop.precision,
-                                                      data.training.counts().rows < kRowsOfLargeJob
-                                                          ? train::JobSize::small
-                                                          : train::JobSize::large);
+  const Precision precision = train::choose_precision(
+      cluster.world, *device, options.loop.precision,
+      data.training.counts().rows < kRowsOfLargeJob ? train::JobSize::small
+                                                    : train::JobSize::large);
   const Random random(options.loop.seed);
-  ClickModel model(world, {std::move(spec), std::move(data.transform), precision, options.dropout},
-                   options.loop.optimizer, random, options.loop.embeddings);
+  ClickModel model(
+      world, {std::move(spec), std::move(data.transform), precision, options.dropout, *device},
+      options.loop.optimizer, random, options.loop.embeddings);
   const RunOrigin origin{start.has_value(), data.holds_rows_out};
   if (start) {
     model.adopt_weights(*start->file, start->model.transform);

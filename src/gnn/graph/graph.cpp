@@ -119,6 +119,19 @@ std::vector<const InEdges*> Graph::relations_into(std::size_t type) const {
   return relations;
 }
 
+std::size_t Graph::largest_degree() const {
+  std::size_t largest = 0;
+  for (std::size_t type = 0; type < schema.types.size(); ++type) {
+    const std::vector<const InEdges*> relations = relations_into(type);
+    for (NodeId node = 0; node < schema.types[type].nodes; ++node) {
+      std::size_t degree = 0;
+      for (const InEdges* relation : relations) degree += relation->degree(node);
+      largest = std::max(largest, degree);
+    }
+  }
+  return largest;
+}
+
 std::vector<NodeId> Graph::nodes_in(Split split, std::size_t type) const {
   std::vector<NodeId> nodes;
   for (NodeId node = 0; node < labels[type].split.size(); ++node) {

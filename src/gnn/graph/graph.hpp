@@ -83,6 +83,8 @@ struct Graph {
                       const std::function<void(std::span<const NodeId>)>& store);
 
   std::vector<const InEdges*> relations_into(std::size_t type) const;
+  /// Returns the largest in-degree of any node, summed over the relations.
+  std::size_t largest_degree() const;
   /// Returns the nodes of a type that are in a split, ascending.
   std::vector<NodeId> nodes_in(Split split, std::size_t type) const;
   /// Returns the number of nodes of a type that this host owns.

@@ -12,8 +12,12 @@ NetworkBuilder::NetworkBuilder(nn::Network& network, std::size_t types, bool has
 }
 
 Activation* NetworkBuilder::input(std::size_t type, std::size_t columns, bool is_trained) {
-  return &activations_.emplace_back(Activation{
-      {columns, network_.precision(), is_trained}, activations_.size(), type, {}, !is_trained});
+  return &activations_.emplace_back(
+      Activation{{columns, network_.precision(), is_trained, network_.device()},
+                 activations_.size(),
+                 type,
+                 {},
+                 !is_trained});
 }
 
 void NetworkBuilder::begin_hop(Weighting weighting) {
@@ -59,7 +63,10 @@ Activation* NetworkBuilder::add_activation(std::size_t type, std::size_t columns
   const Precision precision = keeps_fp32 ? Precision::fp32 : network_.precision();
   stages_.back().row_bytes[type] += columns * size_of(precision);
   return &activations_.emplace_back(
-      Activation{{columns, precision, wants_gradient}, activations_.size(), type, current_stage()});
+      Activation{{columns, precision, wants_gradient, network_.device()},
+                 activations_.size(),
+                 type,
+                 current_stage()});
 }
 
 Activation* NetworkBuilder::convolve(std::size_t type, std::size_t columns, nn::Convolution layer,

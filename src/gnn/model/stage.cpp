@@ -50,14 +50,14 @@ struct EdgeNormalizer {
     }
   }
 
-  void fill(nn::Edges& edges) const {
+  void fill(nn::Edges& result) const {
     const std::size_t targets = block.degrees.size();
-    edges.reset(targets, block.sources.size() + loops() * targets);
-    edges.starts[0] = 0;
-    parallel_for(targets, 1024, [&](Range range) {
-      for (std::size_t target = range.begin; target < range.end; ++target) {
-        fill_row(static_cast<std::uint32_t>(target), edges);
-      }
+    result.assign(targets, block.sources.size() + loops() * targets, [&](nn::Edges& edges) {
+      edges.starts[0] = 0;
+      parallel_for(targets, 1024, [&](Range range) {
+        for (std::size_t target = range.begin; target < range.end; ++target)
+          fill_row(static_cast<std::uint32_t>(target), edges);
+      });
     });
   }
 };
@@ -66,8 +66,9 @@ struct EdgeNormalizer {
 
 void Stage::set_targets(const NodeLists& nodes, nn::StageBatch& batch) const {
   batch.targets = nodes;
+  if (!ops.empty()) batch.upload_targets();
   for (const std::size_t type : own_row_types)
-    batch.own_rows[type].assign_identity(nodes[type].size());
+    batch.own_rows_of(type).assign_identity(nodes[type].size());
 }
 
 void Stage::set_edges(const Graph& graph, const Block& block, nn::StageBatch& batch,
@@ -77,7 +78,7 @@ void Stage::set_edges(const Graph& graph, const Block& block, nn::StageBatch& ba
     EdgeNormalizer{
         weighting, block.edges(relation), block.sources()[graph.schema.relations[relation].source],
         is_global ? graph.edges[relation].out_degrees : (*block_degrees)[relation], is_global}
-        .fill(batch.neighbours[relation]);
+        .fill(batch.neighbours_in(relation));
   }
 }
 

@@ -17,28 +17,6 @@ Ranking zeros_for(const Schema& schema) {
   return ranking;
 }
 
-/// Scores a node by its out-degree.
-Ranking rank_by_degree(const Graph& graph, const ListSource& /*lists*/,
-                       const Workload& /*workload*/) {
-  Ranking ranking = zeros_for(graph.schema);
-  for (std::size_t r = 0; r < graph.edges.size(); ++r) {
-    std::vector<float>& of_type = ranking[graph.schema.relations[r].source];
-    for (NodeId node = 0; node < of_type.size(); ++node)
-      of_type[node] += static_cast<float>(graph.edges[r].out_degrees[node]);
-  }
-  return ranking;
-}
-
-/// Scores a node by its probability of being in a batch's sample, as SALIENT++ does.
-Ranking rank_by_inclusion(const Graph& graph, const ListSource& lists, const Workload& workload) {
-  const double batch_size = workload.portion.fraction() * double(workload.batch_size);
-  InclusionProbabilities inclusion = batch_probabilities(graph, lists, batch_size);
-  for (const Hop& hop : plan_hops(graph.schema, workload.batches)) inclusion.expand(hop);
-  return graph.schema.per_type([&](std::size_t type) {
-    return std::vector(inclusion.probabilities(type).begin(), inclusion.probabilities(type).end());
-  });
-}
-
 /// Collective. Scores a node by the number of the run's steps in which this host needs it. No fixed
 /// cache can do better.
 Ranking rank_by_sampling(const comm::Cluster& cluster, const Graph& graph,
@@ -72,11 +50,32 @@ Ranking rank_by_presampling(const comm::Cluster& cluster, const Graph& graph,
 }
 
 const Registration<CachePolicy> kVip{{"vip", rank_by_inclusion}};
-const Registration<CachePolicy> kDegree{{"degree", rank_by_degree}};
+const Registration<CachePolicy> kDegree{
+    {"degree",
+     [](const Graph& graph, const ListSource&, const Workload&) { return rank_by_degree(graph); }}};
 const Registration<CachePolicy> kPresample{{"presample", rank_by_inclusion, rank_by_presampling}};
 const Registration<CachePolicy> kOracle{{"oracle", rank_by_inclusion, rank_by_sampling}};
 
 }  // namespace
+
+Ranking rank_by_degree(const Graph& graph) {
+  Ranking ranking = zeros_for(graph.schema);
+  for (std::size_t r = 0; r < graph.edges.size(); ++r) {
+    std::vector<float>& of_type = ranking[graph.schema.relations[r].source];
+    for (NodeId node = 0; node < of_type.size(); ++node)
+      of_type[node] += static_cast<float>(graph.edges[r].out_degrees[node]);
+  }
+  return ranking;
+}
+
+Ranking rank_by_inclusion(const Graph& graph, const ListSource& lists, const Workload& workload) {
+  const double batch_size = workload.portion.fraction() * double(workload.batch_size);
+  InclusionProbabilities inclusion = batch_probabilities(graph, lists, batch_size);
+  for (const Hop& hop : plan_hops(graph.schema, workload.batches)) inclusion.expand(hop);
+  return graph.schema.per_type([&](std::size_t type) {
+    return std::vector(inclusion.probabilities(type).begin(), inclusion.probabilities(type).end());
+  });
+}
 
 std::span<const CachePolicy> cache_policies() { return Registration<CachePolicy>::all(); }
 

@@ -24,6 +24,11 @@ struct CachePolicy {
                      const Workload& workload) = nullptr;
 };
 
+/// Scores a node by its out-degree.
+Ranking rank_by_degree(const Graph& graph);
+/// Scores a node by its probability of being in a batch's sample, as SALIENT++ does.
+Ranking rank_by_inclusion(const Graph& graph, const ListSource& lists, const Workload& workload);
+
 std::span<const CachePolicy> cache_policies();
 /// Returns the policy with this name, or throws.
 inline const CachePolicy& cache_policy_named(std::string_view name) {

@@ -7,14 +7,13 @@
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/disk_lists.hpp"
+#include "gnn/storage/batch_probe.hpp"
+#include "gnn/storage/gpu_plan.hpp"
 #include "gnn/storage/inference_chunks.hpp"
 
 namespace rondo::gnn {
 namespace {
 
-constexpr std::size_t kProbedSteps = 6;
-/// The plan allows for batches that are larger by this factor than the largest of the probed ones.
-constexpr double kBatchMargin = 1.15;
 /// The libraries' code and buffers that the first step brings in, for a rank and for each thread.
 constexpr double kLibraryBytes = 24 * kMebibyte;
 constexpr double kThreadBytes = 6 * kMebibyte;
@@ -74,10 +73,14 @@ class Planner {
         kThreadBytes + footprint.workspace_bytes(demands.training != nullptr, demands.infers);
     fixed_ = real(MemoryBudget::held()) + kLibraryBytes + thread_bytes * real(thread_count()) +
              real(demands.other_bytes) +
+             (demands.averages_weights ? footprint.average_bytes(cluster_.world.size()) : 0) +
              footprint.model_bytes(cluster_.world.size(), demands.training != nullptr);
     // A host that has only some of the rows keeps a set of which ones.
     if (graph.placement.is_spread) fixed_ += real(graph.schema.total_nodes()) / 4;
-    if (demands.training != nullptr) fixed_ += probe_batches(*demands.training);
+    // Choosing the rows for a GPU's cache takes a score, and a place in a sorted list, for each
+    // node.
+    if (!storage.device().is_cpu()) fixed_ += 24 * real(graph.schema.total_nodes());
+    if (demands.training != nullptr) fixed_ += size_step(*demands.training);
     fixed_ = most(fixed_);
     if (demands.infers) inference_ = size_inference();
   }
@@ -142,27 +145,14 @@ class Planner {
 
   /// Collective. Samples a few batches, sets each table's `batch_rows`, and returns the other
   /// memory that a step takes.
-  double probe_batches(const Workload& workload) {
+  double size_step(const Workload& workload) {
     const bool is_spread = graph_.placement.is_spread;
-    BatchSampler sampler(cluster_, graph_, workload, !footprint_.stages().front().ops.empty());
     // A window keeps a second copy of the sample, and its read plan keeps an index.
     double edge_bytes = Footprint::sampler_bytes_per_edge(is_spread) + 16;
     if (workload.batches.uses_block_degrees) edge_bytes += 20 * cluster_.world.size();
-    Sample sample;
-    double bytes = 0;
-    std::vector<double> distinct(types());
-    const std::size_t steps = sampler.steps_per_pass();
-    for (std::size_t step = 0; step < steps; step += ceil_div(steps, kProbedSteps)) {
-      comm::check_for_stop(cluster_.world);
-      sampler.sample_own_share(step, sample);
-      bytes = std::max(bytes, footprint_.network_bytes(sizes_of(sample), edge_bytes));
-      for (std::size_t type = 0; type < types(); ++type) {
-        RankedSet nodes(graph_.schema.types[type].nodes);
-        nodes.insert(sample.inputs()[type]);
-        distinct[type] = std::max(distinct[type], real(nodes.number()));
-      }
-    }
-    cluster_.world.max(distinct);
+    const BatchProbe probe = probe_batches(cluster_, graph_, workload, footprint_, edge_bytes);
+    const std::vector<double>& distinct = probe.distinct_inputs;
+    double bytes = probe.network_bytes;
     for (Table& table : tables_)
       table.batch_rows = std::min(kBatchMargin * distinct[table.type], real(table.shape.rows));
     for (const Stage& stage : footprint_.stages()) {
@@ -181,32 +171,6 @@ class Planner {
     return kBatchMargin * bytes + 12 * real(graph_.schema.size_of(Split::train));
   }
 
-  StageSizes sizes_of(const Sample& sample) const {
-    const std::size_t hops = sample.blocks.size();
-    StageSizes sizes(hops + 1);
-    for (std::size_t hop = 0; hop <= hops; ++hop) {
-      auto& [rows, edges] = sizes[hops - hop];
-      for (const auto nodes : sample.targets_of(hop)) rows.push_back(real(nodes.size()));
-      for (std::size_t r = 0; hop < hops && r < graph_.edges.size(); ++r)
-        edges.push_back(real(sample.blocks[hop].edges(r).sources.size()));
-    }
-    return sizes;
-  }
-
-  /// Returns the largest in-degree of any node, summed over the relations.
-  double largest_degree() const {
-    std::size_t largest = 0;
-    for (std::size_t type = 0; type < types(); ++type) {
-      const std::vector<const InEdges*> relations = graph_.relations_into(type);
-      for (NodeId node = 0; node < graph_.schema.types[type].nodes; ++node) {
-        std::size_t degree = 0;
-        for (const InEdges* edges : relations) degree += edges->degree(node);
-        largest = std::max(largest, degree);
-      }
-    }
-    return real(largest);
-  }
-
   InferenceNeeds size_inference() const {
     // A chunk shrinks to fit the memory. To stay efficient it keeps at least `fewest_rows` rows, or
     // `fewest_bytes` if the rows are wide.
@@ -216,7 +180,7 @@ class Planner {
     constexpr double bytes_per_source = 56;
     const double nodes = real(graph_.schema.total_nodes());
     const double threads = most(real(thread_count()));
-    const double hub = largest_degree();
+    const double hub = real(graph_.largest_degree());
     const double chunk_nodes = std::min(kChunkNodes * threads, nodes);
     const double chunk_edges =
         std::min(std::max(kChunkEdges * threads, hub), lists_ / sizeof(NodeId));
@@ -297,8 +261,11 @@ void log_plan(const Storage& storage, const Schema& schema, const Footprint& foo
 
 void plan_memory(Storage& storage, Graph& graph, const Footprint& footprint,
                  const MemoryDemands& demands) {
-  storage.apply_plan(Planner(storage, graph, footprint, demands).plan(), graph);
-  log_plan(storage, graph.schema, footprint);
+  if (storage.budget()) {
+    storage.apply_plan(Planner(storage, graph, footprint, demands).plan(), graph);
+    log_plan(storage, graph.schema, footprint);
+  }
+  if (!storage.device().is_cpu()) plan_gpu_memory(storage, graph, footprint, demands);
 }
 
 }  // namespace rondo::gnn

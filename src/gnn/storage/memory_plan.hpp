@@ -18,10 +18,11 @@ struct MemoryDemands {
   /// What the command itself holds for each node of a chunk in inference.
   std::size_t bytes_per_result = 0;
   std::size_t other_bytes = 0;
+  bool averages_weights = false;
 };
 
-/// Collective. Makes a plan for the storage's budget, logs it, and applies it. Throws
-/// if the budget is too small.
+/// Collective. Plans the host's memory if there is a budget, and the GPU's if one runs the model
+/// (gpu_plan.hpp). It logs and applies the plans, and throws if the memory is too small.
 void plan_memory(Storage& storage, Graph& graph, const Footprint& footprint,
                  const MemoryDemands& demands);
 

@@ -72,38 +72,6 @@ void fill_cache(const Graph& graph, const Ranking& ranking, double replication,
   for (std::vector<NodeId>& nodes : features) std::ranges::sort(nodes);
 }
 
-/// Calls `visit` with all the in-neighbours of each target, in any order. It is collective if the
-/// graph has `owners`, and fetches the lists that this host lacks a chunk at a time.
-void visit_lists(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
-                 const ListVisitor& visit) {
-  constexpr std::size_t chunk_edges = 1U << 20U;
-  const InEdges& edges = graph.edges[relation];
-  const Hop hop{std::vector(graph.edges.size(), kAllNeighbours)};
-  std::vector<NodeId> lacking;
-  Draw draw;
-  Buffer<NodeId> sources;
-  if (graph.disk_lists) {
-    graph.disk_lists->visit(graph, relation, targets,
-                            [&](std::size_t i, auto list) { visit(targets[i], list); });
-  }
-  for (std::size_t next = 0;;) {
-    lacking.clear();
-    for (std::size_t count = 0; next < targets.size() && count < chunk_edges; ++next) {
-      if (edges.has(targets[next])) {
-        visit(targets[next], edges.of(targets[next]));
-      } else if (edges.is_elsewhere(targets[next])) {
-        count += 1 + edges.degree(lacking.emplace_back(targets[next]));
-      }
-    }
-    if (!graph.owners || comm::max(graph.owners->comm(), lacking.size()) == 0) return;
-    comm::check_for_stop(graph.owners->comm());
-    sources.reset(draw.plan(graph, relation, lacking, hop));
-    draw.set_output(sources.span());
-    graph.owners->run(graph, {&draw, 1}, hop, Random(0));
-    for (std::size_t i = 0; i < lacking.size(); ++i) visit(lacking[i], draw.chosen(i));
-  }
-}
-
 /// Collective. Copies the lists of `targets` from other hosts into this host's memory; call it
 /// once. All ranks of a host pass the same nodes. If no host then lacks any list, it drops
 /// `graph.owners`, and sampling needs no more messages.
@@ -142,6 +110,36 @@ std::size_t size_of(const NodeVectors& nodes) {
 }
 
 }  // namespace
+
+void visit_lists(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
+                 const ListVisitor& visit) {
+  constexpr std::size_t chunk_edges = 1U << 20U;
+  const InEdges& edges = graph.edges[relation];
+  const Hop hop{std::vector(graph.edges.size(), kAllNeighbours)};
+  std::vector<NodeId> lacking;
+  Draw draw;
+  Buffer<NodeId> sources;
+  if (graph.disk_lists) {
+    graph.disk_lists->visit(graph, relation, targets,
+                            [&](std::size_t i, auto list) { visit(targets[i], list); });
+  }
+  for (std::size_t next = 0;;) {
+    lacking.clear();
+    for (std::size_t count = 0; next < targets.size() && count < chunk_edges; ++next) {
+      if (edges.has(targets[next])) {
+        visit(targets[next], edges.of(targets[next]));
+      } else if (edges.is_elsewhere(targets[next])) {
+        count += 1 + edges.degree(lacking.emplace_back(targets[next]));
+      }
+    }
+    if (!graph.owners || comm::max(graph.owners->comm(), lacking.size()) == 0) return;
+    comm::check_for_stop(graph.owners->comm());
+    sources.reset(draw.plan(graph, relation, lacking, hop));
+    draw.set_output(sources.span());
+    graph.owners->run(graph, {&draw, 1}, hop, Random(0));
+    for (std::size_t i = 0; i < lacking.size(); ++i) visit(lacking[i], draw.chosen(i));
+  }
+}
 
 Replicas choose_replicas(const Graph& graph, const ListSource& lists, const Workload& workload,
                          const ReplicaOptions& options, std::optional<Ranking> ranking) {

@@ -24,6 +24,11 @@ struct Replicas {
   NodeVectors lists;
 };
 
+/// Calls `visit` with all the in-neighbours of each target, in any order. It is collective if the
+/// graph has `owners`, and fetches the lists that this host lacks a chunk at a time.
+void visit_lists(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
+                 const ListVisitor& visit);
+
 /// Chooses the replicas for the host of `graph.placement`. The cache is filled by `ranking` if that
 /// is given, and otherwise by the policy's estimate.
 Replicas choose_replicas(const Graph& graph, const ListSource& lists, const Workload& workload,

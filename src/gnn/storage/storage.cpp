@@ -11,8 +11,8 @@
 
 namespace rondo::gnn {
 
-Storage::Storage(GraphFile& file, StorageOptions options)
-    : file_(file), cluster_(file.cluster()), options_(std::move(options)) {
+Storage::Storage(GraphFile& file, StorageOptions options, kernels::Device& device)
+    : device_(device), file_(file), cluster_(file.cluster()), options_(std::move(options)) {
   if (options_.memory_budget == 0) return;
   options_.memory_budget = comm::fit_memory_budget(cluster_.world, options_.memory_budget);
   budget_.emplace(options_.memory_budget);

@@ -1,5 +1,6 @@
 // Decides where a graph's neighbour lists, features and layer outputs are kept, and creates their
 // stores. Without a memory budget, all are in memory. With one, a `MemoryPlan` puts some on disk.
+// If a GPU runs the model, a `GpuPlan` says how it gets at them.
 #pragma once
 
 #include <map>
@@ -7,8 +8,12 @@
 #include "core/memory_budget.hpp"
 #include "gnn/graph/graph.hpp"
 #include "store/disk_rows.hpp"
+#include "store/gpu_rows.hpp"
 
 namespace rondo::gnn {
+
+/// Where the features lie when a GPU runs the model (--features).
+enum class FeatureMode { automatic, device, pinned, cached };
 
 struct StorageOptions {
   std::size_t memory_budget = 0;  ///< Bytes for each rank; 0 means no limit.
@@ -17,6 +22,7 @@ struct StorageOptions {
   /// Any mode but `automatic` puts the features on disk even if they would fit in memory.
   store::DiskMode mode = store::DiskMode::automatic;
   io::Engine engine = io::Engine::automatic;
+  FeatureMode features = FeatureMode::automatic;
 };
 
 /// How a rank spends its budget. It is the same on all ranks.
@@ -33,17 +39,32 @@ struct MemoryPlan {
   std::size_t layer_bytes = kUnlimited;
 };
 
+/// How a rank spends its GPU's memory.
+struct GpuPlan {
+  std::map<std::size_t, store::GpuPlacement> features;  ///< The key is the node type.
+  std::size_t work_bytes = 0;                           ///< This much is kept for batches.
+  /// A chunk of inference has at most this many nodes, and reads at most this many rows.
+  std::size_t chunk_nodes = MemoryPlan::kUnlimited;
+  std::size_t chunk_rows = MemoryPlan::kUnlimited;
+};
+
 /// The constructor and all methods that are not const are collective.
 class Storage {
  public:
   using Counts = std::map<std::string, std::size_t>;
 
-  Storage(GraphFile& file, StorageOptions options);
+  Storage(GraphFile& file, StorageOptions options, kernels::Device& device = kernels::cpu());
 
+  /// Returns the device that reads the rows.
+  kernels::Device& device() const { return device_; }
   GraphFile& file() const { return file_; }
   const StorageOptions& options() const { return options_; }
   const std::optional<MemoryBudget>& budget() const { return budget_; }
+  /// Returns whether a budget or a GPU limits the memory, so that it needs a plan.
+  bool is_limited() const { return budget_ || !device_.is_cpu(); }
   const MemoryPlan& plan() const { return plan_; }
+  const GpuPlan& gpu_plan() const { return gpu_plan_; }
+  void set_gpu_plan(GpuPlan plan) { gpu_plan_ = std::move(plan); }
   const io::Path& scratch_folder() const { return tier_->disk.folder(); }
 
   /// Loads the graph. Under a budget, its neighbour lists stay on disk until `apply_plan`.
@@ -76,12 +97,14 @@ class Storage {
   /// Creates a scratch file that all ranks of a host have open.
   io::DiskFile share_scratch();
 
+  kernels::Device& device_;
   GraphFile& file_;
   const comm::Cluster& cluster_;
   StorageOptions options_;
   std::optional<MemoryBudget> budget_;
   std::unique_ptr<store::DiskTier> tier_;
   MemoryPlan plan_;
+  GpuPlan gpu_plan_;
   bool has_warned_ = false;
 };
 

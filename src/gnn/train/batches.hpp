@@ -17,6 +17,9 @@ class Batches {
   virtual std::size_t steps_per_pass() const = 0;
   /// Returns this rank's share of a step, which is valid until the next call.
   virtual const nn::GraphBatch& load(std::size_t step, PhaseTimer& timer) = 0;
+  /// Does what `train::Task::prefetch_batch` does. It invalidates the loaded batch's `targets`,
+  /// which view the host's memory.
+  virtual void prefetch(std::size_t /*step*/, PhaseTimer& /*timer*/) {}
 
   /// Returns the bytes of rows that this rank has received from other hosts for its steps.
   virtual std::uint64_t remote_bytes() const = 0;

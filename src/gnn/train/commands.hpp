@@ -3,12 +3,14 @@
 
 #include "gnn/storage/storage.hpp"
 #include "options/option_set.hpp"
+#include "train/device.hpp"
 
 namespace rondo::gnn {
 
 struct ScoreOptions {
   io::Path model_path;
   io::Path graph_path;
+  train::DeviceKind device = train::DeviceKind::cpu;
   std::optional<Precision> precision = Precision::fp32;
   StorageOptions storage;
   io::Path output_path;  ///< This receives the summary of `test`, or the rows of `infer`.
@@ -26,7 +28,8 @@ struct InferOptions : ScoreOptions {
   io::Path nodes_path;
 };
 
-void declare(options::OptionSet& options, StorageOptions& storage);
+/// `is_on_cpu` says whether the command is known to run without a GPU.
+void declare(options::OptionSet& options, StorageOptions& storage, std::function<bool()> is_on_cpu);
 void declare(options::OptionSet& options, TestOptions& test);
 void declare(options::OptionSet& options, InferOptions& infer);
 

@@ -101,17 +101,18 @@ void load_embeddings_by_id(io::ArraySource& model, const NodeType& trained, cons
   model.expect(array, {io::ElementType::float32, {trained.nodes, table.shape().width}});
   std::vector<RowId> origins = find_origins(model, trained, file, type);
   const auto unseen = static_cast<std::size_t>(std::ranges::count(origins, kUnseen));
-  const MatrixView<float> own = table.own_weights();
   std::vector<std::uint32_t> unseen_slots;
-  for (std::uint32_t slot = 0; slot < own.rows; ++slot) {
+  for (std::uint32_t slot = 0; slot < table.own_weights().rows; ++slot) {
     if (origins[table.id_in(slot)] == kUnseen) unseen_slots.push_back(slot);
   }
   std::ranges::replace(origins, kUnseen, RowId{0});
   if (unseen < given.nodes) table.adopt_weights(model, origins);
   if (unseen == 0) return;
 
-  const std::vector<float> mean = mean_row(model, array, own.columns);
-  for (const std::uint32_t slot : unseen_slots) std::ranges::copy(mean, own.row(slot));
+  const std::vector<float> mean = mean_row(model, array, table.shape().width);
+  table.edit_weights([&](MatrixView<float> own) {
+    for (const std::uint32_t slot : unseen_slots) std::ranges::copy(mean, own.row(slot));
+  });
   log::line(fmt::format(
       "{}{}: the model has not seen {} of the {} of type {}; each gets the mean embedding",
       2 * unseen > given.nodes ? "warning: " : "", file.name(), fmt::group_digits(unseen),

@@ -19,7 +19,7 @@ GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
       cluster_(storage.file().cluster()),
       spec_(std::move(spec)),
       schema_(storage.file().schema()),
-      network_(precision),
+      network_(precision, storage.device()),
       builder_(network_, schema_.types.size(), training.has_halos),
       endpoints_(build_model(builder_, spec_, training.dropouts, schema_, [&](std::size_t type) {
         return training.has_sites ? nullptr : find_sparse(type);
@@ -37,7 +37,7 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
       cluster_(storage.file().cluster()),
       spec_(ModelSpec::load(source)),
       schema_(Schema::load(source)),
-      network_(precision),
+      network_(precision, storage.device()),
       builder_(network_, schema_.types.size(), /*has_halos=*/false),
       endpoints_(build_model(builder_, spec_, {}, schema_,
                              [&](std::size_t type) { return find_sparse(type); })) {
@@ -50,9 +50,11 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
 }
 
 std::unique_ptr<nn::SparseFeatures> GraphModel::find_sparse(std::size_t type) {
-  // Each rank makes its own sparse copy, which needs the whole table in memory.
+  // Each rank makes its own sparse copy, which needs the whole table in memory. A GPU multiplies
+  // dense features, with the same dropout masks.
   GraphFile& file = storage_.file();
-  if (schema_.types[type].features == 0 || storage_.budget() || file.placement().is_spread)
+  if (schema_.types[type].features == 0 || storage_.budget() || file.placement().is_spread ||
+      !storage_.device().is_cpu())
     return nullptr;
   auto sparse = load_sparse_features(file, type, spec_, network_.precision());
   const NodeType& kind = file.schema().types[type];
@@ -71,14 +73,20 @@ void GraphModel::open_stores(std::optional<kernels::Optimizer> optimizer,
       stores_[type] =
           load_features(storage_, type, network_.precision(), spec_.normalizes_features,
                         cached_nodes.empty() ? std::span<const NodeId>() : cached_nodes[type]);
+      if (kernels::Gpu* gpu = storage_.device().gpu()) {
+        const NodeType& kind = storage_.file().schema().types[type];
+        stores_[type] = store::make_gpu_rows(cluster_.world, *gpu, std::move(stores_[type]),
+                                             {kind.nodes, kind.features, network_.precision()},
+                                             storage_.gpu_plan().features.at(type));
+      }
       continue;
     }
     auto table = std::make_unique<store::ShardedTable>(
         cluster_.world,
         store::TableShape{fmt::format("embedding/type{}", type),
                           storage_.file().schema().types[type].nodes, spec_.embedding_size},
-        optimizer, updates);
-    embeddings_.push_back({type, table.get()});
+        optimizer, updates, storage_.device());
+    embeddings_.push_back({type, table.get(), Buffer<float>(storage_.device())});
     stores_[type] = std::move(table);
   }
 }
@@ -145,7 +153,8 @@ std::span<const sync::RowGradients> GraphModel::embedding_gradients() {
     const nn::NodeValue& value = endpoints_.inputs[embedding.type]->value;
     const MatrixView<float> gradients =
         matrix_in(embedding.gradients, value.rows().table.rows, value.columns());
-    parallel_for(gradients.rows, 256,
+    // A GPU takes all rows at once, from this thread.
+    parallel_for(gradients.rows, storage_.device().is_cpu() ? 256 : gradients.rows,
                  [&](Range rows) { value.read_gradient(rows, gradients.slice_rows(rows)); });
     row_gradients_.push_back({embedding.table, gradients});
   }

@@ -25,7 +25,8 @@ struct TrainingSetup {
   bool has_sites = false;
 };
 
-/// The constructors, the gathers, `prefetch`, `save` and `load_embeddings` are collective.
+/// It runs on the storage's device. The constructors, the gathers, `prefetch`, `save` and
+/// `load_embeddings` are collective.
 class GraphModel {
  public:
   /// Builds a model with new weights, for training.
@@ -77,7 +78,7 @@ class GraphModel {
   struct Embedding {
     std::size_t type;
     store::ShardedTable* table;
-    Buffer<float> gradients{};
+    Buffer<float> gradients;
   };
 
   void open_stores(std::optional<kernels::Optimizer> optimizer, const store::TableUpdates& updates,

@@ -12,21 +12,30 @@ GraphTask::GraphTask(GraphModel& model, const GraphFile& file, const Graph& grap
       batches_(batches),
       splits_(splits),
       scores_(model.schema(), graph, file.name(), nn::MetricsMode::training),
-      logit_gradients_(graph.schema.types.size()),
       outside_steps_(model.storage().counts()) {
   if (splits.validates) validation_ = predicted_nodes(model, graph, Split::valid);
 }
 
-double GraphTask::forward(const Random& noise, float scale) {
-  model_.forward_to_train(*batch_, noise);
+std::size_t GraphTask::load_batch(std::size_t step, PhaseTimer& timer) {
+  batch_ = &batches_.load(step, timer);
+  const NodeLists& targets = batch_->stages.back().targets;
+  examples_.resize(targets.size());
+  for (std::size_t type = 0; type < targets.size(); ++type)
+    examples_[type].assign(targets[type].begin(), targets[type].end());
+  return batch_->examples_in_step;
+}
+
+double GraphTask::compute_loss(float scale) {
   double loss = 0;
   for (Activation* output : model_.endpoints().logits) {
     if (output == nullptr) continue;
-    const MatrixView<float> logits = output->value.rows().table.as<float>();
-    const MatrixView<float> gradient =
-        matrix_in(logit_gradients_[output->type], logits.rows, logits.columns);
-    loss += scores_.add(output->type, batch_->stages.back().targets[output->type], logits, gradient,
-                        scale);
+    const MatrixView<float> logits = logits_.to_host(output->value.rows().table).as<float>();
+    Buffer<float>& storage = logit_gradients_.try_emplace(output->type, device_).first->second;
+    const MatrixView<float> gradient = matrix_in(storage, logits.rows, logits.columns);
+    kernels::write_on_host(device_, storage.span(), [&](std::span<float> values) {
+      loss += scores_.add(output->type, examples_[output->type], logits,
+                          {values.data(), logits.rows, logits.columns}, scale);
+    });
     identity_.assign_identity(logits.rows);
     output->value.add_gradient(identity_, Tensor::of(gradient));
   }

@@ -27,11 +27,12 @@ class GraphTask final : public train::Task {
   std::vector<store::ShardedTable*> tables() override { return model_.embedding_tables(); }
   std::size_t steps_per_pass() const override { return batches_.steps_per_pass(); }
 
-  std::size_t load_batch(std::size_t step, PhaseTimer& timer) override {
-    batch_ = &batches_.load(step, timer);
-    return batch_->examples_in_step;
+  std::size_t load_batch(std::size_t step, PhaseTimer& timer) override;
+  void prefetch_batch(std::size_t step, PhaseTimer& timer) override {
+    batches_.prefetch(step, timer);
   }
-  double forward(const Random& noise, float scale) override;
+  void forward(const Random& noise) override { model_.forward_to_train(*batch_, noise); }
+  double compute_loss(float scale) override;
   std::span<const sync::RowGradients> row_gradients() override {
     return model_.embedding_gradients();
   }
@@ -58,8 +59,11 @@ class GraphTask final : public train::Task {
   NodeVectors validation_;  // It is empty if the run does not validate.
   Scores scores_;           // They cover the last step.
   const nn::GraphBatch* batch_ = nullptr;
-  std::vector<Buffer<float>> logit_gradients_;
-  nn::Edges identity_;
+  NodeVectors examples_;  // These are the batch's training nodes, by type.
+  kernels::Device& device_ = model_.network().device();
+  kernels::Mirror logits_{device_};
+  std::map<std::size_t, Buffer<float>> logit_gradients_;  // The key is the node type.
+  nn::Edges identity_{device_};
   Storage::Counts outside_steps_;
 };
 

@@ -4,6 +4,7 @@
 #include "core/parallel.hpp"
 #include "gnn/storage/features.hpp"
 #include "gnn/storage/inference_chunks.hpp"
+#include "store/device_memory.hpp"
 #include "store/spread_rows.hpp"
 
 namespace rondo::gnn {
@@ -22,10 +23,11 @@ struct Chunk {
 };
 
 /// Holds one output of a stage until the next stage is done. `local` is this host's part of
-/// `store`.
+/// `store`, which is written before the stage's successor reads `store`.
 struct StoredRows {
   std::unique_ptr<store::RowStore> store;
   store::LocalRows* local;
+  bool is_on_disk;
 };
 
 class LayerwisePass {
@@ -52,7 +54,7 @@ class LayerwisePass {
     for_each_chunk(last, targets, group, [&](const Chunk& chunk) {
       if (outputs[chunk.type] == nullptr) return;
       const std::span<const NodeId> nodes = chunk.nodes.of(targets[chunk.type]);
-      consume(chunk.type, nodes, outputs[chunk.type]->value.rows().table);
+      consume(chunk.type, nodes, rows_on_host(*outputs[chunk.type]));
     });
   }
 
@@ -78,11 +80,15 @@ class LayerwisePass {
     return needed;
   }
 
+  /// Returns the rows that the last forward pass has computed, valid until the next call.
+  Tensor rows_on_host(const Activation& activation) {
+    return results_.to_host(activation.value.rows().table);
+  }
+
   bool is_spread() const { return graph_.placement.is_spread; }
 
   bool is_on_disk(const Activation& input) const {
-    return input.stage ? stored_.at(&input).local->is_on_disk()
-                       : storage_.plan().slots.contains(input.type);
+    return input.stage ? stored_.at(&input).is_on_disk : storage_.plan().slots.contains(input.type);
   }
   store::RowStore& store_of(const Activation& input) const {
     return input.stage ? *stored_.at(&input).store : model_.rows_of(input.type);
@@ -108,13 +114,15 @@ class LayerwisePass {
                                        std::size_t most_rows,
                                        const comm::Communicator& group) const {
     const std::size_t threads = comm::max(group, thread_count());
-    most_rows = std::min(most_rows, kChunkEdges * threads);
+    const GpuPlan& on_gpu = storage_.gpu_plan();
+    most_rows = std::min({most_rows, kChunkEdges * threads, on_gpu.chunk_rows});
     std::vector<Chunk> chunks;
     for (std::size_t type = 0; type < types_; ++type) {
       std::vector<const InEdges*> relations;
       if (has_edges) relations = graph_.relations_into(type);
       const std::size_t count = targets[type].size();
-      const std::size_t most_nodes = std::min(kChunkNodes * threads, ceil_div(count, group.size()));
+      const std::size_t most_nodes =
+          std::min({kChunkNodes * threads, on_gpu.chunk_nodes, ceil_div(count, group.size())});
       for (std::size_t end = 0; end < count;) {
         const std::size_t begin = end;
         for (std::size_t rows = 0; end < std::min(count, begin + most_nodes); ++end) {
@@ -135,7 +143,7 @@ class LayerwisePass {
   std::vector<Chunk> for_each_chunk(std::size_t index, const NodeLists& targets,
                                     const comm::Communicator& group, const Visit& visit) {
     const Stage& stage = model_.stages()[index];
-    nn::GraphBatch batch(model_.stages().size());
+    nn::GraphBatch batch(model_.stages().size(), storage_.device());
     const store::Window window = size_window(stage);
     // One chunk's rows are loaded while another's are in use.
     std::vector<Chunk> chunks = split_into_chunks(targets, index > 0, window.slots / 2, group);
@@ -217,7 +225,7 @@ class LayerwisePass {
     for (const Activation* activation : outputs) {
       std::unique_ptr<store::LocalRows> local =
           storage_.make_rows(shape_of(activation), spills, "a layer's rows");
-      StoredRows& stored = rows[activation] = {nullptr, local.get()};
+      StoredRows& stored = rows[activation] = {nullptr, local.get(), spills};
       if (is_spread()) {
         stored.store = std::make_unique<store::SpreadRows>(
             cluster_, needed.sets[activation->type], owners_in(graph_.placement, activation->type),
@@ -239,7 +247,7 @@ class LayerwisePass {
         [&](const Chunk& chunk) {
           for (const Activation* activation : outputs) {
             if (activation->type == chunk.type)
-              rows.at(activation).local->write(chunk.nodes.begin, activation->value.rows().table);
+              rows.at(activation).local->write(chunk.nodes.begin, rows_on_host(*activation));
           }
         });
     stored_ = std::move(rows);
@@ -248,7 +256,21 @@ class LayerwisePass {
     for (const Activation* activation : outputs) {
       if (!is_spread() && cluster_.hosts > 1) broadcast_between_hosts(*activation, chunks);
       stored_.at(activation).local->publish();
+      if (kernels::Gpu* gpu = storage_.device().gpu()) bring_to(*gpu, *activation);
     }
+  }
+
+  /// Collective. Makes a stored output readable by a GPU, and moves it there if there is room.
+  void bring_to(kernels::Gpu& gpu, const Activation& activation) {
+    const std::size_t type = activation.type;
+    const store::RowsShape shape = shape_of_rows(
+        activation, is_spread() ? graph_.schema.types[type].nodes : stored_nodes_[type].number());
+    const bool fits = !is_spread() && shape.bytes() + storage_.gpu_plan().work_bytes <=
+                                          store::available_bytes(cluster_.world, gpu);
+    StoredRows& stored = stored_.at(&activation);
+    stored.local = nullptr;
+    stored.store = store::make_gpu_rows(cluster_.world, gpu, std::move(stored.store), shape,
+                                        {.caches_all = fits});
   }
 
   /// Collective. Copies each chunk's rows from the host that computed them to the others. This is
@@ -276,6 +298,7 @@ class LayerwisePass {
   std::size_t types_;
   Hop hop_;
   Block block_;
+  kernels::Mirror results_{storage_.device()};
   // These hold the outputs of the previous stage.
   std::map<const Activation*, StoredRows> stored_;
   std::vector<RankedSet> stored_nodes_;

@@ -58,7 +58,8 @@ train::JobSize size_of_job(const Schema& schema) {
 
 }  // namespace
 
-Precision choose_precision(GraphFile& file, std::optional<Precision> wanted) {
+Precision choose_precision(GraphFile& file, kernels::Device& device,
+                           std::optional<Precision> wanted) {
   const std::vector<NodeType>& types = file.schema().types;
   const train::JobSize size = size_of_job(file.schema());
   for (std::size_t type = 0; type < types.size() && wanted != Precision::fp32; ++type) {
@@ -67,7 +68,7 @@ Precision choose_precision(GraphFile& file, std::optional<Precision> wanted) {
                  quote(types[type].name), wanted ? "bf16 blurs some" : "this uses fp32");
     wanted = wanted.value_or(Precision::fp32);
   }
-  return train::choose_precision(file.cluster().world, wanted, size,
+  return train::choose_precision(file.cluster().world, device, wanted, size,
                                  kernels::Bf16Support::fixed_point);
 }
 

@@ -2,6 +2,7 @@
 // edges.
 #include <array>
 
+#include "core/double_buffer.hpp"
 #include "gnn/train/batches.hpp"
 #include "gnn/train/sample_windows.hpp"
 
@@ -27,17 +28,22 @@ class SampledBatches final : public Batches {
   std::size_t steps_per_pass() const override { return sampler_.steps_per_pass(); }
 
   const nn::GraphBatch& load(std::size_t step, PhaseTimer& timer) override {
-    const bool looks_ahead = graph_.placement.is_spread && !windows_;
+    const bool is_prefetched = std::exchange(prefetched_step_, std::nullopt) == step;
+    nn::GraphBatch& batch = is_prefetched ? batches_.advance() : batches_.current();
     if (started_step_ != step) start_step(step, timer);
     const Sample& sample = *started_;
     timer.enter("gather_rows");
-    model_.gather_prefetched(sample.inputs(), batch_);
-    if (looks_ahead) start_step(step + 1, timer);
-    timer.enter("sample");
-    fill_stages(sample, step);
-    batch_.step = step;
-    batch_.examples_in_step = sampler_.size_of(step);
-    return batch_;
+    model_.gather_prefetched(sample.inputs(), batch);
+    // With a GPU, it is the loop that looks ahead.
+    if (graph_.placement.is_spread && !windows_ && device_.is_cpu()) start_step(step + 1, timer);
+    if (!is_prefetched) fill_stages(sample, step, batch, timer);
+    return batch;
+  }
+
+  void prefetch(std::size_t step, PhaseTimer& timer) override {
+    start_step(step, timer);
+    fill_stages(*started_, step, batches_.next(), timer);
+    prefetched_step_ = step;
   }
 
   std::uint64_t remote_bytes() const override { return model_.prefetched_bytes(); }
@@ -58,12 +64,16 @@ class SampledBatches final : public Batches {
     model_.prefetch(started_->inputs());
   }
 
-  void fill_stages(const Sample& sample, std::size_t step) {
+  void fill_stages(const Sample& sample, std::size_t step, nn::GraphBatch& batch,
+                   PhaseTimer& timer) {
+    timer.enter("sample");
+    batch.step = step;
+    batch.examples_in_step = sampler_.size_of(step);
     if (options_.uses_block_degrees) sampler_.sample_whole(step, whole_);
     const std::size_t hops = sample.blocks.size();
     for (std::size_t hop = 0; hop < hops; ++hop) {
       const Stage& stage = model_.stages()[hops - hop];
-      nn::StageBatch& part = batch_.stages[hops - hop];
+      nn::StageBatch& part = batch.stages[hops - hop];
       stage.set_targets(sample.targets_of(hop), part);
       if (options_.uses_block_degrees) {
         count_out_degrees(stage, hop, /*clears=*/false);
@@ -73,7 +83,7 @@ class SampledBatches final : public Batches {
         stage.set_edges(graph_, sample.blocks[hop], part);
       }
     }
-    model_.stages().front().set_targets(sample.inputs(), batch_.stages.front());
+    model_.stages().front().set_targets(sample.inputs(), batch.stages.front());
   }
 
   /// Counts the out-degrees in the whole batch's block for a hop. With `clears`, it resets the same
@@ -102,7 +112,9 @@ class SampledBatches final : public Batches {
   // This is the sample of all ranks, since block degrees must not depend on the rank count.
   Sample whole_;
   BlockDegrees degrees_;
-  nn::GraphBatch batch_{model_.stages().size()};
+  kernels::Device& device_ = model_.network().device();
+  DoubleBuffer<nn::GraphBatch> batches_{model_.stages().size(), device_};
+  std::optional<std::size_t> prefetched_step_;
 };
 
 }  // namespace

@@ -35,10 +35,11 @@ std::size_t printed_bytes(const ModelSpec& spec, const Schema& schema) {
 struct LoadedModel {
   /// Collective. `printed` is null unless the results will be turned into text. If a split `unseen`
   /// is given, the nodes that the model was trained on are removed from it.
-  LoadedModel(const comm::Cluster& cluster, io::ArraySource& source, const ScoreOptions& options,
-              const InferOptions* printed, std::optional<Split> unseen = std::nullopt)
+  LoadedModel(const comm::Cluster& cluster, kernels::Device& device, io::ArraySource& source,
+              const ScoreOptions& options, const InferOptions* printed,
+              std::optional<Split> unseen = std::nullopt)
       : file(cluster, options.graph_path),
-        storage(file, options.storage),
+        storage(file, options.storage, device),
         model(load(source, options, printed, unseen)) {}
 
   GraphFile file;
@@ -55,7 +56,7 @@ struct LoadedModel {
     const ModelSpec spec = ModelSpec::load(source);
     const Schema schema = match_to_model(source, file);
     if (unseen) left_out = leave_out_training_nodes(source, file, *unseen);
-    const Precision precision = choose_precision(file, options.precision);
+    const Precision precision = choose_precision(file, storage.device(), options.precision);
     graph = storage.load_graph();
     MemoryDemands demands;
     if (printed != nullptr) demands.bytes_per_result = printed_bytes(spec, schema);
@@ -69,7 +70,7 @@ struct LoadedModel {
       if (!printed->nodes_path.empty())
         demands.other_bytes = std::max(demands.other_bytes, 4 * ids.bytes());
     }
-    if (storage.budget())
+    if (storage.is_limited())
       plan_memory(storage, graph, Footprint(spec, {}, schema, precision), demands);
     return {storage, source, precision};
   }
@@ -123,9 +124,10 @@ std::vector<NodeId> choose_nodes(const comm::Communicator& world, const io::Path
 void test(const comm::Cluster& cluster, const TestOptions& options) {
   const Split split = options.split;
   const Stopwatch watch;
-  LoadedModel loaded(cluster, *train::open_model(cluster.world, options.model_path), options,
-                     /*printed=*/nullptr,
-                     split == Split::train ? std::nullopt : std::optional(split));
+  const train::RankDevice device(cluster.world, options.device);
+  LoadedModel loaded(
+      cluster, *device, *train::open_model(cluster.world, options.model_path), options,
+      /*printed=*/nullptr, split == Split::train ? std::nullopt : std::optional(split));
   const std::string& name = loaded.file.name();
   const NodeVectors nodes = predicted_nodes(loaded.model, loaded.graph, split);
   if (nodes.empty() && loaded.left_out > 0) {
@@ -160,8 +162,9 @@ void test(const comm::Cluster& cluster, const TestOptions& options) {
 
 void infer(const comm::Cluster& cluster, const InferOptions& options) {
   const comm::Communicator& world = cluster.world;
-  LoadedModel loaded(cluster, *train::open_model(cluster.world, options.model_path), options,
-                     &options);
+  const train::RankDevice device(cluster.world, options.device);
+  LoadedModel loaded(cluster, *device, *train::open_model(cluster.world, options.model_path),
+                     options, &options);
   const Activations outputs = choose_outputs(loaded, options);
   std::map<std::size_t, PrintedType> printed;
   std::vector<std::vector<NodeId>> nodes(outputs.size());

@@ -10,12 +10,14 @@ void declare_scoring(options::OptionSet& options, ScoreOptions& scoring) {
       .required();
   options.path("graph", scoring.graph_path, "A file from import, or a folder from partition")
       .required();
+  train::declare(options, scoring.device);
   train::declare(options, scoring.precision);
 }
 
 }  // namespace
 
-void declare(options::OptionSet& options, StorageOptions& storage) {
+void declare(options::OptionSet& options, StorageOptions& storage,
+             std::function<bool()> is_on_cpu) {
   using enum store::DiskMode;
   const options::Condition in_memory = options.without("memory-budget");
   options.group("Graphs larger than memory");
@@ -48,6 +50,17 @@ void declare(options::OptionSet& options, StorageOptions& storage) {
                {"threads", io::Engine::threads}},
               "auto is io_uring where the system offers it, and otherwise threads")
       .ineffective(in_memory);
+  // It depends on the machine and never changes the model, so settings.toml leaves it out.
+  options
+      .choice("features", storage.features,
+              {{"auto", FeatureMode::automatic},
+               {"device", FeatureMode::device},
+               {"pinned", FeatureMode::pinned},
+               {"cached", FeatureMode::cached}},
+              "Whether features lie on the GPU, in pinned host memory, or the most used ones on "
+              "the GPU; auto goes by what fits")
+      .unsaved()
+      .ineffective({std::move(is_on_cpu), "without --device cuda"});
 }
 
 void declare(options::OptionSet& options, TestOptions& test) {
@@ -57,7 +70,7 @@ void declare(options::OptionSet& options, TestOptions& test) {
   options.choice("split", test.split, splits, "The nodes to measure on");
   options.output("summary", test.output_path, io::FileKind::summary,
                  "Write the loss, the accuracy and more as JSON");
-  declare(options, test.storage);
+  declare(options, test.storage, [&] { return test.device == train::DeviceKind::cpu; });
 }
 
 void declare(options::OptionSet& options, InferOptions& infer) {
@@ -73,7 +86,7 @@ void declare(options::OptionSet& options, InferOptions& infer) {
   options.output(
       "output", infer.output_path, io::FileKind::table,
       "The file to write; .csv, .parquet and .npy give those formats (default: standard output)");
-  declare(options, infer.storage);
+  declare(options, infer.storage, [&] { return infer.device == train::DeviceKind::cpu; });
 }
 
 }  // namespace rondo::gnn

@@ -246,7 +246,12 @@ void declare(OptionSet& options, TrainOptions& training) {
   declare_model(options, training);
   declare_sampling(options, training);
   declare_partitions(options, training);
-  declare(options, training.storage);
+  // A resumed run has inherited its device by the time that the graph is open.
+  declare(options, training.storage, [&] {
+    return training.loop.device == train::DeviceKind::cpu &&
+           (!training.loop.resume || training.schema);
+  });
+  options["features"].ineffective(all_types(training, /*have_features=*/false));
   options["memory-budget"].common().ineffective(
       {options.with("dry-run").holds, "with --dry-run, which forecasts a run in memory"});
   options.add_check([&] { check_modes(options, training); });
@@ -266,6 +271,11 @@ void declare(OptionSet& options, TrainOptions& training) {
   options.add_check([&] {
     if (training.loop.has_sites && (training.full_batch || training.is_dry_run))
       throw bad_input("--full-batch and --dry-run are for one site");
+    if (training.loop.device == train::DeviceKind::cpu) return;
+    if (training.full_batch)
+      throw bad_input("--device cuda trains on sampled minibatches, and not with --full-batch");
+    if (training.is_dry_run)
+      throw bad_input("--dry-run forecasts a run on the CPU, and not --device cuda");
   });
 }
 

@@ -129,6 +129,8 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   options::OptionSet& declared = options();
   TrainOptions& options = values_;
   train::Job job(cluster, options.loop, declared);
+  train::RankDevice device(cluster.world, options.loop.device);
+  device.connect(options.loop.reduce);
   const comm::Sites& sites = job.sites();
   GraphFile file(sites.here, options.graph_path);
   require_something_to_learn(file);
@@ -136,12 +138,12 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   adapt_to_graph(declared, options, file);
   if (options.model.normalizes_features) remove_scales(file);
   const TrainingNodes training_nodes(file);
-  Storage storage(file, options.storage);
+  Storage storage(file, options.storage, *device);
   Graph graph = storage.load_graph();
   log_graph(file, graph);
   log_placement(graph.placement, sites.here.hosts);
 
-  const Precision precision = choose_precision(file, options.loop.precision);
+  const Precision precision = choose_precision(file, *device, options.loop.precision);
   TrainingSetup training{options.dropouts, options.loop.optimizer, Random(options.loop.seed)};
   training.has_halos =
       options.full_batch && options.full.exchange != Exchange::none && cluster.world.size() > 1;
@@ -152,16 +154,14 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   if (graph.placement.is_spread && !options.full_batch) {
     training.cached_nodes = replicate(file, graph, workload, options.replicas);
   }
-  if (storage.budget()) {
+  if (storage.is_limited()) {
     const bool validates = !options.loop.skips_validation && graph.schema.size_of(Split::valid) > 0;
     const Footprint footprint(options.model, options.dropouts, graph.schema, precision);
     MemoryDemands demands{&workload, validates, training.cached_nodes};
     if (sites.count() > 1)
       demands.other_bytes = static_cast<std::size_t>(footprint.exchange_bytes(
           sites.count(), sites.here.world.size(), !options.loop.link.is_exact()));
-    if (options.loop.averages_weights)
-      demands.other_bytes +=
-          static_cast<std::size_t>(footprint.average_bytes(sites.here.world.size()));
+    demands.averages_weights = options.loop.averages_weights;
     plan_memory(storage, graph, footprint, demands);
   }
   GraphModel model(storage, options.model, precision, training);
@@ -197,7 +197,8 @@ void Trainer::dry_run(const comm::Cluster& cluster) {
       throw bad_input("--dry-run needs a partition to forecast a full batch on several ranks");
     }
     io::write_text(
-        "-", forecast(file, options, choose_precision(file, options.loop.precision), rank_hosts));
+        "-", forecast(file, options, choose_precision(file, kernels::cpu(), options.loop.precision),
+                      rank_hosts));
   });
 }
 

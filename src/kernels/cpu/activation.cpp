@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "core/vectorize.hpp"
-#include "kernels/cpu/dropout_mask.hpp"
+#include "kernels/cpu/loops.hpp"
 #include "kernels/elementwise.hpp"
 
 namespace rondo::kernels {
@@ -52,12 +52,11 @@ void activate_backward(const Tensor& output, bool relu, const Dropout& dropout,
   }
 }
 
-RONDO_VECTORIZED void LayerNorm::forward(MatrixView<float> values) const {
-  constexpr float epsilon = 1e-5F;
+RONDO_VECTORIZED void layer_norm(const LayerNorm& norm, MatrixView<float> values) {
   const auto count = static_cast<float>(values.columns);
   for (std::size_t i = 0; i < values.rows; ++i) {
     float* x = values.row(i);
-    float* unit = normalized.row(i);
+    float* unit = norm.normalized.row(i);
     float sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (std::size_t j = 0; j < values.columns; ++j) sum += x[j];
@@ -65,33 +64,34 @@ RONDO_VECTORIZED void LayerNorm::forward(MatrixView<float> values) const {
     float squares = 0;
 #pragma omp simd reduction(+ : squares)
     for (std::size_t j = 0; j < values.columns; ++j) squares += (x[j] - mean) * (x[j] - mean);
-    const float inverse = inverse_deviations[i] = 1 / std::sqrt(squares / count + epsilon);
+    const float inverse = norm.inverse_deviations[i] =
+        1 / std::sqrt(squares / count + LayerNorm::kEpsilon);
 #pragma omp simd
     for (std::size_t j = 0; j < values.columns; ++j) {
       unit[j] = (x[j] - mean) * inverse;
-      x[j] = unit[j] * gain[j] + shift[j];
+      x[j] = unit[j] * norm.gain[j] + norm.shift[j];
     }
   }
 }
 
-RONDO_VECTORIZED void LayerNorm::backward(MatrixView<float> gradient,
+RONDO_VECTORIZED void layer_norm_backward(const LayerNorm& norm, MatrixView<float> gradient,
                                           std::span<float> gain_gradient,
-                                          std::span<float> shift_gradient) const {
+                                          std::span<float> shift_gradient) {
   const auto count = static_cast<float>(gradient.columns);
   for (std::size_t i = 0; i < gradient.rows; ++i) {
     float* dy = gradient.row(i);
-    const float* unit = normalized.row(i);
+    const float* unit = norm.normalized.row(i);
     float sum = 0;
     float along_unit = 0;
 #pragma omp simd reduction(+ : sum, along_unit)
     for (std::size_t j = 0; j < gradient.columns; ++j) {
       gain_gradient[j] += dy[j] * unit[j];
       shift_gradient[j] += dy[j];
-      dy[j] *= gain[j];
+      dy[j] *= norm.gain[j];
       sum += dy[j];
       along_unit += dy[j] * unit[j];
     }
-    const float inverse = inverse_deviations[i];
+    const float inverse = norm.inverse_deviations[i];
 #pragma omp simd
     for (std::size_t j = 0; j < gradient.columns; ++j) {
       dy[j] = inverse * (dy[j] - sum / count - unit[j] * (along_unit / count));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
 #include "core/vectorize.hpp"
@@ -76,6 +77,30 @@ RONDO_VECTORIZED void aggregate_rows(const Adjacency adjacency, Range rows, cons
 }
 
 }  // namespace
+
+void fill_identity(const AdjacencyArrays& edges) {
+  std::iota(edges.starts.begin(), edges.starts.end(), 0);
+  std::iota(edges.sources.begin(), edges.sources.end(), 0);
+  std::ranges::fill(edges.weights, 1.0F);
+}
+
+void reverse_edges(const Adjacency& edges, std::size_t rows, const IndexedRows& input,
+                   const AdjacencyArrays& reversed, std::span<std::size_t> edge_ids) {
+  // This is a counting sort. Filling each row from its end leaves `starts` at the rows' beginnings.
+  const std::span<std::size_t> starts = reversed.starts;
+  std::ranges::fill(starts, 0);
+  for (const std::uint32_t source : std::span(edges.sources, edges.edges))
+    ++starts[input.place_of(source)];
+  std::inclusive_scan(starts.begin(), starts.end(), starts.begin());
+  for (std::size_t row = rows; row-- > 0;) {
+    for (std::size_t edge = edges.starts[row + 1]; edge-- > edges.starts[row];) {
+      const std::size_t entry = --starts[input.place_of(edges.sources[edge])];
+      reversed.sources[entry] = static_cast<std::uint32_t>(row);
+      reversed.weights[entry] = edges.weights[edge];
+      if (!edge_ids.empty()) edge_ids[entry] = edge;
+    }
+  }
+}
 
 void aggregate(const Adjacency& adjacency, Range rows, const IndexedRows& input,
                MatrixView<float> result, Store store) {

@@ -6,7 +6,6 @@
 
 #include "core/buffer.hpp"
 #include "core/vectorize.hpp"
-#include "kernels/cpu/dropout_mask.hpp"
 #include "kernels/cpu/loops.hpp"
 #include "kernels/logistic.hpp"
 
@@ -28,18 +27,6 @@ template <class T>
   for (std::size_t j = 0; j < width; ++j) to[j] += scale * float(from[j]);
 }
 
-/// Returns an edge's score before LeakyReLU.
-float raw_score(const Attention& a, std::size_t target, std::size_t edge, std::size_t head) {
-  return a.source_scores(a.edges.sources[edge], head) + a.target_scores(target, head);
-}
-
-constexpr float kNegativeSlope = 0.2F;
-
-/// Returns LeakyReLU's derivative without a branch, because a score's sign is unpredictable.
-float leaky_slope(float score) {
-  return kNegativeSlope + (1 - kNegativeSlope) * static_cast<float>(score > 0);
-}
-
 /// Computes the coefficients of the targets' edges, before and after dropout. It takes two sweeps,
 /// so that one vectorised call between them can exponentiate all the scores.
 void edge_softmax(const Attention& a, Range targets) {
@@ -53,9 +40,9 @@ void edge_softmax(const Attention& a, Range targets) {
     for (std::size_t head = 0; head < heads; ++head) {
       float largest = -std::numeric_limits<float>::infinity();
       for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
-        const float score = raw_score(a, target, edge, head);
-        largest =
-            std::max(largest, a.coefficients(edge, head) = std::max(score, kNegativeSlope * score));
+        const float score = a.raw_score(target, edge, head);
+        largest = std::max(largest, a.coefficients(edge, head) =
+                                        std::max(score, Attention::kNegativeSlope * score));
       }
       for (std::size_t edge = edges.begin; edge < edges.end; ++edge)
         a.coefficients(edge, head) -= largest;
@@ -148,7 +135,7 @@ RONDO_VECTORIZED void differentiate_scores(const Attention& a, MatrixView<T> z, 
       for (std::size_t e = edges.begin; e < edges.end; ++e) {
         float& gradient = a.edge_gradients(e, head);
         gradient -= a.coefficients(e, head) * total;
-        gradient *= leaky_slope(raw_score(a, target, e, head));
+        gradient *= Attention::leaky_slope(a.raw_score(target, e, head));
         sum += gradient;
       }
       const std::size_t first = head * width;
@@ -202,34 +189,32 @@ RONDO_VECTORIZED void differentiate_rows(const Attention& a, MatrixView<T> z, Ra
 
 }  // namespace
 
-void Attention::score_sources(Range sources) const {
-  z.table.visit(
-      [&]<class T>(MatrixView<T>) { score<T>(z, sources, source_vectors, source_scores); });
+void score_sources(const Attention& a, Range sources) {
+  a.z.table.visit(
+      [&]<class T>(MatrixView<T>) { score<T>(a.z, sources, a.source_vectors, a.source_scores); });
 }
 
-void Attention::attend(Range targets, MatrixView<float> output) const {
-  z.table.visit([&]<class T>(MatrixView<T> table) {
-    score<T>(target_z, targets, target_vectors, target_scores);
-    edge_softmax(*this, targets);
-    attend_rows(*this, table, targets, output);
+void attend(const Attention& a, Range targets, MatrixView<float> output) {
+  a.z.table.visit([&]<class T>(MatrixView<T> table) {
+    score<T>(a.target_z, targets, a.target_vectors, a.target_scores);
+    edge_softmax(a, targets);
+    attend_rows(a, table, targets, output);
   });
 }
 
-void Attention::backward_targets(Range targets, const Tensor& output_gradient,
-                                 const Tensor& target_z_gradient,
-                                 std::span<float> vector_gradients) const {
-  z.table.visit([&]<class T>(MatrixView<T> table) {
-    differentiate_scores(*this, table, targets, output_gradient.as<T>(), target_z_gradient.as<T>(),
+void attend_backward_targets(const Attention& a, Range targets, const Tensor& output_gradient,
+                             const Tensor& target_z_gradient, std::span<float> vector_gradients) {
+  a.z.table.visit([&]<class T>(MatrixView<T> table) {
+    differentiate_scores(a, table, targets, output_gradient.as<T>(), target_z_gradient.as<T>(),
                          vector_gradients.data());
   });
 }
 
-void Attention::backward_sources(Range sources, const Adjacency& reversed,
-                                 std::span<const std::size_t> edge_ids,
-                                 const Tensor& output_gradient, const Tensor& z_gradient,
-                                 std::span<float> vector_gradients) const {
-  z.table.visit([&]<class T>(MatrixView<T> table) {
-    differentiate_rows(*this, table, sources, reversed, edge_ids.data(), output_gradient.as<T>(),
+void attend_backward_sources(const Attention& a, Range sources, const Adjacency& reversed,
+                             std::span<const std::size_t> edge_ids, const Tensor& output_gradient,
+                             const Tensor& z_gradient, std::span<float> vector_gradients) {
+  a.z.table.visit([&]<class T>(MatrixView<T> table) {
+    differentiate_rows(a, table, sources, reversed, edge_ids.data(), output_gradient.as<T>(),
                        z_gradient.as<T>(), vector_gradients.data());
   });
 }

@@ -1,7 +1,6 @@
 #include "kernels/batch_norm.hpp"
 
 #include "core/vectorize.hpp"
-#include "kernels/cpu/dropout_mask.hpp"
 #include "kernels/cpu/loops.hpp"
 
 namespace rondo::kernels {
@@ -69,9 +68,10 @@ RONDO_VECTORIZED void blend_rows(const float* __restrict factors, MatrixView<T> 
 }  // namespace
 
 void sum_moments(const Tensor& input, std::span<double> sums) {
-  sum_over_rows(std::array{input}, sums, [](Range, double* partial, auto x) {
-    add_moments(x, partial, partial + x.columns);
-  });
+  sums.back() = static_cast<double>(input.rows);
+  sum_over_rows(
+      std::array{input}, sums.first(2 * input.columns),
+      [](Range, double* partial, auto x) { add_moments(x, partial, partial + x.columns); });
 }
 
 void scale_and_activate(const Tensor& input, const ColumnAffine& affine, const Dropout& dropout,
@@ -95,6 +95,10 @@ void blend_columns(std::span<const float> factors, const Tensor& gradient,
   parallel_rows(std::array{input, gradient, result}, [&](Range, auto x, auto dy, auto dx) {
     blend_rows(factors.data(), dy, affine.slopes.data(), affine.offsets.data(), x, dx);
   });
+}
+
+void step_columns(const BatchNormColumns& columns, ColumnStep step) {
+  for (std::size_t j = 0; j < columns.slopes.size(); ++j) columns.update(step, j);
 }
 
 }  // namespace rondo::kernels

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "core/vectorize.hpp"
-#include "kernels/cpu/dropout_mask.hpp"
 #include "kernels/cpu/loops.hpp"
 
 namespace rondo::kernels {
@@ -156,12 +155,12 @@ void dot_rows(const Tensor& input, const Tensor& weights, const Tensor& bias,
 
 void dot_rows_backward(const Tensor& input, const Tensor& weights,
                        std::span<const float> output_gradient, const Tensor& input_gradient,
-                       std::span<float> weight_gradient, float& bias_gradient) {
+                       std::span<float> weight_gradient, float* bias_gradient) {
   sum_over_rows(std::array{input, input_gradient}, weight_gradient,
                 [&]<class T>(Range rows, float* sums, MatrixView<T> x, MatrixView<T> dx) {
                   dot_backward(x, weights.as<T>().data, rows.of(output_gradient).data(), dx, sums);
                 });
-  bias_gradient =
+  *bias_gradient =
       static_cast<float>(std::accumulate(output_gradient.begin(), output_gradient.end(), 0.0));
 }
 

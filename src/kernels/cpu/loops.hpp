@@ -78,6 +78,22 @@ template <class T>
   target = T(value);
 }
 
+/// Sets output[row, j] = dropout(value(j)) for each column j.
+template <class T, class Value>
+[[gnu::always_inline]] inline void store_dropped(const Dropout& dropout, std::size_t row,
+                                                 MatrixView<T> output, const Value& value) {
+  const auto columns = static_cast<std::uint32_t>(output.columns);
+  T* const y = output.row(row);
+  if (dropout.rate == 0) {
+#pragma omp simd
+    for (std::uint32_t j = 0; j < columns; ++j) round_into(y[j], value(j));
+    return;
+  }
+  const DropoutMask mask(dropout, row);
+#pragma omp simd
+  for (std::uint32_t j = 0; j < columns; ++j) round_into(y[j], value(j) * mask[j]);
+}
+
 /// Calls `body(j)` for `Count` values of j from `first` on, in vectors, and advances `first`.
 template <std::size_t Count, class Body>
 [[gnu::always_inline]] inline void for_lanes(std::size_t& first, const Body& body) {

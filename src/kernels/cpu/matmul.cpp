@@ -147,7 +147,7 @@ std::string_view instruction_set() {
   return "baseline instructions";
 }
 
-struct Multiplier::State {
+struct CpuMultiplier::State {
   void run_on_onednn(const Product& product) {
     constexpr std::size_t max_shapes = 4096;
     if (primitives.size() > max_shapes) primitives.clear();
@@ -218,11 +218,10 @@ struct Multiplier::State {
   Buffer<float> wide_a, wide_b, wide_bias, wide_c, addend;
 };
 
-Multiplier::Multiplier() : state_(std::make_unique<State>()) {}
-Multiplier::Multiplier(Multiplier&&) noexcept = default;
-Multiplier::~Multiplier() = default;
+CpuMultiplier::CpuMultiplier() : state_(std::make_unique<State>()) {}
+CpuMultiplier::~CpuMultiplier() = default;
 
-void Multiplier::run(const Product& product) {
+void CpuMultiplier::run(const Product& product) {
   if (product.c.rows == 0) return;
   // The weight gradient of a rank that got no examples is a sum over no rows.
   if (product.a.rows == 0) return product.adds ? void() : fill_zero(product.c);

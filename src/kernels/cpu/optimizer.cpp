@@ -1,86 +1,16 @@
 #include "kernels/optimizer.hpp"
 
+#include <algorithm>
 #include <array>
-#include <cmath>
 #include <vector>
 
 #include "core/parallel.hpp"
 #include "core/vectorize.hpp"
 #include "kernels/cpu/loops.hpp"
+#include "kernels/optimizer_rules.hpp"
 
 namespace rondo::kernels {
 namespace {
-
-constexpr double kBeta1 = 0.9;
-constexpr double kBeta2 = 0.999;
-constexpr double kEpsilon = 1e-8;
-
-// Each rule updates one weight. That weight's state values are state[0], state[stride] and so on.
-
-struct SgdRule {
-  void operator()(float& weight, float gradient, float*, std::size_t) const {
-    weight -= rate * gradient;
-  }
-  float rate;
-};
-
-struct AdamRule {
-  /// Folds both bias corrections into two constants. PyTorch's dense Adam adds ε after correcting
-  /// the second moment, and its sparse one before; embedding gradients are so small that this
-  /// matters.
-  AdamRule(const Update& update, bool sparse) {
-    const auto t = static_cast<double>(update.number);
-    const double correction = std::sqrt(1 - std::pow(kBeta2, t));
-    rate = static_cast<float>(update.learning_rate * correction / (1 - std::pow(kBeta1, t)));
-    epsilon = static_cast<float>(sparse ? kEpsilon : kEpsilon * correction);
-  }
-
-  void operator()(float& weight, float gradient, float* state, std::size_t stride) const {
-    const float mean = state[0] + float(1 - kBeta1) * (gradient - state[0]);
-    const float square = state[stride] + float(1 - kBeta2) * (gradient * gradient - state[stride]);
-    state[0] = mean;
-    state[stride] = square;
-    weight -= rate * mean / (std::sqrt(square) + epsilon);
-  }
-
-  float rate;
-  float epsilon;
-};
-
-struct AdagradRule {
-  void operator()(float& weight, float gradient, float* state, std::size_t) const {
-    *state += gradient * gradient;
-    weight -= rate * gradient / (std::sqrt(*state) + 1e-10F);
-  }
-  float rate;
-};
-
-/// Scales the gradient and adds the weight decay, and then applies a rule.
-template <class Rule>
-struct Decayed {
-  void operator()(float& weight, float gradient, float* state, std::size_t stride) const {
-    rule(weight, scale * gradient + decay * weight, state, stride);
-  }
-  Rule rule;
-  float scale;
-  float decay;
-};
-
-/// Calls `function(rule)`, so that each optimiser's rule is inlined into its own copy of a loop.
-template <class Function>
-void with_rule(const Update& update, bool sparse, const Function& function) {
-  const auto with = [&]<class Rule>(Rule rule) {
-    function(Decayed<Rule>{rule, update.gradient_scale, update.weight_decay});
-  };
-  switch (update.optimizer) {
-    case Optimizer::adam:
-      return with(AdamRule(update, sparse));
-    case Optimizer::sgd:
-      return with(SgdRule{update.learning_rate});
-    case Optimizer::adagrad:
-      return with(AdagradRule{update.learning_rate});
-  }
-}
 
 template <class Rule>
 RONDO_VECTORIZED void apply_dense(Rule rule, Range range, float* weights, const float* gradients,
@@ -123,6 +53,16 @@ RONDO_VECTORIZED void apply_all_rows(Rule rule, MatrixView<float> slots,
   }
 }
 
+/// Calls `visit(a, b)` for the corresponding values of two matrices of one shape, on all threads.
+template <class A, class Visit>
+void for_each_pair(MatrixView<A> a, MatrixView<float> b, const Visit& visit) {
+  parallel_for(a.rows, 4096, [&](Range rows) {
+    for (std::size_t i = rows.begin; i < rows.end; ++i) {
+      for (std::size_t j = 0; j < a.columns; ++j) visit(a(i, j), b(i, j));
+    }
+  });
+}
+
 }  // namespace
 
 std::string_view name_of(Optimizer optimizer) {
@@ -157,7 +97,10 @@ void update_rows(const Update& update, MatrixView<float> slots, std::span<const 
 }
 
 void update_all_rows(const Update& update, MatrixView<float> slots,
-                     std::span<const std::uint32_t> places, MatrixView<const float> gradients) {
+                     std::span<const std::uint32_t> rows, MatrixView<const float> gradients,
+                     std::span<std::uint32_t> places) {
+  std::ranges::fill(places, ~std::uint32_t{0});
+  for (std::uint32_t place = 0; const std::uint32_t row : rows) places[row] = place++;
   with_rule(update, /*sparse=*/false, [&](auto rule) {
     parallel_for(slots.rows, 512, [&](Range range) {
       apply_all_rows(rule, slots.slice_rows(range), range.of(places).data(), gradients);
@@ -174,6 +117,14 @@ RONDO_VECTORIZED double sum_of_squares(MatrixView<const float> values) {
     for (std::size_t j = 0; j < values.columns; ++j) sum += double{row[j]} * row[j];
   }
   return sum;
+}
+
+void move_towards(MatrixView<const float> goal, float share, MatrixView<float> values) {
+  for_each_pair(goal, values, [share](float to, float& value) { value += share * (to - value); });
+}
+
+void swap_values(MatrixView<float> first, MatrixView<float> second) {
+  for_each_pair(first, second, [](float& a, float& b) { std::swap(a, b); });
 }
 
 }  // namespace rondo::kernels

@@ -1,6 +1,7 @@
 #include "kernels/rows.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "core/vectorize.hpp"
@@ -49,21 +50,16 @@ RONDO_VECTORIZED void scatter_add(MatrixView<T> source, const std::uint32_t* all
   }
 }
 
-/// Returns the weight of each of a list's rows in their mean.
-float weight_in(std::span<const std::uint32_t> bag) {
-  return 1.0F / static_cast<float>(std::max<std::size_t>(bag.size(), 1));
-}
-
 template <class T>
-RONDO_VECTORIZED void pool(MatrixView<const float> table, const Bags& bags, Range rows,
-                           MatrixView<T> target) {
+RONDO_VECTORIZED void pool(MatrixView<const float> table, const Bags& bags, std::size_t field,
+                           Range rows, MatrixView<T> target) {
   std::vector<float> storage(table.columns);
   float* const sum = storage.data();
   for (std::size_t i = rows.begin; i < rows.end; ++i) {
     std::ranges::fill(storage, 0.0F);
-    const std::span<const std::uint32_t> bag = bags.of(i);
-    const float weight = weight_in(bag);
-    for (const std::uint32_t row : bag) {
+    const Range bag = bags.of(i, field);
+    const float weight = Bags::weight_in(bag);
+    for (const std::uint32_t row : bag.of(bags.index)) {
       const float* from = table.row(row);
       for_short_row(table.columns, [&](std::size_t j) { sum[j] += weight * from[j]; });
     }
@@ -73,18 +69,23 @@ RONDO_VECTORIZED void pool(MatrixView<const float> table, const Bags& bags, Rang
 }
 
 template <class T>
-RONDO_VECTORIZED void unpool(MatrixView<T> source, const Bags& bags, MatrixView<float> sums,
-                             Range owned) {
+RONDO_VECTORIZED void unpool(MatrixView<T> source, const Bags& bags, std::size_t field,
+                             MatrixView<float> sums, Range owned) {
   for (std::size_t i = 0; i < source.rows; ++i) {
     const T* from = source.row(i);
-    const std::span<const std::uint32_t> bag = bags.of(i);
-    const float weight = weight_in(bag);
-    for (const std::uint32_t row : bag) {
+    const Range bag = bags.of(i, field);
+    const float weight = Bags::weight_in(bag);
+    for (const std::uint32_t row : bag.of(bags.index)) {
       if (!owned.contains(row)) continue;
       float* to = sums.row(row);
       for_short_row(sums.columns, [&](std::size_t j) { to[j] += weight * float(from[j]); });
     }
   }
+}
+
+/// Returns the columns of one field, in a tensor that has `width` of them for each.
+Tensor columns_of_field(const Tensor& tensor, std::size_t field, std::size_t width) {
+  return tensor.slice_columns({field * width, (field + 1) * width});
 }
 
 }  // namespace
@@ -107,17 +108,40 @@ void sum_rows(const Tensor& source, std::span<const std::uint32_t> index, Matrix
 }
 
 void pool_rows(MatrixView<const float> table, const Bags& bags, const Tensor& target) {
-  if (target.rows == 0) return;
+  if (target.rows == 0 || bags.fields == 0) return;
   const std::size_t mean_length =
       1 + (bags.offsets.back() - bags.offsets.front()) / (target.rows * bags.fields);
-  parallel_for(target.rows, ceil_div(kLookUpGrain, mean_length),
-               [&](Range rows) { target.visit([&](auto to) { pool(table, bags, rows, to); }); });
+  parallel_for(target.rows, ceil_div(kLookUpGrain, mean_length), [&](Range rows) {
+    for (std::size_t field = 0; field < bags.fields; ++field) {
+      columns_of_field(target, field, table.columns).visit([&](auto to) {
+        pool(table, bags, field, rows, to);
+      });
+    }
+  });
 }
 
 void unpool_rows(const Tensor& source, const Bags& bags, MatrixView<float> sums) {
+  if (bags.fields == 0) return;
   parallel_for(sums.rows, kLookUpGrain, [&](Range owned) {
-    source.visit([&](auto from) { unpool(from, bags, sums, owned); });
+    for (std::size_t field = 0; field < bags.fields; ++field) {
+      columns_of_field(source, field, sums.columns).visit([&](auto from) {
+        unpool(from, bags, field, sums, owned);
+      });
+    }
   });
+}
+
+void copy_rows(const IndexedRows& rows, const Tensor& target) {
+  target.visit([&]<class T>(MatrixView<T> to) {
+    parallel_for(to.rows, kLookUpGrain, [&](Range share) {
+      for (std::size_t i = share.begin; i < share.end; ++i)
+        std::memcpy(to.row(i), rows.row<T>(i), to.columns * sizeof(T));
+    });
+  });
+}
+
+void renumber(std::span<const std::uint32_t> numbers, std::span<std::uint32_t> index) {
+  for (std::uint32_t& value : index) value = numbers[value];
 }
 
 }  // namespace rondo::kernels

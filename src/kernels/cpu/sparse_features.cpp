@@ -3,7 +3,6 @@
 #include <array>
 
 #include "core/vectorize.hpp"
-#include "kernels/cpu/dropout_mask.hpp"
 #include "kernels/switches.hpp"
 
 namespace rondo::kernels {

@@ -5,13 +5,14 @@
 namespace rondo::nn {
 
 DenseNetwork::DenseNetwork(const NetworkSpec& spec, InputShape shape, Precision precision,
-                           double dropout)
-    : Network(precision), shape_(std::move(shape)) {
+                           double dropout, Device& device)
+    : Network(precision, device), shape_(std::move(shape)) {
   if (spec.empty() || spec.size() > kMaxOps)
     throw bad_input("a network has from 1 to {} operations", kMaxOps);
-  BuildState state{shape_, precision, static_cast<float>(dropout)};
+  BuildState state{shape_, precision, device, static_cast<float>(dropout)};
   for (const OpSpec& op : spec) add_op(make_op(op, state));
   output_ = state.outputs.at(spec.back().name);
+  total_width_ = state.total_width + spec.size();  // Any operation may have a logit as well.
 
   // Nothing would write the gradient of an output that no operation reads.
   for (const OpSpec& op : std::span(spec).first(spec.size() - 1)) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/input_shape.hpp"
+#include "kernels/host_access.hpp"
 #include "nn/dense/examples.hpp"
 #include "nn/network.hpp"
 
@@ -32,20 +33,25 @@ class DenseNetwork : public Network {
  public:
   /// Builds the operations, but gives them no weights yet. Those with the flag `dropout` drop this
   /// fraction of their output in training. Throws, and names the operation, if the list is not a
-  /// valid network.
-  DenseNetwork(const NetworkSpec& spec, InputShape shape, Precision precision, double dropout = 0);
+  /// valid network, or cannot run on the device.
+  DenseNetwork(const NetworkSpec& spec, InputShape shape, Precision precision, double dropout = 0,
+               Device& device = kernels::cpu());
 
   const InputShape& shape() const { return shape_; }
   /// Returns the width of the embedding table, which follows from the operations that read it.
   std::size_t table_width() const { return table_width_; }
   Value& output() const { return *output_; }
-  /// Returns the output of the last forward pass, as [examples × outputs].
-  MatrixView<const float> logits() const { return output_->data().as<const float>(); }
+  /// Returns the output of the last forward pass, as [examples × outputs] in the host's memory.
+  MatrixView<const float> logits() { return logits_.to_host(output_->data()).as<const float>(); }
+  /// Returns the sum of the widths of all operations' values, on which a batch's memory depends.
+  std::size_t total_width() const { return total_width_; }
 
  private:
   InputShape shape_;
   std::size_t table_width_ = 0;
+  std::size_t total_width_ = 0;
   Value* output_ = nullptr;
+  kernels::Mirror logits_{device()};
 };
 
 }  // namespace rondo::nn

@@ -59,7 +59,10 @@ void OpArguments::require_all_used() const {
 std::unique_ptr<DenseOp> make_op(const OpSpec& spec, BuildState& state) {
   try {
     const OpArguments arguments(spec, state);
-    auto op = find_named(OpRegistration::all(), spec.op, "operation").make(arguments);
+    const OpKind& kind = find_named(OpRegistration::all(), spec.op, "operation");
+    if (kind.runs_on == RunsOn::cpu && !state.device.is_cpu())
+      throw bad_input("{} has no kernels for a GPU; use --device cpu", quote(spec.op));
+    auto op = kind.make(arguments);
     arguments.require_all_used();
     if (!state.outputs.emplace(spec.name, &op->output()).second)
       throw bad_input("an earlier operation has the same name");

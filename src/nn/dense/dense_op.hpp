@@ -12,15 +12,20 @@
 
 namespace rondo::nn {
 
+class OpArguments;
+
 /// An operation that owns its one output.
 class DenseOp : public Op {
  public:
+  explicit DenseOp(const OpArguments& arguments);
+
   Value& output() { return output_; }
 
  protected:
+  Device& device_;
   /// This is one logit unless the constructor replaces it. A logit is fp32 whatever the network's
   /// precision, since bf16 logits would often tie, and that lowers the AUC.
-  Value output_{1, Precision::fp32};
+  Value output_{1, Precision::fp32, device_};
 };
 
 /// The two parameters of x · weight + bias. The weight is [inputs × outputs]. Both start uniform in
@@ -55,11 +60,13 @@ struct LayerDropout {
 struct BuildState {
   InputShape shape;
   Precision precision;
+  Device& device;
   float dropout = 0;
   std::map<std::string, Value*> outputs{};  ///< The key is the name of the operation.
   std::set<std::string> consumed{};         ///< These outputs are an input of some operation.
   std::set<std::string> parameter_names{};
   std::vector<Range> table_columns{};
+  std::size_t total_width = 0;  ///< The columns of all values that `make_value` has made.
 };
 
 /// An operation's constructor reads its `OpSpec` through this. The functions throw if what they are
@@ -72,6 +79,12 @@ class OpArguments {
   const std::string& name() const { return spec_.name; }
   const InputShape& shape() const { return state_.shape; }
   Precision precision() const { return state_.precision; }
+  Device& device() const { return state_.device; }
+  /// Returns a new value with this many columns, by default in the network's precision.
+  Value make_value(std::size_t columns, std::optional<Precision> type = {}) const {
+    state_.total_width += columns;
+    return {columns, type.value_or(precision()), device()};
+  }
 
   /// Returns an input, which must have the network's precision.
   Value& input(std::size_t index) const;
@@ -99,19 +112,26 @@ class OpArguments {
   mutable std::set<std::string> attributes_used_;
 };
 
+inline DenseOp::DenseOp(const OpArguments& arguments) : device_(arguments.device()) {}
+
+/// An operation runs on any device if it touches tensors only through that device's kernels.
+enum class RunsOn { cpu, any_device };
+
 struct OpKind {
   std::string_view name;
   std::unique_ptr<DenseOp> (*make)(const OpArguments&);
+  RunsOn runs_on;
 };
 
 using OpRegistration = Registration<OpKind>;
 
 /// Returns the kind that builds a `Class`, which derives from `DenseOp`.
 template <class Class>
-OpKind op_kind(std::string_view name) {
-  return {name, [](const OpArguments& arguments) -> std::unique_ptr<DenseOp> {
-            return std::make_unique<Class>(arguments);
-          }};
+OpKind op_kind(std::string_view name, RunsOn runs_on) {
+  const auto make = [](const OpArguments& arguments) -> std::unique_ptr<DenseOp> {
+    return std::make_unique<Class>(arguments);
+  };
+  return {name, make, runs_on};
 }
 
 /// Builds one operation, and records its output in `state`.

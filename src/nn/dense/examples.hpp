@@ -10,7 +10,8 @@
 namespace rondo::nn {
 
 /// A rank's share of a batch, with its embeddings fetched. `InputShape` describes its floats, ids
-/// and offsets. All members are views, which the maker of the batch keeps alive.
+/// and offsets. All members are views of the device's memory, which the maker of the batch keeps
+/// alive.
 struct Examples : Batch {
   std::size_t count() const { return floats.rows; }
 

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "kernels/attention.hpp"
 #include "nn/graph/tiles.hpp"
 
 namespace rondo::nn {
@@ -10,8 +9,9 @@ namespace {
 
 class AttentionOp final : public Op {
  public:
-  AttentionOp(Attention layer, NodeValue& output)
-      : layer_(std::move(layer)),
+  AttentionOp(Attention layer, NodeValue& output, Device& device)
+      : device_(device),
+        layer_(std::move(layer)),
         output_(output),
         source_(vectors("source")),
         target_(vectors("target")) {
@@ -28,8 +28,8 @@ class AttentionOp final : public Op {
     kernel_.edges = layer_.edges.in(batch).view();
     kernel_.z = layer_.sources->rows();
     kernel_.target_z = layer_.targets->rows();
-    kernel_.source_vectors = widen(source_, source_vectors_);
-    kernel_.target_vectors = widen(target_, target_vectors_);
+    kernel_.source_vectors = widen(device_, source_, source_vectors_);
+    kernel_.target_vectors = widen(device_, target_, target_vectors_);
     kernel_.dropout = {.keys = nodes};
     if (context.noise) {
       kernel_.dropout = {layer_.dropout, context.noise->fork(source_.name), nodes};
@@ -41,10 +41,12 @@ class AttentionOp final : public Op {
 
     const MatrixView<float> output = output_.allocate(targets).as<float>();
     // In layer-wise inference, only the relations that end at one node type have edges at a time.
-    Tiles(edges > 0 ? kernel_.z.count : 0).for_each(context, [&](Workspace&, Range tile) {
-      kernel_.score_sources(tile);
+    Tiles(device_, edges > 0 ? kernel_.z.count : 0).for_each(context, [&](Workspace&, Range tile) {
+      device_.score_sources(kernel_, tile);
     });
-    Tiles(targets).for_each(context, [&](Workspace&, Range tile) { kernel_.attend(tile, output); });
+    Tiles(device_, targets).for_each(context, [&](Workspace&, Range tile) {
+      device_.attend(kernel_, tile, output);
+    });
   }
 
   void backward(Context& context) override {
@@ -59,18 +61,18 @@ class AttentionOp final : public Op {
     const auto backward_targets = [&](Workspace& space, Range tile) {
       const MatrixView<float> wide = matrix_in(space.product, tile.size(), columns);
       output_.read_gradient(tile, wide);
-      kernels::convert(Tensor::of(wide), dy.slice_rows(tile));
-      kernel_.backward_targets(tile, dy, target_dz, space.gradients);
+      device_.convert(Tensor::of(wide), dy.slice_rows(tile));
+      device_.attend_backward_targets(kernel_, tile, dy, target_dz, space.gradients);
     };
-    Tiles(targets).for_each(context, backward_targets, {target_.gradient.data, columns});
+    Tiles(device_, targets).for_each(context, backward_targets, {target_.gradient.data, columns});
 
     reversed_.assign_reverse(layer_.edges.in(batch), kernel_.z, /*wants_edge_ids=*/true);
     const Tensor dz = tensor_in(source_gradient_, precision, sources, columns);
     const auto backward_sources = [&](Workspace& space, Range tile) {
-      kernel_.backward_sources(tile, reversed_.view(), reversed_.edge_ids.span(), dy, dz,
-                               space.gradients);
+      device_.attend_backward_sources(kernel_, tile, reversed_.view(), reversed_.edge_ids.span(),
+                                      dy, dz, space.gradients);
     };
-    Tiles(sources).for_each(context, backward_sources, {source_.gradient.data, columns});
+    Tiles(device_, sources).for_each(context, backward_sources, {source_.gradient.data, columns});
     identity_.assign_identity(sources);
     layer_.sources->add_gradient(identity_, dz);
     identity_.assign_identity(targets);
@@ -86,23 +88,24 @@ class AttentionOp final : public Op {
     return {layer_.name + "/attention/" + role, {layer_.heads, width}, bound};
   }
 
+  Device& device_;
   Attention layer_;
   NodeValue& output_;
   Parameter source_;
   Parameter target_;
   kernels::Attention kernel_;
-  Edges reversed_;
-  Edges identity_;
-  Buffer<float> source_vectors_, target_vectors_;
-  Buffer<float> source_scores_, target_scores_, coefficients_, kept_coefficients_;
-  Buffer<float> edge_gradients_;
-  Buffer<std::byte> output_gradient_, source_gradient_, target_gradient_;
+  Edges reversed_{device_};
+  Edges identity_{device_};
+  Buffer<float> source_vectors_{device_}, target_vectors_{device_};
+  Buffer<float> source_scores_{device_}, target_scores_{device_};
+  Buffer<float> coefficients_{device_}, kept_coefficients_{device_}, edge_gradients_{device_};
+  Buffer<std::byte> output_gradient_{device_}, source_gradient_{device_}, target_gradient_{device_};
 };
 
 }  // namespace
 
 void attend(Network& network, Attention layer, NodeValue& output) {
-  network.add_op(std::make_unique<AttentionOp>(std::move(layer), output));
+  network.add_op(std::make_unique<AttentionOp>(std::move(layer), output, network.device()));
 }
 
 }  // namespace rondo::nn

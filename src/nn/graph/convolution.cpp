@@ -1,14 +1,14 @@
 // A thread takes a tile of rows through aggregation, the product and the activation while it is in
 // the cache. The aggregated rows ("sums") of all weighted terms lie side by side, and their weights
 // one above the other, so a tile takes one product forward and at most two backward. Aggregation
-// comes before the product because a block has several times more sources than targets.
+// comes before the product because a block has several times more sources than targets. On a GPU
+// the whole batch is one tile, so each of those steps is one launch.
 #include "nn/graph/convolution.hpp"
 
 #include <cmath>
 #include <deque>
 #include <utility>
 
-#include "kernels/activation.hpp"
 #include "kernels/switches.hpp"
 #include "nn/graph/tiles.hpp"
 
@@ -21,8 +21,11 @@ Range padded(Range rows) { return {rows.begin, round_up(rows.end, Tiles::kRowMul
 
 class ConvolutionOp final : public Op {
  public:
-  ConvolutionOp(Convolution layer, NodeValue& output, Precision precision)
-      : layer_(std::move(layer)), output_(output), precision_(precision) {
+  ConvolutionOp(Convolution layer, NodeValue& output, const Network& network)
+      : device_(network.device()),
+        layer_(std::move(layer)),
+        output_(output),
+        precision_(network.precision()) {
     const std::size_t outputs = output.columns();
     for (const Term& term : layer_.terms) {
       if (term.name.empty()) {
@@ -76,8 +79,8 @@ class ConvolutionOp final : public Op {
       }
     }
     if (layer_.layer_norm) {
-      widen(*gain_, wide_gain_);
-      widen(*shift_, wide_shift_);
+      widen(device_, *gain_, wide_gain_);
+      widen(device_, *shift_, wide_shift_);
       normalized_ = matrix_in(normalized_storage_, rows, output_.columns());
       inverse_deviations_.reset(rows);
     }
@@ -140,7 +143,7 @@ class ConvolutionOp final : public Op {
 
   /// Only a product gains from large tiles. Without one, small tiles balance the threads better.
   Tiles tiles_of(std::size_t rows) const {
-    return Tiles(rows, depth_ > 0 ? Tiles::kMaxRows : Tiles::kRowMultiple);
+    return {device_, rows, depth_ > 0 ? Tiles::kMaxRows : Tiles::kRowMultiple};
   }
 
   /// Returns the weights of all dense terms as one [depth_ × outputs] matrix.
@@ -160,12 +163,12 @@ class ConvolutionOp final : public Op {
             tile.of(inverse_deviations_.span())};
   }
 
-  /// Builds a tile's `factor` for a product by calling `fill(rows, values)` on strips of 16 rows,
-  /// and zeroes its padding. `values` is fp32; a strip stays in the L1 cache until it is rounded to
-  /// bf16.
+  /// Builds a tile's `factor` for a product by calling `fill(rows, values)` on strips of rows, and
+  /// zeroes its padding. `values` is fp32. On the CPU, a strip is small enough to stay in the L1
+  /// cache until it is rounded to bf16.
   template <class Fill>
   void make_factor(Workspace& space, Range tile, const Tensor& factor, const Fill& fill) const {
-    constexpr std::size_t strip_rows = 16;
+    const std::size_t strip_rows = device_.is_cpu() ? 16 : tile.size();
     for (std::size_t first = 0; first < tile.size(); first += strip_rows) {
       const Range strip{first, std::min(tile.size(), first + strip_rows)};
       const Range rows{tile.begin + strip.begin, tile.begin + strip.end};
@@ -174,23 +177,27 @@ class ConvolutionOp final : public Op {
       } else {
         const MatrixView<float> values = matrix_in(space.strip, strip.size(), factor.columns);
         fill(rows, values);
-        kernels::convert(Tensor::of(values), factor.slice_rows(strip));
+        device_.convert(Tensor::of(values), factor.slice_rows(strip));
       }
     }
-    kernels::fill_zero(factor.slice_rows({tile.size(), factor.rows}));
+    device_.fill_zero(factor.slice_rows({tile.size(), factor.rows}));
   }
 
   void sum_terms(Range rows, MatrixView<float> sums) const {
     for (const auto& [term, columns] : weighted_) {
-      kernels::aggregate(term->edges.in(*batch_).view(), rows, term->input->rows(),
-                         sums.slice_columns(columns), Store::overwrite);
+      device_.aggregate(term->edges.in(*batch_).view(), rows, term->input->rows(),
+                        sums.slice_columns(columns), Store::overwrite);
     }
   }
 
   void forward_tile(Workspace& space, Range tile) const {
     const std::size_t height = padded(tile).size();
-    const MatrixView<float> all = matrix_in(space.product, height, output_.columns());
-    const MatrixView<float> values = all.slice_rows({0, tile.size()});
+    // If no other term or layer norm follows, the product applies the ReLU and writes the output.
+    const bool is_fused =
+        depth_ > 0 && weighted_.size() == layer_.terms.size() && !layer_.layer_norm;
+    const MatrixView<float> all =
+        matrix_in(space.product, is_fused ? 0 : height, output_.columns());
+    const MatrixView<float> values = all.slice_rows({0, std::min(all.rows, tile.size())});
     const Tensor output = output_.rows().table;
     if (depth_ > 0) {
       // Training keeps the sums for the backward pass. Prediction needs only this tile's.
@@ -198,42 +205,40 @@ class ConvolutionOp final : public Op {
                                  : tensor_in(space.factor, precision_, height, depth_);
       if (!noise_ || !reuses_sums_)
         make_factor(space, tile, sums, [&](Range rows, auto strip) { sum_terms(rows, strip); });
-      // If no other term or layer norm follows, the product applies the ReLU and writes the output.
-      const bool is_fused = weighted_.size() == layer_.terms.size() && !layer_.layer_norm;
-      space.multiplier.run({.a = sums,
-                            .b = stacked_weights(),
-                            .c = is_fused ? output.slice_rows(padded(tile)) : Tensor::of(all),
-                            .bias = bias_ != nullptr ? bias_->weights : Tensor{},
-                            .relu = is_fused && layer_.relu});
-      if (is_fused) return kernels::drop(dropout_.slice_rows(tile), output.slice_rows(tile));
+      space.multiplier->run({.a = sums,
+                             .b = stacked_weights(),
+                             .c = is_fused ? output.slice_rows(padded(tile)) : Tensor::of(all),
+                             .bias = bias_ != nullptr ? bias_->weights : Tensor{},
+                             .relu = is_fused && layer_.relu});
+      if (is_fused) return device_.drop(dropout_.slice_rows(tile), output.slice_rows(tile));
     } else if (bias_ != nullptr) {
       // A stride of zero repeats the bias in every row.
-      kernels::convert({bias_->weights.data, precision_, values.rows, values.columns, /*stride=*/0},
-                       Tensor::of(values));
+      device_.convert({bias_->weights.data, precision_, values.rows, values.columns, /*stride=*/0},
+                      Tensor::of(values));
     } else {
-      kernels::fill_zero(Tensor::of(values));
+      device_.fill_zero(Tensor::of(values));
     }
     for (const Term* term : unweighted_) {
-      kernels::aggregate(term->edges.in(*batch_).view(), tile, term->input->rows(), values,
-                         Store::add);
+      device_.aggregate(term->edges.in(*batch_).view(), tile, term->input->rows(), values,
+                        Store::add);
     }
     for (const auto& [term, weight] : sparse_)
       sums_of(*term).multiply(tile, weight->weights, values);
-    if (layer_.layer_norm) norm_of(tile).forward(values);
-    kernels::activate(values, layer_.relu, dropout_.slice_rows(tile), output.slice_rows(tile));
+    if (layer_.layer_norm) device_.layer_norm(norm_of(tile), values);
+    device_.activate(values, layer_.relu, dropout_.slice_rows(tile), output.slice_rows(tile));
   }
 
   /// Sets `dy` to the gradient of the sum of the terms, for `rows`. Adds the gradients of the bias,
   /// the layer norm and the sparse terms' weights to `gradients`.
   void pull_gradient(Range rows, MatrixView<float> dy, std::span<float> gradients) const {
     output_.read_gradient(rows, dy);
-    kernels::activate_backward(output_.rows().table.slice_rows(rows), layer_.relu,
-                               dropout_.slice_rows(rows), dy);
+    device_.activate_backward(output_.rows().table.slice_rows(rows), layer_.relu,
+                              dropout_.slice_rows(rows), dy);
     if (layer_.layer_norm) {
-      norm_of(rows).backward(dy, offsets_of(*gain_).of(gradients),
-                             offsets_of(*shift_).of(gradients));
+      device_.layer_norm_backward(norm_of(rows), dy, offsets_of(*gain_).of(gradients),
+                                  offsets_of(*shift_).of(gradients));
     }
-    if (bias_ != nullptr) kernels::add_columns(dy, offsets_of(*bias_).of(gradients));
+    if (bias_ != nullptr) device_.add_columns(dy, offsets_of(*bias_).of(gradients));
     for (const auto& [term, weight] : sparse_) {
       sums_of(*term).multiply_backward(
           rows, dy, {offsets_of(*weight).of(gradients).data(), weight->weights.rows, dy.columns});
@@ -250,19 +255,20 @@ class ConvolutionOp final : public Op {
     if (depth_ == 0) return;
 
     const Tensor sums = sums_.slice_rows(padded(tile));
-    space.multiplier.run({.a = sums,
-                          .b = factor,
-                          .c = Tensor::of({space.gradients.data(), depth_, factor.columns}),
-                          .transpose_a = true,
-                          .adds = true});
+    space.multiplier->run({.a = sums,
+                           .b = factor,
+                           .c = Tensor::of({space.gradients.data(), depth_, factor.columns}),
+                           .transpose_a = true,
+                           .adds = true});
     if (gradient_columns_.empty()) return;
     // The sums are no longer needed, so their gradient overwrites them.
-    space.multiplier.run({.a = factor,
-                          .b = stacked_weights().slice_rows(gradient_columns_),
-                          .c = sums.slice_columns(gradient_columns_),
-                          .transpose_b = true});
+    space.multiplier->run({.a = factor,
+                           .b = stacked_weights().slice_rows(gradient_columns_),
+                           .c = sums.slice_columns(gradient_columns_),
+                           .transpose_b = true});
   }
 
+  Device& device_;
   Convolution layer_;
   NodeValue& output_;
   Precision precision_;
@@ -277,8 +283,8 @@ class ConvolutionOp final : public Op {
   Parameter* bias_ = nullptr;
   Parameter* gain_ = nullptr;
   Parameter* shift_ = nullptr;
-  Buffer<float> wide_gain_;
-  Buffer<float> wide_shift_;
+  Buffer<float> wide_gain_{device_};
+  Buffer<float> wide_shift_{device_};
 
   // The forward pass sets these. `noise_` is present only in training.
   const GraphBatch* batch_ = nullptr;
@@ -287,19 +293,19 @@ class ConvolutionOp final : public Op {
   bool reuses_sums_ = false;  // The previous step's sums are still valid.
   std::vector<std::uint64_t> summed_versions_;
   Tensor sums_;
-  Buffer<std::byte> sums_storage_;
+  Buffer<std::byte> sums_storage_{device_};
   MatrixView<float> normalized_;
-  Buffer<float> normalized_storage_;
-  Buffer<float> inverse_deviations_;
+  Buffer<float> normalized_storage_{device_};
+  Buffer<float> inverse_deviations_{device_};
 
   Tensor kept_gradient_;  // Holds the gradient of the sum of the terms, for all rows.
-  Buffer<std::byte> kept_storage_;
+  Buffer<std::byte> kept_storage_{device_};
 };
 
 }  // namespace
 
 void convolve(Network& network, Convolution layer, NodeValue& output) {
-  network.add_op(std::make_unique<ConvolutionOp>(std::move(layer), output, network.precision()));
+  network.add_op(std::make_unique<ConvolutionOp>(std::move(layer), output, network));
 }
 
 }  // namespace rondo::nn

@@ -1,8 +1,6 @@
 #include "nn/graph/edges.hpp"
 
-#include <algorithm>
 #include <atomic>
-#include <numeric>
 
 namespace rondo::nn {
 
@@ -15,11 +13,16 @@ void Edges::reset(std::size_t rows, std::size_t edges) {
   weights.reset(edges);
 }
 
+void Edges::upload() {
+  kernels::Gpu& gpu = *device_->gpu();
+  gpu.upload(std::as_bytes(on_host_->starts.span()), starts.data());
+  gpu.upload(std::as_bytes(on_host_->sources.span()), sources.data());
+  gpu.upload(std::as_bytes(on_host_->weights.span()), weights.data());
+}
+
 void Edges::assign_identity(std::size_t rows) {
   reset(rows, rows);
-  std::iota(starts.begin(), starts.end(), 0);
-  std::iota(sources.begin(), sources.end(), 0);
-  std::ranges::fill(weights, 1.0F);
+  device_->fill_identity(arrays());
 }
 
 void Edges::assign_reverse(const Edges& edges, const IndexedRows& input, bool wants_edge_ids) {
@@ -27,19 +30,8 @@ void Edges::assign_reverse(const Edges& edges, const IndexedRows& input, bool wa
     return;
   reset(input.table.rows, edges.sources.size());
   if (input.index == nullptr) reversed_version = edges.version;
-  if (wants_edge_ids) edge_ids.reset(sources.size());
-  // This is a counting sort. Filling each row from its end leaves `starts` at the rows' beginnings.
-  std::ranges::fill(starts, 0);
-  for (const std::uint32_t source : edges.sources) ++starts[input.place_of(source)];
-  std::inclusive_scan(starts.begin(), starts.end(), starts.begin());
-  for (std::size_t row = edges.rows(); row-- > 0;) {
-    for (std::size_t edge = edges.starts[row + 1]; edge-- > edges.starts[row];) {
-      const std::size_t entry = --starts[input.place_of(edges.sources[edge])];
-      sources[entry] = static_cast<std::uint32_t>(row);
-      weights[entry] = edges.weights[edge];
-      if (wants_edge_ids) edge_ids[entry] = edge;
-    }
-  }
+  edge_ids.reset(wants_edge_ids ? sources.size() : 0);
+  device_->reverse_edges(edges.view(), edges.rows(), input, arrays(), edge_ids.span());
 }
 
 }  // namespace rondo::nn

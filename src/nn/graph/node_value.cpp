@@ -1,7 +1,5 @@
 #include "nn/graph/node_value.hpp"
 
-#include "kernels/elementwise.hpp"
-
 namespace rondo::nn {
 
 Tensor NodeValue::allocate(std::size_t rows, std::size_t padding) {
@@ -22,16 +20,16 @@ void NodeValue::borrow(const IndexedRows& rows) {
 
 void NodeValue::add_gradient(const Edges& edges, const Tensor& gradient) {
   if (!wants_gradient_) return;
-  if (part_count_ == parts_.size()) parts_.emplace_back();
+  if (part_count_ == parts_.size()) parts_.push_back({Edges(*device_), {}});
   Part& part = parts_[part_count_++];
   part.reversed.assign_reverse(edges, rows_);
   part.gradient = gradient;
 }
 
 void NodeValue::read_gradient(Range rows, MatrixView<float> gradient) const {
-  if (part_count_ == 0) kernels::fill_zero(Tensor::of(gradient));
+  if (part_count_ == 0) device_->fill_zero(Tensor::of(gradient));
   for (std::size_t i = 0; i < part_count_; ++i) {
-    kernels::aggregate(parts_[i].reversed.view(), rows, {parts_[i].gradient}, gradient,
+    device_->aggregate(parts_[i].reversed.view(), rows, {parts_[i].gradient}, gradient,
                        i == 0 ? kernels::Store::overwrite : kernels::Store::add);
   }
 }

@@ -12,6 +12,7 @@
 namespace rondo::nn {
 
 /// Holds input features that are nearly all zeros. A layer applies their dropout as it reads them.
+/// Only the CPU has kernels for these.
 struct SparseFeatures {
   kernels::NonZeros table;
   float dropout = 0;
@@ -26,8 +27,12 @@ struct SparseFeatures {
 /// tile at a time. That saves a step its largest buffer, and two trips to memory.
 class NodeValue {
  public:
-  NodeValue(std::size_t columns, Precision precision, bool wants_gradient)
-      : columns_(columns), precision_(precision), wants_gradient_(wants_gradient) {}
+  NodeValue(std::size_t columns, Precision precision, bool wants_gradient, kernels::Device& device)
+      : device_(&device),
+        columns_(columns),
+        precision_(precision),
+        wants_gradient_(wants_gradient),
+        storage_(device) {}
 
   std::size_t columns() const { return columns_; }
   Precision precision() const { return precision_; }
@@ -53,8 +58,8 @@ class NodeValue {
   /// Records that a consumer summed this value's rows along `edges`, and that those sums have
   /// `gradient`, which is [edges.rows() × columns] and must live until the backward pass ends.
   void add_gradient(const Edges& edges, const Tensor& gradient);
-  /// Sets gradient[rows.size() × columns] to the gradient of those rows of `rows().table`. Several
-  /// threads may call it at once.
+  /// Sets gradient[rows.size() × columns] to the gradient of those rows of `rows().table`. On the
+  /// CPU, several threads may call it at once.
   void read_gradient(Range rows, MatrixView<float> gradient) const;
 
  private:
@@ -64,6 +69,7 @@ class NodeValue {
     Tensor gradient;
   };
 
+  kernels::Device* device_;
   std::size_t columns_;
   Precision precision_;
   bool wants_gradient_;

@@ -1,5 +1,6 @@
 // Divides a graph operation's rows among threads, and adds up the threads' gradients. Rows differ
-// widely in their number of edges, so the threads take groups of tiles from a shared counter.
+// widely in their number of edges, so the threads take groups of tiles from a shared counter. A
+// GPU takes all rows as one tile.
 #pragma once
 
 #include <algorithm>
@@ -21,8 +22,9 @@ class Tiles {
   static constexpr std::size_t kRowMultiple = 64;
   static constexpr std::size_t kMaxRows = 512;
 
-  explicit Tiles(std::size_t rows, std::size_t max_rows = kMaxRows)
-      : rows_(rows),
+  Tiles(Device& device, std::size_t rows, std::size_t max_rows = kMaxRows)
+      : device_(device),
+        rows_(rows),
         size_(std::clamp(round_up(ceil_div(rows, thread_count()), kRowMultiple), kRowMultiple,
                          max_rows)),
         threads_(std::min(thread_count(), ceil_div(rows, size_))) {}
@@ -34,6 +36,13 @@ class Tiles {
   /// thread takes which group.
   template <class Body>
   void for_each(Context& context, const Body& body, std::span<float> total = {}) const {
+    if (!device_.is_cpu()) {
+      device_.fill_zero(Tensor::of(total));
+      Workspace& space = context.workspaces.front();
+      space.gradients = total;
+      if (rows_ > 0) body(space, Range{0, rows_});
+      return;
+    }
     const std::vector<Range> groups = group_rows(total.size());
     const MatrixView<float> sums =
         matrix_in(context.partial_sums, groups.size(), round_up(total.size(), 32));
@@ -71,16 +80,17 @@ class Tiles {
     return groups;
   }
 
+  Device& device_;
   std::size_t rows_;
   std::size_t size_;
   std::size_t threads_;
 };
 
 /// Returns an fp32 copy of a parameter's weights, in `storage`.
-inline MatrixView<float> widen(const Parameter& parameter, Buffer<float>& storage) {
+inline MatrixView<float> widen(Device& device, const Parameter& parameter, Buffer<float>& storage) {
   const Tensor& weights = parameter.weights;
   const MatrixView<float> wide = matrix_in(storage, weights.rows, weights.columns);
-  kernels::convert(weights, Tensor::of(wide));
+  device.convert(weights, Tensor::of(wide));
   return wide;
 }
 

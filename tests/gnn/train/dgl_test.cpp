@@ -66,7 +66,8 @@ void check_case(gnn::GraphFile& file, const gnn::Graph& graph, const io::Json& f
   constexpr float rate = 1024;
   PhaseTimer timer;
   const float scale = 1 / static_cast<float>(task.load_batch(0, timer));
-  const double loss = comm::sum(world(), task.forward(Random(0), scale)) * scale;
+  task.forward(Random(0));
+  const double loss = comm::sum(world(), task.compute_loss(scale)) * scale;
   CHECK(std::abs(loss / fixture.at("loss").get<double>() - 1) < kTolerance);
   synchronizer.begin_step({kernels::Optimizer::sgd, rate});
   model.network().backward([&](std::size_t count) { synchronizer.gradients_ready(count); });

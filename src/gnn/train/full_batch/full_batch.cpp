@@ -116,7 +116,7 @@ class FullBatch final : public Batches {
   FullBatchOptions options_;
   // It lists each type's nodes in the order of their rows.
   std::vector<std::vector<NodeId>> nodes_;
-  nn::GraphBatch batch_{model_.stages().size()};
+  nn::GraphBatch batch_{model_.stages().size(), kernels::cpu()};
   std::vector<Halo*> halos_;
   Digest layout_;
   std::size_t edges_ = 0;

@@ -2,9 +2,6 @@
 // = 1e-5, and with running statistics of momentum 0.1 for prediction.
 #pragma once
 
-#include <cmath>
-
-#include "kernels/batch_norm.hpp"
 #include "nn/dense/dense_op.hpp"
 
 namespace rondo::nn {
@@ -14,11 +11,12 @@ namespace rondo::nn {
 class BatchNorm final : public DenseOp {
  public:
   explicit BatchNorm(const OpArguments& arguments)
-      : name_(arguments.name()),
+      : DenseOp(arguments),
+        name_(arguments.name()),
         input_(arguments.input(0)),
         dropout_(arguments.dropout()),
         width_(input_->columns()) {
-    output_ = Value(width_, arguments.precision());
+    output_ = arguments.make_value(width_);
     output_.set_rectified(true);
     running_mean_.is_statistic = running_variance_.is_statistic = true;
   }
@@ -29,98 +27,60 @@ class BatchNorm final : public DenseOp {
   }
 
   void forward(Context& context) override {
-    if (context.noise) measure_batch(context);
-    slopes_.resize(width_);
-    offsets_.resize(width_);
-    for (const auto& [parameter, target] : {std::pair(&gain_, &slopes_), {&shift_, &offsets_}}) {
-      kernels::convert(parameter->weights, Tensor::of({target->data(), 1, width_}));
+    const kernels::BatchNormColumns state = columns();
+    device_.convert(gain_.weights, Tensor::of(state.slopes));
+    device_.convert(shift_.weights, Tensor::of(state.offsets));
+    if (context.noise) {
+      device_.sum_moments(input_->data(), state.sums);
+      context.sum_over_batch(state.sums);
     }
-    fold(context.noise ? columns_ : running_columns(), slopes_, offsets_);
+    device_.step_columns(state, context.noise ? Step::train : Step::predict);
     output_.set_rows(input_->rows());
-    kernels::scale_and_activate(input_->data(), {slopes_, offsets_}, dropout_.in(context),
-                                output_.data());
+    device_.scale_and_activate(input_->data(), {state.slopes, state.offsets}, dropout_.in(context),
+                               output_.data());
   }
 
   void backward(Context& context) override {
-    const std::span<double> sums = std::span(sums_).first(2 * width_);
-    kernels::sum_gradient_moments(input_->data(), output_.data(), dropout_.rate, output_.gradient(),
-                                  sums);
-    for (std::size_t j = 0; j < width_; ++j) {
-      sums[width_ + j] =
-          (sums[width_ + j] - columns_[j].mean * sums[j]) * columns_[j].inverse_deviation;
-      shift_.gradient.data[j] = static_cast<float>(sums[j]);
-      gain_.gradient.data[j] = static_cast<float>(sums[width_ + j]);
-    }
+    kernels::BatchNormColumns state = columns();
+    state.gain_gradient = gain_.flat_gradient();
+    state.shift_gradient = shift_.flat_gradient();
+    const std::span<double> sums = state.sums.first(2 * width_);
+    device_.sum_gradient_moments(input_->data(), output_.data(), dropout_.rate, output_.gradient(),
+                                 sums);
+    device_.step_columns(state, Step::parameter_gradients);
     context.sum_over_batch(sums);
-
-    // The input's gradient is the output's, less its mean and its component along the normalised
-    // input. For each column, that is an affine function of the output's gradient and of the input.
-    std::vector<float> slopes(width_);
-    for (std::size_t j = 0; j < width_; ++j) {
-      const double along =
-          slopes_[j] * columns_[j].inverse_deviation * sums[width_ + j] / examples_;
-      slopes[j] = static_cast<float>(-along);
-      offsets_[j] = static_cast<float>(along * columns_[j].mean - slopes_[j] * sums[j] / examples_);
-    }
+    device_.step_columns(state, Step::input_gradient);
     input_.pass_gradient([&](const Tensor& dx) {
-      kernels::blend_columns(slopes_, output_.gradient(), {slopes, offsets_}, input_->data(), dx);
+      device_.blend_columns(state.slopes, output_.gradient(),
+                            {state.gradient_slopes, state.offsets}, input_->data(), dx);
     });
   }
 
   void export_to_onnx(OnnxBuilder& onnx) const override {
     std::vector<float> slopes(gain_.master.begin(), gain_.master.end());
     std::vector<float> offsets(shift_.master.begin(), shift_.master.end());
-    fold(running_columns(), slopes, offsets);
+    for (std::size_t j = 0; j < width_; ++j) {
+      kernels::ColumnScale::of(running_mean_.master[j], running_variance_.master[j])
+          .fold_into(slopes[j], offsets[j]);
+    }
     const auto scaled = onnx.node("Mul", {onnx[*input_], onnx.floats(slopes)});
     onnx[output_] = onnx.node("Relu", {onnx.node("Add", {scaled, onnx.floats(offsets)})});
   }
 
  private:
-  static constexpr double kMomentum = 0.1;
+  using Step = kernels::ColumnStep;
 
-  struct Column {
-    static Column of(double mean, double variance) {
-      return {mean, 1 / std::sqrt(std::max(variance, 0.0) + 1e-5)};
-    }
-    double mean;
-    double inverse_deviation;
-  };
-
-  /// Folds the normalisation into `gains` and `shifts`, so that gain · x + shift does both steps.
-  static void fold(std::span<const Column> columns, std::span<float> gains,
-                   std::span<float> shifts) {
-    for (std::size_t j = 0; j < columns.size(); ++j) {
-      gains[j] = static_cast<float>(gains[j] * columns[j].inverse_deviation);
-      shifts[j] = static_cast<float>(shifts[j] - gains[j] * columns[j].mean);
-    }
-  }
-
-  std::vector<Column> running_columns() const {
-    std::vector<Column> columns(width_);
-    std::ranges::transform(running_mean_.master, running_variance_.master, columns.begin(),
-                           Column::of);
-    return columns;
-  }
-
-  /// Collective. Computes the batch's statistics, and updates the running ones.
-  void measure_batch(const Context& context) {
-    sums_.resize(2 * width_ + 1);
-    columns_.resize(width_);
-    kernels::sum_moments(input_->data(), std::span(sums_).first(2 * width_));
-    sums_.back() = static_cast<double>(input_->rows());
-    context.sum_over_batch(sums_);
-    examples_ = std::max(sums_.back(), 1.0);
-    const auto update = [](float& running, double now) {
-      running = static_cast<float>(std::lerp(double{running}, now, kMomentum));
-    };
-    for (std::size_t j = 0; j < width_; ++j) {
-      const double mean = sums_[j] / examples_;
-      const double variance = sums_[width_ + j] / examples_ - mean * mean;
-      columns_[j] = Column::of(mean, variance);
-      if (examples_ < 2) continue;
-      update(running_mean_.master[j], mean);
-      update(running_variance_.master[j], variance * examples_ / (examples_ - 1));
-    }
+  kernels::BatchNormColumns columns() {
+    sums_.reset(2 * width_ + 1);
+    scales_.reset(width_);
+    for (Buffer<float>* buffer : {&slopes_, &offsets_, &gradient_slopes_}) buffer->reset(width_);
+    return {.running_means = running_mean_.master,
+            .running_variances = running_variance_.master,
+            .sums = sums_.span(),
+            .scales = scales_.span(),
+            .slopes = slopes_.span(),
+            .offsets = offsets_.span(),
+            .gradient_slopes = gradient_slopes_.span()};
   }
 
   std::string name_;
@@ -134,13 +94,11 @@ class BatchNorm final : public DenseOp {
 
   // These describe the last batch. They are allocated on first use, which is after the shapes of a
   // stored model have been checked.
-  double examples_ = 1;
-  std::vector<double> sums_;
-  std::vector<Column> columns_;
-  std::vector<float> slopes_;
-  std::vector<float> offsets_;
+  Buffer<double> sums_{device_};
+  Buffer<kernels::ColumnScale> scales_{device_};
+  Buffer<float> slopes_{device_}, offsets_{device_}, gradient_slopes_{device_};
 };
 
-inline const OpRegistration kBatchNorm{op_kind<BatchNorm>("batch_norm")};
+inline const OpRegistration kBatchNorm{op_kind<BatchNorm>("batch_norm", RunsOn::any_device)};
 
 }  // namespace rondo::nn

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kernels/rows.hpp"
+#include "kernels/host_access.hpp"
 #include "nn/dense/dense_op.hpp"
 
 namespace rondo::nn {
@@ -15,7 +15,8 @@ namespace rondo::nn {
 class LookUp {
  public:
   LookUp(const OpArguments& arguments, std::size_t width, bool appends_numbers)
-      : shape_(arguments.shape()),
+      : device_(arguments.device()),
+        shape_(arguments.shape()),
         columns_(arguments.claim_table_columns(width)),
         numbers_(appends_numbers ? shape_.numbers : 0) {}
 
@@ -24,22 +25,19 @@ class LookUp {
 
   void forward(const Examples& examples, const Tensor& output) const {
     const MatrixView<const float> rows = examples.rows.slice_columns(columns_);
-    kernels::gather_rows(rows, singles_of(examples),
-                         output.slice_columns(columns_of({0, shape_.singles})));
-    for (std::size_t bag = 0; bag < shape_.bags.size(); ++bag)
-      kernels::pool_rows(rows, bags_of(examples, bag), output.slice_columns(columns_of_bag(bag)));
-    kernels::convert(Tensor::of(examples.floats.slice_columns({0, numbers_})),
-                     output.slice_columns({width() - numbers_, width()}));
+    device_.gather_rows(rows, singles_of(examples),
+                        output.slice_columns(columns_of({0, shape_.singles})));
+    device_.pool_rows(rows, bags_of(examples), output.slice_columns(columns_of_bags()));
+    device_.convert(Tensor::of(examples.floats.slice_columns({0, numbers_})),
+                    output.slice_columns({width() - numbers_, width()}));
   }
 
   /// Overwrites its columns of the examples' row gradients.
   void backward(const Examples& examples, const Tensor& gradient) const {
     const MatrixView<float> sums = examples.row_gradients.slice_columns(columns_);
-    kernels::sum_rows(gradient.slice_columns(columns_of({0, shape_.singles})), singles_of(examples),
-                      sums);
-    for (std::size_t bag = 0; bag < shape_.bags.size(); ++bag)
-      kernels::unpool_rows(gradient.slice_columns(columns_of_bag(bag)), bags_of(examples, bag),
-                           sums);
+    device_.sum_rows(gradient.slice_columns(columns_of({0, shape_.singles})), singles_of(examples),
+                     sums);
+    device_.unpool_rows(gradient.slice_columns(columns_of_bags()), bags_of(examples), sums);
   }
 
   OnnxBuilder::Name export_to_onnx(OnnxBuilder& onnx) const {
@@ -69,30 +67,38 @@ class LookUp {
     return {fields.begin * columns_.size(), fields.end * columns_.size()};
   }
 
-  Range columns_of_bag(std::size_t bag) const {
-    return columns_of(Range{bag, bag + 1}.moved_by(shape_.singles));
-  }
+  Range columns_of_bags() const { return columns_of({shape_.singles, shape_.fields()}); }
 
   std::span<const std::uint32_t> singles_of(const Examples& examples) const {
     return examples.index.first(examples.count() * shape_.singles);
   }
 
-  kernels::Bags bags_of(const Examples& examples, std::size_t bag) const {
-    return {examples.index, examples.bag_offsets, bag, shape_.bags.size()};
+  kernels::Bags bags_of(const Examples& examples) const {
+    return {examples.index, examples.bag_offsets, shape_.bags.size()};
   }
 
+  Device& device_;
   InputShape shape_;
   Range columns_;
   std::size_t numbers_;
 };
+
+/// Returns this many ones on a device.
+inline Buffer<float> ones_on(Device& device, std::size_t count) {
+  Buffer<float> ones(device, count);
+  kernels::write_on_host(device, ones.span(),
+                         [](std::span<float> values) { std::ranges::fill(values, 1.0F); });
+  return ones;
+}
 
 /// `embed`: each field's embedding of `width` values, which start at `column` of the table. With
 /// `numbers`, the example's numbers follow them.
 class Embed final : public DenseOp {
  public:
   explicit Embed(const OpArguments& arguments)
-      : look_up_(arguments, arguments.size("width", kMaxEmbeddingSize), arguments.flag("numbers")) {
-    output_ = Value(look_up_.width(), arguments.precision());
+      : DenseOp(arguments),
+        look_up_(arguments, arguments.size("width", kMaxEmbeddingSize), arguments.flag("numbers")) {
+    output_ = arguments.make_value(look_up_.width());
   }
 
   void forward(Context& context) override {
@@ -114,17 +120,16 @@ class Embed final : public DenseOp {
 /// `numbers`: the example's numeric features, or a column of ones if it has none.
 class Numbers final : public DenseOp {
  public:
-  explicit Numbers(const OpArguments& arguments) : shape_(arguments.shape()) {
-    output_ = Value(std::max<std::size_t>(shape_.numbers, 1), arguments.precision());
+  explicit Numbers(const OpArguments& arguments) : DenseOp(arguments), shape_(arguments.shape()) {
+    output_ = arguments.make_value(std::max<std::size_t>(shape_.numbers, 1));
   }
 
   void forward(Context& context) override {
-    static constexpr float one = 1;
     const auto& examples = context.batch<Examples>();
     output_.set_rows(examples.count());
-    const MatrixView<const float> ones{&one, examples.count(), 1, 0};
+    const MatrixView<const float> ones{one_.data(), examples.count(), 1, 0};
     const MatrixView<const float> numbers = examples.floats.slice_columns({0, shape_.numbers});
-    kernels::convert(Tensor::of(shape_.numbers > 0 ? numbers : ones), output_.data());
+    device_.convert(Tensor::of(shape_.numbers > 0 ? numbers : ones), output_.data());
   }
 
   void backward(Context&) override {}
@@ -141,6 +146,7 @@ class Numbers final : public DenseOp {
 
  private:
   InputShape shape_;
+  Buffer<float> one_ = ones_on(device_, 1);
 };
 
 /// `first_order`: a logit that is linear in the input. It sums one `column` of the fields' rows,
@@ -148,12 +154,14 @@ class Numbers final : public DenseOp {
 class FirstOrder final : public DenseOp {
  public:
   explicit FirstOrder(const OpArguments& arguments)
-      : look_up_(arguments, 1, /*appends_numbers=*/true),
+      : DenseOp(arguments),
+        look_up_(arguments, 1, /*appends_numbers=*/true),
         fields_(arguments.shape().fields()),
+        input_(arguments.make_value(look_up_.width(), Precision::fp32)),
         weight_{arguments.name() + "/weight", {arguments.shape().numbers, 1}},
         bias_{arguments.name() + "/bias", {1}},
-        factors_(look_up_.width() + 1, 1.0F),
-        factor_gradients_(look_up_.width()) {}
+        factors_(ones_on(device_, look_up_.width() + 1)),
+        factor_gradients_(device_, look_up_.width()) {}
 
   std::vector<Parameter*> parameters() override {
     if (!has_numbers()) return {&bias_};
@@ -165,17 +173,20 @@ class FirstOrder final : public DenseOp {
     output_.set_rows(examples.count());
     input_.set_rows(examples.count());
     look_up_.forward(examples, input_.data());
-    if (has_numbers()) kernels::convert(weight_.weights, factors({fields_, input_.columns()}));
+    if (has_numbers()) device_.convert(weight_.weights, factors({fields_, input_.columns()}));
     const Tensor bias = factors({input_.columns(), factors_.size()});
-    kernels::convert(bias_.weights, bias);
-    kernels::dot_rows(input_.data(), factors({0, input_.columns()}), bias, output_.data().floats());
+    device_.convert(bias_.weights, bias);
+    device_.dot_rows(input_.data(), factors({0, input_.columns()}), bias, output_.data().floats());
   }
 
   void backward(Context& context) override {
-    kernels::dot_rows_backward(input_.data(), factors({0, input_.columns()}),
-                               output_.gradient().floats(), input_.gradient(), factor_gradients_,
-                               *bias_.gradient.data);
-    std::ranges::copy(std::span(factor_gradients_).subspan(fields_), weight_.gradient.data);
+    device_.dot_rows_backward(input_.data(), factors({0, input_.columns()}),
+                              output_.gradient().floats(), input_.gradient(),
+                              factor_gradients_.span(), bias_.gradient.data);
+    if (has_numbers()) {
+      device_.convert(Tensor::of(factor_gradients_.span().subspan(fields_)),
+                      Tensor::of(weight_.flat_gradient()));
+    }
     look_up_.backward(context.batch<Examples>(), input_.gradient());
   }
 
@@ -188,19 +199,21 @@ class FirstOrder final : public DenseOp {
 
  private:
   bool has_numbers() const { return input_.columns() > fields_; }
-  Tensor factors(Range range) { return Tensor::of({&factors_[range.begin], range.size(), 1}); }
+  Tensor factors(Range range) {
+    return Tensor::of({factors_.data() + range.begin, range.size(), 1});
+  }
 
   LookUp look_up_;
   std::size_t fields_;
-  Value input_{look_up_.width(), Precision::fp32};
+  Value input_;
   Parameter weight_;
   Parameter bias_;
-  std::vector<float> factors_;  // It holds a 1 for each field, then the weights, and then the bias.
-  std::vector<float> factor_gradients_;
+  Buffer<float> factors_;  // It holds a 1 for each field, then the weights, and then the bias.
+  Buffer<float> factor_gradients_;
 };
 
-inline const OpRegistration kEmbed{op_kind<Embed>("embed")};
-inline const OpRegistration kNumbers{op_kind<Numbers>("numbers")};
-inline const OpRegistration kFirstOrder{op_kind<FirstOrder>("first_order")};
+inline const OpRegistration kEmbed{op_kind<Embed>("embed", RunsOn::any_device)};
+inline const OpRegistration kNumbers{op_kind<Numbers>("numbers", RunsOn::any_device)};
+inline const OpRegistration kFirstOrder{op_kind<FirstOrder>("first_order", RunsOn::any_device)};
 
 }  // namespace rondo::nn

@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include "kernels/interactions.hpp"
 #include "nn/dense/dense_op.hpp"
 
 namespace rondo::nn {
@@ -19,7 +18,8 @@ inline OnnxBuilder::Name as_vectors(OnnxBuilder& onnx, const OnnxBuilder::Name& 
 class SecondOrder final : public DenseOp {
  public:
   explicit SecondOrder(const OpArguments& arguments)
-      : input_(arguments.input(0)),
+      : DenseOp(arguments),
+        input_(arguments.input(0)),
         width_(arguments.size("width", kMaxEmbeddingSize)),
         vectors_{0, arguments.shape().fields() * width_} {
     if (vectors_.end > input_->columns())
@@ -28,14 +28,14 @@ class SecondOrder final : public DenseOp {
 
   void forward(Context&) override {
     output_.set_rows(input_->rows());
-    kernels::sum_pair_dots(input_->data().slice_columns(vectors_), width_, output_.data().floats());
+    device_.sum_pair_dots(input_->data().slice_columns(vectors_), width_, output_.data().floats());
   }
 
   void backward(Context&) override {
     input_.pass_gradient([&](const Tensor& dx) {
-      kernels::sum_pair_dots_backward(input_->data().slice_columns(vectors_), width_,
-                                      output_.gradient().floats(), dx.slice_columns(vectors_));
-      kernels::fill_zero(dx.slice_columns({vectors_.end, dx.columns}));
+      device_.sum_pair_dots_backward(input_->data().slice_columns(vectors_), width_,
+                                     output_.gradient().floats(), dx.slice_columns(vectors_));
+      device_.fill_zero(dx.slice_columns({vectors_.end, dx.columns}));
     });
   }
 
@@ -61,32 +61,34 @@ class SecondOrder final : public DenseOp {
 class PairDots final : public DenseOp {
  public:
   explicit PairDots(const OpArguments& arguments)
-      : lead_(arguments.input(0)), fields_(arguments.input(1)) {
+      : DenseOp(arguments),
+        lead_(arguments.input(0)),
+        fields_(arguments.input(1)),
+        joined_(arguments.make_value(width_ + fields_->columns())) {
     if (fields_->columns() % width_ != 0)
       throw bad_input("{} columns do not divide into vectors of {}", fields_->columns(), width_);
     const std::size_t count = fields_->columns() / width_;
     // The output grows as the square of the count, and no stored weight has to match its size.
     const std::size_t most = std::max<std::size_t>(arguments.shape().fields(), 256);
     if (count > most) throw bad_input("its input has {} vectors, and {} is the limit", count, most);
-    output_ = Value(width_ + count * (count + 1) / 2, arguments.precision());
+    output_ = arguments.make_value(width_ + count * (count + 1) / 2);
   }
 
   void forward(Context&) override {
     output_.set_rows(lead_->rows());
     joined_.set_rows(lead_->rows());
-    kernels::convert(lead_->data(), head(joined_.data()));
-    kernels::convert(fields_->data(), tail(joined_.data()));
-    kernels::convert(lead_->data(), head(output_.data()));
-    kernels::pair_dots(joined_.data(), width_, tail(output_.data()));
+    device_.convert(lead_->data(), head(joined_.data()));
+    device_.convert(fields_->data(), tail(joined_.data()));
+    device_.convert(lead_->data(), head(output_.data()));
+    device_.pair_dots(joined_.data(), width_, tail(output_.data()));
   }
 
   void backward(Context&) override {
-    kernels::pair_dots_backward(joined_.data(), width_, tail(output_.gradient()),
-                                joined_.gradient());
-    kernels::add(head(output_.gradient()), head(joined_.gradient()));
-    fields_.pass_gradient(
-        [&](const Tensor& dx) { kernels::convert(tail(joined_.gradient()), dx); });
-    lead_.pass_gradient([&](const Tensor& dx) { kernels::convert(head(joined_.gradient()), dx); });
+    device_.pair_dots_backward(joined_.data(), width_, tail(output_.gradient()),
+                               joined_.gradient());
+    device_.add(head(output_.gradient()), head(joined_.gradient()));
+    fields_.pass_gradient([&](const Tensor& dx) { device_.convert(tail(joined_.gradient()), dx); });
+    lead_.pass_gradient([&](const Tensor& dx) { device_.convert(head(joined_.gradient()), dx); });
   }
 
   void export_to_onnx(OnnxBuilder& onnx) const override {
@@ -110,21 +112,20 @@ class PairDots final : public DenseOp {
   Input lead_;
   Input fields_;
   std::size_t width_ = lead_->columns();
-  Value joined_{width_ + fields_->columns(), lead_->precision()};
+  Value joined_;
 };
 
 /// `cross`: applies DCNv2's x ← input ⊙ (x · weight + bias) + x as often as `layers` says, starting
 /// from x = input. The layers are one operation, since each of them adds to the input's gradient.
 class Cross final : public DenseOp {
  public:
-  explicit Cross(const OpArguments& arguments) : input_(arguments.input(0)) {
+  explicit Cross(const OpArguments& arguments) : DenseOp(arguments), input_(arguments.input(0)) {
     const std::size_t width = input_->columns();
-    const Precision precision = arguments.precision();
     for (std::size_t layer = 1; layer <= arguments.size("layers", kMaxLayers); ++layer) {
       layers_.push_back({Affine(fmt::format("{}{}", arguments.name(), layer), width, width),
-                         Value(width, precision), Value(width, precision)});
+                         arguments.make_value(width), arguments.make_value(width)});
     }
-    output_ = Value(width, precision);
+    output_ = arguments.make_value(width);
   }
 
   std::vector<Parameter*> parameters() override {
@@ -142,7 +143,7 @@ class Cross final : public DenseOp {
                                 .b = layer.affine.weight.weights,
                                 .c = layer.gate.data(),
                                 .bias = layer.affine.bias.weights});
-      kernels::cross(input_->data(), layer.gate.data(), after(i).data(), after(i + 1).data());
+      device_.cross(input_->data(), layer.gate.data(), after(i).data(), after(i + 1).data());
     }
   }
 
@@ -153,17 +154,17 @@ class Cross final : public DenseOp {
       for (std::size_t i = layers_.size(); i-- > 0;) {
         Affine& affine = layers_[i].affine;
         const Tensor gate = layers_[i].gate.data();
-        kernels::cross_backward(input_->data(), gate, dy, dx, /*adds=*/i + 1 < layers_.size(),
-                                affine.bias.flat_gradient());
+        device_.cross_backward(input_->data(), gate, dy, dx, /*adds=*/i + 1 < layers_.size(),
+                               affine.bias.flat_gradient());
         context.multiplier().run({.a = after(i).data(),
                                   .b = gate,
                                   .c = Tensor::of(affine.weight.gradient),
                                   .transpose_a = true});
         context.multiplier().run(
             {.a = gate, .b = affine.weight.weights, .c = through_gate, .transpose_b = true});
-        kernels::add(through_gate, dy);
+        device_.add(through_gate, dy);
       }
-      kernels::add(dy, dx);
+      device_.add(dy, dx);
     });
   }
 
@@ -193,8 +194,8 @@ class Cross final : public DenseOp {
   std::vector<Layer> layers_;
 };
 
-inline const OpRegistration kSecondOrder{op_kind<SecondOrder>("second_order")};
-inline const OpRegistration kPairDots{op_kind<PairDots>("pair_dots")};
-inline const OpRegistration kCross{op_kind<Cross>("cross")};
+inline const OpRegistration kSecondOrder{op_kind<SecondOrder>("second_order", RunsOn::any_device)};
+inline const OpRegistration kPairDots{op_kind<PairDots>("pair_dots", RunsOn::any_device)};
+inline const OpRegistration kCross{op_kind<Cross>("cross", RunsOn::any_device)};
 
 }  // namespace rondo::nn

@@ -1,8 +1,6 @@
 // Fully connected layers, and the sum of logits.
 #pragma once
 
-#include <algorithm>
-
 #include "nn/dense/dense_op.hpp"
 
 namespace rondo::nn {
@@ -12,11 +10,12 @@ namespace rondo::nn {
 class Linear final : public DenseOp {
  public:
   explicit Linear(const OpArguments& arguments)
-      : input_(arguments.input(0)),
+      : DenseOp(arguments),
+        input_(arguments.input(0)),
         layer_(arguments.name(), input_->columns(), arguments.size("width", kMaxLayerWidth)),
         is_dense_(arguments.op() == "dense"),
         dropout_(is_dense_ ? arguments.dropout() : LayerDropout{}) {
-    output_ = Value(layer_.bias.dimensions.front(), arguments.precision());
+    output_ = arguments.make_value(layer_.bias.dimensions.front());
     output_.set_rectified(is_dense_);
   }
 
@@ -32,13 +31,13 @@ class Linear final : public DenseOp {
                               .c = output_.data(),
                               .bias = layer_.bias.weights,
                               .relu = is_dense_});
-    kernels::drop(dropout_.in(context), output_.data());
+    device_.drop(dropout_.in(context), output_.data());
   }
 
   void backward(Context& context) override {
     const Tensor dy = output_.gradient();
     if (is_dense_)
-      kernels::bias_relu_backward(output_.data(), dy, layer_.bias.flat_gradient(), dropout_.rate);
+      device_.bias_relu_backward(output_.data(), dy, layer_.bias.flat_gradient(), dropout_.rate);
     context.multiplier().run({.a = input_->data(),
                               .b = dy,
                               .c = Tensor::of(layer_.weight.gradient),
@@ -69,20 +68,22 @@ class Linear final : public DenseOp {
 class Logit final : public DenseOp {
  public:
   explicit Logit(const OpArguments& arguments)
-      : input_(arguments.input(0)), layer_(arguments.name(), input_->columns(), 1) {}
+      : DenseOp(arguments),
+        input_(arguments.input(0)),
+        layer_(arguments.name(), input_->columns(), 1) {}
 
   std::vector<Parameter*> parameters() override { return {&layer_.weight, &layer_.bias}; }
 
   void forward(Context&) override {
     output_.set_rows(input_->rows());
-    kernels::dot_rows(input_->data(), layer_.weight.weights, layer_.bias.weights,
-                      output_.data().floats());
+    device_.dot_rows(input_->data(), layer_.weight.weights, layer_.bias.weights,
+                     output_.data().floats());
   }
 
   void backward(Context&) override {
     input_.pass_gradient([&](const Tensor& dx) {
-      kernels::dot_rows_backward(input_->data(), layer_.weight.weights, output_.gradient().floats(),
-                                 dx, layer_.weight.flat_gradient(), *layer_.bias.gradient.data);
+      device_.dot_rows_backward(input_->data(), layer_.weight.weights, output_.gradient().floats(),
+                                dx, layer_.weight.flat_gradient(), layer_.bias.gradient.data);
     });
   }
 
@@ -99,19 +100,17 @@ class Logit final : public DenseOp {
 class Add final : public DenseOp {
  public:
   explicit Add(const OpArguments& arguments)
-      : first_(arguments.logit(0)), second_(arguments.logit(1)) {}
+      : DenseOp(arguments), first_(arguments.logit(0)), second_(arguments.logit(1)) {}
 
   void forward(Context&) override {
     output_.set_rows(first_->rows());
-    std::ranges::copy(first_->data().floats(), output_.data().floats().begin());
-    kernels::add_to(second_->data().floats(), output_.data().floats());
+    device_.convert(first_->data(), output_.data());
+    device_.add(second_->data(), output_.data());
   }
 
   void backward(Context&) override {
     for (Input* input : {&second_, &first_}) {
-      input->pass_gradient([&](const Tensor& dx) {
-        std::ranges::copy(output_.gradient().floats(), dx.floats().begin());
-      });
+      input->pass_gradient([&](const Tensor& dx) { device_.convert(output_.gradient(), dx); });
     }
   }
 
@@ -124,9 +123,9 @@ class Add final : public DenseOp {
   Input second_;
 };
 
-inline const OpRegistration kDense{op_kind<Linear>("dense")};
-inline const OpRegistration kProject{op_kind<Linear>("project")};
-inline const OpRegistration kLogit{op_kind<Logit>("logit")};
-inline const OpRegistration kAdd{op_kind<Add>("add")};
+inline const OpRegistration kDense{op_kind<Linear>("dense", RunsOn::any_device)};
+inline const OpRegistration kProject{op_kind<Linear>("project", RunsOn::any_device)};
+inline const OpRegistration kLogit{op_kind<Logit>("logit", RunsOn::any_device)};
+inline const OpRegistration kAdd{op_kind<Add>("add", RunsOn::any_device)};
 
 }  // namespace rondo::nn

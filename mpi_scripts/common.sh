@@ -30,13 +30,24 @@ find_program() {
   program=$(realpath --no-symlinks "$program")
 }
 
-# Prints the mpirun options that pass all RONDO_* and OMP_* variables to the ranks, one word per line.
+# Prints the mpirun options that pass all RONDO_*, OMP_* and NCCL_* variables to the ranks, one word per
+# line. The arguments name further variables to pass, if they are set.
 variable_options() {
   local name
   for name in $(compgen -e); do
     if [[ $name == RONDO_SITE ]]; then continue; fi # Each host sets its own site.
-    if [[ $name == RONDO_* || $name == OMP_* ]]; then printf '%s\n' -x "$name"; fi
+    if [[ $name == @(RONDO|OMP|NCCL)_* || " $* " == *" $name "* ]]; then printf '%s\n' -x "$name"; fi
   done
+}
+
+# Succeeds if Rondo's arguments, or else RONDO_DEVICE, choose the device `cuda`.
+uses_gpus() {
+  local device=${RONDO_DEVICE:-} previous='' word
+  for word; do
+    if [[ $previous == --device || $word == --device=* ]]; then device=${word#--device=}; fi
+    previous=$word
+  done
+  [[ $device == cuda ]]
 }
 
 # Bash does not run traps while a foreground command is running. The scripts therefore start mpirun or srun

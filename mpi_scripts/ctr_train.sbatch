@@ -3,8 +3,8 @@
 #
 #   sbatch -N 4 --exclusive -t 4:00:00 mpi_scripts/ctr_train.sbatch --train-data-path train.txt
 #
-# The arguments are passed to `rondo ctr train`. If you copy this script to another folder, set
-# RONDO_SCRIPTS to the path of mpi_scripts.
+# The arguments are passed to `rondo ctr train`. A job that asks for GPUs, as with --gpus-per-task 1, trains
+# on them. If you copy this script to another folder, set RONDO_SCRIPTS to the path of mpi_scripts.
 #SBATCH --job-name=rondo-ctr
 #SBATCH --requeue
 #SBATCH --open-mode=append

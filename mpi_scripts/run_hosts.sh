@@ -5,7 +5,8 @@
 #
 # The number of ranks on a host comes from the host's own entry, else from -n, and is 1 by default. The
 # hosts must allow ssh without a password, and must have the program and this folder at the same paths. All
-# ranks receive the RONDO_* and OMP_* variables, and Open MPI's own OMPI_MCA_* variables.
+# ranks receive the RONDO_*, OMP_* and NCCL_* variables, CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER, and Open
+# MPI's own OMPI_MCA_* variables. With --device cuda, they also receive LD_LIBRARY_PATH.
 set -euo pipefail
 # shellcheck source=mpi_scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -19,7 +20,11 @@ while [[ $# -ge 2 && $1 == -* ]]; do
   case $1 in
     -H | --hostfile) add_hosts "$1" "$2" ;;
     -n) each=$2 ;;
-    --interface) options+=(--mca btl_tcp_if_include "$2" --mca oob_tcp_if_include "$2") ;;
+    --interface)
+      options+=(--mca btl_tcp_if_include "$2" --mca oob_tcp_if_include "$2")
+      # NCCL takes names but no subnets, and the equals sign stops it from matching longer names too.
+      [[ $2 == */* ]] || export NCCL_SOCKET_IFNAME=${NCCL_SOCKET_IFNAME:-=$2}
+      ;;
     *) refuse "$usage" ;;
   esac
   shift 2
@@ -33,7 +38,9 @@ for host in "${hosts[@]}"; do
   entries+=("$host:${slots[$host]:-$each}")
   ranks=$((ranks + ${slots[$host]:-$each}))
 done
-mapfile -t -O "${#options[@]}" options < <(variable_options)
+variables=(CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER)
+if uses_gpus "$@"; then variables+=(LD_LIBRARY_PATH); fi # It often leads to cuBLAS and NCCL.
+mapfile -t -O "${#options[@]}" options < <(variable_options "${variables[@]}")
 
 supervise "${2:-}" exec_mpirun "${options[@]}" -H "$(IFS=, && echo "${entries[*]}")" -n "$ranks" \
   "$scripts/bind_rank.sh" "$program" "$@"

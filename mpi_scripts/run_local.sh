@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs Rondo as several ranks on this machine, each bound to an equal share of its cores.
 #
-#   run_local.sh [-n RANKS] ctr train ...        (2 ranks by default)
+#   run_local.sh [-n RANKS] ctr train ...        (by default 2 ranks, or one per GPU with --device cuda)
 #
 # The script runs build/rondo, or the program that was installed with it. Set RONDO_PROGRAM to run another.
 set -euo pipefail
@@ -10,10 +10,19 @@ source "$(dirname "$(realpath "$0")")/common.sh"
 # shellcheck source=mpi_scripts/supervise.sh
 source "$scripts/supervise.sh"
 
+# Prints the number of GPUs that Rondo can see. If there is none, it prints 1, so that one rank reports that.
+count_gpus() {
+  if [[ -v CUDA_VISIBLE_DEVICES ]]; then tr , '\n' <<<"$CUDA_VISIBLE_DEVICES"; else
+    nvidia-smi --query-gpu=index --format=csv,noheader 2>/dev/null || true
+  fi | awk '/^([0-9]|GPU-|MIG-)/ { gpus++ } END { print gpus ? gpus : 1 }'
+}
+
 ranks=2
 if [[ ${1:-} == -n ]]; then
   ranks=${2:-}
   shift 2 || true
+elif uses_gpus "$@"; then
+  ranks=$(count_gpus)
 fi
 if ! is_count "$ranks" || (($# == 0)); then refuse "usage: $0 [-n RANKS] COMMAND [FLAG...]"; fi
 find_program

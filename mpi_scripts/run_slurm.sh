@@ -12,6 +12,8 @@ trap 'received=${received:-USR1}' USR1
 trap 'received=TERM' TERM
 # shellcheck source=mpi_scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
+# shellcheck source=mpi_scripts/slurm_gpus.sh
+source "$scripts/slurm_gpus.sh"
 
 launcher=${RONDO_LAUNCHER:-srun}
 save_seconds=${RONDO_SAVE_SECONDS:-120}
@@ -37,7 +39,9 @@ persist() { "$@" || { sleep 5 && "$@"; } || { sleep 20 && "$@"; }; }
 # Turns "4(x2),8" into the lines 4, 4 and 8.
 by_node() { tr , '\n' <<<"$1" | awk -F'[(x)]+' '{ for (i = 0; i < ($2 ? $2 : 1); i++) print $1 }'; }
 
-# If the job gives no number of tasks, each node gets one rank.
+use_job_gpus "$job" "$launcher"
+
+# If the job gives no number of tasks and has no GPUs, each node gets one rank.
 ranks=${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES}
 ranks_by_node=$(by_node "${SLURM_NTASKS:+$SLURM_TASKS_PER_NODE}")
 cpus=$(paste <(by_node "$SLURM_JOB_CPUS_PER_NODE") <(echo "$ranks_by_node") |
@@ -80,7 +84,8 @@ case $launcher in
   mpirun)
     launch=(exec_mpirun --bind-to none -n "$ranks")
     [[ -n ${SLURM_NTASKS:-} ]] || launch+=(--map-by ppr:1:node)
-    mapfile -t -O "${#launch[@]}" launch < <(variable_options)
+    # CUDA_VISIBLE_DEVICES is not passed on, because Slurm sets it for each node.
+    mapfile -t -O "${#launch[@]}" launch < <(variable_options CUDA_DEVICE_ORDER)
     launch+=("$scripts/bind_rank.sh")
     ;;
   *) refuse "RONDO_LAUNCHER is srun or mpirun, not '$launcher'." ;;

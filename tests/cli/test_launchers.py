@@ -96,3 +96,21 @@ def test_input_output_and_exit_code_pass_through(rondo, script):
     env = {"RONDO_PROGRAM": "./program"}
     assert rondo.run([*script, "0"], env=env, input=text).stdout == text
     rondo.run([*script, "2"], code=2, env=env)
+
+
+@pytest.mark.parametrize(
+    ("words", "variables", "ranks"),
+    [
+        ("ctr test --device cuda", {"CUDA_VISIBLE_DEVICES": "5"}, 1),
+        ("ctr test --device=cuda", {"CUDA_VISIBLE_DEVICES": ""}, 1),
+        ("ctr test", {"CUDA_VISIBLE_DEVICES": "0,2,3", "RONDO_DEVICE": "cuda"}, 3),
+        ("ctr test --device cpu", {"CUDA_VISIBLE_DEVICES": "0", "RONDO_DEVICE": "cuda"}, 2),
+        ("-n 2 ctr test --device cuda", {"CUDA_VISIBLE_DEVICES": "0"}, 2),
+    ],
+)
+def test_each_visible_gpu_gets_one_rank_by_default(rondo, words, variables, ranks):
+    script = '#!/bin/sh\necho "$CUDA_VISIBLE_DEVICES"\n'
+    (rondo.folder / rondo.write("program", script)).chmod(0o755)
+    env = variables | {"RONDO_PROGRAM": "./program"}
+    seen = rondo.run([LOCAL[0], *words.split()], env=env).stdout.splitlines()
+    assert seen == ranks * [variables["CUDA_VISIBLE_DEVICES"]]

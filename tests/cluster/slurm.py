@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import subprocess
 
 from harness import ENVIRONMENT, PROGRAM, wait_for
@@ -29,7 +30,8 @@ PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 MailProg=/bin/true
 ReturnToService=2
-NodeName=n[1-2] CPUs=4
+GresTypes=gpu
+NodeName=n[1-2] CPUs=4 Gres=gpu:4
 PartitionName=low Nodes=ALL Default=YES PriorityTier=1
 PartitionName=urgent Nodes=ALL PriorityTier=2 PreemptMode=off
 """
@@ -49,6 +51,10 @@ class Slurm:
             (folder / name).mkdir(parents=True)
         (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder))
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+        # Slurm hands out these copies of /dev/null as if they were GPUs.
+        for number in range(4):
+            os.mknod(folder / f"gpu{number}", stat.S_IFCHR, os.stat(os.devnull).st_rdev)
+        (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-3]\n")
         (folder / "munge.key").write_bytes(os.urandom(128))
         (folder / "munge.key").chmod(0o600)
         self.environment = {k: v for k, v in ENVIRONMENT.items() if not k.startswith("SLURM")}

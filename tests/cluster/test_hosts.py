@@ -64,6 +64,18 @@ def test_a_run_resumes_on_other_hosts_that_cannot_see_its_folder(rondo, hosts, j
     assert rondo.summary()["loss"] == pytest.approx(expected, abs=1e-4)
 
 
+def test_the_variables_for_gpus_reach_other_hosts(rondo, hosts):
+    line = "echo $CUDA_VISIBLE_DEVICES $NCCL_DEBUG $NCCL_SOCKET_IFNAME $LD_LIBRARY_PATH"
+    program = rondo.folder / rondo.write("program", ["#!/bin/sh\n", line])
+    program.chmod(0o755)
+    launch = across(hosts, "n1,n2", "ctr train --device cuda")
+    launch["env"] |= {"RONDO_PROGRAM": str(program), "LD_LIBRARY_PATH": "/opt/nccl"}
+    launch["env"] |= {"CUDA_VISIBLE_DEVICES": "2,3", "NCCL_DEBUG": "INFO"}
+    first, second = rondo.run(**launch).stdout.splitlines()
+    for seen in [first, second]:
+        assert seen.startswith("2,3 INFO =eth0 ") and "/opt/nccl" in seen
+
+
 def test_placed_shards_serve_a_run_that_moves_to_fewer_hosts(rondo, hosts, data):
     rondo("ctr preprocess --output-dir clicks --shards 6", data_path=data / "train.txt")
     target = hosts.local / "it's $mine/train-{host}.txt"

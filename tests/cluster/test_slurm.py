@@ -263,3 +263,39 @@ def test_a_signal_that_comes_before_the_ranks_can_take_it_is_repeated(slurm, ron
     wait_for((rondo.folder / "started").exists)
     slurm.run("scancel", "--batch", "--signal=USR1", job)
     wait_for(lambda: "Requeueing: the run is not" in (rondo.folder / "job.log").read_text())
+
+
+def gpus_of_ranks(slurm, rondo, options, **variables):
+    """Runs a job, and returns each rank's host, device and visible GPUs, and the job's log."""
+    script = 'echo "$(uname -n) ${RONDO_DEVICE-none} ${CUDA_VISIBLE_DEVICES-none}" >>ranks'
+    job = submit_with_stand_in(slurm, rondo, script, "-N2", *options.split(), **variables)
+    slurm.wait_for_state(job, "COMPLETED", "FAILED")
+    ranks = rondo.folder / "ranks"
+    lines = sorted(ranks.read_text().splitlines()) if ranks.exists() else []
+    return lines, (rondo.folder / "job.log").read_text()
+
+
+TWO_CARDS_A_NODE = 2 * ["n1 cuda 0,1"] + 2 * ["n2 cuda 0,1"]
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+@pytest.mark.parametrize("options", ["--ntasks-per-node=2 -c2 --gpus-per-task=1", "--gres=gpu:2"])
+def test_each_gpu_gets_a_rank_that_sees_all_gpus_of_its_node(slurm, rondo, options, launcher):
+    ranks, log = gpus_of_ranks(slurm, rondo, options, RONDO_LAUNCHER=launcher)
+    assert ranks == TWO_CARDS_A_NODE, log
+    assert ("fewer CPUs than GPUs" in log) == ("--gres" in options)
+
+
+def test_gpus_that_a_job_did_not_ask_for_are_not_used(slurm, rondo):
+    ranks, log = gpus_of_ranks(slurm, rondo, "--exclusive")
+    assert [rank.split()[:2] for rank in ranks] == [["n1", "none"], ["n2", "none"]], log
+
+
+def test_a_job_keeps_its_own_device_and_hears_of_idle_gpus(slurm, rondo):
+    ranks, log = gpus_of_ranks(slurm, rondo, "-n2 --gpus-per-task=2", RONDO_DEVICE="cpu")
+    assert ranks == ["n1 cpu 0,1", "n2 cpu 0,1"] and "2 of the job's 4 stay idle" in log, log
+
+
+def test_unequal_numbers_of_gpus_need_a_number_of_tasks(slurm, rondo):
+    ranks, log = gpus_of_ranks(slurm, rondo, "--gpus=3")
+    assert not ranks and "--ntasks 3 --gpus-per-task 1" in log, log

@@ -50,9 +50,13 @@ def make_parser(description: str) -> argparse.ArgumentParser:
     return parser
 
 
-def report(rate: float, scores: Any, labels: Any) -> None:
+def auc_of(scores: Any, labels: Any) -> float:
     negatives, positives = np.sort(scores[labels == 0]), scores[labels == 1]
     below = np.searchsorted(negatives, positives) + np.searchsorted(negatives, positives, "right")
+    return float(below.mean() / (2 * len(negatives)))
+
+
+def report(rate: float, scores: Any, labels: Any) -> None:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    auc = below.mean() / (2 * len(negatives))
+    auc = auc_of(scores, labels)
     print(json.dumps({"examples_per_second": rate, "peak_rss_mib": peak, "auc": auc}))

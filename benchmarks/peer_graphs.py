@@ -11,7 +11,7 @@ import itertools
 import json
 import resource
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,18 +67,19 @@ def from_graphbolt(edges: torch.Tensor, count: int, train: torch.Tensor) -> Iter
         yield Batch(sample.input_nodes, sample.blocks, sample.seeds)
 
 
-def from_pyg(edges: torch.Tensor, count: int, train: torch.Tensor) -> Iterator[Batch]:
+def from_pyg(edges: torch.Tensor, count: int, train: torch.Tensor, **more: Any) -> Iterator[Batch]:
+    """Yields the batches of PyG's NeighborLoader, which takes `more` as further options."""
     from torch_geometric.data import Data
     from torch_geometric.loader import NeighborLoader
 
     options = {"batch_size": BATCH_SIZE, "shuffle": True, "drop_last": True, "input_nodes": train}
-    loader = NeighborLoader(Data(edge_index=edges, num_nodes=count), FANOUTS, **options)
+    loader = NeighborLoader(Data(edge_index=edges, num_nodes=count), FANOUTS, **(options | more))
     for sample in itertools.chain.from_iterable(itertools.repeat(loader)):
         # Nodes and edges are listed hop by hop, so a layer's block is a prefix of each.
         rows = itertools.accumulate(sample.num_sampled_nodes)
         ends = itertools.accumulate(sample.num_sampled_edges)
         blocks = [(n, sample.edge_index[:, :end]) for n, end in zip(rows, ends, strict=False)]
-        yield Batch(sample.n_id, blocks[::-1], sample.n_id[:BATCH_SIZE])
+        yield Batch(sample.n_id, blocks[::-1], sample.n_id[: sample.batch_size])
 
 
 def make_layers(peer: str, widths: list[int]) -> torch.nn.ModuleList:
@@ -98,8 +99,8 @@ def predict(peer: str, layers: torch.nn.ModuleList, x: torch.Tensor, batch: Batc
 
 
 def main() -> None:
-    loaders = {"dgl": from_dgl, "graphbolt": from_graphbolt, "pyg": from_pyg}
-    loaders |= {"dgl-graph": whole_graph, "dgl-blocks": whole_blocks}
+    loaders: dict[str, Callable[..., Iterator[Batch]]] = {"dgl": from_dgl, "pyg": from_pyg}
+    loaders |= {"graphbolt": from_graphbolt, "dgl-graph": whole_graph, "dgl-blocks": whole_blocks}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=loaders)
     parser.add_argument("folder", type=Path, help="a NumPy folder that lists each edge once")

@@ -8,11 +8,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
+PROGRAM = os.environ.get("RONDO_PROGRAM", ROOT / "build/rondo")
 # PyTorch is faster when malloc keeps freed memory and uses huge pages. Rondo runs without these
 # settings.
 PEER_ENVIRONMENT = {
@@ -40,9 +41,18 @@ def last_json(text: str) -> Figures:
     return dict(json.loads(text.splitlines()[-1]))
 
 
+def spell(flags: Mapping[str, object]) -> list[str]:
+    return [f"--{name}={value}" for name, value in flags.items()]
+
+
 def rondo(ranks: int, words: str, *paths: Path, **flags: object) -> str:
-    spelled = [f"--{name}={value}" for name, value in flags.items()]
-    return run(ROOT / "mpi_scripts/run_local.sh", "-n", ranks, *words.split(), *paths, *spelled)
+    launcher = [ROOT / "mpi_scripts/run_local.sh", "-n", ranks]
+    return run(*launcher, *words.split(), *paths, *spell(flags))
+
+
+def rondo_alone(words: str, **flags: object) -> str:
+    """Runs a Rondo command as one process on all cores, which needs no MPI."""
+    return run(PROGRAM, *words.split(), *spell(flags))
 
 
 def summarize(ranks: int, words: str, **flags: object) -> Figures:
@@ -59,8 +69,9 @@ def generate_graph(output: Path, scale: float = 1) -> None:
     """Generates the benchmark graph. At scale 4, it has the size of ogbn-products."""
     nodes, edges, training = (round(scale * count) for count in (600_000, 15_000_000, 48_000))
     shape = {"nodes": nodes, "edges": edges, "features": 100, "classes": 47}
-    split = f"{training},10000,10000"
-    rondo(1, "gnn generate --keep-duplicates", split=split, output=output, **shape)
+    held_out = min(10_000, nodes // 4)
+    split = f"{training},{held_out},{held_out}"
+    rondo_alone("gnn generate --keep-duplicates", split=split, output=output, **shape)
 
 
 def count_cores() -> int:
@@ -91,13 +102,16 @@ def take_turns(contenders: Contenders, repeats: int) -> dict[str, Figures]:
     return results
 
 
-def print_table(results: dict[str, Figures], unit: str, quality: tuple[str, str]) -> None:
-    """Prints the results as Markdown. `quality` has the last column's key and title."""
-    print(f"| | {unit} | Slowest to fastest | MiB a process | {quality[1]} |")
-    print("|---|---|---|---|---|")
+def print_table(results: dict[str, Figures], unit: str, *qualities: tuple[str, str]) -> None:
+    """Prints the results as Markdown. Each of `qualities` has a last column's key and title."""
+    columns = [(key, title, ".4f") for key, title in qualities]
+    if any("peak_rss_mib" in figures for figures in results.values()):
+        columns.insert(0, ("peak_rss_mib", "MiB a process", ",.0f"))
+    print(f"| | {unit} | Slowest to fastest |", *(f"{title} |" for _, title, _ in columns))
+    print("|---" * (3 + len(columns)) + "|")
     for name, figures in results.items():
         cells = [name, f"{figures['examples_per_second']:,.0f}"]
         cells.append(f"{figures['rates'][0]:,.0f} to {figures['rates'][-1]:,.0f}")
-        for key, style in [("peak_rss_mib", ",.0f"), (quality[0], ".4f")]:
+        for key, _, style in columns:
             cells.append(format(figures[key], style) if key in figures else "")
         print(f"| {' | '.join(cells)} |")

@@ -12,11 +12,12 @@
 namespace rondo::train {
 
 /// Returns whether a model with this result should replace the best pass so far. It does if its
-/// score is higher, or if its loss is lower and the best pass's is worse than a constant
-/// prediction's.
+/// score is higher. If the best pass's loss is worse than a constant prediction's, the lowest loss
+/// so far suffices too. A merely lower one does not, since an overfitted model's loss wavers for
+/// ever.
 inline bool beats_best_pass(const nn::Evaluation& result, const Progress& progress) {
   if (!progress.best_step || result.selection_score() > progress.best_score) return true;
-  return progress.best_loss > result.constant_loss && result.loss < progress.best_loss;
+  return progress.best_loss > result.constant_loss && result.loss < progress.lowest_loss;
 }
 
 /// Records the result of the pass that has just ended. Returns whether the pass is a plateau, after

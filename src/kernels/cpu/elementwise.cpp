@@ -94,6 +94,7 @@ RONDO_VECTORIZED void dot_backward(MatrixView<T> input, const T* __restrict weig
 }  // namespace
 
 void fill_zero(const Tensor& target) {
+  if (target.columns == 0) return;  // It may have no storage, which memset does not allow.
   for (std::size_t i = 0; i < target.rows; ++i) {
     std::memset(target.slice_rows({i, i + 1}).data, 0, target.columns * size_of(target.precision));
   }

@@ -51,7 +51,8 @@ rondo_module(sync PUBLIC rondo::nn rondo::store)
 rondo_module(train PUBLIC rondo::sync rondo::nn_objectives rondo::options)
 rondo_module(table PUBLIC rondo::io PRIVATE tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 rondo_module(ctr/data PUBLIC rondo::table rondo::options)
-rondo_module(ctr/model PUBLIC rondo::table rondo::nn rondo::nn_objectives PRIVATE rondo_onnx)
+rondo_module(ctr/model PUBLIC rondo::table rondo::nn rondo::nn_objectives
+             PRIVATE rondo_onnx tomlplusplus::tomlplusplus)
 rondo_module(ctr/train PUBLIC rondo::ctr_data rondo::ctr_model rondo::train)
 rondo_module(gnn/graph PUBLIC rondo::table rondo::options PRIVATE PkgConfig::yaml_cpp rondo_metis)
 rondo_module(gnn/sample PUBLIC rondo::gnn_graph)
@@ -60,6 +61,14 @@ rondo_module(gnn/storage PUBLIC rondo::gnn_model rondo::store)
 rondo_module(gnn/train PUBLIC rondo::gnn_storage rondo::train)
 rondo_module(report PUBLIC rondo::io)
 rondo_module(bench PUBLIC rondo::train)
+
+# The program carries the built-in models that are network files.
+foreach(model finalmlp dcnv3)
+  file(READ configs/networks/${model}.toml ${model}_file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS configs/networks/${model}.toml)
+endforeach()
+configure_file(src/ctr/model/builtin_networks.hpp.in generated/ctr/model/builtin_networks.hpp @ONLY)
+target_include_directories(rondo_ctr_model PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 # This library is loaded at run time. It takes only the header of its interface from `table`.
 add_library(parquet_module MODULE src/parquet_module/module.cpp)

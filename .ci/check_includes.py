@@ -45,7 +45,7 @@ class Checker:
                 if (found := INCLUDE.match(line))
             ]
             for path in paths
-            if path.suffix in (".cpp", ".hpp", ".c", ".h", ".cu", ".cuh")
+            if path.suffix in (".cpp", ".hpp", ".c", ".h", ".cu", ".cuh", ".in")
         }
 
     def module_of(self, path: Path) -> str:
@@ -69,8 +69,9 @@ class Checker:
         """The file of Rondo's that a header names, if any."""
         for folder in (path.parent, Path("src"), Path("include")):
             target = Path(os.path.normpath(folder / header[1:-1]))
-            if target in self.includes:
-                return target
+            for source in (target, Path(f"{target}.in")):  # CMake fills in the latter.
+                if source in self.includes:
+                    return source
         return None
 
     def libraries_behind(self, path: Path, header: str, seen: set[Path]) -> Iterator[str]:

@@ -30,6 +30,10 @@ rondo_test_program(mpi_tests MAIN support/mpi_main.cpp
 target_link_libraries(local_tests PRIVATE rondo::ctr_data)  # For its synthetic log.
 rondo_test_program(all_reduce_tests MAIN support/host_program_main.cpp MODULES all_reduce)
 
+# The tests compare the scorer with `infer` and ONNX Runtime through its example program.
+add_executable(score_example ${PROJECT_SOURCE_DIR}/examples/score/main.cpp)
+target_link_libraries(score_example PRIVATE rondo_flags rondo::scorer Threads::Threads)
+
 # Each C++ example in docs/extending.md becomes a header, and docs/extending_test.cpp runs them all.
 set(guide ${PROJECT_SOURCE_DIR}/docs/extending.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${guide})

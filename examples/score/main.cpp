@@ -1,4 +1,4 @@
-// Prints P(click) for each line of standard input. Four threads share one model.
+// Prints the predictions for each line of standard input. Four threads share one model.
 //
 //     score infer_model [--labelled | --header] < rows.txt
 #include <algorithm>
@@ -25,17 +25,20 @@ void score_input(const rondo::Scorer& scorer) {
   std::vector<std::string> lines;
   for (std::string line; std::getline(std::cin, line);) lines.push_back(line);
   const std::vector<std::string_view> rows(lines.begin(), lines.end());
-  std::vector<float> probabilities(rows.size());
+  const std::size_t width = scorer.outputs().size();
+  std::vector<float> predictions(rows.size() * width);
 
   const std::size_t share = rows.size() / 4 + 1;
   std::vector<std::future<void>> calls;
   for (std::size_t first = 0; first < rows.size(); first += share) {
     calls.push_back(std::async(std::launch::async, [&, first] {
-      scorer.score(&rows[first], std::min(share, rows.size() - first), &probabilities[first]);
+      scorer.predict(&rows[first], std::min(share, rows.size() - first),
+                     &predictions[first * width]);
     }));
   }
   for (std::future<void>& call : calls) call.get();
-  for (const float probability : probabilities) std::printf("%.9g\n", probability);
+  for (std::size_t i = 0; i < predictions.size(); ++i)
+    std::printf("%.9g%c", predictions[i], (i + 1) % width == 0 ? '\n' : '\t');
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Predicts click probabilities for raw rows of text, with a model that `rondo ctr freeze` wrote. It
+// Predicts for raw rows of text, with a model that `rondo ctr freeze` wrote. It
 // needs C++17 and no MPI. Link the CMake target rondo::scorer.
 #pragma once
 
@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace rondo {
 
@@ -26,11 +27,20 @@ class [[gnu::visibility("default")]] Scorer {
   Scorer& operator=(Scorer&& other) noexcept;
   ~Scorer();
 
-  /// Returns the probability of a click for one line of text, with or without its line end.
+  // These two are for a model with one output, and throw for any other.
+
+  /// Returns the prediction for one line of text, with or without its line end: the probability of
+  /// a click, or a quantity in the label's unit.
   float score(std::string_view row) const;
   /// Writes the probabilities for `count` rows, which is faster than scoring them one by one. An
   /// error gives the number of the first bad row, counting from 1.
   void score(const std::string_view* rows, std::size_t count, float* probabilities) const;
+
+  /// Returns the name of each of a row's outputs. A target has one, under its own name, unless it
+  /// has classes. Their probabilities are then called "target:class".
+  const std::vector<std::string>& outputs() const;
+  /// Writes `outputs().size()` values for each of `count` rows, one row after another.
+  void predict(const std::string_view* rows, std::size_t count, float* predictions) const;
 
   /// Returns how many values have been dropped, over all calls so far. A model has room for
   /// `max-values` values of a multi-valued column, and drops the rest, as `rondo ctr infer` does.

@@ -38,7 +38,7 @@ struct Worker {
         parser(layout),
         predictor(model) {}
 
-  void score(std::span<const std::string_view> all, Range rows, float* probabilities,
+  void score(std::span<const std::string_view> all, Range rows, float* predictions,
              std::atomic<std::size_t>& surplus_values) {
     using Outcome = table::RowParser::Outcome;
     predictor.clear();
@@ -55,10 +55,11 @@ struct Worker {
       }
       predictor.add(parser.row());
     }
-    std::size_t i = rows.begin;
-    for (const float probability : predictor.predict()) {
-      if (std::isnan(probability)) throw failure("row {}: its prediction is not finite", i + 1);
-      probabilities[i++] = probability;
+    const MatrixView<const float> batch = predictor.predict();
+    for (std::size_t i = rows.begin * batch.columns; const float value : nn::flat(batch)) {
+      if (!std::isfinite(value))
+        throw failure("row {}: its prediction is not finite", i / batch.columns + 1);
+      predictions[i++] = value;
     }
   }
 
@@ -91,6 +92,7 @@ struct Scorer::State {
   }
 
   const ctr::FrozenModel model;
+  const std::vector<std::string> outputs = model.output_names();
   table::Layout layout;
   io::Dialect dialect = model.transform.schema().dialect;
   std::atomic<std::size_t> surplus_values = 0;
@@ -128,12 +130,20 @@ float Scorer::score(std::string_view row) const {
 }
 
 void Scorer::score(const std::string_view* rows, std::size_t count, float* probabilities) const {
+  if (outputs().size() > 1)
+    throw bad_input("the model has {} outputs for each row; call `predict`", outputs().size());
+  predict(rows, count, probabilities);
+}
+
+const std::vector<std::string>& Scorer::outputs() const { return state_->outputs; }
+
+void Scorer::predict(const std::string_view* rows, std::size_t count, float* predictions) const {
   const OneThread alone;
   std::unique_ptr<Worker> worker = state_->borrow();
   try {
     const std::size_t batches = ceil_div(count, ctr::Predictor::kMaxRows);
     for (std::size_t batch = 0; batch < batches; ++batch)
-      worker->score({rows, count}, Range{0, count}.share(batch, batches), probabilities,
+      worker->score({rows, count}, Range{0, count}.share(batch, batches), predictions,
                     state_->surplus_values);
   } catch (const Error&) {
     state_->give_back(std::move(worker));

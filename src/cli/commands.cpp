@@ -9,6 +9,7 @@
 #include "core/log.hpp"
 #include "ctr/data/commands.hpp"
 #include "ctr/model/onnx.hpp"
+#include "ctr/model/quantized_table.hpp"
 #include "ctr/train/commands.hpp"
 #include "ctr/train/trainer.hpp"
 #include "gnn/graph/options.hpp"
@@ -160,14 +161,17 @@ void add_click_commands(std::vector<CommandEntry>& all) {
   all.push_back({std::make_unique<ctr::Trainer>(), "Train a click model",
                  "--train-data-path data/train.txt --valid-data-path data/valid.txt \\\n"
                  "      --transform data/transform.h5 --model-output-dir models"});
-  all.push_back({call<ctr::TestOptions>("ctr test", test), "Measure a model's loss and AUC",
+  all.push_back({call<ctr::NetworkOptions>("ctr network", ctr::print_network),
+                 "Print a model as a network file, to edit and train",
+                 "--model deepfm --hidden 64,32 --output network.toml"});
+  all.push_back({call<ctr::TestOptions>("ctr test", test), "Measure a model's loss and scores",
                  "--model-path models --data-path test.txt"});
   all.push_back({call<train::FreezeOptions>("ctr freeze", train::freeze_model,
-                                            train::FreezeOptions{ctr::export_onnx}),
+                                            train::FreezeOptions{ctr::export_onnx, ctr::quantized}),
                  "Copy a model without its optimiser state, for prediction",
                  "--model-input-dir models --model-output-dir infer_model"});
   all.push_back({call<ctr::InferOptions>("ctr infer", infer),
-                 "Print P(no click) and P(click) for each row",
+                 "Print a model's predictions for each row",
                  "--model-path infer_model --data-path new.txt --output predictions.txt"});
   all.push_back({call<ctr::EncodeOptions>("ctr encode", ctr::encode),
                  "Turn rows into the input of model.onnx",

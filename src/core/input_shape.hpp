@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <numeric>
+#include <string>
 #include <vector>
 
 namespace rondo {
@@ -18,9 +19,19 @@ namespace rondo {
 /// those slots. A bag with n values has the weight 1/n in its first n slots. The rest repeat its
 /// first id, with the weight 0.
 struct InputShape {
+  /// Says that a bag holds earlier values of a single-valued field, and shares its embeddings.
+  struct History {
+    std::size_t bag = 0;
+    std::size_t field = 0;
+
+    bool operator==(const History&) const = default;
+  };
+
   std::size_t singles = 0;
   std::size_t numbers = 0;
   std::vector<std::size_t> bags{};  ///< The number of slots of each bag in a padded row.
+  std::vector<History> histories{};
+  std::vector<std::string> columns{};  ///< The name of the column that each field comes from.
 
   std::size_t fields() const { return singles + bags.size(); }
   std::size_t slots() const { return std::reduce(bags.begin(), bags.end()); }

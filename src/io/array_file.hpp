@@ -20,9 +20,9 @@ struct Format {
   int version;  ///< The version that is written, and the newest that is read.
 };
 
-inline constexpr Format kCheckpointFormat{"rondo-checkpoint", 3};
-inline constexpr Format kModelFormat{"rondo-model", 3};
-inline constexpr Format kTransformFormat{"rondo-transform", 3};
+inline constexpr Format kCheckpointFormat{"rondo-checkpoint", 4};
+inline constexpr Format kModelFormat{"rondo-model", 4};
+inline constexpr Format kTransformFormat{"rondo-transform", 4};
 inline constexpr Format kGraphFormat{"rondo-graph", 2};
 inline constexpr Format kPartitionFormat{"rondo-partition", 2};
 inline constexpr Format kPartFormat{"rondo-part", 2};

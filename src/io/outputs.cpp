@@ -25,6 +25,7 @@ constexpr std::array kKindNames{"plain text",
                                 "a summary of Rondo's",
                                 "a trace of Rondo's",
                                 "a report of Rondo's",
+                                "empty",
                                 "a frozen model of Rondo's",
                                 "an ONNX model of Rondo's",
                                 "a table of Rondo's",
@@ -141,6 +142,8 @@ bool is_of_kind(const Path& path, FileKind kind) {
       return head.starts_with("{\"traceEvents\":[\n");
     case FileKind::report:
       return head.starts_with("<!DOCTYPE html>") && contains(head, " · Rondo</title>");
+    case FileKind::network:
+      return false;
     case FileKind::model:
       return has_format(path, kModelFormat);
     case FileKind::onnx:  // The second field of the protobuf message is the producer's name.

@@ -17,7 +17,8 @@ enum class FileKind {
   table,  ///< The results of `infer`, in the format that their name says.
   summary,
   trace,
-  report,  ///< The kinds up to here may be text, and the user chooses their names.
+  report,   ///< The kinds up to here may be text, and the user chooses their names.
+  network,  ///< The user may have edited such a file, so no existing one counts as this kind.
   model,
   onnx,
   onnx_table,

@@ -14,10 +14,13 @@
 #include "kernels/attention.hpp"
 #include "kernels/batch_norm.hpp"
 #include "kernels/elementwise.hpp"
+#include "kernels/gating.hpp"
+#include "kernels/history.hpp"
 #include "kernels/interactions.hpp"
 #include "kernels/matmul.hpp"
 #include "kernels/optimizer.hpp"
 #include "kernels/rows.hpp"
+#include "kernels/self_mask.hpp"
 
 // This is the one list of the kernels that every device has. The headers above say what each does.
 // Their functions are the CPU's, and kernels/cuda has one of the same name and type for each.
@@ -30,13 +33,17 @@
   KERNEL(blend_columns) KERNEL(step_columns)                                                       \
   KERNEL(sum_pair_dots) KERNEL(sum_pair_dots_backward) KERNEL(pair_dots)                           \
   KERNEL(pair_dots_backward) KERNEL(cross) KERNEL(cross_backward)                                  \
+  KERNEL(self_mask) KERNEL(self_mask_backward)                                                     \
+  KERNEL(multiply) KERNEL(open_gates) KERNEL(open_gates_backward) KERNEL(scale_rows)               \
+  KERNEL(dot_row_pairs) KERNEL(softmax_rows) KERNEL(softmax_rows_backward)                         \
+  KERNEL(attend_to_history) KERNEL(attend_to_history_backward)                                     \
   KERNEL(gather_rows) KERNEL(sum_rows) KERNEL(pool_rows) KERNEL(unpool_rows) KERNEL(copy_rows)     \
   KERNEL(renumber)                                                                                 \
   KERNEL(aggregate) KERNEL(fill_identity) KERNEL(reverse_edges)                                    \
   KERNEL(score_sources) KERNEL(attend) KERNEL(attend_backward_targets)                             \
   KERNEL(attend_backward_sources)                                                                  \
   KERNEL(update_dense) KERNEL(update_rows) KERNEL(update_all_rows) KERNEL(sum_of_squares)          \
-  KERNEL(move_towards) KERNEL(swap_values)
+  KERNEL(move_towards) KERNEL(swap_values) KERNEL(pull_to_anchors)
 // clang-format on
 
 namespace rondo::kernels {

@@ -28,7 +28,8 @@ void pair_dots_backward(const Tensor& vectors, std::size_t width, const Tensor& 
 void cross(const Tensor& first, const Tensor& gate, const Tensor& last, const Tensor& output);
 
 /// Replaces `gate` by its gradient, and sets bias_gradient[columns] to that gradient's column sums.
-/// It adds to `first_gradient` if `adds`, and otherwise overwrites it.
+/// It adds to `first_gradient` if `adds`, and otherwise overwrites it. If it adds,
+/// `first_gradient` may be `output_gradient` itself.
 void cross_backward(const Tensor& first, const Tensor& gate, const Tensor& output_gradient,
                     const Tensor& first_gradient, bool adds, std::span<float> bias_gradient);
 

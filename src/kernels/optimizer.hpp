@@ -23,9 +23,12 @@ std::span<const std::string_view> state_names(Optimizer optimizer);
 struct Update {
   Optimizer optimizer = Optimizer::adam;
   float learning_rate = 0;
-  std::uint64_t number = 1;  ///< Counts a run's updates from 1, for Adam's bias correction.
+  std::uint64_t number = 1;  ///< Counts a run's updates from 1.
   float weight_decay = 0;    ///< This times each weight is added to its gradient.
   float gradient_scale = 1;  ///< Multiplies the gradient before the decay is added.
+  /// Adam's bias correction adds this to `number`. It is not 0 if the optimiser's state began
+  /// before the run, or has been put back since.
+  std::int64_t age_offset = 0;
 };
 
 /// Updates weights[n] from gradients[n], as `torch.optim.Adam` and its siblings do. `state` is
@@ -44,6 +47,25 @@ void update_rows(const Update& update, MatrixView<float> slots, std::span<const 
 void update_all_rows(const Update& update, MatrixView<float> slots,
                      std::span<const std::uint32_t> rows, MatrixView<const float> gradients,
                      std::span<std::uint32_t> places);
+
+/// A penalty that holds each weight of a table to an anchor. Its matrices are [slots × width].
+struct Anchors {
+  /// Returns a weight's gradient with the penalty's added, and adds to the weight's evidence.
+  RONDO_HOST_DEVICE float pull(std::size_t slot, std::size_t j, float gradient) const {
+    evidence(slot, j) += evidence_scale * gradient * gradient;
+    return gradient + strengths(slot, j) * (weights(slot, j) - anchors(slot, j));
+  }
+
+  MatrixView<const float> weights;
+  MatrixView<const float> anchors;
+  MatrixView<const float> strengths;
+  MatrixView<float> evidence;
+  float evidence_scale = 0;
+};
+
+/// Sets `pulled` to `anchors.pull` of each of the gradients of these distinct rows.
+void pull_to_anchors(const Anchors& anchors, std::span<const std::uint32_t> rows,
+                     MatrixView<const float> gradients, MatrixView<float> pulled);
 
 /// Returns the sum of the squares of all values, for gradient clipping. It waits for a GPU.
 double sum_of_squares(MatrixView<const float> values);

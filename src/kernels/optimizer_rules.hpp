@@ -25,7 +25,7 @@ struct AdamRule {
   /// the second moment, and its sparse one before; embedding gradients are so small that this
   /// matters.
   AdamRule(const Update& update, bool sparse) {
-    const auto t = static_cast<double>(update.number);
+    const auto t = static_cast<double>(update.number) + static_cast<double>(update.age_offset);
     const double correction = std::sqrt(1 - std::pow(kBeta2, t));
     rate = static_cast<float>(update.learning_rate * correction / (1 - std::pow(kBeta1, t)));
     epsilon = static_cast<float>(sparse ? kEpsilon : kEpsilon * correction);

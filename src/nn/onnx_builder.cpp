@@ -43,6 +43,11 @@ OnnxBuilder::Name OnnxBuilder::concatenate(const std::vector<Name>& inputs) {
   return inputs.size() == 1 ? inputs.front() : node("Concat", inputs, {{"axis", 1}});
 }
 
+OnnxBuilder::Name OnnxBuilder::reshape(const Name& input, std::vector<std::size_t> dimensions) {
+  dimensions.insert(dimensions.begin(), 0);  // ONNX keeps a dimension that is given as 0.
+  return node("Reshape", {input, integers(dimensions)});
+}
+
 OnnxBuilder::Name OnnxBuilder::transpose(const Name& input) {
   Name output = node("Transpose", {input});
   nodes_.back().permutation = {0, 2, 1};

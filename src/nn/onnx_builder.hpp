@@ -20,10 +20,11 @@ class OnnxBuilder {
   explicit OnnxBuilder(std::size_t table_width) : table_width_(table_width) {}
 
   static constexpr int kOpset = 13;
-  // These name the graph's two inputs and the embedding table, which the exporter provides.
+  // The exporter provides the graph's two inputs, and the rows that the ids have in the embedding
+  // table, as [examples × ids × table width].
   static constexpr const char* kIds = "ids";
   static constexpr const char* kFloats = "floats";
-  static constexpr const char* kTable = "embedding";
+  static constexpr const char* kRows = "embeddings";
 
   struct Node {
     std::string type;
@@ -49,10 +50,15 @@ class OnnxBuilder {
   /// Slices an axis that has `size` elements. It adds nothing if `range` covers them all.
   Name slice(const Name& input, std::size_t axis, Range range, std::size_t size);
   Name concatenate(const std::vector<Name>& inputs);
+  /// Gives a tensor these dimensions after the first, which counts the examples.
+  Name reshape(const Name& input, std::vector<std::size_t> dimensions);
   /// Transposes each example's matrix in a tensor of [examples × rows × columns].
   Name transpose(const Name& input);
   /// Sums over an axis, and keeps that axis with size 1.
   Name sum(const Name& input, std::size_t axis);
+
+  /// Renames the output of the operator that was added last.
+  void rename_last(Name name) { nodes_.back().output = std::move(name); }
 
   /// Returns the name of the tensor that holds `value`. The operation that computes it assigns
   /// this.

@@ -39,6 +39,15 @@ class Value {
   bool is_rectified() const { return is_rectified_; }
   void set_rectified(bool is_rectified) { is_rectified_ = is_rectified; }
 
+  /// Returns whether it holds logits, which are fp32 whatever the network's precision. Logits in
+  /// bf16 would often tie, and that lowers the AUC.
+  bool holds_logits() const { return holds_logits_; }
+  static Value of_logits(std::size_t columns, Device& device) {
+    Value value(columns, Precision::fp32, device);
+    value.holds_logits_ = true;
+    return value;
+  }
+
   // These allocate on first use, so a network that only predicts holds no gradients.
   Tensor data() { return view(data_); }
   Tensor gradient() { return view(gradient_); }
@@ -55,6 +64,7 @@ class Value {
   std::size_t columns_;
   Precision precision_;
   bool is_rectified_ = false;
+  bool holds_logits_ = false;
   std::size_t consumers_ = 0;
   Buffer<std::byte> data_;
   Buffer<std::byte> gradient_;
@@ -73,12 +83,22 @@ class Input {
   /// to the input's gradient.
   template <class Write>
   void pass_gradient(const Write& write) {
-    // The consumer that was added last runs first in the backward pass, so it need not accumulate.
-    if (number_ == value_.consumers_) return write(value_.gradient());
+    if (!must_add()) return write(value_.gradient());
     const Tensor part = value_.view(part_);
     write(part);
     value_.device().add(part, value_.gradient());
   }
+
+  /// Passes a contribution that has been computed already.
+  void pass_copy_of(const Tensor& gradient) const {
+    if (must_add()) return value_.device().add(gradient, value_.gradient());
+    value_.device().convert(gradient, value_.gradient());
+  }
+
+  /// Returns whether the input's gradient already holds another operation's contribution in the
+  /// backward pass. An operation that can add to it directly need not call `pass_gradient`. The
+  /// consumer that was added last runs first, and so overwrites it.
+  bool must_add() const { return number_ < value_.consumers_; }
 
  private:
   Value& value_;

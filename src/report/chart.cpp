@@ -133,16 +133,17 @@ Html draw_lines(std::vector<Curve> curves, const std::string& x_title, const std
   }
   if (all.empty()) return {};
 
-  const bool is_diagonal = frame == Frame::diagonal;
+  const bool is_diagonal = frame == Frame::diagonal || frame == Frame::diagonal_fitted;
   double right = std::ranges::max(all, {}, &Point::x).x;
   double high = std::ranges::max(all, {}, &Point::y).y;
   double low = std::ranges::min(all, {}, &Point::y).y;
-  if (frame != Frame::fitted) low = std::min(low, 0.0);
+  if (frame == Frame::from_zero || frame == Frame::diagonal) low = std::min(low, 0.0);
+  if (is_diagonal) low = std::min(low, std::ranges::min(all, {}, &Point::x).x);
   if (frame == Frame::from_zero) high *= 1.05;  // This keeps a constant curve off the top edge.
   if (is_diagonal) right = high = std::max(right, high);
   constexpr double left = 68;
   const double bottom = is_diagonal ? 340 : 240;
-  const Axis x = is_diagonal ? Axis(0, right, left, kRight) : Axis(0, right, left, kRight, 1);
+  const Axis x = is_diagonal ? Axis(low, right, left, kRight) : Axis(0, right, left, kRight, 1);
   const Axis y(low, high, bottom, kTop);
 
   Html content = x_grid(x, bottom) + y_grid(y, left) +
@@ -186,6 +187,28 @@ Html draw_bars(const std::vector<Bar>& bars, const std::vector<std::string>& pha
   return svg(bottom + 40, "seconds by phase and rank", content) + legend(swatches);
 }
 
+Html draw_ranking(const std::vector<std::pair<std::string, double>>& values,
+                  const std::string& x_title, std::size_t colour) {
+  if (values.empty()) return {};
+  constexpr double left = 170;
+  constexpr double pitch = 20;
+  const double bottom = kTop + pitch * double(values.size());
+  const auto [least, most] =
+      std::ranges::minmax(values, {}, [](const auto& entry) { return entry.second; });
+  const Axis x(std::min(least.second, 0.0), std::max(most.second, 0.0), left, kRight);
+  Html content = x_grid(x, bottom) + axis_titles(x_title, "", left, bottom, bottom + 31);
+  for (double middle = kTop + pitch / 2; const auto& [name, value] : values) {
+    content += Html::of("\n<text class=\"end\" x=\"{}\" y=\"{:.1f}\">{}</text>", left - 7, middle,
+                        shorten(name, 24));
+    content += Html::of(
+        R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"><title>{:.4g}</title></rect>)",
+        x.place(std::min(value, 0.0)), middle - 0.38 * pitch, std::abs(x.place(value) - x.place(0)),
+        0.76 * pitch, colour_of(colour), value);
+    middle += pitch;
+  }
+  return svg(bottom + 40, x_title, content);
+}
+
 Html draw_confusion(const std::vector<std::string>& names,
                     const std::vector<std::vector<double>>& counts) {
   constexpr std::size_t most_characters = 16;
@@ -207,8 +230,9 @@ Html draw_confusion(const std::vector<std::string>& names,
     return count < total / 100 ? std::string("<1") : fmt::format("{:.0f}", 100 * count / total);
   };
 
-  Html content = axis_titles(counts_fit ? "predicted (nodes)" : "predicted (% of the actual class)",
-                             "actual", left, bottom, height - 9);
+  Html content =
+      axis_titles(counts_fit ? "predicted (examples)" : "predicted (% of the actual class)",
+                  "actual", left, bottom, height - 9);
   for (std::size_t row = 0; row < names.size(); ++row) {
     const std::string name = shorten(names[row], most_characters);
     const double y = kTop + cell.y * double(row);

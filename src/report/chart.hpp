@@ -14,11 +14,12 @@ struct Curve {
   bool has_dots = false;  ///< If true, each point is marked, unless there are too many.
 };
 
-/// How the axes of a line chart are scaled. The x axis always starts at 0.
+/// How the axes of a line chart are scaled.
 enum class Frame {
-  fitted,     ///< x counts steps, and y spans the range of the values.
-  from_zero,  ///< x counts steps, and y starts at 0.
-  diagonal,   ///< Both axes are rates on one scale, and a dashed line marks x = y.
+  fitted,           ///< x counts steps, and y spans the range of the values.
+  from_zero,        ///< x counts steps, and y starts at 0.
+  diagonal,         ///< Both axes are rates on one scale, and a dashed line marks x = y.
+  diagonal_fitted,  ///< The same, but the scale spans the range of the values.
 };
 
 /// Returns nothing if no curve has a point.
@@ -33,6 +34,10 @@ struct Bar {
 
 /// Draws horizontal stacked bars, in which phase i has `colour_of(i)`.
 Html draw_bars(const std::vector<Bar>& bars, const std::vector<std::string>& phases);
+
+/// Draws a horizontal bar for each named value, from the top down. It returns nothing for none.
+Html draw_ranking(const std::vector<std::pair<std::string, double>>& values,
+                  const std::string& x_title, std::size_t colour);
 
 /// Draws counts by [actual][predicted] class, each shaded by its share of its row. If the counts do
 /// not fit into the cells, those show the shares instead.

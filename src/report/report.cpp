@@ -23,11 +23,19 @@ constexpr std::size_t kMostBars = 16;
 constexpr std::string_view kRecentPrefix = "batch_";
 
 std::string title_of_metric(const std::string& key) {
-  static const std::map<std::string, std::string> titles{{"auc", "AUC"},
-                                                         {"micro_f1", "micro-F1"},
-                                                         {"macro_f1", "macro-F1"},
-                                                         {"average_precision", "average precision"},
-                                                         {"balanced_score", "balanced score"}};
+  static const std::map<std::string, std::string> titles{
+      {"auc", "AUC"},
+      {"micro_f1", "micro-F1"},
+      {"macro_f1", "macro-F1"},
+      {"average_precision", "average precision"},
+      {"balanced_score", "balanced score"},
+      {"mean_score", "mean score of the targets"},
+      {"rmse", "RMSE"},
+      {"mae", "MAE"},
+      {"r2", "R²"}};
+  // With several targets, a key is a target's name, a slash and a metric.
+  if (const std::size_t slash = key.rfind('/'); slash != std::string::npos)
+    return title_of_metric(key.substr(slash + 1)) + " of " + shorten(key.substr(0, slash), 30);
   return value_or(titles, key, shorten(key, 30));
 }
 
@@ -139,7 +147,7 @@ Html paired_cards(const Runs& runs, const std::string& figure, std::string_view 
 
 Html metric_cards(const Runs& runs, const std::string& metric) {
   const auto training = [&](const Run& run) {
-    const std::string recent = std::string(kRecentPrefix) + metric;
+    const std::string recent = std::string(metric).insert(metric.rfind('/') + 1, kRecentPrefix);
     return value_or(run.metrics, run.metrics.contains(recent) ? recent : metric);
   };
   return paired_cards(runs, title_of_metric(metric), "A training point covers the latest examples.",
@@ -151,7 +159,7 @@ Html training_section(const Runs& runs) {
   for (const Run& run : runs) {
     for (const auto& [name, points] : run.scores) metrics.insert(name);
     for (const auto& [name, points] : run.metrics) {
-      if (!name.starts_with(kRecentPrefix)) metrics.insert(name);
+      if (!name.substr(name.rfind('/') + 1).starts_with(kRecentPrefix)) metrics.insert(name);
     }
   }
   Html cards = paired_cards(runs, "loss", "A training point is the mean since the previous one.",

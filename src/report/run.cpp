@@ -24,7 +24,9 @@ constexpr std::size_t kMaxRecordBytes = 8U << 20U;
 constexpr std::size_t kMaxRocPoints = 1024;
 constexpr std::size_t kMaxRows = 64;
 constexpr std::size_t kMaxClassTables = 16;
-constexpr std::size_t kMaxMetrics = 8;
+constexpr std::size_t kMaxMetrics = 512;
+constexpr std::size_t kMaxTargets = 64;
+constexpr std::size_t kMaxColumns = 1000;
 constexpr std::size_t kMaxPhases = 32;
 constexpr std::size_t kMaxSettings = 256;
 constexpr std::size_t kMaxRanks = 1U << 20U;
@@ -93,6 +95,13 @@ Result::Bin bin_of(const Json& json) {
           share_of(json.at("observed"))};
 }
 
+Result::Bin fit_bin_of(const Json& json) {
+  const Result::Bin bin{amount_of(json.at("weight")), number_of(json.at("predicted")),
+                        number_of(json.at("observed"))};
+  require(!std::isnan(bin.predicted + bin.observed));
+  return bin;
+}
+
 Result::Class class_of(const Json& json) {
   Result::Class row{text_of(json.at("name")), amount_of(json.at("actual")),
                     amount_of(json.at("predicted")), amount_of(json.at("hits"))};
@@ -111,7 +120,7 @@ Result::ClassTable class_table_of(const Json& json) {
   return table;
 }
 
-Result result_of(const Json& object) {
+Result own_result_of(const Json& object) {
   Result result;
   if (object.contains("roc")) result.roc = roc_of(object["roc"]);
   if (object.contains("calibration"))
@@ -119,6 +128,22 @@ Result result_of(const Json& object) {
   if (object.contains("class_tables"))
     result.class_tables = list_of(object["class_tables"], kMaxClassTables, class_table_of);
   if (object.contains("flaw")) result.flaw = text_of(object["flaw"]);
+  if (object.contains("fit")) result.fit = list_of(object["fit"], kMaxRows, fit_bin_of);
+  if (object.contains("importance")) result.importance = numbers_of(object["importance"]);
+  require(result.importance.size() <= kMaxColumns);
+  std::erase_if(result.importance, [](const auto& entry) { return std::isnan(entry.second); });
+  for (const auto& [key, value] : object_of(object)) {
+    if (value.is_number()) result.figures[key] = number_of(value);
+  }
+  return result;
+}
+
+Result result_of(const Json& object) {
+  Result result = own_result_of(object);
+  if (!object.contains("targets")) return result;
+  require(object["targets"].size() <= kMaxTargets);
+  for (const auto& [name, target] : object_of(object["targets"]))
+    result.targets.emplace_back(own_result_of(target)).target_name = name;
   return result;
 }
 
@@ -354,11 +379,7 @@ Test read_test(const io::Path& path) {
   const std::string text = open_regular_file(path).read_head(kMaxRecordBytes);
   try {
     const Json json = Json::parse(text);
-    Test test{"", text_of(json.at("model")), text_of(json.at("data")), {}, result_of(json)};
-    for (const auto& [key, value] : object_of(json)) {
-      if (value.is_number()) test.figures[key] = number_of(value);
-    }
-    return test;
+    return {"", text_of(json.at("model")), text_of(json.at("data")), result_of(json)};
   } catch (const std::exception&) {
     throw bad_input("{}: is not what `test --summary` of this release writes", path.string());
   }

@@ -32,12 +32,12 @@ struct Result {
   struct Bin {
     double weight, predicted, observed;
   };
-  /// The numbers of nodes that have a class, that were predicted to have it, and both.
+  /// The numbers of examples that have a class, that were predicted to have it, and both.
   struct Class {
     std::string name;
     double actual, predicted, hits;
   };
-  /// The most frequent classes of one node type.
+  /// The most frequent classes of one label or node type.
   struct ClassTable {
     std::string type;
     double all_classes = 0;
@@ -50,6 +50,12 @@ struct Result {
   Points roc;
   std::vector<Bin> calibration;
   std::vector<ClassTable> class_tables;
+  std::vector<Bin> fit;  ///< For a quantity, these have its mean prediction and its mean label.
+  std::map<std::string, double> importance;  ///< For each column, the rise of the loss without it.
+  std::map<std::string, double> figures;
+  /// If the model has several targets, these are their own results, each with its `target_name`.
+  std::vector<Result> targets;
+  std::string target_name;
   std::string flaw;  ///< This is empty, or words such as "predicts the same labels for all nodes".
 };
 
@@ -57,7 +63,6 @@ struct Test {
   std::string name;  ///< The page's name for it, which the reader leaves empty.
   std::string model;
   std::string data;
-  std::map<std::string, double> figures;
   Result result;
 };
 

@@ -82,26 +82,27 @@ MatrixView<float> ShardedTable::slots() const {
           array_names_.size() * shape_.width, slot_stride_};
 }
 
-void ShardedTable::edit_slots(const std::function<void(Range, MatrixView<float>)>& edit) {
+void ShardedTable::edit_slots(std::size_t part,
+                              const std::function<void(Range, MatrixView<float>)>& edit) {
   constexpr std::size_t chunk_floats = 1U << 22U;
   const std::size_t count = slots().rows;
   const std::size_t chunk_rows = device_.is_cpu() ? count : ceil_div(chunk_floats, slot_stride_);
   for (std::size_t first = 0; first < count; first += chunk_rows) {
     const Range rows{first, std::min(count, first + chunk_rows)};
     kernels::edit_on_host(device_, floats_of(rows),
-                          [&](std::span<float> floats) { edit(rows, part_of(floats, 0)); });
+                          [&](std::span<float> floats) { edit(rows, part_of(floats, part)); });
   }
 }
 
-void ShardedTable::edit_weights(const std::function<void(MatrixView<float>)>& edit) {
-  if (device_.is_cpu()) return edit(own_weights());
+void ShardedTable::edit_part(std::size_t part, const std::function<void(MatrixView<float>)>& edit) {
+  if (device_.is_cpu()) return edit(part_of(slots_.span(), part));
   Buffer<float> storage;
   const MatrixView<float> copy = matrix_in(storage, slots().rows, shape_.width);
-  edit_slots([&](Range rows, MatrixView<float> weights) {
+  edit_slots(part, [&](Range rows, MatrixView<float> weights) {
     kernels::convert(Tensor::of(weights), Tensor::of(copy.slice_rows(rows)));
   });
   edit(copy);
-  edit_slots([&](Range rows, MatrixView<float> weights) {
+  edit_slots(part, [&](Range rows, MatrixView<float> weights) {
     kernels::convert(Tensor::of(copy.slice_rows(rows)), Tensor::of(weights));
   });
 }
@@ -109,7 +110,7 @@ void ShardedTable::edit_weights(const std::function<void(MatrixView<float>)>& ed
 void ShardedTable::initialize(const Random& random, float deviation) {
   const Random stream = random.fork(shape_.name);
   // The host draws the weights, so that they have the same bits on every device.
-  edit_slots([&](Range rows, MatrixView<float> chunk) {
+  edit_slots(0, [&](Range rows, MatrixView<float> chunk) {
     parallel_for(chunk.rows, 1024, [&](Range range) {
       for (std::size_t i = range.begin; i < range.end; ++i) {
         std::fill_n(chunk.row(i), chunk.stride, 0.0F);
@@ -213,10 +214,10 @@ OwnRows ShardedTable::sum_gradients(MatrixView<const float> gradients,
 
 void ShardedTable::apply(const OwnRows& gradients, kernels::Update update) {
   update.weight_decay += static_cast<float>(updates_.decay);
+  const MatrixView<const float> values = adjust_ ? adjust_(gradients) : gradients.values;
   if (!updates_.covers_all_rows)
-    return device_.update_rows(update, slots(), gradients.slots, gradients.values);
-  device_.update_all_rows(update, slots(), gradients.slots, gradients.values,
-                          gradient_places_.span());
+    return device_.update_rows(update, slots(), gradients.slots, values);
+  device_.update_all_rows(update, slots(), gradients.slots, values, gradient_places_.span());
 }
 
 void ShardedTable::save(io::ArraySink& sink) {
@@ -270,23 +271,31 @@ void ShardedTable::load_part(io::ArraySource& source, std::size_t part) {
   for_each_chunk(source, array_names_[part], shape_.rows, shape_.width, keep_own_rows);
 }
 
-void ShardedTable::adopt_weights(io::ArraySource& source, std::span<const RowId> origins) {
-  if (origins.empty()) return load_part(source, 0);
+void ShardedTable::adopt(io::ArraySource& source, std::span<const RowId> origins,
+                         const std::vector<bool>& inherits_state) {
   const auto origin_of = [&](std::uint32_t slot) { return origins[id_in(slot)]; };
   std::vector<std::uint32_t> order(slots().rows);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, origin_of);
-  auto next = order.begin();
-  const std::string& array = array_names_.front();
-  edit_weights([&](MatrixView<float> weights) {
-    const auto keep_own_rows = [&](Range ids, MatrixView<const float> chunk) {
-      for (; next != order.end() && origin_of(*next) < ids.end; ++next)
-        std::copy_n(chunk.row(origin_of(*next) - ids.begin), shape_.width, weights.row(*next));
-    };
-    for_each_chunk(source, array, source.shape_of(array).rows(), shape_.width, keep_own_rows);
-  });
-  if (next != order.end())
-    throw bad_input("{}: its array {} has too few rows", source.origin(), array);
+  const std::size_t stored_rows = source.shape_of(array_names_.front()).rows();
+  if (std::ranges::max(origins) >= stored_rows)
+    throw bad_input("{}: its array {} has too few rows", source.origin(), array_names_.front());
+  const bool reads_state =
+      std::find(inherits_state.begin(), inherits_state.end(), true) != inherits_state.end();
+
+  device_.fill_zero(Tensor::of(slots_.span()));
+  for (std::size_t part = 0; part < (reads_state ? array_names_.size() : 1); ++part) {
+    auto next = order.begin();
+    edit_part(part, [&](MatrixView<float> values) {
+      const auto keep_own_rows = [&](Range ids, MatrixView<const float> chunk) {
+        for (; next != order.end() && origin_of(*next) < ids.end; ++next) {
+          if (part > 0 && !inherits_state[id_in(*next)]) continue;
+          std::copy_n(chunk.row(origin_of(*next) - ids.begin), shape_.width, values.row(*next));
+        }
+      };
+      for_each_chunk(source, array_names_[part], stored_rows, shape_.width, keep_own_rows);
+    });
+  }
 }
 
 }  // namespace rondo::store

@@ -56,7 +56,7 @@ class ShardedTable final : public RowStore {
   /// Returns the weights of this rank's rows, [slots × width] on the device.
   MatrixView<float> own_weights() const { return part_of(slots_.span(), 0); }
   /// Calls `edit` with those weights, or with a copy of them in the host's memory.
-  void edit_weights(const std::function<void(MatrixView<float>)>& edit);
+  void edit_weights(const std::function<void(MatrixView<float>)>& edit) { edit_part(0, edit); }
 
   /// Draws each row from N(0, deviation²), as a function of its id.
   void initialize(const Random& random, float deviation);
@@ -71,14 +71,20 @@ class ShardedTable final : public RowStore {
   OwnRows sum_gradients(MatrixView<const float> gradients, const std::function<void()>& meanwhile);
   /// Runs the optimiser on this rank's rows.
   void apply(const OwnRows& gradients, kernels::Update update);
+  /// Makes `apply` use the gradients that this function returns for the same rows.
+  void adjust_gradients_with(std::function<MatrixView<const float>(const OwnRows&)> adjust) {
+    adjust_ = std::move(adjust);
+  }
 
   /// Collective. Saves or loads the weights and the optimiser's state. Rows are stored in id order,
   /// and pass through each rank a chunk at a time.
   void save(io::ArraySink& sink);
   void load(io::ArraySource& source);
-  /// Collective. Loads only the weights, from a stored table of the same width. Row r gets the
-  /// stored row `origins[r]`, or row r if `origins` is empty.
-  void adopt_weights(io::ArraySource& source, std::span<const RowId> origins);
+  /// Collective. Starts from a stored table of the same width: row r gets the weights of the stored
+  /// row `origins[r]`. It also gets that row's optimiser state if `inherits_state` is not empty and
+  /// is set for r. Otherwise its state is zero.
+  void adopt(io::ArraySource& source, std::span<const RowId> origins,
+             const std::vector<bool>& inherits_state);
 
  private:
   /// Says which rows one gather reads, and between which ranks they travel. It depends on the ids
@@ -132,9 +138,11 @@ class ShardedTable final : public RowStore {
   }
   /// Returns the slots of `rank` that hold rows with ids in this range.
   Range slots_of(Range ids, std::size_t rank) const;
-  /// Calls `edit(slots, weights)` on the host for consecutive chunks of the slots. The stride of
-  /// `weights` covers the optimiser's state.
-  void edit_slots(const std::function<void(Range, MatrixView<float>)>& edit);
+  /// Calls `edit(slots, values)` on the host with one part of consecutive chunks of the slots. The
+  /// stride of `values` covers all parts.
+  void edit_slots(std::size_t part, const std::function<void(Range, MatrixView<float>)>& edit);
+  /// Calls `edit` with one part of all slots, or with a copy of it in the host's memory.
+  void edit_part(std::size_t part, const std::function<void(MatrixView<float>)>& edit);
   void load_part(io::ArraySource& source, std::size_t part);
   void save_chunk(io::ArraySink& sink, std::size_t part, Range ids);
 
@@ -144,6 +152,7 @@ class ShardedTable final : public RowStore {
   std::uint32_t ranks_;
   TableShape shape_;
   TableUpdates updates_;
+  std::function<MatrixView<const float>(const OwnRows&)> adjust_;
   std::vector<std::string> array_names_;  // The stored name of each part of a slot.
   std::size_t slot_stride_;
   Buffer<float> slots_{device_};

@@ -48,8 +48,9 @@ class AcrossSites : public Synchronizer {
   /// Returns the fraction of a batch from which this site computes an update.
   virtual double batch_share() const { return 1; }
 
-  /// Collective over the job. Prepares the first step, when all sites have the same weights. A
-  /// resumed run calls `load_site` instead.
+  /// Collective over the job. Prepares a step before which all sites have been given the same
+  /// weights, and drops whatever was still to be exchanged. A resumed run calls `load_site`
+  /// instead.
   virtual void start() {}
   /// Collective over the job. Puts the mean of all sites' models into the network and the tables,
   /// for validation or a checkpoint.

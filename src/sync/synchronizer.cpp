@@ -181,6 +181,11 @@ void Synchronizer::save(io::ArraySink& sink) {
   }
 }
 
+void Synchronizer::load_weights(io::ArraySource& source) {
+  network_.reload(source);
+  network_.device().fill_zero(Tensor::of(state_));
+}
+
 void Synchronizer::load(io::ArraySource& source) {
   network_.reload(source);
   for (std::size_t kind = 0; const auto& name : kernels::state_names(update_.optimizer)) {

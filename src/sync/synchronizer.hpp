@@ -71,6 +71,8 @@ class Synchronizer {
   void save(io::ArraySink& sink);
   /// Reads what `save` has written, on any number of ranks.
   void load(io::ArraySource& source);
+  /// Reads only the weights, and starts the optimiser afresh.
+  void load_weights(io::ArraySource& source);
 
  protected:
   /// Receives the site's summed gradients for rows of this rank's shard. This version applies them,

@@ -151,11 +151,12 @@ void refuse_possible_label(const Source& source, Layout labelled, std::size_t wi
   labelled.fewest_cells = 0;
   const bool lacks_last = valid_share(source, labelled) == 1;
   // Zeros and ones may be a feature's, so only a label of text can be recognised at the end.
-  const LabelValues& values = labelled.schema.label_values;
-  bool ends_in_labels = labelled.columns.back().kind == Kind::label && values.are_listed();
+  const Column& end = labelled.columns.back();
+  const Label& label = labelled.schema.labels[end.kind == Kind::label ? end.slot : 0];
+  bool ends_in_labels = end.kind == Kind::label && label.values.are_listed();
   for_first_rows(source, [&](Cursor& row) {
     const std::size_t last = row.width() - 1;
-    ends_in_labels &= values.parse(row.text(last), row.decimal_mark(last)).has_value();
+    ends_in_labels &= label.parse(row.text(last), row.decimal_mark(last)).has_value();
   });
   if (!lacks_last && !ends_in_labels) return;
   throw bad_input(
@@ -218,7 +219,7 @@ Error wrong_width(const Source& source, std::size_t width, const Layout& labelle
   }
   return bad_input("{}: rows have {}, not {} ({}) or {} without the label{}; {}", source.place(0),
                    count_of(width, "column"), wanted, columns,
-                   wanted - (schema.weight.empty() ? 1 : 2),
+                   wanted - schema.labels.size() - (schema.weight.empty() ? 0 : 1),
                    schema.weight.empty() ? "" : " and the weight", advice);
 }
 

@@ -33,6 +33,7 @@ void VectorEncoding::scale(std::span<const float> values, std::span<float> scale
 
 Encodings Encodings::unfitted(const Schema& schema, std::vector<NumberEncoding> numbers) {
   Encodings encodings{std::move(numbers)};
+  encodings.labels.resize(schema.labels.size());
   encodings.times.resize(schema.times.size(), {NumberEncoding::Rule::quantiles});
   for (const Vector& vector : schema.vectors) {
     encodings.vectors.push_back(
@@ -93,8 +94,21 @@ std::vector<Field> fields_of(const Schema& schema, const Encodings& encodings) {
   for (std::size_t i = 0; i < schema.bags.size(); ++i) {
     fields.push_back({{Kind::bag, i, schema.bags[i].name}, token});
   }
-  if (fields.empty()) fields.push_back({{Kind::label, 0, schema.label}, constant});
+  if (fields.empty()) fields.push_back({{Kind::label, 0, schema.labels.front().name}, constant});
   return fields;
+}
+
+std::vector<std::size_t> vocabulary_owners(const Schema& schema, std::span<const Field> fields) {
+  std::vector<std::size_t> owners(fields.size());
+  for (std::size_t field = 0; field < fields.size(); ++field) {
+    const Column& column = fields[field].column;
+    owners[field] = field;
+    if (column.kind != Kind::bag || !schema.bags[column.slot].is_history()) continue;
+    // The categorical columns are the first fields.
+    owners[field] = std::ranges::find(schema.tokens, schema.bags[column.slot].history_of) -
+                    schema.tokens.begin();
+  }
+  return owners;
 }
 
 TokenKey key_of_bucket(std::size_t field, std::optional<std::int64_t> bucket) {

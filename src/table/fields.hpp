@@ -32,6 +32,7 @@ struct Encodings {
   std::vector<NumberEncoding> numbers{};
   std::vector<NumberEncoding> times{};  ///< The quantiles that give each time's order.
   std::vector<VectorEncoding> vectors{};
+  std::vector<LabelEncoding> labels{};
 };
 
 struct Field {
@@ -63,6 +64,10 @@ struct Field {
 /// Returns the fields in the order of a model's input: those of the categorical columns, the
 /// numbers, the times and the vectors, and then the bags.
 std::vector<Field> fields_of(const Schema& schema, const Encodings& encodings);
+
+/// Returns, for each of those fields, the one whose vocabulary it uses. That is the field itself,
+/// except for a history.
+std::vector<std::size_t> vocabulary_owners(const Schema& schema, std::span<const Field> fields);
 
 /// A token's identity: its hash, offset by the position of its field.
 using TokenKey = std::uint64_t;

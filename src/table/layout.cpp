@@ -37,7 +37,7 @@ void refuse_absent_columns(const Layout& layout, const LayoutOptions& options,
     throw bad_input(
         "{}: the label is missing: {}; only `rondo ctr infer` reads rows without one", info.name,
         info.has_names()
-            ? fmt::format("the header has no column {}", quote(schema.label))
+            ? fmt::format("the header has no column {}", quote(schema.labels.front().name))
             : fmt::format(
                   "rows have {}{}",
                   count_of(layout.columns.size() - options.ignored_columns.size(), "column"),
@@ -46,8 +46,9 @@ void refuse_absent_columns(const Layout& layout, const LayoutOptions& options,
                       : " after --ignore-columns, which applies to every file"));
   }
   for (const Column& column : schema.columns()) {
-    const bool is_needed = (options.needs_all_columns && column.kind != Kind::ignored) ||
-                           (options.needs_label && column.kind == Kind::weight);
+    const bool is_needed =
+        (options.needs_all_columns && column.kind != Kind::ignored) ||
+        (options.needs_label && (column.kind == Kind::weight || column.kind == Kind::label));
     if (!is_needed || std::ranges::count(layout.columns, column) > 0) continue;
     throw bad_input("{}: the header has no column {}, which the schema lists as {}", info.name,
                     shown(column.name), name_of(column.kind));
@@ -58,6 +59,7 @@ void refuse_absent_columns(const Layout& layout, const LayoutOptions& options,
 /// that the one extra column is the label, and not an id at the other end. Returns false if the
 /// column is empty, as a placeholder for labels is.
 bool holds_labels(const Source& source, const Layout& layout, std::size_t position) {
+  const Label& label = layout.schema.labels[layout.columns[position].slot];
   std::size_t rows = 0;
   std::size_t labels = 0;
   std::size_t gaps = 0;
@@ -65,11 +67,11 @@ bool holds_labels(const Source& source, const Layout& layout, std::size_t positi
     ++rows;
     if (row.width() <= position) return;
     const std::string_view cell = row.text(position);
-    labels += layout.schema.label_values.parse(cell, row.decimal_mark(position)) ? 1 : 0;
+    labels += label.parse(cell, row.decimal_mark(position)) ? 1 : 0;
     gaps += cell.empty() || std::ranges::count(layout.schema.missing_values, cell) > 0 ? 1 : 0;
   });
   if (gaps == rows) return false;
-  if (2 * labels >= rows) return true;
+  if (2 * labels >= rows - (layout.schema.labels.size() > 1 ? gaps : 0)) return true;
   throw bad_input(
       "{}: rows have {}, but column {} holds no labels; name the extra column with "
       "--ignore-columns",

@@ -51,6 +51,7 @@ RowParser::RowParser(const Layout& layout)
       number_markers_(layout.schema.missing_values),
       splitters_(layout.schema.bags.size() + 1) {
   const Schema& schema = layout.schema;
+  row_.labels.resize(schema.labels.size());
   row_.numbers.resize(schema.numbers.size());
   row_.tokens.resize(schema.tokens.size());
   row_.bags.resize(schema.bags.size());
@@ -108,7 +109,8 @@ std::string_view RowParser::take_bag(std::string_view cell, std::size_t slot) {
     io::split_list(cell, {&bag.separator, 1}, /*allows_brackets=*/bag.separator == ',', values);
   }
   if (values.empty()) values.emplace_back("");
-  row_.surplus_values += values.size() - std::min(values.size(), bag.max_values);
+  if (!bag.is_history())
+    row_.surplus_values += values.size() - std::min(values.size(), bag.max_values);
   return problem;
 }
 
@@ -131,8 +133,23 @@ std::string_view RowParser::take_vector(std::string_view cell, std::size_t slot)
   if (values.size() == 1 && std::isnan(values[0])) values.clear();
   const std::size_t length = layout_.schema.vectors[slot].length;
   if (values.empty() || values.size() == length) return {};
-  wrong_length_ = fmt::format("has {}, not {}", count_of(values.size(), "number"), length);
-  return wrong_length_;
+  return cause_ = fmt::format("has {}, not {}", count_of(values.size(), "number"), length);
+}
+
+std::string_view RowParser::take_label(Cursor& cursor, const Mapping& mapping) {
+  const Label& label = layout_.schema.labels[mapping.slot];
+  const std::string_view cell = unless_missing(cursor.text(mapping.column));
+  const std::optional<float> value = label.parse(cell, cursor.decimal_mark(mapping.column));
+  row_.labels[mapping.slot] = value.value_or(std::numeric_limits<float>::quiet_NaN());
+  if (value) return {};
+  // One of several labels may be missing, but a row without its only label is a mistake.
+  const bool may_lack = layout_.label_may_be_empty || row_.labels.size() > 1;
+  const bool is_missing = cell.empty() || io::looks_missing(cell);
+  if (cursor.note().is_empty() || (may_lack && is_missing)) return {};
+  if (is_missing) return "is a missing label; remove the rows that have none";
+  // A row that is only scored may have a class that the training rows lacked.
+  if (layout_.label_may_be_empty && label.kind == Label::Kind::multiclass) return {};
+  return cause_ = label.complaint(cell, cursor.decimal_mark(mapping.column));
 }
 
 const RowParser::Mapping* RowParser::unify_tokens() {
@@ -163,14 +180,7 @@ const RowParser::Mapping* RowParser::unify_tokens() {
 std::string_view RowParser::take_other(Cursor& cursor, const Mapping& mapping) {
   const std::string_view cell = cursor.text(mapping.column);
   const std::string_view value = unless_missing(cell);
-  if (mapping.kind == Kind::label) {
-    const LabelValues& values = layout_.schema.label_values;
-    const std::optional<bool> label = values.parse(value, cursor.decimal_mark(mapping.column));
-    row_.label = label.value_or(false) ? 1 : 0;
-    if (label || (value.empty() && (layout_.label_may_be_empty || cursor.note().is_empty())))
-      return {};
-    return values.are_listed() ? "is none of the label's values" : "is neither 0 nor 1";
-  }
+  if (mapping.kind == Kind::label) return take_label(cursor, mapping);
   if (mapping.kind == Kind::weight) {
     const io::Number number = cursor.number(mapping.column);
     row_.weight = static_cast<float>(number.value);
@@ -216,7 +226,7 @@ RowParser::Outcome RowParser::parse(Cursor& cursor, bool allows_truncation) {
 std::string RowParser::describe_surplus() const {
   for (std::size_t i = 0; i < row_.bags.size(); ++i) {
     const Bag& bag = layout_.schema.bags[i];
-    if (row_.bags[i].size() <= bag.max_values) continue;
+    if (bag.is_history() || row_.bags[i].size() <= bag.max_values) continue;
     return fmt::format("column {} has {}, and room for {}", shown(bag.name),
                        count_of(row_.bags[i].size(), "value"), bag.max_values);
   }
@@ -235,11 +245,6 @@ RowParser::Outcome RowParser::reject_cell(Cursor& cursor, std::size_t position,
   std::string text = fmt::format("column {}", position + 1);
   if (!column.name.empty()) text += fmt::format(" ({})", shown(column.name));
   text += fmt::format(": {} {}", quote(cell), cause);
-  if (const LabelValues& values = layout_.schema.label_values;
-      column.kind == Kind::label && values.are_listed()) {
-    text += fmt::format(", such as {} and {}", quote(values.positive.front()),
-                        quote(values.negative.front()));
-  }
   if (column.kind == Kind::number && is_word(cell)) {
     text += "; list it in --missing-values if it means a gap";
   }

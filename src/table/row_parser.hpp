@@ -55,6 +55,7 @@ class RowParser {
   std::string_view take_bag(std::string_view cell, std::size_t slot);
   std::string_view take_time(std::string_view cell, std::size_t slot);
   std::string_view take_vector(std::string_view cell, std::size_t slot);
+  std::string_view take_label(Cursor& cursor, const Mapping& mapping);
   std::string_view take_other(Cursor& cursor, const Mapping& mapping);
   /// Gives each token the spelling that the vocabulary has. Returns the first column whose cell is
   /// no code, if there is one.
@@ -72,7 +73,7 @@ class RowParser {
   std::vector<std::string> number_markers_;  // The cells that count as empty in a numeric column.
   std::vector<double> missing_numbers_;      // The values of the markers that are numbers.
   std::vector<ListSplitter> splitters_;      // One for each bag, and a last one for the vectors.
-  std::string wrong_length_;
+  std::string cause_;  // It holds what is wrong with a cell, if that text has to be composed.
   Row row_;
   std::string problem_;
 };

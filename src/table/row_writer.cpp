@@ -23,9 +23,7 @@ RowWriter::RowWriter(Schema schema, bool with_label)
     : schema_(std::move(schema)),
       columns_(schema_.written_columns(with_label)),
       with_label_(with_label),
-      has_escapes_(schema_.dialect.separator == '\t' && schema_.dialect.has_escapes) {
-  if (!schema_.label_values.are_listed()) schema_.label_values = {{"1"}, {"0"}};
-}
+      has_escapes_(schema_.dialect.separator == '\t' && schema_.dialect.has_escapes) {}
 
 inline void RowWriter::append_text(std::string& text, std::string_view cell) const {
   if (has_escapes_ && cell.find_first_of("\\\"") != std::string_view::npos) {
@@ -55,8 +53,8 @@ inline void RowWriter::append_cell(std::string& text, const Column& column, cons
   } else if (column.kind == Kind::number) {
     append_number(text, row.numbers[column.slot]);
   } else if (column.kind == Kind::label) {
-    const LabelValues& values = schema_.label_values;
-    append_text(text, (row.label > 0 ? values.positive : values.negative).front());
+    const float label = row.labels[column.slot];
+    if (!std::isnan(label)) append_text(text, schema_.labels[column.slot].spell(label));
   } else if (column.kind == Kind::bag) {
     const Bag& bag = schema_.bags[column.slot];
     const std::vector<std::string_view>& values = row.bags[column.slot];

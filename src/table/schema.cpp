@@ -34,15 +34,6 @@ std::vector<std::string> numbered(char prefix, int count) {
   return names;
 }
 
-std::optional<bool> parse_binary(std::string_view cell, io::DecimalMark mark) {
-  const io::Number number = io::parse_number(cell, mark);
-  if (number.problem.empty() && (number.value == 0 || number.value == 1)) return number.value == 1;
-  const std::string word = to_lower(cell);
-  if (word == "true" || word == "t") return true;
-  if (word == "false" || word == "f") return false;
-  return std::nullopt;
-}
-
 void unite(std::vector<std::string>& sorted, std::span<const std::string> more) {
   std::set<std::string> all(sorted.begin(), sorted.end());
   all.insert(more.begin(), more.end());
@@ -91,25 +82,6 @@ std::string TimeParts::describe() const {
   return last == std::string::npos ? text : text.replace(last, 1, " and");
 }
 
-std::string LabelValues::normalized(std::string_view cell, io::DecimalMark mark) {
-  if (cell.size() > 1 && cell.ends_with('.')) cell.remove_suffix(1);
-  const io::Number number = io::parse_number(cell, mark);
-  return !cell.empty() && number.problem.empty() ? fmt::to_string(number.value) : to_lower(cell);
-}
-
-std::optional<bool> LabelValues::parse(std::string_view cell, io::DecimalMark mark) const {
-  if (cell.empty()) return std::nullopt;
-  if (!are_listed()) return parse_binary(cell, mark);
-  const auto find = [&](const auto& matches) -> std::optional<bool> {
-    if (std::ranges::any_of(positive, matches)) return true;
-    if (std::ranges::any_of(negative, matches)) return false;
-    return std::nullopt;
-  };
-  if (const auto exact = find([&](std::string_view value) { return value == cell; })) return exact;
-  const std::string plain = normalized(cell, mark);
-  return find([&](std::string_view value) { return normalized(value) == plain; });
-}
-
 const std::map<std::string, char>& separators() {
   static const auto all = [] {
     std::map<std::string, char> by_spelling;
@@ -127,12 +99,17 @@ const std::map<std::string, std::optional<io::DecimalMark>>& decimal_marks() {
 
 std::string spelling_of(io::DecimalMark mark) { return mark == io::DecimalMark::comma ? "," : "."; }
 
-Schema Schema::criteo() { return {"label", numbered('I', 13), numbered('C', 26)}; }
+std::span<const std::string_view> Bag::kept(std::span<const std::string_view> values) const {
+  const std::size_t count = std::min(values.size(), max_values);
+  return is_history() && !has_newest_first ? values.last(count) : values.first(count);
+}
+
+Schema Schema::criteo() { return {{Label{"label"}}, numbered('I', 13), numbered('C', 26)}; }
 
 void Schema::add(Kind kind, std::string name) {
   order.push_back(kind);
   if (kind == Kind::label) {
-    label = std::move(name);
+    labels.push_back({.name = std::move(name), .place = labels.size()});
   } else if (kind == Kind::number) {
     numbers.push_back(std::move(name));
   } else if (kind == Kind::token) {
@@ -168,6 +145,14 @@ bool Schema::holds_booleans(const Column& column) const {
   return column.kind == Kind::token && std::ranges::count(booleans, column.slot) > 0;
 }
 
+void Schema::order_targets(std::span<const std::size_t> ranks) {
+  std::ranges::stable_sort(labels, {}, [&](const Label& label) { return ranks[label.place]; });
+}
+
+bool Schema::has_targets_in_order() const {
+  return std::ranges::is_sorted(labels, {}, &Label::place);
+}
+
 Columns Schema::written_columns(bool with_label) const {
   Columns written = columns(with_label);
   std::erase_if(written, [](const Column& column) { return column.kind == Kind::ignored; });
@@ -175,10 +160,9 @@ Columns Schema::written_columns(bool with_label) const {
 }
 
 Columns Schema::columns(bool with_label) const {
-  std::map<Kind, std::vector<std::string>> names{{Kind::label, {label}},
-                                                 {Kind::number, numbers},
-                                                 {Kind::token, tokens},
-                                                 {Kind::ignored, ignored}};
+  std::map<Kind, std::vector<std::string>> names{
+      {Kind::number, numbers}, {Kind::token, tokens}, {Kind::ignored, ignored}};
+  for (const Label& label : labels) names[Kind::label].push_back(label.name);
   for (const Bag& bag : bags) names[Kind::bag].push_back(bag.name);
   for (const Time& time : times) names[Kind::time].push_back(time.name);
   for (const Vector& vector : vectors) names[Kind::vector].push_back(vector.name);
@@ -193,7 +177,8 @@ Columns Schema::columns(bool with_label) const {
   std::map<Kind, std::size_t> counts;
   for (const Kind kind : kinds) {
     if (!with_label && (kind == Kind::label || kind == Kind::weight)) continue;
-    const std::size_t slot = counts[kind]++;
+    std::size_t slot = counts[kind]++;
+    if (kind == Kind::label) slot = std::ranges::find(labels, slot, &Label::place) - labels.begin();
     columns.push_back({kind, slot, names[kind].at(slot)});
   }
   return columns;

@@ -13,6 +13,7 @@
 
 #include "io/cells.hpp"
 #include "table/cells/times.hpp"
+#include "table/label.hpp"
 
 namespace rondo::table {
 
@@ -20,6 +21,8 @@ inline constexpr std::size_t kMaxColumns = 1000;
 inline constexpr std::size_t kMaxBagValues = 65'536;
 /// The most slots that a bag is padded to, unless the schema asks for more.
 inline constexpr std::size_t kMaxPaddedValues = 1024;
+/// A history keeps this many values, unless the schema says otherwise.
+inline constexpr std::size_t kUsualHistoryValues = 100;
 
 /// Checkpoints hold a digest of these numbers, so new kinds go at the end.
 enum class Kind {
@@ -57,12 +60,19 @@ using Columns = std::vector<Column>;
 
 /// A multi-valued column, whose cells hold several tokens, as for PyTorch's EmbeddingBag.
 struct Bag {
+  bool is_history() const { return !history_of.empty(); }
+  /// Returns those of a cell's values that a model sees: a history's newest, or else the first.
+  std::span<const std::string_view> kept(std::span<const std::string_view> values) const;
+
   std::string name{};
   char separator = '|';
   std::size_t max_values = kMaxBagValues;  ///< A model sees no more of a cell's values.
   /// The number of slots that the bag has where all examples must have one size, as in ONNX.
   std::size_t width = std::min(max_values, kMaxPaddedValues);
   bool holds_words = false;  ///< Whether its cells are free text.
+  /// The categorical column of which it holds earlier values, if any. They share its embeddings.
+  std::string history_of{};
+  bool has_newest_first = false;
 };
 
 /// What a model takes of a time. Each part is a field.
@@ -94,29 +104,13 @@ struct Vector {
   std::size_t length = 0;
 };
 
-/// How a log spells its labels. Without any listed, they are 0 and 1, or false and true.
-struct LabelValues {
-  std::vector<std::string> positive;
-  std::vector<std::string> negative;
-
-  /// Returns the form in which labels are compared: a number's value, or else lower-case text
-  /// without a final full stop.
-  static std::string normalized(std::string_view cell,
-                                io::DecimalMark mark = io::DecimalMark::point);
-
-  bool are_listed() const { return !positive.empty() || !negative.empty(); }
-  /// Returns whether a cell means "clicked", or nothing if it is no label.
-  std::optional<bool> parse(std::string_view cell,
-                            io::DecimalMark mark = io::DecimalMark::point) const;
-};
-
 // These return the choices of a dialect by their spellings in schema files and transforms.
 const std::map<std::string, char>& separators();
 const std::map<std::string, std::optional<io::DecimalMark>>& decimal_marks();
 std::string spelling_of(io::DecimalMark mark);
 
 struct Schema {
-  std::string label;
+  std::vector<Label> labels;  ///< They are in the order of the model's targets.
   std::vector<std::string> numbers;
   std::vector<std::string> tokens;
   std::vector<Bag> bags{};
@@ -132,7 +126,6 @@ struct Schema {
   /// Whether 7.0 is 7 in every token and list, and a list may have any of its usual spellings. This
   /// is off for Criteo's columns, and in transforms of versions 1 and 2.
   bool unifies_spellings = false;
-  LabelValues label_values{};
   std::vector<std::string> missing_values{};   ///< Cells that count as empty.
   std::vector<std::string> missing_numbers{};  ///< Cells that do so in numeric columns alone.
   /// That of the log for which the schema was made. It decides what a small file leaves open, and
@@ -148,6 +141,12 @@ struct Schema {
   /// Appends a column. All earlier columns must have been added in the same way, to keep `order`
   /// whole.
   void add(Kind kind, std::string name);
+  /// Sorts the labels by these numbers, of which there is one for each in the order of the columns.
+  void order_targets(std::span<const std::size_t> ranks);
+  bool has_targets_in_order() const;
+  /// Whether it has just one label, and that is binary.
+  bool has_clicks() const { return labels.size() == 1 && labels[0].kind == Label::Kind::binary; }
+
   void add_missing_values(std::span<const std::string> markers);
   void add_missing_numbers(std::span<const std::string> markers);
 
@@ -165,7 +164,7 @@ struct Schema {
 
 /// A parsed row. Its views last until its parser reads another row.
 struct Row {
-  float label = 0;
+  std::vector<float> labels{};  ///< NaN where one is missing.
   std::vector<double> numbers;  ///< NaN where the cell is empty.
   std::vector<std::string_view> tokens;
   /// The values of each bag, at least one: an empty cell is one empty token.
@@ -173,7 +172,8 @@ struct Row {
   std::vector<double> times{};  ///< Whole seconds since 1970 in UTC, or NaN.
   /// The numbers of each vector, with NaN for a gap. An empty cell has none.
   std::vector<std::vector<float>> vectors{};
-  std::size_t surplus_values = 0;  ///< The values beyond `Bag::max_values`, which no model sees.
+  std::size_t surplus_values =
+      0;  ///< The values that no model sees, apart from a history's old ones.
   float weight = 1;
   std::string_view id;
   std::vector<std::string_view> carried{};  ///< The cells of `LayoutOptions::carried_columns`.

@@ -18,10 +18,12 @@ constexpr std::string_view kExplanation =
     R"(# What each column of the log is. Edit this file, and pass it back with --schema.
 #
 #   kind          may also have
-#   label         positive = ["yes"], negative = ["no"]; without them, it is 1 or 0
+#   label         positive = ["yes"], negative = ["no"]; without them, it is 1 or 0. Or objective =
+#                 "regression", "tweedie", "soft", or "multiclass" with classes = ["a", "b", "c"]
 #   numeric       encoding = "piecewise", "quantiles", "log-square", "log1p" or "minmax"
 #   categorical   codes = true (whole numbers) or boolean = true (True is 1); min-count
-#   multi-valued  separator = "|", or words = true for free text; max-values; min-count
+#   multi-valued  separator = "|", or words = true for free text; max-values; min-count;
+#                 history-of = "item", whose last value is the newest unless newest-first = true
 #   time          parts = ["hour", "weekday", "order"]; format = "day-first" or "month-first"
 #   vector        length (required)
 #   weight        (of the row, in the loss)
@@ -144,6 +146,22 @@ LabelValues read_label_values(Keys& keys) {
   return values;
 }
 
+void read_label_keys(Keys& keys, Label& label) {
+  const std::vector<std::string> classes = keys.texts("classes");
+  if (!classes.empty()) label.kind = Label::Kind::multiclass;
+  keys.read_choice("objective", Label::kinds(), label.kind);
+  if (label.kind == Label::Kind::binary) label.values = read_label_values(keys);
+  const bool needs_classes = label.kind == Label::Kind::multiclass;
+  if (!needs_classes && !classes.empty())
+    throw keys.error("classes go with the objective multiclass");
+  if (needs_classes && (classes.size() < 2 || classes.size() > kMaxClasses))
+    throw keys.error(fmt::format("classes must list from 2 to {} names", kMaxClasses));
+  for (const std::string& name : classes) {
+    if (!label.classes.add(name))
+      throw keys.error(fmt::format("class {} is listed twice", quote(name)));
+  }
+}
+
 FitRules read_rules(Keys& keys, Kind kind, FitRules rules) {
   if (kind == Kind::number) keys.read_choice("encoding", NumberEncoding::rules(), rules.encoding);
   const bool has_buckets = kind == Kind::number && NumberEncoding{rules.encoding}.has_buckets();
@@ -172,7 +190,14 @@ void read_bag_keys(Keys& keys, Bag& bag, FitRules& rules) {
   } else {
     keys.read_choice("separator", characters("|,;: ^/+&#~\x02"), bag.separator);
   }
-  rules.has_max_values = keys.read_count("max-values", kMaxBagValues, bag.max_values);
+  if (const auto columns = keys.texts("history-of"); !columns.empty()) {
+    if (columns.size() > 1) throw keys.error("history-of names one column");
+    bag.history_of = columns.front();
+    bag.has_newest_first = keys.is_true("newest-first");
+    bag.max_values = kUsualHistoryValues;
+  }
+  rules.has_max_values =
+      keys.read_count("max-values", kMaxBagValues, bag.max_values) || bag.is_history();
   if (rules.has_max_values) bag.width = bag.max_values;
 }
 
@@ -185,7 +210,8 @@ void read_time_keys(Keys& keys, Time& time) {
   time.parts = *parts;
 }
 
-void read_column(Keys keys, SchemaFile& file) {
+/// `target_numbers` gets the place of each label among the targets, which is 0 unless it is given.
+void read_column(Keys keys, SchemaFile& file, std::vector<std::size_t>& target_numbers) {
   Schema& schema = file.schema;
   const std::string name = keys.text("name");
   keys.belong_to(name);
@@ -198,12 +224,15 @@ void read_column(Keys keys, SchemaFile& file) {
                     "weight, id and ignored",
                     quote(kind_name)));
   }
-  const bool is_single = kind == Kind::label || kind == Kind::weight || kind == Kind::id;
+  const bool is_single = kind == Kind::weight || kind == Kind::id;
   if (is_single && std::ranges::count(schema.order, *kind) > 0) {
     throw keys.error(fmt::format("an earlier column is the {} already", kind_name));
   }
   schema.add(*kind, name);
-  if (kind == Kind::label) schema.label_values = read_label_values(keys);
+  if (kind == Kind::label) {
+    read_label_keys(keys, schema.labels.back());
+    keys.read_count("target", kMaxLabels, target_numbers.emplace_back());
+  }
   FitRules& rules = file.own_rules[name] = read_rules(keys, *kind, file.defaults);
   if (kind == Kind::token) read_token_keys(keys, schema);
   if (kind == Kind::bag) read_bag_keys(keys, schema.bags.back(), rules);
@@ -219,12 +248,22 @@ void read_column(Keys keys, SchemaFile& file) {
 
 void refuse_useless(const SchemaFile& file, const std::string& origin) {
   const Schema& schema = file.schema;
-  if (schema.label.empty()) throw bad_input("{}: no column is the label", origin);
-  for (const auto* values : {&schema.label_values.positive, &schema.label_values.negative}) {
-    const auto both = std::ranges::find_first_of(*values, schema.missing_values);
-    if (both == values->end()) continue;
-    throw bad_input("{}: {} is both a missing value and one of column {}", origin, quote(*both),
-                    quote(schema.label));
+  if (schema.labels.empty()) throw bad_input("{}: no column is the label", origin);
+  if (schema.labels.size() > kMaxLabels)
+    throw bad_input("{}: has more than {}", origin, count_of(kMaxLabels, "label"));
+  for (const Label& label : schema.labels) {
+    for (const auto* values :
+         {&label.values.positive, &label.values.negative, &label.classes.all()}) {
+      const auto both = std::ranges::find_first_of(*values, schema.missing_values);
+      if (both == values->end()) continue;
+      throw bad_input("{}: {} is both a missing value and one of column {}", origin, quote(*both),
+                      quote(label.name));
+    }
+  }
+  for (const Bag& bag : schema.bags) {
+    if (!bag.is_history() || std::ranges::count(schema.tokens, bag.history_of) > 0) continue;
+    throw bad_input("{}: column {} is a history of {}, which is no categorical column", origin,
+                    quote(bag.name), quote(bag.history_of));
   }
   if (schema.features() == 0) throw bad_input("{}: no column is a feature", origin);
 }
@@ -248,13 +287,23 @@ std::string lines_of(const io::Dialect& dialect) {
   return dialect.has_escapes ? text + "backslash-escapes = true\n" : text;
 }
 
+std::string keys_of(const Label& label) {
+  if (label.values.are_listed()) {
+    return fmt::format(", positive = {}, negative = {}", literal(label.values.positive),
+                       literal(label.values.negative));
+  }
+  if (label.kind == Label::Kind::binary) return {};
+  const std::string objective = ", objective = " + literal(label.objective());
+  return label.classes.all().empty() ? objective
+                                     : objective + ", classes = " + literal(label.classes.all());
+}
+
 std::string entry_of(const Column& column, const Schema& schema, std::size_t name_width) {
   std::string text = fmt::format("{{ name = {:{}} kind = \"{}\"", literal(column.name) + ',',
                                  name_width + 3, name_of(column.kind));
-  if (const LabelValues& values = schema.label_values;
-      column.kind == Kind::label && values.are_listed()) {
-    text += fmt::format(", positive = {}, negative = {}", literal(values.positive),
-                        literal(values.negative));
+  if (column.kind == Kind::label) {
+    text += keys_of(schema.labels[column.slot]);
+    if (!schema.has_targets_in_order()) text += fmt::format(", target = {}", column.slot + 1);
   }
   if (schema.holds_codes(column)) text += ", codes = true";
   if (schema.holds_booleans(column)) text += ", boolean = true";
@@ -262,6 +311,7 @@ std::string entry_of(const Column& column, const Schema& schema, std::size_t nam
     const Bag& bag = schema.bags[column.slot];
     text += bag.holds_words ? ", words = true"
                             : ", separator = " + literal(std::string(1, bag.separator));
+    if (bag.is_history()) text += ", history-of = " + literal(bag.history_of);
   }
   if (column.kind == Kind::time) {
     const Time& time = schema.times[column.slot];
@@ -312,9 +362,11 @@ SchemaFile SchemaFile::parse(std::string_view text, const std::string& origin) {
   if (columns->as_array()->size() > kMaxColumns) {
     throw bad_input("{}: has more than {}", origin, count_of(kMaxColumns, "column"));
   }
+  std::vector<std::size_t> target_numbers;
   for (const toml::node& column : *columns->as_array()) {
-    read_column({*column.as_table(), origin}, file);
+    read_column({*column.as_table(), origin}, file, target_numbers);
   }
+  file.schema.order_targets(target_numbers);
   refuse_useless(file, origin);
   file.schema.unifies_spellings = !file.schema.is_criteo();
   return file;

@@ -17,8 +17,12 @@ namespace {
 using io::Json;
 using Rule = NumberEncoding::Rule;
 
-// No column's name gives this, since its % would be escaped.
+// No column's name gives these two, since its % would be escaped.
 constexpr const char* kCountsArray = "transform/%counts";
+constexpr const char* kIdleArray = "transform/%idle_runs";
+/// A row has a token's key, and then its count, field and idle runs in 32, 16 and 16 bits. Only
+/// training needs it, so a frozen model lacks it.
+constexpr const char* kRareArray = "training/rare_tokens";
 
 /// Returns the array's name. It escapes slashes and a lone dot, which have a meaning in HDF5's
 /// paths.
@@ -30,9 +34,20 @@ std::string vocabulary_array(const Field& field) {
                      field.suffix());
 }
 
-Json label_json(const LabelValues& values) {
-  if (!values.are_listed()) return {{"encoding", "binary"}};
-  return {{"encoding", "listed"}, {"positive", values.positive}, {"negative", values.negative}};
+Json label_json(const Schema& schema, std::size_t target, const LabelEncoding& fitted) {
+  const Label& label = schema.labels[target];
+  const LabelValues& values = label.values;
+  Json entry{{"encoding", label.objective()}};
+  if (values.are_listed())
+    entry = {{"encoding", "listed"}, {"positive", values.positive}, {"negative", values.negative}};
+  if (label.kind == Label::Kind::multiclass) {
+    entry.update({{"classes", label.classes.all()}, {"class_sizes", fitted.class_sizes}});
+  } else if (!schema.has_clicks()) {
+    entry.update({{"mean", fitted.mean}, {"deviation", fitted.deviation}});
+  }
+  if (fitted.present < 1) entry["present"] = fitted.present;
+  if (!schema.has_targets_in_order()) entry["target"] = target + 1;
+  return entry;
 }
 
 Json number_json(const NumberEncoding& encoding) {
@@ -49,7 +64,7 @@ Json column_json(const Column& column, const Schema& schema, const Encodings& en
                  std::string_view tokens) {
   Json entry{{"name", column.name}, {"kind", name_of(column.kind)}, {"encoding", "none"}};
   if (column.kind == Kind::label) {
-    entry.update(label_json(schema.label_values));
+    entry.update(label_json(schema, column.slot, encodings.labels[column.slot]));
   } else if (column.kind == Kind::number) {
     entry.update(number_json(encodings.numbers[column.slot]));
     if (encodings.numbers[column.slot].has_buckets()) entry["tokens"] = tokens;
@@ -64,6 +79,8 @@ Json column_json(const Column& column, const Schema& schema, const Encodings& en
                   {"max_values", bag.max_values}});
     if (bag.width != bag.max_values) entry["width"] = bag.width;
     if (bag.holds_words) entry["words"] = true;
+    if (bag.is_history())
+      entry.update({{"history_of", bag.history_of}, {"newest_first", bag.has_newest_first}});
   } else if (column.kind == Kind::time) {
     const Time& time = schema.times[column.slot];
     entry.update({{"encoding", tokens},
@@ -106,10 +123,22 @@ struct StoredColumns {
   }
 
   bool add_label(const std::string& encoding, const Json& entry) {
-    if (encoding != "listed") return encoding == "binary";
-    entry.at("positive").get_to(schema.label_values.positive);
-    entry.at("negative").get_to(schema.label_values.negative);
-    return !schema.label_values.positive.empty() && !schema.label_values.negative.empty();
+    Label& label = schema.labels.back();
+    target_numbers.push_back(entry.value("target", std::size_t{0}));
+    const LabelEncoding& fitted = encodings.labels.emplace_back(LabelEncoding{
+        entry.value("mean", 0.0), entry.value("deviation", 1.0),
+        entry.value("class_sizes", std::vector<std::size_t>()), entry.value("present", 1.0)});
+    if (encoding == "listed") {
+      entry.at("positive").get_to(label.values.positive);
+      entry.at("negative").get_to(label.values.negative);
+      return !label.values.positive.empty() && !label.values.negative.empty();
+    }
+    if (!Label::kinds().contains(encoding)) return false;
+    label.kind = Label::kinds().at(encoding);
+    if (label.kind != Label::Kind::multiclass) return fitted.deviation > 0;
+    for (const Json& name : entry.at("classes")) label.classes.add(name);
+    const std::size_t classes = label.classes.all().size();
+    return classes >= 2 && classes <= kMaxClasses && classes == fitted.class_sizes.size();
   }
 
   bool add_number(const std::string& rule, const Json& entry) {
@@ -132,6 +161,8 @@ struct StoredColumns {
     bag.max_values = entry.at("max_values");
     bag.width = entry.value("width", bag.max_values);
     bag.holds_words = entry.value("words", false);
+    bag.history_of = entry.value("history_of", "");
+    bag.has_newest_first = entry.value("newest_first", false);
   }
 
   bool add_time(const Json& entry) {
@@ -153,6 +184,13 @@ struct StoredColumns {
     return add_token_encoding(entry.at("tokens"));
   }
 
+  /// Puts the labels, which have been added in the order of the columns, in that of the targets.
+  void order_targets() {
+    schema.order_targets(target_numbers);
+    const std::vector<LabelEncoding> by_place = std::exchange(encodings.labels, {});
+    for (const Label& label : schema.labels) encodings.labels.push_back(by_place[label.place]);
+  }
+
   bool read_dialect(const Json& stored) {
     const auto separator = separators().find(stored.value("separator", "\t"));
     const auto mark = decimal_marks().find(stored.value("decimal_mark", "."));
@@ -164,9 +202,10 @@ struct StoredColumns {
 
   bool are_consistent() const {
     const auto count = [&](Kind kind) { return std::ranges::count(schema.order, kind); };
-    const auto is_sound_bag = [](const Bag& bag) {
+    const auto is_sound_bag = [&](const Bag& bag) {
       return bag.separator != '\0' && bag.width > 0 && bag.width <= bag.max_values &&
-             bag.max_values <= kMaxBagValues;
+             bag.max_values <= kMaxBagValues &&
+             (!bag.is_history() || std::ranges::count(schema.tokens, bag.history_of) > 0);
     };
     const auto is_sound_vector = [](const VectorEncoding& vector) {
       return !vector.means.empty() && vector.means.size() == vector.deviations.size();
@@ -174,7 +213,8 @@ struct StoredColumns {
     const auto has_rising_edges = [](const NumberEncoding& number) {
       return std::ranges::adjacent_find(number.edges, std::greater_equal()) == number.edges.end();
     };
-    return std::ranges::all_of(encodings.numbers, has_rising_edges) && count(Kind::label) == 1 &&
+    return std::ranges::all_of(encodings.numbers, has_rising_edges) && !schema.labels.empty() &&
+           schema.labels.size() <= kMaxLabels &&
            count(Kind::weight) == (schema.weight.empty() ? 0 : 1) &&
            count(Kind::id) == (schema.id.empty() ? 0 : 1) && token_encodings.size() <= 1 &&
            schema.features() > 0 && std::ranges::all_of(schema.bags, is_sound_bag) &&
@@ -184,6 +224,7 @@ struct StoredColumns {
   Schema schema;
   Encodings encodings;
   std::set<std::string> token_encodings;
+  std::vector<std::size_t> target_numbers;  // One for each label, in the order of the columns.
 };
 
 StatisticsByColumn read_statistics(const Json& stored, std::span<const Field> fields) {
@@ -199,6 +240,49 @@ StatisticsByColumn read_statistics(const Json& stored, std::span<const Field> fi
       statistics[fields[i].column.name].unknown_share = shares[i];
   }
   return statistics;
+}
+
+TrainingRecord read_record(io::ArraySource& source, const Json& stored,
+                           const Transform& transform) {
+  const std::size_t fields = transform.fields().size();
+  TrainingRecord record{.statistics = read_statistics(stored, transform.fields()),
+                        .min_counts = stored.value("min_counts", std::vector<std::size_t>())};
+  const auto read_by_row = [&](const char* array, auto& values) {
+    if (!source.arrays().contains(array)) return;
+    values.resize(transform.table_rows());
+    source.read(array, std::span(values), {values.size()});
+  };
+  read_by_row(kCountsArray, record.token_counts);
+  read_by_row(kIdleArray, record.idle_runs);
+  const std::size_t rare =
+      source.arrays().contains(kRareArray) ? source.shape_of(kRareArray).rows() : 0;
+  if (rare > TrainingRecord::kMostRareTokens ||
+      (!record.min_counts.empty() && record.min_counts.size() != fields))
+    throw bad_input("{}: its transform is inconsistent", source.origin());
+  std::vector<std::uint64_t> words(2 * rare);
+  if (rare > 0) source.read(kRareArray, std::span(words), {rare, 2});
+  for (std::size_t i = 0; i < words.size(); i += 2) {
+    const std::uint64_t rest = words[i + 1];
+    record.rare_tokens.push_back({words[i], static_cast<std::uint32_t>(rest),
+                                  static_cast<std::uint16_t>(rest >> 32U),
+                                  static_cast<std::uint16_t>(rest >> 48U)});
+  }
+  return record;
+}
+
+void write_record(io::ArraySink& sink, const TrainingRecord& record) {
+  Json& stored = sink.metadata()["transform"];
+  for (const auto& [column, statistics] : record.statistics)
+    stored["statistics"][column] = statistics.to_json();
+  if (!record.min_counts.empty()) stored["min_counts"] = record.min_counts;
+  if (!record.token_counts.empty()) sink.write(kCountsArray, record.token_counts);
+  if (!record.idle_runs.empty()) sink.write(kIdleArray, record.idle_runs);
+  std::vector<std::uint64_t> words;
+  for (const TrainingRecord::RareToken& token : record.rare_tokens) {
+    words.insert(words.end(), {token.key, token.count | std::uint64_t{token.field} << 32U |
+                                              std::uint64_t{token.idle_runs} << 48U});
+  }
+  if (!words.empty()) sink.write(kRareArray, std::span(words), {words.size() / 2, 2});
 }
 
 }  // namespace
@@ -224,13 +308,11 @@ Json Transform::to_json() const {
 }
 
 void Transform::save(io::ArraySink& sink) const {
-  Json& stored = sink.metadata()["transform"] = to_json();
-  for (const auto& [column, statistics] : statistics_)
-    stored["statistics"][column] = statistics.to_json();
+  sink.metadata()["transform"] = to_json();
   for (std::size_t field = 0; field < vocabularies_.size(); ++field) {
     sink.write(vocabulary_array(fields_[field]), vocabularies_[field]);
   }
-  if (!token_counts_.empty()) sink.write(kCountsArray, token_counts_);
+  write_record(sink, record_);
 }
 
 Transform Transform::load(io::ArraySource& source) {
@@ -246,6 +328,7 @@ Transform Transform::load(io::ArraySource& source) {
       throw bad_input("{}: column {} is {}, which this Rondo does not know", source.origin(),
                       quote(text("name")), quote(text("kind") + ' ' + text("encoding")));
     }
+    columns.order_targets();
     const std::size_t table_rows = stored.at("table_rows");
     if (!columns.read_dialect(stored) || !columns.are_consistent() || table_rows == 0 ||
         table_rows > kMaxTableRows) {
@@ -261,11 +344,7 @@ Transform Transform::load(io::ArraySource& source) {
       vocabularies.push_back(source.read_vector<TokenKey>(vocabulary_array(field)));
     }
     Transform transform = with_vocabularies(schema, columns.encodings, std::move(vocabularies));
-    transform.statistics_ = read_statistics(stored, transform.fields_);
-    if (source.arrays().contains(kCountsArray)) {
-      transform.token_counts_.resize(transform.table_rows_);
-      source.read(kCountsArray, std::span(transform.token_counts_), {transform.table_rows_});
-    }
+    transform.record_ = read_record(source, stored, transform);
     return transform;
   });
 }

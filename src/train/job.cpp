@@ -38,6 +38,16 @@ Job::Job(const comm::Cluster& cluster, const Options& options, options::OptionSe
   timeline::enter("prepare");
 }
 
+std::unique_ptr<RootReader> Job::open_resumed_checkpoint() const {
+  return std::make_unique<RootReader>(sites_.job.world, [&] {
+    RunFolder folder = folder_of_site(options_, 0);
+    folder.keep_quiet();
+    auto newest = folder.open_newest_intact();
+    if (!newest) throw failure("{}: its checkpoints are gone", options_.output_dir.string());
+    return newest;
+  });
+}
+
 Result Job::run(Task& task, double share, const std::function<void(const io::Path&)>& on_takeover) {
   const comm::Communicator& world = sites_.job.world;
   const std::vector<double> shares = sites_.gather(share);
@@ -57,6 +67,7 @@ Result Job::run(Task& task, double share, const std::function<void(const io::Pat
   }
   if (options_.clip_norm > 0) synchronizer->clip_gradients(options_.clip_norm);
   if (sites_.here.world.size() > 1) log::info("all-reduce: {}", synchronizer->describe());
+  const std::size_t earlier_updates = task.load_start(*synchronizer);
   WeightAverage average(task, *synchronizer, options_.averages_weights);
   task.require_room_for_steps();
   const Settings saved_options = declared_.saved_values();
@@ -64,6 +75,7 @@ Result Job::run(Task& task, double share, const std::function<void(const io::Pat
                        task,   *synchronizer, across,   average};
   Checkpoints checkpoints(parts);
   Progress progress = checkpoints.restore();
+  if (progress.step == 0) progress.earlier_updates = earlier_updates;
   comm::check_for_stop(world);
   preparations_.reset();
   checkpoints.open_folder(progress, on_takeover);

@@ -4,6 +4,7 @@
 
 #include "core/stop.hpp"
 #include "train/options.hpp"
+#include "train/root_file.hpp"
 #include "train/summary.hpp"
 #include "train/weight_average.hpp"
 
@@ -45,6 +46,15 @@ class Job {
   /// Returns the fixed settings of the run that the output folder holds, if any. This job resumes
   /// or replaces that run.
   const std::optional<Settings>& earlier_run() const { return earlier_run_; }
+
+  bool is_resumed() const { return options_.resume && earlier_run_; }
+  /// Returns a fixed setting of the run that this job resumes, or empty text.
+  std::string resumed_setting(const std::string& name) const {
+    return options_.resume && earlier_run_ && earlier_run_->contains(name) ? earlier_run_->at(name)
+                                                                           : "";
+  }
+  /// Collective. Opens that run's newest intact checkpoint.
+  std::unique_ptr<RootReader> open_resumed_checkpoint() const;
 
   const comm::Sites& sites() const { return sites_; }
 

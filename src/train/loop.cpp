@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include <fmt/ranges.h>
+
 #include "comm/collectives.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
@@ -49,32 +51,68 @@ class Loop : LoopParts {
     log::info("training with {} at rate {}, {} a step, {} a pass", name_of(options.optimizer),
               options.learning_rate, count_of(options.batch_size, "example"),
               count_of(task.steps_per_pass(), "step"));
-    ProgressBar bar({progress.step, last_step()});
+    std::optional<ProgressBar> bar(std::in_place, Range{progress.step, last_step()});
     if (progress.is_validation_pending) validate_and_save();
     while (!is_finished() && !is_stopping_) {
+      if (is_refitting() && progress.step == progress.refit.begin) {
+        begin_refit();
+        bar.emplace(progress.refit);
+      }
       take_step();
-      bar.update(progress.step);
+      bar->update(progress.step);
       if (is_pass_end() || is_finished() || progress.step % options.log_every == 0) log_step();
       validate_and_save();
     }
   }
 
   std::size_t last_step() const {
+    if (is_refitting()) return progress.refit.end;
     constexpr std::size_t never = std::numeric_limits<std::size_t>::max();
     return std::min(options.passes > 0 ? options.passes * task.steps_per_pass() : never,
                     options.max_steps > 0 ? options.max_steps : never);
   }
-  /// Returns the pass that contains a step. Both count from 1.
-  std::size_t pass_of(std::size_t step) const { return ceil_div(step, task.steps_per_pass()); }
-  bool is_pass_end() const { return progress.step % task.steps_per_pass() == 0; }
+  bool is_refitting() const { return !progress.refit.empty(); }
+  /// Returns the pass that contains a step, and the step's place in it. All count from 1, and a
+  /// refit counts its passes anew.
+  std::pair<std::size_t, std::size_t> place_of(std::size_t step) const {
+    const bool is_in_refit = is_refitting() && step > progress.refit.begin;
+    const std::size_t length = is_in_refit ? task.steps_per_refit_pass() : task.steps_per_pass();
+    if (is_in_refit) step -= progress.refit.begin;
+    return {ceil_div(step, length), (step + length - 1) % length + 1};
+  }
+  std::size_t pass_of(std::size_t step) const { return place_of(step).first; }
+  bool ends_pass(std::size_t step) const { return place_of(step + 1).second == 1; }
+  bool is_pass_end() const { return ends_pass(progress.step); }
   bool has_best() const { return validates_ && progress.best_step.has_value(); }
   bool is_out_of_patience() const {
-    return validates_ && options.patience > 0 && progress.passes_since_best >= options.patience;
+    return validates_ && !is_refitting() && options.patience > 0 &&
+           progress.passes_since_best >= options.patience;
   }
   bool is_finished() const { return progress.step >= last_step() || is_out_of_patience(); }
 
+  /// Decides on a refit, once validation has ended the run. There is none if the start was best.
+  void plan_refit() {
+    const bool has_ended = is_out_of_patience() || (is_finished() && !options.has_set_length);
+    if (is_refitting() || !has_ended || progress.is_validation_pending || !has_best()) return;
+    const std::size_t steps = pass_of(*progress.best_step) * task.steps_per_refit_pass();
+    if (steps > 0) progress.refit = Range{0, steps}.moved_by(progress.step);
+  }
+
+  /// Collective. Until the refit's last step, the run's model remains its best pass.
+  void begin_refit() {
+    log::info("starting again, for {} over all rows, with those that were held out",
+              count_of(pass_of(progress.refit.end), "pass"));
+    run_between_steps("prepare", "refit_preparation_seconds", [&] {
+      task.begin_refit(progress.step);
+      progress.earlier_updates = task.load_start(synchronizer);
+      if (across != nullptr) across->start();
+    });
+    progress.rate_factor = 1;
+  }
+
   /// Returns the learning rate of a step, which counts from 1.
   double rate_at(std::size_t step) const {
+    if (step > progress.refit.begin) step -= progress.refit.begin;
     const auto warmup = static_cast<double>(options.warmup_steps);
     const double warmup_factor =
         step < options.warmup_steps ? static_cast<double>(step) / warmup : 1;
@@ -98,8 +136,12 @@ class Loop : LoopParts {
     timer.enter("backward");
     ++progress.step;
     progress.repeats_validation = false;
-    synchronizer.begin_step({options.optimizer, static_cast<float>(rate_at(progress.step)),
-                             progress.step, static_cast<float>(options.weight_decay)});
+    synchronizer.begin_step(
+        {.optimizer = options.optimizer,
+         .learning_rate = static_cast<float>(rate_at(progress.step)),
+         .number = progress.step,
+         .weight_decay = static_cast<float>(options.weight_decay),
+         .age_offset = static_cast<std::int64_t>(progress.updates() - progress.step)});
     task.network().backward([&](std::size_t count) { synchronizer.gradients_ready(count); });
 
     timer.enter("update_rows");
@@ -111,7 +153,7 @@ class Loop : LoopParts {
     progress.loss = totals.loss * scale;
     require_finite(progress.loss, "the loss");
     divergence_.add_step(progress.loss);
-    average.add(progress.step);
+    average.add(progress.steps_since_start());
     ++summary.steps;
     summary.examples += examples;
     run_log_.count_step(examples);
@@ -126,7 +168,7 @@ class Loop : LoopParts {
     const std::size_t next = progress.step + 1;
     // Validation between passes closes the stores' disk windows, so no prefetch may be pending
     // then.
-    if (gpu_ == nullptr || next % task.steps_per_pass() == 0 || next >= last_step()) return;
+    if (gpu_ == nullptr || ends_pass(next) || next >= last_step()) return;
     gpu_->queue_alongside([&] { task.prefetch_batch(next, timer); });
     timer.enter("forward");
   }
@@ -153,8 +195,7 @@ class Loop : LoopParts {
     Progress completed = progress;
     completed.step = steps;
     completed.model_step = has_best() ? *progress.best_step : steps;
-    completed.is_validation_pending =
-        steps >= last_step() || (validates_ && steps % task.steps_per_pass() == 0);
+    completed.is_validation_pending = steps >= last_step() || (validates_ && ends_pass(steps));
     checkpoints.save_alone(completed);
     since_saved_alone_.emplace();
   }
@@ -176,8 +217,7 @@ class Loop : LoopParts {
       text += metrics.format({key});
     }
     log::info("TRAIN --> pass: {} batch: {} loss: {:.4f}{}{}", pass_of(progress.step),
-              (progress.step - 1) % task.steps_per_pass() + 1, progress.loss, text,
-              metrics.details);
+              place_of(progress.step).second, progress.loss, text, metrics.details);
     run_log_.add_step(rate_at(progress.step), scores);
   }
 
@@ -185,16 +225,19 @@ class Loop : LoopParts {
   /// use their averaged weights for that, and then return to their own.
   void validate_and_save() {
     progress.is_validation_pending = false;
-    const bool needs_model = is_finished() || (validates_ && is_pass_end());
+    const bool may_validate = validates_ && !is_refitting();
+    const bool needs_model = is_finished() || (may_validate && is_pass_end());
     // Before the first step, all sites have the same weights.
     const bool merges = across != nullptr && needs_model && progress.step > 0;
     if (merges) {
       timer.enter("merge_sites");
       across->merge();
     }
-    const bool is_best = validates_ && needs_model && validate();
-    progress.model_step = is_best || !has_best() ? progress.step : *progress.best_step;
+    const bool is_best = may_validate && needs_model && validate();
+    const bool is_model = is_best || !has_best() || (is_refitting() && is_finished());
+    progress.model_step = is_model ? progress.step : *progress.best_step;
     const bool is_due = is_best || is_finished() || is_stopping_ || is_checkpoint_due();
+    plan_refit();
     if (is_due && !is_overwrite_cancelled() && !would_replace_by_diverged_model()) save();
     if (merges) across->unmerge();
   }
@@ -270,8 +313,13 @@ class Loop : LoopParts {
   /// Collective. Turns this site's result into that of the whole job, which all ranks then share.
   void combine_sites(nn::Evaluation& result) const {
     result.loss = mean_over_sites(result.loss);
-    for (const std::string& key : result.logged)
-      result.scores[key] = mean_over_sites(result.scores[key]);
+    // A site with its own rows may lack a score, so all take the first one's list.
+    std::string keys = fmt::to_string(fmt::join(result.logged, "\n"));
+    comm::broadcast_all(comm_, keys);
+    for (const std::string_view key : split_at(keys, "\n")) {
+      double& score = result.scores.try_emplace(std::string(key), std::nan("")).first->second;
+      score = mean_over_sites(score);
+    }
     result.constant_loss = comm::max(comm_, result.constant_loss);
     result.has_unlearnt_class = comm::max(comm_, result.has_unlearnt_class);
   }
@@ -342,14 +390,21 @@ class Loop : LoopParts {
     if (summary.steps == 0) log::info("the run was finished already");
     log::info("the model is {}, from pass {}", checkpoints.path_of(progress.model_step).string(),
               pass_of(progress.model_step));
+    if (progress.model_step == 0)
+      log::warning(
+          "no pass did better in validation, so that model has not learnt from these rows");
     report_if_cut_short();
+    if (progress.model_step == progress.step && divergence_.has_diverged())
+      log::warning("that model has diverged; try a lower --learning-rate");
     if (!best_flaw_.empty()) log::warning("in validation, that model {}", best_flaw_);
     return stop::Cause::none;
   }
 
   /// Says so if the run has reached its set length or its limit with the best of several passes.
   void report_if_cut_short() const {
-    if (!has_best() || progress.model_step != progress.step || pass_of(progress.step) < 2) return;
+    if (!has_best() || is_refitting() || progress.model_step != progress.step ||
+        pass_of(progress.step) < 2)
+      return;
     constexpr std::string_view text =
         "the run was cut short while it was still improving; to go on, repeat it with --resume and "
         "a higher --num-passes or --max-steps";

@@ -55,6 +55,8 @@ std::unique_ptr<io::ArrayFileReader> open_newest(const RunFolder& folder,
   }
 }
 
+}  // namespace
+
 std::unique_ptr<io::ArrayFileReader> open_model_file(const io::Path& path) {
   if (path.extension() == ".onnx")
     throw bad_input("{}: Rondo does not read ONNX; name the folder, or model.h5", path.string());
@@ -71,32 +73,10 @@ std::unique_ptr<io::ArrayFileReader> open_model_file(const io::Path& path) {
   return std::make_unique<io::ArrayFileReader>(path / io::kFrozenName);
 }
 
-}  // namespace
-
 std::unique_ptr<RootReader> open_model(const comm::Communicator& comm, const io::Path& path) {
   auto reader = std::make_unique<RootReader>(comm, [&] { return open_model_file(path); });
   log::info("using {}", reader->origin());
   return reader;
-}
-
-void freeze(const io::Path& input, const io::Path& output,
-            const std::function<void(io::ArraySource&)>& also_export) {
-  const std::unique_ptr<io::ArrayFileReader> source = open_model_file(input);
-  log::info("using {}", source->origin());
-  source->visit_section("model",
-                        [](const io::Json&) {});  // This throws unless the file holds a model.
-
-  io::ArrayFileWriter frozen(output, io::kModelFormat);
-  frozen.metadata() = source->metadata();
-  frozen.metadata().erase("training");
-  for (const auto& [name, shape] : source->arrays()) {
-    if (name.starts_with("optimizer/") || name.starts_with("training/")) continue;
-    frozen.begin(name, shape);
-    source->for_each_chunk(name, [&](std::size_t, auto rows) { frozen.append(rows); });
-  }
-  frozen.close();
-  also_export(*source);
-  frozen.commit();
 }
 
 std::string inspect(const io::Path& path) {

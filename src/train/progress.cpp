@@ -24,6 +24,8 @@ Progress parse(const io::Json& json) {
   progress.lowest_loss = json.value("lowest_loss", 0.0);
   progress.is_validation_pending = json.value("owes_validation", false);
   progress.rate_factor = json.value("rate_share", 1.0);
+  progress.earlier_updates = json.value("earlier_updates", std::size_t{0});
+  if (json.contains("refit")) progress.refit = {json.at("refit").at(0), json.at("refit").at(1)};
   if (json.contains("sites")) progress.at_site = json.at("sites");
   return progress;
 }
@@ -50,6 +52,8 @@ void Progress::save(io::ArraySink& sink) const {
   if (best_step == 0) json["start_is_best"] = true;
   if (is_validation_pending) json["owes_validation"] = true;
   if (rate_factor != 1) json["rate_share"] = rate_factor;
+  if (earlier_updates > 0) json["earlier_updates"] = earlier_updates;
+  if (!refit.empty()) json["refit"] = {refit.begin, refit.end};
   if (at_site.sites > 1) json["sites"] = at_site;
 }
 

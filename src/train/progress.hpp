@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "core/range.hpp"
 #include "io/arrays.hpp"
 #include "io/file.hpp"
 #include "train/task.hpp"
@@ -31,6 +32,15 @@ struct Progress {
   double best_loss = 0;
   double lowest_loss = 0;
   std::size_t passes_since_best = 0;
+
+  /// The steps of the refit that train/task.hpp describes. It is empty until they are known.
+  Range refit{};
+  std::size_t earlier_updates = 0;  ///< The optimiser had made these before a warm start.
+
+  /// Returns the steps since the weights were those of the start.
+  std::size_t steps_since_start() const { return step > refit.begin ? step - refit.begin : step; }
+  /// Returns the number of updates that have led to the optimiser's state.
+  std::size_t updates() const { return earlier_updates + steps_since_start(); }
 
   /// The product of all --plateau-factor reductions so far. It multiplies the learning rate.
   double rate_factor = 1;

@@ -47,6 +47,7 @@ class RootReader final : public io::ArraySource {
   ~RootReader() override;
 
   const std::string& format() const { return format_; }
+  const std::string& digest() const { return digest_; }
   const std::string& origin() const override { return origin_; }
   const io::Json& metadata() const override { return *metadata_; }
   const io::ArrayShapes& arrays() const override { return shapes_; }
@@ -58,6 +59,7 @@ class RootReader final : public io::ArraySource {
   std::unique_ptr<io::ArrayFileReader> file_;
   std::string origin_;
   std::string format_;
+  std::string digest_;
   std::unique_ptr<io::Json> metadata_;
   io::ArrayShapes shapes_;
 };

@@ -79,6 +79,8 @@ void RunLog::add_validation(const nn::Evaluation& result, bool is_best) {
   }
   if (!result.flaw.empty()) fields["flaw"] = result.flaw;
   result.diagnosis.add_to(fields);
+  for (const nn::Evaluation& target : result.targets)
+    target.add_to(fields["targets"][target.target_name]);
   append("validation", fields);
 }
 

@@ -1,7 +1,5 @@
 #include "train/summary.hpp"
 
-#include <cmath>
-
 #include <nlohmann/json.hpp>
 
 #include "comm/collectives.hpp"
@@ -9,17 +7,6 @@
 #include "io/text_output.hpp"
 
 namespace rondo::train {
-
-void Summary::add(const nn::Evaluation& evaluation) {
-  figures["loss"] = evaluation.loss;
-  for (const auto& [key, score] : evaluation.scores) {
-    if (std::isfinite(score)) figures[key] = score;
-  }
-  counts.insert(evaluation.counts.begin(), evaluation.counts.end());
-  names.insert(evaluation.names.begin(), evaluation.names.end());
-  if (!evaluation.flaw.empty()) names["flaw"] = evaluation.flaw;
-  diagnosis = evaluation.diagnosis;
-}
 
 double Summary::examples_per_second() const {
   double seconds = 0;
@@ -38,7 +25,7 @@ void Summary::write(const comm::Communicator& comm, const io::Path& path, double
   for (const auto& [key, value] : figures) json[key] = value;
   for (const auto& [key, value] : counts) json[key] = value;
   for (const auto& [key, value] : names) json[key] = value;
-  diagnosis.add_to(json);
+  if (evaluation) evaluation->add_to(json);
   comm::on_root(comm, [&] {
     io::write_text(path, json.dump(2, ' ', false, io::Json::error_handler_t::replace) + '\n');
   });

@@ -20,10 +20,8 @@ struct Summary {
   std::map<std::string, double> figures;
   std::map<std::string, std::size_t> counts;
   std::map<std::string, std::string> names;
-  nn::Diagnosis diagnosis;
+  std::optional<nn::Evaluation> evaluation;  ///< What a test has found.
 
-  /// Adds the loss, the scores that are defined, and all else that a test has found.
-  void add(const nn::Evaluation& evaluation);
   double examples_per_second() const;
 
   /// Collective. Writes the JSON file, with the command's wall time and the highest peak memory of

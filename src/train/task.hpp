@@ -59,6 +59,17 @@ class Task {
   virtual nn::Evaluation validate() = 0;
   /// Returns whether the initial weights are a trained model's. They are then validated as pass 0.
   virtual bool is_warm_start() const { return false; }
+  /// Collective over the job. Gives the model and the optimiser the state with which a warm start
+  /// begins. Returns the number of updates that have led to that state of the optimiser.
+  virtual std::size_t load_start(sync::Synchronizer& /*synchronizer*/) { return 0; }
+
+  // A warm start that holds rows out may end with a refit. Once validation has found the best
+  // number of passes, the loop goes back to the start, and makes that many over all rows.
+
+  /// Returns the steps of a pass over all rows, or 0 if the task makes no refit.
+  virtual std::size_t steps_per_refit_pass() const { return 0; }
+  /// Collective. From this step on, `load_batch` draws from all rows.
+  virtual void begin_refit(std::size_t /*step*/) {}
 
   /// Collective. Returns counters for the summary, summed over the ranks of this site.
   virtual std::map<std::string, std::size_t> counts() = 0;

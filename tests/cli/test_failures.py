@@ -2,6 +2,7 @@
 
 import os
 import signal
+from functools import partial
 
 import h5py
 import pytest
@@ -93,10 +94,19 @@ def test_the_same_rows_in_another_order_are_other_data(rondo, data):
 
 
 def test_a_diverged_run_keeps_its_last_good_checkpoint(rondo, data):
-    rondo.train(data / "train.txt", max_steps=3)
-    result = rondo.train(data / "train.txt", ranks=3, resume=True, learning_rate=1e30, code=1)
+    # DeepFM's pairwise term overflows on any processor, whereas a ReLU may turn NaN into 0.
+    train = partial(rondo.train, data / "train.txt", model="deepfm")
+    train(max_steps=3)
+    result = train(ranks=3, resume=True, learning_rate=1e30, code=1)
     assert "the loss is not finite at step 5" in only_error(result)
     assert [path.name for path in rondo.checkpoints()] == ["checkpoint-000000003.h5"]
+
+
+def test_a_run_says_that_it_has_diverged_even_if_its_loss_is_finite(rondo, data):
+    result = rondo.train(
+        data / "train.txt", model="lr", hidden=None, max_steps=5, learning_rate=1e6
+    )
+    assert "warning: that model has diverged" in result.stderr
 
 
 def test_a_full_disk_keeps_the_last_good_checkpoint(rondo, data):

@@ -109,10 +109,22 @@ def test_an_old_schema_gives_the_transform_that_it_did(rondo, schema):
     old, new = schema.with_name("transform.h5"), rondo.folder / "transform.h5"
     columns = metadata_of(new)["transform"]["columns"]
     # A list's longest length is no longer a limit, but still the width of a padded row.
-    columns[-1]["max_values"] = columns[-1].pop("width")
-    assert columns == metadata_of(old)["transform"]["columns"]
+    stored = metadata_of(old)["transform"]["columns"]
+    if "width" not in stored[-1]:
+        columns[-1]["max_values"] = columns[-1].pop("width")
+    assert columns == stored
     for name, keys in arrays_of(old).items():
         np.testing.assert_equal(arrays_of(new)[name], keys)
+
+
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("ranking-format-*")), ids=lambda p: p.name)
+def test_old_ranking_models_predict_and_retrain_as_they_did(rondo, folder):
+    shutil.copytree(folder, rondo.folder, dirs_exist_ok=True)
+    rondo("ctr train --warm-start checkpoint.h5 --train-data-path rows.txt --max-steps 2")
+    for model, name in [("checkpoint.h5", "whole"), ("model.h5", "int8"), ("models", "next")]:
+        rondo.infer(model, "rows.txt", output="out.npy")
+        expected = np.load(folder / f"{name}.npy")
+        assert np.load(rondo.folder / "out.npy") == pytest.approx(expected, abs=1e-4), name
 
 
 @pytest.mark.parametrize("folder", EXPORTS, ids=lambda path: path.name)
@@ -151,7 +163,7 @@ def test_other_tools_read_the_documented_layout(rondo, data, model):
     assert all(np.array_equal(frozen[name], full[name]) for name in frozen)
 
     shown = rondo(f"inspect {model}").stdout
-    assert "rondo-model, format version 3" in shown and "float32[273,96]" in shown
+    assert "rondo-model, format version 4" in shown and "float32[273,96]" in shown
 
 
 def test_numpy_computes_the_same_from_the_stored_weights(rondo, data):

@@ -156,8 +156,8 @@ def test_a_lucky_score_does_not_keep_a_pass_that_has_learnt_nothing(rondo, data)
     flags = {"warm_start": "even", "sparse_feature_dim": None, "overwrite": True}
     for seed in range(3):
         log = rondo.train("log.txt", batch_size=3000, seed=seed, **flags).stderr
-        losses = [float(loss) for loss in re.findall(r"VALID.* loss: (\S+)", log)]
-        assert losses[0] > 0.5 and losses[rondo.summary()["model_step"]] < 0.36
+        bests = [float(loss) for loss in re.findall(r"VALID.* loss: (\S+).*best so far", log)]
+        assert bests[0] > 0.5 and bests[-1] < 0.36
     log = rondo.train("log.txt", max_steps=1, patience=1, **flags).stderr
     assert "warning: in validation, that model has a higher loss than a constant" in log
 

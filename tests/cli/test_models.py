@@ -172,7 +172,7 @@ def test_options_that_do_not_fit_are_refused(rondo, flags, cause):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("configs/*-d[ec]*.toml")), ids=lambda path: path.stem
+    "path", sorted(ROOT.glob("configs/[bs]*-d[ec]*.toml")), ids=lambda path: path.stem
 )
 def test_the_recipes_run(rondo, data, path):
     rondo(

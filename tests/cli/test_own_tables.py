@@ -132,13 +132,13 @@ def test_an_edited_schema_is_never_lost(rondo):
     assert (folder / "schema.toml").read_text() == first
 
 
-@pytest.mark.parametrize("schema, cities", [(None, 20), ("first/schema.toml", 30)])
-def test_a_warm_start_learns_new_tokens_by_a_schema(rondo, schema, cities):
+@pytest.mark.parametrize("schema", [None, "first/schema.toml"])
+def test_a_warm_start_learns_new_tokens(rondo, schema):
     rondo.write("log.csv", table())
     rondo.write("next.csv", table(900, seed=1, cities=30))
     train(rondo, max_steps=1, model_output_dir="first")
     train(rondo, "next.csv", max_steps=1, warm_start="first", schema=schema)
-    assert len(transform_of(rondo.checkpoints()[-1])[1]["transform/city"]) == cities
+    assert len(transform_of(rondo.checkpoints()[-1])[1]["transform/city"]) == 30
 
 
 def test_only_criteos_form_is_hashed(rondo, data):

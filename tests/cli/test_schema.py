@@ -76,6 +76,7 @@ def test_an_edited_schema_is_used_and_never_lost(rondo):
     prices = np.array([int(row.split(",")[1]) for row in rows[:270]])
     frequent = (np.bincount((np.log(prices[prices > 2]) ** 2).astype(int)) >= 20).sum()
     sizes = {name: len(keys) for name, keys in arrays_of(rondo.folder / "out/transform.h5").items()}
+    assert sizes.pop("training/rare_tokens") > 0
     assert sizes.pop("transform/%counts") == frequent + 7 + 3
     assert sizes == {"transform/price": frequent, "transform/city": 0, "transform/tags": 7}
 

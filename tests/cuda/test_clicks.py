@@ -13,6 +13,8 @@ from devices import (
     train,
 )
 from harness import clicks_of, step_of
+from ranking import MODELS as RANKING_MODELS
+from ranking import flags_for
 
 MODELS = ["dnn", "lr", "fm", "wide-deep", "deepfm", "dcnv2", "dlrm"]
 # Adam turns rounding in a tiny gradient into a whole step, so comparisons of arrays use SGD.
@@ -43,6 +45,12 @@ def test_each_model_trains_as_on_the_cpu(rondo, job, name, precision):
     flags = job | {"model": name, "precision": precision}
     flags |= {"hidden": None} if name in ["lr", "fm"] else {}
     compare_runs(rondo, "ctr", flags, tolerance=1e-4 if precision == "fp32" else BF16_TOLERANCE)
+
+
+@pytest.mark.parametrize("name", RANKING_MODELS)
+def test_each_ranking_model_trains_as_on_the_cpu(rondo, name):
+    flags = flags_for(name, rondo.folder, rows=601) | {"dropout": 0.1, "max_steps": 10}
+    compare_runs(rondo, "ctr", flags, spread_over_gpus(2) if name == "mmoe" else None)
 
 
 @pytest.mark.parametrize(

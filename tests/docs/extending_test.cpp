@@ -36,7 +36,7 @@ TEST_CASE("the example click model learns, with the example operation and object
   CHECK(result.summary.figures.at("loss") < 0.25);  // The logistic loss would be twice that.
   io::ArrayFileReader file(result.model_path);
   const ctr::FrozenModel stored(file);
-  CHECK(stored.spec.objective == "brier");
+  CHECK(stored.spec.objectives.at(0) == "brier");
   CHECK(stored.spec.operations.at(2).op == "tanh");
 }
 

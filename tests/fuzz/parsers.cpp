@@ -1,5 +1,6 @@
 // Fuzz targets whose input is the bytes that a parser reads.
 #include "core/text.hpp"
+#include "ctr/model/network_file.hpp"
 #include "gnn/graph/graph.hpp"
 #include "gnn/graph/import/import.hpp"
 #include "io/number_rows.hpp"
@@ -83,9 +84,12 @@ void run_clicks(std::string_view input) {
   accepts([&] { read_clicks(bundle, {table::Schema::criteo(), {}}); });
   accepts([&] {
     const table::InputFile file{"input", io::File::open(bundle / "input")};
-    read_by(table::propose_schema(
-        {&file, 1},
-        {bundle.text("--label"), bundle.list("--ignore"), bundle.list("--missing"), 2, {}}));
+    read_by(table::propose_schema({&file, 1}, {.label_columns = bundle.list("--label"),
+                                               .ignored_columns = bundle.list("--ignore"),
+                                               .missing_values = bundle.list("--missing"),
+                                               .min_count = 2,
+                                               .objectives = bundle.list("--objective"),
+                                               .histories = bundle.list("--history")}));
   });
 }
 
@@ -126,6 +130,17 @@ void run_arrays(std::string_view input) {
   accepts([&] {
     for (const std::string& key : io::npz_keys(path))
       drain(*io::open_npy(path, {key, true, folder.path()}));
+  });
+}
+
+/// A network file, for a table with two columns, some numbers and a history.
+void run_networks(std::string_view input) {
+  accepts([&] {
+    const ctr::ModelOptions options;
+    ctr::ModelBuilder model(options);
+    ctr::read_network(input, "network.toml", model);
+    const InputShape shape{2, 3, {4}, {{0, 1}}, {"user", "item", "seen"}};
+    nn::DenseNetwork(model.operations, shape, Precision::fp32).require_logits();
   });
 }
 

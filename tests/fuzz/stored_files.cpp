@@ -14,6 +14,7 @@
 #include "core/text.hpp"
 #include "ctr/model/frozen_model.hpp"
 #include "ctr/model/onnx.hpp"
+#include "ctr/model/quantized_table.hpp"
 #include "ctr/train/commands.hpp"
 #include "ctr/train/trainer.hpp"
 #include "gnn/graph/partition/partition.hpp"
@@ -22,6 +23,7 @@
 #include "io/array_file.hpp"
 #include "options/settings.hpp"
 #include "targets.hpp"
+#include "train/freeze.hpp"
 #include "train/model_files.hpp"
 
 namespace rondo::fuzz {
@@ -263,7 +265,10 @@ void run_stored(std::string_view input) {
     score_graph(folder, file.parent_path(), fixture(set / "graph.h5"));
     if (is_checkpoint) train_on_graph(folder, set, fixture(set / "graph.h5"));
   } else if (is_checkpoint) {
-    accepts([&] { train::freeze(file, folder / "frozen.h5", [](io::ArraySource&) {}); });
+    accepts([&] {
+      train::freeze_model(
+          {.quantize = ctr::quantized, .input = file, .output_dir = folder, .wants_int8 = true});
+    });
     train_on_clicks(folder, fixture("format-2/transform.h5"));
   } else {
     const io::Path own_rows = fixture(name).replace_filename("rows.txt");

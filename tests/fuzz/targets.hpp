@@ -26,6 +26,7 @@ std::span<const Target> targets();
 void run_clicks(std::string_view input);
 void run_tables(std::string_view input);
 void run_arrays(std::string_view input);
+void run_networks(std::string_view input);
 void run_logs(std::string_view input);
 void run_messages(std::string_view input);
 

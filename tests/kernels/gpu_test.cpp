@@ -75,6 +75,19 @@ TEST_CASE("the GPU averages and swaps weights as the CPU does", "[.][device]") {
   });
 }
 
+TEST_CASE("the GPU pulls weights to their anchors as the CPU does", "[.][device]") {
+  require_agreement(1e-6, [](Device& device) {
+    const Buffer<float> values = copy_to(device, Dice(0).normal(360));
+    const Buffer<std::uint32_t> rows = copy_to(device, std::vector<std::uint32_t>{7, 0, 19});
+    const auto part = [&](std::size_t i) {
+      return MatrixView<float>{values.data() + 3 * i, 20, 3, 18};
+    };
+    device.pull_to_anchors({part(0), part(1), part(2), part(3), 5}, rows.span(),
+                           part(4).slice_rows({0, 3}), part(5).slice_rows({0, 3}));
+    return copy_from(device, values.span());
+  });
+}
+
 TEST_CASE("the GPU's sums of many rows agree with the CPU's", "[.][device]") {
   // The sizes take one to four launches.
   const std::size_t rows = GENERATE(0, 1, 32, 33, 1025, 40'000);

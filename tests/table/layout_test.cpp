@@ -10,6 +10,7 @@
 #include "ctr/data/synthetic.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
+#include "support/labels.hpp"
 #include "support/text_log.hpp"
 #include "table/row_writer.hpp"
 
@@ -194,7 +195,7 @@ TEST_CASE("options resolve what is ambiguous", "[clicks]") {
 }
 
 TEST_CASE("rows without a header may lack the ignored columns", "[clicks]") {
-  table::Schema schema{"y"};
+  table::Schema schema{labels("y")};
   schema.order = {table::Kind::label};
   schema.add(table::Kind::ignored, "email");
   schema.add(table::Kind::number, "n");
@@ -205,7 +206,7 @@ TEST_CASE("rows without a header may lack the ignored columns", "[clicks]") {
   CHECK(read(rows, {}, schema) == rows);
   CHECK(read("2,a\n3,b\n", {.needs_label = false}, schema) == "2\ta\n3\tb\n");
 
-  const table::Schema tokens{.label = "y", .tokens = {"a", "b"}, .ignored = {"day"}};
+  const table::Schema tokens{.labels = labels("y"), .tokens = {"a", "b"}, .ignored = {"day"}};
   CHECK(read("u,v,mon\n", {.needs_label = false}, tokens) == "u\tv\n");
   CHECK_THROWS_WITH(read("1,u,v\n", {.needs_label = false}, tokens), says("add a header"));
 }
@@ -216,10 +217,10 @@ TEST_CASE("files that were joined may repeat their header", "[clicks]") {
 }
 
 TEST_CASE("a separator inside cells does not split the rows", "[clicks]") {
-  const table::Schema one{"y", {}, {"city"}};
+  const table::Schema one{labels("y"), {}, {"city"}};
   CHECK(read("city\nParis, Texas\nParis, France\n", {.needs_label = false}, one) ==
         "Paris, Texas\nParis, France\n");
-  const table::Schema three{"y", {"n"}, {"a", "b"}};
+  const table::Schema three{labels("y"), {"n"}, {"a", "b"}};
   CHECK(read("1,2,x|y,z\n0,3,x|y,z\n", {}, three) == "1\t2\tx|y\tz\n0\t3\tx|y\tz\n");
   CHECK(read("1;2,5;x,y;z,z,z\n", {}, three) == "1\t2.5\tx,y\tz,z,z\n");
 }

@@ -289,28 +289,70 @@ TEST_CASE("the proposal finds the header, the label and the marks of missing val
                        row % 5 == 0 ? "rich" : "poor");
   });
   const table::Schema bare = proposed(rows);
-  CHECK(bare.label == "column_4");
+  CHECK(bare.labels[0].name == "column_4");
   CHECK(bare.dialect.separator == ',');
-  CHECK(bare.label_values.positive == std::vector<std::string>{"rich"});
+  CHECK(bare.labels[0].values.positive == std::vector<std::string>{"rich"});
   CHECK(bare.missing_values == std::vector<std::string>{"?"});
   CHECK(proposal("0,1,2,3\n" + rows) == proposal(rows));
 
   const std::string named = "Report,,,\n\nage,job,sex,income\n" + rows;
   CHECK_THROWS_WITH(proposed(named),
                     says("'sex', 'income' could each be") && says("--label-column"));
-  CHECK(proposed(named, {.label_column = "income"}).numbers == std::vector<std::string>{"age"});
-  CHECK(proposed(named, {.label_column = "4", .ignored_columns = {"sex"}}).ignored.front() ==
+  CHECK(proposed(named, {.label_columns = {"income"}}).numbers == std::vector<std::string>{"age"});
+  CHECK(proposed(named, {.label_columns = {"4"}, .ignored_columns = {"sex"}}).ignored.front() ==
         "sex");
-  CHECK_THROWS_WITH(proposed(named, {.label_column = "age"}), says("so it is no label"));
+  CHECK_THROWS_WITH(proposed(named, {.label_columns = {"age"}}),
+                    says("say which with --objective"));
   CHECK_THROWS_WITH(proposed("a,a,y\n1,2,0\n"), says("column a twice"));
-  CHECK(proposed("s,y\na,1\nb,1\na,-1\n").label_values.positive == std::vector<std::string>{"1"});
+  CHECK(proposed("s,y\na,1\nb,1\na,-1\n").labels[0].values.positive ==
+        std::vector<std::string>{"1"});
+}
+
+TEST_CASE("a label's values decide its objective, or else the proposal asks", "[clicks]") {
+  const auto objective_of = [](const auto& label, std::vector<std::string> objectives = {}) {
+    const std::string rows =
+        lines(600, [&](int row) { return fmt::format("{},{}", label(row), dice(1, row, 5)); });
+    return proposed("v,x\n" + rows, {.label_columns = {"v"}, .objectives = std::move(objectives)})
+        .labels[0]
+        .objective();
+  };
+  const auto rating = [](int row) { return 1 + row % 5; };
+  const auto share = [](int row) { return own_rate(row); };
+  CHECK(objective_of([](int row) { return row % 2; }) == "binary");
+  CHECK(objective_of([](int row) { return "abc"[row % 3]; }) == "multiclass");
+  CHECK(objective_of([](int row) { return own_rate(row) - 0.5; }) == "regression");
+  CHECK(objective_of([](int row) { return 18 + row % 60; }) == "regression");
+  CHECK(objective_of([](int row) {
+          return row % 3 > 0 ? 0 : 1 / std::pow(own_rate(row) + 0.01, 2);
+        }) == "tweedie");
+  CHECK(objective_of(share) == "soft");
+  CHECK(objective_of(share, {"binary"}) == "soft");
+  CHECK(objective_of(share, {"regression"}) == "regression");
+  CHECK(objective_of(rating, {"multiclass"}) == "multiclass");
+  CHECK_THROWS_WITH(objective_of(rating), says("--objective regression or --objective multiclass"));
+  CHECK_THROWS_WITH(objective_of([](int row) { return row % 47; }), says("say which"));
+  CHECK_THROWS_WITH(objective_of([](int row) { return fmt::format("id{}", row); }),
+                    says("so it is no label"));
+  CHECK_THROWS_WITH(objective_of([](int row) { return "abc"[row % 3]; }, {"regression"}),
+                    says("no quantity"));
+}
+
+TEST_CASE("several labels keep the user's order, and may have gaps", "[clicks]") {
+  const std::string rows = lines(300, [](int row) {
+    return fmt::format("{},{},{}", std::array{"1", "", "0", "NA", "None"}[row % 5],
+                       std::array{"none", "like", "share", ""}[dice(2, row, 4)], dice(1, row, 5));
+  });
+  const table::Schema schema = proposed("buy,act,x\n" + rows, {.label_columns = {"act", "buy"}});
+  CHECK(schema.labels[0].classes.all() == std::vector<std::string>{"like", "none", "share"});
+  CHECK(schema.labels[1].objective() == "binary");
+  CHECK(schema.columns()[0] == table::Column{table::Kind::label, 1, "buy"});
 }
 
 TEST_CASE("Criteo's rows get Criteo's schema, also with a column too many", "[clicks]") {
   const std::string rows = ctr::SyntheticLog{}.text({0, 50});
   CHECK(proposed(rows).is_criteo());
   CHECK(proposed("7\t" + replace_all(rows, "\n", "\n7\t")).is_criteo());
-  CHECK_FALSE(proposed(rows, {.label_column = "1"}).is_criteo());
+  CHECK_FALSE(proposed(rows, {.label_columns = {"1"}}).is_criteo());
 }
 
 }  // namespace rondo::test

@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
+#include "support/labels.hpp"
 #include "support/text_log.hpp"
 #include "table/row_writer.hpp"
 #include "table/schema_file.hpp"
@@ -129,15 +130,15 @@ TEST_CASE("a file that disagrees with its schema is refused by the column's name
   }
   CHECK_NOTHROW(reread(replace_all(kShopHeader, "note", "n") + row, {.needs_all_columns = true}));
 
-  table::Schema label_last{"y", {"n"}, {"a", "b"}};
-  label_last.label_values = {{"yes"}, {"no"}};
+  table::Schema label_last{labels("y"), {"n"}, {"a", "b"}};
+  label_last.labels[0].values = {{"yes"}, {"no"}};
   label_last.order = {table::Kind::number, table::Kind::token, table::Kind::token,
                       table::Kind::label};
   CHECK_THROWS_WITH(reread("1,a,no\n", {.needs_label = false}, label_last), says("add a header"));
 }
 
 TEST_CASE("names that differ in punctuation alone stay apart", "[clicks]") {
-  const table::Schema schema{"y", {"f_1_1", "f_11"}, {"t"}};
+  const table::Schema schema{labels("y"), {"f_1_1", "f_11"}, {"t"}};
   CHECK(reread("t,f_11,y,f_1_1\na,2,0,1\n", {}, schema) == "0,1,2,a\n");
 }
 
@@ -223,7 +224,7 @@ TEST_CASE("every spelling of a row is written, and read again, as the same row",
 }
 
 TEST_CASE("a schema of an earlier transform keeps its tokens as they are spelled", "[clicks]") {
-  const table::Schema schema{"y", {}, {"os"}, {{"tags"}}};
+  const table::Schema schema{labels("y"), {}, {"os"}, {{"tags"}}};
   for_each_row("1\t7.0\t[a,b]|2.0\n", schema, {}, [](const table::Row& row) {
     CHECK(row.tokens[0] == "7.0");
     CHECK(row.bags[0] == std::vector<std::string_view>{"[a,b]", "2.0"});

@@ -8,6 +8,7 @@
 #include "io/row_reader.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
+#include "support/labels.hpp"
 #include "table/column_names.hpp"
 #include "table/row_writer.hpp"
 #include "table/sources/text.hpp"
@@ -257,10 +258,11 @@ TEST_CASE("a small file has the escapes of a large one", "[text]") {
 
 TEST_CASE("written rows are read back in their schema's dialect", "[text]") {
   for (const io::Dialect dialect : {io::Dialect{'\t'}, {'\t', true}, {',', true}}) {
-    const table::RowWriter writer({.label = "y", .tokens = {"x"}, .dialect = dialect}, true);
+    const table::RowWriter writer({.labels = labels("y"), .tokens = {"x"}, .dialect = dialect},
+                                  true);
     for (const std::string cell : {R"(\\host\dir\)", R"(5\" nail)", "\"a\"\tb", "\\N"}) {
       std::string text = writer.header();
-      writer.append(text, {.label = 1, .tokens = {cell}});
+      writer.append(text, {.labels = {1}, .tokens = {cell}});
       CHECK(OpenedText(text, false, dialect).rows() == TextRows{{"1", cell}});
     }
   }

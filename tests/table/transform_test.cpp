@@ -7,6 +7,7 @@
 #include "io/array_file.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
+#include "support/labels.hpp"
 
 namespace rondo::test {
 namespace {
@@ -51,7 +52,7 @@ TEST_CASE("the token hash never changes", "[clicks]") {
   CHECK(key_of(25, "68fd1e64") == 0x741b262dc64c295a);
   const auto transform =
       Transform::hashing(table::Schema::criteo(), {13, table::NumberEncoding{}}, 1'000'001);
-  CHECK(encode(transform, {0, std::vector<double>(13), {26, "68fd1e64"}}).second[25] == 453539);
+  CHECK(encode(transform, {{}, std::vector<double>(13), {26, "68fd1e64"}}).second[25] == 453539);
 }
 
 TEST_CASE("short tokens of different fields do not share keys", "[clicks]") {
@@ -62,9 +63,9 @@ TEST_CASE("short tokens of different fields do not share keys", "[clicks]") {
 
 TEST_CASE("numbers follow their rule", "[clicks]") {
   const auto transform =
-      Transform::hashing({"y", {"a", "b", "c"}, {"t"}},
+      Transform::hashing({labels("y"), {"a", "b", "c"}, {"t"}},
                          {{Rule::log1p}, {Rule::minmax, -3, 7}, {Rule::minmax, 5, 5}}, 9);
-  const auto numbers = [&](double x) { return encode(transform, {0, {x, x, x}, {""}}).first; };
+  const auto numbers = [&](double x) { return encode(transform, {{}, {x, x, x}, {""}}).first; };
   CHECK(numbers(kEmpty) == std::vector<float>{0, 0, 0});
   CHECK(numbers(-3) == std::vector<float>{0, 0, -8});
   CHECK(numbers(17) == std::vector<float>{float(std::log(18.0)), 2, 12});
@@ -74,16 +75,16 @@ TEST_CASE("numbers follow their rule", "[clicks]") {
 TEST_CASE("a vocabulary gives each token a row, and the rest one a field, stored or not",
           "[clicks]") {
   const auto made = Transform::with_vocabularies(
-      {"y", {"n"}, {"site", "none", "city"}}, {.numbers = {{Rule::minmax, 0.1, 0.7}}},
+      {labels("y"), {"n"}, {"site", "none", "city"}}, {.numbers = {{Rule::minmax, 0.1, 0.7}}},
       {{key_of(0, "a"), key_of(0, "")}, {}, {key_of(2, "a")}});
   const Transform loaded = stored_and_loaded(made);
 
   CHECK(loaded.digest() == made.digest());
   for (const Transform* transform : {&made, &loaded}) {
     CHECK(transform->table_rows() == 6);
-    CHECK(encode(*transform, {0, {1}, {"a", "a", "a"}}).second == std::vector<RowId>{1, 3, 5});
-    CHECK(encode(*transform, {0, {1}, {"", "", ""}}).second == std::vector<RowId>{2, 3, 4});
-    CHECK(encode(*transform, {0, {0.4}, {"b", "b", "b"}}) ==
+    CHECK(encode(*transform, {{}, {1}, {"a", "a", "a"}}).second == std::vector<RowId>{1, 3, 5});
+    CHECK(encode(*transform, {{}, {1}, {"", "", ""}}).second == std::vector<RowId>{2, 3, 4});
+    CHECK(encode(*transform, {{}, {0.4}, {"b", "b", "b"}}) ==
           std::pair(std::vector{0.5F}, std::vector<RowId>{0, 3, 4}));
   }
 }
@@ -116,10 +117,10 @@ TEST_CASE("quantiles share out what a frequent value leaves", "[clicks]") {
 }
 
 TEST_CASE("buckets follow the tokens, and bags follow them", "[clicks]") {
-  table::Schema schema{"y", {"bucketed", "scaled"}, {"a/b"}, {{"a", ',', 3}}, "w", "id"};
+  table::Schema schema{labels("y"), {"bucketed", "scaled"}, {"a/b"}, {{"a", ',', 3}}, "w", "id"};
   schema.dialect = {':', true, io::DecimalMark::comma};
   schema.codes = {0};
-  schema.label_values = {{"yes"}, {"no"}};
+  schema.labels[0].values = {{"yes"}, {"no"}};
   const Transform made = Transform::with_vocabularies(
       schema, {.numbers = {{.rule = Rule::quantiles, .edges = {0.1}}, {Rule::minmax, 0, 4}}},
       {vocabulary(0, {"t"}), vocabulary(1, {"1"}), vocabulary(2, {"x"})});
@@ -127,35 +128,36 @@ TEST_CASE("buckets follow the tokens, and bags follow them", "[clicks]") {
   CHECK(transform.digest() == made.digest());
   CHECK(transform.schema().columns() == schema.columns());
   CHECK(transform.schema().dialect == schema.dialect);
-  CHECK(transform.shape() == InputShape{2, 1, {3}});
+  CHECK(transform.shape() == InputShape{2, 1, {3}, {}, {"a/b", "bucketed", "a"}});
   CHECK(transform.field_names() == std::vector<std::string>{"a/b", "bucketed", "a"});
   CHECK(transform.number_names() == std::vector<std::string>{"scaled"});
 
   const auto expect = [](std::vector<float> floats, std::vector<RowId> ids) {
     return std::pair(std::move(floats), std::move(ids));
   };
-  CHECK(encode(transform, {0, {0.1, 1}, {"t"}, {{"x", "new"}}}) == expect({0.25}, {1, 3, 5, 4}));
-  CHECK(encode(transform, {0, {kEmpty, kEmpty}, {"new"}, {{""}}}) == expect({0}, {0, 2, 4}));
-  CHECK(encode(transform, {0, {1, 4}, {"t"}, {{"p", "q", "x", "x"}}}) ==
+  CHECK(encode(transform, {{}, {0.1, 1}, {"t"}, {{"x", "new"}}}) == expect({0.25}, {1, 3, 5, 4}));
+  CHECK(encode(transform, {{}, {kEmpty, kEmpty}, {"new"}, {{""}}}) == expect({0}, {0, 2, 4}));
+  CHECK(encode(transform, {{}, {1, 4}, {"t"}, {{"p", "q", "x", "x"}}}) ==
         expect({1}, {1, 3, 4, 4, 5}));
 }
 
 TEST_CASE("an extended transform finds each token's older row", "[clicks]") {
   const table::NumberEncoding cut{.rule = Rule::quantiles, .edges = {5}};
   const Transform older = Transform::with_vocabularies(
-      {"y", {"n"}, {"site", "city"}}, {.numbers = {cut}},
+      {labels("y"), {"n"}, {"site", "city"}}, {.numbers = {cut}},
       {vocabulary(0, {"a", "b"}), vocabulary(1, {"x"}), vocabulary(2, {"0", "1"})});
   const Transform newer = Transform::with_vocabularies(
-      {"y", {"n"}, {"city", "site"}}, {.numbers = {{.rule = Rule::quantiles, .edges = {1, 2}}}},
+      {labels("y"), {"n"}, {"city", "site"}},
+      {.numbers = {{.rule = Rule::quantiles, .edges = {1, 2}}}},
       {vocabulary(0, {"y"}), vocabulary(1, {"b", "c"}), vocabulary(2, {"0", "1", "2"})});
-  const Transform both = older.extended_by(newer);
+  const Transform both = older.extended_by(newer, 9);
   CHECK(both.table_rows() == older.table_rows() + 2);
 
-  const std::vector<RowId> older_rows = both.rows_in(older);
+  const std::vector<RowId> older_rows = both.rows_in(older).rows;
   std::set<RowId> used;
   for (const char* site : {"a", "b", "c", "other"}) {
     for (const char* city : {"x", "y", "other"}) {
-      const table::Row row{0, {*city == 'x' ? 3.0 : 7.0}, {site, city}};
+      const table::Row row{{}, {*city == 'x' ? 3.0 : 7.0}, {site, city}};
       std::vector<RowId> ids = encode(both, row).second;
       used.insert(ids.begin(), ids.end());
       for (RowId& id : ids) id = older_rows[id];
@@ -164,13 +166,35 @@ TEST_CASE("an extended transform finds each token's older row", "[clicks]") {
   }
   CHECK(used.size() == both.table_rows() - 1);  // No number was empty.
 
-  CHECK_THROWS_WITH(older.extended_by(Transform::hashing({"y", {"n"}, {"site"}}, {cut}, 9)),
-                    says("column 'city' is categorical in the older transform, but absent"));
+  CHECK_THROWS_WITH(
+      older.extended_by(Transform::hashing({labels("y"), {"n"}, {"site"}}, {cut}, 9), 9),
+      says("column 'city' is categorical in the older transform, but absent"));
   CHECK_THROWS_WITH(newer.rows_in(older), says("column 'n'"));
 }
 
+TEST_CASE("a history keeps its newest values, and has the rows of its column", "[clicks]") {
+  const bool has_newest_first = GENERATE(false, true);
+  const table::Bag seen{
+      .name = "seen", .max_values = 3, .history_of = "item", .has_newest_first = has_newest_first};
+  const Transform transform = stored_and_loaded(
+      Transform::with_vocabularies({labels("y"), {}, {"user", "item"}, {seen}}, {},
+                                   {vocabulary(0, {"a"}), vocabulary(1, {"a", "b"}), {}}));
+  CHECK(transform.shape().histories == std::vector<InputShape::History>{{0, 1}});
+  const auto item = [&](std::string_view token) { return transform.row_of(1, key_of(1, token)); };
+  const auto history = [&](std::vector<std::string_view> values) {
+    std::vector<RowId> ids;
+    transform.encode_bag({.bags = {std::move(values)}}, 0, ids);
+    return ids;
+  };
+  const RowId unknown = transform.rare_row(1);
+  CHECK(history({"a", "b", "new", "b"}) == (has_newest_first
+                                                ? std::vector{item("a"), item("b"), unknown}
+                                                : std::vector{item("b"), unknown, item("b")}));
+  CHECK(history({""}) == std::vector{transform.rare_row(2)});
+}
+
 TEST_CASE("times and vectors are encoded alike when stored or extended", "[clicks]") {
-  table::Schema schema{.label = "y",
+  table::Schema schema{.labels = labels("y"),
                        .times = {{.name = "at", .parts = {.weekday = false, .order = true}}},
                        .vectors = {{"v", 2}}};
   const auto fitted = [&](std::string_view hour, double edge, std::vector<std::uint32_t> counts) {
@@ -178,7 +202,7 @@ TEST_CASE("times and vectors are encoded alike when stored or extended", "[click
         schema,
         {.times = {{.rule = Rule::quantiles, .edges = {edge}}}, .vectors = {{{1, 10}, {2, 5}}}},
         {vocabulary(0, {hour}), vocabulary(1, {"1"}), vocabulary(2, {"1"})});
-    transform.set_training_record(std::move(counts), {{"v", {.rows = std::size_t(edge)}}});
+    transform.set_record({std::move(counts), {{"v", {.rows = std::size_t(edge)}}}});
     return stored_and_loaded(transform);
   };
   const Transform older = fitted("1", 100, {1, 2, 3, 4, 5, 6});
@@ -189,19 +213,20 @@ TEST_CASE("times and vectors are encoded alike when stored or extended", "[click
   CHECK(encode(older, {.times = {kEmpty}, .vectors = {{}}}) ==
         std::pair(std::vector{0.0F, 0.0F}, std::vector<RowId>{0, 2, 4}));
 
-  const Transform both = older.extended_by(fitted("2", 9000, {10, 20, 30, 40, 50, 60}));
-  CHECK(both.statistics().at("v").rows == 9000);
+  const Transform both = older.extended_by(fitted("2", 9000, {10, 20, 30, 40, 50, 60}), 9);
+  CHECK(both.record().statistics.at("v").rows == 9000);
   std::vector<std::uint32_t> counts;
   std::vector<RowId> older_rows;
   for (const RowId id : encode(both, row).second) {
-    counts.push_back(both.token_counts()[id]);
-    older_rows.push_back(both.rows_in(older)[id]);
+    counts.push_back(both.record().token_counts[id]);
+    older_rows.push_back(both.rows_in(older).rows[id]);
   }
   CHECK(counts == std::vector<std::uint32_t>{2, 4, 66});
   CHECK(older_rows == encode(older, row).second);
-  CHECK(both.token_counts()[encode(both, {.times = {7200}, .vectors = {{}}}).second[0]] == 20);
+  CHECK(both.record().token_counts[encode(both, {.times = {7200}, .vectors = {{}}}).second[0]] ==
+        20);
   schema.vectors[0].length = 3;
-  CHECK_THROWS_WITH(older.extended_by(Transform::hashing(schema, {}, 9)),
+  CHECK_THROWS_WITH(older.extended_by(Transform::hashing(schema, {}, 9), 9),
                     says("'v' has 2 numbers in the older"));
 }
 

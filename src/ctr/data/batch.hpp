@@ -14,7 +14,7 @@ namespace rondo::ctr {
 
 /// It owns its arrays, so it stays valid while later batches are read.
 struct Batch {
-  std::size_t size() const { return labels.size(); }
+  std::size_t size() const { return bad_rows.size(); }
   MatrixView<const float> float_rows() const { return {floats.data(), size(), floats_per_row}; }
   /// Returns the ids in one of an example's bags.
   std::span<const RowId> bag(std::size_t example, std::size_t index) const {
@@ -25,7 +25,8 @@ struct Batch {
   /// and its bags and its carried cells are empty.
   bool is_bad(std::size_t example) const { return bad_rows[example] != 0; }
 
-  Buffer<float> labels;
+  Buffer<float> labels;  ///< [examples × targets], with NaN for a missing one.
+  std::size_t labels_per_row = 1;
   Buffer<float> weights;  ///< It is empty if the log has no weights.
   // `InputShape` describes these three.
   Buffer<float> floats;

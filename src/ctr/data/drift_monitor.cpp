@@ -17,7 +17,7 @@ DriftMonitor::DriftMonitor(const comm::Communicator& world, const table::Transfo
 }
 
 void DriftMonitor::warn(const std::string& name) && {
-  const table::StatisticsByColumn& training = transform_.statistics();
+  const table::StatisticsByColumn& training = transform_.record().statistics;
   if (training.empty()) return;
   const table::StatisticsByColumn now = std::move(sampler_).finish(
       world_, transform_,

@@ -16,7 +16,7 @@ class DriftMonitor {
 
   /// Threads may call this concurrently, each with its own number.
   void add(std::size_t thread, const table::Row& row) {
-    if (!transform_.statistics().empty()) sampler_.add(thread, numbers_[thread].next++, row);
+    if (!transform_.record().statistics.empty()) sampler_.add(thread, numbers_[thread].next++, row);
   }
   /// Collective. Logs one warning for each column that has drifted in the log of this name.
   void warn(const std::string& name) &&;

@@ -25,8 +25,10 @@ class FittingSink : public RowSink {
   void add(std::size_t thread, const table::Row* row) override { fit(thread, *row); }
   void end_round(bool /*ends_wave*/) override { fitter_.spill(); }
 
-  /// Collective. Returns the transform on every rank.
-  table::Transform finish() && { return std::move(fitter_).finish(); }
+  /// Collective. Returns the transform on every rank, as `TransformFitter` does.
+  table::Transform finish(const table::Transform* older = nullptr) && {
+    return std::move(fitter_).finish(older);
+  }
 
  protected:
   /// Returns the row's number among the training rows, or nothing if it is held out.

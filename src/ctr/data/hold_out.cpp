@@ -48,8 +48,9 @@ std::optional<RowSelection> hold_out_sample(const LogScanner& log, std::size_t c
   // With only two clicks and a tenth held out, a draw still succeeds one time in six.
   constexpr std::size_t most_draws = 40;
   const RowCounts& all = log.counts();
-  if (std::min({count, all.rows - count, all.clicks, all.rows - all.clicks}) < 2)
-    return std::nullopt;
+  if (std::min(count, all.rows - count) < 2) return std::nullopt;
+  if (!all.has_clicks) return first_sample(count, all.rows);
+  if (std::min(all.clicks, all.rows - all.clicks) < 2) return std::nullopt;
   for (std::size_t draw = 0; draw < most_draws; ++draw) {
     const RowSelection sample = RowSelection::stratified(count, all.rows, draw);
     if (Parts(log, sample).have_both_labels()) return sample;
@@ -58,6 +59,7 @@ std::optional<RowSelection> hold_out_sample(const LogScanner& log, std::size_t c
 }
 
 std::optional<RowSelection> hold_out_last(const LogScanner& log, std::size_t count) {
+  if (!log.counts().has_clicks) return hold_out_sample(log, count);
   const RowSelection last = RowSelection::last(count, log.rows());
   if (const Parts parts(log, last); parts.have_both_labels() && !is_lopsided(parts)) return last;
   std::optional<RowSelection> sample = hold_out_sample(log, count);

@@ -17,7 +17,8 @@ RowSelection first_sample(std::size_t count, std::size_t rows);
 std::optional<RowSelection> hold_out_sample(const LogScanner& log, std::size_t count);
 
 /// Holds out the last `count` rows, which in a log in order of time are most like the rows to come.
-/// If the log turns out to be sorted by label, this is `hold_out_sample` instead.
+/// If the log turns out to be sorted by label, this is `hold_out_sample` instead. So it is
+/// if the log has other labels than one binary one, since that check needs clicks.
 std::optional<RowSelection> hold_out_last(const LogScanner& log, std::size_t count);
 
 }  // namespace rondo::ctr

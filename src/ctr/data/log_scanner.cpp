@@ -89,7 +89,7 @@ class alignas(128) LogScanner::PieceReader {
 
   void hand_over(std::size_t thread, RowSink& sink, const table::Row* row) {
     ++result.summary.rows;
-    result.clicks.push_back(row != nullptr && row->label > 0);
+    result.clicks.push_back(row != nullptr && row->labels.front() > 0);
     sink.add(thread, row);
   }
 
@@ -113,6 +113,7 @@ LogScanner::LogScanner(const comm::Communicator& world, InputFiles input, table:
 
 void LogScanner::set_schema(table::Schema schema) {
   schema.add_missing_values(options_.missing_values);
+  has_clicks_ = schema.has_clicks();
   comm::together(world_, [&] {
     for (Part& part : parts_) {
       if (part.source->info().chunks == 0) continue;  // It may not even have columns.
@@ -247,7 +248,7 @@ bool LogScanner::scan(RowSink& sink) {
     if (input_.readers.is_root()) own += summary.counts;
     piece_rows.push_back(summary.rows);
   }
-  const RowCounts before = std::exchange(counts_, {});
+  const RowCounts before = std::exchange(counts_, {.has_clicks = has_clicks_});
   for (const RowCounts& group : comm::all_gather(world_, own)) counts_ += group;
   const bool has_other_numbers = number_rows(piece_rows);
 
@@ -319,7 +320,8 @@ void LogScanner::report(std::span<const Summary> summaries) const {
     const Part& first = parts_[pieces_.front().part];
     text += fmt::format(" ({}{})", first.source->info().format, first.layout.describe_ignored());
   }
-  if (options_.layout.needs_label) text += fmt::format(", {}", count_of(counts_.clicks, "click"));
+  if (options_.layout.needs_label && has_clicks_)
+    text += fmt::format(", {}", count_of(counts_.clicks, "click"));
   if (counts_.blank_lines > 0)
     text += fmt::format("; skipped {}", count_of(counts_.blank_lines, "empty line"));
   std::vector<bool> is_empty(parts_.size(), true);

@@ -152,6 +152,7 @@ class LogScanner {
   std::vector<Piece> pieces_;
   PieceIndex index_;
   std::size_t rows_ = 0;
+  bool has_clicks_ = true;
   bool has_scanned_ = false;
   RowCounts counts_;
   std::vector<Result> results_;  // Those of this rank's pieces, in their order.

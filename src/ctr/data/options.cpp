@@ -1,4 +1,5 @@
 // Declares the options for reading click logs, and those of the commands that prepare them.
+#include "core/text.hpp"
 #include "ctr/data/commands.hpp"
 #include "table/schema_file.hpp"
 
@@ -26,7 +27,16 @@ void declare(OptionSet& options, SchemaOptions& schema) {
   const auto& rules = table::NumberEncoding::rules();
   options.path("schema", schema.path,
                "An edited schema.toml (default: one is proposed from a sample of the rows)");
-  options.text("label-column", schema.label_column, "The label, by name or by position from 1")
+  options
+      .words("label-column", schema.label_columns,
+             "The label, or several, by name or by position from 1")
+      .ineffective(has_schema);
+  options.words("objective", schema.objectives,
+                "binary, multiclass, regression, tweedie (skewed amounts) or soft (fractions): one "
+                "for all labels, or one for each (default: by the label's values)");
+  options
+      .words("sequence-column", schema.histories,
+             "HISTORY=COLUMN: a column that lists earlier values of another, the newest last")
       .ineffective(has_schema);
   options
       .words("keep-columns", schema.kept_columns,
@@ -52,6 +62,16 @@ void declare(OptionSet& options, PreprocessOptions& preprocess) {
           "The folder for schema.toml, transform.h5, train.txt and valid.txt")
       .required();
   declare(options, preprocess.schema);
+  options["objective"].ineffective(
+      {options.with("schema").holds, "with --schema, which decides that"});
+  options.add_check([&] {
+    for (const std::string& name : preprocess.schema.objectives) {
+      if (!table::Label::kinds().contains(name))
+        throw bad_input(
+            "--objective: {} is none of binary, multiclass, regression, soft and tweedie",
+            quote(name));
+    }
+  });
   options.number("valid-share", preprocess.valid_share, {0.0, 1.0},
                  "The share of rows to hold out: the last ones, unless the log is sorted by label");
   options.number("shards", preprocess.shards, {1, 100'000},

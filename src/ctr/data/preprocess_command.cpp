@@ -178,8 +178,8 @@ void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options) 
   schema.try_on_rows(world, [&] { log.emplace(world, std::move(files), plan.schema, read); });
   log->count_rows();
   std::optional<CopyingSink> sink;
-  sink.emplace(*log, plan, RowSelection::last(validation_rows(*log, options), log->rows()),
-               options);
+  const auto usual_choice = plan.schema.has_clicks() ? RowSelection::last : first_sample;
+  sink.emplace(*log, plan, usual_choice(validation_rows(*log, options), log->rows()), options);
   bool was_counted_right = false;
   schema.try_on_rows(world, [&] { was_counted_right = log->scan(*sink); });
   const RowSelection held_out = choose_validation_rows(*log, options);

@@ -55,7 +55,8 @@ bool is_bad_row(const std::byte* record) { return record_at(record).size() == si
 
 RecordFormat::RecordFormat(const table::Transform& transform, std::size_t carried_columns)
     : has_weight_(!transform.schema().weight.empty()),
-      targets_(has_weight_ ? 2 : 1),
+      labels_(transform.schema().labels.size()),
+      targets_(labels_ + (has_weight_ ? 1 : 0)),
       numbers_(transform.shape().numbers),
       singles_(transform.shape().singles),
       bags_(transform.shape().bags.size()),
@@ -71,8 +72,8 @@ RecordFormat::Encoder::Encoder(const RecordFormat& format, const table::Transfor
 Record RecordFormat::Encoder::encode(const table::Row* row) {
   static constexpr Length bad_row = sizeof(Length);
   if (row == nullptr) return std::as_bytes(std::span(&bad_row, 1));
-  floats_[0] = row->label;
-  if (format_.has_weight_) floats_[1] = row->weight;
+  std::ranges::copy(row->labels, floats_.begin());
+  if (format_.has_weight_) floats_[format_.labels_] = row->weight;
   ids_.resize(format_.singles_);
   transform_.encode_singles(*row, std::span(floats_).subspan(format_.targets_), ids_);
   for (std::size_t bag = 0; bag < lengths_.size(); ++bag) {
@@ -111,7 +112,8 @@ void RecordFormat::decode(std::span<const std::byte* const> records, Batch& batc
   const std::size_t count = records.size();
   batch.floats_per_row = numbers_;
   batch.bags_per_row = bags_;
-  batch.labels.reset(count);
+  batch.labels_per_row = labels_;
+  batch.labels.reset(count * labels_);
   batch.weights.reset(has_weight_ ? count : 0);
   batch.floats.reset(count * numbers_);
   batch.carried.resize(count * carried_);
@@ -141,12 +143,13 @@ void RecordFormat::decode(std::span<const std::byte* const> records, Batch& batc
 }
 
 void RecordFormat::decode_one(const std::byte* record, std::size_t example, Batch& batch) const {
+  const auto labels = batch.labels.span().subspan(example * labels_, labels_);
   const auto numbers = batch.floats.span().subspan(example * numbers_, numbers_);
   const auto singles = batch.ids.span().subspan(example * singles_, singles_);
   const auto carried = std::span(batch.carried).subspan(example * carried_, carried_);
   batch.bad_rows[example] = is_bad_row(record) ? 1 : 0;
   if (batch.is_bad(example)) {
-    batch.labels[example] = 0;
+    std::ranges::fill(labels, 0.0F);
     if (has_weight_) batch.weights[example] = 0;
     std::ranges::fill(numbers, 0.0F);
     std::ranges::fill(singles, 0);
@@ -154,7 +157,7 @@ void RecordFormat::decode_one(const std::byte* record, std::size_t example, Batc
     return;
   }
   const std::byte* from = record + sizeof(Length);
-  take(from, &batch.labels[example]);
+  take(from, labels.data(), labels_);
   if (has_weight_) take(from, &batch.weights[example]);
   take(from, numbers.data(), numbers_);
   from += sizeof(Length) * bags_;

@@ -2,7 +2,7 @@
 // between ranks. Such a record is a string of unaligned little-endian values:
 //
 //     its size in bytes               uint32; the record of a bad row ends here
-//     the label, and any weight       float32 each
+//     the labels, and any weight      float32 each
 //     the dense features              float32 each
 //     each bag's length               uint32
 //     the single ids, then the bags'  as few bytes each as the embedding table's size allows
@@ -36,6 +36,7 @@ class RecordFormat {
 
   RecordFormat(const table::Transform& transform, std::size_t carried_columns);
 
+  /// Returns the first label.
   static float label_of(Record record);
   /// Returns the most ids that a record of this size can hold.
   std::size_t ids_in(std::size_t record_bytes) const {
@@ -50,6 +51,7 @@ class RecordFormat {
   void decode_one(const std::byte* record, std::size_t example, Batch& batch) const;
 
   bool has_weight_;
+  std::size_t labels_;
   std::size_t targets_;  // This many floats precede the features.
   std::size_t numbers_;
   std::size_t singles_;

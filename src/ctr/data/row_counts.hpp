@@ -10,7 +10,7 @@ namespace rondo::ctr {
 
 struct RowCounts {
   std::uint64_t rows = 0;
-  std::uint64_t clicks = 0;
+  std::uint64_t clicks = 0;  ///< The rows whose first label is above 0.
   std::uint64_t short_rows = 0;
   std::uint64_t bad_rows = 0;
   std::uint64_t blank_lines = 0;
@@ -22,12 +22,14 @@ struct RowCounts {
   /// Tells apart equal rows whose cells belong to other columns, as under another header. It is 0
   /// if every file has the schema's columns in their order.
   std::uint64_t columns_digest = 0;
+  /// Whether the log has one binary label, so that `clicks` says what its labels are.
+  bool has_clicks = true;
 
-  bool has_one_class() const { return clicks == 0 || clicks == rows; }
+  bool has_one_class() const { return has_clicks && (clicks == 0 || clicks == rows); }
 
   void add(const table::Row& row, std::uint64_t hash, std::uint64_t columns_hash) {
     ++rows;
-    clicks += row.label > 0 ? 1 : 0;
+    clicks += row.labels.front() > 0 ? 1 : 0;
     surplus_values += row.surplus_values;
     hash_sum += hash;
     digest += rows * hash;
@@ -39,6 +41,7 @@ struct RowCounts {
     digest += other.digest + rows * other.hash_sum;
     hash_sum += other.hash_sum;
     columns_digest += other.columns_digest;
+    has_clicks &= other.has_clicks;
     rows += other.rows;
     clicks += other.clicks;
     short_rows += other.short_rows;

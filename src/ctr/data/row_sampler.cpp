@@ -46,7 +46,7 @@ table::ColumnStatistics statistics_of(std::vector<std::uint64_t> words, const ta
   }
   const std::vector<table::Field>& fields = transform.fields();
   const std::size_t field =
-      std::ranges::find(fields, column, &table::Field::column) - fields.begin();
+      transform.owner_of(std::ranges::find(fields, column, &table::Field::column) - fields.begin());
   const auto unknown = std::ranges::count_if(words, [&](std::uint64_t hash) {
     return is_unknown(field, transform.row_of(field, hash + field * table::kFieldStride));
   });

@@ -46,12 +46,14 @@ SchemaChoice::SchemaChoice(const comm::Communicator& world, const InputFiles& in
       text_ = table::SchemaFile::read(options.path);
       return;
     }
-    text_ = table::propose_schema(input.files, {.label_column = options.label_column,
+    text_ = table::propose_schema(input.files, {.label_columns = options.label_columns,
                                                 .ignored_columns = read.layout.ignored_columns,
                                                 .missing_values = read.missing_values,
                                                 .min_count = options.min_count,
                                                 .encoding = options.number_rule,
-                                                .kept_columns = options.kept_columns});
+                                                .kept_columns = options.kept_columns,
+                                                .objectives = options.objectives,
+                                                .histories = options.histories});
     text_ += digest_line(text_);
   });
   comm::broadcast_all(world, text_);

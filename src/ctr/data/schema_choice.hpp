@@ -20,7 +20,10 @@ inline constexpr std::string_view kSchemaName = "schema.toml";
 struct SchemaOptions {
   io::Path path;
   // The rest shape the schema that is proposed when there is no `path`.
-  std::string label_column;
+  std::vector<std::string> label_columns;
+  /// `train` also applies these to a schema that it has not proposed.
+  std::vector<std::string> objectives;
+  std::vector<std::string> histories;
   std::vector<std::string> kept_columns;
   std::size_t min_count = table::FitRules().min_count;
   std::optional<table::NumberEncoding::Rule> number_rule;

@@ -73,7 +73,7 @@ std::string SyntheticLog::text(Range rows) const {
     const Random random = stream.fork(number);
     const double logit =
         -1.4 + draw_numbers(random, row) + draw_tokens(random, max_tokens, spellings, row);
-    row.label = random.fork(4).uniform(0) < 1 / (1 + std::exp(-logit)) ? 1 : 0;
+    row.labels = {random.fork(4).uniform(0) < 1 / (1 + std::exp(-logit)) ? 1.0F : 0.0F};
     writer.append(lines, row);
   }
   return lines;

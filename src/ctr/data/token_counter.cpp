@@ -1,6 +1,7 @@
 #include "ctr/data/token_counter.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "comm/collectives.hpp"
@@ -13,6 +14,42 @@ namespace {
 constexpr std::size_t kPageEntries = 1024;
 /// Each partition has a page in memory.
 constexpr std::size_t kMaxPartitions = 1024;
+
+/// Keeps the rare tokens of the highest priorities, in bounded memory. It drops all tokens of one
+/// priority together, so the result does not depend on their order or on the ranks.
+class RareTokens {
+ public:
+  using RareToken = TokenCounter::RareToken;
+
+  void add(const RareToken& token) {
+    ++by_priority_[token.priority()];
+    if (token.priority() < floor_) return;
+    tokens_.push_back(token);
+    if (tokens_.size() == kMost + kMost / 4) prune();
+  }
+
+  /// Collective. Returns the tokens that all ranks keep, sorted by key.
+  std::vector<RareToken> finish(const comm::Communicator& comm) && {
+    comm.sum(by_priority_);
+    prune();
+    std::vector<RareToken> all = comm::concatenate(comm, tokens_);
+    std::ranges::sort(all, {}, &RareToken::key);
+    return all;
+  }
+
+ private:
+  static constexpr std::size_t kMost = table::TrainingRecord::kMostRareTokens;
+
+  void prune() {
+    floor_ = by_priority_.size();
+    for (std::size_t kept = 0; floor_ > 0 && (kept += by_priority_[floor_ - 1]) <= kMost;) --floor_;
+    std::erase_if(tokens_, [&](const RareToken& token) { return token.priority() < floor_; });
+  }
+
+  std::vector<std::uint64_t> by_priority_ = std::vector<std::uint64_t>(1U << 16U);
+  std::size_t floor_ = 0;
+  std::vector<RareToken> tokens_;
+};
 
 }  // namespace
 
@@ -71,8 +108,7 @@ void TokenCounter::store(const Entry& entry) {
   partition.pending.clear();
 }
 
-std::vector<TokenCounter::Entry> TokenCounter::frequent_in(
-    const Partition& partition, std::span<const std::size_t> min_counts) const {
+std::vector<TokenCounter::Entry> TokenCounter::totals_of(const Partition& partition) const {
   // The hash table grows with the distinct keys, and is at most half full.
   std::vector<Entry> totals(4 * kPageEntries);
   std::size_t distinct = 0;
@@ -100,12 +136,11 @@ std::vector<TokenCounter::Entry> TokenCounter::frequent_in(
     scratch_.read(offset, std::as_writable_bytes(std::span(page)));
     add_up(page);
   }
-  std::erase_if(totals, [&](const Entry& entry) { return entry.count < min_counts[entry.field]; });
-  totals.shrink_to_fit();
   return totals;
 }
 
-TokenCounter::Vocabularies TokenCounter::finish(std::span<const std::size_t> min_counts) && {
+TokenCounter::Vocabularies TokenCounter::finish(std::span<const std::size_t> min_counts,
+                                                const IsKnown& is_known) && {
   for (Cache& cache : caches_) {
     cache.count_queue();
     std::ranges::copy_if(cache.slots, std::back_inserter(cache.evicted),
@@ -114,15 +149,24 @@ TokenCounter::Vocabularies TokenCounter::finish(std::span<const std::size_t> min
   spill();
 
   std::vector<Entry> frequent;
-  comm::together(comm_, [&] {
-    std::vector<std::vector<Entry>> found(partitions_.size());
-    parallel_for(partitions_.size(), 1, [&](Range range) {
-      for (std::size_t i = range.begin; i < range.end; ++i) {
-        found[i] = frequent_in(partitions_[i], min_counts);
-      }
+  RareTokens rare;
+  std::mutex mutex;
+  const auto sort_out = [&](const Partition& partition) {
+    std::vector<Entry> totals = totals_of(partition);
+    std::erase_if(totals, [](const Entry& entry) { return entry.count == 0; });
+    const auto rest = std::partition(totals.begin(), totals.end(), [&](const Entry& entry) {
+      return entry.count >= min_counts[entry.field] ||
+             (is_known && is_known(entry.field, entry.key));
     });
-    for (const auto& entries : found)
-      frequent.insert(frequent.end(), entries.begin(), entries.end());
+    const std::scoped_lock lock(mutex);
+    frequent.insert(frequent.end(), totals.begin(), rest);
+    for (const Entry& entry : std::span(rest, totals.end()))
+      rare.add({entry.key, entry.count, static_cast<std::uint16_t>(entry.field)});
+  };
+  comm::together(comm_, [&] {
+    parallel_for(partitions_.size(), 1, [&](Range range) {
+      std::ranges::for_each(range.of(std::span(partitions_)), sort_out);
+    });
   });
 
   const std::size_t fields = min_counts.size();
@@ -130,6 +174,7 @@ TokenCounter::Vocabularies TokenCounter::finish(std::span<const std::size_t> min
   comm_.sum(stored_);
   std::vector<std::uint64_t> kept(fields);
   Vocabularies vocabularies;
+  vocabularies.rare_tokens = std::move(rare).finish(comm_);
   vocabularies.keys.resize(fields);
   vocabularies.counts.resize(fields);
   frequent = comm::concatenate(comm_, frequent);

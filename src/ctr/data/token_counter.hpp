@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,8 @@ namespace rondo::ctr {
 
 class TokenCounter {
  public:
+  using RareToken = table::TrainingRecord::RareToken;
+
   static constexpr std::size_t kPartitionEntries = 1U << 20U;
 
   /// `tokens` estimates the calls to `add` over all ranks, and sets the number of partitions.
@@ -43,15 +46,19 @@ class TokenCounter {
     std::vector<std::vector<std::uint32_t>> counts;
     /// How many of each field's tokens are not among its keys.
     std::vector<std::uint32_t> rare_counts;
+    /// As many of the most frequent among those as a transform records, sorted by key.
+    std::vector<RareToken> rare_tokens;
   };
+  using IsKnown = std::function<bool(std::size_t field, table::TokenKey key)>;
 
   static std::uint32_t saturated(std::uint64_t count) {
     return static_cast<std::uint32_t>(std::min<std::uint64_t>(count, kMaxCount));
   }
 
   /// Collective. Returns on every rank, for each field, the keys that were seen at least its
-  /// `min_counts` times.
-  Vocabularies finish(std::span<const std::size_t> min_counts) &&;
+  /// `min_counts` times. Those that pass `is_known`, which threads call at once, need to be seen
+  /// only once.
+  Vocabularies finish(std::span<const std::size_t> min_counts, const IsKnown& is_known = {}) &&;
 
  private:
   static constexpr std::size_t kCacheSets = 1U << 16U;
@@ -79,8 +86,8 @@ class TokenCounter {
   };
 
   void store(const Entry& entry);
-  std::vector<Entry> frequent_in(const Partition& partition,
-                                 std::span<const std::size_t> min_counts) const;
+  /// Returns each of a partition's tokens once, with its count, among entries whose count is 0.
+  std::vector<Entry> totals_of(const Partition& partition) const;
 
   comm::Communicator comm_;
   io::File scratch_;

@@ -48,7 +48,7 @@ std::size_t most_pieces(std::size_t columns, std::size_t rows) {
   return std::clamp<std::size_t>(1024 / columns, 2, rows < 1'000'000 ? 24 : 8);
 }
 
-/// Returns the mean and the deviation of one of a vector's numbers.
+/// Returns the mean and the deviation of a label, or of one of a vector's numbers.
 std::pair<float, float> moments_of(std::vector<double> values) {
   // Sorting makes the sums independent of the order in which the rows were seen.
   std::ranges::sort(values);
@@ -62,6 +62,22 @@ std::pair<float, float> moments_of(std::vector<double> values) {
   return {static_cast<float>(mean), varies ? deviation : 1.0F};
 }
 
+/// Returns a test of whether a token of these fields has its own row in `older`, which may be null.
+TokenCounter::IsKnown has_row_in(const table::Transform* older,
+                                 std::span<const table::Field> fields) {
+  if (older == nullptr || older->is_hashing()) return {};
+  const std::vector<std::string> names = older->field_names();
+  std::vector<std::size_t> theirs;
+  for (const table::Field& field : fields)
+    theirs.push_back(std::ranges::find(names, field.name()) - names.begin());
+  return [older, theirs](std::size_t field, table::TokenKey key) {
+    const std::size_t other = theirs[field];
+    return other < older->fields().size() &&
+           older->row_of(other, key + (other - field) * table::kFieldStride) !=
+               older->rare_row(other);
+  };
+}
+
 }  // namespace
 
 TransformFitter::TransformFitter(const comm::Communicator& comm, const table::SchemaFile& plan,
@@ -70,6 +86,7 @@ TransformFitter::TransformFitter(const comm::Communicator& comm, const table::Sc
       plan_(plan),
       encodings_(unfitted_encodings(plan)),
       fields_(table::fields_of(plan.schema, encodings_)),
+      owners_(table::vocabulary_owners(plan.schema, fields_)),
       rows_(rows),
       seen_(thread_count()),
       tokens_(comm, rows * fields_.size(), std::move(scratch)),
@@ -90,6 +107,8 @@ TransformFitter::TransformFitter(const comm::Communicator& comm, const table::Sc
   if (lengths > 0) vector_rows_ = std::min(kVectorRows, ceil_div(kVectorValues, lengths));
   for (Seen& seen : seen_) {
     seen.numbers.resize(schema.numbers.size());
+    seen.labels.resize(schema.labels.size());
+    seen.label_samples.resize(schema.labels.size());
     seen.bag_lengths.resize(schema.bags.size());
     seen.quantile_samples.resize(quantile_fields_.size());
     seen.vector_samples.resize(schema.vectors.size());
@@ -108,6 +127,10 @@ void TransformFitter::add(std::size_t thread, std::size_t number, const table::R
   for (std::size_t i = 0; draw < vector_rows_ && i < row.vectors.size(); ++i) {
     std::ranges::copy(row.vectors[i], std::back_inserter(seen.vector_samples[i]));
   }
+  for (std::size_t i = 0; i < row.labels.size() && !plan_.schema.has_clicks(); ++i) {
+    seen.labels[i].add(row.labels[i]);
+    if (draw < kQuantileRows) seen.label_samples[i].push_back(row.labels[i]);
+  }
   sampler_.add(thread, number, row);
 
   for (std::size_t field = 0; field < row.tokens.size(); ++field) {
@@ -118,9 +141,9 @@ void TransformFitter::add(std::size_t thread, std::size_t number, const table::R
   }
   for (std::size_t bag = 0; bag < row.bags.size(); ++bag) {
     const std::size_t field = fields_.size() - row.bags.size() + bag;
-    const std::size_t kept = std::min(row.bags[bag].size(), plan_.schema.bags[bag].max_values);
-    for (std::size_t i = 0; i < kept; ++i) {
-      tokens_.add(thread, field, table::key_of(field, row.bags[bag][i]));
+    const std::size_t owner = owners_[field];
+    for (const std::string_view value : plan_.schema.bags[bag].kept(row.bags[bag])) {
+      if (owner == field || !value.empty()) tokens_.add(thread, owner, table::key_of(owner, value));
     }
   }
 }
@@ -210,7 +233,32 @@ void TransformFitter::fit_scales() {
   }
 }
 
-table::Transform TransformFitter::finish() && {
+void TransformFitter::fit_labels() {
+  for (std::size_t i = 0; i < encodings_.labels.size() && !plan_.schema.has_clicks(); ++i) {
+    const table::Label& label = plan_.schema.labels[i];
+    const Extremes range = merged(&Seen::labels, i);
+    std::vector<double> sample = merged(&Seen::label_samples, i);
+    if (range.least >= range.most) {
+      throw bad_input("label {} is {} in every training row, so there is nothing to learn",
+                      quote(label.name), range.least > range.most ? "missing" : "the same");
+    }
+    table::LabelEncoding& encoding = encodings_.labels[i];
+    const auto drawn = static_cast<double>(sample.size());
+    std::erase_if(sample, [](double value) { return std::isnan(value); });
+    encoding.present = static_cast<double>(sample.size()) / drawn;
+    // The sample of a label that is seldom present, or seldom differs, may not vary.
+    if (std::ranges::adjacent_find(sample, std::not_equal_to()) == sample.end())
+      sample.insert(sample.end(), {range.least, range.most});
+    encoding.class_sizes.resize(label.classes.all().size());
+    if (encoding.class_sizes.empty()) {
+      std::tie(encoding.mean, encoding.deviation) = moments_of(std::move(sample));
+    } else {
+      for (const double one : sample) ++encoding.class_sizes[static_cast<std::size_t>(one)];
+    }
+  }
+}
+
+table::Transform TransformFitter::finish(const table::Transform* older) && {
   table::Schema schema = plan_.schema;
   for (std::size_t bag = 0; bag < schema.bags.size(); ++bag) {
     const auto longest = static_cast<std::size_t>(merged(&Seen::bag_lengths, bag).most);
@@ -223,9 +271,12 @@ table::Transform TransformFitter::finish() && {
   for (const table::Field& field : fields_) {
     min_counts.push_back(plan_.rules_of(field.column.name).min_count_for(field.column.kind, rows_));
   }
-  TokenCounter::Vocabularies vocabularies = std::move(tokens_).finish(min_counts);
+  TokenCounter::Vocabularies vocabularies =
+      std::move(tokens_).finish(min_counts, has_row_in(older, fields_));
   for (std::size_t i = 0; i < quantile_fields_.size(); ++i) fit_quantiles(i, vocabularies);
   fit_scales();
+  // A later log may lack a label for a day. It keeps the older encodings of the labels anyway.
+  if (older == nullptr) fit_labels();
 
   std::vector<std::uint32_t> counts;
   for (std::size_t field = 0; field < fields_.size(); ++field) {
@@ -233,7 +284,8 @@ table::Transform TransformFitter::finish() && {
     std::ranges::copy(vocabularies.counts[field], std::back_inserter(counts));
     const NumberEncoding* const number = fields_[field].buckets_in(encodings_);
     if (!vocabularies.keys[field].empty() || !fields_[field].suffix().empty()) continue;
-    if (number != nullptr && number->width() > 0) continue;
+    if ((number != nullptr && number->width() > 0) || owners_[field] != field || older != nullptr)
+      continue;
     log::warning(
         "column {} has no token as frequent as its min-count, so a model learns nothing from it",
         quote(fields_[field].column.name));
@@ -248,7 +300,8 @@ table::Transform TransformFitter::finish() && {
     return row == transform.rare_row(field) || counts[row] == min_counts[field];
   };
   table::StatisticsByColumn statistics = std::move(sampler_).finish(comm_, transform, is_unknown);
-  transform.set_training_record(std::move(counts), std::move(statistics));
+  transform.set_record({std::move(counts), std::move(statistics), std::move(min_counts),
+                        std::move(vocabularies.rare_tokens)});
   return std::move(transform);
 }
 

@@ -30,8 +30,9 @@ class TransformFitter {
   /// Collective. Moves token counts to disk. Call it often enough to bound memory.
   void spill() { tokens_.spill(); }
 
-  /// Collective. Returns the fitted transform on every rank.
-  table::Transform finish() &&;
+  /// Collective. Returns the fitted transform on every rank. It includes each token that
+  /// has a row in `older` and has been seen at all, so that a warm start knows that it is in use.
+  table::Transform finish(const table::Transform* older = nullptr) &&;
 
  private:
   /// Each has its own cache line, since threads write theirs for every row.
@@ -50,6 +51,8 @@ class TransformFitter {
   struct Seen {
     std::vector<Extremes> numbers;
     std::vector<Extremes> bag_lengths;
+    std::vector<Extremes> labels;
+    std::vector<std::vector<double>> label_samples;
     std::vector<std::vector<double>> quantile_samples;
     std::vector<std::vector<float>> vector_samples;  // Whole vectors, one after another.
   };
@@ -63,11 +66,14 @@ class TransformFitter {
   void fit_quantiles(std::size_t index, TokenCounter::Vocabularies& vocabularies);
   /// Fits the encodings of the dense features.
   void fit_scales();
+  /// Throws if a label has nothing to learn.
+  void fit_labels();
 
   comm::Communicator comm_;
   const table::SchemaFile& plan_;
   table::Encodings encodings_;
   std::vector<table::Field> fields_;
+  std::vector<std::size_t> owners_;  // For each field, the one whose vocabulary it uses.
   // These list fields between the categorical columns' and the bags. The first kind have edges that
   // come from a sample. The tokens of the second kind follow from a row alone, and so are counted.
   std::vector<std::size_t> quantile_fields_;

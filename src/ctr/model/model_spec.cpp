@@ -3,9 +3,25 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include "core/hash.hpp"
+
 namespace rondo::nn {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OpSpec, op, name, inputs, attributes)
+void to_json(io::Json& json, const OpSpec& spec) {
+  json = {{"op", spec.op},
+          {"name", spec.name},
+          {"inputs", spec.inputs},
+          {"attributes", spec.attributes}};
+  if (!spec.columns.empty()) json["columns"] = spec.columns;
+}
+
+void from_json(const io::Json& json, OpSpec& spec) {
+  json.at("op").get_to(spec.op);
+  json.at("name").get_to(spec.name);
+  json.at("inputs").get_to(spec.inputs);
+  json.at("attributes").get_to(spec.attributes);
+  if (json.contains("columns")) json.at("columns").get_to(spec.columns);
+}
 
 }  // namespace rondo::nn
 
@@ -26,13 +42,26 @@ std::map<std::string, std::string> ModelOptions::settings() const {
   add(hidden_layers, "batch-norm", batch_norm ? "on" : "off");
   add(cross, "cross-layers", cross_layers);
   add(bottom_layers, "bottom", fmt::join(bottom, ","));
+  add(expert_layers, "experts", experts);
   return settings;
 }
 
-ModelSpec ModelSpec::of(const ModelOptions& options) {
-  ModelBuilder builder(options);
+ModelSpec ModelSpec::of(const ModelOptions& options, const TableOutline& table) {
+  ModelBuilder builder(options, table);
   find_named(models(), options.name, "model").build(builder);
-  return {options, std::move(builder.operations)};
+  return {options, std::move(builder.operations), builder.is_funnel};
+}
+
+std::size_t ModelSpec::widest_layer() const {
+  std::size_t widest = 0;
+  for (const nn::OpSpec& op : operations) {
+    if (op.attributes.contains("width")) widest = std::max(widest, op.attributes.at("width"));
+  }
+  return widest;
+}
+
+std::string ModelSpec::digest() const {
+  return fmt::format("{:016x}", hash_text(io::Json{operations, is_funnel}.dump()));
 }
 
 void ModelSpec::save(io::ArraySink& sink) const {
@@ -40,12 +69,15 @@ void ModelSpec::save(io::ArraySink& sink) const {
   io::Json& stored = sink.metadata()["model"] = {{"task", "ctr"},
                                                  {"name", options.name},
                                                  {"operations", operations},
-                                                 {"objective", objective}};
+                                                 {"objectives", objectives},
+                                                 {"target_weights", target_weights}};
+  if (is_funnel) stored["funnel"] = true;
   if (options.has(embeddings)) stored["embedding_size"] = options.embedding_size;
   if (options.has(hidden_layers))
     stored.update({{"hidden", options.hidden}, {"batch_norm", options.batch_norm}});
   if (options.has(cross)) stored["cross_layers"] = options.cross_layers;
   if (options.has(bottom_layers)) stored["bottom"] = options.bottom;
+  if (options.has(expert_layers)) stored["experts"] = options.experts;
 }
 
 ModelSpec ModelSpec::load(const io::ArraySource& source) {
@@ -57,10 +89,19 @@ ModelSpec ModelSpec::load(const io::ArraySource& source) {
                              stored.value("hidden", defaults.hidden),
                              stored.value("batch_norm", defaults.batch_norm),
                              stored.value("cross_layers", defaults.cross_layers),
-                             stored.value("bottom", defaults.bottom)};
+                             stored.value("bottom", defaults.bottom),
+                             stored.value("experts", defaults.experts)};
     // Formats 1 and 2 have no list, and name a built-in model instead.
     if (!stored.contains("operations")) return of(sizes);
-    return ModelSpec{sizes, stored.at("operations"), stored.at("objective")};
+    ModelSpec spec{sizes, stored.at("operations"), stored.value("funnel", false)};
+    // Format 3 has one target.
+    if (stored.contains("objective")) {
+      stored.at("objective").get_to(spec.objectives.front());
+    } else {
+      stored.at("objectives").get_to(spec.objectives);
+      stored.at("target_weights").get_to(spec.target_weights);
+    }
+    return spec;
   });
 }
 

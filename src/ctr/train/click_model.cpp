@@ -1,5 +1,7 @@
 #include "ctr/train/click_model.hpp"
 
+#include <cmath>
+
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "store/device_memory.hpp"
@@ -23,7 +25,7 @@ ClickModel::ClickModel(const comm::Communicator& comm, io::ArraySource& source, 
     : DenseModel(source, precision, device),
       table(comm, {kTableName, transform.table_rows(), network.table_width()}, std::nullopt, {},
             device) {
-  table.load(source);
+  table.load(*dequantized(source));
   log_shape();
 }
 
@@ -36,22 +38,24 @@ void ClickModel::log_shape() const {
             fmt::group_digits(transform.table_rows()), network.table_width(), sizes);
 }
 
-void ClickModel::start_at(double mean_label) {
-  // The parameters are in backward order, so the first single bias is one of the final logit's.
-  const auto bias = std::ranges::find_if(network.parameters(), [](const nn::Parameter* parameter) {
-    return parameter->master.size() == 1 && parameter->name.ends_with("/bias");
-  });
-  if (bias == network.parameters().end()) return;
-  kernels::write_on_host(network.device(), (*bias)->master, [&](std::span<float> value) {
-    value.front() = static_cast<float>(objective->logit_of(mean_label));
-  });
-  network.round_weights();
-}
-
-void ClickModel::adopt_weights(io::ArraySource& source, const table::Transform& stored) {
-  const bool has_same_rows = stored.table_rows() == transform.table_rows();
-  table.adopt_weights(source, has_same_rows ? std::vector<RowId>() : transform.rows_in(stored));
-  network.reload(source);
+void ClickModel::start_at_mean_labels(const RowCounts& rows) {
+  std::vector<float> biases;
+  double rate_before = 1;
+  for (std::size_t i = 0; const table::LabelEncoding& label : transform.label_encodings()) {
+    const nn::Objective& objective = *targets.entries()[i++].objective;
+    double mean = label.mean;
+    if (rows.has_clicks) mean = static_cast<double>(rows.clicks) / static_cast<double>(rows.rows);
+    if (targets.is_funnel()) {
+      const double rate = mean * label.present;
+      mean = std::clamp(rate / std::exchange(rate_before, rate), 1e-6, 1 - 1e-6);
+    }
+    if (label.class_sizes.empty()) biases.push_back(static_cast<float>(objective.logit_of(mean)));
+    for (const std::size_t size : label.class_sizes) {
+      const auto largest = static_cast<float>(std::ranges::max(label.class_sizes));
+      biases.push_back(std::log((static_cast<float>(size) + 1) / (largest + 1)));
+    }
+  }
+  network.set_output_biases(biases);
 }
 
 void ClickModel::sync_batch_norm_over(const comm::Communicator& comm) {

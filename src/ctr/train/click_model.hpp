@@ -17,12 +17,9 @@ class ClickModel : public DenseModel {
   ClickModel(const comm::Communicator& comm, io::ArraySource& source, Precision precision,
              kernels::Device& device);
 
-  /// Sets the output's bias so that a new model predicts about the mean label. With rare clicks,
-  /// the optimiser's small steps would take thousands to get there.
-  void start_at(double mean_label);
-  /// Collective. Copies the weights of a stored model with the same operations, for a warm start.
-  /// This model's transform must equal or extend `stored`, which is that model's transform.
-  void adopt_weights(io::ArraySource& source, const table::Transform& stored);
+  /// Sets the outputs' biases so that a new model predicts about the mean of each label. With rare
+  /// clicks, the optimiser's small steps would take thousands to get there.
+  void start_at_mean_labels(const RowCounts& rows);
   /// Collective. Makes batch norm take its statistics over these ranks.
   void sync_batch_norm_over(const comm::Communicator& comm);
 

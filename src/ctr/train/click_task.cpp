@@ -38,33 +38,43 @@ RowCounts count_over_sites(const ClickLog& log, const comm::Sites& sites) {
   return all;
 }
 
-ClickTask::ClickTask(ClickModel& model, const ClickLog& training, const ClickLog* validation,
-                     const OrderOptions& order, const comm::Sites& sites, const RunOrigin& origin,
+ClickTask::ClickTask(ClickModel& model, const TrainingData& data, const OrderOptions& order,
+                     const comm::Sites& sites, const WarmStart* start,
                      const TokenDropout& token_dropout)
     : model_(model),
-      training_(training),
-      validation_(validation),
-      origin_(origin),
-      all_rows_(count_over_sites(training, sites)),
-      share_(training.is_at_all_sites() ? sites.portion().fraction()
-                                        : static_cast<double>(training.counts().rows) /
-                                              static_cast<double>(all_rows_.rows)),
-      skipped_rows_(training.is_at_all_sites() && sites.index > 0 ? 0 : training.counts().bad_rows),
+      training_(data.training),
+      validation_(data.validation ? &*data.validation : nullptr),
+      holds_rows_out_(data.whole.has_value()),
+      start_(start),
+      all_rows_(count_over_sites(training_, sites)),
+      share_(training_.is_at_all_sites() ? sites.portion().fraction()
+                                         : static_cast<double>(training_.counts().rows) /
+                                               static_cast<double>(all_rows_.rows)),
+      skipped_rows_(training_.is_at_all_sites() && sites.index > 0 ? 0
+                                                                   : training_.counts().bad_rows),
       order_(order),
       token_dropout_(token_dropout),
-      reader_(training, order, &sites) {
-  if (validation == nullptr) return;
-  const RowCounts& counts = validation->counts();
+      reader_(training_, order, &sites) {
+  if (start != nullptr && data.whole) refit_reader_.emplace(*data.whole, order, &sites);
+  if (validation_ == nullptr) return;
+  const RowCounts& counts = validation_->counts();
   if (counts.has_one_class()) {
     throw bad_input("{}: every label is {}, so there is no AUC to choose the best pass by",
-                    validation->name(), counts.clicks == 0 ? 0 : 1);
+                    validation_->name(), counts.clicks == 0 ? 0 : 1);
   }
+}
+
+std::size_t ClickTask::load_start(sync::Synchronizer& synchronizer) {
+  if (start_ == nullptr) return 0;
+  const std::size_t updates = start_->load_into(model_, synchronizer);
+  if (consolidation_) consolidation_->begin(*start_, all_rows_, reader_.steps_per_pass());
+  return updates;
 }
 
 void ClickTask::read(std::size_t step, DeviceBatch& batch, PhaseTimer& timer) {
   timer.enter("read");
   batch.assign([&](Batch& rows) {
-    reader_.read(step, rows);
+    current_reader().read(step - refit_begin_.value_or(0), rows);
     token_dropout_.apply(rows, model_.transform, step);
   });
 }
@@ -88,7 +98,9 @@ std::size_t ClickTask::load_batch(std::size_t step, PhaseTimer& timer) {
   examples_->row_gradients =
       matrix_in(gradient_storage_, examples_->rows.rows, examples_->rows.columns);
   row_gradients_.gradients = examples_->row_gradients;
-  return batch.on_host().examples_in_step;
+  const std::size_t examples = batch.on_host().examples_in_step;
+  if (consolidation_) consolidation_->begin_step(step - refit_begin_.value_or(0), examples);
+  return examples;
 }
 
 double ClickTask::compute_loss(float scale) {
@@ -113,9 +125,10 @@ std::string ClickTask::validation_digest() const {
 nn::Evaluation ClickTask::validate() {
   nn::Evaluation result = evaluate(model_, *validation_, {.batch_size = order_.batch_size});
   if (std::isnan(result.selection_score())) {
-    throw bad_input(
-        "{}: all rows of one label have weight 0, so there is no AUC to choose the best pass by",
-        validation_->name());
+    throw bad_input("{}: {} to choose the best pass by", validation_->name(),
+                    validation_->counts().has_clicks
+                        ? "all rows of one label have weight 0, so there is no AUC"
+                        : "the labels are all alike, so there is no score");
   }
   return result;
 }
@@ -125,7 +138,8 @@ train::Settings ClickTask::fixed_settings() const {
   return {{"the table's size (--sparse-feature-dim or --transform)",
            std::to_string(transform.table_rows())},
           {"the transform", fmt::format("{} ({})", transform.digest(), transform.describe())},
-          {kHoldOutSetting, train::on_or_off(origin_.holds_rows_out)},
+          {kStartSetting, ctr::identify(start_)},
+          {kHoldOutSetting, train::on_or_off(holds_rows_out_)},
           {train::kTrainingData, identify(all_rows_)},
           {train::kTrainingData + std::string("'s order of columns"),
            all_rows_.columns_digest == 0
@@ -137,15 +151,25 @@ void ClickTask::save(io::ArraySink& sink) {
   model_.spec.save(sink);
   model_.transform.save(sink);
   model_.table.save(sink);
-  evaluator_.metrics().save(training_.world(), sink);
-  sink.metadata()["training"]["divisions"] = reader_.history();
+  if (consolidation_) consolidation_->save(sink);
+  evaluator_.save(training_.world(), sink);
+  sink.metadata()["training"]["divisions"] = current_reader().history();
 }
 
 void ClickTask::load(io::ArraySource& source) {
   model_.table.load(source);
-  evaluator_.metrics().load(training_.world(), source);
+  if (consolidation_) consolidation_->load(source);
+  evaluator_.load(training_.world(), source);
   source.visit_section("training", [&](const io::Json& json) {
-    reader_.resume(json.at("step"), json.value("divisions", std::vector<RowDistribution>()));
+    const std::size_t step = json.at("step");
+    refit_begin_.reset();
+    if (json.contains("refit") && step > json.at("refit").at(0))
+      refit_begin_ = json.at("refit").at(0);
+    if (json.contains("refit") && !refit_reader_)
+      throw bad_input("{}: cannot resume: it plans a refit, but holds no rows out",
+                      source.origin());
+    current_reader().resume(step - refit_begin_.value_or(0),
+                            json.value("divisions", std::vector<RowDistribution>()));
   });
 }
 

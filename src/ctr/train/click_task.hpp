@@ -4,21 +4,13 @@
 #include "core/double_buffer.hpp"
 #include "ctr/data/batch_reader.hpp"
 #include "ctr/train/click_model.hpp"
+#include "ctr/train/consolidation.hpp"
 #include "ctr/train/device_batch.hpp"
 #include "ctr/train/token_dropout.hpp"
-#include "nn/objectives/evaluator.hpp"
+#include "ctr/train/training_data.hpp"
 #include "train/task.hpp"
 
 namespace rondo::ctr {
-
-/// The setting that says whether a run holds some of its training rows out, as "on" or "off".
-inline constexpr const char* kHoldOutSetting = "holding rows out for validation";
-
-/// Says where the initial weights and the validation rows of a run come from.
-struct RunOrigin {
-  bool is_warm_start = false;
-  bool holds_rows_out = false;
-};
 
 /// Collective. Returns the counts of the whole job's training rows. Throws if their labels are all
 /// alike, or if the sites should have the same log but do not.
@@ -27,10 +19,14 @@ RowCounts count_over_sites(const ClickLog& log, const comm::Sites& sites);
 /// Gives the loop the batches, the loss and the checkpoint state of a click model.
 class ClickTask final : public train::Task {
  public:
-  /// Collective. The model and the logs must outlive the task. `validation` may be null.
-  ClickTask(ClickModel& model, const ClickLog& training, const ClickLog* validation,
-            const OrderOptions& order, const comm::Sites& sites, const RunOrigin& origin,
+  /// Collective. The model, the logs, the sites and the start must outlive the task. `start` may
+  /// be null.
+  ClickTask(ClickModel& model, const TrainingData& data, const OrderOptions& order,
+            const comm::Sites& sites, const WarmStart* start,
             const TokenDropout& token_dropout = {});
+
+  /// Collective. Holds the embeddings of a warm start to their first values, with this strength.
+  void consolidate(double strength) { consolidation_.emplace(model_, strength); }
 
   /// Returns the fraction of the job's examples that this site trains on.
   double share() const { return share_; }
@@ -52,7 +48,12 @@ class ClickTask final : public train::Task {
 
   std::string validation_digest() const override;
   nn::Evaluation validate() override;
-  bool is_warm_start() const override { return origin_.is_warm_start; }
+  bool is_warm_start() const override { return start_ != nullptr; }
+  std::size_t load_start(sync::Synchronizer& synchronizer) override;
+  std::size_t steps_per_refit_pass() const override {
+    return refit_reader_ ? refit_reader_->steps_per_pass() : 0;
+  }
+  void begin_refit(std::size_t step) override { refit_begin_ = step; }
 
   std::map<std::string, std::size_t> counts() override { return {{"skipped_rows", skipped_rows_}}; }
 
@@ -61,26 +62,31 @@ class ClickTask final : public train::Task {
   void load(io::ArraySource& source) override;
 
  private:
+  BatchReader& current_reader() { return refit_begin_ ? refit_reader_.value() : reader_; }
   /// Collective. Reads a step's rows, and brings them to the device.
   void read(std::size_t step, DeviceBatch& batch, PhaseTimer& timer);
 
   ClickModel& model_;
   const ClickLog& training_;
   const ClickLog* validation_;
-  RunOrigin origin_;
+  bool holds_rows_out_;
+  const WarmStart* start_;
   RowCounts all_rows_;  // These cover all sites.
   double share_;
   std::size_t skipped_rows_;
   OrderOptions order_;
   TokenDropout token_dropout_;
+  std::optional<Consolidation> consolidation_;
   BatchReader reader_;
+  std::optional<BatchReader> refit_reader_;  // It also reads the rows that are held out.
+  std::optional<std::size_t> refit_begin_;   // It is set once that reader is in use.
   kernels::Device& device_ = model_.network.device();
   DoubleBuffer<DeviceBatch> batches_{device_};
   std::optional<std::size_t> prefetched_step_;
   nn::Examples* examples_ = nullptr;  // This is the current batch with its embeddings.
   Buffer<float> gradient_storage_{device_};
   sync::RowGradients row_gradients_{&model_.table, {}};
-  nn::Evaluator evaluator_{*model_.objective, nn::MetricsMode::training};
+  nn::TargetsEvaluator evaluator_{model_.targets, nn::MetricsMode::training};
 };
 
 }  // namespace rondo::ctr

@@ -1,10 +1,11 @@
-// The `rondo ctr` commands that use a trained model. `declare` says what each option means.
+// The `rondo ctr` commands that use or show a model. `declare` says what each option means.
 #pragma once
 
 #include <optional>
 
 #include "core/bfloat16.hpp"
 #include "ctr/data/log_scanner.hpp"
+#include "ctr/model/model_spec.hpp"
 #include "options/option_set.hpp"
 #include "train/device.hpp"
 
@@ -25,6 +26,7 @@ struct ScoreOptions : ModelAndData {
 
 struct TestOptions : ScoreOptions {
   std::string group_column;
+  bool wants_importance = false;
 };
 
 struct InferOptions : ScoreOptions {
@@ -36,6 +38,14 @@ struct EncodeOptions : ModelAndData {
   io::Path output_dir;
 };
 
+struct NetworkOptions {
+  ModelOptions model{"deepfm"};
+  std::size_t targets = 2;
+  io::Path model_path;
+  io::Path output_path;
+};
+
+void declare(options::OptionSet& options, NetworkOptions& network);
 void declare(options::OptionSet& options, TestOptions& test);
 void declare(options::OptionSet& options, InferOptions& infer);
 void declare(options::OptionSet& options, EncodeOptions& encode);
@@ -43,7 +53,9 @@ void declare(options::OptionSet& options, EncodeOptions& encode);
 /// Returns the files that `encode` would replace.
 std::vector<io::Output> outputs_of(const EncodeOptions& options);
 
-// The commands are collective.
+void print_network(const NetworkOptions& options);
+
+// These commands are collective.
 void test(const comm::Cluster& cluster, const TestOptions& options);
 void infer(const comm::Cluster& cluster, const InferOptions& options);
 void encode(const comm::Cluster& cluster, const EncodeOptions& options);

@@ -1,5 +1,8 @@
 // Declares the options of the commands that train or use a click model.
 #include <limits>
+#include <set>
+
+#include <fmt/ranges.h>
 
 #include "ctr/data/commands.hpp"
 #include "ctr/train/commands.hpp"
@@ -10,7 +13,6 @@
 namespace rondo::ctr {
 namespace {
 
-using options::Condition;
 using options::OptionSet;
 
 options::Option& declare_per_host_files(OptionSet& options, ReadOptions& read) {
@@ -89,64 +91,94 @@ void declare_data(OptionSet& options, TrainOptions& training) {
   });
 }
 
+/// Declares the choice of a built-in model and its sizes. These count only for the parts that the
+/// model has, unless `is_given` says that something else decides the network.
+void declare_builtin(OptionSet& options, ModelOptions& model,
+                     const std::function<bool()>& is_given) {
+  options.choice("model", model.name, models(), "The architecture");
+  options.number("embedding-size", model.embedding_size, {1, nn::kMaxEmbeddingSize},
+                 "The width of a token's embedding");
+  options.numbers("hidden", model.hidden, {1, nn::kMaxLayerWidth},
+                  "The widths of the hidden layers");
+  options.toggle("batch-norm", model.batch_norm, "Add batch normalisation to each hidden layer");
+  options.number("cross-layers", model.cross_layers, {1, nn::kMaxLayers},
+                 "For dcnv2 and dcnv3: the number of cross layers");
+  options.numbers("bottom", model.bottom, {1, nn::kMaxLayerWidth},
+                  "For dlrm: the widths of the bottom layers, before one as wide as an embedding");
+  options.number("experts", model.experts, {1, kMaxExperts},
+                 "For mmoe and ple: the number of experts that a target mixes");
+  for (const auto& flag : kSizeFlags) {
+    options[flag.first].ineffective(
+        {[&model, is_given, flag] { return !is_given() && !model.has(flag.second); },
+         "with --model {}", &model.name});
+  }
+  options.add_check([&] {
+    if (std::max(model.hidden.size(), model.bottom.size()) > nn::kMaxLayers)
+      throw bad_input("--hidden and --bottom take at most {} layers", nn::kMaxLayers);
+  });
+}
+
 void declare_model(OptionSet& options, TrainOptions& training) {
-  using enum ModelOptions::Part;
-  ModelOptions& model = training.model;
-  // A warm start brings its own model, against which the trainer checks these options.
-  const auto lacks = [&](ModelOptions::Part part) {
-    return Condition{[&, part] { return training.warm_start_path.empty() && !model.has(part); },
-                     "with --model {}", &model.name};
-  };
   options.group("Model");
+  // The trainer checks the sizes against a network file, or against the model of a warm start.
+  const auto is_given = [&] {
+    return !training.warm_start_path.empty() || !training.network_path.empty();
+  };
+  declare_builtin(options, training.model, is_given);
+  options["model"].help += " (default: chosen from the table; dnn for rows in Criteo's form)";
+  options["model"].common().fixed().ineffective(options.with("network"));
+  for (const auto& flag : kSizeFlags) options[flag.first].fixed();
+  options["embedding-size"].common();
+  options["hidden"].common();
   options
-      .choice("model", model.name, models(),
-              "The architecture (default: deepfm, or dnn for rows in Criteo's form)")
+      .path("network", training.network_path,
+            "Your own network, as a file like those that `rondo ctr network` prints")
       .common()
-      .fixed();
-  options
-      .number("embedding-size", model.embedding_size, {1, nn::kMaxEmbeddingSize},
-              "The width of a token's embedding")
-      .common()
-      .fixed()
-      .ineffective(lacks(embeddings));
-  options
-      .numbers("hidden", model.hidden, {1, nn::kMaxLayerWidth}, "The widths of the hidden layers")
-      .common()
-      .fixed()
-      .ineffective(lacks(hidden_layers));
+      .fixed([&] { return training.network_digest; })
+      .ineffective(options.with("warm-start"));
+  const auto lacks_dropout = [&, is_given] {
+    return !is_given() && !training.model.has(ModelOptions::hidden_layers) &&
+           !training.model.has(ModelOptions::cross);
+  };
   options.number("dropout", training.dropout, {0.0, 0.99}, "The dropout rate of the hidden layers")
       .common()
       .fixed()
-      .ineffective(lacks(hidden_layers));
+      .ineffective({lacks_dropout, "with --model {}", &training.model.name});
   options
       .number("token-dropout", training.token_dropout, {0.0, 1e9},
               "Treat a token that was seen n times as unknown, with probability X / (X + n)")
       .fixed();
-  options.toggle("batch-norm", model.batch_norm, "Add batch normalisation to each hidden layer")
-      .fixed()
-      .ineffective(lacks(hidden_layers));
   options
-      .number("cross-layers", model.cross_layers, {1, nn::kMaxLayers},
-              "For dcnv2: the number of cross layers")
-      .fixed()
-      .ineffective(lacks(cross));
-  options
-      .numbers("bottom", model.bottom, {1, nn::kMaxLayerWidth},
-               "For dlrm: the widths of the bottom layers, before one as wide as an embedding")
-      .fixed()
-      .ineffective(lacks(bottom_layers));
-  std::map<std::string, std::string> objectives;
-  for (const nn::ObjectiveKind& kind : nn::objectives()) {
-    if (!kind.takes_classes) objectives.emplace(kind.name, kind.name);
-  }
-  options.choice("objective", training.objective, objectives, "The loss and its metrics").fixed();
+      .numbers("target-weights", training.target_weights, {1e-6, 1e6},
+               "The weight of each label's loss (default: 1 each)")
+      .fixed();
   options
       .path("warm-start", training.warm_start_path,
-            "Start from this model's weights; --schema or --transform then adds new tokens")
+            "Go on from this model, with new rows; their new tokens get embeddings")
       .common();
+  options
+      .number("consolidation", training.consolidation, {0.0, 1e6},
+              "How firmly a warm start holds each embedding to what earlier rows have taught it")
+      .fixed()
+      .ineffective(options.without("warm-start"));
+  options
+      .number("forget-after", training.forget_after, {1, 60'000},
+              "Drop a token that this many warm starts in a row have lacked")
+      .fixed()
+      .ineffective(options.without("warm-start"));
+}
+
+void declare_objectives(OptionSet& options, const std::vector<std::string>& objectives) {
+  options["objective"].fixed([&] { return fmt::to_string(fmt::join(objectives, ",")); });
   options.add_check([&] {
-    if (std::max(model.hidden.size(), model.bottom.size()) > nn::kMaxLayers)
-      throw bad_input("--hidden and --bottom take at most {} layers", nn::kMaxLayers);
+    std::set<std::string_view> known{"multiclass"};
+    for (const nn::ObjectiveKind& kind : nn::objectives()) {
+      if (!kind.takes_classes) known.insert(kind.name);
+    }
+    for (const std::string& name : objectives) {
+      if (!known.contains(name))
+        throw bad_input("--objective: {} is not one of {}", quote(name), fmt::join(known, ", "));
+    }
   });
 }
 
@@ -169,13 +201,14 @@ void declare_scoring(OptionSet& options, ScoreOptions& scoring) {
 
 void declare(OptionSet& options, TrainOptions& training) {
   declare_data(options, training);
+  declare_objectives(options, training.schema.objectives);
   declare_model(options, training);
   train::declare(options, training.loop);
   options["embedding-deviation"].ineffective(options.with("warm-start"));
   // These are the options that `apply_recipe` may set.
   for (const char* name :
-       {"hidden", "token-dropout", "batch-size", "learning-rate", "average-weights", "embedding-l2",
-        "table-update", "patience", "best-by"})
+       {"hidden", "token-dropout", "consolidation", "batch-size", "learning-rate",
+        "average-weights", "embedding-l2", "table-update", "patience", "best-by"})
     options[name].help += " (default: chosen from the rows)";
   options["num-passes"].help += " (default: 200 if the run stops early, and otherwise 10)";
 }
@@ -186,6 +219,8 @@ void declare(OptionSet& options, TestOptions& test) {
   options.text("group-column", test.group_column,
                "Also measure the AUC among rows that share this column, by name or by position "
                "from 1");
+  options.toggle("importance", test.wants_importance,
+                 "Also measure how much the loss rises when each column's values are shuffled");
   options.output("summary", test.output_path, io::FileKind::summary,
                  "Write the loss, the AUC and more as JSON");
 }
@@ -201,6 +236,18 @@ void declare(OptionSet& options, InferOptions& infer) {
       .toggle("with-id", infer.prints_schema_id,
               "Write the schema's id column before each prediction")
       .ineffective(options.with("id-column"));
+}
+
+void declare(OptionSet& options, NetworkOptions& network) {
+  declare_builtin(options, network.model, [] { return false; });
+  options.number("targets", network.targets, {1, table::kMaxLabels},
+                 "For mmoe, ple and esmm: the number of labels");
+  options.path("model-path", network.model_path, "Print the network of this trained model instead");
+  options.output("output", network.output_path, io::FileKind::network,
+                 "The file to write (default: standard output)");
+  for (const char* name : {"model", "targets"})
+    options[name].ineffective(options.with("model-path"));
+  for (const auto& flag : kSizeFlags) options[flag.first].ineffective(options.with("model-path"));
 }
 
 void declare(OptionSet& options, EncodeOptions& encode) {

@@ -21,17 +21,24 @@ class Recipe {
 
   const std::string& flags() const { return flags_; }
 
-  void choose_network() {
-    suggest("model", "deepfm");
-    if (!is_large()) suggest("hidden", "128,64,64");
+  void choose_network(const table::Transform& transform) {
+    const std::vector<table::Label>& labels = transform.schema().labels;
+    const bool fits_widths =
+        declared_.is_open("model") || options_.model.has(ModelOptions::fitted_widths);
+    const char* model = labels.front().classes.all().empty() ? "deepfm" : "dnn";
+    if (!transform.shape().histories.empty()) model = "din";
+    suggest("model", labels.size() > 1 ? "mmoe" : model);
+    if (fits_widths && !is_large()) suggest("hidden", "128,64,64");
   }
 
-  void choose_steps() {
+  void choose_steps(const std::optional<ModelSpec>& given) {
     // A pass has 64 to 128 steps, until the batch has a size at which the products are efficient.
     const std::size_t largest = std::clamp<std::size_t>(rows_ / 1024, 1024, 8192);
     suggest("batch-size", std::bit_floor(std::clamp<std::size_t>(rows_ / 64, 32, largest)));
-    const bool is_narrow = !options_.model.has(ModelOptions::hidden_layers) ||
-                           std::ranges::max(options_.model.hidden) <= 256;
+    const bool is_narrow = given ? given->widest_layer() <= 256
+                                 : !options_.model.has(ModelOptions::hidden_layers) ||
+                                       std::ranges::max(options_.model.hidden) <= 256;
+    // A warm start keeps the lower rate, at which its layers forget less.
     if (is_narrow && is_new() && loop_.optimizer == kernels::Optimizer::adam)
       suggest("learning-rate", "0.003");
     if (!loop_.link.has_local_steps()) suggest("average-weights", "true");
@@ -44,7 +51,8 @@ class Recipe {
   void choose_regularization(const table::Transform& transform) {
     constexpr double prior_precision = 30;
     constexpr std::size_t most_rows_per_look_up = 16;
-    if (!transform.token_counts().empty()) suggest("token-dropout", "2");
+    if (!transform.record().token_counts.empty()) suggest("token-dropout", "2");
+    if (!is_new() && !loop_.link.has_local_steps()) suggest("consolidation", "10");
     const bool is_cheap = transform.table_rows() <=
                           most_rows_per_look_up * loop_.batch_size * transform.shape().fields();
     // On a warm start, the prior would erase the tokens that the new rows lack.
@@ -52,6 +60,15 @@ class Recipe {
     if (!declared_.is_open("embedding-l2") || !declared_.is_open("table-update")) return;
     suggest("embedding-l2", fmt::format("{:.2g}", prior_precision / static_cast<double>(rows_)));
     suggest("table-update", "whole");
+    has_prior_ = true;
+  }
+
+  /// Embeddings that start near zero all grow along the first signal that they meet, and leave
+  /// nothing for a second target to learn from, or for attention to compare. A wider start is noise
+  /// in rare tokens' rows, unless a prior clears it away.
+  void choose_start(const table::Transform& transform) {
+    if (is_new() && (transform.schema().labels.size() > 1 || !transform.shape().histories.empty()))
+      suggest("embedding-deviation", has_prior_ ? "0.3" : "0.1");
   }
 
   /// Waits for a better pass for at least 200 steps. Interactions between ids may take a few passes
@@ -72,6 +89,7 @@ class Recipe {
   const TrainOptions& options_;
   const train::Options& loop_;
   std::size_t rows_;
+  bool has_prior_ = false;
   std::string flags_;
 };
 
@@ -79,23 +97,25 @@ class Recipe {
 bool has_own_recipe(const options::OptionSet& declared) {
   constexpr std::array tuning{"batch-size",   "optimizer",    "learning-rate", "weight-decay",
                               "embedding-l2", "table-update", "plateau-factor"};
-  return declared.has("model") &&
+  return (declared.has("model") || declared.has("network")) &&
          std::ranges::any_of(tuning, [&](const char* name) { return declared.has(name); });
 }
 
 }  // namespace
 
 void apply_recipe(options::OptionSet& declared, TrainOptions& options,
-                  const table::Transform& transform, std::size_t rows, bool validates) {
+                  const table::Transform& transform, const std::optional<ModelSpec>& given,
+                  std::size_t rows, bool validates) {
   train::Options& loop = options.loop;
   const bool stops_early = validates && loop.patience > 0;
   if (stops_early && !loop.has_set_length) loop.passes = kMaxPasses;
   if (transform.schema().is_criteo() || has_own_recipe(declared)) return;
 
   Recipe recipe(declared, options, rows);
-  if (declared.is_open("model") && options.warm_start_path.empty()) recipe.choose_network();
-  recipe.choose_steps();
+  if (!given) recipe.choose_network(transform);
+  recipe.choose_steps(given);
   recipe.choose_regularization(transform);
+  recipe.choose_start(transform);
   if (stops_early) recipe.choose_patience();
   if (!recipe.flags().empty()) log::info("chosen for these rows:{}", recipe.flags());
 }

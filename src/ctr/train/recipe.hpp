@@ -8,8 +8,10 @@
 namespace rondo::ctr {
 
 /// Sets open options of `options`, which `declared` describes, and logs them. `rows` counts the
-/// training rows of all sites, so that the choice does not depend on where they are.
+/// training rows of all sites, so that the choice does not depend on where they are. `given` is
+/// the model, if a file or a warm start has decided it.
 void apply_recipe(options::OptionSet& declared, TrainOptions& options,
-                  const table::Transform& transform, std::size_t rows, bool validates);
+                  const table::Transform& transform, const std::optional<ModelSpec>& given,
+                  std::size_t rows, bool validates);
 
 }  // namespace rondo::ctr

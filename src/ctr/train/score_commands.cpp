@@ -8,6 +8,7 @@
 #include "ctr/train/commands.hpp"
 #include "ctr/train/scoring.hpp"
 #include "io/text_output.hpp"
+#include "table/column_names.hpp"
 #include "train/model_files.hpp"
 #include "train/precision.hpp"
 #include "train/summary.hpp"
@@ -35,7 +36,12 @@ std::vector<std::string> id_columns_of(const InferOptions& options, const table:
 /// Returns what `test` prints. The TEST line comes last, and no other line has its words, since
 /// scripts search for them.
 std::string result_lines(std::size_t steps, const nn::Evaluation& result) {
+  const auto& rises = result.diagnosis.importance;
+  std::vector<std::pair<std::string, double>> columns(rises.begin(), rises.end());
+  std::ranges::stable_sort(columns, std::greater(), [](const auto& entry) { return entry.second; });
   std::string text;
+  for (const auto& [name, rise] : columns)
+    text += fmt::format("IMPORTANCE --> {:+.5f} {}\n", rise, table::shown(name));
   if (result.counts.contains("groups")) {
     text += fmt::format("GROUPS --> count: {} scored: {} AUC: {:.4f}\n", result.counts.at("groups"),
                         result.counts.at("scored_groups"), result.scores.at("group_auc"));
@@ -58,13 +64,20 @@ void test(const comm::Cluster& cluster, const TestOptions& options) {
   model.require_room_for(data, options.batch_size, /*trains=*/false);
   timer.enter("score");
   train::Summary summary{.examples = data.counts().rows};
-  const nn::Evaluation result =
+  nn::Evaluation result =
       evaluate(model, data, {options.batch_size, kTestLogEvery}, &summary.steps);
   timer.stop();
   if (result.weight == 0) throw bad_input("{}: every weight is 0", data.name());
   if (!std::isfinite(result.loss)) throw failure("{}: the loss is not finite", data.name());
-  if (std::isnan(result.selection_score())) {
-    log::warning("{}: all labels are alike, so there is no AUC", data.name());
+  if (options.wants_importance) add_importance(model, data, options.batch_size, result);
+  for (const nn::Evaluation& target : result.targets) {
+    if (target.scores.contains(target.metric) && !std::isnan(target.selection_score())) continue;
+    log::warning("{}: label {} is missing or the same in all rows, so it has no score", data.name(),
+                 quote(target.target_name));
+  }
+  if (result.targets.empty() && std::isnan(result.selection_score())) {
+    log::warning("{}: all labels are alike, so there is no {}", data.name(),
+                 result.metric == "auc" ? "AUC" : "R²");
   } else if (result.counts.contains("groups") && result.counts.at("scored_groups") == 0) {
     log::warning("{}: no group in column {} has both labels, so there is no AUC by group",
                  data.name(), quote(options.group_column));
@@ -75,7 +88,7 @@ void test(const comm::Cluster& cluster, const TestOptions& options) {
   summary.phase_seconds = timer.totals();
   summary.counts = {{"skipped_rows", data.counts().bad_rows}};
   summary.names = {{"model", options.model_path}, {"data", data.name()}};
-  summary.add(result);
+  summary.evaluation = result;
   summary.write(world, options.output_path, watch.seconds());
 }
 

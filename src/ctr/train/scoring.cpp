@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/log.hpp"
 #include "ctr/data/batch_reader.hpp"
+#include "ctr/data/column_shuffler.hpp"
 #include "ctr/train/device_batch.hpp"
-#include "io/cells.hpp"
-#include "nn/objectives/evaluator.hpp"
+#include "ctr/train/prediction_encoder.hpp"
 #include "train/progress_bar.hpp"
 
 namespace rondo::ctr {
@@ -28,63 +27,27 @@ void for_each_batch(ClickModel& model, const ClickLog& log, const ScanOptions& o
   BatchReader reader(log, {options.batch_size, window_rows, std::nullopt});
   std::optional<train::ProgressBar> bar;
   if (options.log_every > 0) bar.emplace(Range{0, reader.steps_per_pass()});
+  std::optional<ColumnShuffler> shuffler;
+  if (options.shuffled_column)
+    shuffler.emplace(log, model.transform, *options.shuffled_column, options.batch_size);
   DeviceBatch batch(model.network.device());
   for (std::size_t step = 0; step < reader.steps_per_pass(); ++step) {
-    batch.assign([&](Batch& rows) { reader.read(step, rows); });
+    batch.assign([&](Batch& rows) {
+      reader.read(step, rows);
+      if (shuffler) shuffler->apply(step, rows);
+    });
     model.network.forward(batch.with_embeddings(model.table.gather(batch.ids())));
     visit(step + 1, batch.on_host(), model.network.logits());
     if (bar) bar->update(step + 1);
   }
 }
 
-/// Turns examples' ids and predictions into the bytes that the output's writer takes.
-class PredictionEncoder {
- public:
-  PredictionEncoder(const ClickModel& model, const ClickLog& log, const io::Path& path)
-      : objective_(*model.objective),
-        path_(path),
-        ids_(log.carried_columns().size()),
-        missing_(objective_.outputs(), std::numeric_limits<float>::quiet_NaN()) {
-    if (io::table_format_of(path) == io::TableFormat::lines) return;
-    table_.emplace(path,
-                   table::OutputColumns{log.carried_columns(), {model.transform.schema().label}});
-  }
-
-  std::unique_ptr<table::TableWriter> open_writer() const {
-    return table_ ? table::TableWriter::open(*table_) : table::TableWriter::open_lines(path_);
-  }
-
-  void append(const Batch& batch, const nn::Outputs& outputs, std::size_t i, std::string& bytes) {
-    std::ranges::copy(std::span(batch.carried).subspan(i * ids_.size(), ids_.size()), ids_.begin());
-    if (table_) {
-      const float* const values = batch.is_bad(i) ? missing_.data() : outputs.predictions.row(i);
-      return table_->append(bytes, ids_, {values, missing_.size()});
-    }
-    const std::size_t start = bytes.size();
-    for (const std::string_view id : ids_) (bytes += '\t') += io::as_cell(id);
-    if (batch.is_bad(i)) {
-      objective_.print_missing(bytes);
-    } else {
-      objective_.print(outputs, i, bytes);
-    }
-    bytes.erase(start, 1);  // The line needs no tab before its first cell.
-    bytes += '\n';
-  }
-
- private:
-  const nn::Objective& objective_;
-  io::Path path_;
-  std::optional<table::TableEncoder> table_;  // Without it, the output is lines.
-  std::vector<std::string_view> ids_;
-  std::vector<float> missing_;
-};
-
 }  // namespace
 
 nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                         std::size_t* steps) {
-  nn::Evaluator exact(*model.objective, nn::MetricsMode::evaluation);
-  nn::Evaluator running(*model.objective, nn::MetricsMode::training);
+  nn::TargetsEvaluator exact(model.targets, nn::MetricsMode::evaluation);
+  nn::TargetsEvaluator running(model.targets, nn::MetricsMode::training);
   std::vector<std::uint64_t> groups;
   std::size_t examples = 0;
   for_each_batch(model, log, options,
@@ -107,6 +70,20 @@ nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const ScanOption
   return exact.finish(log.world());
 }
 
+void add_importance(ClickModel& model, const ClickLog& log, std::size_t batch_size,
+                    nn::Evaluation& result) {
+  for (const table::Column& column : model.transform.schema().columns()) {
+    if (!is_feature(column.kind)) continue;
+    const nn::Evaluation shuffled =
+        evaluate(model, log, {.batch_size = batch_size, .shuffled_column = column});
+    result.diagnosis.importance[column.name] = shuffled.loss - result.loss;
+    for (std::size_t i = 0; nn::Evaluation & target : result.targets) {
+      const double rise = shuffled.targets[i++].loss - target.loss;
+      if (target.weight > 0) target.diagnosis.importance[column.name] = rise;
+    }
+  }
+}
+
 void write_predictions(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                        const io::Path& path) {
   const comm::Communicator& world = log.world();
@@ -118,11 +95,13 @@ void write_predictions(ClickModel& model, const ClickLog& log, const ScanOptions
   for_each_batch(
       model, log, options,
       [&](std::size_t done, const Batch& batch, MatrixView<const float> logits) {
-        const nn::Outputs outputs = nn::predict(*model.objective, logits, predictions);
+        const nn::Outputs outputs{logits, model.targets.predict(logits, predictions)};
         bytes.clear();
         comm::together(world, [&] {
           for (std::size_t i = 0; i < batch.size(); ++i) {
-            if (!batch.is_bad(i) && std::isnan(outputs.predictions(i, 0)))
+            const std::span values(outputs.predictions.row(i), logits.columns);
+            if (!batch.is_bad(i) &&
+                !std::ranges::all_of(values, [](float x) { return std::isfinite(x); }))
               throw failure("{}: a prediction in batch {} is not finite", log.name(), done);
             encoder.append(batch, outputs, i, bytes);
           }

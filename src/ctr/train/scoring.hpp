@@ -10,17 +10,23 @@ struct ScanOptions {
   std::size_t batch_size = 0;
   /// It logs the metrics so far after this many steps, or never if it is 0.
   std::size_t log_every = 0;
+  std::optional<table::Column> shuffled_column{};  ///< If it is set, rows swap their values of it.
 };
 
 /// Returns a batch's labels in the form that objectives take.
 inline nn::Labels labels_of(const Batch& batch) {
-  return {{batch.labels.data(), batch.size(), 1}, batch.weights.span()};
+  return {{batch.labels.data(), batch.size(), batch.labels_per_row}, batch.weights.span()};
 }
 
 /// Collective. Returns the metrics over all rows, and by group if the log carries a column.
 /// `steps`, if given, receives the number of batches.
 nn::Evaluation evaluate(ClickModel& model, const ClickLog& log, const ScanOptions& options,
                         std::size_t* steps = nullptr);
+
+/// Collective. Runs over the log once more for each feature column, with that column shuffled, and
+/// adds the rise of each loss to `result`, which is the evaluation of the log as it is.
+void add_importance(ClickModel& model, const ClickLog& log, std::size_t batch_size,
+                    nn::Evaluation& result);
 
 /// Collective. Writes each row's carried columns and its prediction, in the format that the name of
 /// `path` says.

@@ -8,14 +8,16 @@ void TokenDropout::apply(Batch& batch, const table::Transform& transform, std::s
   if (strength == 0) return;
   const Random step_noise = noise.fork(step);
   const InputShape& shape = transform.shape();
-  const std::vector<std::uint32_t>& counts = transform.token_counts();
+  const std::vector<std::uint32_t>& counts = transform.record().token_counts;
   parallel_for(batch.size(), 256, [&](Range examples) {
     for (std::size_t example = examples.begin; example < examples.end; ++example) {
       const Random random = step_noise.fork(batch.positions[example]);
       std::size_t draws = 0;
       const auto drop = [&](std::size_t field, RowId& id) {
         const auto count = static_cast<double>(counts[id]);
-        if (random.uniform(draws++) * (strength + count) < strength) id = transform.rare_row(field);
+        const bool is_dropped = random.uniform(draws++) * (strength + count) < strength;
+        if (is_dropped && id != transform.rare_row(field))
+          id = transform.rare_row(transform.owner_of(field));
       };
       for (std::size_t field = 0; field < shape.singles; ++field)
         drop(field, batch.ids[example * shape.singles + field]);

@@ -12,8 +12,8 @@ namespace rondo::ctr {
 /// These flags shape the transform of rows in Criteo's form.
 inline constexpr std::array kHashingFlags{"sparse-feature-dim", "numeric-min", "numeric-max"};
 /// These ask for a transform that is fitted to the rows, whatever their form.
-inline constexpr std::array kSchemaFlags{"schema", "label-column", "keep-columns", "min-count",
-                                         "numeric-encoding"};
+inline constexpr std::array kSchemaFlags{"schema",    "label-column",     "keep-columns",
+                                         "min-count", "numeric-encoding", "sequence-column"};
 
 /// `declare` says what each member means.
 struct TrainOptions {
@@ -32,11 +32,15 @@ struct TrainOptions {
   std::vector<double> numeric_max;
 
   io::Path warm_start_path;
+  std::size_t forget_after = 14;
+  double consolidation = 0;
   ModelOptions model;
-  std::string objective = "binary";
+  io::Path network_path;
+  std::string network_digest;  ///< This identifies the network of that file.
+  std::vector<double> target_weights;
   double dropout = 0;
   double token_dropout = 0;
-  train::Options loop{.patience = 2};
+  train::Options loop{.patience = 2, .waits_for_all_classes = false};
 };
 
 void declare(options::OptionSet& options, TrainOptions& training);

@@ -11,9 +11,7 @@
 #include "ctr/data/fitting_sink.hpp"
 #include "ctr/data/hold_out.hpp"
 #include "ctr/data/synthetic.hpp"
-#include "ctr/train/click_task.hpp"
 #include "table/column_names.hpp"
-#include "train/site_checkpoints.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -87,15 +85,18 @@ class DataPreparer {
     may_hold_out_ = options_.loop.may_hold_out && !validation_input;
 
     timer.enter("index");
-    if (!transform_) choose_schema(training_input);
-    if (!transform_) {
+    if (!transform_ && (start_ == nullptr || declared_.has("schema")))
+      choose_schema(training_input);
+    if (!transform_ && start_ != nullptr) {
+      extend_transform(std::move(training_input));
+    } else if (!transform_) {
       fit_transform(std::move(training_input));
     } else {
       scanner_.emplace(world_, std::move(training_input), transform_->schema(), read_);
     }
     transform_->add_missing_values(read_.missing_values);
     ClickLog training(*scanner_, *transform_);
-    if (!schema_) held_out_ = choose_held_out_rows();
+    if (!schema_ || start_ != nullptr) held_out_ = choose_held_out_rows();
     scanner_.reset();
     timer.stop();
     limit_shuffle_window(training);
@@ -111,12 +112,6 @@ class DataPreparer {
   }
 
  private:
-  /// Returns a setting of the run that this one resumes, or empty text.
-  std::string resumed_setting(const std::string& name) const {
-    const std::optional<train::Settings>& earlier = job_.earlier_run();
-    return is_resumed_ && earlier->contains(name) ? earlier->at(name) : "";
-  }
-
   table::Transform hashing() const {
     const table::Schema schema = table::Schema::criteo();
     return table::Transform::hashing(schema, number_encodings(options_, schema.numbers.size()),
@@ -127,11 +122,13 @@ class DataPreparer {
   std::optional<table::Transform> stored_transform() {
     if (!options_.transform_path.empty()) {
       table::Transform stored = load_transform(everyone_, options_.transform_path);
-      return start_ != nullptr ? start_->extended_by(stored) : std::move(stored);
+      return start_ != nullptr ? start_->extended_by(stored, options_.forget_after)
+                               : std::move(stored);
     }
-    if (!resumed_setting("--schema").empty()) return resumed_transform();
+    const bool has_fitted = start_ != nullptr || !job_.resumed_setting("--schema").empty();
+    if (is_resumed_ && has_fitted) return resumed_transform();
     if (declared_.has("schema")) return std::nullopt;
-    if (start_ != nullptr) return *start_;
+    if (start_ != nullptr) return start_->is_hashing() ? std::optional(*start_) : std::nullopt;
     if (is_resumed_ || options_.train_paths.empty()) return hashing();
     return std::nullopt;
   }
@@ -139,8 +136,8 @@ class DataPreparer {
   /// Collective. Loads the transform that the run's first command has fitted. The schema in its
   /// folder may have been edited since, and a proposal may differ in another version of Rondo.
   table::Transform resumed_transform() {
-    options_.schema_digest = resumed_setting("--schema");
-    train::RootReader file(everyone_, [&] {
+    options_.schema_digest = job_.resumed_setting("--schema");
+    comm::on_root(everyone_, [&] {
       if (declared_.has("schema") &&
           digest_of(table::SchemaFile::read(options_.schema.path)) != options_.schema_digest) {
         throw bad_input(
@@ -148,13 +145,8 @@ class DataPreparer {
             "with that one, or pass --overwrite to start afresh",
             options_.schema.path.string());
       }
-      train::RunFolder folder = train::folder_of_site(options_.loop, 0);
-      folder.keep_quiet();
-      auto newest = folder.open_newest_intact();
-      if (!newest) throw failure("{}: its checkpoints are gone", options_.loop.output_dir.string());
-      return newest;
     });
-    table::Transform transform = table::Transform::load(file);
+    table::Transform transform = table::Transform::load(*job_.open_resumed_checkpoint());
     if (!declared_.has("schema")) leave_ignoring_to(transform.schema());
     return transform;
   }
@@ -216,11 +208,32 @@ class DataPreparer {
     if (!was_counted_right || !sink->holds_out(held_out))
       scanner_->scan(sink.emplace(*scanner_, plan, held_out));
     transform_ = std::move(*sink).finish();
-    if (start_ != nullptr) transform_ = start_->extended_by(*transform_);
     scanner_->set_schema(transform_->schema());
     if (!schema_->is_guessed()) return;
     log::info("to change any of this, edit {0} and pass --schema {0}",
               (options_.loop.output_dir / kSchemaName).string());
+  }
+
+  /// Collective. Counts the tokens of all rows, since a warm start trains on the held-out ones too,
+  /// and adds them to its model's transform. Sites with their own rows keep that as it is.
+  void extend_transform(InputFiles input) {
+    const table::SchemaFile plan = schema_ ? schema_->plan() : start_->plan();
+    if (!schema_) leave_ignoring_to(plan.schema);
+    const bool is_shared = sites_.count() == 1 || input.is_at_all_sites;
+    LogScanner& log = scanner_.emplace(world_, std::move(input), plan.schema, read_);
+    if (!is_shared) {
+      log::warning(
+          "each site has its own rows, so new tokens get no embeddings; for that, run `rondo ctr "
+          "preprocess` on rows like those of all sites, and pass its folder as --transform");
+      transform_ = *start_;
+      return;
+    }
+    log.count_rows();
+    std::optional<FittingSink> sink;
+    if (!log.scan(sink.emplace(log, plan, RowSelection::none())))
+      log.scan(sink.emplace(log, plan, RowSelection::none()));
+    transform_ = start_->extended_by(std::move(*sink).finish(start_), options_.forget_after);
+    log.set_schema(transform_->schema());
   }
 
   /// Returns a tenth of a small log, and a twentieth of a larger one. That is enough to choose a
@@ -235,7 +248,7 @@ class DataPreparer {
   /// rows. If the rows cannot be split, this shortens the run to the one pass that cannot overfit.
   std::optional<RowSelection> choose_held_out_rows() {
     train::Options& loop = options_.loop;
-    const bool was_held_out = resumed_setting(kHoldOutSetting) == train::on_or_off(true);
+    const bool was_held_out = job_.resumed_setting(kHoldOutSetting) == train::on_or_off(true);
     if (!may_hold_out_ && !was_held_out) return std::nullopt;
 
     const std::optional<RowSelection> rows = hold_out_sample(*scanner_, rows_to_hold_out());
@@ -257,8 +270,7 @@ class DataPreparer {
   void hold_rows_out(TrainingData& data) const {
     ClickLog::Split split = data.training.split(held_out_.value());
     log::info("holding out {} for validation", count_of(split.validation.counts().rows, "row"));
-    data.holds_rows_out = true;
-    data.training = std::move(split.training);
+    data.whole = std::exchange(data.training, std::move(split.training));
     if (!data.validation && !options_.loop.skips_validation)
       data.validation = std::move(split.validation);
   }
@@ -280,7 +292,7 @@ class DataPreparer {
   const comm::Sites& sites_ = job_.sites();
   const comm::Communicator& world_ = sites_.here.world;
   const comm::Communicator& everyone_ = sites_.job.world;
-  bool is_resumed_ = options_.loop.resume && job_.earlier_run();
+  bool is_resumed_ = job_.is_resumed();
   ReadOptions read_ = options_.read;
   bool may_hold_out_ = false;
 

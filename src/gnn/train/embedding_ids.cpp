@@ -106,7 +106,7 @@ void load_embeddings_by_id(io::ArraySource& model, const NodeType& trained, cons
     if (origins[table.id_in(slot)] == kUnseen) unseen_slots.push_back(slot);
   }
   std::ranges::replace(origins, kUnseen, RowId{0});
-  if (unseen < given.nodes) table.adopt_weights(model, origins);
+  if (unseen < given.nodes) table.adopt(model, origins, {});
   if (unseen == 0) return;
 
   const std::vector<float> mean = mean_row(model, array, table.shape().width);

@@ -152,7 +152,7 @@ void test(const comm::Cluster& cluster, const TestOptions& options) {
   summary.counts["left_out_training_nodes"] = loaded.left_out;
   summary.names = {{"model", options.model_path},
                    {"data", fmt::format("{}, {} split", name, name_of(split))}};
-  summary.add(metrics);
+  summary.evaluation = metrics;
   comm::on_root(cluster.world, [&] {
     io::write_text("-", fmt::format("TEST --> nodes: {} loss: {:.4f}{}\n", metrics.examples,
                                     metrics.loss, metrics.format(metrics.printed)));

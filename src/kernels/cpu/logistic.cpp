@@ -54,24 +54,27 @@ void softmax(MatrixView<const float> logits, MatrixView<float> probabilities) {
   }
 }
 
-double softmax_loss(MatrixView<const float> logits, std::span<const float> classes) {
+double softmax_loss(MatrixView<const float> logits, std::span<const float> classes,
+                    std::span<const float> weights) {
   double sum = 0;
   for (std::size_t i = 0; i < logits.rows; ++i) {
     const auto z = row_of(logits, i);
     if (!z.allFinite()) return std::numeric_limits<double>::quiet_NaN();
     const float largest = z.maxCoeff();
-    sum += std::log(double{(z - largest).exp().sum()}) + largest -
-           logits(i, static_cast<std::size_t>(classes[i]));
+    const double loss = std::log(double{(z - largest).exp().sum()}) + largest -
+                        logits(i, static_cast<std::size_t>(classes[i]));
+    sum += weights.empty() ? loss : weights[i] * loss;
   }
   return sum;
 }
 
 void softmax_loss_gradient(MatrixView<const float> probabilities, std::span<const float> classes,
-                           float scale, MatrixView<float> gradient) {
+                           float scale, MatrixView<float> gradient,
+                           std::span<const float> weights) {
   for (std::size_t i = 0; i < gradient.rows; ++i) {
     row_of(gradient, i) = row_of(probabilities, i);
     gradient(i, static_cast<std::size_t>(classes[i])) -= 1;
-    row_of(gradient, i) *= scale;
+    row_of(gradient, i) *= weights.empty() ? scale : scale * weights[i];
   }
 }
 

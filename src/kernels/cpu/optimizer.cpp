@@ -119,6 +119,16 @@ RONDO_VECTORIZED double sum_of_squares(MatrixView<const float> values) {
   return sum;
 }
 
+void pull_to_anchors(const Anchors& anchors, std::span<const std::uint32_t> rows,
+                     MatrixView<const float> gradients, MatrixView<float> pulled) {
+  parallel_for(rows.size(), 1024, [&](Range share) {
+    for (std::size_t i = share.begin; i < share.end; ++i) {
+      for (std::size_t j = 0; j < gradients.columns; ++j)
+        pulled(i, j) = anchors.pull(rows[i], j, gradients(i, j));
+    }
+  });
+}
+
 void move_towards(MatrixView<const float> goal, float share, MatrixView<float> values) {
   for_each_pair(goal, values, [share](float to, float& value) { value += share * (to - value); });
 }

@@ -7,7 +7,7 @@
 namespace rondo::cuda {
 
 using kernels::Adjacency, kernels::AdjacencyArrays, kernels::Attention, kernels::Bags,
-    kernels::ColumnAffine, kernels::Dropout, kernels::Update;
+    kernels::ColumnAffine, kernels::Dropout, kernels::History, kernels::SelfMask, kernels::Update;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): The argument is the name of a function.
 #define RONDO_DECLARE(name) decltype(kernels::name) name;

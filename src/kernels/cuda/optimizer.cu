@@ -72,6 +72,13 @@ double sum_of_squares(MatrixView<const float> values) {
   return fetch(total);
 }
 
+void pull_to_anchors(const kernels::Anchors& anchors, std::span<const std::uint32_t> rows,
+                     MatrixView<const float> gradients, MatrixView<float> pulled) {
+  for_each_element(rows.size(), gradients.columns, [=] RONDO_DEVICE(std::size_t i, std::size_t j) {
+    pulled(i, j) = anchors.pull(rows[i], j, gradients(i, j));
+  });
+}
+
 void move_towards(MatrixView<const float> goal, float share, MatrixView<float> values) {
   for_each_element(values.rows, values.columns, [=] RONDO_DEVICE(std::size_t i, std::size_t j) {
     values(i, j) += share * (goal(i, j) - values(i, j));

@@ -25,11 +25,13 @@ class BinaryTrainingMetrics final : public Metrics {
     result.logged = {"auc", "batch_auc"};
     result.printed = {"auc"};
   }
-  void save(const comm::Communicator& comm, io::ArraySink& sink) const override {
-    auc_.save(comm, sink);
+  void save(const comm::Communicator& comm, io::ArraySink& sink,
+            const std::string& prefix) const override {
+    auc_.save(comm, sink, prefix + "auc/");
   }
-  void load(const comm::Communicator& comm, io::ArraySource& source) override {
-    auc_.load(comm, source);
+  void load(const comm::Communicator& comm, io::ArraySource& source,
+            const std::string& prefix) override {
+    auc_.load(comm, source, prefix + "auc/");
   }
 
  private:

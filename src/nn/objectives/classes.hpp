@@ -1,4 +1,5 @@
-// The objectives for named classes, which have one logit for each class and no example weights.
+// The objectives for named classes, which have one logit for each class. Their scores count
+// examples, whatever their weights.
 #pragma once
 
 #include "io/cells.hpp"
@@ -43,11 +44,12 @@ class Multiclass final : public Classes {
   std::string onnx_operator() const override { return "Softmax"; }
 
   double loss(const Outputs& outputs, const Labels& labels) const override {
-    return kernels::softmax_loss(outputs.logits, flat(labels.values));
+    return kernels::softmax_loss(outputs.logits, flat(labels.values), labels.weights);
   }
   void gradient(const Outputs& outputs, const Labels& labels, float scale,
                 MatrixView<float> gradient) const override {
-    kernels::softmax_loss_gradient(outputs.predictions, flat(labels.values), scale, gradient);
+    kernels::softmax_loss_gradient(outputs.predictions, flat(labels.values), scale, gradient,
+                                   labels.weights);
   }
 };
 

@@ -38,6 +38,9 @@ struct Evaluation {
   }
   /// Returns " auc: 0.7302" for each of the named scores that it has.
   std::string format(const std::vector<std::string>& keys) const;
+  /// Adds the loss, the scores that are defined, the diagnosis and each target's results to a JSON
+  /// object (docs/commands.md).
+  void add_to(io::Json& object) const;
 
   std::size_t examples = 0;
   double weight = 0;  ///< The sum of the examples' weights.
@@ -67,6 +70,11 @@ struct Evaluation {
   double constant_loss = std::numeric_limits<double>::infinity();
 
   std::optional<ClassTotals> class_totals;
+
+  /// If a model has several targets, these are their own results. The scores above then repeat
+  /// their logged ones, under keys such as "click/auc".
+  std::vector<Evaluation> targets{};
+  std::string target_name{};
 };
 
 }  // namespace rondo::nn

@@ -1,6 +1,9 @@
 #include "nn/objectives/evaluator.hpp"
 
+#include <cmath>
 #include <numeric>
+
+#include <nlohmann/json.hpp>
 
 #include "comm/collectives.hpp"
 #include "nn/objectives/metrics/class_metrics.hpp"
@@ -10,9 +13,28 @@ namespace rondo::nn {
 std::string Evaluation::format(const std::vector<std::string>& keys) const {
   std::string text;
   for (const std::string& key : keys) {
-    if (scores.contains(key)) text += fmt::format(" {}: {:.4f}", key, scores.at(key));
+    if (!scores.contains(key)) continue;
+    // These two have the label's unit, and so may be of any size.
+    const bool has_unit = key.ends_with("rmse") || key.ends_with("mae");
+    text += has_unit ? fmt::format(" {}: {:.5g}", key, scores.at(key))
+                     : fmt::format(" {}: {:.4f}", key, scores.at(key));
   }
   return text;
+}
+
+void Evaluation::add_to(io::Json& object) const {
+  if (std::isfinite(loss)) object["loss"] = loss;
+  for (const auto& [key, score] : scores) {
+    if (std::isfinite(score) && (targets.empty() || key == metric)) object[key] = score;
+  }
+  for (const auto& [key, count] : counts) object[key] = count;
+  for (const auto& [key, name] : names) object[key] = name;
+  if (!flaw.empty()) object["flaw"] = flaw;
+  diagnosis.add_to(object);
+  for (const Evaluation& target : targets) {
+    io::Json& own = object["targets"][target.target_name] = {{"examples", target.examples}};
+    target.add_to(own);
+  }
 }
 
 Outputs predict(const Objective& objective, MatrixView<const float> logits,

@@ -3,6 +3,8 @@
 // Each of these headers registers its objectives.
 #include "nn/objectives/binary.hpp"
 #include "nn/objectives/classes.hpp"
+#include "nn/objectives/regression.hpp"
+#include "nn/objectives/soft.hpp"
 
 namespace rondo::nn {
 

@@ -21,6 +21,9 @@ struct Target {
   std::vector<std::string> classes{};  ///< These are the class names, if the labels are classes.
   /// How many labelled examples each class has, if that is known.
   std::vector<std::size_t> class_sizes{};
+  // If the labels are quantities, these are their mean and deviation in the training rows.
+  double mean = 0;
+  double deviation = 1;
 };
 
 /// Views the labels of a batch of examples.
@@ -57,9 +60,12 @@ class Metrics {
   /// Collective. Fills in the scores over all ranks; `result` has its examples and loss already.
   virtual void finish(const comm::Communicator& comm, Evaluation& result) = 0;
 
-  // Collective. Training metrics that span several steps keep their state in checkpoints.
-  virtual void save(const comm::Communicator& /*comm*/, io::ArraySink& /*sink*/) const {}
-  virtual void load(const comm::Communicator& /*comm*/, io::ArraySource& /*source*/) {}
+  // Collective. Training metrics that span several steps keep their state in checkpoints, in arrays
+  // whose names begin with `prefix`.
+  virtual void save(const comm::Communicator& /*comm*/, io::ArraySink& /*sink*/,
+                    const std::string& /*prefix*/) const {}
+  virtual void load(const comm::Communicator& /*comm*/, io::ArraySource& /*source*/,
+                    const std::string& /*prefix*/) {}
 };
 
 enum class MetricsMode {
@@ -71,6 +77,11 @@ enum class MetricsMode {
 
 class Objective {
  public:
+  struct Units {
+    float scale = 1;
+    float shift = 0;
+  };
+
   virtual ~Objective() = default;
 
   /// Returns the number of logits for each example.
@@ -84,6 +95,8 @@ class Objective {
   virtual double logit_of(double /*mean_label*/) const { return 0; }
   /// Returns the ONNX operator that does what `predict` does.
   virtual std::string onnx_operator() const = 0;
+  /// Returns the units of the predictions: each is shift + scale · (that operator's result).
+  virtual Units units() const { return {}; }
 
   /// Returns the loss, summed over the examples. It is not finite if any logit is not.
   virtual double loss(const Outputs& outputs, const Labels& labels) const = 0;

@@ -82,10 +82,17 @@ class LocalSteps final : public AcrossSites {
   double batch_share() const override { return shares_[sites_.index]; }
 
   void start() override {
+    wait_for_exchange();
+    received_.reset();
+    due_step_ = 0;
     std::ranges::copy(network_.weights(), base_.begin());
-    for (Shard& shard : shards_)
+    std::ranges::fill(momentum_, 0.0F);
+    for (Shard& shard : shards_) {
       kernels::convert(Tensor::of(shard.table.own_weights()),
                        Tensor::of(shard.base->own_weights()));
+      shard.touched.clear();
+      shard.unshared.clear();
+    }
     if (options_.is_automatic) tuner_.emplace(sites_, link_, layout_.dense);
   }
 

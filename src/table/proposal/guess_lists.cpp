@@ -1,6 +1,7 @@
 // Tells apart the columns whose cells hold several values. Vectors have one length, the items of
 // lists recur in other cells, and free text has spaces and hardly repeats.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <unordered_set>
@@ -163,6 +164,19 @@ std::optional<Guess> guess_several_values(const ColumnValues& column, RowClasses
   }
   if (is_prose && !may_be_numbers) return guess_free_text(column, classes);
   return std::nullopt;
+}
+
+char guess_separator(const ColumnValues& column) {
+  // An earlier one wins unless it is far rarer, since the later ones also occur inside values.
+  constexpr std::array separators{'\x02', '|', '^', ';', ',', ' '};
+  std::array<std::size_t, separators.size()> rows{};
+  std::ranges::transform(separators, rows.begin(),
+                         [&](char c) { return rows_containing(column, c); });
+  const std::size_t most = std::ranges::max(rows);
+  if (most == 0) return '|';
+  return separators[std::ranges::find_if(rows,
+                                         [&](std::size_t count) { return 2 * count >= most; }) -
+                    rows.begin()];
 }
 
 }  // namespace rondo::table

@@ -25,5 +25,7 @@ Guess guess_time_parts(const ColumnValues& column, TimeFormat format, RowClasses
 /// could also be numbers whose digits are grouped.
 std::optional<Guess> guess_several_values(const ColumnValues& column, RowClasses classes,
                                           bool may_be_numbers);
+/// Returns what separates the values of a column that is known to hold lists. It may have none.
+char guess_separator(const ColumnValues& column);
 
 }  // namespace rondo::table

@@ -1,6 +1,5 @@
-// Finds the label among the columns of a sample, and works out which of its values means a
-// click. A wrong label ruins a model, so it is found only by its name, or by its place if the
-// columns have no names.
+// Finds the labels among the columns of a sample, and works out what kind each is. A wrong label
+// ruins a model, so one is found only by its name, or by its place if the columns have no names.
 #pragma once
 
 #include <string>
@@ -12,13 +11,16 @@ namespace rondo::table {
 
 struct FoundLabel {
   std::size_t column;
-  /// If the column has more or fewer than two values, all are listed as negative, for the user to
-  /// sort.
-  LabelValues values;
+  /// If it is to be binary but has more or fewer than two values, all are listed as negative, for
+  /// the user to sort. It has no name yet.
+  Label label;
   std::string reason;
 };
 
-/// `wanted` is a name, a position from 1, or empty. Throws if it cannot tell.
-FoundLabel find_label(const Sample& sample, const std::string& wanted);
+/// Each of `wanted` is a name, or a position from 1. Without any, one label is looked for.
+/// `objectives` is empty, or has one name for all labels, or one for each. Throws if it cannot tell
+/// the columns or their kinds.
+std::vector<FoundLabel> find_labels(const Sample& sample, std::span<const std::string> wanted,
+                                    std::span<const std::string> objectives);
 
 }  // namespace rondo::table

@@ -12,6 +12,8 @@
 #include "table/column_matching.hpp"
 #include "table/column_names.hpp"
 #include "table/proposal/column_profile.hpp"
+#include "table/proposal/guesses.hpp"
+#include "table/proposal/label_classes.hpp"
 #include "table/proposal/label_finder.hpp"
 #include "table/proposal/leaks.hpp"
 
@@ -72,6 +74,7 @@ bool may_be_ids(const ColumnValues& column) {
 struct Verdict {
   /// Returns the kind as the log shows it.
   std::string_view title() const {
+    if (guess.kind == Kind::bag && guess.bag.is_history()) return "history";
     if (guess.kind == Kind::token && guess.holds_booleans) return "boolean";
     return guess.kind == Kind::bag && guess.bag.holds_words ? "text" : name_of(guess.kind);
   }
@@ -86,11 +89,11 @@ struct Verdict {
 class Proposer {
  public:
   Proposer(const Sample& sample, const ProposalOptions& options)
-      : sample_(sample), options_(options), label_(find_label(sample, options.label_column)) {
-    for (const std::string_view cell : sample.cells(label_.column)) {
-      const std::optional<bool> is_click = label_.values.parse(cell);
-      classes_.push_back(is_click ? static_cast<std::int32_t>(*is_click) : kNoClass);
-    }
+      : sample_(sample),
+        options_(options),
+        labels_(find_labels(sample, options.label_columns, options.objectives)) {
+    for (const FoundLabel& found : labels_)
+      classes_.emplace_back(found.label, sample.cells(found.column));
     for (const std::string& given : sample.names()) {
       const std::string name = given.empty() ? positional_name(names_.size()) : given;
       if (std::ranges::count(names_, name) > 0) {
@@ -98,8 +101,9 @@ class Proposer {
       }
       names_.push_back(name);
     }
-    is_ignored_ = select(options.ignored_columns, "ignore");
-    is_kept_ = select(options.kept_columns, "keep");
+    is_ignored_ = select(options.ignored_columns, "ignore", "--ignore-columns");
+    is_kept_ = select(options.kept_columns, "keep", "--keep-columns");
+    for (const std::string& pair : options.histories) add_history(pair);
   }
 
   std::string propose(SchemaFile file) const {
@@ -107,7 +111,6 @@ class Proposer {
     parallel_for(names_.size(), 4, [&](Range columns) {
       for (std::size_t i = columns.begin; i < columns.end; ++i) verdicts[i] = judge(i);
     });
-    file.schema.label_values = label_.values;
     std::map<std::string, std::string> notes;
     for (std::size_t i = 0; i < names_.size(); ++i) {
       add(verdicts[i], names_[i], file.schema);
@@ -116,41 +119,101 @@ class Proposer {
       notes[names_[i]] =
           fmt::format("{}{}{}", reason, reason.empty() || contents.empty() ? "" : "; ", contents);
     }
+    std::vector<std::size_t> targets;
+    for (Label& label : file.schema.labels) {
+      targets.push_back(*target_at(std::ranges::find(names_, label.name) - names_.begin()));
+      const Label& found = labels_[targets.back()].label;
+      label = {label.name, found.kind, found.values, found.classes, label.place};
+    }
+    file.schema.order_targets(targets);
     report(verdicts, notes);
     return file.to_text(notes);
   }
 
  private:
   /// Returns, for each column, whether a flag's list has it.
-  std::vector<bool> select(std::span<const std::string> list, std::string_view verb) const {
+  std::vector<bool> select(std::span<const std::string> list, std::string_view verb,
+                           std::string_view flag) const {
     std::vector<bool> is_selected(names_.size());
     for (const std::string& wanted : list) {
       const auto place = find_column(wanted, names_);
       if (!place)
         throw bad_input("{}: has no column {} to {}", sample_.origin(), quote(wanted), verb);
-      if (place == label_.column) {
+      if (target_at(*place)) {
         throw bad_input("{}: column {} is the label; name another with --label-column",
                         sample_.origin(), quote(wanted));
       }
       if (!is_ignored_.empty() && is_ignored_[*place]) {
-        throw bad_input("column {} is in both --ignore-columns and --keep-columns", quote(wanted));
+        throw bad_input("column {} is in both --ignore-columns and {}", quote(wanted), flag);
       }
       is_selected[*place] = true;
     }
     return is_selected;
   }
 
-  std::string describe_clicks() const {
-    const auto clicks = static_cast<double>(std::ranges::count(classes_, 1));
-    return fmt::format("{:.3g}% positive", 100 * clicks / static_cast<double>(classes_.size()));
+  /// Returns which target a column is, if it is a label.
+  std::optional<std::size_t> target_at(std::size_t column) const {
+    const auto found = std::ranges::find(labels_, column, &FoundLabel::column);
+    if (found == labels_.end()) return std::nullopt;
+    return found - labels_.begin();
+  }
+
+  /// Takes one HISTORY=COLUMN of --sequence-column.
+  void add_history(const std::string& pair) {
+    const std::vector<std::string_view> names = split_at(pair, "=");
+    if (names.size() != 2) {
+      throw bad_input("--sequence-column takes HISTORY=COLUMN, such as seen_items=item_id, not {}",
+                      quote(pair));
+    }
+    std::array<std::size_t, 2> columns{};
+    for (std::size_t i = 0; i < 2; ++i) {
+      const std::vector<bool> is_named = select(std::array{std::string(io::trim(names[i]))},
+                                                "take for a history", "--sequence-column");
+      columns[i] = std::ranges::find(is_named, true) - is_named.begin();
+      is_kept_[columns[i]] = true;
+    }
+    const bool is_new = histories_.emplace(columns[0], columns[1]).second;
+    const auto is_chained = [&](const auto& entry) { return histories_.contains(entry.second); };
+    if (!is_new || std::ranges::any_of(histories_, is_chained)) {
+      throw bad_input(
+          "--sequence-column {}: a history belongs to one column, which is no history itself",
+          quote(pair));
+    }
+  }
+
+  /// Returns the guess for a history, or for a column that has one, and otherwise nothing.
+  std::optional<Guess> guess_linked(std::size_t column, const ColumnValues& values,
+                                    const Guess& own) const {
+    if (histories_.contains(column)) {
+      return Guess{.kind = Kind::bag,
+                   .reason = "by --sequence-column; its last value is the newest",
+                   .bag = {.separator = guess_separator(values),
+                           .history_of = names_[histories_.at(column)]}};
+    }
+    if (std::ranges::none_of(histories_, [&](const auto& entry) { return entry.second == column; }))
+      return std::nullopt;
+    return Guess{.kind = Kind::token, .reason = "it has a history", .holds_codes = own.holds_codes};
+  }
+
+  /// Returns how a column gives any of the labels away, or empty text.
+  std::string leak_in(const ColumnValues& values) const {
+    for (std::size_t i = 0; i < classes_.size(); ++i) {
+      const std::string leak = find_leak(values, classes_[i].fine);
+      if (leak.empty()) continue;
+      return classes_.size() == 1 ? leak
+                                  : fmt::format("{} ({})", leak, shown(names_[labels_[i].column]));
+    }
+    return {};
   }
 
   /// Combines the column's guess with its name and the user's options.
   Verdict judge(std::size_t column) const {
-    if (column == label_.column) return {{Kind::label, label_.reason}, describe_clicks()};
+    if (const auto target = target_at(column))
+      return {{Kind::label, labels_[*target].reason}, classes_[*target].description};
     if (is_ignored_[column]) return {{Kind::ignored, "by --ignore-columns"}};
     const bool is_kept = is_kept_[column];
-    if (!is_kept && sample_.names()[column].empty() && !sample_.names()[label_.column].empty()) {
+    if (!is_kept && sample_.names()[column].empty() &&
+        !sample_.names()[labels_.front().column].empty()) {
       return {{Kind::ignored, "the header has no name for it"}};
     }
     const ColumnProfile profile(sample_.cells(column), io::DecimalMark::point,
@@ -161,12 +224,17 @@ class Proposer {
     if (!is_kept && may_weigh && is_among(names_[column], kWeightNames)) {
       return {{Kind::weight, "by its name"}, profile.describe({Kind::number})};
     }
-    Guess guess = profile.guess(classes_, sample_.is_whole());
-    if (is_kept) {
+    // A column that tells nothing about one label may tell something about another.
+    Guess guess = profile.guess(classes_.front().coarse, sample_.is_whole());
+    for (std::size_t i = 1; i < classes_.size() && guess.use == Guess::Use::useless; ++i)
+      guess = profile.guess(classes_[i].coarse, sample_.is_whole());
+    if (const std::optional<Guess> linked = guess_linked(column, values, guess)) {
+      guess = *linked;
+    } else if (is_kept) {
       guess.reason = "by --keep-columns";
     } else if (guess.use != Guess::Use::feature) {
       return {{guess.use == Guess::Use::id ? Kind::id : Kind::ignored, guess.reason}};
-    } else if (const std::string leak = find_leak(values, classes_); !leak.empty()) {
+    } else if (const std::string leak = leak_in(values); !leak.empty()) {
       return {.guess = {Kind::ignored, leak}, .is_leak = true};
     } else if (may_weigh && normalized_name(names_[column]) == "weight") {
       guess.reason = R"(a feature; kind = "weight" would weigh the rows by it)";
@@ -177,7 +245,11 @@ class Proposer {
     }
     Verdict verdict{guess, profile.describe(guess)};
     for (const std::string_view mark : values.marks) {
-      const bool is_sure = std::ranges::count(kSureMarks, mark) > 0 && !label_.values.parse(mark);
+      const auto is_value = [&](const FoundLabel& found) {
+        return found.label.parse(mark).has_value();
+      };
+      const bool is_sure =
+          std::ranges::count(kSureMarks, mark) > 0 && std::ranges::none_of(labels_, is_value);
       if (is_sure && guess.kind == Kind::token) verdict.sure_marks.emplace_back(mark);
     }
     if (guess.kind != Kind::token) verdict.missing_numbers = profile.missing_words();
@@ -187,7 +259,8 @@ class Proposer {
   /// Appends the column to the schema. That has one id and one weight, so later ones are ignored.
   static void add(Verdict& verdict, const std::string& name, Schema& schema) {
     Guess& guess = verdict.guess;
-    if (!is_feature(guess.kind) && std::ranges::count(schema.order, guess.kind) > 0) {
+    if (!is_feature(guess.kind) && guess.kind != Kind::label &&
+        std::ranges::count(schema.order, guess.kind) > 0) {
       if (guess.kind == Kind::weight) guess.reason = "an earlier column is the weight";
       guess.kind = Kind::ignored;
       verdict.contents.clear();
@@ -226,8 +299,10 @@ class Proposer {
 
   const Sample& sample_;
   const ProposalOptions& options_;
-  FoundLabel label_;
-  std::vector<std::int32_t> classes_;  // One for each row of the sample.
+  // These two are in the order of the targets.
+  std::vector<FoundLabel> labels_;
+  std::vector<LabelClasses> classes_;
+  std::map<std::size_t, std::size_t> histories_;  // For each history, the column that it is of.
   std::vector<std::string> names_;
   std::vector<bool> is_ignored_;
   std::vector<bool> is_kept_;
@@ -244,7 +319,7 @@ std::string propose_schema(std::span<const InputFile> files, const ProposalOptio
   };
   SchemaFile criteo = start_with(Schema::criteo(), NumberEncoding::Rule::log1p);
   if (options.min_count == 0) criteo.defaults.min_count = kUsualMinCount;
-  const bool may_be_criteo = options.label_column.empty();
+  const bool may_be_criteo = options.label_columns.empty() && options.histories.empty();
   if (!may_be_criteo || !reads_as_criteo(files, criteo.schema, options)) {
     const Sample sample(files);
     if (!may_be_criteo || !resembles_criteo(sample)) {

@@ -14,7 +14,7 @@ namespace rondo::table {
 
 struct ProposalOptions {
   // Columns are given by name, or by position from 1.
-  std::string label_column;
+  std::vector<std::string> label_columns;
   std::vector<std::string> ignored_columns;
 
   std::vector<std::string> missing_values;
@@ -23,6 +23,8 @@ struct ProposalOptions {
   std::optional<NumberEncoding::Rule> encoding;
   /// The columns that are features even if they seem to leak the label or to be of no use.
   std::vector<std::string> kept_columns{};
+  std::vector<std::string> objectives{};  ///< None, one for all labels, or one for each.
+  std::vector<std::string> histories{};   ///< Each is HISTORY=COLUMN.
 };
 
 /// Returns the text of a schema file, which depends on nothing but the arguments. Logs what it took

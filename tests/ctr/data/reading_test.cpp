@@ -9,6 +9,7 @@
 #include "ctr/data/token_counter.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
+#include "support/labels.hpp"
 #include "support/world.hpp"
 
 namespace rondo::test {
@@ -19,8 +20,9 @@ using Numbers = std::vector<std::size_t>;
 /// Passes a row's only numeric cell through. That cell holds the row's number, so a batch shows
 /// which rows it has.
 const table::Transform& transform() {
-  static const auto instance = table::Transform::hashing(
-      {"label", {"number"}, {"a", "b", "c"}}, {{table::NumberEncoding::Rule::minmax, 0, 1}}, 100);
+  static const auto instance =
+      table::Transform::hashing({labels("label"), {"number"}, {"a", "b", "c"}},
+                                {{table::NumberEncoding::Rule::minmax, 0, 1}}, 100);
   return instance;
 }
 
@@ -176,7 +178,7 @@ TEST_CASE("lists and wide ids come through the disk and the shuffle as they were
   // These sizes need ids of one to four bytes.
   const std::size_t table_rows = GENERATE(as<std::size_t>(), 200, 60'000, 1'000'001, 4'000'000'000);
   const auto encoding =
-      table::Transform::hashing({"label", {"number"}, {"a"}, {{"first"}, {"second"}}},
+      table::Transform::hashing({labels("label"), {"number"}, {"a"}, {{"first"}, {"second"}}},
                                 {{table::NumberEncoding::Rule::minmax, 0, 1}}, table_rows);
   // One rank's records then exceed what stays in memory.
   const std::size_t rows = table_rows > 1'000'001 ? 3000 : 300;

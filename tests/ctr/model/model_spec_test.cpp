@@ -50,21 +50,27 @@ TEST_CASE("a fault in a stored list of operations is an error that names it") {
     CHECK_THROWS_WITH(ctr::FrozenModel(file),
                       Catch::StartsWith("memory: ") && Catch::Contains(message));
   };
-  check({}, "from 1 to 1024 operations");
-  check({{"lstm", "fields"}}, "operation 'fields': this Rondo has no operation 'lstm'");
+  check({}, "from 1 to 4096 operations");
+  check({{"lstm", "fields"}}, "operation 'fields' ('lstm'): this Rondo has no operation 'lstm'");
   check({kOutput, kFields}, "no operation before it is called 'fields'");
   check({kFields, {"logit", "output"}}, "it needs 1 input");
   check({kFields, {"logit", "output", {"fields", "fields"}}}, "it takes 1 input");
   check({kFields, {"logit", "fields", {"fields"}}}, "the same name");
   check({{"embed", "fields"}, kOutput}, "it needs `width` from 1 to 4096");
   check({kFields, {"logit", "output", {"fields"}, {{"width", 3}}}}, "no attribute 'width'");
-  check({kFields, {"add", "output", {"fields", "fields"}}}, "'fields' is not a logit");
+  check({kFields, {"add", "output", {"fields", "fields"}}},
+        "gives [rows × 52], but the targets need 1 logit");
+  check({kFields, kOutput, {"add", "sum", {"fields", "output"}}},
+        "one shape; 'fields' is [rows × 52], 'output' is 1 logit");
   check({kFields, {"second_order", "output", {"fields"}, {{"width", 3}}}}, "52 columns");
-  check({kFields, {"numbers", "spare"}, kOutput}, "'spare': nothing uses its output");
+  check({kFields, {"numbers", "spare"}, kOutput}, "'spare' ('numbers'): nothing uses its output");
   check({kFields, {"first_order", "linear"}, kOutput, {"add", "sum", {"linear", "output"}}},
-        "exactly one operation must read column 0");
+        "give it the same `width`, or a `column` of 2");
   check({kFields, {"cross", "c", {"fields"}, {{"layers", 1}}}, {"logit", "c1", {"c"}}},
-        "also has the parameter 'c1/weight'");
+        "its parameter 'c1/weight' clashes");
+  check({kFields, {"logit", "embedding", {"fields"}}}, "'embedding/weight' clashes");
+  check({{"embed", "fields", {}, {{"width", 2}, {"column", 1}}}, kOutput},
+        "no operation reads column 0");
   check({kFields,
          {"dense", "one", {"fields"}, {{"width", 1}}},
          {"dense", "wide", {"fields"}, {{"width", 65536}}},
@@ -72,7 +78,7 @@ TEST_CASE("a fault in a stored list of operations is an error that names it") {
          {"batch_norm", "norm", {"pairs"}},
          {"logit", "output", {"norm"}}},
         "65536 vectors, and 256 is the limit");
-  check({kFields}, "must give 1 logit");
+  check({kFields}, "the targets need 1 logit");
   check({kFields,
          {"dense", "wide", {"fields"}, {{"width", 65536}}},
          {"cross", "cross", {"wide"}, {{"layers", 64}}},

@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "ctr/model/model_spec.hpp"
-#include "nn/objectives/evaluator.hpp"
+#include "nn/objectives/targets.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "support/memory_arrays.hpp"
@@ -41,13 +41,15 @@ class PytorchCase {
 
   void check_step(std::size_t step, float rate) {
     const io::Json& batch = given_.at("batches").at(step);
-    const Floats labels = share_of(batch.at("labels"));
+    Floats labels = share_of(batch.at("labels"));
+    std::ranges::replace(labels, -1.0F, std::nanf(""));
+    const std::size_t count = targets_.entries().size();
     const Floats weights = share_of(batch.at("weights"));
     feed(batch);
     network_.forward_to_train(examples_, Random(0));
     const double own_loss =
-        nn::Evaluator(*objective_, nn::MetricsMode::training)
-            .add(network_.logits(), {{labels.data(), labels.size(), 1}, weights},
+        nn::TargetsEvaluator(targets_, nn::MetricsMode::training)
+            .add(network_.logits(), {{labels.data(), labels.size() / count, count}, weights},
                  network_.output().gradient().as<float>(), 1.0F / kExamples);
     const double loss = comm::sum(world(), own_loss) / kExamples;
     CHECK(std::abs(loss - given_.at("losses").at(step).get<double>()) < 1e-5);
@@ -85,7 +87,7 @@ class PytorchCase {
   }
 
   std::span<const float> probabilities() {
-    return nn::flat(nn::predict(*objective_, network_.logits(), probabilities_).predictions);
+    return nn::flat(targets_.predict(network_.logits(), probabilities_));
   }
 
   kernels::Optimizer find_optimizer() const {
@@ -97,8 +99,19 @@ class PytorchCase {
 
   InputShape shape() const {
     const io::Json& shape = given_.at("shape");
-    return {shape.at("singles"), shape.at("numbers"),
-            shape.at("bags").get<std::vector<std::size_t>>()};
+    InputShape result{shape.at("singles"), shape.at("numbers"),
+                      shape.at("bags").get<std::vector<std::size_t>>()};
+    if (shape.contains("history"))
+      result.histories = {{shape.at("history").at(0), shape.at("history").at(1)}};
+    return result;
+  }
+
+  nn::Targets make_targets() const {
+    nn::Targets targets(spec_.is_funnel);
+    for (double number = 1; const std::string& objective : objectives_)
+      targets.add({.classes = {"a", "b", "c"}, .mean = 2, .deviation = 0.5}, objective,
+                  1 / number++);
+    return targets;
   }
 
   nn::Network& initialized() {
@@ -163,11 +176,20 @@ class PytorchCase {
   }
 
   const io::Json& given_;
-  ctr::ModelSpec spec_ = ctr::ModelSpec::of(
-      {given_.at("model"), 3, {7, 5}, given_.value("batch_norm", false), 2, {4}});
+  std::vector<std::string> objectives_ =
+      given_.value("targets", std::vector<std::string>{"binary"});
+  ctr::ModelSpec spec_ = ctr::ModelSpec::of({given_.at("model"),
+                                             3,
+                                             given_.value("hidden", std::vector<std::size_t>{7, 5}),
+                                             given_.value("batch_norm", false),
+                                             2,
+                                             {4},
+                                             3},
+                                            {objectives_.size(), !shape().histories.empty()});
   kernels::Optimizer optimizer_ = find_optimizer();
-  nn::DenseNetwork network_{spec_.operations, shape(), Precision::fp32};
-  std::unique_ptr<nn::Objective> objective_ = nn::make_objective(spec_.objective, {});
+  nn::Targets targets_ = make_targets();
+  nn::DenseNetwork network_{
+      spec_.operations, shape(), Precision::fp32, 0, kernels::cpu(), targets_.outputs_by_target()};
   store::ShardedTable table_{
       world(),
       {ctr::kTableName, kRows, network_.table_width()},

@@ -206,9 +206,9 @@ TEST_CASE("the running AUC covers all steps or the last 20, across a checkpoint"
     auc.add_step(scores.my_probabilities(rows), scores.my_labels(rows));
     if (step != 24) continue;
     MemoryArrays arrays;
-    auc.save(world(), arrays);
+    auc.save(world(), arrays, "auc/");
     auc = {};
-    auc.load(world(), arrays);
+    auc.load(world(), arrays, "auc/");
   }
   CHECK(std::abs(auc.overall(world()) - scores.by_all_pairs({0, 30 * batch})) < 1e-12);
   CHECK(std::abs(auc.recent(world()) - scores.by_all_pairs({10 * batch, 30 * batch})) < 1e-12);

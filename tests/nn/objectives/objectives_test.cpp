@@ -10,7 +10,8 @@ namespace {
 
 using Doubles = std::vector<double>;
 
-const nn::Target kColours{"colour", "rows", {"red", "green", "blue"}};
+const nn::Target kColours{"colour", "rows",      {"red", "green", "blue"},
+                          {},       /*mean=*/10, /*deviation=*/4};
 
 double logistic_loss(double logit, double label) {
   return std::log1p(std::exp(label > 0 ? -logit : logit));
@@ -22,6 +23,7 @@ struct ObjectiveCase {
   std::vector<float> labels;
   std::vector<float> weights;
   std::function<double(const double* logits, const float* label)> loss;
+  float largest_logit = 200;
 };
 
 std::vector<ObjectiveCase> objective_cases() {
@@ -32,9 +34,26 @@ std::vector<ObjectiveCase> objective_cases() {
   const auto multilabel = [](const double* z, const float* y) {
     return (logistic_loss(z[0], y[0]) + logistic_loss(z[1], y[1]) + logistic_loss(z[2], y[2])) / 3;
   };
+  const auto soft = [](const double* z, const float* y) {
+    return *y * logistic_loss(*z, 1) + (1 - *y) * logistic_loss(*z, 0);
+  };
+  const auto regression = [](const double* z, const float* y) {
+    return std::pow(*z - (*y - 10) / 4, 2) / 2;
+  };
+  // This is half of scikit-learn's `mean_tweedie_deviance` with the power 1.5.
+  const auto tweedie = [](const double* z, const float* y) {
+    const double label = *y / 10.0;
+    return -4 * std::sqrt(label) + 2 * label * std::exp(-*z / 2) + 2 * std::exp(*z / 2);
+  };
+  const std::vector<float> amounts{0, 3, 10, 250, 0, 7.5, 1, 0, 40};
+  const std::vector<float> weights{1, 2, 0, 0.5, 1, 3, 1, 1, 2};
   const std::vector<float> flags{0, 1, 0, 1, 1, 0, 1, 0, 1};
   return {{"binary", flags, {}, binary},
-          {"binary", flags, {1, 2, 0, 0.5, 1, 3, 1, 1, 2}, binary},
+          {"binary", flags, weights, binary},
+          {"soft", {0.5, 1, 0.25, 0, 0.75, 0.125, 1, 0.5, 0}, weights, soft},
+          {"regression", amounts, weights, regression},
+          {"tweedie", amounts, weights, tweedie, 8},
+          {"multiclass", {2, 0, 2}, {0.5, 2, 1}, multiclass},
           {"multiclass", {2, 0, 2}, {}, multiclass},
           {"multilabel", flags, {}, multilabel}};
 }
@@ -57,8 +76,9 @@ TEST_CASE("each objective's loss and gradient match their definition, at extreme
   for (const nn::ObjectiveKind& kind : nn::ObjectiveRegistration::all())
     CHECK(std::ranges::count(cases, kind.name, &ObjectiveCase::name) > 0);
 
-  const std::vector<float> logits{-200, -3, -0.5, 0, 0.25, 4, 200, 200, -200};
   for (const ObjectiveCase& given : cases) {
+    const float most = given.largest_logit;
+    const std::vector<float> logits{-most, -3, -0.5, 0, 0.25, 4, most, most, -most};
     CAPTURE(given.name, given.weights.size());
     const auto objective = nn::make_objective(given.name, kColours);
     const std::size_t width = objective->outputs();
@@ -101,6 +121,8 @@ TEST_CASE("an objective prints its prediction") {
     return line;
   };
   CHECK(printed("binary", {0}) == "\t0.5\t0.5");
+  CHECK(printed("regression", {-0.5}) == "\t8");
+  CHECK(printed("tweedie", {0}) == "\t10");
   CHECK(printed("multiclass", {1, 3, 2}) == "\tgreen");
   CHECK(printed("multilabel", {1, -3, 2}) == "\tred\tblue");
   CHECK_THROWS_WITH(printed("hinge", {0}), "this Rondo has no objective 'hinge'");

@@ -17,14 +17,14 @@ class LookUp {
   LookUp(const OpArguments& arguments, std::size_t width, bool appends_numbers)
       : device_(arguments.device()),
         shape_(arguments.shape()),
-        columns_(arguments.claim_table_columns(width)),
+        columns_(arguments.table_columns(width)),
         numbers_(appends_numbers ? shape_.numbers : 0) {}
 
   /// Returns the number of columns that `forward` writes.
   std::size_t width() const { return columns_of({0, shape_.fields()}).end + numbers_; }
 
   void forward(const Examples& examples, const Tensor& output) const {
-    const MatrixView<const float> rows = examples.rows.slice_columns(columns_);
+    const MatrixView<const float> rows = columns_.of(examples);
     device_.gather_rows(rows, singles_of(examples),
                         output.slice_columns(columns_of({0, shape_.singles})));
     device_.pool_rows(rows, bags_of(examples), output.slice_columns(columns_of_bags()));
@@ -32,17 +32,16 @@ class LookUp {
                     output.slice_columns({width() - numbers_, width()}));
   }
 
-  /// Overwrites its columns of the examples' row gradients.
-  void backward(const Examples& examples, const Tensor& gradient) const {
-    const MatrixView<float> sums = examples.row_gradients.slice_columns(columns_);
-    device_.sum_rows(gradient.slice_columns(columns_of({0, shape_.singles})), singles_of(examples),
-                     sums);
-    device_.unpool_rows(gradient.slice_columns(columns_of_bags()), bags_of(examples), sums);
+  void backward(const Examples& examples, const Tensor& gradient) {
+    columns_.pass_gradient(examples, [&](MatrixView<float> sums) {
+      device_.sum_rows(gradient.slice_columns(columns_of({0, shape_.singles})),
+                       singles_of(examples), sums);
+      device_.unpool_rows(gradient.slice_columns(columns_of_bags()), bags_of(examples), sums);
+    });
   }
 
   OnnxBuilder::Name export_to_onnx(OnnxBuilder& onnx) const {
-    const auto rows = onnx.slice(onnx.node("Gather", {OnnxBuilder::kTable, OnnxBuilder::kIds}), 2,
-                                 columns_, onnx.table_width());
+    const auto rows = columns_.of(onnx);
     const auto floats_at = [&](Range range) {
       return onnx.slice(OnnxBuilder::kFloats, 1, range, shape_.floats());
     };
@@ -64,7 +63,7 @@ class LookUp {
 
  private:
   Range columns_of(Range fields) const {
-    return {fields.begin * columns_.size(), fields.end * columns_.size()};
+    return {fields.begin * columns_.width(), fields.end * columns_.width()};
   }
 
   Range columns_of_bags() const { return columns_of({shape_.singles, shape_.fields()}); }
@@ -79,7 +78,7 @@ class LookUp {
 
   Device& device_;
   InputShape shape_;
-  Range columns_;
+  TableColumns columns_;
   std::size_t numbers_;
 };
 
@@ -99,6 +98,7 @@ class Embed final : public DenseOp {
       : DenseOp(arguments),
         look_up_(arguments, arguments.size("width", kMaxEmbeddingSize), arguments.flag("numbers")) {
     output_ = arguments.make_value(look_up_.width());
+    arguments.set_field_width(arguments.size("width", kMaxEmbeddingSize));
   }
 
   void forward(Context& context) override {
@@ -161,7 +161,10 @@ class FirstOrder final : public DenseOp {
         weight_{arguments.name() + "/weight", {arguments.shape().numbers, 1}},
         bias_{arguments.name() + "/bias", {1}},
         factors_(ones_on(device_, look_up_.width() + 1)),
-        factor_gradients_(device_, look_up_.width()) {}
+        factor_gradients_(device_, look_up_.width()) {
+    if (arguments.target_logits().size() == 1)
+      arguments.add_output_bias(bias_, arguments.target_logits().begin);
+  }
 
   std::vector<Parameter*> parameters() override {
     if (!has_numbers()) return {&bias_};

@@ -7,12 +7,6 @@
 
 namespace rondo::nn {
 
-/// Reshapes an ONNX matrix whose rows hold vectors side by side to [examples × vectors × width].
-inline OnnxBuilder::Name as_vectors(OnnxBuilder& onnx, const OnnxBuilder::Name& rows,
-                                    std::size_t columns, std::size_t width) {
-  return onnx.node("Reshape", {rows, onnx.integers({0, columns / width, width})});
-}
-
 /// `second_order`: the pairwise term of a factorisation machine, as a logit. The input starts with
 /// a vector of `width` values for each field, and this sums the dot products of all pairs of them.
 class SecondOrder final : public DenseOp {
@@ -45,7 +39,7 @@ class SecondOrder final : public DenseOp {
     };
     const auto x = onnx.slice(onnx[*input_], 1, vectors_, input_->columns());
     const auto total =
-        onnx.node("Flatten", {onnx.sum(as_vectors(onnx, x, vectors_.size(), width_), 1)});
+        onnx.node("Flatten", {onnx.sum(onnx.reshape(x, {vectors_.size() / width_, width_}), 1)});
     onnx[output_] = onnx.node(
         "Mul", {onnx.node("Sub", {squares_of(total), squares_of(x)}), onnx.floats({0.5F})});
   }
@@ -98,7 +92,7 @@ class PairDots final : public DenseOp {
       for (std::size_t b = 0; b < a; ++b) pairs.push_back(a * count + b);
     }
     const auto joined = onnx.concatenate({onnx[*lead_], onnx[*fields_]});
-    const auto vectors = as_vectors(onnx, joined, joined_.columns(), width_);
+    const auto vectors = onnx.reshape(joined, {count, width_});
     const auto dots =
         onnx.node("Flatten", {onnx.node("MatMul", {vectors, onnx.transpose(vectors)})});
     onnx[output_] = onnx.concatenate(
@@ -113,6 +107,81 @@ class PairDots final : public DenseOp {
   Input fields_;
   std::size_t width_ = lead_->columns();
   Value joined_;
+};
+
+/// `bilinear`: the logit Σ_h x_h · weight_h · y_h, where `heads` cuts both inputs into equal parts.
+/// It is the fusion of FinalMLP's two streams, without the linear terms.
+class Bilinear final : public DenseOp {
+ public:
+  explicit Bilinear(const OpArguments& arguments)
+      : DenseOp(arguments),
+        first_(arguments.input(0)),
+        second_(arguments.input(1)),
+        heads_(arguments.size("heads", kMaxLayerWidth)),
+        weight_{arguments.name() + "/weight", {first_->columns(), second_->columns() / heads_}},
+        mapped_(arguments.make_value(second_->columns())) {
+    if (first_->columns() % heads_ != 0 || second_->columns() % heads_ != 0)
+      throw bad_input("the widths of its inputs must be multiples of its {} heads", heads_);
+    // The logit is a sum over all weights, so this is the usual bound for that many inputs.
+    weight_.initial_bound =
+        1 / std::sqrt(static_cast<float>(first_->columns() * weight_.dimensions.back()));
+  }
+
+  std::vector<Parameter*> parameters() override { return {&weight_}; }
+
+  void forward(Context& context) override {
+    output_.set_rows(first_->rows());
+    mapped_.set_rows(first_->rows());
+    for (std::size_t head = 0; head < heads_; ++head) {
+      context.multiplier().run({.a = part(first_->data(), head),
+                                .b = block(weight_.weights, head),
+                                .c = part(mapped_.data(), head)});
+    }
+    device_.dot_row_pairs(mapped_.data(), second_->data(), output_.data().as<float>());
+  }
+
+  void backward(Context& context) override {
+    const MatrixView<const float> dy = output_.gradient().as<float>();
+    device_.scale_rows(mapped_.data(), dy, second_.must_add(), second_->gradient());
+    device_.scale_rows(second_->data(), dy, /*adds=*/false, mapped_.gradient());
+    first_.pass_gradient([&](const Tensor& dx) {
+      for (std::size_t head = 0; head < heads_; ++head) {
+        const Tensor mapped_gradient = part(mapped_.gradient(), head);
+        context.multiplier().run({.a = part(first_->data(), head),
+                                  .b = mapped_gradient,
+                                  .c = block(Tensor::of(weight_.gradient), head),
+                                  .transpose_a = true});
+        context.multiplier().run({.a = mapped_gradient,
+                                  .b = block(weight_.weights, head),
+                                  .c = part(dx, head),
+                                  .transpose_b = true});
+      }
+    });
+  }
+
+  void export_to_onnx(OnnxBuilder& onnx) const override {
+    const std::size_t width = first_->columns() / heads_;
+    const auto blocks = onnx.node(
+        "Reshape",
+        {onnx.constant(weight_), onnx.integers({heads_, width, weight_.dimensions.back()})});
+    const auto mapped =
+        onnx.node("MatMul", {onnx.reshape(onnx[*first_], {heads_, 1, width}), blocks});
+    onnx[output_] = onnx.sum(onnx.node("Mul", {onnx.node("Flatten", {mapped}), onnx[*second_]}), 1);
+  }
+
+ private:
+  Tensor part(const Tensor& values, std::size_t head) const {
+    return values.slice_columns(Range{0, values.columns}.share(head, heads_));
+  }
+  Tensor block(const Tensor& weight, std::size_t head) const {
+    return weight.slice_rows(Range{0, weight.rows}.share(head, heads_));
+  }
+
+  Input first_;
+  Input second_;
+  std::size_t heads_;
+  Parameter weight_;  // The heads' matrices lie one below another.
+  Value mapped_;      // It holds x_h · weight_h for each head.
 };
 
 /// `cross`: applies DCNv2's x ← input ⊙ (x · weight + bias) + x as often as `layers` says, starting
@@ -196,6 +265,7 @@ class Cross final : public DenseOp {
 
 inline const OpRegistration kSecondOrder{op_kind<SecondOrder>("second_order", RunsOn::any_device)};
 inline const OpRegistration kPairDots{op_kind<PairDots>("pair_dots", RunsOn::any_device)};
+inline const OpRegistration kBilinear{op_kind<Bilinear>("bilinear", RunsOn::any_device)};
 inline const OpRegistration kCross{op_kind<Cross>("cross", RunsOn::any_device)};
 
 }  // namespace rondo::nn

@@ -179,10 +179,11 @@ double RunningAuc::recent(const comm::Communicator& comm) const {
   return auc_of_bins(counts);
 }
 
-void RunningAuc::save(const comm::Communicator& comm, io::ArraySink& sink) const {
+void RunningAuc::save(const comm::Communicator& comm, io::ArraySink& sink,
+                      const std::string& prefix) const {
   std::vector<std::uint64_t> counts = counts_;
   comm.sum(counts);
-  sink.write("training/auc/counts", std::span(counts), {kBins, 2});
+  sink.write(prefix + "counts", std::span(counts), {kBins, 2});
 
   std::vector<std::uint16_t> all_cells;
   std::vector<std::uint64_t> sizes;
@@ -192,16 +193,17 @@ void RunningAuc::save(const comm::Communicator& comm, io::ArraySink& sink) const
     all_cells.insert(all_cells.end(), cells.begin(), cells.end());
     sizes.push_back(cells.size());
   }
-  sink.write("training/auc/recent_cells", all_cells);
-  sink.write("training/auc/recent_sizes", sizes);
+  sink.write(prefix + "recent_cells", all_cells);
+  sink.write(prefix + "recent_sizes", sizes);
 }
 
-void RunningAuc::load(const comm::Communicator& comm, io::ArraySource& source) {
-  source.read("training/auc/counts", std::span(counts_), {kBins, 2});
+void RunningAuc::load(const comm::Communicator& comm, io::ArraySource& source,
+                      const std::string& prefix) {
+  source.read(prefix + "counts", std::span(counts_), {kBins, 2});
   if (!comm.is_root()) std::ranges::fill(counts_, 0);
 
-  const auto all_cells = source.read_vector<std::uint16_t>("training/auc/recent_cells");
-  const auto sizes = source.read_vector<std::uint64_t>("training/auc/recent_sizes");
+  const auto all_cells = source.read_vector<std::uint16_t>(prefix + "recent_cells");
+  const auto sizes = source.read_vector<std::uint64_t>(prefix + "recent_sizes");
   const bool are_cells = std::ranges::all_of(all_cells, [](auto cell) { return cell < 2 * kBins; });
   recent_cells_.clear();
   std::span<const std::uint16_t> rest = all_cells;

@@ -79,8 +79,9 @@ class RunningAuc {
   /// Returns the AUC over the last `kRecentSteps` steps.
   double recent(const comm::Communicator& comm) const;
 
-  void save(const comm::Communicator& comm, io::ArraySink& sink) const;
-  void load(const comm::Communicator& comm, io::ArraySource& source);
+  // The names of the arrays begin with `prefix`.
+  void save(const comm::Communicator& comm, io::ArraySink& sink, const std::string& prefix) const;
+  void load(const comm::Communicator& comm, io::ArraySource& source, const std::string& prefix);
 
  private:
   // An example falls in cell 2 · bin + label.

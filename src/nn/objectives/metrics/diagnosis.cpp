@@ -7,6 +7,7 @@
 namespace rondo::nn {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CalibrationBin, from, to, weight, predicted, observed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitBin, weight, predicted, observed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClassTable::Row, name, actual, predicted, hits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClassTable, type, all_classes, classes, confusion)
 
@@ -18,6 +19,8 @@ void Diagnosis::add_to(io::Json& object) const {
   }
   if (!calibration.empty()) object["calibration"] = calibration;
   if (!class_tables.empty()) object["class_tables"] = class_tables;
+  if (!fit.empty()) object["fit"] = fit;
+  if (!importance.empty()) object["importance"] = importance;
 }
 
 }  // namespace rondo::nn

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,14 @@ struct CalibrationBin {
   double to = 0;
   double weight = 0;  ///< This is the sum of their weights, or their number if they have none.
   // These are the mean prediction and the mean label.
+  double predicted = 0;
+  double observed = 0;
+};
+
+/// Summarises the examples for which a similar quantity is predicted: the sum of their weights,
+/// their mean prediction and their mean label.
+struct FitBin {
+  double weight = 0;
   double predicted = 0;
   double observed = 0;
 };
@@ -52,6 +61,9 @@ struct Diagnosis {
   std::vector<RocPoint> roc;
   std::vector<CalibrationBin> calibration;
   std::vector<ClassTable> class_tables;
+  std::vector<FitBin> fit{};
+  /// For each column of a table, how much the loss rises if its values are shuffled.
+  std::map<std::string, double> importance{};
 
   /// Adds a key to `object` for each part that is not empty.
   void add_to(io::Json& object) const;

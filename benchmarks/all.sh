@@ -34,6 +34,9 @@ dgl=$(peer dgl dgl=2.3.0 'pytorch=2.3.1=cpu_mkl*' 'torchdata<0.10' pandas)
 pyg=$(peer pyg python=3.12 pytorch-cpu pytorch_geometric pyg-lib)
 
 "$torch" benchmarks/clicks.py --paddle "$paddle" --fbgemm "$torch"
+"$torch" benchmarks/ranking.py
+"$torch" benchmarks/daily.py
+"$torch" benchmarks/daily.py --tastes
 "$torch" benchmarks/serving.py
 [[ -z $clicks ]] || "$torch" benchmarks/recipes.py "$clicks"
 "$torch" benchmarks/graphs.py --dgl "$dgl" --pyg "$pyg"

@@ -129,7 +129,7 @@ def test_preprocess_keeps_all_labels_and_their_gaps(rondo):
         ("--label-column change --objective tweedie", "is no number of 0 or more"),
         ("--label-column buy", "is a missing label; remove the rows"),
         ("--label-column answer", "'NA' is a missing label"),
-        ("--label-column spike", "has the value 99999999, which lies so far"),
+        ("--label-column spike", "has the value 999999, which lies so far"),
         ("--label-column offset", "subtract a constant"),
         ("--label-column capped", "look like a quantity, but '<990' is"),
     ],
@@ -139,7 +139,7 @@ def test_labels_and_options_that_do_not_fit_are_refused(rondo, flags, cause):
     log |= {"stars": np.arange(300) % 5 + 1, "same": [0] * 300, "change": log["rating"] - 1000}
     log |= {
         "answer": ["yes", "no"] * 147 + ["NA"] * 6,
-        "spike": [99999999, *log["rating"][1:]],
+        "spike": [999999, *log["rating"][1:]],
         "offset": 1.7e9 + 50 * log["rating"],
         "capped": ["<990" if value < 990 else value for value in log["rating"]],
     }

@@ -232,7 +232,7 @@ TEST_CASE("a bad row is named by line, column and cause", "[clicks]") {
     return join(table);
   };
   CHECK_THROWS_WITH(read(with(0, "2")), says("log:7: column 1 (label): '2' is neither 0 nor 1"));
-  CHECK_THROWS_WITH(read(with(0, "")), says("log:7: column 1 (label): '' is neither"));
+  CHECK_THROWS_WITH(read(with(0, "")), says("log:7: column 1 (label): '' is a missing label"));
   CHECK_THROWS_WITH(read(with(5, "12x")), says("log:7: column 6 (I5): '12x' is not a number"));
   CHECK_THROWS_WITH(read(with(20, "a\tb")), says("log:7: the row has 41 columns, not 40"));
   CHECK_THROWS_WITH(read(with(20, std::string(io::kMaxRowBytes, 'x'))),

@@ -334,7 +334,7 @@ TEST_CASE("a label's values decide its objective, or else the proposal asks", "[
   CHECK_THROWS_WITH(objective_of([](int row) { return fmt::format("id{}", row); }),
                     says("so it is no label"));
   CHECK_THROWS_WITH(objective_of([](int row) { return "abc"[row % 3]; }, {"regression"}),
-                    says("no quantity"));
+                    says("must be numbers, but 'a' is not a number"));
 }
 
 TEST_CASE("several labels keep the user's order, and may have gaps", "[clicks]") {

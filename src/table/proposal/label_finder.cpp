@@ -66,7 +66,7 @@ std::string objection_to(std::span<const Number> numbers) {
   const double others = numbers[numbers.size() - 2].value - numbers[1].value;
   if (most - least <= 100 * others) return {};
   return fmt::format(
-      "has the value {}, which lies so far from all others that a model would fit little else; "
+      "has the value {:.7g}, which lies so far from all others that a model would fit little else; "
       "correct or remove its rows, or name an --objective to keep them",
       most - numbers[1].value > 50 * others ? most : least);
 }

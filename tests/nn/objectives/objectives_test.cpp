@@ -38,7 +38,8 @@ std::vector<ObjectiveCase> objective_cases() {
     return *y * logistic_loss(*z, 1) + (1 - *y) * logistic_loss(*z, 0);
   };
   const auto regression = [](const double* z, const float* y) {
-    return std::pow(*z - (*y - 10) / 4, 2) / 2;
+    const double error = std::abs(*z - (*y - 10) / 4);
+    return error <= 20 ? error * error / 2 : 20 * (error - 10);
   };
   // This is half of scikit-learn's `mean_tweedie_deviance` with the power 1.5.
   const auto tweedie = [](const double* z, const float* y) {

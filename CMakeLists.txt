@@ -55,6 +55,7 @@ rondo_module(ctr/model PUBLIC rondo::table rondo::nn rondo::nn_objectives
              PRIVATE rondo_onnx tomlplusplus::tomlplusplus)
 rondo_module(ctr/train PUBLIC rondo::ctr_data rondo::ctr_model rondo::train)
 rondo_module(gnn/graph PUBLIC rondo::table rondo::options PRIVATE PkgConfig::yaml_cpp rondo_metis)
+rondo_module(gnn/analyze PUBLIC rondo::gnn_graph)
 rondo_module(gnn/sample PUBLIC rondo::gnn_graph)
 rondo_module(gnn/model PUBLIC rondo::gnn_sample rondo::nn)
 rondo_module(gnn/storage PUBLIC rondo::gnn_model rondo::store)
@@ -101,8 +102,8 @@ set_property(SOURCE ${PROJECT_BINARY_DIR}/version.cpp PROPERTY SKIP_UNITY_BUILD_
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(rondo ${cli_sources})
-target_link_libraries(rondo PRIVATE rondo_flags rondo::ctr_train rondo::gnn_train rondo::bench
-                                    rondo::report CLI11::CLI11)
+target_link_libraries(rondo PRIVATE rondo_flags rondo::ctr_train rondo::gnn_train
+                                    rondo::gnn_analyze rondo::bench rondo::report CLI11::CLI11)
 add_dependencies(rondo parquet_module)
 
 add_executable(score_latency EXCLUDE_FROM_ALL benchmarks/score_latency.cpp)

@@ -35,6 +35,8 @@ dependencies:
   - python
   - pytest
   - h5py
+  - networkx
+  - scipy
   - pyarrow
   - curl
   - unzip

@@ -41,5 +41,7 @@ pyg=$(peer pyg python=3.12 pytorch-cpu pytorch_geometric pyg-lib)
 [[ -z $clicks ]] || "$torch" benchmarks/recipes.py "$clicks"
 "$torch" benchmarks/graphs.py --dgl "$dgl" --pyg "$pyg"
 "$torch" benchmarks/graphs.py --dgl "$dgl" --full-batch --steps 2
+"$torch" benchmarks/graph_tasks.py links --dgl "$dgl"
+"$torch" benchmarks/graph_tasks.py analyses
 "$torch" benchmarks/graph_models.py --dgl "$dgl" ${cora:+--cora "$cora"}
 [[ -z $computers ]] || "$torch" benchmarks/graph_models.py labor --dgl "$dgl" --labor-graph "$computers"

@@ -12,6 +12,7 @@
 #include "ctr/model/quantized_table.hpp"
 #include "ctr/train/commands.hpp"
 #include "ctr/train/trainer.hpp"
+#include "gnn/analyze/analyze.hpp"
 #include "gnn/graph/options.hpp"
 #include "gnn/train/commands.hpp"
 #include "gnn/train/trainer.hpp"
@@ -197,6 +198,10 @@ void add_graph_commands(std::vector<CommandEntry>& all) {
     check_rows_output(cluster.world, options.output_path);
     gnn::infer(cluster, options);
   };
+  const auto analyze = [](const Cluster& cluster, const gnn::AnalyzeOptions& options) {
+    check_rows_output(cluster.world, options.output_path);
+    gnn::analyze(cluster, options);
+  };
   all.push_back({call<gnn::GenerateOptions>("gnn generate", generate),
                  "Write a synthetic graph file",
                  "--nodes 5000 --edges 40000 --output synthetic.h5"});
@@ -206,17 +211,20 @@ void add_graph_commands(std::vector<CommandEntry>& all) {
   all.push_back({call<gnn::PartitionOptions>("gnn partition", partition),
                  "Split a graph file for several hosts",
                  "--graph graph.h5 --parts 4 --output parts"});
-  all.push_back({std::make_unique<gnn::Trainer>(), "Train a model to classify nodes",
+  all.push_back({std::make_unique<gnn::Trainer>(), "Train a model of nodes, links or edges",
                  "--graph graph.h5 --model sage --fanouts 15,10 --model-output-dir graph_models"});
   all.push_back({call<gnn::TestOptions>("gnn test", test),
-                 "Measure a model's loss, accuracy, F1 and AUC",
+                 "Measure a model on held-out nodes, links or edges",
                  "--model-path graph_models --graph graph.h5"});
   all.push_back({call<train::FreezeOptions>("gnn freeze", train::freeze_model),
                  "Copy a model without its optimiser state, for prediction",
                  "--model-input-dir graph_models --model-output-dir graph_model"});
   all.push_back({call<gnn::InferOptions>("gnn infer", infer),
-                 "Print nodes' labels, probabilities or embeddings",
+                 "Print predictions, new links or embeddings",
                  "--model-path graph_model --graph graph.h5 --output labels.tsv"});
+  all.push_back({call<gnn::AnalyzeOptions>("gnn analyze", analyze),
+                 "Compute PageRank, components, hops, triangles or cores",
+                 "pagerank --graph graph.h5 --output pagerank.csv"});
 }
 
 void add_tools(std::vector<CommandEntry>& all) {

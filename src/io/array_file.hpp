@@ -23,9 +23,9 @@ struct Format {
 inline constexpr Format kCheckpointFormat{"rondo-checkpoint", 4};
 inline constexpr Format kModelFormat{"rondo-model", 4};
 inline constexpr Format kTransformFormat{"rondo-transform", 4};
-inline constexpr Format kGraphFormat{"rondo-graph", 2};
-inline constexpr Format kPartitionFormat{"rondo-partition", 2};
-inline constexpr Format kPartFormat{"rondo-part", 2};
+inline constexpr Format kGraphFormat{"rondo-graph", 3};
+inline constexpr Format kPartitionFormat{"rondo-partition", 3};
+inline constexpr Format kPartFormat{"rondo-part", 3};
 
 /// The name of the model's file in the folder that `freeze` writes.
 inline constexpr std::string_view kFrozenName = "model.h5";

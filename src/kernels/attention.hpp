@@ -1,9 +1,9 @@
 // Graph attention (Veličković et al., 2018) over rows z that are already projected. In each head,
 // an edge u → v has the score LeakyReLU₀.₂(source_vector · z_u + target_vector · z_v). The softmax
 // of the scores of v's edges gives their attention coefficients, and v's output is the sum of the
-// z_u weighted by those. The z_v have a table of their own, since the two ends of a relation may be
-// of different types. Each kernel handles a range of rows, which the CPU does on the calling
-// thread.
+// z_u weighted by those. An edge of weight n counts in the softmax as n edges would. The z_v have a
+// table of their own, since the two ends of a relation may be of different types. Each kernel
+// handles a range of rows, which the CPU does on the calling thread.
 #pragma once
 
 #include <span>
@@ -18,7 +18,7 @@ namespace rondo::kernels {
 struct Attention {
   static constexpr float kNegativeSlope = 0.2F;
 
-  Adjacency edges;       ///< Has a row for each target. Its weights are not used.
+  Adjacency edges;       ///< Has a row for each target. Its weights must be above 0.
   IndexedRows z;         ///< Has a row for each source.
   IndexedRows target_z;  ///< Begins with a row for each target, and has the precision of `z`.
   MatrixView<const float> source_vectors;  ///< [heads × width]

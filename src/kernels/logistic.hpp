@@ -40,4 +40,8 @@ void softmax_loss_gradient(MatrixView<const float> probabilities, std::span<cons
                            float scale, MatrixView<float> gradient,
                            std::span<const float> weights = {});
 
+/// Returns the cross-entropy of the softmax of one example's `logits`, of which some may be -∞, and
+/// replaces them by the gradient of `scale` times that. It suits a softmax over very many classes.
+float softmax_cross_entropy(std::span<float> logits, std::size_t label, float scale);
+
 }  // namespace rondo::kernels

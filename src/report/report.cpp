@@ -30,6 +30,8 @@ std::string title_of_metric(const std::string& key) {
       {"average_precision", "average precision"},
       {"balanced_score", "balanced score"},
       {"mean_score", "mean score of the targets"},
+      {"mrr", "MRR"},
+      {"recall_at_20", "recall at 20"},
       {"rmse", "RMSE"},
       {"mae", "MAE"},
       {"r2", "R²"}};

@@ -158,6 +158,10 @@ Html figures_table(const std::vector<Test>& tests) {
       {"accuracy", "Accuracy"},
       {"micro_f1", "Micro-F1"},
       {"macro_f1", "Macro-F1"},
+      {"mrr", "MRR"},
+      {"hits_at_10", "Hits at 10"},
+      {"recall_at_20", "Recall at 20"},
+      {"ndcg_at_20", "NDCG at 20"},
       {"rmse", "RMSE"},
       {"mae", "MAE"},
       {"r2", "R²"}};

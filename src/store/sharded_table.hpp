@@ -80,6 +80,8 @@ class ShardedTable final : public RowStore {
   /// and pass through each rank a chunk at a time.
   void save(io::ArraySink& sink);
   void load(io::ArraySource& source);
+  /// Collective. Loads the weights alone.
+  void load_weights(io::ArraySource& source) { load_part(source, 0); }
   /// Collective. Starts from a stored table of the same width: row r gets the weights of the stored
   /// row `origins[r]`. It also gets that row's optimiser state if `inherits_state` is not empty and
   /// is set for r. Otherwise its state is zero.

@@ -13,6 +13,7 @@ from devices import (
     spread_over_gpus,
     train,
 )
+from graph_tasks import TASKS, import_task, job_of, scores_of, write_tables
 from graphs import Sample
 from harness import SMALL_GRAPH, Rondo, only_error, table_of
 
@@ -78,6 +79,16 @@ def test_embeddings_of_nodes_train_on_any_ranks(rondo, graphs, layout):
     require_same_arrays(rondo, "cpu", "cuda")
     if "env" in layout:
         require_nccl_if_simulated(log)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_each_task_trains_and_tests_as_on_the_cpu(rondo, task):
+    write_tables(rondo.folder)
+    import_task(rondo, task)
+    compare_runs(rondo, "gnn", job_of(task) | {"graph": "graph.h5"})
+    require_same_arrays(rondo, "cpu", "cuda")
+    losses = [scores_of(rondo, model="cpu", device=device)["loss"] for device in ["cpu", "cuda"]]
+    assert losses[0] == pytest.approx(losses[1], abs=1e-4)
 
 
 def test_a_checkpoint_resumes_on_the_other_device(rondo, graphs):

@@ -6,6 +6,7 @@
 #include "kernels/activation.hpp"
 #include "nn/graph/attention.hpp"
 #include "nn/graph/convolution.hpp"
+#include "nn/graph/product.hpp"
 
 namespace rondo::test {
 namespace {
@@ -74,7 +75,7 @@ class Fixture {
   const nn::Edges& operator[](nn::EdgeSet edges) const { return edges_.at(edges.index); }
 
   /// Adds a relation with random edges to the batch.
-  nn::EdgeSet edges(std::size_t fewest = 0) {
+  nn::EdgeSet edges(std::size_t fewest = 0, bool are_positive = false) {
     const std::size_t relation = edges_.size();
     nn::Edges& made = edges_[relation];
     std::vector<std::size_t> starts{0};
@@ -84,6 +85,7 @@ class Fixture {
     std::ranges::copy(starts, made.starts.begin());
     for (auto& source : made.sources) source = static_cast<std::uint32_t>(dice_.below(sources()));
     std::ranges::copy(dice_.normal(starts.back()), made.weights.begin());
+    for (float& weight : made.weights) weight = are_positive ? std::exp(weight) : weight;
     batch_.stages[0].neighbours_in(relation).assign(
         nodes.size(), starts.back(), [&](nn::Edges& copy) {
           std::ranges::copy(made.starts, copy.starts.begin());
@@ -271,7 +273,10 @@ static Variables check_attention(Device& device, Precision precision, std::size_
   constexpr std::size_t width = 11;
   constexpr std::size_t most_draws = 15 * heads;
   Fixture fixture(precision, targets, device);
-  nn::Attention layer{.name = "layer", .edges = fixture.edges(), .heads = heads, .dropout = 0.25};
+  nn::Attention layer{.name = "layer",
+                      .edges = fixture.edges(0, /*are_positive=*/true),
+                      .heads = heads,
+                      .dropout = 0.25};
   layer.sources = fixture.input("z", heads * width, false);
   layer.targets =
       target_rows == "z" ? layer.sources : fixture.input(target_rows, heads * width, false);
@@ -296,7 +301,9 @@ static Variables check_attention(Device& device, Precision precision, std::size_
       Doubles exponentials;
       for (const std::uint32_t source : sources) {
         const double score = dot("source", z(source)) + dot("target", z(target, target_rows));
-        exponentials.push_back(std::exp(std::max(score, 0.2 * score)));
+        const std::size_t edge = fixture[layer.edges].starts[target] + exponentials.size();
+        exponentials.push_back(fixture[layer.edges].weights[edge] *
+                               std::exp(std::max(score, 0.2 * score)));
       }
       const double total = std::reduce(exponentials.begin(), exponentials.end());
       for (std::size_t i = 0; i < sources.size() * width; ++i) {
@@ -317,6 +324,38 @@ TEST_CASE("attention conforms", "[nn][device]") {
   set_thread_count(2);
   on_each_device(precision, [&](Device& device) {
     return check_attention(device, precision, targets, target_rows);
+  });
+}
+
+TEST_CASE("the product of two values conforms", "[nn][device]") {
+  const std::size_t rows = GENERATE(0, 1, 150);
+  set_thread_count(2);
+  on_each_device(Precision::fp32, [&](Device& device) {
+    Fixture fixture(Precision::fp32, rows, device);
+    const nn::EdgeSet edges = fixture.edges();
+    std::deque<nn::NodeValue> values;
+    for (const char* name : {"first", "second"}) {
+      nn::convolve(fixture.network,
+                   {.name = name, .terms = {{fixture.input(name, 9, false), edges}}},
+                   values.emplace_back(9, Precision::fp32, true, device));
+    }
+    nn::multiply(fixture.network, values[0], values[1],
+                 values.emplace_back(9, Precision::fp32, true, device));
+    return fixture.check(values[2], [&](const Variables& at) {
+      Doubles y(rows * 9);
+      for (std::size_t i = 0; i < y.size(); ++i) {
+        const auto sum_of = [&](const char* name) {
+          double sum = 0;
+          for (std::size_t e = fixture[edges].starts[i / 9]; e < fixture[edges].starts[i / 9 + 1];
+               ++e)
+            sum += fixture[edges].weights[e] *
+                   at.at(name)[std::size_t{fixture[edges].sources[e]} * 9 + i % 9];
+          return sum;
+        };
+        y[i] = sum_of("first") * sum_of("second");
+      }
+      return y;
+    });
   });
 }
 

@@ -138,7 +138,7 @@ train::Settings ClickTask::fixed_settings() const {
   return {{"the table's size (--sparse-feature-dim or --transform)",
            std::to_string(transform.table_rows())},
           {"the transform", fmt::format("{} ({})", transform.digest(), transform.describe())},
-          {kStartSetting, ctr::identify(start_)},
+          {train::kStartSetting, train::identify(start_ != nullptr ? &start_->file() : nullptr)},
           {kHoldOutSetting, train::on_or_off(holds_rows_out_)},
           {train::kTrainingData, identify(all_rows_)},
           {train::kTrainingData + std::string("'s order of columns"),

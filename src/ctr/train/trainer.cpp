@@ -25,15 +25,6 @@ void refuse_to_replace_real_run(const train::Job& job, const ClickTask& task,
       options.loop.output_dir.string());
 }
 
-/// Checks this before the rows are read, since the start decides how they are read.
-void require_same_start(const train::Job& job, const WarmStart* start,
-                        const TrainOptions& options) {
-  const std::string before = job.resumed_setting(kStartSetting);
-  if (before.empty() || before == identify(start)) return;
-  throw bad_input("{}: cannot resume: {} was {} and is now {}; settings.toml there has its path",
-                  options.loop.output_dir.string(), kStartSetting, before, identify(start));
-}
-
 }  // namespace
 
 train::Result Trainer::train(const comm::Cluster& cluster) {
@@ -51,7 +42,7 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
     given = start.emplace(cluster.world, options, declared).spec();
     options.model = given->options;
   }
-  require_same_start(job, start ? &*start : nullptr, options);
+  train::require_same_start(job, start ? &start->file() : nullptr, options.loop.output_dir);
   TrainingData data = prepare_data(job, options, declared, start ? &start->transform() : nullptr);
   if (start) start->match_rows(data.transform);
   const RowCounts all_rows = count_over_sites(data.training, sites);

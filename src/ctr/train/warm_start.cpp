@@ -3,21 +3,10 @@
 #include <fmt/ranges.h>
 
 #include "core/log.hpp"
-#include "train/model_files.hpp"
 #include "train/progress.hpp"
 
 namespace rondo::ctr {
 namespace {
-
-void refuse_to_replace(const std::string& model_path, const io::Path& output_dir) {
-  std::error_code missing;
-  if (!std::filesystem::equivalent(std::filesystem::canonical(model_path).parent_path(), output_dir,
-                                   missing))
-    return;
-  throw bad_input(
-      "{}: the run would replace the model that it starts from; name another --model-output-dir",
-      output_dir.string());
-}
 
 /// The stored model decides the shape, so an option that sets a size must agree with it.
 void require_same_sizes(const ModelOptions& model, const options::OptionSet& declared,
@@ -38,8 +27,8 @@ void require_same_sizes(const ModelOptions& model, const options::OptionSet& dec
 
 WarmStart::WarmStart(const comm::Communicator& world, const TrainOptions& options,
                      const options::OptionSet& declared)
-    : file_(train::open_model(world, options.warm_start_path)), stored_(*file_, Precision::fp32) {
-  comm::on_root(world, [&] { refuse_to_replace(file_->origin(), options.loop.output_dir); });
+    : file_(train::open_start_model(world, options.warm_start_path, options.loop.output_dir)),
+      stored_(*file_, Precision::fp32) {
   require_same_sizes(spec().options, declared, file_->origin());
   if (file_->format() != io::kCheckpointFormat.name) {
     log::info("a frozen model has no state of its optimiser, which therefore starts afresh");

@@ -4,7 +4,7 @@
 #include "ctr/train/click_model.hpp"
 #include "ctr/train/trainer.hpp"
 #include "sync/synchronizer.hpp"
-#include "train/root_file.hpp"
+#include "train/start_model.hpp"
 
 namespace rondo::ctr {
 
@@ -32,14 +32,5 @@ class WarmStart {
   std::optional<std::size_t> updates_;  // It is set if the optimiser's state is kept.
   table::RowOrigins origins_;
 };
-
-/// The setting that says which model a run has begun from. A resume goes back to that for its
-/// refit, so it must name the same one.
-inline constexpr const char* kStartSetting = "the --warm-start model";
-
-/// Returns that setting's value. `start` is null for a new model.
-inline std::string identify(const WarmStart* start) {
-  return start == nullptr ? "none" : "one with digest " + start->file().digest();
-}
 
 }  // namespace rondo::ctr

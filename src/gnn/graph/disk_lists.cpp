@@ -7,7 +7,9 @@ void DiskLists::spill(GraphFile& file, Graph& graph, io::Disk& disk, io::DiskFil
   constexpr std::size_t chunk_edges = 1U << 18U;
   const auto lists = std::make_shared<DiskLists>(disk, std::move(scratch), policy);
   for (std::size_t r = 0; r < graph.edges.size(); ++r) {
-    lists->starts_.push_back(lists->starts_.back() + sizeof(NodeId) * graph.count_own_edges(r));
+    lists->starts_.push_back(lists->starts_.back() + sizeof(NodeId) *
+                                                         graph.edges[r].layout.width() *
+                                                         graph.count_own_edges(r));
   }
   comm::on_each_host(file.cluster(), [&] { lists->file_.reserve(lists->bytes()); });
 
@@ -19,8 +21,10 @@ void DiskLists::spill(GraphFile& file, Graph& graph, io::Disk& disk, io::DiskFil
     chunk.clear();
   };
   for (std::size_t r = 0; r < graph.edges.size(); ++r) {
-    graph.read_own_lists(file, r, [&](std::span<const NodeId> list) {
-      chunk.insert(chunk.end(), list.begin(), list.end());
+    graph.read_own_lists(file, r, [&, layout = graph.edges[r].layout](const NeighbourList& list) {
+      const std::size_t before = chunk.size();
+      chunk.resize(before + layout.width() * list.size());
+      layout.pack(list, chunk.data() + before);
       if (chunk.size() >= chunk_edges) flush();
     });
   }
@@ -35,25 +39,26 @@ void DiskLists::load_into_memory(GraphFile& file, Graph& graph, double share) {
   const DiskLists& lists = *graph.disk_lists;
   for (std::size_t r = 0; r < graph.edges.size(); ++r) {
     const std::size_t all = (lists.starts_[r + 1] - lists.starts_[r]) / sizeof(NodeId);
-    const std::span<NodeId> sources =
+    const std::span<std::uint32_t> words =
         file.allocate<NodeId>(static_cast<std::size_t>(share * static_cast<double>(all)));
     comm::on_each_host(file.cluster(), [&] {
-      lists.file_.buffered.read(lists.starts_[r], std::as_writable_bytes(sources));
+      lists.file_.buffered.read(lists.starts_[r], std::as_writable_bytes(words));
       lists.file_.write_back();
     });
-    graph.edges[r].sources = sources;
+    graph.edges[r].words = words;
   }
   if (share == 1) graph.disk_lists.reset();
 }
 
 void DiskLists::visit(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
-                      const std::function<void(std::size_t, std::span<const NodeId>)>& visit) {
+                      const std::function<void(std::size_t, const NeighbourList&)>& visit) {
   struct Wanted {
     std::uint64_t first;
     std::uint32_t degree;
     std::uint32_t index;
   };
   const InEdges& edges = graph.edges[relation];
+  const std::size_t edge_bytes = sizeof(NodeId) * edges.layout.width();
   std::vector<Wanted> wanted;
   for (std::size_t next = 0; next < targets.size(); wanted.clear()) {
     for (; next < targets.size() && wanted.size() < kListsAtOnce; ++next) {
@@ -66,11 +71,12 @@ void DiskLists::visit(const Graph& graph, std::size_t relation, std::span<const 
     reader_.read(
         file_, wanted.size(),
         [&](std::size_t i) {
-          return io::Extent{starts_[relation] + sizeof(NodeId) * wanted[i].first,
-                            sizeof(NodeId) * wanted[i].degree};
+          return io::Extent{starts_[relation] + edge_bytes * wanted[i].first,
+                            edge_bytes * wanted[i].degree};
         },
         [&](std::size_t i, std::span<const std::byte> list) {
-          visit(wanted[i].index, {reinterpret_cast<const NodeId*>(list.data()), wanted[i].degree});
+          visit(wanted[i].index,
+                edges.layout.view(reinterpret_cast<const NodeId*>(list.data()), wanted[i].degree));
         },
         policy_);
   }

@@ -28,7 +28,7 @@ class DiskLists {
   /// Calls `visit(i, list)` for each `targets[i]` whose list is only on disk, in any order. Calls
   /// from several threads are serialised.
   void visit(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
-             const std::function<void(std::size_t, std::span<const NodeId>)>& visit);
+             const std::function<void(std::size_t, const NeighbourList&)>& visit);
 
  private:
   static constexpr std::size_t kListsAtOnce = std::size_t{1} << 19U;

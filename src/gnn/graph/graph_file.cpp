@@ -1,5 +1,7 @@
 #include "gnn/graph/graph_file.hpp"
 
+#include <cstring>
+
 #include <nlohmann/json.hpp>
 
 #include "comm/collectives.hpp"
@@ -13,7 +15,60 @@
 
 namespace rondo::gnn {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+/// Reads the lists of one relation from a graph file or a part, a chunk at a time, and checks them.
+class ListReader {
+ public:
+  /// The file must have `edges` edges, whose sources are below `bound`.
+  ListReader(io::ArraySource& file, std::size_t relation, ListLayout layout, std::size_t edges,
+             std::size_t bound)
+      : file_(file), relation_(relation), layout_(layout), edges_(edges), bound_(bound) {}
+
+  /// Returns the next list, which has this length and is valid until the next call.
+  NeighbourList next(std::size_t length) {
+    if (next_ + length > held_.end) read_chunk(length);
+    const std::size_t first = std::exchange(next_, next_ + length) - held_.begin;
+    return {sources_.span().subspan(first, length),
+            layout_.has_weights ? weights_.data() + first : nullptr,
+            layout_.has_times ? times_.data() + first : nullptr};
+  }
+
+ private:
+  void read_chunk(std::size_t least) {
+    constexpr std::size_t chunk_edges = 1U << 18U;
+    held_ = {next_, std::min(edges_, next_ + std::max(chunk_edges, least))};
+    read("sources", sources_, [&](NodeId source) { return source < bound_; });
+    if (layout_.has_weights)
+      read("weights", weights_, [](float weight) { return weight >= 0 && weight <= kMaxWeight; });
+    if (layout_.has_times) read("times", times_, [](Time time) { return time < kEndOfTime; });
+  }
+
+  template <class T, class IsValid>
+  void read(std::string_view name, Buffer<T>& values, const IsValid& is_valid) {
+    const std::string array = edge_array(relation_, name);
+    file_.expect(array, {io::element_type_of<T>(), {edges_}});
+    values.reset(held_.size());
+    file_.read_rows(array, held_.begin, std::as_writable_bytes(values.span()));
+    if (std::ranges::count_if(values, is_valid) != std::ssize(values))
+      throw impossible_value(file_, array);
+  }
+
+  io::ArraySource& file_;
+  std::size_t relation_;
+  ListLayout layout_;
+  std::size_t edges_;
+  std::size_t bound_;
+  std::size_t next_ = 0;
+  Range held_;  // The buffers hold these edges.
+  Buffer<NodeId> sources_;
+  Buffer<float> weights_;
+  Buffer<Time> times_;
+};
+
+}  // namespace
 
 GraphFile::GraphFile(const comm::Cluster& cluster, const io::Path& path)
     : cluster_(cluster), name_(path.string()) {
@@ -190,32 +245,58 @@ std::string GraphFile::id_of(std::size_t type, NodeId node) const {
   return id;
 }
 
-void GraphFile::read_lists(std::size_t relation, const Offsets& offsets, const ListVisitor& visit) {
-  constexpr std::size_t chunk_edges = 1U << 18U;
-  const std::string array = edge_array(relation, "sources");
-  const std::size_t bound = schema_.types[schema_.relations[relation].source].nodes;
-  const auto degree = [&](NodeId node) { return offsets.length(node); };
-  const auto read = [&](const Store& store) {
-    const std::vector<NodeId> nodes = nodes_of(store, schema_.relations[relation].target);
-    std::size_t total = 0;
-    for (const NodeId node : nodes) total += degree(node);
-    store.file->expect(array, {io::ElementType::uint32, {total}});
-
-    Buffer<NodeId> chunk;
-    std::span<const NodeId> unused;
-    for (std::size_t first = 0; const NodeId node : nodes) {
-      if (unused.size() < degree(node)) {
-        chunk.reset(std::min(total - first, std::max<std::size_t>(chunk_edges, degree(node))));
-        store.file->read_rows(array, first, std::as_writable_bytes(chunk.span()));
-        if (std::ranges::max(chunk) >= bound) throw impossible_value(*store.file, array);
-        unused = chunk.span();
+const Offsets& GraphFile::offsets(std::size_t relation) {
+  if (offsets_.contains(relation)) return offsets_.at(relation);
+  const std::string array = edge_array(relation, "offsets");
+  const std::size_t rows = schema_.types[schema_.relations[relation].target].nodes;
+  comm::on_each_host(cluster_, [&] {
+    file_->expect(array, {io::ElementType::uint64, {rows + 1}});
+  });
+  const std::span<std::uint32_t> low = allocate<std::uint32_t>(rows + 1);
+  // They must rise from 0 to the number of edges, with no list longer than `kMaxNodes`.
+  require(array, [&] {
+    bool holds = true;
+    std::uint64_t before = 0;
+    file_->for_each_chunk(array, [&](std::size_t row, std::span<const std::byte> bytes) {
+      for (std::uint64_t offset = 0; !bytes.empty();
+           bytes = bytes.subspan(sizeof offset), before = offset) {
+        std::memcpy(&offset, bytes.data(), sizeof offset);
+        holds &= offset - before <= (row == 0 ? 0 : kMaxNodes);
+        low[row++] = static_cast<std::uint32_t>(offset);
       }
-      visit(node, unused.first(degree(node)));
-      unused = unused.subspan(degree(node));
-      first += degree(node);
-    }
+    });
+    return holds && before == schema_.relations[relation].edges;
+  });
+  return offsets_[relation] = Offsets::from_low(low);
+}
+
+void GraphFile::read_edges(std::size_t relation, const EdgeVisitor& visit) {
+  const Relation& stored = schema_.relations[relation];
+  stream_lists(relation, {stored.has_weights, stored.has_times}, visit);
+}
+
+void GraphFile::read_lists(std::size_t relation, const ListVisitor& visit) {
+  stream_lists(relation, {},
+               [&](NodeId node, const NeighbourList& list) { visit(node, list.sources); });
+}
+
+void GraphFile::stream_lists(std::size_t relation, ListLayout layout, const EdgeVisitor& visit) {
+  const Offsets& lengths = offsets(relation);
+  const Relation& ends = schema_.relations[relation];
+  const auto read = [&](const Store& store) {
+    const std::vector<NodeId> nodes = nodes_of(store, ends.target);
+    std::size_t total = 0;
+    for (const NodeId node : nodes) total += lengths.length(node);
+    ListReader reader(*store.file, relation, layout, total, schema_.types[ends.source].nodes);
+    for (const NodeId node : nodes) visit(node, reader.next(lengths.length(node)));
   };
   comm::on_each_host(cluster_, [&] { std::ranges::for_each(stores_, read); });
+}
+
+void GraphFile::drop_edge_rows() {
+  schema_.relations.resize(schema_.edge_relations());
+  schema_.types.resize(schema_.node_types());
+  if (placement_.is_partitioned()) placement_.parts.resize(schema_.types.size());
 }
 
 void GraphFile::read_ids(std::size_t type,

@@ -7,8 +7,10 @@
 #include <map>
 #include <memory>
 
+#include "comm/collectives.hpp"
 #include "comm/host_memory.hpp"
 #include "core/matrix_view.hpp"
+#include "gnn/graph/neighbour_list.hpp"
 #include "gnn/graph/offsets.hpp"
 #include "gnn/graph/placement.hpp"
 #include "io/array_file.hpp"
@@ -18,9 +20,6 @@ namespace rondo::gnn {
 class Encoder;
 struct FeatureColumns;
 struct StoredRows;
-
-/// A callback that gets a node and its neighbour list, which is valid only during the call.
-using ListVisitor = std::function<void(NodeId, std::span<const NodeId>)>;
 
 class GraphFile {
  public:
@@ -69,8 +68,28 @@ class GraphFile {
                    const std::function<void(std::span<const NodeId>, const StoredRows&)>& visit,
                    const std::function<bool()>& is_done = {});
   /// Calls `visit` on the host's first rank for each of the host's own targets, in the same order.
-  /// `offsets` must be the relation's; they give each list's length.
-  void read_lists(std::size_t relation, const Offsets& offsets, const ListVisitor& visit);
+  void read_edges(std::size_t relation, const EdgeVisitor& visit);
+  /// Does the same with the sources alone.
+  void read_lists(std::size_t relation, const ListVisitor& visit);
+  /// Returns where each of a relation's lists starts in the file, and loads that at the first call.
+  const Offsets& offsets(std::size_t relation);
+
+  // A sweep over the edges gives each host's first rank a result for that host's lists. These two
+  // give all ranks the result for the whole graph.
+  template <class T>
+  void sum_over_hosts(std::span<T> counts) const {
+    if (!counts_once()) std::ranges::fill(counts, 0);
+    cluster_.world.sum(counts);
+  }
+  template <class T>
+  std::vector<T> join_over_hosts(std::vector<T> found) const {
+    if (!counts_once()) found.clear();
+    return comm::concatenate(cluster_.world, found);
+  }
+
+  /// Takes the edge rows and their relations out of the schema, for a model that has no use for
+  /// them. Call this before loading a `Graph`.
+  void drop_edge_rows();
 
   /// Calls `visit(node, id)` for each node of a type, in order, reading the ids a chunk at a time.
   /// If the type has no ids, a node's id is its number. Only the first rank of a host may call
@@ -95,6 +114,11 @@ class GraphFile {
     std::shared_ptr<io::ArrayFileReader> file;
   };
 
+  /// Unless the graph is spread over the hosts, each of them has read all of it.
+  bool counts_once() const {
+    return (placement_.is_spread ? cluster_.host : cluster_.world).is_root();
+  }
+  void stream_lists(std::size_t relation, ListLayout layout, const EdgeVisitor& visit);
   void open(const io::Path& path, bool is_folder);
   void open_parts(const io::Path& folder);
   void load_columns();
@@ -115,6 +139,7 @@ class GraphFile {
   std::vector<std::shared_ptr<const Encoder>> encoders_;
   std::map<std::string, comm::HostMemory> shared_;  // The loaded arrays, by name.
   std::vector<comm::HostMemory> arrays_;
+  std::map<std::size_t, Offsets> offsets_;  // The key is the relation.
 };
 
 }  // namespace rondo::gnn

@@ -52,6 +52,11 @@ void declare_node_tables(OptionSet& options, ImportOptions& import) {
   const Condition no_table = options.without("nodes");
   const Condition no_nodes{[&] { return import.nodes.empty() && !is_directory(import.source); },
                            no_table.text};
+  const Condition no_rows{[&, no_nodes] {
+                            return no_nodes.holds() && import.edge_flags.labels.empty() &&
+                                   import.edge_flags.features.empty();
+                          },
+                          no_table.text};
   options.group("Node tables (COLUMN applies to each table that has it, and TYPE=COLUMN to one)");
   options.words("id-column", nodes.ids, "The ids: a column's name, its position from 1, or last")
       .ineffective(no_table);
@@ -61,11 +66,17 @@ void declare_node_tables(OptionSet& options, ImportOptions& import) {
       .ineffective(no_nodes);
   options
       .text("label-separator", nodes.label_separator, "What separates several labels in one cell")
-      .ineffective(no_nodes);
+      .ineffective(no_rows);
+  options.choice("objective", import.label_kind,
+                 {{"auto", LabelKind::automatic},
+                  {"binary", LabelKind::classes},
+                  {"multiclass", LabelKind::classes},
+                  {"regression", LabelKind::quantities}},
+                 "Whether labels that are numbers are classes or quantities");
   options
       .words("missing-values", nodes.missing_values,
              "Values that mean no label, or a gap in a feature, such as NA")
-      .ineffective(no_nodes);
+      .ineffective(no_rows);
   options
       .words("feature-columns", nodes.features,
              "The columns of features, or none (default: all other columns)")
@@ -74,7 +85,7 @@ void declare_node_tables(OptionSet& options, ImportOptions& import) {
   options
       .words("keep-columns", nodes.kept,
              "Columns to use as they are, although a check would leave them out or refuse them")
-      .ineffective(no_nodes);
+      .ineffective(no_rows);
   declare_header(options, "nodes", nodes.has_header).ineffective(no_table);
   options.words("split-column", nodes.splits, "The column that says train, valid or test")
       .ineffective(no_nodes)
@@ -97,6 +108,23 @@ void declare_edge_tables(OptionSet& options, ImportOptions& import) {
       .ineffective(is_folder);
   options.words("target-column", edges.targets, "The column with the node where an edge ends")
       .ineffective(is_folder);
+  options.words("weight-column", edges.weights,
+                "The edges' weights, or none to give each distinct edge the weight 1 (default: a "
+                "column called weight, and else the number of repeats)");
+  options.words("time-column", edges.times,
+                "The times of edges, or of nodes; splits and samples then respect time");
+  options.words("relation-column", edges.relations, "The column that names each edge's relation");
+  options.words("edge-label-column", edges.labels,
+                "The edges' labels, or none for edges that a model of edge labels is to predict");
+  options.words("edge-feature-columns", edges.features,
+                "The edges' features, or none (default: with edge labels, all other columns)");
+  for (std::size_t i = 0; i < import.held_out_edges.size(); ++i) {
+    const std::string split(name_of(kSplits[i + 1]));
+    declare_tables(options, split + "-edges", import.held_out_edges[i],
+                   "[SOURCE:RELATION:TARGET=]TABLE",
+                   "Further edges, which are the " + split + " split of links or of edge labels")
+        .ineffective({is_folder.holds, "on a folder"});
+  }
   declare_header(options, "edges", edges.has_header).ineffective(is_folder);
   options.toggle("skip-dangling-edges", import.skips_dangling_edges,
                  "Leave out edges with an empty id, and those to unknown nodes even if they are "
@@ -130,6 +158,10 @@ void declare(OptionSet& options, ImportCommandOptions& import) {
           "name either a source folder, ahead of the flags, or tables with --edges and --nodes");
     if (options.has("directed") && options.has("undirected"))
       throw bad_input("choose --directed or --undirected");
+    if (options.has("split") && (options.has("valid-edges") || options.has("test-edges")) &&
+        import.nodes.empty())
+      throw bad_input("--split has no effect with --valid-edges or --test-edges");
+    import.write.ignores_weights = import.edge_flags.weights == options::Values{"none"};
     if (import.is_directed) import.write.undirected = false;
   });
   declare_node_tables(options, import);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/hash.hpp"
+#include "gnn/graph/features/stored_rows.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -19,6 +20,18 @@ Split split_at(double position, double length, const std::array<double, 3>& size
   if (position < train) return Split::train;
   if (position >= valid_begin && position < valid_begin + valid) return Split::valid;
   return position >= length - test ? Split::test : Split::none;
+}
+
+/// Splits nodes that are sorted by `hash`. Those with equal values go where the first of them does.
+void split_in_order(std::span<const HashedNode> nodes, const SplitSizes& sizes,
+                    std::span<Split> splits) {
+  const auto count = static_cast<double>(nodes.size());
+  for (std::size_t i = 0, first = 0; i < nodes.size(); ++i) {
+    if (nodes[i].hash != nodes[first].hash) first = i;
+    splits[nodes[i].node] = sizes.are_counts
+                                ? split_at(double(first), count, sizes.values)
+                                : split_at((double(first) + 0.5) / count, 1, sizes.values);
+  }
 }
 
 /// Moves single nodes so that each split has each class.
@@ -110,6 +123,31 @@ class ClassFiller {
   std::size_t next_to_swap_ = 0;  // No node before this one can leave the split being filled.
 };
 
+std::vector<HashedNode> hash_rows_in(const GraphFile& file, std::size_t type, const Labels& labels,
+                                     Split split) {
+  const Schema& schema = file.schema();
+  std::array<std::vector<std::uint64_t>, 2> ids;
+  for (std::size_t side = 0; side < 2; ++side)
+    file.read_ids(schema.ends_of(type)[side],
+                  [&](NodeId, std::string_view id) { ids[side].push_back(hash_id(id)); });
+  const std::string array = node_array(type, "ends");
+  std::vector<NodeId> ends(2 * labels.split.size());
+  file.source().read(array, std::span(ends), {labels.split.size(), 2});
+  std::vector<HashedNode> rows;
+  for (std::size_t row = 0; row < labels.split.size(); ++row) {
+    if (Split{labels.split[row]} != split) continue;
+    const NodeId source = ends[2 * row];
+    const NodeId target = ends[2 * row + 1];
+    if (source >= ids[0].size() || target >= ids[1].size())
+      throw impossible_value(file.source(), array);
+    const double time = labels.times.empty() ? 0 : schema.time_scale.seconds(labels.times[row]);
+    rows.push_back(
+        {Random(ids[0][source]).fork(ids[1][target]).bits(std::bit_cast<std::uint64_t>(time)),
+         static_cast<NodeId>(row)});
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::uint64_t hash_id(std::string_view id) {
@@ -122,6 +160,7 @@ std::vector<HashedNode> hash_nodes_in(const GraphFile& file, std::size_t type, c
                                       Split split) {
   std::vector<HashedNode> nodes;
   nodes.reserve(file.schema().types[type].size_of(split));
+  if (file.schema().types[type].holds_edges) return hash_rows_in(file, type, labels, split);
   file.read_ids(type, [&](NodeId node, std::string_view id) {
     if (Split{labels.split[node]} == split) nodes.push_back({hash_id(id), node});
   });
@@ -130,14 +169,17 @@ std::vector<HashedNode> hash_nodes_in(const GraphFile& file, std::size_t type, c
 
 void draw_split(std::vector<HashedNode> nodes, const NodeType& type, const Labels& labels,
                 const SplitSizes& sizes, const Random& random, std::span<Split> splits) {
-  for (HashedNode& entry : nodes) entry.hash = random.bits(entry.hash);
+  const bool has_times = !labels.times.empty();
+  for (HashedNode& entry : nodes)
+    entry.hash = has_times ? labels.times[entry.node] : random.bits(entry.hash);
   std::ranges::sort(nodes, {}, &HashedNode::hash);
+  if (has_times) return split_in_order(nodes, sizes, splits);
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     splits[nodes[i].node] = sizes.are_counts
                                 ? split_at(double(i), double(nodes.size()), sizes.values)
                                 : split_at(double(nodes[i].hash >> 11U) * 0x1p-53, 1, sizes.values);
   }
-  ClassFiller(nodes, type, labels, sizes, splits).fill();
+  if (!type.classes.empty()) ClassFiller(nodes, type, labels, sizes, splits).fill();
 }
 
 }  // namespace rondo::gnn

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "io/arrays.hpp"
 
@@ -13,6 +14,11 @@ inline constexpr std::size_t kMaxWidth = 65'536;
 /// Chooses the weight of an edge u → v, with the names of DGL's GraphConv. `both` is (out-degree of
 /// u · in-degree of v)^-½, `right` is 1 / in-degree, `left` is 1 / out-degree, and `none` is 1.
 enum class Norm { both, right, left, none };
+
+/// What a model predicts: labels of nodes, links between nodes, or labels of edges.
+enum class Task { nodes, links, edges };
+/// How the embeddings of two nodes give the score of a link (link_scorer.hpp).
+enum class Decoder { dot, distmult, complex };
 
 /// Holds every option that affects a model's predictions.
 struct ModelSpec {
@@ -31,11 +37,20 @@ struct ModelSpec {
   bool projects_inputs = false;
   bool normalizes_features = false;
 
+  Task task = Task::nodes;
+  // The rest apply to links.
+  Decoder decoder = Decoder::dot;
+  /// If it is above 0, embeddings are scaled to unit length, and scores are divided by it.
+  double temperature = 0;
+  std::vector<std::size_t> relations{};  ///< The links of these relations are predicted.
+
   static ModelSpec load(const io::ArraySource& source);
   void save(io::ArraySink& sink) const;
 };
 
 std::string name_of(Norm norm);
+std::string name_of(Task task);
+std::string name_of(Decoder decoder);
 
 /// Holds the dropout rates, which only training uses.
 struct Dropouts {

@@ -9,7 +9,7 @@ namespace {
 /// Returns the relations that end at a type whose output the layer needs.
 std::vector<std::size_t> needed_relations(const Layer& layer) {
   std::vector<std::size_t> needed;
-  for (std::size_t r = 0; r < layer.schema.relations.size(); ++r) {
+  for (std::size_t r = 0; r < layer.schema.edge_relations(); ++r) {
     if (layer.widths[layer.schema.relations[r].target] > 0) needed.push_back(r);
   }
   return needed;
@@ -121,6 +121,28 @@ Terms rgcn(const Layer& layer) { return relational(layer, layer.spec.norm); }
 
 const Registration<Model> kRgcn{
     {"rgcn", rgcn, Model::heterographs | Model::norm | Model::self_term}};
+
+/// LightGCN (He et al., 2020) sums the embeddings x after 0, 1, 2 and more hops A. Each layer
+/// computes x + A·z from its input z, which gives that sum by Horner's rule.
+Terms lightgcn(const Layer& layer) {
+  layer.builder.begin_hop({layer.spec.norm});
+  Terms terms(layer.widths.size());
+  for (std::size_t type = 0; type < terms.size(); ++type) {
+    if (layer.widths[type] > 0)
+      terms[type].push_back(layer.builder.own_row(layer.first_inputs[type]));
+  }
+  for (const std::size_t r : needed_relations(layer)) {
+    const Relation& relation = layer.schema.relations[r];
+    terms[relation.target].push_back(
+        layer.builder.neighbours(r, layer.inputs[relation.source], ""));
+  }
+  return terms;
+}
+const Registration<Model> kLightGcn{
+    {"lightgcn", lightgcn, Model::heterographs | Model::norm | Model::embeddings, Norm::both}};
+
+/// Embeddings alone, as in matrix factorisation.
+const Registration<Model> kNone{{"none", nullptr, Model::heterographs | Model::embeddings}};
 
 }  // namespace
 

@@ -24,6 +24,7 @@ struct Layer {
   Activations inputs;
   /// Each type's output has this width, or 0 if it is not needed.
   std::vector<std::size_t> widths;
+  Activations first_inputs;  ///< These are the inputs of the model's first layer.
 };
 
 struct Model {
@@ -35,9 +36,12 @@ struct Model {
     self_term = 8,     ///< With `ModelSpec::has_self`, it adds a term for the node's own row.
     attention = 16,    ///< It has attention heads and attention dropout.
     projection = 32,   ///< It multiplies the input by a weight before it aggregates.
+    /// It learns an embedding for each node and ignores their features. Its layers are plain sums.
+    embeddings = 64,
   };
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
+  bool has_layers() const { return terms != nullptr; }
 
   std::string_view name;
   Terms (*terms)(const Layer&);
@@ -49,5 +53,9 @@ std::span<const Model> models();
 /// Returns the registered model of this name, or throws if there is none.
 const Model& model_named(std::string_view name);
 const Model& default_model(const Schema& schema);
+/// Returns the width of the rows that a model's layers compute, unless those are logits.
+inline std::size_t embedding_width(const ModelSpec& spec) {
+  return model_named(spec.name).has(Model::embeddings) ? spec.embedding_size : spec.hidden;
+}
 
 }  // namespace rondo::gnn

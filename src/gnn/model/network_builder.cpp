@@ -3,8 +3,20 @@
 #include <algorithm>
 
 #include "gnn/model/halo.hpp"
+#include "nn/graph/product.hpp"
 
 namespace rondo::gnn {
+namespace {
+
+struct FreeParameter final : nn::Op {
+  std::vector<nn::Parameter*> parameters() override { return {&parameter}; }
+  void forward(nn::Context& /*context*/) override {}
+  void backward(nn::Context& /*context*/) override {}
+
+  nn::Parameter parameter;
+};
+
+}  // namespace
 
 NetworkBuilder::NetworkBuilder(nn::Network& network, std::size_t types, bool has_halos)
     : network_(network), types_(types), has_halos_(has_halos) {
@@ -105,6 +117,20 @@ Activation* NetworkBuilder::attend(std::size_t relation, Activation* sources, Ac
   stages_.back().relations.insert(relation);
   nn::attend(network_, std::move(layer), output->value);
   return output;
+}
+
+Activation* NetworkBuilder::multiply(Activation* first, Activation* second) {
+  Activation* output = add_activation(first->type, first->value.columns(), true, true);
+  nn::multiply(network_, first->value, second->value, output->value);
+  return output;
+}
+
+nn::Parameter* NetworkBuilder::add_free_parameter(nn::Parameter parameter) {
+  auto op = std::make_unique<FreeParameter>();
+  nn::Parameter& added = op->parameter = std::move(parameter);
+  network_.add_op(std::move(op));
+  ++stages_.back().ops.end;
+  return &added;
 }
 
 }  // namespace rondo::gnn

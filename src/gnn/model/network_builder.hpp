@@ -46,6 +46,10 @@ class NetworkBuilder {
   /// Adds attention over a relation's edges, between the projected rows of their two ends.
   Activation* attend(std::size_t relation, Activation* sources, Activation* targets,
                      nn::Attention layer);
+  /// Adds the element-wise product of two fp32 activations of the current stage.
+  Activation* multiply(Activation* first, Activation* second);
+  /// Adds a parameter that no operation reads. The loss does, and writes its gradient.
+  nn::Parameter* add_free_parameter(nn::Parameter parameter);
 
  private:
   std::size_t current_stage() const { return stages_.size() - 1; }
@@ -64,8 +68,11 @@ class NetworkBuilder {
 /// Holds the activations through which a model is fed and read.
 struct Endpoints {
   Activations inputs;
-  Activations hidden;  ///< These are the last layer's inputs.
+  /// The nodes' embeddings. If nodes are predicted, those are the inputs of the layer that does it.
+  Activations hidden;
   Activations logits;  ///< Only the types that have training nodes have these.
+  /// The vectors with which a decoder scores links, if it has any (link_scorer.hpp).
+  nn::Parameter* relation_vectors = nullptr;
 };
 
 /// Returns a sparse copy of a type's features, or null if the dense ones are faster.
@@ -75,5 +82,8 @@ using FindSparse = std::function<std::unique_ptr<nn::SparseFeatures>(std::size_t
 /// graph.
 Endpoints build_model(NetworkBuilder& builder, const ModelSpec& spec, const Dropouts& dropouts,
                       const Schema& schema, const FindSparse& find_sparse = {});
+
+/// Returns the selection with `needs_out_weights` set if the model scales edges by their sources.
+EdgeSelection with_needs_of(const ModelSpec& spec, const Schema& schema, EdgeSelection selection);
 
 }  // namespace rondo::gnn

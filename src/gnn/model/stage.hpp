@@ -27,6 +27,8 @@ struct Activation {
 struct Weighting {
   Norm norm = Norm::none;
   bool adds_loops = false;
+
+  bool reads_out_degrees() const { return norm == Norm::both || norm == Norm::left; }
 };
 
 /// Holds each node's out-degree within a block, including any added self-loop, for each relation.
@@ -50,12 +52,15 @@ struct Stage {
   std::set<std::size_t> own_row_types;
   std::set<std::size_t> relations;
 
+  /// Returns the hop that takes every edge that the stage reads.
+  Hop whole_hop(const Schema& schema, std::size_t period = Periods::kAfterAll) const;
   /// Makes `nodes` the targets of this stage's part of a batch.
   void set_targets(const NodeLists& nodes, nn::StageBatch& batch) const;
   /// Gives that part the weighted edges of a block with those targets. With the whole graph's
   /// degrees, a sampled sum is scaled up to estimate the full one, and a self-loop is exact. With
-  /// `block_degrees`, the block counts as a graph of its own.
+  /// `block_degrees`, the block counts as a graph of its own. It was sampled from `period`.
   void set_edges(const Graph& graph, const Block& block, nn::StageBatch& batch,
+                 std::size_t period = Periods::kAfterAll,
                  const BlockDegrees* block_degrees = nullptr) const;
 };
 

@@ -53,6 +53,49 @@ void choose_smallest(const Random& random, std::span<const NodeId> neighbours,
                          [](auto entry) { return static_cast<NodeId>(entry); });
 }
 
+struct WeightedEdge {
+  float key;  ///< It is a random number over the weight.
+  NodeId source;
+  float weight;
+
+  bool operator<(const WeightedEdge& other) const {
+    return key < other.key || (key == other.key && source < other.source);
+  }
+};
+
+/// Chooses among the edges that are older than `cutoff` by priority sampling (Duffield, Lund and
+/// Thorup, 2007), which favours heavy edges. The copies of an edge count as one. `heap` is scratch
+/// space.
+void choose_by_weight(const Random& random, const NeighbourList& list, Time cutoff,
+                      std::span<NodeId> chosen, std::span<float> weights,
+                      std::vector<WeightedEdge>& heap) {
+  const bool takes_all = list.size() == chosen.size();
+  heap.clear();
+  for (std::size_t next = 0; next < list.size();) {
+    WeightedEdge edge{0, list.sources[next], 0};
+    for (; next < list.size() && list.sources[next] == edge.source; ++next)
+      edge.weight += list.time(next) < cutoff ? list.weight(next) : 0;
+    if (edge.weight == 0) continue;
+    if (!takes_all) edge.key = (random.uniform(edge.source) + 0x1p-24F) / edge.weight;
+    if (heap.size() <= chosen.size()) {
+      heap.push_back(edge);
+      if (heap.size() > chosen.size()) std::make_heap(heap.begin(), heap.end());
+    } else if (edge < heap.front()) {
+      std::pop_heap(heap.begin(), heap.end());
+      heap.back() = edge;
+      std::push_heap(heap.begin(), heap.end());
+    }
+  }
+  // The first edge that is not chosen sets the least weight, which makes the estimate unbiased.
+  const std::size_t spare = heap.size() > chosen.size() ? 1 : 0;
+  const float least = spare > 0 ? 1 / heap.front().key : 0;
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    const bool is_used = i + spare < heap.size();
+    chosen[i] = is_used ? heap[i + spare].source : list.sources.back();
+    weights[i] = is_used ? std::max(heap[i + spare].weight, least) : 0;
+  }
+}
+
 }  // namespace
 
 template <class Visit>
@@ -66,8 +109,9 @@ void Draw::for_each_list(bool also_in_memory, const Visit& visit) const {
   });
   if (!graph_->disk_lists) return;
   std::vector<std::uint64_t> scratch;
-  graph_->disk_lists->visit(*graph_, relation_, targets_,
-                            [&](std::size_t i, List list) { visit(i, list, scratch); });
+  graph_->disk_lists->visit(
+      *graph_, relation_, targets_,
+      [&](std::size_t i, const NeighbourList& list) { visit(i, list.sources, scratch); });
 }
 
 std::size_t Draw::plan(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
@@ -75,6 +119,7 @@ std::size_t Draw::plan(const Graph& graph, std::size_t relation, std::span<const
   graph_ = &graph;
   relation_ = relation;
   sampling_ = hop.sampling;
+  cutoff_ = graph.selection.periods.start(hop.period);
   targets_ = targets;
   starts_.reset(targets.size() + 1);
   lists_.reset(targets.size());
@@ -99,6 +144,7 @@ std::size_t Draw::plan(const Graph& graph, std::size_t relation, std::span<const
     });
   }
   std::inclusive_scan(starts_.begin(), starts_.end(), starts_.begin());
+  weights_.reset(has_weights() ? starts_[targets.size()] : 0);
   return starts_[targets.size()];
 }
 
@@ -110,6 +156,7 @@ void Draw::run(const Random& random) const {
   // Under LABOR, a node has the same random number in all the relations that it is a source of.
   const Random stream = random.fork(
       sampling_ == Sampling::labor ? graph_->schema.relations[relation_].source : relation_);
+  if (has_weights()) return run_weighted(stream);
   if (sampling_ == Sampling::uniform) {
     parallel_for(targets_.size(), kTargetGrain, [&](Range range) { run_uniform(stream, range); });
   }
@@ -127,6 +174,56 @@ void Draw::run(const Random& random) const {
       for (NodeId& entry : chosen(i)) entry = list[entry];
     }
   });
+}
+
+void Draw::run_weighted(const Random& random) const {
+  if (weights_.size() == 0) return;
+  const ListLayout layout = graph_->edges[relation_].layout;
+  const auto choose = [&](std::size_t i, const NeighbourList& list,
+                          std::vector<WeightedEdge>& heap) {
+    choose_by_weight(sampling_ == Sampling::labor ? random : random.fork(targets_[i]), list,
+                     cutoff_, chosen(i), weights(i), heap);
+  };
+  parallel_for(targets_.size(), kTargetGrain, [&](Range range) {
+    std::vector<WeightedEdge> heap;
+    for (std::size_t i = range.begin; i < range.end; ++i) {
+      if (i + kLookAhead < range.end) __builtin_prefetch(lists_[i + kLookAhead]);
+      if (lists_[i] != nullptr) choose(i, layout.view(lists_[i], degrees_[i]), heap);
+    }
+  });
+  if (!graph_->disk_lists) return;
+  std::vector<WeightedEdge> heap;
+  graph_->disk_lists->visit(
+      *graph_, relation_, targets_,
+      [&](std::size_t i, const NeighbourList& list) { choose(i, list, heap); });
+}
+
+std::size_t Draw::compact(const HiddenLinks* hidden, NodeId* first) {
+  const Relation& relation = graph_->schema.relations[relation_];
+  weights_.reset(starts_[targets_.size()]);
+  parallel_for(targets_.size(), 4 * kTargetGrain, [&](Range range) {
+    for (std::size_t i = range.begin; i < range.end; ++i) {
+      const std::span<const NodeId> sources = chosen(i);
+      const std::span<float> factors = weights(i);
+      if (!has_weights() && !sources.empty())
+        std::ranges::fill(factors, float(degrees_[i]) / float(sources.size()));
+      for (std::size_t j = 0; hidden != nullptr && j < sources.size(); ++j)
+        factors[j] = hidden->contains(relation, sources[j], targets_[i]) ? 0 : factors[j];
+    }
+  });
+  std::size_t kept = 0;
+  for (std::size_t i = 0, edge = 0; i < targets_.size(); ++i) {
+    for (; edge < starts_[i + 1]; ++edge) {
+      first[kept] = result_[edge];
+      weights_[kept] = weights_[edge];
+      kept += weights_[edge] > 0 ? 1 : 0;
+    }
+    starts_[i + 1] = kept;
+    degrees_[i] = kept - starts_[i];
+  }
+  weights_.shrink(kept);
+  result_ = {first, kept};
+  return kept;
 }
 
 /// Handles the lists in memory as a pipeline: it chooses a target's positions in its list and

@@ -1,6 +1,10 @@
 // Chooses the neighbours of some target nodes in one relation. A node's choice depends only on the
 // random stream, the relation and the node, and not on the batch, the thread or the rank that makes
 // it. That is why the number of ranks does not change the model.
+//
+// If the lists have weights or times, each chosen edge gets a weight with which the sample's sum
+// estimates the whole list's. A target may then use fewer places than were planned for it, and the
+// others get the weight 0.
 #pragma once
 
 #include <span>
@@ -9,6 +13,7 @@
 #include "core/buffer.hpp"
 #include "core/random.hpp"
 #include "gnn/graph/graph.hpp"
+#include "gnn/sample/hidden_links.hpp"
 
 namespace rondo::gnn {
 
@@ -36,6 +41,8 @@ struct Hop {
   /// Whether a node appears only once among the sources, which requires distinct targets. Otherwise
   /// each edge has a source of its own, which saves time if nothing is computed for a source.
   bool merges_sources = true;
+  std::size_t period = Periods::kAfterAll;  ///< Only edges from before this period are chosen.
+  const HiddenLinks* hidden = nullptr;      ///< These edges are left out of the block.
 };
 
 /// Samples one relation in three steps: `plan` counts the edges, `set_output` gives them a place,
@@ -55,12 +62,21 @@ class Draw {
   std::span<const NodeId> targets() const { return targets_; }
   /// Returns where each target's edges start in the output, followed by the total.
   std::span<const std::size_t> starts() const { return starts_.span(); }
-  /// Returns each target's in-degree in the whole graph.
+  /// Returns each target's in-degree in the whole graph, or after `compact` in the sample.
   std::span<const std::size_t> degrees() const { return degrees_.span(); }
   /// Returns the part of the output that belongs to target i.
   std::span<NodeId> chosen(std::size_t i) const {
     return Range{starts_[i], starts_[i + 1]}.of(result_);
   }
+  bool has_weights() const { return !graph_->edges[relation_].layout.is_plain(); }
+  /// Returns the weights of those edges, if `has_weights`.
+  std::span<float> weights(std::size_t i) const {
+    return Range{starts_[i], starts_[i + 1]}.of(weights_.span());
+  }
+  std::span<const float> weights() const { return weights_.span(); }
+  /// Gives all edges weights, and drops those that are hidden or have the weight 0. The others move
+  /// to `first`, which must not lie after the output's start. Returns their number.
+  std::size_t compact(const HiddenLinks* hidden, NodeId* first);
   /// Returns whether another host must choose for target i.
   bool is_remote(std::size_t i) const {
     return lists_[i] == nullptr && starts_[i + 1] > starts_[i] &&
@@ -75,6 +91,7 @@ class Draw {
   template <class Visit>
   void for_each_list(bool also_in_memory, const Visit& visit) const;
   bool is_own_source(NodeId node) const;
+  void run_weighted(const Random& random) const;
   void run_uniform(const Random& random, Range range) const;
   void choose_expansion_aware(const Random& random, std::size_t i, List list,
                               std::vector<std::uint64_t>& others) const;
@@ -82,11 +99,13 @@ class Draw {
   const Graph* graph_ = nullptr;
   std::size_t relation_ = 0;
   Sampling sampling_ = Sampling::uniform;
+  Time cutoff_ = kEndOfTime;
   std::span<const NodeId> targets_;
   std::span<NodeId> result_;
   Buffer<std::size_t> starts_;
   Buffer<const NodeId*> lists_;  // Each target's list, or null if it is not in memory.
   Buffer<std::size_t> degrees_;
+  Buffer<float> weights_;
 };
 
 }  // namespace rondo::gnn

@@ -10,8 +10,9 @@ std::vector<std::uint64_t> answer_starts(const Graph& graph, const Hop& hop,
   std::vector<std::uint64_t> starts{0};
   starts.reserve(requests.size() + 1);
   for (const auto [relation, target] : requests) {
-    starts.push_back(starts.back() +
-                     std::min(graph.edges[relation].degree(target), hop.fanouts[relation]));
+    const InEdges& edges = graph.edges[relation];
+    starts.push_back(starts.back() + (edges.layout.is_plain() ? 1 : 2) *
+                                         std::min(edges.degree(target), hop.fanouts[relation]));
   }
   return starts;
 }
@@ -35,7 +36,8 @@ void RemoteSampler::run(const Graph& graph, std::span<const Draw> draws, const H
     for (std::size_t i = 0; i < draw.targets().size(); ++i) {
       if (!draw.is_remote(i)) continue;
       requests_.push_back({static_cast<std::uint32_t>(draw.relation()), draw.targets()[i]});
-      results_.push_back(draw.chosen(i));
+      results_.push_back(
+          {draw.chosen(i), draw.has_weights() ? draw.weights(i) : std::span<float>()});
     }
   }
   dispatch_.send(transfers_, requests_, [&](std::size_t i) {
@@ -56,8 +58,11 @@ void RemoteSampler::run(const Graph& graph, std::span<const Draw> draws, const H
   for (const Draw& draw : draws) draw.run(random);  // The local draws overlap the exchange.
   transfers_.wait();
   for (std::size_t i = 0; i < results_.size(); ++i) {
-    std::copy_n(&answers_[expected[dispatch_.place_of(i)]], results_[i].size(),
-                results_[i].begin());
+    const auto [sources, weights] = results_[i];
+    const NodeId* const answer = &answers_[expected[dispatch_.place_of(i)]];
+    std::copy_n(answer, sources.size(), sources.begin());
+    if (!weights.empty())
+      std::memcpy(weights.data(), answer + sources.size(), weights.size_bytes());
   }
 }
 
@@ -69,9 +74,19 @@ void RemoteSampler::serve(const Graph& graph, const Hop& hop, const Random& rand
     for (; next < requests.size() && requests[next].relation == relation; ++next)
       asked_.push_back(requests[next].target);
     const std::size_t edges = draw_.plan(graph, relation, asked_, hop);
-    draw_.set_output(served_.span().subspan(filled, edges));
+    if (!draw_.has_weights()) {
+      draw_.set_output(served_.span().subspan(std::exchange(filled, filled + edges), edges));
+      draw_.run(random);
+      continue;
+    }
+    drawn_.reset(edges);
+    draw_.set_output(drawn_.span());
     draw_.run(random);
-    filled += edges;
+    for (std::size_t i = 0; i < asked_.size(); ++i) {
+      ListLayout{.has_weights = true}.pack({draw_.chosen(i), draw_.weights(i).data()},
+                                           &served_[filled]);
+      filled += 2 * draw_.chosen(i).size();
+    }
   }
 }
 

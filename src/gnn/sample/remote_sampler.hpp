@@ -1,5 +1,6 @@
 // Samples across hosts, as DistDGL does (Zheng et al., 2020): the rank that owns a node chooses its
-// neighbours. Every host knows every degree, and so how many neighbours to expect; only ids travel.
+// neighbours. Every host knows every degree, and so how many neighbours to expect; only ids, and
+// any weights, travel.
 #pragma once
 
 #include "comm/dispatch.hpp"
@@ -24,15 +25,23 @@ class RemoteSampler {
     NodeId target;
   };
 
+  /// Says where the answer to a request goes.
+  struct Result {
+    std::span<NodeId> sources;
+    std::span<float> weights;
+  };
+
   /// Chooses the neighbours that other ranks asked for, into `served_`.
   void serve(const Graph& graph, const Hop& hop, const Random& random);
 
   comm::Transfers transfers_;
   comm::Dispatch<Request> dispatch_;
   std::vector<Request> requests_;
-  std::vector<std::span<NodeId>> results_;  // Where the answer to each request goes.
+  std::vector<Result> results_;  // There is one for each request.
   std::vector<NodeId> asked_;
   Draw draw_;
+  Buffer<NodeId> drawn_;
+  // An answer is its sources, followed by any weights.
   Buffer<NodeId> served_;
   Buffer<NodeId> answers_;
 };

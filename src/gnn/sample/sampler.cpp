@@ -1,6 +1,7 @@
 #include "gnn/sample/sampler.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "core/error.hpp"
@@ -35,15 +36,14 @@ void Block::sample(const Graph& graph, const NodeLists& targets, const Hop& hop,
   }
 
   for (std::size_t r = 0; r < relations.size(); ++r) {
-    const TypeState& state = types_[relations[r].source];
-    draws_[r].set_output(ranges[r].of(state.listed.span()));
-    edges_[r] = {draws_[r].starts(), ranges[r].of(state.places.span()), draws_[r].degrees()};
+    draws_[r].set_output(ranges[r].of(types_[relations[r].source].listed.span()));
   }
   if (graph.owners && hop.sampling != Sampling::expansion_aware) {
     graph.owners->run(graph, draws_, hop, random);
   } else {
     for (const Draw& draw : draws_) draw.run(random);
   }
+  collect_edges(graph.schema, targets, hop);
 
   for (std::size_t type = 0; type < types_.size(); ++type) {
     TypeState& state = types_[type];
@@ -54,6 +54,32 @@ void Block::sample(const Graph& graph, const NodeLists& targets, const Hop& hop,
       std::iota(state.places.begin(), state.places.end(), 0);
       sources_[type] = state.listed.span();
     }
+  }
+}
+
+void Block::collect_edges(const Schema& schema, const NodeLists& targets, const Hop& hop) {
+  std::vector<std::size_t> sizes;
+  for (const std::span<const NodeId> nodes : targets) sizes.push_back(nodes.size());
+  std::vector<bool> has_gap(targets.size());
+  for (std::size_t r = 0; r < draws_.size(); ++r) {
+    Draw& draw = draws_[r];
+    const std::size_t type = schema.relations[r].source;
+    const bool hides = hop.hidden != nullptr && hop.hidden->relations[r];
+    NodeId* const first = types_[type].listed.data() + sizes[type];
+    std::size_t count = draw.starts().back();
+    if (hides || draw.has_weights()) {
+      count = draw.compact(hides ? hop.hidden : nullptr, first);
+      has_gap[type] = true;
+    } else if (has_gap[type] && count > 0) {
+      std::memmove(first, draw.chosen(0).data(), count * sizeof(NodeId));
+    }
+    edges_[r] = {draw.starts(), types_[type].places.span().subspan(sizes[type], count),
+                 draw.degrees(), draw.weights()};
+    sizes[type] += count;
+  }
+  for (std::size_t type = 0; type < sizes.size(); ++type) {
+    types_[type].listed.shrink(sizes[type]);
+    types_[type].places.shrink(sizes[type]);
   }
 }
 

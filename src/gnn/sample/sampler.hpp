@@ -18,7 +18,11 @@ class Block {
   struct Edges {
     std::span<const std::size_t> starts;
     std::span<const std::uint32_t> sources;  ///< Indices into the source type's `sources()`.
-    std::span<const std::size_t> degrees;    ///< Each target's in-degree in the whole graph.
+    /// Each target's in-degree in the whole graph, unless there are weights.
+    std::span<const std::size_t> degrees;
+    /// The weights with which a target's edges estimate the sum over all of its edges. If there are
+    /// none, each is the target's degree over its number of edges here.
+    std::span<const float> weights{};
   };
 
   /// Replaces the block with a sample around `targets`. It is collective if the graph has `owners`,
@@ -40,10 +44,14 @@ class Block {
       visit(of_relation.starts);
       visit(of_relation.sources);
       visit(of_relation.degrees);
+      visit(of_relation.weights);
     }
   }
 
  private:
+  /// Sets `edges_` from the draws, without the edges that are hidden or unused.
+  void collect_edges(const Schema& schema, const NodeLists& targets, const Hop& hop);
+
   struct TypeState {
     Buffer<NodeId> listed;         // The targets, followed by the source of each edge.
     Buffer<std::uint32_t> places;  // The index in `sources()` of each of those.

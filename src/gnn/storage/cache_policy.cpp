@@ -81,13 +81,16 @@ std::span<const CachePolicy> cache_policies() { return Registration<CachePolicy>
 
 InclusionProbabilities batch_probabilities(const Graph& graph, const ListSource& lists,
                                            double batch_size) {
+  const Schema& schema = graph.schema;
+  const std::size_t training = schema.size_of(Split::train);
   NodeVectors own;
-  for (std::size_t type = 0; type < graph.schema.types.size(); ++type) {
-    std::erase_if(own.emplace_back(graph.nodes_in(Split::train, type)),
+  for (std::size_t type = 0; type < schema.types.size(); ++type) {
+    std::erase_if(own.emplace_back(graph.nodes_in(training > 0 ? Split::train : Split::none, type)),
                   [&](NodeId node) { return !graph.placement.is_own(type, node); });
   }
-  return {graph, lists, NodeLists(own.begin(), own.end()),
-          batch_size / double(graph.schema.size_of(Split::train))};
+  return {
+      graph, lists, NodeLists(own.begin(), own.end()),
+      training > 0 ? batch_size / double(training) : 3 * batch_size / double(schema.total_nodes())};
 }
 
 }  // namespace rondo::gnn

@@ -36,7 +36,8 @@ inline const CachePolicy& cache_policy_named(std::string_view name) {
 }
 
 /// Returns the probabilities before the first hop: those with which this host's training nodes are
-/// in a batch that has `batch_size` nodes over all hosts.
+/// in a batch that has `batch_size` examples over all hosts. If the examples are links, all nodes
+/// count as equally likely to be an end or a negative.
 InclusionProbabilities batch_probabilities(const Graph& graph, const ListSource& lists,
                                            double batch_size);
 

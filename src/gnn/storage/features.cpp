@@ -6,6 +6,7 @@
 #include "comm/collectives.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "gnn/graph/features/columns.hpp"
 #include "gnn/model/models.hpp"
 #include "kernels/elementwise.hpp"
@@ -86,6 +87,15 @@ void remove_scales(GraphFile& file) {
       }
       return columns;
     });
+  }
+}
+
+void remove_node_features(GraphFile& file) {
+  for (std::size_t type = 0; type < file.schema().node_types(); ++type) {
+    if (file.schema().types[type].features == 0) continue;
+    log::info("this model does not read the features of type {}",
+              quote(file.schema().types[type].name));
+    file.encode_as(type, [] { return FeatureColumns(); });
   }
 }
 

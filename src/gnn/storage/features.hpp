@@ -18,6 +18,9 @@ std::unique_ptr<store::RowStore> load_features(Storage& storage, std::size_t typ
 /// which is defined on the numbers that the user gave.
 void remove_scales(GraphFile& file);
 
+/// Collective. Leaves out the features of nodes, for a model that learns embeddings instead.
+void remove_node_features(GraphFile& file);
+
 /// Returns the function that tells a `store::SpreadRows` which rank serves a node of this type.
 inline auto owners_in(const Placement& placement, std::size_t type) {
   return [&placement, type](NodeId node) { return placement.rank_of(type, node); };

@@ -72,6 +72,39 @@ void fill_cache(const Graph& graph, const Ranking& ranking, double replication,
   for (std::vector<NodeId>& nodes : features) std::ranges::sort(nodes);
 }
 
+/// Does what `visit_lists` does, with any weights.
+void visit_weighted_lists(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
+                          const EdgeVisitor& visit) {
+  constexpr std::size_t chunk_edges = 1U << 20U;
+  const InEdges& edges = graph.edges[relation];
+  const Hop hop{std::vector(graph.edges.size(), kAllNeighbours)};
+  std::vector<NodeId> lacking;
+  Draw draw;
+  Buffer<NodeId> sources;
+  if (graph.disk_lists) {
+    graph.disk_lists->visit(
+        graph, relation, targets,
+        [&](std::size_t i, const NeighbourList& list) { visit(targets[i], list); });
+  }
+  for (std::size_t next = 0;;) {
+    lacking.clear();
+    for (std::size_t count = 0; next < targets.size() && count < chunk_edges; ++next) {
+      if (edges.has(targets[next])) {
+        visit(targets[next], edges.list_of(targets[next]));
+      } else if (edges.is_elsewhere(targets[next])) {
+        count += 1 + edges.degree(lacking.emplace_back(targets[next]));
+      }
+    }
+    if (!graph.owners || comm::max(graph.owners->comm(), lacking.size()) == 0) return;
+    comm::check_for_stop(graph.owners->comm());
+    sources.reset(draw.plan(graph, relation, lacking, hop));
+    draw.set_output(sources.span());
+    graph.owners->run(graph, {&draw, 1}, hop, Random(0));
+    for (std::size_t i = 0; i < lacking.size(); ++i)
+      visit(lacking[i], {draw.chosen(i), draw.has_weights() ? draw.weights(i).data() : nullptr});
+  }
+}
+
 /// Collective. Copies the lists of `targets` from other hosts into this host's memory; call it
 /// once. All ranks of a host pass the same nodes. If no host then lacks any list, it drops
 /// `graph.owners`, and sampling needs no more messages.
@@ -85,20 +118,23 @@ void copy_lists(GraphFile& file, Graph& graph, const NodeLists& targets) {
     for (const NodeId node : targets[graph.schema.relations[r].target]) {
       if (!edges.has(node)) total += edges.degree(lacking.emplace_back(node));
     }
-    const std::span<NodeId> copies = file.allocate<NodeId>(total);
+    if (edges.layout.has_times)
+      throw bad_input(
+          "--replicate-topology and a --halo above 1 do not work where samples respect time");
+    const std::size_t own = edges.words.size() / edges.layout.width();
+    const std::span<NodeId> copies = file.allocate<NodeId>(total * edges.layout.width());
     // The host's first rank fetches the lists in order. The others only serve other hosts.
     NodeId* next = copies.data();
-    visit_lists(graph, r, std::span(lacking).first(cluster.host.is_root() ? lacking.size() : 0),
-                [&](NodeId, std::span<const NodeId> sources) {
-                  next = std::ranges::copy(sources, next).out;
-                });
+    visit_weighted_lists(
+        graph, r, std::span(lacking).first(cluster.host.is_root() ? lacking.size() : 0),
+        [&](NodeId, const NeighbourList& list) { next = edges.layout.pack(list, next); });
     edges.copies = copies;
     comm::on_each_host(cluster, [&] {
-      for (std::size_t first = edges.sources.size(); const NodeId node : lacking) {
+      for (std::size_t first = own; const NodeId node : lacking) {
         edges.firsts[node] = std::exchange(first, first + edges.degree(node));
       }
     });
-    lacks_any |= edges.sources.size() + total < edges.offsets.total();
+    lacks_any |= own + total < edges.offsets.total();
   }
   if (comm::max(cluster.world, lacks_any ? 1 : 0) == 0) graph.owners.reset();
 }
@@ -113,32 +149,8 @@ std::size_t size_of(const NodeVectors& nodes) {
 
 void visit_lists(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
                  const ListVisitor& visit) {
-  constexpr std::size_t chunk_edges = 1U << 20U;
-  const InEdges& edges = graph.edges[relation];
-  const Hop hop{std::vector(graph.edges.size(), kAllNeighbours)};
-  std::vector<NodeId> lacking;
-  Draw draw;
-  Buffer<NodeId> sources;
-  if (graph.disk_lists) {
-    graph.disk_lists->visit(graph, relation, targets,
-                            [&](std::size_t i, auto list) { visit(targets[i], list); });
-  }
-  for (std::size_t next = 0;;) {
-    lacking.clear();
-    for (std::size_t count = 0; next < targets.size() && count < chunk_edges; ++next) {
-      if (edges.has(targets[next])) {
-        visit(targets[next], edges.of(targets[next]));
-      } else if (edges.is_elsewhere(targets[next])) {
-        count += 1 + edges.degree(lacking.emplace_back(targets[next]));
-      }
-    }
-    if (!graph.owners || comm::max(graph.owners->comm(), lacking.size()) == 0) return;
-    comm::check_for_stop(graph.owners->comm());
-    sources.reset(draw.plan(graph, relation, lacking, hop));
-    draw.set_output(sources.span());
-    graph.owners->run(graph, {&draw, 1}, hop, Random(0));
-    for (std::size_t i = 0; i < lacking.size(); ++i) visit(lacking[i], draw.chosen(i));
-  }
+  visit_weighted_lists(graph, relation, targets,
+                       [&](NodeId node, const NeighbourList& list) { visit(node, list.sources); });
 }
 
 Replicas choose_replicas(const Graph& graph, const ListSource& lists, const Workload& workload,

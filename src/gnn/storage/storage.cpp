@@ -44,8 +44,9 @@ io::DiskFile Storage::share_scratch() {
   return std::move(file).value();
 }
 
-Graph Storage::load_graph() {
-  Graph graph = budget_ ? Graph::load_without_lists(file_) : Graph::load(file_);
+Graph Storage::load_graph(const EdgeSelection& selection) {
+  Graph graph =
+      budget_ ? Graph::load_without_lists(file_, selection) : Graph::load(file_, selection);
   if (budget_) {
     // The synchronous mode is a baseline for reading features only, so lists ignore it.
     const bool is_scattered = options_.mode == store::DiskMode::scattered;

@@ -68,7 +68,7 @@ class Storage {
   const io::Path& scratch_folder() const { return tier_->disk.folder(); }
 
   /// Loads the graph. Under a budget, its neighbour lists stay on disk until `apply_plan`.
-  Graph load_graph();
+  Graph load_graph(const EdgeSelection& selection = {});
   /// Stores the plan, and loads the share of the lists that it keeps in memory.
   void apply_plan(MemoryPlan plan, Graph& graph);
 

@@ -9,6 +9,12 @@
 
 namespace rondo::gnn {
 
+struct TrainingBatch : nn::GraphBatch {
+  using nn::GraphBatch::GraphBatch;
+
+  LinkSample links;  ///< It is empty unless links are predicted.
+};
+
 /// Yields a batch for each step. The functions that are not const are collective.
 class Batches {
  public:
@@ -16,7 +22,7 @@ class Batches {
 
   virtual std::size_t steps_per_pass() const = 0;
   /// Returns this rank's share of a step, which is valid until the next call.
-  virtual const nn::GraphBatch& load(std::size_t step, PhaseTimer& timer) = 0;
+  virtual const TrainingBatch& load(std::size_t step, PhaseTimer& timer) = 0;
   /// Does what `train::Task::prefetch_batch` does. It invalidates the loaded batch's `targets`,
   /// which view the host's memory.
   virtual void prefetch(std::size_t /*step*/, PhaseTimer& /*timer*/) {}

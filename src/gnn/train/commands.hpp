@@ -26,6 +26,10 @@ struct InferOptions : ScoreOptions {
   Output output = Output::predictions;
   std::string node_type;
   io::Path nodes_path;
+  // These apply to a model of links.
+  io::Path pairs_path;
+  std::size_t top_k = 0;
+  std::string relation;
 };
 
 /// `is_on_cpu` says whether the command is known to run without a GPU.

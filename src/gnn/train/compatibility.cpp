@@ -42,12 +42,33 @@ std::string compare_names(std::string_view what, const std::vector<std::string>&
 }
 
 std::string compare_structure(const Schema& trained, const Schema& given) {
+  if (trained.types.size() - trained.node_types() > given.types.size() - given.node_types())
+    return "it lacks the labels or features of edges; import it with the same --edge-label-column, "
+           "which may be none, and --edge-feature-columns";
   // With one node type and one relation, their names do not matter.
   if (trained.is_homogeneous() && given.is_homogeneous()) return "";
   if (std::string types = compare_names("node type", type_names(trained), type_names(given));
       !types.empty())
     return types;
   return compare_names("relation", relation_names(trained), relation_names(given));
+}
+
+/// Says which of the edges' columns only one of two schemas with the same structure has.
+std::string compare_columns(const Schema& trained, const Schema& given) {
+  for (std::size_t r = 0; r < trained.edge_relations(); ++r) {
+    const Relation& had = trained.relations[r];
+    const Relation& has = given.relations[r];
+    if (had.edges == 0 || has.edges == 0) continue;
+    if (had.has_weight_column != has.has_weight_column) {
+      return had.has_weight_column
+                 ? "its edges lack weights; import it with --weight-column"
+                 : "the model knows no weights of edges; import it with --weight-column none";
+    }
+    if (had.has_times != has.has_times)
+      return had.has_times ? "its edges lack times; import it with --time-column"
+                           : "the model knows no times; import it without --time-column";
+  }
+  return "";
 }
 
 /// Collective. Its errors are words to follow the name of the type.
@@ -79,8 +100,11 @@ Schema match_to_model(io::ArraySource& model, GraphFile& file) {
                     trained.undirected ? "with" : "without",
                     trained.undirected ? "--undirected" : "--directed");
   }
-  if (const std::string difference = compare_structure(trained, file.schema()); !difference.empty())
-    throw bad_input("{}: {}", misfit, difference);
+  if (trained.types.size() == trained.node_types()) file.drop_edge_rows();
+  for (const auto compare : {compare_structure, compare_columns}) {
+    if (const std::string difference = compare(trained, file.schema()); !difference.empty())
+      throw bad_input("{}: {}", misfit, difference);
+  }
 
   for (std::size_t type = 0; type < trained.types.size(); ++type) {
     const FeatureColumns columns =

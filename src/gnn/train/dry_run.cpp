@@ -77,10 +77,9 @@ class Forecast {
     return [this](std::size_t relation, std::span<const NodeId> targets, const ListVisitor& visit) {
       RankedSet wanted(graph_.edges[relation].offsets.nodes());
       wanted.insert(targets);
-      file_.read_lists(relation, graph_.edges[relation].offsets,
-                       [&](NodeId node, std::span<const NodeId> sources) {
-                         if (wanted.contains(node)) visit(node, sources);
-                       });
+      file_.read_lists(relation, [&](NodeId node, std::span<const NodeId> sources) {
+        if (wanted.contains(node)) visit(node, sources);
+      });
     };
   }
 
@@ -102,9 +101,10 @@ class Forecast {
     for (std::size_t r = 0; r < graph_.edges.size(); ++r) {
       const InEdges& edges = graph_.edges[r];
       if (graph_.placement.is_partitioned()) bytes += sizeof(std::uint64_t) * edges.offsets.nodes();
-      bytes += sizeof(NodeId) * graph_.count_own_edges(r);
+      const std::size_t edge_bytes = sizeof(NodeId) * edges.layout.width();
+      bytes += edge_bytes * graph_.count_own_edges(r);
       for (const NodeId node : replicas.lists[graph_.schema.relations[r].target])
-        bytes += sizeof(NodeId) * edges.degree(node);
+        bytes += edge_bytes * edges.degree(node);
     }
     return double(bytes);
   }
@@ -214,7 +214,7 @@ class Forecast {
         if (std::exchange(last_target[rank], target) != target) ++partial_sums;
       }
     };
-    file_.read_lists(r, graph_.edges[r].offsets, count);
+    file_.read_lists(r, count);
     return {copies.number(), partial_sums};
   }
 

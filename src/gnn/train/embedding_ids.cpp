@@ -88,17 +88,17 @@ void save_embedding_ids(const GraphFile& file, std::size_t type, io::ArraySink& 
 void load_embeddings_by_id(io::ArraySource& model, const NodeType& trained, const GraphFile& file,
                            std::size_t type, store::ShardedTable& table) {
   const NodeType& given = file.schema().types[type];
-  if (given.nodes == trained.nodes && given.ids_digest == trained.ids_digest)
-    return table.load(model);
   if (given.nodes == 0) return;
+  const std::string array = io::weights_array(table.shape().name);
+  model.expect(array, {io::ElementType::float32, {trained.nodes, table.shape().width}});
+  if (given.nodes == trained.nodes && given.ids_digest == trained.ids_digest)
+    return table.load_weights(model);
   if (!trained.ids_digest.empty() && !model.arrays().contains(input_array(type, "ids"))) {
     throw bad_input(
         "{}: does not fit the model {}: type {} has other nodes, or another order, than it learned "
         "embeddings for, and the model is too old to know their ids; train it again",
         file.name(), model.origin(), quote(given.name));
   }
-  const std::string array = io::weights_array(table.shape().name);
-  model.expect(array, {io::ElementType::float32, {trained.nodes, table.shape().width}});
   std::vector<RowId> origins = find_origins(model, trained, file, type);
   const auto unseen = static_cast<std::size_t>(std::ranges::count(origins, kUnseen));
   std::vector<std::uint32_t> unseen_slots;

@@ -8,17 +8,6 @@
 #include "gnn/graph/graph.hpp"
 
 namespace rondo::gnn {
-namespace {
-
-/// Collective. Turns what each host's first rank has counted into counts of the whole graph.
-void sum_over_hosts(const GraphFile& file, std::span<std::uint64_t> counts) {
-  const comm::Communicator& world = file.cluster().world;
-  // Unless the graph is spread over the hosts, each of them has read all of it.
-  if (!file.placement().is_spread && !world.is_root()) std::ranges::fill(counts, 0);
-  world.sum(counts);
-}
-
-}  // namespace
 
 bool is_bag_of_words(GraphFile& file, std::size_t type) {
   std::uint64_t positive = 0;
@@ -31,8 +20,8 @@ bool is_bag_of_words(GraphFile& file, std::size_t type) {
       }
     }
   });
-  sum_over_hosts(file, {&positive, 1});
-  sum_over_hosts(file, {&negative, 1});
+  file.sum_over_hosts(std::span(&positive, 1));
+  file.sum_over_hosts(std::span(&negative, 1));
   const NodeType& kind = file.schema().types[type];
   return negative == 0 && 8 * positive <= kind.nodes * kind.features;
 }
@@ -40,16 +29,15 @@ bool is_bag_of_words(GraphFile& file, std::size_t type) {
 std::optional<double> adjusted_homophily(GraphFile& file) {
   constexpr double fewest_edges = 20;
   const NodeType& kind = file.schema().types[0];
-  if (kind.multi_label) return std::nullopt;
-  const Graph graph = Graph::load_without_lists(file);
-  const Labels& labels = graph.labels[0];
+  if (kind.multi_label || kind.classes.empty()) return std::nullopt;
+  const Labels labels = Labels::load(file, 0);
   const auto is_known = [&](NodeId node) {
     const auto split = static_cast<Split>(labels.split[node]);
     return split == Split::train || split == Split::valid;
   };
   std::vector<std::uint64_t> ends(kind.classes.size());  // This many edge ends are in each class.
   std::uint64_t alike = 0;
-  file.read_lists(0, graph.edges[0].offsets, [&](NodeId target, std::span<const NodeId> sources) {
+  file.read_lists(0, [&](NodeId target, std::span<const NodeId> sources) {
     if (!is_known(target)) return;
     for (const NodeId source : sources) {
       if (source == target || !is_known(source)) continue;
@@ -58,8 +46,8 @@ std::optional<double> adjusted_homophily(GraphFile& file) {
       alike += labels.classes[source] == labels.classes[target] ? 1 : 0;
     }
   });
-  sum_over_hosts(file, ends);
-  sum_over_hosts(file, {&alike, 1});
+  file.sum_over_hosts(std::span(ends));
+  file.sum_over_hosts(std::span(&alike, 1));
 
   const double edges = double(std::reduce(ends.begin(), ends.end())) / 2;
   if (edges < fewest_edges) return std::nullopt;

@@ -14,8 +14,8 @@ bool is_bag_of_words(GraphFile& file, std::size_t type);
 
 /// Returns how often an edge of a homogeneous graph joins two nodes of one class, on a scale where
 /// 0 is chance and 1 is always (Platonov et al., 2023). It looks at the edges among the training
-/// and validation nodes. Returns `nullopt` if those are too few to tell, or the task is
-/// multi-label.
+/// and validation nodes. Returns `nullopt` if those are too few to tell, or a label is not one
+/// class.
 std::optional<double> adjusted_homophily(GraphFile& file);
 
 }  // namespace rondo::gnn

@@ -7,18 +7,31 @@
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/features/encoder.hpp"
+#include "gnn/model/models.hpp"
 #include "gnn/storage/features.hpp"
 #include "gnn/train/compatibility.hpp"
 #include "gnn/train/embedding_ids.hpp"
 
 namespace rondo::gnn {
+namespace {
+
+Schema with_labels_of(const Schema* start, Schema schema) {
+  for (std::size_t type = 0; start != nullptr && type < schema.types.size(); ++type) {
+    schema.types[type].classes = start->types[type].classes;
+    schema.types[type].multi_label = start->types[type].multi_label;
+    schema.types[type].quantity = start->types[type].quantity;
+  }
+  return schema;
+}
+
+}  // namespace
 
 GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
                        const TrainingSetup& training)
     : storage_(storage),
       cluster_(storage.file().cluster()),
       spec_(std::move(spec)),
-      schema_(storage.file().schema()),
+      schema_(with_labels_of(training.start, storage.file().schema())),
       network_(precision, storage.device()),
       builder_(network_, schema_.types.size(), training.has_halos),
       endpoints_(build_model(builder_, spec_, training.dropouts, schema_, [&](std::size_t type) {
@@ -44,8 +57,12 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
   network_.load(source);
   open_stores(std::nullopt, {}, {});
   log_shape();
+  adopt_embeddings(source, schema_);
+}
+
+void GraphModel::adopt_embeddings(io::ArraySource& source, const Schema& trained) {
   for (Embedding& embedding : embeddings_)
-    load_embeddings_by_id(source, schema_.types[embedding.type], storage_.file(), embedding.type,
+    load_embeddings_by_id(source, trained.types[embedding.type], storage_.file(), embedding.type,
                           *embedding.table);
 }
 
@@ -95,7 +112,9 @@ void GraphModel::log_shape() const {
   std::size_t weights = 0;
   for (const nn::Parameter* parameter : network_.parameters()) weights += parameter->slice.size();
   log::info("model {}: {}{}, {}", spec_.name, count_of(spec_.layers, "layer"),
-            spec_.layers > 1 ? fmt::format(", {} wide", spec_.hidden) : "",
+            spec_.layers > 1 || spec_.task != Task::nodes
+                ? fmt::format(", {} wide", embedding_width(spec_))
+                : "",
             count_of(weights, "weight"));
   for (const Activation* input : endpoints_.inputs) {
     if (input == nullptr || input->value.sparse() == nullptr) continue;

@@ -23,6 +23,8 @@ struct TrainingSetup {
   /// With several sites, sparse features are off, since they reorder the weights whose state sites
   /// store.
   bool has_sites = false;
+  const Schema* start =
+      nullptr;  ///< In a warm start, the model keeps this schema's kinds of labels.
 };
 
 /// It runs on the storage's device. The constructors, the gathers, `prefetch`, `save` and
@@ -73,6 +75,8 @@ class GraphModel {
   void save(io::ArraySink& sink);
   /// Loads the embeddings of a checkpoint that was trained on this graph.
   void load_embeddings(io::ArraySource& source);
+  /// Collective. Takes the embeddings of a model with the schema `trained`, matched by node id.
+  void adopt_embeddings(io::ArraySource& source, const Schema& trained);
 
  private:
   struct Embedding {

@@ -1,68 +1,82 @@
-// Connects a graph model and its batches to the training loop.
+// Connects a graph model and its batches to the training loop. A subclass adds the loss and the
+// scores of what is predicted: labels (label_task.hpp) or links (links/link_task.hpp).
 #pragma once
 
 #include "gnn/train/batches.hpp"
-#include "gnn/train/layerwise.hpp"
-#include "gnn/train/training_nodes.hpp"
+#include "gnn/train/warm_start.hpp"
 
 namespace rondo::gnn {
 
-/// A run that holds nodes out stores their number under this name among its fixed settings.
+/// A run that holds examples out stores their number under this name among its fixed settings.
 inline constexpr const char* kHeldOutSetting = "the held-out nodes";
 
-/// Gives the loop the batches, the loss and the checkpoint state for node classification.
-class GraphTask final : public train::Task {
+class GraphTask : public train::Task {
  public:
-  /// Describes the graph's training and validation nodes.
-  struct Splits {
-    const TrainingNodes& training;
-    bool validates = true;
-    std::size_t held_out = 0;  ///< This many training nodes were held out for validation.
+  struct Parts {
+    GraphModel& model;
+    const Graph& graph;
+    Batches& batches;
+    bool may_validate = true;
+    std::size_t held_out = 0;  ///< This many training examples were held out for validation.
+    const WarmStart* start = nullptr;
   };
-
-  GraphTask(GraphModel& model, const GraphFile& file, const Graph& graph, Batches& batches,
-            const Splits& splits);
 
   nn::Network& network() override { return model_.network(); }
   std::vector<store::ShardedTable*> tables() override { return model_.embedding_tables(); }
-  std::size_t steps_per_pass() const override { return batches_.steps_per_pass(); }
-
+  std::size_t steps_per_pass() const override { return parts_.batches.steps_per_pass(); }
   std::size_t load_batch(std::size_t step, PhaseTimer& timer) override;
   void prefetch_batch(std::size_t step, PhaseTimer& timer) override {
-    batches_.prefetch(step, timer);
+    parts_.batches.prefetch(step, timer);
   }
   void forward(const Random& noise) override { model_.forward_to_train(*batch_, noise); }
-  double compute_loss(float scale) override;
   std::span<const sync::RowGradients> row_gradients() override {
     return model_.embedding_gradients();
   }
   nn::Evaluation training_metrics() override;
-
   std::string validation_digest() const override;
   nn::Evaluation validate() override;
-
+  bool is_warm_start() const override { return parts_.start != nullptr; }
+  std::size_t load_start(sync::Synchronizer& synchronizer) override;
   std::map<std::string, std::size_t> counts() override;
-
   train::Settings fixed_settings() const override;
   void save(io::ArraySink& sink) override;
   void load(io::ArraySource& source) override;
 
+ protected:
+  explicit GraphTask(const Parts& parts);
+
+  virtual bool validates() const = 0;
+  /// Collective. Returns the scores on the validation examples.
+  virtual nn::Evaluation evaluate() = 0;
+  /// Collective. Returns the scores of the last step.
+  virtual nn::Evaluation metrics_of_step() = 0;
+
+  const TrainingBatch& batch() const { return *batch_; }
+  /// Returns an output's rows in the host's memory, and a matrix for their gradient.
+  std::pair<MatrixView<const float>, MatrixView<float>> open_output(const Activation& output);
+  /// Passes that gradient to the network.
+  void close_output(Activation& output);
+
+  GraphModel& model_;
+  const Graph& graph_;
+
  private:
+  /// Carries an output's rows to the host, and their gradient back.
+  struct Transfer {
+    explicit Transfer(kernels::Device& device) : rows(device), gradient(device) {}
+
+    kernels::Mirror rows;
+    kernels::Mirror gradient;
+    Buffer<float> gradient_on_host;
+  };
+
   /// Returns the disk counters of the training steps alone, without loading and validation.
   Storage::Counts disk_counts();
 
-  GraphModel& model_;
-  const GraphFile& file_;
-  const Graph& graph_;
-  Batches& batches_;
-  Splits splits_;
-  NodeVectors validation_;  // It is empty if the run does not validate.
-  Scores scores_;           // They cover the last step.
-  const nn::GraphBatch* batch_ = nullptr;
-  NodeVectors examples_;  // These are the batch's training nodes, by type.
+  Parts parts_;
+  const TrainingBatch* batch_ = nullptr;
   kernels::Device& device_ = model_.network().device();
-  kernels::Mirror logits_{device_};
-  std::map<std::size_t, Buffer<float>> logit_gradients_;  // The key is the node type.
+  std::map<std::size_t, Transfer> outputs_;  // The key is the node type.
   nn::Edges identity_{device_};
   Storage::Counts outside_steps_;
 };

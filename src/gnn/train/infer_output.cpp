@@ -38,8 +38,10 @@ std::vector<float> number_classes(const std::vector<std::string>& classes) {
 InferOutput::InferOutput(const InferOptions& options, std::map<std::size_t, PrintedType> types)
     : output_(options.output), path_(options.output_path), types_(std::move(types)) {
   const io::TableFormat format = io::table_format_of(path_);
-  if (format == io::TableFormat::lines) return;
   const PrintedType& first = types_.begin()->second;
+  if (output_ == Output::probabilities && first.type->quantity)
+    throw bad_input("the model predicts a quantity, which has no probabilities; leave --print out");
+  if (format == io::TableFormat::lines) return;
   for (const auto& [index, printed] : types_) {
     const bool fits =
         output_ == Output::embeddings ? printed.width == first.width : !printed.type->multi_label;
@@ -47,7 +49,8 @@ InferOutput::InferOutput(const InferOptions& options, std::map<std::size_t, Prin
     throw bad_input("{}: cannot hold the rows of {} node types; choose one with --node-type",
                     path_.string(), types_.size());
   }
-  if (format == io::TableFormat::npy && output_ == Output::predictions && !first.type->multi_label)
+  if (format == io::TableFormat::npy && output_ == Output::predictions &&
+      !first.type->multi_label && !first.type->quantity)
     class_numbers_ = number_classes(first.type->classes);
   encoder_.emplace(path_, table_columns());
 }
@@ -55,13 +58,14 @@ InferOutput::InferOutput(const InferOptions& options, std::map<std::size_t, Prin
 table::OutputColumns InferOutput::table_columns() const {
   const PrintedType& first = types_.begin()->second;
   table::OutputColumns columns{{{"id"}}, {}};
+  if (first.type->holds_edges) columns.texts = {{"source"}, {"target"}};
   if (types_.size() > 1) columns.texts.push_back({"type", /*stays_text=*/true});
   if (output_ == Output::embeddings) {
     for (std::size_t i = 0; i < first.width; ++i)
       columns.values.push_back(fmt::format("embedding_{}", i));
   } else if (output_ == Output::probabilities || first.type->multi_label) {
     columns.values = first.type->classes;
-  } else if (class_numbers_.empty()) {
+  } else if (class_numbers_.empty() && !first.type->quantity) {
     columns.texts.push_back({"prediction"});
   } else {
     columns.values = {"prediction"};
@@ -73,7 +77,7 @@ std::unique_ptr<table::TableWriter> InferOutput::open() const {
   if (encoder_) return table::TableWriter::open(*encoder_);
   std::unique_ptr<table::TableWriter> writer = table::TableWriter::open_lines(path_);
   if (output_ != Output::probabilities) return writer;
-  std::string header = "id";
+  std::string header = types_.begin()->second.type->holds_edges ? "source\ttarget" : "id";
   for (const std::string& name : types_.begin()->second.type->classes)
     header += '\t' + io::as_cell(name);
   writer->write(header + '\n');
@@ -83,7 +87,8 @@ std::unique_ptr<table::TableWriter> InferOutput::open() const {
 void InferOutput::append_line(const PrintedType& printed, NodeId node, const nn::Outputs& outputs,
                               std::size_t row, std::string& bytes) const {
   if (types_.size() > 1) bytes += io::as_cell(printed.name) + '\t';
-  bytes += io::as_cell(printed.ids[node]);
+  for (const std::string& id : printed.ids_of(node)) bytes += io::as_cell(id) + '\t';
+  bytes.pop_back();
   if (output_ == Output::predictions) {
     printed.objective->print(outputs, row, bytes);
   } else {
@@ -97,10 +102,11 @@ void InferOutput::append_table_row(const PrintedType& printed, NodeId node,
                                    const nn::Outputs& outputs, std::size_t row,
                                    std::string& bytes) const {
   const table::TableEncoder& encoder = encoder_.value();
-  const std::string id = printed.ids[node];
-  std::array<std::string_view, 3> texts{id, printed.name};
+  const std::vector<std::string> ids = printed.ids_of(node);
+  std::array<std::string_view, 4> texts{ids.front(), ids.back()};
+  texts[ids.size()] = printed.name;
   const std::span used(texts.data(), encoder.columns().texts.size());
-  if (output_ != Output::predictions)
+  if (output_ != Output::predictions || printed.type->quantity)
     return encoder.append(bytes, used, {outputs.predictions.row(row), outputs.predictions.columns});
 
   const NodeType& type = *printed.type;
@@ -125,6 +131,8 @@ std::string InferOutput::encode(std::size_t type, std::span<const NodeId> nodes,
   kernels::convert(rows, Tensor::of(values));
   if (!std::ranges::all_of(storage, [](float value) { return std::isfinite(value); }))
     throw failure("the model's output is not finite; the features may be too large for it");
+  for (std::size_t row = 0; scorer_ && row < values.rows; ++row)
+    scorer_->normalize(values.row(row));
   Buffer<float> predictions;
   const nn::Outputs outputs = output_ == Output::embeddings
                                   ? nn::Outputs{values, values}

@@ -4,6 +4,7 @@
 #include "core/parallel.hpp"
 #include "gnn/storage/features.hpp"
 #include "gnn/storage/inference_chunks.hpp"
+#include "gnn/train/node_rows.hpp"
 #include "store/device_memory.hpp"
 #include "store/spread_rows.hpp"
 
@@ -32,12 +33,12 @@ struct StoredRows {
 
 class LayerwisePass {
  public:
-  LayerwisePass(GraphModel& model, const Graph& graph)
+  LayerwisePass(GraphModel& model, const Graph& graph, std::size_t period)
       : model_(model),
         graph_(graph),
         cluster_(model.cluster()),
         types_(graph.schema.types.size()),
-        hop_{std::vector(graph.edges.size(), kAllNeighbours), {}, /*merges_sources=*/false} {}
+        period_(period) {}
 
   /// Collective. The ranks of `group` pass the same targets, and divide them among themselves.
   void run(const NodeLists& targets, const comm::Communicator& group, const Activations& outputs,
@@ -47,7 +48,8 @@ class LayerwisePass {
     model_.release_rows();
     std::vector<NodeSubset> needed(last);
     for (std::size_t stage = last; stage-- > first;) {
-      needed[stage] = sources_of(stage + 1 == last ? targets : lists_of(needed[stage + 1]));
+      needed[stage] = sources_of(model_.stages()[stage + 1],
+                                 stage + 1 == last ? targets : lists_of(needed[stage + 1]));
     }
     for (std::size_t stage = first; stage < last; ++stage)
       run_and_store_stage(stage, std::move(needed[stage]));
@@ -66,11 +68,17 @@ class LayerwisePass {
     return {needed.nodes.begin(), needed.nodes.end()};
   }
 
-  /// Collective. Returns this host's nodes among the targets and their in-neighbours.
-  NodeSubset sources_of(const NodeLists& targets) const {
-    std::vector<RankedSet> all = graph_.with_sources(targets);
+  /// Collective. Returns this host's nodes for which a stage with these targets reads computed
+  /// rows.
+  NodeSubset sources_of(const Stage& stage, const NodeLists& targets) const {
+    std::vector<RankedSet> all =
+        graph_.with_sources(targets, [&](std::size_t r) { return stage.relations.contains(r); });
     NodeSubset needed;
     for (std::size_t type = 0; type < types_; ++type) {
+      const auto is_read = [&](const Activation* input) {
+        return input->stage && input->type == type;
+      };
+      if (std::ranges::none_of(stage.inputs, is_read)) all[type].clear();
       if (is_spread()) cluster_.world.bit_or(all[type].words());
       needed.nodes.push_back(
           all[type].list([&](NodeId node) { return graph_.placement.is_own(type, node); }));
@@ -110,7 +118,7 @@ class LayerwisePass {
 
   /// Collective. Returns the same chunks on all ranks of `group`. A chunk reads at most
   /// `most_rows`, unless it has a single node.
-  std::vector<Chunk> split_into_chunks(const NodeLists& targets, bool has_edges,
+  std::vector<Chunk> split_into_chunks(const NodeLists& targets, const Stage& stage,
                                        std::size_t most_rows,
                                        const comm::Communicator& group) const {
     const std::size_t threads = comm::max(group, thread_count());
@@ -119,7 +127,9 @@ class LayerwisePass {
     std::vector<Chunk> chunks;
     for (std::size_t type = 0; type < types_; ++type) {
       std::vector<const InEdges*> relations;
-      if (has_edges) relations = graph_.relations_into(type);
+      for (const std::size_t r : stage.relations) {
+        if (graph_.schema.relations[r].target == type) relations.push_back(&graph_.edges[r]);
+      }
       const std::size_t count = targets[type].size();
       const std::size_t most_nodes =
           std::min({kChunkNodes * threads, on_gpu.chunk_nodes, ceil_div(count, group.size())});
@@ -144,9 +154,10 @@ class LayerwisePass {
                                     const comm::Communicator& group, const Visit& visit) {
     const Stage& stage = model_.stages()[index];
     nn::GraphBatch batch(model_.stages().size(), storage_.device());
+    const Hop hop = stage.whole_hop(graph_.schema, period_);
     const store::Window window = size_window(stage);
     // One chunk's rows are loaded while another's are in use.
-    std::vector<Chunk> chunks = split_into_chunks(targets, index > 0, window.slots / 2, group);
+    std::vector<Chunk> chunks = split_into_chunks(targets, stage, window.slots / 2, group);
     const auto chunk_of = [&](std::size_t round) {
       const std::size_t mine = round * group.size() + group.rank();
       return mine < chunks.size() ? chunks[mine]
@@ -161,7 +172,7 @@ class LayerwisePass {
       nodes[chunk.type] = chunk.nodes.of(targets[chunk.type]);
       stage.set_targets(nodes, batch.stages[index]);
       if (index == 0) return nodes;
-      block_.sample(graph_, nodes, hop_, Random(0));
+      block_.sample(graph_, nodes, hop, Random(0));
       return block_.sources();
     };
     const std::size_t rounds = comm::max(cluster_.world, ceil_div(chunks.size(), group.size()));
@@ -172,7 +183,7 @@ class LayerwisePass {
                          select_chunk);
       }
       const NodeLists nodes = select_chunk(round);
-      if (index > 0) stage.set_edges(graph_, block_, batch.stages[index]);
+      if (index > 0) stage.set_edges(graph_, block_, batch.stages[index], period_);
       for (const Activation* input : stage.inputs)
         batch.inputs[input->number] = store_of(*input).gather(ids_in(*input, nodes));
       model_.forward(batch, index);
@@ -296,7 +307,7 @@ class LayerwisePass {
   const Graph& graph_;
   const comm::Cluster& cluster_;
   std::size_t types_;
-  Hop hop_;
+  std::size_t period_;
   Block block_;
   kernels::Mirror results_{storage_.device()};
   // These hold the outputs of the previous stage.
@@ -308,20 +319,74 @@ class LayerwisePass {
   std::size_t output_bytes_ = 0;
 };
 
+/// Returns the distinct targets of each period, ascending.
+std::map<std::size_t, NodeVectors> divide_by_period(const Graph& graph, const NodeLists& targets) {
+  std::map<std::size_t, NodeVectors> periods;
+  for (std::size_t type = 0; type < targets.size(); ++type) {
+    RankedSet distinct(graph.schema.types[type].nodes);
+    distinct.insert(targets[type]);
+    for (const NodeId node : distinct.list())
+      periods.try_emplace(graph.period_of(type, node), targets.size())
+          .first->second[type]
+          .push_back(node);
+  }
+  return periods;
+}
+
+/// Collective. The periods are computed one after another, so their rows wait until all are done.
+void run_periods_in_order(GraphModel& model, const Graph& graph, const NodeLists& targets,
+                          const Activations& outputs, const RowConsumer& consume) {
+  const comm::Communicator& world = model.cluster().world;
+  std::map<std::size_t, NodeRows> rows;
+  for (const Activation* output : outputs) {
+    if (output != nullptr) rows.try_emplace(output->type, model.storage(), output->value.columns());
+  }
+  run_layerwise(model, graph, targets, TargetAssignment::to_owners, outputs,
+                [&](std::size_t type, std::span<const NodeId> nodes, const Tensor& values) {
+                  rows.at(type).add(nodes, values);
+                });
+  Buffer<float> storage;
+  for (auto& [type, of_type] : rows) {
+    of_type.finish();
+    for (std::size_t first = 0; first < targets[type].size(); first += kChunkNodes) {
+      const auto nodes =
+          Range{first, std::min(targets[type].size(), first + kChunkNodes)}.of(targets[type]);
+      const Range share = Range{0, nodes.size()}.share(world.rank(), world.size());
+      consume(type, share.of(nodes), Tensor::of(of_type.fetch(nodes, storage).slice_rows(share)));
+    }
+  }
+}
+
 }  // namespace
 
-void run_layerwise(GraphModel& model, const Graph& graph, const NodeLists& targets,
-                   TargetAssignment assignment, const Activations& outputs,
-                   const RowConsumer& consume) {
-  if (assignment == TargetAssignment::in_order || !graph.placement.is_spread) {
-    return LayerwisePass(model, graph).run(targets, model.cluster().world, outputs, consume);
-  }
+void run_from_period(GraphModel& model, const Graph& graph, std::size_t period,
+                     const NodeLists& targets, const Activations& outputs,
+                     const RowConsumer& consume) {
+  if (!graph.placement.is_spread)
+    return LayerwisePass(model, graph, period)
+        .run(targets, model.cluster().world, outputs, consume);
   NodeVectors own(targets.size());
   for (std::size_t type = 0; type < own.size(); ++type) {
     std::ranges::copy_if(targets[type], std::back_inserter(own[type]),
                          [&](NodeId node) { return graph.placement.is_own(type, node); });
   }
-  LayerwisePass(model, graph).run({own.begin(), own.end()}, model.cluster().host, outputs, consume);
+  LayerwisePass(model, graph, period)
+      .run({own.begin(), own.end()}, model.cluster().host, outputs, consume);
+}
+
+void run_layerwise(GraphModel& model, const Graph& graph, const NodeLists& targets,
+                   TargetAssignment assignment, const Activations& outputs,
+                   const RowConsumer& consume) {
+  const bool is_in_order = assignment == TargetAssignment::in_order;
+  if (graph.selection.periods.empty()) {
+    if (!is_in_order)
+      return run_from_period(model, graph, Periods::kAfterAll, targets, outputs, consume);
+    return LayerwisePass(model, graph, Periods::kAfterAll)
+        .run(targets, model.cluster().world, outputs, consume);
+  }
+  if (is_in_order) return run_periods_in_order(model, graph, targets, outputs, consume);
+  for (const auto& [period, nodes] : divide_by_period(graph, targets))
+    run_from_period(model, graph, period, {nodes.begin(), nodes.end()}, outputs, consume);
 }
 
 NodeVectors predicted_nodes(const GraphModel& model, const Graph& graph, Split split) {

@@ -24,10 +24,16 @@ enum class TargetAssignment {
 };
 
 /// Collective. Computes `outputs` for `targets`, and passes them to `consume` in chunks. All
-/// outputs must belong to one stage.
+/// outputs must belong to one stage. A target that has a time sees the edges before its period.
 void run_layerwise(GraphModel& model, const Graph& graph, const NodeLists& targets,
                    TargetAssignment assignment, const Activations& outputs,
                    const RowConsumer& consume);
+
+/// Collective. Does the same for distinct targets that all see one period, and gives each to its
+/// owner.
+void run_from_period(GraphModel& model, const Graph& graph, std::size_t period,
+                     const NodeLists& targets, const Activations& outputs,
+                     const RowConsumer& consume);
 
 /// Returns the nodes of a split by type, with none for the types that the model does not predict.
 /// If there are no such nodes at all, the result is empty.

@@ -33,6 +33,14 @@ void take_array(std::span<const T>& values, const std::byte*& next) {
   next += sizeof length + round_up(values.size_bytes(), sizeof length);
 }
 
+/// Calls `visit` on each vector that a sample owns.
+void for_each_vector(Sample& sample, const auto& visit) {
+  for (std::vector<NodeId>& nodes : sample.nodes) visit(nodes);
+  visit(sample.links.links);
+  visit(sample.links.negatives);
+  visit(sample.links.groups);
+}
+
 }  // namespace
 
 SampleWindows::SampleWindows(GraphModel& model, const Graph& graph, BatchSampler sampler,
@@ -59,8 +67,9 @@ SampleWindows::Spooled SampleWindows::sample_from(std::size_t step) {
   for (; step < spooled.steps.end && !is_cancelled_; ++step) {
     sampler_.sample_own_share(step, drawn_);
     const std::size_t begin = spooled.bytes.size();
-    for (const std::vector<NodeId>& nodes : drawn_.nodes)
-      spool_array(std::span(nodes), spooled.bytes);
+    spooled.facts.push_back(drawn_.facts);
+    for_each_vector(drawn_,
+                    [&](const auto& values) { spool_array(std::span(values), spooled.bytes); });
     for (Block& block : drawn_.blocks)
       block.for_each_array(graph_.schema, [&](auto values) { spool_array(values, spooled.bytes); });
     spooled.byte_ranges.push_back({begin, spooled.bytes.size()});
@@ -74,12 +83,13 @@ const Sample& SampleWindows::restore(std::size_t step) {
   current_.bytes.read(range.begin, restored_bytes_.span());
   const std::byte* next = restored_bytes_.data();
   restored_.nodes.resize(graph_.schema.types.size());
-  for (std::vector<NodeId>& nodes : restored_.nodes) {
-    std::span<const NodeId> stored;
+  restored_.facts = current_.facts[step - current_.steps.begin];
+  for_each_vector(restored_, [&]<class T>(std::vector<T>& values) {
+    std::span<const T> stored;
     take_array(stored, next);
-    nodes.assign(stored.begin(), stored.end());
-  }
-  restored_.blocks.resize(model_.spec().layers);
+    values.assign(stored.begin(), stored.end());
+  });
+  restored_.blocks.resize(model_.stages().size() - 1);
   for (Block& block : restored_.blocks)
     block.for_each_array(graph_.schema, [&](auto& values) { take_array(values, next); });
   return restored_;

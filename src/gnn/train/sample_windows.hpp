@@ -28,6 +28,7 @@ class SampleWindows {
     Range steps;
     io::Spool<std::byte> bytes;
     std::vector<Range> byte_ranges{};
+    std::vector<BatchFacts> facts{};
   };
 
   /// Returns the window that contains a step. Every pass has the same windows, so validation never

@@ -27,9 +27,9 @@ class SampledBatches final : public Batches {
 
   std::size_t steps_per_pass() const override { return sampler_.steps_per_pass(); }
 
-  const nn::GraphBatch& load(std::size_t step, PhaseTimer& timer) override {
+  const TrainingBatch& load(std::size_t step, PhaseTimer& timer) override {
     const bool is_prefetched = std::exchange(prefetched_step_, std::nullopt) == step;
-    nn::GraphBatch& batch = is_prefetched ? batches_.advance() : batches_.current();
+    TrainingBatch& batch = is_prefetched ? batches_.advance() : batches_.current();
     if (started_step_ != step) start_step(step, timer);
     const Sample& sample = *started_;
     timer.enter("gather_rows");
@@ -64,11 +64,12 @@ class SampledBatches final : public Batches {
     model_.prefetch(started_->inputs());
   }
 
-  void fill_stages(const Sample& sample, std::size_t step, nn::GraphBatch& batch,
+  void fill_stages(const Sample& sample, std::size_t step, TrainingBatch& batch,
                    PhaseTimer& timer) {
     timer.enter("sample");
     batch.step = step;
-    batch.examples_in_step = sampler_.size_of(step);
+    batch.examples_in_step = sample.facts.examples;
+    batch.links = sample.links;
     if (options_.uses_block_degrees) sampler_.sample_whole(step, whole_);
     const std::size_t hops = sample.blocks.size();
     for (std::size_t hop = 0; hop < hops; ++hop) {
@@ -77,10 +78,10 @@ class SampledBatches final : public Batches {
       stage.set_targets(sample.targets_of(hop), part);
       if (options_.uses_block_degrees) {
         count_out_degrees(stage, hop, /*clears=*/false);
-        stage.set_edges(graph_, sample.blocks[hop], part, &degrees_);
+        stage.set_edges(graph_, sample.blocks[hop], part, sample.facts.period, &degrees_);
         count_out_degrees(stage, hop, /*clears=*/true);
       } else {
-        stage.set_edges(graph_, sample.blocks[hop], part);
+        stage.set_edges(graph_, sample.blocks[hop], part, sample.facts.period);
       }
     }
     model_.stages().front().set_targets(sample.inputs(), batch.stages.front());
@@ -113,7 +114,7 @@ class SampledBatches final : public Batches {
   Sample whole_;
   BlockDegrees degrees_;
   kernels::Device& device_ = model_.network().device();
-  DoubleBuffer<nn::GraphBatch> batches_{model_.stages().size(), device_};
+  DoubleBuffer<TrainingBatch> batches_{model_.stages().size(), device_};
   std::optional<std::size_t> prefetched_step_;
 };
 

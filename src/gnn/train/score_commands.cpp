@@ -8,14 +8,11 @@
 #include "core/log.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
-#include "gnn/graph/import/import.hpp"
-#include "gnn/storage/memory_plan.hpp"
-#include "gnn/train/commands.hpp"
-#include "gnn/train/compatibility.hpp"
+#include "gnn/model/models.hpp"
 #include "gnn/train/infer_output.hpp"
 #include "gnn/train/layerwise.hpp"
-#include "gnn/train/precision.hpp"
-#include "gnn/train/training_nodes.hpp"
+#include "gnn/train/links/link_evaluation.hpp"
+#include "gnn/train/links/link_inference.hpp"
 #include "io/text_output.hpp"
 #include "train/model_files.hpp"
 #include "train/summary.hpp"
@@ -23,71 +20,55 @@
 namespace rondo::gnn {
 namespace {
 
-/// Estimates the memory that `infer` needs for each node of a chunk, which is a few copies of its
-/// id and values as text.
-std::size_t printed_bytes(const ModelSpec& spec, const Schema& schema) {
-  std::size_t values = spec.hidden;
-  for (const NodeType& type : schema.types) values = std::max(values, type.classes.size());
-  return 256 + 40 * values;
+/// Collective.
+nn::Evaluation test_labels(LoadedModel& loaded, Split split) {
+  const std::string& name = loaded.file.name();
+  const char* const example = loaded.model.spec().task == Task::edges ? "edge" : "node";
+  const NodeVectors nodes = predicted_nodes(loaded.model, loaded.graph, split);
+  if (nodes.empty() && loaded.left_out > 0)
+    throw bad_input("{}: the model was trained on every {} of its {} split", name, example,
+                    name_of(split));
+  if (loaded.left_out > 0) {
+    log::warning("{}: the scores leave out {} of its {} split that the model was trained on", name,
+                 count_of(loaded.left_out, example), name_of(split));
+  }
+  if (nodes.empty())
+    throw bad_input("{}: its {} split has no {} that the model predicts", name, name_of(split),
+                    example);
+  return evaluate(loaded.model, loaded.graph, name, nodes);
 }
 
-/// Holds a stored model together with the graph that it predicts on.
-struct LoadedModel {
-  /// Collective. `printed` is null unless the results will be turned into text. If a split `unseen`
-  /// is given, the nodes that the model was trained on are removed from it.
-  LoadedModel(const comm::Cluster& cluster, kernels::Device& device, io::ArraySource& source,
-              const ScoreOptions& options, const InferOptions* printed,
-              std::optional<Split> unseen = std::nullopt)
-      : file(cluster, options.graph_path),
-        storage(file, options.storage, device),
-        model(load(source, options, printed, unseen)) {}
-
-  GraphFile file;
-  Storage storage;
-  Graph graph;
-  std::map<std::size_t, NodeNames> names;  ///< The node ids of each type that may be printed.
-  std::size_t left_out = 0;  ///< The number of nodes that were removed from the split.
-  GraphModel model;
-
- private:
-  /// Fills in the members before `model`, plans any memory budget, and returns the model.
-  GraphModel load(io::ArraySource& source, const ScoreOptions& options, const InferOptions* printed,
-                  std::optional<Split> unseen) {
-    const ModelSpec spec = ModelSpec::load(source);
-    const Schema schema = match_to_model(source, file);
-    if (unseen) left_out = leave_out_training_nodes(source, file, *unseen);
-    const Precision precision = choose_precision(file, storage.device(), options.precision);
-    graph = storage.load_graph();
-    MemoryDemands demands;
-    if (printed != nullptr) demands.bytes_per_result = printed_bytes(spec, schema);
-    for (std::size_t type = 0; printed != nullptr && type < schema.types.size(); ++type) {
-      const bool may_print = printed->node_type.empty()
-                                 ? schema.types[type].has_labels()
-                                 : type == graph.schema.find_type(printed->node_type);
-      if (!may_print) continue;
-      const NodeNames& ids = names.try_emplace(type, file, type).first->second;
-      // Looking up the listed ids needs an index of all ids.
-      if (!printed->nodes_path.empty())
-        demands.other_bytes = std::max(demands.other_bytes, 4 * ids.bytes());
-    }
-    if (storage.is_limited())
-      plan_memory(storage, graph, Footprint(spec, {}, schema, precision), demands);
-    return {storage, source, precision};
+/// Collective.
+nn::Evaluation test_links(LoadedModel& loaded, const LinkSplit& links, Split split) {
+  if (links.size_of(split) == 0) {
+    throw bad_input(
+        "{}: its {} split has no link{}", loaded.file.name(), name_of(split),
+        links.hold_out().is_by_time ? " that is newer than the model's training links" : "");
   }
-};
+  nn::Evaluation result =
+      LinkEvaluation(loaded.model, links, split, LinkEvaluation::Purpose::test).run(loaded.graph);
+  if (result.counts.at("ranked_queries") < result.counts.at("queries")) {
+    log::info("the ranking scores are those of a fixed sample of {} out of {} queries",
+              fmt::group_digits(result.counts.at("ranked_queries")),
+              fmt::group_digits(result.counts.at("queries")));
+  }
+  return result;
+}
 
 /// Returns the activations to print, with null for the types that are not wanted.
 Activations choose_outputs(const LoadedModel& loaded, const InferOptions& options) {
   const Endpoints& endpoints = loaded.model.endpoints();
   const bool wants_embeddings = options.output == Output::embeddings;
-  if (wants_embeddings && loaded.model.spec().layers == 1) {
-    throw bad_input("a model of one layer has no hidden embeddings");
-  }
   Activations outputs = wants_embeddings ? endpoints.hidden : endpoints.logits;
+  const bool predicts_nodes = loaded.model.spec().task == Task::nodes;
+  if (wants_embeddings && predicts_nodes && loaded.model.spec().layers == 1 &&
+      !model_named(loaded.model.spec().name).has(Model::embeddings))
+    throw bad_input("a model of one layer has no hidden embeddings");
   const bool is_named = !options.node_type.empty();
   const std::size_t named = is_named ? loaded.graph.schema.find_type(options.node_type) : 0;
   for (std::size_t type = 0; type < outputs.size(); ++type) {
-    if (is_named ? type != named : endpoints.logits[type] == nullptr) outputs[type] = nullptr;
+    if (is_named ? type != named : predicts_nodes && endpoints.logits[type] == nullptr)
+      outputs[type] = nullptr;
   }
   const std::size_t count = outputs.size() - std::ranges::count(outputs, nullptr);
   if (count == 0) {
@@ -100,85 +81,44 @@ Activations choose_outputs(const LoadedModel& loaded, const InferOptions& option
   return outputs;
 }
 
-/// Collective. Returns the nodes that the file `list` names, or all nodes if there is no file.
-std::vector<NodeId> choose_nodes(const comm::Communicator& world, const io::Path& list,
-                                 const NodeType& type, const NodeNames& names) {
-  std::vector<NodeId> nodes;
-  if (list.empty()) {
-    nodes.resize(type.nodes);
-    std::iota(nodes.begin(), nodes.end(), 0);
-    return nodes;
+/// Collective.
+PrintedType describe_printed(LoadedModel& loaded, const Activation& output) {
+  const Schema& trained = loaded.model.schema();
+  const NodeType& given = loaded.graph.schema.types[output.type];
+  PrintedType printed{&trained.types[output.type], given.name, {}, {}, nullptr,
+                      output.value.columns()};
+  if (printed.type->is_predicted()) printed.objective = objective_of(trained, output.type);
+  if (!given.holds_edges) {
+    printed.ids = {loaded.names.at(output.type)};
+    return printed;
   }
-  comm::on_root(world, [&] {
-    NameIndex ids;
-    for (NodeId node = 0; !type.ids_digest.empty() && node < type.nodes; ++node)
-      ids.add(names[node]);
-    nodes = read_node_list(list, type, type.ids_digest.empty() ? nullptr : &ids);
+  const std::array<std::size_t, 2> ends = trained.ends_of(output.type);
+  printed.ids = {loaded.names.at(ends[0]), loaded.names.at(ends[1])};
+  const std::string array = node_array(output.type, "ends");
+  printed.ends = loaded.file.share<NodeId>(array, {given.nodes, 2});
+  loaded.file.require(array, [&] {
+    bool holds = true;
+    for (std::size_t i = 0; i < printed.ends.size(); ++i)
+      holds &= printed.ends[i] < loaded.graph.schema.types[ends[i % 2]].nodes;
+    return holds;
   });
-  comm::broadcast_all(world, nodes);
-  return nodes;
+  return printed;
 }
 
-}  // namespace
-
-void test(const comm::Cluster& cluster, const TestOptions& options) {
-  const Split split = options.split;
-  const Stopwatch watch;
-  const train::RankDevice device(cluster.world, options.device);
-  LoadedModel loaded(
-      cluster, *device, *train::open_model(cluster.world, options.model_path), options,
-      /*printed=*/nullptr, split == Split::train ? std::nullopt : std::optional(split));
-  const std::string& name = loaded.file.name();
-  const NodeVectors nodes = predicted_nodes(loaded.model, loaded.graph, split);
-  if (nodes.empty() && loaded.left_out > 0) {
-    throw bad_input("{}: the model was trained on every node of its {} split", name,
-                    name_of(split));
-  }
-  if (loaded.left_out > 0) {
-    log::warning("{}: the scores leave out {} of its {} split that the model was trained on", name,
-                 count_of(loaded.left_out, "node"), name_of(split));
-  }
-  if (nodes.empty()) {
-    throw bad_input("{}: its {} split has no node that the model predicts", name, name_of(split));
-  }
-  PhaseTimer timer;
-  timer.enter("score");
-  const nn::Evaluation metrics = evaluate(loaded.model, loaded.graph, name, nodes);
-  timer.stop();
-  if (!std::isfinite(metrics.loss)) throw failure("{}: the loss is not finite", name);
-  if (!metrics.flaw.empty()) log::warning("the model {}", metrics.flaw);
-
-  train::Summary summary{1, metrics.examples, timer.totals(), {}, loaded.storage.finish()};
-  summary.counts["left_out_training_nodes"] = loaded.left_out;
-  summary.names = {{"model", options.model_path},
-                   {"data", fmt::format("{}, {} split", name, name_of(split))}};
-  summary.evaluation = metrics;
-  comm::on_root(cluster.world, [&] {
-    io::write_text("-", fmt::format("TEST --> nodes: {} loss: {:.4f}{}\n", metrics.examples,
-                                    metrics.loss, metrics.format(metrics.printed)));
-  });
-  summary.write(cluster.world, options.output_path, watch.seconds());
-}
-
-void infer(const comm::Cluster& cluster, const InferOptions& options) {
-  const comm::Communicator& world = cluster.world;
-  const train::RankDevice device(cluster.world, options.device);
-  LoadedModel loaded(cluster, *device, *train::open_model(cluster.world, options.model_path),
-                     options, &options);
+/// Collective. Writes a row for each node, or for each edge row.
+void print_rows(LoadedModel& loaded, const InferOptions& options) {
+  const comm::Communicator& world = loaded.file.cluster().world;
   const Activations outputs = choose_outputs(loaded, options);
   std::map<std::size_t, PrintedType> printed;
   std::vector<std::vector<NodeId>> nodes(outputs.size());
   for (std::size_t type = 0; type < outputs.size(); ++type) {
     if (outputs[type] == nullptr) continue;
-    const Schema& trained = loaded.model.schema();
-    const NodeType& given = loaded.graph.schema.types[type];
-    const NodeNames& names = loaded.names.at(type);
-    printed.emplace(type, PrintedType{&trained.types[type], given.name, names,
-                                      objective_of(trained, type), outputs[type]->value.columns()});
-    nodes[type] = choose_nodes(world, options.nodes_path, given, names);
+    printed.emplace(type, describe_printed(loaded, *outputs[type]));
+    nodes[type] = loaded.choose_nodes(options.nodes_path, type);
   }
-  const InferOutput output(options, std::move(printed));
-
+  InferOutput output(options, std::move(printed));
+  if (loaded.model.spec().task == Task::links)
+    output.normalize_as(LinkScorer(loaded.model.spec(), loaded.model.schema()));
   std::unique_ptr<table::TableWriter> file;
   comm::on_root(world, [&] { file = output.open(); });
   std::vector<std::string> texts(thread_count());
@@ -195,6 +135,58 @@ void infer(const comm::Cluster& cluster, const InferOptions& options) {
   run_layerwise(loaded.model, loaded.graph, {nodes.begin(), nodes.end()},
                 TargetAssignment::in_order, outputs, write);
   comm::on_root(world, [&] { file->commit(); });
+}
+
+}  // namespace
+
+void test(const comm::Cluster& cluster, const TestOptions& options) {
+  const Split split = options.split;
+  const Stopwatch watch;
+  const train::RankDevice device(cluster.world, options.device);
+  LoadedModel loaded(cluster, *device, *train::open_model(cluster.world, options.model_path),
+                     options);
+  const std::string& name = loaded.file.name();
+  PhaseTimer timer;
+  timer.enter("score");
+  const nn::Evaluation metrics =
+      loaded.links ? test_links(loaded, *loaded.links, split) : test_labels(loaded, split);
+  timer.stop();
+  if (!std::isfinite(metrics.loss)) throw failure("{}: the loss is not finite", name);
+  if (!metrics.flaw.empty()) log::warning("the model {}", metrics.flaw);
+
+  train::Summary summary{1, metrics.examples, timer.totals(), {}, loaded.storage.finish()};
+  summary.counts["left_out_training_nodes"] = loaded.left_out;
+  summary.names = {{"model", options.model_path},
+                   {"data", fmt::format("{}, {} split", name, name_of(split))}};
+  summary.evaluation = metrics;
+  comm::on_root(cluster.world, [&] {
+    io::write_text(
+        "-", fmt::format("TEST --> {}: {} loss: {:.4f}{}\n", name_of(loaded.model.spec().task),
+                         metrics.examples, metrics.loss, metrics.format(metrics.printed)));
+  });
+  summary.write(cluster.world, options.output_path, watch.seconds());
+}
+
+void infer(const comm::Cluster& cluster, const InferOptions& options) {
+  const train::RankDevice device(cluster.world, options.device);
+  LoadedModel loaded(cluster, *device, *train::open_model(cluster.world, options.model_path),
+                     options);
+  const Task task = loaded.model.spec().task;
+  const bool wants_links = !options.pairs_path.empty() || options.top_k > 0;
+  if (wants_links && task != Task::links) {
+    throw bad_input("--pairs and --top-k need a model of links, and this one predicts {}",
+                    task == Task::nodes
+                        ? "nodes"
+                        : "edges; to predict new edges, import them with an empty label");
+  }
+  if (!wants_links && task == Task::links && options.output != Output::embeddings)
+    throw bad_input(
+        "this model predicts links; give --pairs TABLE, --top-k K or --print embeddings");
+  if (wants_links) {
+    (options.top_k > 0 ? recommend_links : score_pairs)(loaded, options);
+  } else {
+    print_rows(loaded, options);
+  }
   loaded.storage.finish();
 }
 

@@ -67,7 +67,7 @@ void declare(options::OptionSet& options, TestOptions& test) {
   declare_scoring(options, test);
   std::map<std::string, Split> splits;
   for (const Split split : kSplits) splits.emplace(name_of(split), split);
-  options.choice("split", test.split, splits, "The nodes to measure on");
+  options.choice("split", test.split, splits, "The nodes, links or edges to measure on");
   options.output("summary", test.output_path, io::FileKind::summary,
                  "Write the loss, the accuracy and more as JSON");
   declare(options, test.storage, [&] { return test.device == train::DeviceKind::cpu; });
@@ -83,6 +83,18 @@ void declare(options::OptionSet& options, InferOptions& infer) {
   options.path("nodes", infer.nodes_path,
                "The nodes' ids, one on each line or in a table (default: all nodes)");
   options.text("node-type", infer.node_type, "The nodes' type (default: all that have labels)");
+  options.path("pairs", infer.pairs_path, "For links: a table of pairs of nodes to score")
+      .ineffective(options.with("top-k"));
+  options.number("top-k", infer.top_k, {1, 100'000},
+                 "For links: write each node's best new links, this many");
+  options
+      .text("relation", infer.relation,
+            "The relation of those links (default: all that the model predicts)")
+      .ineffective({[&] { return infer.pairs_path.empty() && infer.top_k == 0; },
+                    "without --pairs or --top-k"});
+  for (const char* name : {"print", "node-type"})
+    options[name].ineffective(options.with("pairs")).ineffective(options.with("top-k"));
+  options["nodes"].ineffective(options.with("pairs"));
   options.output(
       "output", infer.output_path, io::FileKind::table,
       "The file to write; .csv, .parquet and .npy give those formats (default: standard output)");

@@ -21,6 +21,10 @@ class Scores {
   Scores(const Schema& model, const Graph& graph, const std::string& graph_name,
          nn::MetricsMode mode);
 
+  /// Weights each node's loss by its class. `wanted` is "balanced", or has entries NAME=WEIGHT. The
+  /// weights are scaled to a mean of 1 over the training nodes.
+  void weight_classes(const std::vector<std::string>& wanted);
+
   /// Adds labelled nodes of one type, as `nn::Evaluator::add` does.
   double add(std::size_t type, std::span<const NodeId> nodes, MatrixView<const float> logits,
              MatrixView<float> gradient = {}, float scale = 1);
@@ -32,6 +36,7 @@ class Scores {
     std::vector<std::uint32_t> model_class;  ///< The model's number for each class of the graph.
     std::unique_ptr<nn::Objective> objective;
     nn::Evaluator evaluator;
+    std::vector<float> class_weights{};  ///< If there are any, they go by the model's numbers.
   };
 
   /// Returns the nodes' labels in the objective's form, valid until the next call.
@@ -41,6 +46,7 @@ class Scores {
   const Graph& graph_;
   std::map<std::size_t, PredictedType> types_;
   Buffer<float> labels_;
+  std::vector<float> weights_;
 };
 
 }  // namespace rondo::gnn

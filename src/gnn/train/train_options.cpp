@@ -3,7 +3,9 @@
 #include <charconv>
 
 #include "gnn/model/models.hpp"
+#include "gnn/storage/features.hpp"
 #include "gnn/train/commands.hpp"
+#include "gnn/train/examples.hpp"
 #include "gnn/train/recipe.hpp"
 #include "gnn/train/trainer.hpp"
 
@@ -24,6 +26,10 @@ std::size_t parse_fanout(std::string_view flag, std::string_view text) {
   throw bad_input("{}: {} is neither a positive whole number nor all", flag, quote(text));
 }
 
+bool takes_all(const BatchOptions& batches) {
+  return std::ranges::count(batches.fanouts, kAllNeighbours) == std::ssize(batches.fanouts);
+}
+
 void parse_fanouts(TrainOptions& training) {
   BatchOptions& batches = training.batches;
   if (training.fanouts.size() > kMaxLayers)
@@ -33,6 +39,10 @@ void parse_fanouts(TrainOptions& training) {
   batches.relation_fanouts.clear();
   for (const std::string& text : training.fanouts)
     batches.fanouts.push_back(parse_fanout("--fanouts", text));
+  if (!training.model.name.empty() && !model_named(training.model.name).has_layers()) {
+    training.model.layers = 0;
+    batches.fanouts.clear();
+  }
   // "clicks=10,5" has been split at its comma.
   for (std::string_view text : training.relation_fanouts) {
     if (const std::size_t sign = text.rfind('='); sign != std::string_view::npos) {
@@ -55,17 +65,79 @@ Condition lacks(const TrainOptions& training, unsigned traits) {
 
 /// Returns the condition that all of the graph's node types have features, or that none has.
 Condition all_types(const TrainOptions& training, bool have_features) {
-  const auto is_so = [=](const NodeType& type) { return (type.features > 0) == have_features; };
+  const auto is_so = [=](const NodeType& type) {
+    return (type.features > 0) == have_features || (type.holds_edges && type.features == 0);
+  };
   return {
       [&, is_so] { return training.schema && std::ranges::all_of(training.schema->types, is_so); },
       have_features ? "where all nodes have features" : "without features"};
+}
+
+/// Returns the condition that the task is, or is not, this one. It does not hold before that is
+/// known.
+Condition task_is(const TrainOptions& training, Task task, bool is_so = true) {
+  return {[&, task, is_so] { return training.schema && (training.model.task == task) == is_so; },
+          fmt::format("{} --task {}", is_so ? "with" : "without", name_of(task))};
+}
+
+void declare_task(OptionSet& options, TrainOptions& training) {
+  ModelSpec& spec = training.model;
+  options.group("Task");
+  options
+      .choice("task", training.task,
+              {{"auto", std::nullopt},
+               {"nodes", Task::nodes},
+               {"links", Task::links},
+               {"edges", Task::edges}},
+              "What to predict; auto is the labels of nodes, or else those of edges, or else links")
+      .common()
+      .fixed([&] { return name_of(spec.task); });
+  options
+      .words("class-weights", training.class_weights,
+             "Weight the loss by class: balanced, or as in fraud=10")
+      .fixed()
+      .ineffective(task_is(training, Task::links));
+  options
+      .path("warm-start", training.warm_start_path,
+            "Go on from this model on a new graph; embeddings are matched by node id")
+      .common()
+      .ineffective(options.with("dry-run"));
+  options.group("Link prediction (the graph decides the defaults)");
+  options
+      .words("target-relations", training.target_relations,
+             "The relations to predict (default: all)")
+      .fixed();
+  options
+      .choice(
+          "decoder", spec.decoder,
+          {{"dot", Decoder::dot}, {"distmult", Decoder::distmult}, {"complex", Decoder::complex}},
+          "How two embeddings give a link's score")
+      .fixed();
+  options
+      .number("negatives", training.batches.negatives, {1, 1U << 16U},
+              "The random nodes that each training link competes with")
+      .fixed();
+  options
+      .number("temperature", spec.temperature, {0.0, 100.0},
+              "Scale embeddings to unit length, and divide scores by this; 0 does neither")
+      .fixed();
+  options
+      .number("link-penalty", training.link_penalty, {0.0, 100.0},
+              "The penalty on the cubed values of each training link's embeddings")
+      .fixed();
+  for (const char* name :
+       {"target-relations", "decoder", "negatives", "temperature", "link-penalty"})
+    options[name].ineffective(task_is(training, Task::links, /*is_so=*/false));
 }
 
 void declare_model(OptionSet& options, TrainOptions& training) {
   constexpr options::Bounds<double> rates{0, 0.999};
   ModelSpec& spec = training.model;
   Dropouts& dropouts = training.dropouts;
-  const Condition one_layer{[&] { return spec.layers == 1; }, "with one layer"};
+  const Condition one_layer{[&] { return training.schema && spec.layers == 1; }, "with one layer"};
+  const auto is_one_layer_for = [&, one_layer](Task task) {
+    return one_layer.holds() && spec.task == task;
+  };
   options.group("Model");
   options
       .choice(
@@ -82,11 +154,16 @@ void declare_model(OptionSet& options, TrainOptions& training) {
   options.number("hidden", spec.hidden, {1, kMaxWidth}, "The width of the hidden layers")
       .common()
       .fixed()
-      .ineffective({[&] { return spec.layers == 1 && !spec.projects_inputs; }, one_layer.text});
+      .ineffective(
+          {[&, is_one_layer_for] { return is_one_layer_for(Task::nodes) && !spec.projects_inputs; },
+           one_layer.text});
   options.number("dropout", dropouts.hidden, rates, "The dropout rate of the hidden layers")
       .common()
       .fixed()
-      .ineffective({[&] { return spec.layers == 1 && dropouts.hidden > 0; }, one_layer.text});
+      .ineffective({[&, one_layer] {
+                      return one_layer.holds() && spec.task != Task::edges && dropouts.hidden > 0;
+                    },
+                    one_layer.text});
   options.number("input-dropout", dropouts.input, rates, "The dropout rate of the features")
       .fixed();
   options
@@ -105,7 +182,7 @@ void declare_model(OptionSet& options, TrainOptions& training) {
                {"right", Norm::right},
                {"left", Norm::left},
                {"none", Norm::none}},
-              "How degrees scale an edge, as in DGL (default: both for gcn, right for rgcn)")
+              "How degrees scale an edge, as in DGL (default: right for rgcn, and else both)")
       .fixed([&] { return name_of(spec.norm); })
       .ineffective(lacks(training, Model::norm));
   options
@@ -130,6 +207,20 @@ void declare_model(OptionSet& options, TrainOptions& training) {
       .number("embedding-size", spec.embedding_size, {1, kMaxWidth},
               "The width of the embeddings that nodes without features learn")
       .fixed();
+
+  const auto on_model = [&](auto holds) {
+    return Condition{[&, holds] { return training.schema && holds(model_named(spec.name)); },
+                     "on {}", &spec.name};
+  };
+  for (const char* name : {"hidden", "layer-norm", "residual", "project-inputs"})
+    options[name].ineffective(
+        on_model([](const Model& model) { return model.has(Model::embeddings); }));
+  options["dropout"].ineffective(on_model([&](const Model& model) {
+    return model.has(Model::embeddings) && spec.task != Task::edges;
+  }));
+  options["input-dropout"].ineffective(on_model(
+      [](const Model& model) { return model.has(Model::embeddings) && model.has_layers(); }));
+  options["fanouts"].ineffective(on_model([](const Model& model) { return !model.has_layers(); }));
 }
 
 void declare_sampling(OptionSet& options, TrainOptions& training) {
@@ -139,7 +230,7 @@ void declare_sampling(OptionSet& options, TrainOptions& training) {
   };
   const auto labor_takes_all = [&] {
     return batches.sampling == Sampling::labor && batches.relation_fanouts.empty() &&
-           std::ranges::min(batches.fanouts) == kAllNeighbours;
+           takes_all(batches);
   };
   options.group("Sampling");
   options
@@ -170,6 +261,8 @@ void declare_sampling(OptionSet& options, TrainOptions& training) {
   for (const char* name :
        {"relation-fanouts", "sampler", "block-degrees", "no-shuffle", "drop-last", "reuse-samples"})
     options[name].ineffective(options.with("full-batch"));
+  for (const char* name : {"no-shuffle", "drop-last"})
+    options[name].ineffective(task_is(training, Task::links));
   options["sampler"].ineffective({labor_takes_all, "when all neighbours are taken"});
   options["block-degrees"]
       .ineffective(lacks(training, Model::norm))
@@ -226,7 +319,7 @@ void check_modes(const OptionSet& options, TrainOptions& training) {
   parse_fanouts(training);
   const BatchOptions& batches = training.batches;
   const ReplicaOptions& replicas = training.replicas;
-  if (training.full_batch && std::ranges::min(batches.fanouts) != kAllNeighbours)
+  if (training.full_batch && !takes_all(batches))
     throw bad_input("--full-batch takes all neighbours; give its depth as in --fanouts all,all");
   if (training.storage.memory_budget > 0 &&
       (training.full_batch || replicas.replicates_topology || replicas.halo_hops > 1)) {
@@ -236,6 +329,32 @@ void check_modes(const OptionSet& options, TrainOptions& training) {
   }
 }
 
+/// Throws if the options ask for a mode that exists only for the labels of nodes.
+void check_task(const TrainOptions& training, const Examples& examples) {
+  const ModelSpec& spec = training.model;
+  if (training.full_batch && model_named(spec.name).has(Model::embeddings))
+    throw bad_input("--full-batch does not go with --model {}", spec.name);
+  if (spec.task == Task::nodes) return;
+  const std::map<std::string_view, bool> modes{
+      {"--full-batch", training.full_batch},
+      {"--block-degrees", training.batches.uses_block_degrees},
+      {"--sampler expansion-aware", training.batches.sampling == Sampling::expansion_aware},
+      {"--halo", training.replicas.halo_hops > 0},
+      {"--dry-run", training.is_dry_run}};
+  for (const auto& [flag, is_on] : modes) {
+    if (is_on)
+      throw bad_input("{} is for the labels of nodes, and this run predicts {}", flag,
+                      name_of(spec.task));
+  }
+  const LinkSplit* const links = examples.links();
+  if (links == nullptr || spec.layers == 0 || links->training_sizes().size() > 1 ||
+      training.loop.batch_size < links->size_of(Split::train))
+    return;
+  throw bad_input(
+      "a batch's links carry no messages, so --batch-size must be well below the {} to train on",
+      count_of(links->size_of(Split::train), "link"));
+}
+
 }  // namespace
 
 void declare(OptionSet& options, TrainOptions& training) {
@@ -243,6 +362,7 @@ void declare(OptionSet& options, TrainOptions& training) {
   options.path("graph", training.graph_path, "A file from import, or a folder from partition")
       .required()
       .common();
+  declare_task(options, training);
   declare_model(options, training);
   declare_sampling(options, training);
   declare_partitions(options, training);
@@ -264,8 +384,7 @@ void declare(OptionSet& options, TrainOptions& training) {
       "; without --num-passes and --max-steps, the graph decides the default";
   options["batch-size"].ineffective(options.with("full-batch"));
   options["patience"].ineffective(
-      {[&] { return training.schema && training.schema->size_of(Split::valid) == 0; },
-       "without validation nodes"});
+      {[&] { return training.schema && !training.has_validation; }, "without validation nodes"});
   for (const char* name : {"embedding-size", "embedding-deviation", "embedding-l2", "table-update"})
     options[name].ineffective(all_types(training, /*have_features=*/true));
   options.add_check([&] {
@@ -279,15 +398,27 @@ void declare(OptionSet& options, TrainOptions& training) {
   });
 }
 
-void adapt_to_graph(OptionSet& options, TrainOptions& training, GraphFile& file) {
-  training.schema = file.schema();
+void adapt_to_graph(OptionSet& options, TrainOptions& training, GraphFile& file,
+                    const Examples& examples, const WarmStart* start) {
+  training.has_validation = examples.size_of(Split::valid) > 0;
   training.is_partitioned = file.placement().is_partitioned();
   if (training.full_batch) training.loop.batch_size = file.schema().size_of(Split::train);
-  choose_recipe(options, training, file);
+  if (start != nullptr) start->suggest_options(options);
+  choose_recipe(options, training, file, examples, start != nullptr);
   parse_fanouts(training);
   ModelSpec& spec = training.model;
   spec.norm = training.norm.value_or(model_named(spec.name).default_norm);
+  spec.has_self = !training.lacks_self;
+  if (start != nullptr) {
+    start->require_same(spec);
+  } else if (model_named(spec.name).has(Model::embeddings)) {
+    remove_node_features(file);
+  } else if (spec.normalizes_features) {
+    remove_scales(file);
+  }
+  training.schema = file.schema();
   options.refuse_ineffective();
+  check_task(training, examples);
   if (training.batches.sampling == Sampling::expansion_aware) {
     if (!training.is_partitioned)
       throw bad_input("--sampler expansion-aware has no effect on a graph that is not partitioned");

@@ -1,8 +1,9 @@
-// `rondo gnn train`, which trains a graph model to classify nodes.
+// `rondo gnn train`, which trains a graph model to predict labels or links.
 #pragma once
 
 #include "gnn/storage/replicas.hpp"
 #include "gnn/train/batches.hpp"
+#include "gnn/train/warm_start.hpp"
 #include "train/trainer.hpp"
 
 namespace rondo::gnn {
@@ -10,8 +11,11 @@ namespace rondo::gnn {
 /// `declare` says what each member means.
 struct TrainOptions {
   io::Path graph_path;
+  io::Path warm_start_path;
   ModelSpec model;
   Dropouts dropouts{.hidden = 0.5};
+  options::Values class_weights;
+  double link_penalty = 0;
   BatchOptions batches;
   ReplicaOptions replicas;
   bool full_batch = false;
@@ -24,19 +28,23 @@ struct TrainOptions {
   // These hold options as the user gives them, and go into `batches` and `model`.
   options::Values fanouts{"15", "10", "5"};
   options::Values relation_fanouts;
+  std::optional<Task> task;
+  options::Values target_relations;
   std::optional<Norm> norm;
   bool lacks_self = false;
 
   // These describe the graph once it is open. The checks that depend on it apply from then on.
   std::optional<Schema> schema;
   bool is_partitioned = false;
+  bool has_validation = false;
 };
 
 void declare(options::OptionSet& options, TrainOptions& training);
 
-/// Collective. Fills in the defaults that depend on the graph, and throws if an option does not
-/// suit it.
-void adapt_to_graph(options::OptionSet& options, TrainOptions& training, GraphFile& file);
+/// Collective. Fills in the defaults that depend on the graph or on the model that a warm `start`
+/// has, and throws if an option does not suit them. The graph's features then are the model's.
+void adapt_to_graph(options::OptionSet& options, TrainOptions& training, GraphFile& file,
+                    const class Examples& examples, const WarmStart* start);
 
 class Trainer final : public train::Trainer {
  public:

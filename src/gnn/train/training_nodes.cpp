@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <map>
 
 #include <nlohmann/json.hpp>
@@ -32,6 +33,7 @@ std::uint32_t hash_labels(const NodeType& type, const Labels& labels, NodeId nod
   const auto hash = [&](std::size_t c) {
     return static_cast<std::uint32_t>(hash_text(type.classes[c]));
   };
+  if (type.quantity) return std::bit_cast<std::uint32_t>(labels.values[node]);
   if (!type.multi_label) return hash(labels.classes[node]);
   std::uint32_t sum = 0;
   for (std::size_t c = 0; c < type.classes.size(); ++c) {
@@ -111,6 +113,30 @@ TrainingNodes::TrainingNodes(GraphFile& file) : graph_digest_(file.digest()) {
         record.labels.push_back(hash_labels(kind, labels, node));
       }
     });
+  }
+}
+
+void TrainingNodes::add_earlier(io::ArraySource& model, GraphFile& file) {
+  for (auto& [type, record] : types_) {
+    if (!model.arrays().contains(array_of(type, "ids"))) continue;
+    const auto ids = model.read_vector<std::uint64_t>(array_of(type, "ids"));
+    std::vector<std::uint32_t> labels(ids.size());
+    model.read(array_of(type, "labels"), std::span(labels), {ids.size()});
+    if (!file.cluster().world.is_root()) continue;
+    std::vector<std::pair<std::uint64_t, std::uint32_t>> all;
+    for (std::size_t i = 0; i < record.ids.size(); ++i)
+      all.emplace_back(record.ids[i], record.labels[i]);
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (!std::ranges::binary_search(record.ids, ids[i])) all.emplace_back(ids[i], labels[i]);
+    }
+    // The graph's own split no longer says which nodes the model has seen.
+    if (all.size() > record.ids.size()) graph_digest_ = "several";
+    std::ranges::sort(all);
+    record = {};
+    for (const auto& [id, label] : all) {
+      record.ids.push_back(id);
+      record.labels.push_back(label);
+    }
   }
 }
 

@@ -17,6 +17,8 @@ class TrainingNodes {
   /// bytes a node.
   explicit TrainingNodes(GraphFile& file);
 
+  /// Collective. Adds the nodes that the model of a warm start was trained on.
+  void add_earlier(io::ArraySource& model, GraphFile& file);
   void save(io::ArraySink& sink) const;
 
  private:

@@ -56,7 +56,7 @@ void edge_softmax(const Attention& a, Range targets) {
     for (std::size_t head = 0; head < heads; ++head) {
       float sum = 0;
       for (std::size_t edge = edges.begin; edge < edges.end; ++edge)
-        sum += a.coefficients(edge, head);
+        sum += a.coefficients(edge, head) *= a.edges.weights[edge];
       for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
         const auto draw = static_cast<std::uint32_t>((edge - edges.begin) * heads + head);
         a.kept_coefficients(edge, head) =

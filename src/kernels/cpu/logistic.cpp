@@ -1,10 +1,14 @@
 #include "kernels/logistic.hpp"
 
+#include <bit>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 
 #include <Eigen/Core>
+
+#include "core/vectorize.hpp"
 
 namespace rondo::kernels {
 namespace {
@@ -20,7 +24,42 @@ auto row_of(MatrixView<T> matrix, std::size_t row) {
   return array(std::span(matrix.row(row), matrix.columns));
 }
 
+/// Returns exp(x) for x ≤ 0 within two parts in ten million, or 0 below e⁻⁶⁰. Eigen's is compiled
+/// for the baseline processor only, and this one vectorises in its caller's instruction set.
+[[gnu::always_inline]] inline float exp_of_negative(float x) {
+  constexpr float least = -60;
+  constexpr float rounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
+  const float shifted = x * std::numbers::log2e_v<float> + rounder;
+  const float whole = shifted - rounder;
+  // The logarithm of 2 is taken in two parts, of which the first multiplies exactly.
+  const float r = x - whole * 0x1.62e4p-1F - whole * 0x1.7f7d1cp-20F;
+  const float series =
+      1 + r * (1 + r * (1 / 2.0F +
+                        r * (1 / 6.0F + r * (1 / 24.0F + r * (1 / 120.0F + r * (1 / 720.0F))))));
+  const std::uint32_t bits =
+      std::bit_cast<std::uint32_t>(series) + (std::bit_cast<std::uint32_t>(shifted) << 23U);
+  return std::bit_cast<float>(x > least ? bits : 0);
+}
+
 }  // namespace
+
+RONDO_VECTORIZED float softmax_cross_entropy(std::span<float> logits, std::size_t label,
+                                             float scale) {
+  float* const values = logits.data();
+  const std::size_t count = logits.size();
+  const float own = values[label];
+  float largest = own;
+#pragma omp simd reduction(max : largest)
+  for (std::size_t j = 0; j < count; ++j) largest = values[j] > largest ? values[j] : largest;
+  float sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::size_t j = 0; j < count; ++j) sum += values[j] = exp_of_negative(values[j] - largest);
+  const float factor = scale / sum;
+#pragma omp simd
+  for (std::size_t j = 0; j < count; ++j) values[j] *= factor;
+  values[label] -= scale;
+  return std::log(sum) + (largest - own);
+}
 
 void exponentiate(std::span<float> values) { array(values) = array(values).exp(); }
 

@@ -34,7 +34,8 @@ RONDO_DEVICE void edge_softmax(const Attention& a, std::size_t target, std::size
   }
   float sum = 0;
   for (std::size_t edge = edges.begin; edge < edges.end; ++edge)
-    sum += a.coefficients(edge, head) = std::exp(a.coefficients(edge, head) - largest);
+    sum += a.coefficients(edge, head) =
+        a.edges.weights[edge] * std::exp(a.coefficients(edge, head) - largest);
   for (std::size_t edge = edges.begin; edge < edges.end; ++edge) {
     const std::size_t draw = (edge - edges.begin) * a.coefficients.columns + head;
     a.coefficients(edge, head) /= sum;

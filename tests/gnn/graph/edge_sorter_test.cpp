@@ -35,8 +35,9 @@ TEST_CASE("edges sort alike in one window and in many", "[graph]") {
     if (direction == Direction::both && source != target) expect({source, target});
   }
 
-  const gnn::SortedEdges sorted =
-      sort_edges(relation, {direction, keeps_duplicates, window}, folder.path());
+  const gnn::SortedEdges sorted = sort_edges(
+      relation, {direction, keeps_duplicates ? gnn::Repeats::kept : gnn::Repeats::ignored, window},
+      folder.path());
   std::vector<gnn::NodeId> sources(sorted.sources.size());
   sorted.sources.read(0, sources);
   std::vector<Pair> actual;

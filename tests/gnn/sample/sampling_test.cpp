@@ -31,6 +31,23 @@ struct RandomGraph {
 
   std::span<const NodeId> neighbours(NodeId target) const { return graph.edges[0].of(target); }
 
+  /// Gives the edge from u the weight 1 + u % 5 and the time u, with a period from time 20 on.
+  void add_weights_and_times() {
+    gnn::InEdges& edges = graph.edges[0];
+    const gnn::ListLayout layout{.has_weights = true, .has_times = true};
+    words.resize(3 * sources.size());
+    std::uint32_t* next = words.data();
+    for (const NodeId target : all) {
+      std::vector<float> weights;
+      for (const NodeId source : neighbours(target)) weights.push_back(float(1 + source % 5));
+      next = layout.pack({neighbours(target), weights.data(), neighbours(target).data()}, next);
+    }
+    edges.words = words;
+    edges.layout = layout;
+    graph.selection.periods = gnn::Periods({}, {20});
+  }
+
+  std::vector<std::uint32_t> words;
   std::vector<std::uint32_t> offsets{0};
   std::vector<NodeId> sources;
   std::vector<std::uint32_t> out_degrees;
@@ -125,6 +142,45 @@ TEST_CASE("a sampled sum estimates the full one without bias", "[gnn]") {
     return sums;
   };
   CHECK(relative_error(mean_sums(3, 2000), mean_sums(gnn::kAllNeighbours, 1)) < 0.03);
+}
+
+TEST_CASE("a weighted sample favours heavy edges, has only older ones, and is unbiased",
+          "[graph]") {
+  const Sampling sampling = GENERATE(Sampling::uniform, Sampling::labor);
+  constexpr std::size_t draws = 20'000;
+  RandomGraph g(40, [](std::size_t) { return std::size_t{40}; });
+  g.add_weights_and_times();
+  std::vector<double> weights(40);
+  std::vector<double> counts(40);
+  gnn::Block block;
+  for (std::size_t draw = 0; draw < draws; ++draw) {
+    block.sample(g.graph, {std::span(g.all).first(1)}, {{4}, sampling, true, /*period=*/1},
+                 Random(draw));
+    const std::vector<NodeId> chosen = chosen_for(block, 0);
+    REQUIRE(chosen.size() == 4);
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      weights[chosen[i]] += double{block.edges(0).weights[i]} / draws;
+      ++counts[chosen[i]];
+    }
+  }
+  for (NodeId node = 0; node < 40; ++node)
+    CHECK(weights[node] == Approx(node < 20 ? 1 + node % 5 : 0).epsilon(0.1));
+  CHECK(counts[4] > 4 * counts[0]);
+}
+
+TEST_CASE("a block lacks exactly the hidden links", "[graph]") {
+  const RandomGraph g(200, [](std::size_t node) { return node % 30; });
+  const gnn::HiddenLinks hidden{{0, 200}, {true}, Random(5), /*steps=*/3, /*step=*/1};
+  const gnn::Relation& relation = g.graph.schema.relations[0];
+  gnn::Block block;
+  block.sample(g.graph, {g.all}, {.fanouts = {gnn::kAllNeighbours}, .hidden = &hidden}, Random(0));
+  for (const NodeId target : g.all) {
+    std::vector<NodeId> expected(g.neighbours(target).begin(), g.neighbours(target).end());
+    std::erase_if(expected, [&](NodeId other) { return hidden.contains(relation, target, other); });
+    REQUIRE(chosen_for(block, target) == expected);
+  }
+  CHECK(double(block.edges(0).sources.size()) ==
+        Approx(double(g.sources.size()) * 2 / 3).epsilon(0.05));
 }
 
 }  // namespace rondo::test

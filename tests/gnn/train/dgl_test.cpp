@@ -5,7 +5,8 @@
 
 #include "gnn/graph/import/import.hpp"
 #include "gnn/graph/partition/partition.hpp"
-#include "gnn/train/graph_task.hpp"
+#include "gnn/train/label_task.hpp"
+#include "gnn/train/layerwise.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "support/memory_arrays.hpp"
@@ -54,8 +55,9 @@ void check_case(gnn::GraphFile& file, const gnn::Graph& graph, const io::Json& f
                                   .uses_block_degrees = fixture.at("block_degrees")};
   const auto batches = is_full ? gnn::full_batch(model, graph, {})
                                : gnn::sampled_batches(model, graph, {options, 100, 1, Random(0)});
-  const gnn::TrainingNodes training_nodes(file);
-  gnn::GraphTask task(model, file, graph, *batches, {training_nodes, /*validates=*/false});
+  const auto owned =
+      gnn::make_label_task({model, graph, *batches, false}, gnn::TrainingNodes(file), {});
+  gnn::GraphTask& task = *owned;
   sync::Synchronizer synchronizer(comm::Reducer(cluster()), model.network(),
                                   kernels::Optimizer::sgd);
   task.load(before);

@@ -7,6 +7,7 @@
 
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "gnn/graph/import/edge_sink.hpp"
 #include "gnn/graph/import/edge_table.hpp"
 #include "gnn/graph/import/table_flags.hpp"
 
@@ -31,12 +32,12 @@ class DglReader {
       const YAML::Node meta = YAML::Load(file.read_text(0, file.size()));
       read_settings(meta);
       for (const YAML::Node& entry : list(meta, "node_data")) read_nodes(entry);
-      flags_.require_used();
+      flags_.require_used_by_nodes();
       for (const YAML::Node& entry : list(meta, "edge_data")) read_edges(entry);
     } catch (const YAML::Exception& error) {
       throw bad_input("{}: {}", place_of(error.mark), error.msg);
     }
-    flags_.require_ignored_used();
+    flags_.require_all_used();
     warn_of_unlisted_tables();
   }
 
@@ -123,17 +124,19 @@ class DglReader {
   }
 
   void read_edges(const YAML::Node& entry) {
-    Table table = open_table(entry);
+    Table opened = open_table(entry);
     const std::string place = place_of(entry.Mark());
     std::vector<std::string> names{"_V", "_E", "_V"};
     if (entry["etype"]) names = entry["etype"].as<std::vector<std::string>>();
     if (names.size() != 3)
       throw bad_input("{}: etype must be [source type, relation, target type]", place);
-    EdgeDraft& relation =
-        builder_.add_relation(builder_.find_type(own_name(names[0]), place), own_name(names[1]),
-                              builder_.find_type(own_name(names[2]), place), place);
-    require_one_graph(entry, table);
-    flags_.note_edge_table(table, relation.name);
+    EdgeSink sink(builder_, builder_.find_type(own_name(names[0]), place), own_name(names[1]),
+                  builder_.find_type(own_name(names[2]), place), Dialect::dgl);
+    const EdgeDraft& relation = sink.draft();
+    EdgeColumns columns = flags_.edge_columns_of(opened, {relation.name});
+    if (const auto graph_id = require_one_graph(entry, opened))
+      columns.rows.ignored.push_back(*graph_id);
+    Table& table = sink.open(std::move(opened), std::move(columns), Split::none);
     const auto end_at = [&](NodeDraft* nodes, const char* field, const char* usual) {
       const auto column = entry[field].as<std::string>(usual);
       return EdgeEnd{nodes, &origins_.at(nodes), table.require(column, field)};
@@ -143,7 +146,8 @@ class DglReader {
                               end_at(relation.target, "dst_id_field", "dst_id")},
                      .has_header = true,
                      .skips_dangling_edges = options_.skips_dangling_edges},
-                    relation);
+                    sink);
+    sink.finish(place);
   }
 
   io::Path folder_;
@@ -152,7 +156,7 @@ class DglReader {
   GraphBuilder& builder_;
   std::optional<char> separator_;
   std::set<io::Path> tables_;  // Those that have been opened.
-  NodeFlagMatcher flags_;
+  FlagMatcher flags_;
   std::map<const NodeDraft*, NodeOrigin> origins_;
 };
 

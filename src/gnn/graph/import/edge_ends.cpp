@@ -7,7 +7,6 @@
 #include "core/text.hpp"
 #include "gnn/graph/import/column_words.hpp"
 #include "gnn/graph/import/edge_table.hpp"
-#include "gnn/graph/import/table_flags.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -77,21 +76,26 @@ MaybeEnds find_by_name(const Table& table, const std::array<EdgeEnd, 2>& ends) {
   return by_role[0] ? by_role : by_type;
 }
 
-/// Takes the ends that are still unknown from the first two columns.
+/// Takes the ends that are still unknown from the first two columns that have no other use.
 void guess_ends(const Table& table, const MaybeEnds& found, EdgeLayout& layout) {
-  // pandas writes its index as a first column without a name.
-  const std::size_t first = table.width() > 2 && table.is_unnamed(0) ? 1 : 0;
-  if (table.width() < 2) {
-    throw table.error("expected two ids a row, but found {}", count_of(table.width(), "column"));
+  std::vector<std::size_t> free;
+  for (std::size_t column = 0; column < table.width(); ++column) {
+    if (std::ranges::count(layout.value_columns, column) == 0) free.push_back(column);
   }
-  if (table.width() > 2 && !table.has_names() && !layout.is_typed) {
+  if (free.size() < 2) {
+    throw table.error("expected two ids a row, but found {}{}", count_of(free.size(), "column"),
+                      layout.value_columns.empty() ? "" : " without another use");
+  }
+  if (free.size() > 2 && !table.has_names() && !layout.is_typed && layout.value_columns.empty()) {
     throw ask_for_ends(table,
                        fmt::format("expected two ids a row, but found {} columns", table.width()));
   }
-  std::array<std::size_t, 2> columns{first, first + 1};
+  // pandas writes its index as a first column without a name.
+  const std::size_t first = free.size() > 2 && table.is_unnamed(free[0]) ? 1 : 0;
+  std::array columns{free[first], free[first + 1]};
   const bool is_backwards =
-      words_of(table, first).end() == 1 && words_of(table, first + 1).end() == 0;
-  if (found[0] == first + 1 || found[1] == first || (!found[0] && !found[1] && is_backwards))
+      words_of(table, columns[0]).end() == 1 && words_of(table, columns[1]).end() == 0;
+  if (found[0] == columns[1] || found[1] == columns[0] || (!found[0] && !found[1] && is_backwards))
     std::swap(columns[0], columns[1]);
   for (std::size_t side = 0; side < 2; ++side) {
     if (found[side] && found[side] != columns[side]) {
@@ -99,7 +103,7 @@ void guess_ends(const Table& table, const MaybeEnds& found, EdgeLayout& layout) 
                                             table.describe(*found[side])));
     }
     layout.ends[side].column = columns[side];
-    layout.ends[side].is_guessed = !found[side];
+    layout.ends[side].is_guessed = !found[side] && (free.size() > 2 || table.width() == 2);
   }
 }
 
@@ -167,10 +171,11 @@ bool is_verifiable(const EdgeEnd& end) {
   return ids.size() == 0 || !io::is_number(ids[0]);
 }
 
-io::FormHints edge_table_hints(const EdgeLayout& layout, const ColumnFlag& sources,
-                               const ColumnFlag& targets) {
+io::FormHints edge_table_hints(const EdgeLayout& layout,
+                               std::function<bool(io::Cells)> is_flagged) {
   if (layout.has_header) return given_header(*layout.has_header);
-  const auto is_header = [&](io::Cells cells) -> std::optional<bool> {
+  const auto is_header =
+      [&layout, is_flagged = std::move(is_flagged)](io::Cells cells) -> std::optional<bool> {
     const auto is_node = [&](std::string_view cell) {
       return std::ranges::any_of(layout.ends, [&](const EdgeEnd& end) {
         return end.origin != nullptr && end.nodes->ids.value().find_id(cell);
@@ -182,7 +187,7 @@ io::FormHints edge_table_hints(const EdgeLayout& layout, const ColumnFlag& sourc
       });
     };
     if (cells.front().empty() || (names_end(0) && names_end(1))) return true;
-    if (sources.is_named_in(cells) || targets.is_named_in(cells)) return true;
+    if (is_flagged(cells)) return true;
     const bool has_node_table =
         layout.ends[0].origin != nullptr || layout.ends[1].origin != nullptr;
     // pandas calls two columns without names 0 and 1.

@@ -8,6 +8,7 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/import/column_words.hpp"
+#include "gnn/graph/import/edge_sink.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -114,13 +115,14 @@ class EdgeTableReader {
     if (ends_[1].nodes != ends_[0].nodes) finders_.emplace_back(ends_[1]);
   }
 
-  EdgeCounts read(EdgeDraft& relation) && {
+  EdgeCounts read(EdgeSink& sink) && {
+    EdgeDraft& relation = sink.draft();
     counts_.edges.begin = relation.edges.size();
     while (table_.next()) {
       std::array nodes{finder(0).find(table_, ends_[0].column),
                        finder(1).find(table_, ends_[1].column)};
       if ((nodes[0] != kNoNode && nodes[1] != kNoNode) || complete(nodes))
-        relation.edges.push_back({nodes[0], nodes[1]});
+        sink.add({nodes[0], nodes[1]});
     }
     counts_.edges.end = relation.edges.size();
     relation.dangling += counts_.dangling + counts_.without_id;
@@ -193,31 +195,26 @@ class EdgeTableReader {
   EdgeCounts counts_;
 };
 
-/// Says which columns are the ends, and names every other one.
-void log_columns(const Table& table, const std::array<EdgeEnd, 2>& ends) {
-  if (table.has_names()) {
-    const std::string& source = table.info().column_names[ends[0].column];
-    const std::string& target = table.info().column_names[ends[1].column];
-    if (io::is_number(source) && source != "0") {
-      log::warning("{} is taken as the header, although it looks like an edge", table.place());
-    } else {
-      log::info("{} names the columns; edges run from {} to {}", table.place(), quote(source),
-                quote(target));
-    }
-  }
-  for (std::size_t column = 0; column < table.width(); ++column) {
-    if (column == ends[0].column || column == ends[1].column) continue;
-    log::info("{}: {} is left out, since edge features are not supported", table.name(),
-              table.describe(column));
+void log_ends(const Table& table, const std::array<EdgeEnd, 2>& ends) {
+  if (!table.has_names()) return;
+  const std::string& source = table.info().column_names[ends[0].column];
+  const std::string& target = table.info().column_names[ends[1].column];
+  if (io::is_number(source) && source != "0") {
+    log::warning("{} is taken as the header, although it looks like an edge", table.place());
+  } else {
+    log::info("{} names the columns; edges run from {} to {}", table.place(), quote(source),
+              quote(target));
   }
 }
 
 }  // namespace
 
-void read_edge_table(Table& table, const EdgeLayout& layout, EdgeDraft& relation) {
-  log_columns(table, layout.ends);
-  const EdgeCounts counts = EdgeTableReader(table, layout).read(relation);
-  check_edges(table, layout, relation, counts);
+void read_edge_table(Table& table, const EdgeLayout& layout, EdgeSink& sink) {
+  log_ends(table, layout.ends);
+  sink.begin({layout.ends[0].column, layout.ends[1].column});
+  const EdgeCounts counts = EdgeTableReader(table, layout).read(sink);
+  check_edges(table, layout, sink.draft(), counts);
+  sink.close();
 }
 
 }  // namespace rondo::gnn

@@ -8,11 +8,14 @@
 
 namespace rondo::gnn {
 
-class ColumnFlag;
+class EdgeSink;
 
 /// Describes the table that a type's nodes came from.
 struct NodeOrigin {
   NodeOrigin(const Table& table, std::size_t id_column, bool is_guessed = false);
+  /// Stands for nodes whose table is not at hand.
+  explicit NodeOrigin(std::string description)
+      : name(std::move(description)), keys{"id"}, id(0), is_id_guessed(false) {}
 
   std::string name;
   std::vector<std::string> keys;  ///< The columns' names in lower case.
@@ -35,20 +38,21 @@ struct EdgeLayout {
   bool skips_dangling_edges = false;
   /// Whether the user has named the types of the ends. Otherwise they are taken to be the same.
   bool is_typed = true;
+  std::vector<std::size_t> value_columns{};  ///< These are known to be no end.
 };
 
-/// Returns hints that recognise the header by its names, or because it names no node. The node
-/// tables must have been read, and the arguments must outlive the table.
-io::FormHints edge_table_hints(const EdgeLayout& layout, const ColumnFlag& sources,
-                               const ColumnFlag& targets);
+/// Returns hints that recognise the header by its names, or because it names no node. `is_flagged`
+/// says whether a flag names one of the cells as a column. The node tables must have been read, and
+/// the layout must last while the table is read.
+io::FormHints edge_table_hints(const EdgeLayout& layout, std::function<bool(io::Cells)> is_flagged);
 
 /// Sets the columns of the ends, or asks for them. `wanted` has those that the user gave, or empty
 /// text.
 void find_ends(const Table& table, const std::array<std::string, 2>& wanted, EdgeLayout& layout);
 
-/// Appends the table's edges to the relation. Edges to nodes that a node table lacks are left out:
-/// a few always, and up to half of all with `skips_dangling_edges`.
-void read_edge_table(Table& table, const EdgeLayout& layout, EdgeDraft& relation);
+/// Appends the table's edges to the sink, which has it open. Edges to nodes that a node table lacks
+/// are left out: a few always, and up to half of all with `skips_dangling_edges`.
+void read_edge_table(Table& table, const EdgeLayout& layout, EdgeSink& sink);
 
 /// What reading one table has found.
 struct EdgeCounts {

@@ -52,6 +52,7 @@ class EncodingChooser {
         qualifier_(has_several_types ? nodes.type.name + '=' : ""),
         outcomes_(draft_.columns.size()) {
     const auto is_word = [&](const ColumnDraft& column) { return is_plain(column, true); };
+    if (nodes.type.quantity) find_label_quantiles();
     has_bag_ = static_cast<std::size_t>(std::ranges::count_if(draft_.columns, is_word)) > kLeastBag;
   }
 
@@ -91,6 +92,18 @@ class EncodingChooser {
     return counts.gaps == 0 && stays_as_it_is(counts, is_in_bag);
   }
 
+  /// Cuts the training nodes' quantities into a few ranges, which stand in for classes.
+  void find_label_quantiles() {
+    constexpr std::size_t ranges = 8;
+    std::vector<double> sorted;
+    for (NodeId node = 0; node < draft_.rows(); ++node) {
+      if (is_training(node)) sorted.push_back(nodes_.values[node]);
+    }
+    std::ranges::sort(sorted);
+    for (std::size_t i = 1; i < ranges && !sorted.empty(); ++i)
+      label_quantiles_.push_back(sorted[i * sorted.size() / ranges]);
+  }
+
   bool is_training(NodeId node) const { return nodes_.split[node] == Split::train; }
   bool has_class(NodeId node, std::size_t c) const {
     return nodes_.flags[node * nodes_.type.classes.size() + c] == 1;
@@ -101,7 +114,7 @@ class EncodingChooser {
     std::vector<double> shares(nodes_.type.classes.size());
     const double step = 1 / double(std::max<std::size_t>(nodes_.type.size_of(Split::train), 1));
     for (NodeId node = 0; node < draft_.rows(); ++node) {
-      if (!is_training(node)) continue;
+      if (!is_training(node) || nodes_.type.quantity) continue;
       if (!nodes_.type.multi_label) shares[nodes_.classes[node]] += step;
       for (std::size_t c = 0; nodes_.type.multi_label && c < shares.size(); ++c)
         shares[c] += has_class(node, c) ? step : 0;
@@ -150,7 +163,10 @@ class EncodingChooser {
 
   std::int32_t label_of(NodeId node, std::size_t c) const {
     if (nodes_.type.multi_label) return has_class(node, c) ? 1 : 0;
-    return static_cast<std::int32_t>(nodes_.classes[node]);
+    if (!nodes_.type.quantity) return static_cast<std::int32_t>(nodes_.classes[node]);
+    return static_cast<std::int32_t>(
+        std::ranges::upper_bound(label_quantiles_, double{nodes_.values[node]}) -
+        label_quantiles_.begin());
   }
 
   void choose_for(const std::vector<std::size_t>& columns) {
@@ -162,8 +178,8 @@ class EncodingChooser {
         outcomes_[columns[i]] =
             encode(column, {samples[i], sampled_.size(), counts_of(column), has_bag_});
       } catch (const BadCell& error) {
-        throw bad_input("{}: node {}: {}: {}", draft_.origin,
-                        quote(nodes_.ids.value()[sampled_[error.row]]), column.title, error.what());
+        throw bad_input("{}: {} {}: {}: {}", draft_.origin, nodes_.rows ? "edge" : "node",
+                        quote(nodes_.id_of(sampled_[error.row])), column.title, error.what());
       }
       add_statistics(column.column, samples[i]);
     }
@@ -317,6 +333,7 @@ class EncodingChooser {
   std::string qualifier_;  // It precedes a column's name in a flag.
   std::vector<std::string> outcomes_;
   bool has_bag_ = false;
+  std::vector<double> label_quantiles_;
 
   std::size_t wanted_ = 0;  // The expected size of the sample, without its extra training nodes.
   std::vector<NodeId> sampled_;

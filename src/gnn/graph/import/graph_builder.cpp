@@ -1,6 +1,7 @@
 #include "gnn/graph/import/graph_builder.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.hpp"
 #include "core/machine.hpp"
@@ -21,6 +22,7 @@ void NodeDraft::set_count(std::size_t count, const std::string& place) {
 
 bool NodeDraft::is_labelled(NodeId node) const {
   if (!type.has_labels()) return false;
+  if (type.quantity) return !std::isnan(values[node]);
   return type.multi_label ? flags[node * type.classes.size()] != kNoFlag
                           : classes[node] != kNoClass;
 }
@@ -44,7 +46,9 @@ NodeDraft& GraphBuilder::add_type(std::string_view name, const std::string& plac
   if (std::ranges::any_of(types, [&](const NodeDraft& other) { return other.type.name == name; })) {
     throw bad_input("{}: node type {} is declared twice", place, quote(name));
   }
-  return types.emplace_back(NodeDraft{{.name = std::string(name)}, FeatureDraft(scratch_dir)});
+  return types.emplace_back(NodeDraft{.type = {.name = std::string(name)},
+                                      .features = FeatureDraft(scratch_dir),
+                                      .label_kind = label_kind});
 }
 
 NodeDraft& GraphBuilder::find_type(std::string_view name, const std::string& place) {
@@ -57,7 +61,7 @@ NodeDraft& GraphBuilder::find_type(std::string_view name, const std::string& pla
 EdgeDraft& GraphBuilder::add_relation(NodeDraft& source, std::string_view name, NodeDraft& target,
                                       const std::string& place) {
   require_utf8(name, [&] { return place; });
-  if (2 * relations.size() == kMaxRelations) {
+  if (2 * relations.size() >= kMaxRelations) {
     throw bad_input("{}: more than {} relations", place, kMaxRelations / 2);
   }
   for (const EdgeDraft& other : relations) {

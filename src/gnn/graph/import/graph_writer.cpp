@@ -1,8 +1,6 @@
 // Stores a builder as a graph file (docs/formats.md), after drawing a split if it has none and
 // choosing the features' encodings, and reports what the graph holds.
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <tuple>
 
 #include <fmt/ranges.h>
@@ -10,95 +8,14 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "core/random.hpp"
 #include "core/text.hpp"
+#include "gnn/graph/import/draft_split.hpp"
 #include "gnn/graph/import/edge_sorter.hpp"
 #include "gnn/graph/import/encodings.hpp"
-#include "gnn/graph/split.hpp"
 #include "io/array_file.hpp"
 
 namespace rondo::gnn {
 namespace {
-
-/// Reads --split as fractions if they sum to at most 1, and otherwise as counts. `count` is the
-/// number of labelled nodes.
-SplitSizes parse_sizes(const std::vector<double>& sizes, std::size_t count) {
-  const double total = std::accumulate(sizes.begin(), sizes.end(), 0.0);
-  const bool are_counts = total >= 1 + 1e-9;
-  const auto is_whole = [](double size) { return size == std::floor(size); };
-  if (are_counts && (!std::ranges::all_of(sizes, is_whole) || total > static_cast<double>(count))) {
-    throw bad_input(
-        "--split {} is neither shares that add up to at most 1, nor counts within the {}",
-        fmt::join(sizes, ","), count_of(count, "labelled node"));
-  }
-  return {{sizes.at(0), sizes.at(1), sizes.at(2)}, are_counts};
-}
-
-void split_labelled_nodes(NodeDraft& nodes, const std::vector<double>& sizes,
-                          const Random& random) {
-  std::vector<HashedNode> labelled;
-  labelled.reserve(nodes.type.nodes);
-  for (NodeId node = 0; node < nodes.type.nodes; ++node) {
-    if (!nodes.is_labelled(node)) continue;
-    labelled.push_back(
-        {nodes.ids ? hash_id((*nodes.ids)[node]) : hash_id(std::to_string(node)), node});
-  }
-  const SplitSizes parsed = parse_sizes(sizes, labelled.size());
-  draw_split(std::move(labelled), nodes.type, {{}, nodes.classes, nodes.flags}, parsed, random,
-             nodes.split);
-}
-
-/// Counts each split's nodes, and removes those without a label.
-void count_split(NodeDraft& nodes) {
-  std::size_t unlabelled = 0;
-  for (NodeId node = 0; node < nodes.type.nodes; ++node) {
-    if (nodes.split[node] == Split::none) continue;
-    if (nodes.is_labelled(node)) {
-      ++nodes.type.split_sizes[static_cast<int>(nodes.split[node]) - 1];
-    } else {
-      nodes.split[node] = Split::none;
-      ++unlabelled;
-    }
-  }
-  if (unlabelled == 0) return;
-  log::warning("left {} without a label out of the validation and test splits",
-               count_of(unlabelled, "node"));
-}
-
-/// Draws a split if there is none, and takes unlabelled nodes out of it.
-void complete_split(GraphBuilder& builder, const WriteOptions& options) {
-  const bool is_given = std::ranges::any_of(
-      builder.types, [](const NodeDraft& nodes) { return !nodes.split.empty(); });
-  const bool has_labels = std::ranges::any_of(
-      builder.types, [](const NodeDraft& nodes) { return nodes.type.has_labels(); });
-  if (!has_labels) {
-    if (!options.split.empty()) throw bad_input("--split has no effect, since no node has a label");
-    log::warning(
-        "no node has a label, so only `infer` can use this graph (for tables, see --label-column)");
-  } else if (!is_given && options.split.empty()) {
-    log::info("no split was given, so this draws a 60/20/20 one from the ids and seed {}",
-              options.seed);
-  }
-  const std::vector<double> sizes =
-      options.split.empty() ? std::vector{0.6, 0.2, 0.2} : options.split;
-  std::size_t training = 0;
-  for (NodeDraft& nodes : builder.types) {
-    if (is_given && nodes.split.empty() && nodes.type.has_labels()) {
-      log::warning(
-          "type {} has labels but is not in the given split, so no model learns them; --split "
-          "draws one for all types",
-          quote(nodes.type.name));
-    }
-    nodes.split.resize(nodes.type.nodes);
-    if (!is_given && nodes.type.has_labels()) {
-      split_labelled_nodes(nodes, sizes, Random(options.seed).fork("split"));
-      builder.has_drawn_split = true;
-    }
-    count_split(nodes);
-    training += nodes.type.size_of(Split::train);
-  }
-  if (has_labels && training == 0) log::warning("the split has no training node");
-}
 
 /// Whether each node's id is its index, so that the ids need not be stored.
 bool are_own_numbers(const NameIndex& ids) {
@@ -113,17 +30,29 @@ class GraphWriter {
   GraphWriter(GraphBuilder& builder, const WriteOptions& options)
       : builder_(builder),
         options_(options),
-        window_edges_(fit_window(builder)),
+        window_bytes_(fit_window(builder)),
         file_(options.output, io::kGraphFormat) {
     for (NodeDraft& nodes : builder.types) types_.push_back({&nodes});
-    std::ranges::sort(types_, {}, [](const Type& entry) { return entry.nodes->type.name; });
+    std::ranges::sort(types_, {}, [](const Type& entry) {
+      return std::tie(entry.nodes->type.holds_edges, entry.nodes->type.name);
+    });
     schema_.undirected = options.undirected;
+    schema_.time_scale = builder.time_scale();
+    schema_.link_shares = link_shares_of(builder, options);
   }
 
   std::string write() && {
     for (std::size_t type = 0; type < types_.size(); ++type) write_nodes(type);
+    constexpr std::size_t most_shown = 24;
     std::string edge_lines;
-    for (const Plan& plan : plan_relations()) edge_lines += write_edges(plan);
+    for (const Plan& plan : plan_relations()) {
+      const std::string line = write_edges(plan);
+      if (schema_.relations.size() <= most_shown) edge_lines += line;
+    }
+    if (schema_.edge_relations() > most_shown) {
+      edge_lines += fmt::format("  and {} more; {} in all\n", schema_.edge_relations() - most_shown,
+                                count_of(schema_.total_edges(), "edge"));
+    }
     file_.metadata()["graph"] = schema_.to_json();
     if (builder_.has_drawn_split)
       file_.metadata()["drawn_split"] = {{"seed", options_.seed}, {"sizes", options_.split}};
@@ -150,18 +79,25 @@ class GraphWriter {
   }
 
   template <class T>
-  void write_spool(const std::string& name, const io::Spool<T>& values,
-                   const io::ArrayShape& shape) {
-    file_.begin(name, shape);
-    values.for_each_chunk([&](std::span<const T> chunk) { file_.append(std::as_bytes(chunk)); },
-                          shape.row_bytes() / sizeof(T));
+  void write_spool(const std::string& name, const io::Spool<T>& values) {
+    file_.begin(name, {io::element_type_of<T>(), {values.size()}});
+    values.for_each_chunk([&](std::span<const T> chunk) { file_.append(std::as_bytes(chunk)); });
   }
 
   void write_nodes(std::size_t index) {
     const NodeDraft& nodes = *types_[index].nodes;
     NodeType& type = schema_.types.emplace_back(nodes.type);
     nodes.features.write(file_, index);
-    if (type.multi_label) {
+    if (type.has_times)
+      file_.write(node_array(index, "times"), stored_times(nodes, schema_.time_scale));
+    if (nodes.rows) {
+      file_.begin(node_array(index, "ends"), {io::ElementType::uint32, {type.nodes, 2}});
+      nodes.rows->edges.for_each_chunk(
+          [&](std::span<const Edge> chunk) { file_.append(std::as_bytes(chunk)); });
+    }
+    if (type.quantity) {
+      file_.write(node_array(index, "labels"), nodes.values);
+    } else if (type.multi_label) {
       file_.write(node_array(index, "labels"), std::span(nodes.flags),
                   {type.nodes, type.classes.size()});
     } else if (type.has_labels()) {
@@ -189,11 +125,17 @@ class GraphWriter {
   }
 
   std::vector<Plan> plan_relations() const {
-    const bool is_homogeneous = types_.size() == 1 && builder_.relations.size() == 1;
+    const bool is_homogeneous =
+        schema_.node_types() == 1 &&
+        std::ranges::count(builder_.relations, Role::edges, &EdgeDraft::role) == 1;
     std::vector<Plan> plans;
     for (const EdgeDraft& edges : builder_.relations) {
       const std::size_t source = index_of(edges.source);
       const std::size_t target = index_of(edges.target);
+      if (edges.role != Role::edges) {
+        plans.push_back({{edges.name, source, target, 0, edges.role}, &edges, Direction::forward});
+        continue;
+      }
       const bool adds_edges = options_.undirected && is_homogeneous;
       plans.push_back({{edges.name, source, target},
                        &edges,
@@ -203,23 +145,49 @@ class GraphWriter {
       }
     }
     std::ranges::sort(plans, {}, [](const Plan& plan) {
-      return std::tie(plan.relation.source, plan.relation.name, plan.relation.target);
+      const Relation& relation = plan.relation;
+      const std::size_t rows =
+          relation.role == Role::edges ? 0 : std::max(relation.source, relation.target);
+      return std::tuple(rows, relation.role, relation.source, std::string_view(relation.name),
+                        relation.target);
     });
     return plans;
   }
 
-  /// Returns the relation's line of the report.
-  std::string write_edges(const Plan& plan) {
-    const SortedEdges sorted =
-        sort_edges(*plan.edges, {plan.direction, options_.keeps_duplicates, window_edges_},
-                   builder_.scratch_dir);
+  void write_lists(const Plan& plan, const SortedEdges& sorted) {
     const std::size_t index = schema_.relations.size();
     Relation& relation = schema_.relations.emplace_back(plan.relation);
     relation.edges = sorted.sources.size();
+    relation.has_weights = sorted.weights.size() > 0;
+    relation.has_weight_column = plan.edges->has_weights;
+    relation.has_times = plan.edges->has_times;
     file_.write(edge_array(index, "offsets"), sorted.offsets);
-    write_spool(edge_array(index, "sources"), sorted.sources,
-                {io::ElementType::uint32, {relation.edges}});
+    write_spool(edge_array(index, "sources"), sorted.sources);
+    if (relation.has_weights) write_spool(edge_array(index, "weights"), sorted.weights);
+    if (relation.has_times) write_spool(edge_array(index, "times"), sorted.times);
     file_.write(edge_array(index, "out_degrees"), sorted.out_degrees);
+    for (std::size_t i = 0; i < relation.held_out.size() && plan.direction != Direction::reverse;
+         ++i) {
+      const std::vector<Edge>& listed = plan.edges->held_out[i];
+      if (listed.empty()) continue;
+      relation.held_out[i] = listed.size();
+      file_.begin(edge_array(index, name_of(kSplits[i + 1])),
+                  {io::ElementType::uint32, {listed.size(), 2}});
+      file_.append(std::as_bytes(std::span(listed)));
+    }
+  }
+
+  /// Returns the relation's line of the report.
+  std::string write_edges(const Plan& plan) {
+    const Repeats repeats = options_.keeps_duplicates  ? Repeats::kept
+                            : options_.ignores_weights ? Repeats::ignored
+                                                       : Repeats::add_up;
+    const SortedEdges sorted =
+        sort_edges(*plan.edges, {plan.direction, repeats, window_bytes_, schema_.time_scale},
+                   builder_.scratch_dir);
+    write_lists(plan, sorted);
+    const Relation& relation = schema_.relations.back();
+    if (relation.role != Role::edges) return "";
 
     for (std::size_t node = 0; node < sorted.out_degrees.size(); ++node) {
       if (sorted.out_degrees[node] > 0) types_[relation.source].is_source[node] = true;
@@ -237,15 +205,33 @@ class GraphWriter {
                           fmt::group_digits(plan.edges->edges.size()),
                           count_of(sorted.listed_both_ways, "pair"));
     }
-    return line + fmt::format(", {}; {} {}, {} left out\n",
-                              count_of(sorted.self_loops, "self-loop"),
-                              count_of(sorted.duplicates, "duplicate"),
-                              options_.keeps_duplicates ? "kept" : "merged",
-                              count_of(plan.edges->dangling, "dangling edge"));
+    constexpr std::array fates{"added to the weights", "kept", "merged"};
+    line +=
+        fmt::format(", {}; {} {}, {} left out", count_of(sorted.self_loops, "self-loop"),
+                    count_of(sorted.duplicates, "duplicate"), fates.at(static_cast<int>(repeats)),
+                    count_of(plan.edges->dangling, "dangling edge"));
+    const auto [valid, test] = relation.held_out;
+    if (valid + test > 0)
+      line += fmt::format("; {} valid, {} test", fmt::group_digits(valid), fmt::group_digits(test));
+    return line + '\n';
+  }
+
+  static std::string describe_labels(const NodeType& type) {
+    if (!type.has_labels()) return "";
+    const auto [train, valid, test] = type.split_sizes;
+    return fmt::format(", {}{}; {} train, {} valid, {} test",
+                       type.quantity
+                           ? fmt::format("a quantity with mean {:.4g}", type.quantity->mean)
+                           : count_of(type.classes.size(), "class"),
+                       type.multi_label ? " (multi-label)" : "", fmt::group_digits(train),
+                       fmt::group_digits(valid), fmt::group_digits(test));
   }
 
   std::string describe(const Type& entry) const {
     const NodeType& type = entry.nodes->type;
+    const std::string rest = count_of(type.features, "feature") + describe_labels(type);
+    if (type.holds_edges)
+      return fmt::format("  rows of {}: {}, {}\n", type.name, fmt::group_digits(type.nodes), rest);
     std::size_t isolated = 0;
     std::size_t unreached = 0;
     for (std::size_t node = 0; node < type.nodes; ++node) {
@@ -256,19 +242,13 @@ class GraphWriter {
     const auto [train, valid, test] = type.split_sizes;
     warn_if_few_in_edges(schema_, unreached, train + valid + test,
                          fmt::format("nodes of type {} to predict", quote(type.name)));
-    std::string line =
-        fmt::format("  {}: {}, {} isolated, {}", type.name, count_of(type.nodes, "node"),
-                    fmt::group_digits(isolated), count_of(type.features, "feature"));
-    if (!type.has_labels()) return line + '\n';
-    return line + fmt::format(", {}{}; {} train, {} valid, {} test\n",
-                              count_of(type.classes.size(), "class"),
-                              type.multi_label ? " (multi-label)" : "", fmt::group_digits(train),
-                              fmt::group_digits(valid), fmt::group_digits(test));
+    return fmt::format("  {}: {}, {} isolated, {}\n", type.name, count_of(type.nodes, "node"),
+                       fmt::group_digits(isolated), rest);
   }
 
   GraphBuilder& builder_;
   const WriteOptions& options_;
-  std::size_t window_edges_;
+  std::size_t window_bytes_;
   io::ArrayFileWriter file_;
   std::vector<Type> types_;
   Schema schema_;
@@ -289,7 +269,9 @@ void check_output(const WriteOptions& options) {
 
 std::string write_graph(GraphBuilder& builder, const WriteOptions& options) {
   complete_split(builder, options);
-  for (NodeDraft& nodes : builder.types) choose_encodings(nodes, builder.types.size() > 1);
+  const bool has_several_types =
+      std::ranges::count_if(builder.types, [](const NodeDraft& nodes) { return !nodes.rows; }) > 1;
+  for (NodeDraft& nodes : builder.types) choose_encodings(nodes, has_several_types);
   return GraphWriter(builder, options).write();
 }
 

@@ -50,6 +50,12 @@ void read_folder(ImportOptions options, GraphBuilder& builder) {
   const auto announce = [&](std::string_view layout, bool has_columns) {
     refuse_options(!has_columns && options.node_flags != NodeFlags{}, "the column options have",
                    layout);
+    const EdgeFlags& edges = options.edge_flags;
+    const bool names_weights = !edges.weights.empty() && !options.write.ignores_weights;
+    refuse_options(
+        !has_columns && (names_weights || !edges.times.empty() || !edges.relations.empty() ||
+                         !edges.labels.empty() || !edges.features.empty()),
+        "the column options have", layout);
     refuse_options(!exists(folder / "raw") && !options.split_name.empty(), "--split-name has",
                    layout);
     log::info("reading {} as {}", folder.string(), layout);
@@ -93,7 +99,8 @@ void read_folder(ImportOptions options, GraphBuilder& builder) {
 
 std::string import_graph(const ImportOptions& options) {
   check_output(options.write);
-  GraphBuilder builder{options.write.scratch_folder()};
+  GraphBuilder builder{.scratch_dir = options.write.scratch_folder(),
+                       .label_kind = options.label_kind};
   if (const std::size_t budget = options.write.memory_budget; budget > 0)
     builder.budget.emplace(comm::fit_memory_budget(comm::Communicator::alone(), budget));
   if (options.source.empty()) {

@@ -19,12 +19,16 @@ struct WriteOptions {
   std::size_t memory_budget = 0;  ///< In bytes; 0 means no budget.
   bool undirected = false;
   bool keeps_duplicates = false;
+  bool ignores_weights = false;  ///< Whether each distinct edge has the weight 1.
   /// Three shares or counts, for a random split in place of the source's.
   std::vector<double> split;
   std::uint64_t seed = 0;
 
   io::Path scratch_folder() const;
 };
+
+/// Says what labels that are numbers stand for.
+enum class LabelKind { automatic, classes, quantities };
 
 /// The flags that choose columns. A column is given by its name, or else by its position from 1, or
 /// as "last". It applies to each table that has it, unless it is qualified: "TYPE=COLUMN" applies
@@ -48,6 +52,11 @@ struct EdgeFlags {
   std::optional<bool> has_header;
   std::vector<std::string> sources;
   std::vector<std::string> targets;
+  std::vector<std::string> weights{};  ///< The column "none" means that no table has weights.
+  std::vector<std::string> times{};    ///< These apply to node tables too.
+  std::vector<std::string> relations{};
+  std::vector<std::string> labels{};  ///< The column "none" keeps the edges' rows without labels.
+  std::vector<std::string> features{};
 };
 
 struct ImportOptions {
@@ -55,6 +64,9 @@ struct ImportOptions {
   io::Path source;
   std::vector<std::string> edges;  ///< Each is "[SOURCE:RELATION:TARGET=]TABLE".
   std::vector<std::string> nodes;  ///< Each is "[TYPE=]TABLE".
+  /// The tables of validation edges and of test edges, in the form of `edges`.
+  std::array<std::vector<std::string>, 2> held_out_edges;
+  LabelKind label_kind = LabelKind::automatic;
   NodeFlags node_flags;
   EdgeFlags edge_flags;
   /// Lists of ids as "[TYPE=]TABLE", in the order of `kSplits`.
@@ -86,5 +98,13 @@ std::string generate_graph(const SyntheticGraph& shape, WriteOptions options);
 /// lists their numbers.
 std::vector<NodeId> read_node_list(const io::Path& path, const NodeType& type,
                                    const NameIndex* ids);
+
+/// Calls `visit(relation, source, target)` for each row of a table of pairs of the graph's nodes.
+/// Each pair belongs to one of `relations`, which a column must name if there are several. `ids`
+/// returns a type's ids, or nothing if they are its nodes' numbers.
+void read_pairs(const io::Path& path, const Schema& schema,
+                const std::vector<std::size_t>& relations,
+                const std::function<std::optional<NameIndex>(std::size_t type)>& ids,
+                const std::function<void(std::size_t, NodeId, NodeId)>& visit);
 
 }  // namespace rondo::gnn

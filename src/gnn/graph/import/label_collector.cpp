@@ -23,6 +23,11 @@ std::optional<std::int64_t> whole_number(std::string_view name) {
 }  // namespace
 
 bool LabelCollector::add_none() {
+  quantities_.add(std::nan(""));
+  return add_no_class();
+}
+
+bool LabelCollector::add_no_class() {
   first_names_.push_back(kNoClass);
   flags_.resize(first_names_.size() * flag_width_, kNoFlag);
   return false;
@@ -30,6 +35,31 @@ bool LabelCollector::add_none() {
 
 bool LabelCollector::add_names(std::span<const std::string_view> names) {
   if (names.empty()) return add_none();
+  quantities_.add_text(names.front(), "is in a list");
+  return add_classes(names);
+}
+
+bool LabelCollector::add_cell(std::string_view cell, const io::Number& number) {
+  if (number.problem.empty()) {
+    quantities_.add(number.value);
+    return add_number_as_class(cell);
+  }
+  // Among quantities, NA and the like are gaps. Among classes, the reader asks about them.
+  if (io::looks_missing(cell)) {
+    quantities_.add(std::nan(""));
+    return add_number_as_class(cell) && kind_ != LabelKind::quantities;
+  }
+  quantities_.add_text(cell, number.problem);
+  return has_too_many_names_ || add_classes({{cell}});
+}
+
+bool LabelCollector::add_number_as_class(std::string_view name) {
+  has_too_many_names_ |= kind_ == LabelKind::quantities ||
+                         (names_.size() == kMaxClasses && quantities_.are_possible());
+  return has_too_many_names_ || add_classes({{name}});
+}
+
+bool LabelCollector::add_classes(std::span<const std::string_view> names) {
   if (flag_width_ > 0)
     throw bad_input("{}: this row has one label, but earlier rows have a 0/1 flag for each class",
                     place_());
@@ -56,16 +86,19 @@ bool LabelCollector::add_names(std::span<const std::string_view> names) {
 
 bool LabelCollector::add_numbers(std::span<const double> values) {
   if (values.size() > 1) return add_flags(values);
-  if (values.empty() || std::isnan(values[0]) || values[0] < 0) return add_none();
-  if (values[0] != std::floor(values[0]) || values[0] > 1e15) {
-    throw bad_input("{}: label {} is no class number; Rondo classifies, and does no regression",
-                    place_(), values[0]);
-  }
-  const std::string name = std::to_string(static_cast<std::int64_t>(values[0]));
-  return add_names({{name}});
+  if (values.empty() || std::isnan(values[0])) return add_none();
+  if (!(std::abs(values[0]) <= double{std::numeric_limits<float>::max()}))
+    throw bad_input("{}: the label {} is too large", place_(), values[0]);
+  quantities_.add(values[0]);
+  if (values[0] < 0 && values[0] == std::floor(values[0]) && kind_ != LabelKind::quantities)
+    return add_no_class();
+  return add_number_as_class(fmt::to_string(values[0] + 0.0));
 }
 
 bool LabelCollector::add_flags(std::span<const double> values) {
+  if (kind_ == LabelKind::quantities)
+    throw bad_input("{}: the row has {}, and regression takes one", place_(),
+                    count_of(values.size(), "label"));
   if (flag_width_ == 0 && names_.size() == 0 && values.size() <= kMaxClasses) {
     flag_width_ = values.size();
     flags_.assign(first_names_.size() * flag_width_, kNoFlag);
@@ -154,8 +187,13 @@ void LabelCollector::finish_flags(NodeDraft& nodes, std::vector<std::string> fla
   }
 }
 
-void LabelCollector::finish(NodeDraft& nodes, std::vector<std::string> flag_names) {
-  if (flag_width_ > 0) return finish_flags(nodes, std::move(flag_names));
+void LabelCollector::finish(NodeDraft& nodes, const std::string& origin,
+                            std::vector<std::string> columns) {
+  if (flag_width_ > 0) return finish_flags(nodes, std::move(columns));
+  if (quantities_.finish(nodes, columns.empty() ? "" : columns.front(), origin)) return;
+  if (has_too_many_names_ && kind_ != LabelKind::quantities)
+    throw bad_input("{}: there are more than {}; is this the label?", origin,
+                    count_of(kMaxClasses, "class"));
   if (names_.size() > 0) finish_names(nodes);
 }
 

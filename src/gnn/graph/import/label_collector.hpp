@@ -1,10 +1,12 @@
-// Turns the labels of one node type into classes. Labels are names, class numbers, or a flag of 0
-// or 1 for each class. Classes are sorted, so their numbers do not depend on the order of the rows.
+// Turns the labels of one node type into classes or quantities. Labels are names, numbers, or a
+// flag of 0 or 1 for each class. Classes are sorted, so their numbers do not depend on the order of
+// the rows.
 #pragma once
 
 #include <span>
 
-#include "gnn/graph/import/graph_builder.hpp"
+#include "gnn/graph/import/quantity_labels.hpp"
+#include "io/numbers.hpp"
 
 namespace rondo::gnn {
 
@@ -12,12 +14,14 @@ namespace rondo::gnn {
 /// label.
 class LabelCollector {
  public:
-  explicit LabelCollector(Place place) : place_(std::move(place)) {}
+  LabelCollector(Place place, LabelKind kind) : place_(std::move(place)), kind_(kind) {}
 
   /// Adds a node with one or several class names.
   bool add_names(std::span<const std::string_view> names);
-  /// Adds a node with one class number, or a 0 or 1 for each class. NaN or a negative number means
-  /// no label.
+  /// Adds a node with one label, which may be a name or the quantity `number`.
+  bool add_cell(std::string_view cell, const io::Number& number);
+  /// Adds a node with one number, or a 0 or 1 for each class. NaN means no label, and so does a
+  /// negative class number.
   bool add_numbers(std::span<const double> values);
   bool add_none();
 
@@ -26,11 +30,15 @@ class LabelCollector {
     return first_places_.at(names_.find(name).value());
   }
 
-  /// Stores the classes and labels in `nodes`. `flag_names` are the names of the 0/1 columns, if
-  /// they have any.
-  void finish(NodeDraft& nodes, std::vector<std::string> flag_names = {});
+  /// Stores the classes and labels in `nodes`. `columns` are the names of the labels' columns, if
+  /// they have any, and `origin` names them in a message.
+  void finish(NodeDraft& nodes, const std::string& origin, std::vector<std::string> columns = {});
 
  private:
+  bool add_no_class();
+  bool add_classes(std::span<const std::string_view> names);
+  /// Adds a name that may stand for a quantity, and then need not be remembered if there are many.
+  bool add_number_as_class(std::string_view name);
   bool add_flags(std::span<const double> values);
   /// Fills in the classes, and returns the class of each of `names_`.
   std::vector<std::uint32_t> sort_names(NodeType& type) const;
@@ -38,6 +46,9 @@ class LabelCollector {
   void finish_flags(NodeDraft& nodes, std::vector<std::string> flag_names);
 
   Place place_;
+  LabelKind kind_;
+  QuantityLabels quantities_{kind_, place_};
+  bool has_too_many_names_ = false;
   NameIndex names_;
   std::vector<std::string> first_places_;   // For each of `names_`.
   std::vector<std::uint32_t> first_names_;  // Each node's first label, as an index in `names_`.

@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "table/cells/amounts.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -42,15 +43,18 @@ std::optional<double> flag_value(std::string_view text) {
 }  // namespace
 
 LabelReader::LabelReader(Table& table, std::vector<std::size_t> columns, const NodeColumns& wanted,
-                         Dialect dialect)
+                         Dialect dialect, LabelKind kind)
     : table_(table),
       columns_(std::move(columns)),
       wanted_(wanted),
       dialect_(dialect),
-      labels_([this] {
-        return columns_.size() == 1 ? table_.place() + ": " + table_.describe(columns_[0])
-                                    : table_.place();
-      }) {}
+      kind_(kind),
+      labels_(
+          [this] {
+            return columns_.size() == 1 ? table_.place() + ": " + table_.describe(columns_[0])
+                                        : table_.place();
+          },
+          kind) {}
 
 bool LabelReader::is_missing(std::string_view cell) const {
   // Only programs write these, and only for a null: pandas, Hive and spreadsheets.
@@ -69,6 +73,13 @@ std::string LabelReader::plain_cell(std::size_t column) {
   return is_whole ? fmt::format("{:.0f}", number.value + 0.0) : std::string(text);
 }
 
+io::Number LabelReader::number_in(std::size_t column) {
+  table::Cursor& row = table_.row();
+  const io::Number number = row.number(column);
+  if (number.problem.empty()) return number;
+  return table::parse_amount(row.text(column), row.decimal_mark(column)).value_or(number);
+}
+
 bool LabelReader::read() {
   if (columns_.size() != 1) return read_flags();
   const std::string cell = plain_cell(columns_[0]);
@@ -84,7 +95,8 @@ bool LabelReader::read() {
   }
   const bool is_dgl_list =
       dialect_ == Dialect::dgl && (io::is_number(cell) || cell.find(',') != std::string::npos);
-  return lists_.was_bracketed() || is_dgl_list ? read_list(cell) : labels_.add_names({{cell}});
+  if (lists_.was_bracketed() || is_dgl_list) return read_list(cell);
+  return labels_.add_cell(cell, number_in(columns_[0]));
 }
 
 bool LabelReader::read_flags() {
@@ -153,11 +165,12 @@ void LabelReader::check_spellings(const std::vector<std::string>& classes) const
   std::map<std::string, std::string> spellings;
   for (const std::string& name : classes) {
     const io::Number number = io::parse_any_number(replace_all(name, ",", "."));
-    if (number.problem.empty() && number.value != std::floor(number.value)) {
+    if (number.problem.empty() && number.value != std::floor(number.value) &&
+        kind_ == LabelKind::automatic) {
       throw bad_input(
-          "{}: the label {} is a fraction, and Rondo predicts classes, not values; to make each "
-          "value a class, pass {}",
-          labels_.place_of(name), quote(name), flag);
+          "{}: the label {} is a fraction, which may be a class or a quantity; pass --objective "
+          "multiclass or --objective regression",
+          labels_.place_of(name), quote(name));
     }
     const auto [other, is_new] = spellings.emplace(to_lower(name), name);
     if (is_new) continue;
@@ -173,8 +186,10 @@ void LabelReader::finish(NodeDraft& nodes) && {
   for (const std::size_t column : columns_) {
     if (table_.has_names()) flag_names.push_back(table_.info().column_names[column]);
   }
-  labels_.finish(nodes, std::move(flag_names));
-  if (columns_.size() != 1) return;
+  const std::string origin =
+      columns_.size() == 1 ? table_.name() + ": " + table_.describe(columns_[0]) : table_.name();
+  labels_.finish(nodes, origin, std::move(flag_names));
+  if (columns_.size() != 1 || nodes.type.quantity) return;
 
   const std::vector<std::string>& classes = nodes.type.classes;
   const auto is_label = [&](const std::string& name) {

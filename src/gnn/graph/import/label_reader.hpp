@@ -1,5 +1,6 @@
-// Reads the labels of a node table. A label is the same in any format, so the cells 1, 1.0 and true
-// name one class. Values that may not be meant as classes, such as "unknown", raise a question.
+// Reads the labels of a node table or an edge table. A label is the same in any format, so the
+// cells 1, 1.0 and true name one class. Values that may not be meant as classes, such as "unknown",
+// raise a question.
 #pragma once
 
 #include "gnn/graph/import/label_collector.hpp"
@@ -13,7 +14,7 @@ class LabelReader {
   /// `columns` are none, one with classes, or several with 0 and 1. The table and `wanted` must
   /// outlive the reader.
   LabelReader(Table& table, std::vector<std::size_t> columns, const NodeColumns& wanted,
-              Dialect dialect);
+              Dialect dialect, LabelKind kind);
   LabelReader(const LabelReader&) = delete;
   LabelReader& operator=(const LabelReader&) = delete;
 
@@ -27,6 +28,8 @@ class LabelReader {
  private:
   /// Returns the cell, with a whole number spelled without decimals.
   std::string plain_cell(std::size_t column);
+  /// Returns the cell as a plain number, or as an amount such as $1,200.
+  io::Number number_in(std::size_t column);
   bool read_flags();
   bool read_list(std::string_view cell);
   void check_missing_marks(const std::vector<std::string>& classes) const;
@@ -37,6 +40,7 @@ class LabelReader {
   std::vector<std::size_t> columns_;
   const NodeColumns& wanted_;
   Dialect dialect_;
+  LabelKind kind_;
   LabelCollector labels_;
   table::ListSplitter lists_;
   std::vector<std::string_view> names_;

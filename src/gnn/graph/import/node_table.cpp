@@ -8,6 +8,7 @@
 #include "gnn/graph/import/feature_cells.hpp"
 #include "gnn/graph/import/label_reader.hpp"
 #include "gnn/graph/import/tables.hpp"
+#include "gnn/graph/import/time_column.hpp"
 #include "gnn/graph/import/total_row.hpp"
 #include "table/cells/tokens.hpp"
 
@@ -31,6 +32,7 @@ struct NodeLayout {
   std::size_t id = 0;
   std::vector<std::size_t> labels;
   std::optional<std::size_t> split;
+  std::optional<std::size_t> time;
   std::array<std::optional<std::size_t>, 3> masks;  ///< In the order of `kSplits`.
   std::vector<std::size_t> features;
 
@@ -44,6 +46,7 @@ NodeLayout::NodeLayout(const Table& table, const NodeColumns& wanted, Dialect di
   find_labels(table, wanted);
   split =
       wanted.split.empty() ? table.find({"split"}) : table.require(wanted.split, "--split-column");
+  if (!wanted.time.empty()) time = table.require(wanted.time, "--time-column");
   masks = {table.find({"train_mask"}), table.find({"val_mask", "valid_mask"}),
            table.find({"test_mask"})};
   find_features(table, wanted, dialect);
@@ -77,14 +80,14 @@ void NodeLayout::find_features(const Table& table, const NodeColumns& wanted, Di
   }
   is_taken[id] = true;
   for (const std::size_t column : labels) is_taken[column] = true;
-  for (const auto& role : {split, masks[0], masks[1], masks[2]}) {
+  for (const auto& role : {split, time, masks[0], masks[1], masks[2]}) {
     if (role) is_taken[*role] = true;
   }
   if (wanted.features == std::vector<std::string>{"none"}) return;
   for (const std::string& name : wanted.features) {
     features.push_back(table.require(name, "--feature-columns"));
     if (!is_taken[features.back()]) continue;
-    throw bad_input("--feature-columns: {} is already the id, label or split column",
+    throw bad_input("--feature-columns: {} is already the id, label, time or split column",
                     table.describe(features.back()));
   }
   if (!features.empty()) return;
@@ -109,6 +112,16 @@ void NodeLayout::find_features(const Table& table, const NodeColumns& wanted, Di
   }
 }
 
+/// Whether --keep-columns names the label and nothing else says what it is, so that each of its
+/// values is a class.
+bool keeps_label(const Table& table, const NodeColumns& wanted, const NodeLayout& layout,
+                 LabelKind kind) {
+  return kind == LabelKind::automatic && layout.labels.size() == 1 &&
+         std::ranges::any_of(wanted.kept, [&](const std::string& name) {
+           return table.find_given(name) == layout.labels[0];
+         });
+}
+
 class NodeTableReader {
  public:
   NodeTableReader(Table& table, const NodeColumns& wanted, Dialect dialect, NodeDraft& nodes)
@@ -117,7 +130,9 @@ class NodeTableReader {
         ids_(nodes.ids.emplace()),
         layout_(table, wanted, dialect),
         place_([&table] { return table.place(); }),
-        labels_(table, layout_.labels, wanted, dialect),
+        labels_(table, layout_.labels, wanted, dialect,
+                keeps_label(table, wanted, layout_, nodes.label_kind) ? LabelKind::classes
+                                                                      : nodes.label_kind),
         features_(table, layout_.features, wanted, dialect, nodes) {}
 
   void read(bool reads_split) && {
@@ -125,9 +140,11 @@ class NodeTableReader {
       const NodeId node = read_id();
       features_.read();
       const bool has_label = labels_.read();
+      if (layout_.time) nodes_.times.push_back(read_time(table_, *layout_.time));
       if (reads_split) read_split(node, has_label);
     }
     nodes_.set_count(ids_.size(), table_.name());
+    nodes_.type.has_times = layout_.time.has_value();
     std::move(features_).finish();
     check_for_totals();
     std::move(labels_).finish(nodes_);
@@ -170,12 +187,7 @@ class NodeTableReader {
   }
 
   Split split_named(std::size_t column) const {
-    const std::string word = to_lower(cell(column));
-    if (word == "train" || word == "training") return Split::train;
-    if (word == "valid" || word == "val" || word == "validation") return Split::valid;
-    if (word == "test") return Split::test;
-    if (word == "none" || labels_.is_missing(cell(column))) return Split::none;
-    throw cell_error(column, quote(cell(column)) + " is none of train, valid, test and empty");
+    return read_split_name(table_, column, labels_.is_missing(cell(column)));
   }
 
   void read_split(NodeId node, bool has_label) {

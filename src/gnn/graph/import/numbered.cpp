@@ -54,10 +54,10 @@ std::size_t read_features(io::NumberRows& rows, NodeDraft& nodes) {
 }
 
 std::size_t read_labels(io::NumberRows& rows, NodeDraft& nodes) {
-  LabelCollector labels([&] { return rows.place(); });
+  LabelCollector labels([&] { return rows.place(); }, nodes.label_kind);
   std::size_t count = 0;
   for (auto row = rows.next(); !row.empty(); row = rows.next(), ++count) labels.add_numbers(row);
-  std::move(labels).finish(nodes);
+  std::move(labels).finish(nodes, rows.name());
   return count;
 }
 

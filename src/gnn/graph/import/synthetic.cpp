@@ -108,6 +108,7 @@ void make_shop(const Random& random, GraphBuilder& builder) {
 std::string generate_graph(const SyntheticGraph& shape, WriteOptions options) {
   check_output(options);
   options.undirected = true;
+  options.ignores_weights = true;
   GraphBuilder builder{options.scratch_folder()};
   if (shape.is_heterogeneous) {
     make_shop(Random(options.seed), builder);

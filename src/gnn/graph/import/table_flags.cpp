@@ -79,8 +79,8 @@ std::vector<std::string> ColumnFlag::all_in(const Table& table, const Owners& ow
   return columns;
 }
 
-std::string ColumnFlag::one_in(const Table& table, const Owners& owners) {
-  std::vector<std::string> columns = all_in(table, owners);
+std::string ColumnFlag::one_in(const Table& table, const Owners& owners, bool allows_none) {
+  std::vector<std::string> columns = all_in(table, owners, allows_none);
   std::vector<std::string> own;
   for (const Entry& entry : entries_) {
     if (const auto column = qualified(entry, owners)) own.push_back(*column);
@@ -112,16 +112,21 @@ void ColumnFlag::require_used() const {
                   fmt::join(tables_, " or "));
 }
 
-NodeFlagMatcher::NodeFlagMatcher(const ImportOptions& options)
+FlagMatcher::FlagMatcher(const ImportOptions& options)
     : options_(options),
       ids_("--id-column", options.node_flags.ids),
       labels_("--label-column", options.node_flags.labels),
       splits_("--split-column", options.node_flags.splits),
       features_("--feature-columns", options.node_flags.features),
       ignored_("--ignore-columns", options.node_flags.ignored),
-      kept_("--keep-columns", options.node_flags.kept) {}
+      kept_("--keep-columns", options.node_flags.kept),
+      weights_("--weight-column", options.edge_flags.weights),
+      times_("--time-column", options.edge_flags.times),
+      relations_("--relation-column", options.edge_flags.relations),
+      edge_labels_("--edge-label-column", options.edge_flags.labels),
+      edge_features_("--edge-feature-columns", options.edge_flags.features) {}
 
-io::FormHints NodeFlagMatcher::hints_for(const std::string& type) const {
+io::FormHints FlagMatcher::hints_for(const std::string& type) const {
   if (const auto has_header = options_.node_flags.has_header) return given_header(*has_header);
   const auto is_header = [this, type](io::Cells cells) {
     const bool is_known = has_any(cells, {"id", "node_id", "label", to_lower(type) + "_id"}) ||
@@ -132,7 +137,7 @@ io::FormHints NodeFlagMatcher::hints_for(const std::string& type) const {
   return {.is_header = is_header};
 }
 
-NodeColumns NodeFlagMatcher::columns_of(const Table& table, const std::string& type) {
+NodeColumns FlagMatcher::columns_of(const Table& table, const std::string& type) {
   const NodeFlags& flags = options_.node_flags;
   NodeColumns columns{.id = ids_.one_in(table, {type}),
                       .labels = labels_.all_in(table, {type}, /*allows_none=*/true),
@@ -143,6 +148,12 @@ NodeColumns NodeFlagMatcher::columns_of(const Table& table, const std::string& t
                       .kept = kept_.all_in(table, {type}),
                       .missing_values = flags.missing_values,
                       .reads_split = options_.write.split.empty()};
+  // A position is that of an edge table's column, unless a type stands in front of it.
+  const auto is_for_nodes = [&](const std::string& text) {
+    return text.starts_with(type + '=') || table.find({to_lower(text)});
+  };
+  if (std::ranges::any_of(options_.edge_flags.times, is_for_nodes))
+    columns.time = times_.one_in(table, {type});
   // Once the user has named a label, no table has another.
   const auto names_label = [](const std::string& text) { return column_in(text) != "none"; };
   if (columns.labels.empty() && std::ranges::any_of(flags.labels, names_label))
@@ -152,12 +163,33 @@ NodeColumns NodeFlagMatcher::columns_of(const Table& table, const std::string& t
   return columns;
 }
 
-void NodeFlagMatcher::note_edge_table(const Table& table, const std::string& relation) {
-  ignored_.all_in(table, {relation});
+EdgeColumns FlagMatcher::edge_columns_of(const Table& table, const ColumnFlag::Owners& owners) {
+  const NodeFlags& flags = options_.node_flags;
+  return {weights_.one_in(table, owners, /*allows_none=*/true),
+          times_.one_in(table, owners),
+          relations_.one_in(table, owners),
+          {.labels = edge_labels_.all_in(table, owners, /*allows_none=*/true),
+           .label_separator = flags.label_separator,
+           .features = edge_features_.all_in(table, owners, /*allows_none=*/true),
+           .ignored = ignored_.all_in(table, owners),
+           .kept = kept_.all_in(table, owners),
+           .missing_values = flags.missing_values,
+           .reads_split = options_.write.split.empty()}};
 }
 
-void NodeFlagMatcher::require_used() const {
-  for (const ColumnFlag* flag : {&ids_, &labels_, &splits_, &features_, &kept_})
+bool FlagMatcher::names_edge_values(io::Cells cells) const {
+  const std::array flags{&weights_, &times_, &relations_, &edge_labels_, &edge_features_};
+  return std::ranges::any_of(flags,
+                             [&](const ColumnFlag* flag) { return flag->is_named_in(cells); });
+}
+
+void FlagMatcher::require_used_by_nodes() const {
+  for (const ColumnFlag* flag : {&ids_, &labels_, &splits_, &features_}) flag->require_used();
+}
+
+void FlagMatcher::require_all_used() const {
+  for (const ColumnFlag* flag :
+       {&ignored_, &kept_, &weights_, &times_, &relations_, &edge_labels_, &edge_features_})
     flag->require_used();
 }
 

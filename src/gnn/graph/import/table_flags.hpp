@@ -32,7 +32,7 @@ class ColumnFlag {
   std::vector<std::string> all_in(const Table& table, const Owners& owners,
                                   bool allows_none = false);
   /// Returns the one column that applies, or empty text. A qualified one takes precedence.
-  std::string one_in(const Table& table, const Owners& owners);
+  std::string one_in(const Table& table, const Owners& owners, bool allows_none = false);
   /// Whether a cell of a row that may be the header is the name of one of the columns.
   bool is_named_in(io::Cells cells) const;
   /// Throws if a column has applied to no table.
@@ -52,23 +52,33 @@ class ColumnFlag {
   std::vector<std::string> tables_;  // Those that were searched.
 };
 
-/// Turns the user's `NodeFlags` into each node table's `NodeColumns`.
-class NodeFlagMatcher {
+/// The user's flags as they apply to one edge table, which has every column that is named here.
+struct EdgeColumns {
+  std::string weight;  ///< It may be "none". If it is empty, the reader looks for one.
+  std::string time;
+  std::string relation;
+  /// If it has labels or features, the table's rows are kept. Its label may be "none".
+  NodeColumns rows;
+};
+
+/// Turns the user's flags into each table's `NodeColumns` or `EdgeColumns`.
+class FlagMatcher {
  public:
   /// The options must outlive it.
-  explicit NodeFlagMatcher(const ImportOptions& options);
+  explicit FlagMatcher(const ImportOptions& options);
 
   /// Returns hints that recognise a header by the name of the id, or of a column in the flags.
   io::FormHints hints_for(const std::string& type) const;
   /// The result has an id only if a flag names it.
   NodeColumns columns_of(const Table& table, const std::string& type);
-  /// Lets --ignore-columns name the columns of an edge table too.
-  void note_edge_table(const Table& table, const std::string& relation);
+  EdgeColumns edge_columns_of(const Table& table, const ColumnFlag::Owners& owners);
+  /// Whether a cell of a row that may be an edge table's header is named in a flag for its values.
+  bool names_edge_values(io::Cells cells) const;
 
-  /// Throws if no node table has a column that a flag other than --ignore-columns names.
-  void require_used() const;
-  /// Does the same for --ignore-columns, once the edge tables are known too.
-  void require_ignored_used() const { ignored_.require_used(); }
+  /// Throws if no node table has a column that a flag for node tables alone names.
+  void require_used_by_nodes() const;
+  /// Does the same for the other flags, once the edge tables are known too.
+  void require_all_used() const;
 
  private:
   const ImportOptions& options_;
@@ -78,6 +88,11 @@ class NodeFlagMatcher {
   ColumnFlag features_;
   ColumnFlag ignored_;
   ColumnFlag kept_;
+  ColumnFlag weights_;
+  ColumnFlag times_;
+  ColumnFlag relations_;
+  ColumnFlag edge_labels_;
+  ColumnFlag edge_features_;
 };
 
 }  // namespace rondo::gnn

@@ -11,6 +11,7 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/import/column_words.hpp"
+#include "gnn/graph/import/edge_sink.hpp"
 #include "gnn/graph/import/edge_table.hpp"
 #include "gnn/graph/import/table_flags.hpp"
 
@@ -22,6 +23,7 @@ struct EdgeInput {
   std::array<std::string, 2> types;
   std::string relation;
   bool is_typed;
+  Split split = Split::none;  ///< That of all its edges, if they are held out.
 };
 
 /// Says which table holds what. Every name is filled in, also where the user gave none.
@@ -83,6 +85,28 @@ void check_types(const GraphInputs& inputs) {
   }
 }
 
+/// Adds the tables of validation or test edges. One without a name belongs to the only relation.
+void add_held_out(const std::vector<std::string>& values, Split split, GraphInputs& inputs) {
+  const std::string flag = fmt::format("--{}-edges", name_of(split));
+  for (const NamedPath& table : parse_tables(values, flag, "SOURCE:RELATION:TARGET")) {
+    EdgeInput input = table.name.empty() ? inputs.edges.front() : parse_edge_input(table, "");
+    const auto is_same = [&](const EdgeInput& other) {
+      return other.types == input.types && other.relation == input.relation;
+    };
+    if (table.name.empty() ? !std::ranges::all_of(inputs.edges, is_same)
+                           : std::ranges::none_of(inputs.edges, is_same)) {
+      throw bad_input("{1}: say which relation of --edges it belongs to, as in {0} {2}:{3}:{4}={1}",
+                      flag, table.path.string(), inputs.edges.front().types[0],
+                      inputs.edges.front().relation, inputs.edges.front().types[1]);
+    }
+    // The relation's first table has shown whether the ends are of one kind.
+    input.is_typed = true;
+    input.path = table.path;
+    input.split = split;
+    inputs.edges.push_back(std::move(input));
+  }
+}
+
 GraphInputs plan_inputs(const ImportOptions& options) {
   const auto edges = parse_tables(options.edges, "--edges", "SOURCE:RELATION:TARGET");
   const auto nodes = parse_tables(options.nodes, "--nodes", "TYPE");
@@ -107,6 +131,8 @@ GraphInputs plan_inputs(const ImportOptions& options) {
         inputs.edges.front().path.string());
   }
   check_types(inputs);
+  add_held_out(options.held_out_edges[0], Split::valid, inputs);
+  add_held_out(options.held_out_edges[1], Split::test, inputs);
   return inputs;
 }
 
@@ -125,7 +151,7 @@ class TableGraphReader {
       : options_(options),
         builder_(builder),
         inputs_(plan_inputs(options)),
-        node_flags_(options),
+        flags_(options),
         sources_("--source-column", options.edge_flags.sources),
         targets_("--target-column", options.edge_flags.targets) {
     for (const std::string& type : inputs_.types) builder_.add_type(type, "--edges");
@@ -136,6 +162,7 @@ class TableGraphReader {
   void read() && {
     read_node_tables();
     for (const EdgeInput& input : inputs_.edges) read_edges(input);
+    for (auto& entry : sinks_) entry.second.finish("--edges");
     for (std::size_t i = 0; i < kSplits.size(); ++i) {
       for (const NamedPath& list : lists_[i]) read_list(list, kSplits[i]);
     }
@@ -151,12 +178,11 @@ class TableGraphReader {
     std::map<std::string, Table> tables;
     std::map<std::string, NodeColumns> columns;
     for (const auto& [type, paths] : inputs_.nodes) {
-      const Table& table =
-          tables.try_emplace(type, paths, node_flags_.hints_for(type)).first->second;
+      const Table& table = tables.try_emplace(type, paths, flags_.hints_for(type)).first->second;
       if (table.width() == 0) throw bad_input("{}: the file holds no node", table.name());
-      columns[type] = node_flags_.columns_of(table, type);
+      columns[type] = flags_.columns_of(table, type);
     }
-    node_flags_.require_used();
+    flags_.require_used_by_nodes();
     for (auto& [type, wanted] : columns) {
       read_nodes(tables.at(type), type, wanted);
       tables.erase(type);
@@ -208,16 +234,6 @@ class TableGraphReader {
     }
   }
 
-  EdgeDraft& relation_of(const EdgeInput& input) {
-    NodeDraft& source = draft_of(input.types[0]);
-    NodeDraft& target = draft_of(input.types[1]);
-    for (EdgeDraft& known : builder_.relations) {
-      if (known.source == &source && known.name == input.relation && known.target == &target)
-        return known;
-    }
-    return builder_.add_relation(source, input.relation, target, "--edges");
-  }
-
   void read_edges(const EdgeInput& input) {
     const auto end_of = [&](const std::string& type) {
       const auto origin = origins_.find(type);
@@ -227,18 +243,28 @@ class TableGraphReader {
                       options_.edge_flags.has_header,
                       options_.skips_dangling_edges,
                       input.is_typed};
-    Table table({input.path}, edge_table_hints(layout, sources_, targets_));
+    const auto is_flagged = [this](io::Cells cells) {
+      return sources_.is_named_in(cells) || targets_.is_named_in(cells) ||
+             flags_.names_edge_values(cells);
+    };
+    Table opened({input.path}, edge_table_hints(layout, is_flagged));
     const ColumnFlag::Owners owners{
         input.relation, fmt::format("{}:{}:{}", input.types[0], input.relation, input.types[1])};
-    const std::array wanted{sources_.one_in(table, owners), targets_.one_in(table, owners)};
-    node_flags_.note_edge_table(table, input.relation);
+    const std::array wanted{sources_.one_in(opened, owners), targets_.one_in(opened, owners)};
+    EdgeColumns columns = flags_.edge_columns_of(opened, owners);
     if (&input == &inputs_.edges.back()) {
       sources_.require_used();
       targets_.require_used();
-      node_flags_.require_ignored_used();
+      flags_.require_all_used();
     }
+    EdgeSink& sink = sinks_
+                         .try_emplace(owners.back(), builder_, *layout.ends[0].nodes,
+                                      input.relation, *layout.ends[1].nodes, Dialect::plain)
+                         .first->second;
+    Table& table = sink.open(std::move(opened), std::move(columns), input.split);
+    layout.value_columns = sink.value_columns();
     find_ends(table, wanted, layout);
-    read_edge_table(table, layout, relation_of(input));
+    read_edge_table(table, layout, sink);
   }
 
   /// A list without a type is about the only type that has a table, or else that has labels.
@@ -247,7 +273,8 @@ class TableGraphReader {
     std::vector<NodeDraft*> candidates;
     for (NodeDraft& nodes : builder_.types) {
       const bool is_only = origins_.size() == 1 && origins_.contains(nodes.type.name);
-      if (is_only || nodes.type.has_labels()) candidates.push_back(&nodes);
+      if (is_only || (nodes.type.has_labels() && !nodes.type.holds_edges))
+        candidates.push_back(&nodes);
     }
     if (candidates.size() == 1) return *candidates.front();
     throw bad_input("{0}: {1} have labels, so say which type it lists, as in TYPE={0}",
@@ -274,8 +301,9 @@ class TableGraphReader {
   }
 
   void report_types() const {
-    if (builder_.types.size() == 1) return;
+    if (inputs_.types.size() == 1) return;
     for (const NodeDraft& nodes : builder_.types) {
+      if (nodes.type.holds_edges) continue;
       const std::string name = quote(nodes.type.name);
       if (nodes.type.nodes == 0) {
         log::warning("type {} has no node", name);
@@ -289,10 +317,11 @@ class TableGraphReader {
   GraphBuilder& builder_;
   const GraphInputs inputs_;
   std::array<std::vector<NamedPath>, 3> lists_;  // In the order of `kSplits`.
-  NodeFlagMatcher node_flags_;
+  FlagMatcher flags_;
   ColumnFlag sources_;
   ColumnFlag targets_;
   std::map<std::string, NodeOrigin> origins_;
+  std::map<std::string, EdgeSink> sinks_;  // The key is SOURCE:RELATION:TARGET.
 };
 
 }  // namespace

@@ -71,6 +71,17 @@ bool has_any(io::Cells cells, Table::Names keys) {
   return std::ranges::find_first_of(cells, keys, {}, to_lower) != cells.end();
 }
 
+Split read_split_name(Table& table, std::size_t column, bool is_missing) {
+  const std::string_view cell = table.row().text(column);
+  const std::string word = to_lower(cell);
+  if (word == "train" || word == "training") return Split::train;
+  if (word == "valid" || word == "val" || word == "validation") return Split::valid;
+  if (word == "test") return Split::test;
+  if (word == "none" || is_missing) return Split::none;
+  throw table.error("{}: {} is none of train, valid, test and empty", table.describe(column),
+                    quote(cell));
+}
+
 std::optional<std::size_t> find_id_column(const Table& table, std::string_view type) {
   const std::string own = type == kOnlyType ? "id" : to_lower(type) + "_id";
   if (const auto column = table.find({own, "id", "node_id"})) return column;

@@ -93,7 +93,11 @@ struct NodeColumns {
   std::vector<std::string> kept;
   std::vector<std::string> missing_values;
   bool reads_split = true;  ///< It is false if the split comes from lists, or is drawn.
+  std::string time{};
 };
+
+/// Returns the split that a cell of the current row names, which is `none` if that is empty.
+Split read_split_name(Table& table, std::size_t column, bool is_missing);
 
 void read_node_table(Table& table, const NodeColumns& columns, Dialect dialect, NodeDraft& nodes);
 

@@ -16,7 +16,7 @@ void for_each_entry(GraphFile& file, const Graph& graph, const Visit& visit) {
   for (std::size_t r = 0; r < graph.edges.size(); ++r) {
     const auto source_base = static_cast<NodeId>(firsts[graph.schema.relations[r].source]);
     const auto target_base = static_cast<NodeId>(firsts[graph.schema.relations[r].target]);
-    file.read_lists(r, graph.edges[r].offsets, [&](NodeId target, std::span<const NodeId> sources) {
+    file.read_lists(r, [&](NodeId target, std::span<const NodeId> sources) {
       for (const NodeId source : sources) visit(target_base + target, source_base + source);
       if (graph.schema.undirected) return;
       for (const NodeId source : sources) visit(source_base + source, target_base + target);
@@ -46,10 +46,9 @@ FlatGraph::FlatGraph(GraphFile& file, const Graph& graph, const io::Path& scratc
   }
   for (NodeId node = 0; node < nodes(); ++node) total_load_ += load_of(node);
   // Such a file already has the flat graph's lists, in the right order.
-  if (graph.schema.undirected && graph.schema.is_homogeneous() &&
-      !graph.placement.is_partitioned()) {
+  if (graph.schema.is_symmetric() && graph.edges.size() == 1 && !graph.placement.is_partitioned()) {
     degrees_ = in_degrees_;
-    file.read_lists(0, graph.edges[0].offsets,
+    file.read_lists(0,
                     [&](NodeId, std::span<const NodeId> sources) { neighbours_.append(sources); });
   } else {
     gather_lists(file, graph);

@@ -128,15 +128,13 @@ void write_parts(GraphFile& file, const Graph& graph, const Placement& placement
     split_features(file, type, placement.parts[type], files, group);
   for (std::size_t r = 0; r < graph.edges.size(); ++r) {
     const std::span<const PartId> parts = placement.parts[graph.schema.relations[r].target];
-    std::vector<std::size_t> rows(placement.ranks.size());
+    std::vector<std::uint32_t> degrees(parts.size());
     for (NodeId node = 0; node < parts.size(); ++node)
-      rows[parts[node]] += graph.edges[r].degree(node);
-    ArraySplitter array(files, group, edge_array(r, "sources"), {io::ElementType::uint32, {0}},
-                        rows);
-    file.read_lists(r, graph.edges[r].offsets, [&](NodeId node, std::span<const NodeId> sources) {
-      array.append(parts[node], std::as_bytes(sources));
-    });
-    array.finish();
+      degrees[node] = static_cast<std::uint32_t>(graph.edges[r].degree(node));
+    for (const char* name : {"sources", "weights", "times"}) {
+      if (file.source().arrays().contains(edge_array(r, name)))
+        split_node_array(file.source(), edge_array(r, name), degrees, parts, files, group);
+    }
   }
 }
 

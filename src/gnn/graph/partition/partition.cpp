@@ -32,7 +32,7 @@ void count_cut(GraphFile& file, const Graph& graph, const Placement& placement, 
   for (const NodeType& type : graph.schema.types) in_halo.emplace_back(type.nodes);
   for (std::size_t r = 0; r < graph.edges.size(); ++r) {
     const Relation& relation = graph.schema.relations[r];
-    file.read_lists(r, graph.edges[r].offsets, [&](NodeId target, std::span<const NodeId> sources) {
+    file.read_lists(r, [&](NodeId target, std::span<const NodeId> sources) {
       const PartId part = placement.parts[relation.target][target];
       if (!counted.contains(part)) return;
       for (const NodeId source : sources) {

@@ -36,7 +36,7 @@ class FullBatch final : public Batches {
 
   std::size_t steps_per_pass() const override { return 1; }
 
-  const nn::GraphBatch& load(std::size_t step, PhaseTimer& timer) override {
+  const TrainingBatch& load(std::size_t step, PhaseTimer& timer) override {
     timer.enter("gather_rows");
     model_.gather({nodes_.begin(), nodes_.end()}, batch_);
     batch_.step = step;
@@ -116,7 +116,7 @@ class FullBatch final : public Batches {
   FullBatchOptions options_;
   // It lists each type's nodes in the order of their rows.
   std::vector<std::vector<NodeId>> nodes_;
-  nn::GraphBatch batch_{model_.stages().size(), kernels::cpu()};
+  TrainingBatch batch_{model_.stages().size(), kernels::cpu()};
   std::vector<Halo*> halos_;
   Digest layout_;
   std::size_t edges_ = 0;

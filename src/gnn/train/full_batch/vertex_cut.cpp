@@ -182,6 +182,7 @@ void keep_own_edges(int rank, const Schema& schema, const RowOrder& order, const
         return order.rank_of(type, addend.source) != rank;
       });
       for (Addend& addend : addends) addend.source = order.row_of(type, addend.source);
+      if (stage.attends) return;
       for (Addend& addend : std::span(addends).subspan(loops)) {
         addend.weight *= static_cast<float>(all) / static_cast<float>(addends.size() - loops);
       }

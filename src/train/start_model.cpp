@@ -1,0 +1,30 @@
+#include "train/start_model.hpp"
+
+#include "comm/collectives.hpp"
+#include "train/model_files.hpp"
+
+namespace rondo::train {
+
+std::unique_ptr<RootReader> open_start_model(const comm::Communicator& world, const io::Path& path,
+                                             const io::Path& output_dir) {
+  std::unique_ptr<RootReader> model = open_model(world, path);
+  comm::on_root(world, [&] {
+    std::error_code missing;
+    if (!std::filesystem::equivalent(std::filesystem::canonical(model->origin()).parent_path(),
+                                     output_dir, missing))
+      return;
+    throw bad_input(
+        "{}: the run would replace the model that it starts from; name another --model-output-dir",
+        output_dir.string());
+  });
+  return model;
+}
+
+void require_same_start(const Job& job, const RootReader* start, const io::Path& output_dir) {
+  const std::string before = job.resumed_setting(kStartSetting);
+  if (before.empty() || before == identify(start)) return;
+  throw bad_input("{}: cannot resume: {} was {} and is now {}; settings.toml there has its path",
+                  output_dir.string(), kStartSetting, before, identify(start));
+}
+
+}  // namespace rondo::train

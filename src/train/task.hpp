@@ -1,5 +1,5 @@
 // The interface between the training loop and a model with its data, like a `LightningModule`.
-// Click prediction and node classification each implement it.
+// Click prediction and the tasks on graphs each implement it.
 #pragma once
 
 #include <cstddef>

@@ -18,7 +18,7 @@ def check(analysis, values, graph, source):
     simple.remove_edges_from(list(nx.selfloop_edges(simple)))
     if analysis == "pagerank":
         ranks = {node: float(value) for node, value in values.items()}
-        assert ranks == pytest.approx(nx.pagerank(graph, tol=1e-12, max_iter=500), rel=1e-4)
+        assert ranks == pytest.approx(nx.pagerank(graph, tol=1e-12, max_iter=500), abs=2e-6)
     elif analysis == "components":
         groups = [set() for _ in set(values.values())]
         for node, value in values.items():

@@ -79,6 +79,15 @@ def test_old_partitions_predict_as_their_graph_did(rondo, folder):
     assert ids == expected_ids and values == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.parametrize("links", sorted(FIXTURES.glob("graph-format-*/links.txt")))
+def test_old_models_of_links_recommend_as_they_did(rondo, links):
+    paths = {"graph": links.parent / "graph.h5", "model_path": links.parent / "link_model"}
+    actual = rondo("gnn infer --top-k 1", **paths).stdout.split()
+    expected = links.read_text().split()
+    assert actual[1::3] == expected[1::3]
+    assert np.float32(actual[2::3]) == pytest.approx(np.float32(expected[2::3]), abs=1e-6)
+
+
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("state-format-*")), ids=lambda p: p.name)
 @pytest.mark.parametrize(
     "task, name, state",

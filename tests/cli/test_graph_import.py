@@ -88,7 +88,9 @@ def test_the_report_counts_what_is_odd(rondo):
     edges = ["ab", "ab", "ba", "cc", "cd", "ax"]
     flags = tables(rondo, nodes, map(list, edges))
     arrays, report = imported(rondo, directed=None, **flags)
-    assert edges_of(arrays) == [(0, 1), (1, 0), (2, 2), (2, 3), (3, 2)]
+    assert edges_of(arrays) == [(0, 1), (0, 1), (1, 0), (1, 0), (2, 2), (2, 3), (3, 2)]
+    merged, _ = imported(rondo, directed=None, weight_column="none", **flags)
+    assert edges_of(merged) == [(0, 1), (1, 0), (2, 2), (2, 3), (3, 2)]
     for words in ["5 nodes, 1 isolated", "1 pair in", "1 self-loop", "1 duplicate", "1 dangling"]:
         assert words in report
     assert edges_of(imported(rondo, directed=None, undirected=True, **flags)[0]) == edges_of(arrays)
@@ -141,7 +143,7 @@ def test_labels_do_not_leak_and_lists_replace_the_split(rondo):
         in imported(rondo, label_column="none", train_nodes=rondo.write("t", []), **flags)[1]
     )
     (rondo.folder / "g.h5").unlink()
-    assert "not classes" in refusal(rondo, label_column="id", **flags)
+    assert "is the id" in refusal(rondo, label_column="id", **flags)
 
 
 def with_value(array, place, value):
@@ -158,7 +160,7 @@ def with_value(array, place, value):
         ({"features": with_value(SAMPLE.features, (5, 2), np.inf)}, "row 5: feature 2 of node 5"),
         ({"features": np.array([[1], [2, 3]], object)}, "features.npy: is a pickle"),
         ({"labels": SAMPLE.labels[:50]}, "labels.npy: has 50 rows, but the graph has 60"),
-        ({"labels": SAMPLE.labels / 2}, "labels.npy: row 1: label 0.5 is no class"),
+        ({"labels": SAMPLE.labels % 2 / 2}, "labels.npy: row 1: label 0.5 is no class"),
         ({"labels": np.tile([1, -1], (60, 1))}, "row 0: of several labels, each must be 0 or 1"),
         ({"train": [3, 59]}, "train.npy: row 1: training node 59 has no label"),
         ({"test": [50, 3]}, "test.npy: row 1: node 3 is in both the train and the test"),
@@ -257,11 +259,11 @@ def test_extra_files_are_named(rondo, layout, name):
 
 def test_empty_rows_and_unused_columns_are_named(rondo):
     nodes, edges = SAMPLE.tables()
-    edges = [["source", "target", "weight"], *([*edge, 2] for edge in edges[1:]), [""] * 3]
+    edges = [["source", "target", "price"], *([*edge, 2] for edge in edges[1:]), [""] * 3]
     flags = tables(rondo, [*nodes[:9], [""] * 7, *nodes[9:], [""] * 7], edges)
     log = rondo("gnn import --output g.h5", **flags).stderr
     assert "nodes.csv: passed over 2 rows" in log and "edges.csv: passed over 1 row" in log
-    assert "column 3 ('weight') is left out" in log
+    assert "column 3 ('price') is left out" in log
     (rondo.folder / "g.h5").unlink()
     listed = rondo.write("list.txt", ["1\n", '""\n', "2\n"])
     assert "list.txt:2: the id is empty" in refusal(rondo, train_nodes=listed, **flags)

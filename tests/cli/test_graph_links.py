@@ -31,7 +31,7 @@ def test_each_model_learns_links(rondo, model):
 
 @pytest.mark.parametrize("form", ["", "--directed", "--relation-column kind", "--time-column at"])
 def test_random_links_stay_unpredictable(rondo, form):
-    """Each pair is listed in both directions and in two relations, so one that is seen would show."""
+    """Each pair is listed both ways and in two relations, so one that is seen would show."""
     pairs = np.random.default_rng(0).integers(1500, size=(6000, 2))
     rows = [
         [*pair[::step], kind, at]
@@ -53,7 +53,9 @@ def test_a_batch_does_not_see_its_own_links(rondo):
     write_rows(rondo.folder / "nodes.csv", [["id", *(f"x{i}" for i in range(16))], *nodes])
     rondo("gnn import --edges edges.csv --nodes nodes.csv --output graph.h5")
     rondo(
-        "gnn train --graph graph.h5 --model gcn --hidden 16 --num-passes 2 --negatives 50 --summary s.json"
+        "gnn train --graph graph.h5 --model gcn --hidden 16 --num-passes 2",
+        negatives=50,
+        summary="s.json",
     )
     assert rondo.summary()["loss"] > np.log(50) - 0.2
 
@@ -66,10 +68,12 @@ def shop(rondo):
     write_pairs(rondo.folder / "train.csv", train)
     write_pairs(rondo.folder / "test.csv", test)
     rondo(
-        "gnn import --edges user:buys:item=train.csv --test-edges user:buys:item=test.csv --output graph.h5"
+        "gnn import --output graph.h5",
+        edges="user:buys:item=train.csv",
+        test_edges="user:buys:item=test.csv",
     )
     rondo(
-        "gnn train --graph graph.h5 --model none --embedding-size 8 --temperature 0.5 --num-passes 8"
+        "gnn train --graph graph.h5 --model none --embedding-size 8 --temperature 0.5", num_passes=8
     )
     return train, test
 
@@ -128,7 +132,8 @@ def test_a_constant_model_takes_the_mean_rank(rondo):
     write_pairs(rondo.folder / "test.csv", [["u0", "v1"]])
     rondo("gnn import --edges a:to:b=train.csv --test-edges a:to:b=test.csv --output graph.h5")
     rondo(
-        "gnn train --graph graph.h5 --model none --temperature 0 --embedding-deviation 0 --max-steps 1"
+        "gnn train --graph graph.h5 --model none --temperature 0 --embedding-deviation 0",
+        max_steps=1,
     )
     scores = scores_of(rondo)
     assert (scores["auc"], scores["mrr"]) == (0.5, pytest.approx(1 / 5))

@@ -266,7 +266,7 @@ def test_labels_in_any_spelling(rondo, write, cells, flags, classes, labels):
     "cells, message",
     [
         (["Spam", "ham", "spam"], "'spam' differs from 'Spam' only in letter case"),
-        (["1", "2", "2.5"], "'2.5' is a fraction"),
+        (["1", "1", "2.5"], "'2.5' is a fraction"),
         (["a", "unknown", "?"], "pass --missing-values='?,unknown' if it means none"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Every task on graphs gives one model on any ranks, partition, budget and sites, and on a resume."""
+"""Each task gives one model on any ranks, partition, budget and sites, and after a resume."""
 
 import numpy as np
 import pytest
@@ -70,10 +70,13 @@ def test_the_layout_does_not_change_scores_or_predictions(task):
 def test_weights_count_alike_in_a_full_batch_and_in_copied_lists(rondo):
     write_tables(rondo.folder)
     rondo(
-        "gnn import --nodes nodes.csv --edges edges.csv --label-column value --weight-column amount --output graph.h5"
+        "gnn import --nodes nodes.csv --edges edges.csv --output graph.h5",
+        label_column="value",
+        weight_column="amount",
     )
     rondo("gnn partition --graph graph.h5 --parts 2 --output parts")
-    words = "gnn train --model gcn --fanouts all,all --hidden 8 --optimizer sgd --learning-rate 0.2 --max-steps 4"
+    words = "gnn train --model gcn --fanouts all,all --hidden 8 --max-steps 4"
+    words += " --optimizer sgd --learning-rate 0.2"
     rondo(words, graph="graph.h5")
     for name in ["full_batch", "replicate_topology"]:
         rondo(words, **HOSTS, model_output_dir=name, **{name: True})

@@ -56,6 +56,9 @@ void NodeLayout::find_labels(const Table& table, const NodeColumns& wanted) {
   if (wanted.labels == std::vector<std::string>{"none"}) return;
   for (const std::string& name : wanted.labels) {
     labels.push_back(table.require(name, "--label-column"));
+    if (labels.back() == id)
+      throw bad_input("{}: {} is the id, and so cannot be the label", table.name(),
+                      table.describe(id));
   }
   if (!labels.empty() || table.width() == 1) return;
   if (table.has_names()) {

@@ -1,4 +1,4 @@
-// Measures how well a model predicts held-out links (docs/graph-tasks.md defines the scores).
+// Measures how well a model predicts held-out links (docs/links.md defines the scores).
 #pragma once
 
 #include "gnn/train/links/link_predictor.hpp"

@@ -53,6 +53,10 @@ def load_graph(path: str, model: str | None = None) -> tuple[dgl.DGLGraph, dict[
     """Returns the graph, with its features for a model as `feat`, and each type's node ids."""
     metadata, arrays = read(path, "rondo-graph")
     types = metadata["graph"]["types"]
+    if any(
+        r.get("weights") or r.get("times") or r.get("role") for r in metadata["graph"]["relations"]
+    ):
+        raise ValueError(f"{path}: this example takes no weights, times or features of edges")
     edges = {}
     for r, relation in enumerate(relations_of(metadata["graph"])):
         targets = torch.repeat_interleave(arrays[f"edges/{r}/offsets"].diff())
@@ -220,6 +224,9 @@ class Model(nn.Module):  # type: ignore[misc]
         if metadata["model"]["task"] != "gnn":
             raise ValueError(f"{path}: is no graph model")
         self.spec, self.schema = metadata["model"], metadata["graph"]
+        has_quantity = any("quantity" in kind for kind in self.schema["types"])
+        if self.spec.get("predicts", "nodes") != "nodes" or has_quantity:
+            raise ValueError(f"{path}: this example takes only models of the classes of nodes")
         arrays = {name: array for name, array in everything.items() if name.startswith("model/")}
         self.types = [kind["name"] for kind in self.schema["types"]]
 

@@ -125,6 +125,12 @@ def test_a_quantity_is_predicted_in_its_own_units(rondo):
     scores = scores_of(rondo)
     assert scores["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-3)
     assert scores["r2"] > 0.7
+    header, *rows = (line.split(",") for line in (rondo.folder / "nodes.csv").read_text().split())
+    write_rows(
+        rondo.folder / "nodes.csv", [header, *([u, 1.01 * float(y), *x] for u, y, *x in rows)]
+    )
+    rondo(f"{IMPORT} --label-column value --seed 1")
+    assert scores_of(rondo)["left_out_training_nodes"] > 20
     assert "has no probabilities" in only_error(rondo(INFER, print="probabilities", code=2))
 
 
@@ -157,7 +163,8 @@ def test_a_warm_start_keeps_the_classes_and_remembers_the_training_nodes(rondo):
         rondo.folder / "nodes.csv", [["id", "label"], *([u, c.strip("a")] for u, c in nodes[::-1])]
     )
     rondo("gnn import --nodes nodes.csv --edges edges.csv --seed 3 --output next.h5")
-    rondo("gnn train --graph next.h5 --warm-start models --model-output-dir next --max-steps 1")
+    words = "gnn train --graph next.h5 --warm-start models --model-output-dir next --max-steps 1"
+    assert "validation examples, which now train again" in rondo(words).stderr
     scores = scores_of(rondo, "next.h5", "next")
     assert scores["left_out_training_nodes"] > 10 and scores["accuracy"] > 0.8
 
@@ -178,6 +185,12 @@ def test_a_bad_cell_of_an_edge_is_named(rondo, cell, flag, message):
     )
     error = only_error(rondo(f"gnn import --edges edges.csv {flag} --output graph.h5", code=2))
     assert "edges.csv:3" in error and message in error
+
+
+def test_years_and_dates_are_not_mixed(rondo):
+    rondo.write("edges.csv", ["source,target,at\n", "a,b,2019\n", "b,c,2018-05-01\n"])
+    result = rondo("gnn import --edges edges.csv --time-column at --output graph.h5", code=2)
+    assert "some times are dates" in only_error(result)
 
 
 def test_a_model_needs_the_weights_that_it_was_trained_with(rondo):

@@ -160,7 +160,7 @@ def with_value(array, place, value):
         ({"features": with_value(SAMPLE.features, (5, 2), np.inf)}, "row 5: feature 2 of node 5"),
         ({"features": np.array([[1], [2, 3]], object)}, "features.npy: is a pickle"),
         ({"labels": SAMPLE.labels[:50]}, "labels.npy: has 50 rows, but the graph has 60"),
-        ({"labels": SAMPLE.labels % 2 / 2}, "labels.npy: row 1: label 0.5 is no class"),
+        ({"labels": SAMPLE.labels * 1e39}, "labels.npy: row 1: the label 1e+39 is too large"),
         ({"labels": np.tile([1, -1], (60, 1))}, "row 0: of several labels, each must be 0 or 1"),
         ({"train": [3, 59]}, "train.npy: row 1: training node 59 has no label"),
         ({"test": [50, 3]}, "test.npy: row 1: node 3 is in both the train and the test"),

@@ -124,6 +124,8 @@ def test_top_k_and_pairs_agree_with_the_embeddings(rondo, shop):
     write_pairs(rondo.folder / "pairs.csv", [asked[0], ("n1", "nobody")])
     error = only_error(rondo(INFER, pairs="pairs.csv", output="lost.csv", code=2))
     assert "pairs.csv:3" in error and "no item 'nobody'" in error
+    write_rows(rondo.folder / "pairs.csv", [("who", "what"), *asked])
+    assert "pairs.csv:1" in only_error(rondo(INFER, pairs="pairs.csv", output="lost.csv", code=2))
     assert not (rondo.folder / "lost.csv").exists()
 
 
@@ -176,6 +178,24 @@ def test_a_warm_start_matches_embeddings_by_id(rondo):
     assert np.array([after[name] for name in before]) == pytest.approx(
         np.array([*before.values()]), abs=1e-4
     )
+
+
+def test_a_warm_start_on_listed_test_links_validates(rondo, shop):
+    write_pairs(rondo.folder / "test.csv", shop[1][1:])
+    tables = {"edges": "user:buys:item=train.csv", "test_edges": "user:buys:item=test.csv"}
+    rondo("gnn import --output next.h5", **tables)
+    rondo("gnn train --graph graph.h5 --model none --overwrite")
+    log = rondo("gnn train --graph next.h5 --warm-start models --model-output-dir next").stderr
+    assert "VALID --> pass: 0" in log
+
+
+def test_edges_without_times_cannot_stand_beside_timed_links(rondo):
+    write_tables(rondo.folder)
+    write_pairs(rondo.folder / "views.csv", [row[:2] for row in edge_rows()])
+    tables = ["user:buys:item=edges.csv", "user:views:item=views.csv"]
+    rondo("gnn import --time-column at --output graph.h5", edges=tables)
+    result = rondo("gnn train --graph graph.h5 --target-relations buys", code=2)
+    assert "user:views:item has none" in only_error(result)
 
 
 def test_another_seed_does_not_turn_training_links_into_test_links(rondo):

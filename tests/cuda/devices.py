@@ -19,7 +19,7 @@ TOLERANCE = 1e-4
 BF16_TOLERANCE = 5e-3
 
 
-def train(rondo, task, folder, **flags):
+def train(rondo, task, folder, /, **flags):
     """Trains into `folder`. Returns the log's text, and the losses of steps and validations."""
     result = rondo(f"{task} train", model_output_dir=folder, log_every=1, **flags)
     events = map(json.loads, (rondo.folder / folder / "log.jsonl").read_text().splitlines())

@@ -167,6 +167,8 @@ void declare(options::OptionSet& options, AnalyzeOptions& analyze) {
       "The file to write; .csv, .parquet and .npy give those formats (default: standard output)");
   options.path("nodes", analyze.nodes_path,
                "A node table, to write again with the result as one more column");
+  options.text("id-column", analyze.id_column, "That table's column of ids, as for import")
+      .ineffective(options.without("nodes"));
   options.text("node-type", analyze.node_type, "The type of the nodes to write (default: all)");
   options.text("source", analyze.source, "For bfs: the id of the node to start from")
       .ineffective(is_not(bfs, "bfs"));

@@ -15,6 +15,7 @@ struct AnalyzeOptions {
   io::Path graph_path;
   io::Path output_path;
   io::Path nodes_path;
+  std::string id_column;
   std::string node_type;
   std::string source;
   std::string source_type;

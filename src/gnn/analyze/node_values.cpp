@@ -81,7 +81,9 @@ void append_to_table(GraphFile& file, std::size_t type, const NodeValues& values
   if (table.find({values.name}))
     throw bad_input("{}: has a column called {} already", table.name(), values.name);
   const std::size_t id_column =
-      find_id_column(table, kind.name).value_or(table.is_unnamed(0) && table.width() > 1 ? 1 : 0);
+      !options.id_column.empty() ? table.require(options.id_column, "--id-column")
+                                 : find_id_column(table, kind.name)
+                                       .value_or(table.is_unnamed(0) && table.width() > 1 ? 1 : 0);
   std::vector<table::TextColumn> columns;
   for (const std::string& name : table.info().column_names) columns.push_back({name});
   ValueWriter writer(options.output_path, std::move(columns), values);
@@ -99,8 +101,8 @@ void append_to_table(GraphFile& file, std::size_t type, const NodeValues& values
     writer.write(texts, node ? values.of(first + *node) : std::nan(""));
   }
   if (2 * unknown > rows)
-    throw bad_input("{}: most ids in {} are no {} of {}", table.name(), table.describe(id_column),
-                    kind.name, file.name());
+    throw bad_input("{}: most ids in {} are no {} of {}; choose the ids with --id-column",
+                    table.name(), table.describe(id_column), kind.name, file.name());
   if (unknown > 0)
     log::warning("{}: the graph lacks the ids of {}, whose {} is left empty", table.name(),
                  count_of(unknown, "row"), values.name);

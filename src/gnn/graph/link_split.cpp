@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/hash.hpp"
+#include "core/log.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/split.hpp"
 
@@ -67,14 +68,18 @@ LinkSplit::LinkSplit(GraphFile& file, LinkRelations relations, bool may_hold_out
   count_links();
 }
 
-LinkSplit::LinkSplit(GraphFile& file, LinkRelations relations, const LinkHoldOut& trained)
+LinkSplit::LinkSplit(GraphFile& file, LinkRelations relations, const LinkHoldOut& trained,
+                     bool goes_on)
     : file_(file), relations_(std::move(relations)) {
   open();
-  if (is_listed_) {
+  if (is_listed_ && goes_on) {
+    const bool draws = listed_[0].empty() && !trained.is_by_time;
+    hold_out_.shares = {trained.shares.seed, draws ? trained.shares.valid : 0, 0};
+  } else if (is_listed_) {
     const bool is_same = trained.graph_digest == file.digest();
     hold_out_.shares = is_same ? trained.shares : LinkShares{0, 0, 0};
   } else if (trained.is_by_time != hold_out_.is_by_time ||
-             (!trained.is_by_time && trained.shares.test == 0)) {
+             (!trained.is_by_time && trained.shares.test == 0 && !goes_on)) {
     throw bad_input(
         "{}: the model's training links were chosen in another way, so it may have been trained on "
         "any of these; import the graph with --test-edges, or as its training graph was imported",
@@ -89,10 +94,9 @@ LinkSplit::LinkSplit(GraphFile& file, LinkRelations relations, const LinkHoldOut
 
 void LinkSplit::open() {
   const Schema& schema = file_.schema();
-  has_times_ = true;
+  check_times();
   for (std::uint32_t index = 0; index < relations_.all.size(); ++index) {
     const Relation& relation = schema.relations[relations_.all[index]];
-    has_times_ &= relation.has_times;
     for (std::size_t i = 0; i < listed_.size(); ++i) {
       if (relation.held_out[i] == 0) continue;
       is_listed_ = true;
@@ -116,6 +120,21 @@ void LinkSplit::open() {
     links.erase(std::unique(links.begin(), links.end()), links.end());
   }
   hold_out_ = {file_.digest(), schema.link_shares, has_times_ && !is_listed_};
+}
+
+void LinkSplit::check_times() {
+  const Schema& schema = file_.schema();
+  has_times_ = std::ranges::any_of(relations_.all,
+                                   [&](std::size_t r) { return schema.relations[r].has_times; });
+  const std::vector<bool> alongside = relations_.alongside(schema);
+  for (std::size_t r = 0; has_times_ && r < alongside.size(); ++r) {
+    if (!alongside[r] || schema.relations[r].has_times || schema.reversed_by(r)) continue;
+    throw bad_input(
+        "{}: some predicted links have times, but {} has none, so its edges could give later links "
+        "away; "
+        "import it with times, or choose links between other types with --target-relations",
+        file_.name(), schema.full_name(schema.relations[r]));
+  }
 }
 
 void LinkSplit::hash_ids() {
@@ -167,11 +186,21 @@ void LinkSplit::choose_periods(double earliest_held_out) {
 
 void LinkSplit::count_links() {
   training_sizes_.resize(std::max<std::size_t>(periods_.size(), 1));
+  // These are the time of the newest training link, and the negated time of the oldest listed one.
+  std::array<double, 2> bounds{0, -double{kEndOfTime}};
   for_each_link([&](const Link& link, Time time) {
     const Split split = split_of(link, time);
     if (split != Split::none) ++sizes_[static_cast<int>(split) - 1];
     if (split == Split::train) ++training_sizes_[periods_.of(time)];
+    if (split == Split::train) bounds[0] = std::max<double>(bounds[0], time);
+    if (split == Split::none) bounds[1] = std::max(bounds[1], -double(time));
   });
+  file_.cluster().world.max(bounds);
+  if (has_times_ && bounds[0] > -bounds[1])
+    log::warning(
+        "{}: some listed held-out links are older than training links, and are predicted from "
+        "those too",
+        file_.name());
   file_.sum_over_hosts(std::span<std::uint64_t>(sizes_));
   file_.sum_over_hosts(std::span(training_sizes_));
   for (std::size_t i = 0; i < listed_.size(); ++i) sizes_[i + 1] += listed_[i].size();

@@ -20,6 +20,7 @@ struct Link {
   NodeId source;
   NodeId target;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): The compiler compares the members with 0.
   auto operator<=>(const Link&) const = default;
 };
 
@@ -64,8 +65,10 @@ class LinkSplit {
   /// Splits the links for training. If the user has listed test edges alone, validation links are
   /// drawn from the others only if `may_hold_out`.
   LinkSplit(GraphFile& file, LinkRelations relations, bool may_hold_out);
-  /// Splits the links for testing a model. Throws if that may have been trained on the test links.
-  LinkSplit(GraphFile& file, LinkRelations relations, const LinkHoldOut& trained);
+  /// Splits the links for testing a model, or with `goes_on` for training it further. Throws if
+  /// that model may have been trained on the links that would be held out.
+  LinkSplit(GraphFile& file, LinkRelations relations, const LinkHoldOut& trained,
+            bool goes_on = false);
 
   const LinkRelations& relations() const { return relations_; }
   const LinkHoldOut& hold_out() const { return hold_out_; }
@@ -88,6 +91,8 @@ class LinkSplit {
  private:
   /// Reads the listed edges, and decides which way of splitting applies.
   void open();
+  /// Sets `has_times_`. Throws if only some of the edges between the predicted types have times.
+  void check_times();
   void hash_ids();
   void choose_periods(double earliest_held_out);
   void count_links();

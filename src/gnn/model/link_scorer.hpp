@@ -27,6 +27,7 @@ struct Query {
   std::uint32_t kind;
   NodeId anchor;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): The compiler compares the members with 0.
   auto operator<=>(const Query&) const = default;
 };
 

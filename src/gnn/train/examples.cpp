@@ -7,6 +7,7 @@
 #include "gnn/graph/split.hpp"
 #include "gnn/model/link_scorer.hpp"
 #include "gnn/train/graph_task.hpp"
+#include "gnn/train/training_nodes.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -136,15 +137,18 @@ Examples::Examples(GraphFile& file, TrainOptions& options,
   if (spec.task != Task::links) {
     if (may_hold_out && count_validation_nodes(file.schema()) == 0)
       held_out_ = hold_out(file, options.loop.seed);
+    if (start != nullptr) keep_validation_unseen(start->file(), file);
+    if (held_out_ > 0) held_out_ = count_validation_nodes(file.schema());
     return;
   }
   spec.relations = start != nullptr && options.target_relations.empty()
                        ? start->spec().relations
                        : target_relations(file.schema(), options.target_relations);
   const LinkRelations relations = link_relations(file.schema(), spec.relations);
-  const LinkSplit& links = start != nullptr
-                               ? links_.emplace(file, relations, LinkHoldOut::load(start->file()))
-                               : links_.emplace(file, relations, may_hold_out);
+  const LinkSplit& links =
+      start != nullptr
+          ? links_.emplace(file, relations, LinkHoldOut::load(start->file()), /*goes_on=*/true)
+          : links_.emplace(file, relations, may_hold_out);
   if (links.size_of(Split::train) == 0) {
     throw bad_input("{}: has no link to train on{}", file.name(),
                     links.hold_out().is_by_time
@@ -175,7 +179,13 @@ Periods periods_of_labels(GraphFile& file, const Schema& model) {
     for (std::size_t node = 0; node < all.size(); node += ceil_div(all.size(), most_sampled))
       times.push_back(all[node]);
   }
-  if (times.empty()) return {};
+  if (times.empty()) {
+    log::warning(
+        "{}: its edges have times but its labels have none, so each example sees all edges; "
+        "--time-column can name a column of the node table too",
+        file.name());
+    return {};
+  }
   std::ranges::sort(times);
   // An example whose time is unknown sees all edges that have one.
   return Periods(times, {kEndOfTime - 1});

@@ -91,8 +91,8 @@ void Scores::weight_classes(const std::vector<std::string>& wanted) {
     const NodeType& kind = model_.types[type];
     if (kind.quantity || kind.multi_label)
       throw bad_input(
-          "--class-weights needs one class for each example, which type {} does not have",
-          quote(kind.name));
+          "--class-weights needs one class for each example, but the labels of {} are {}",
+          quote(kind.name), kind.quantity ? "quantities" : "sets of classes");
     std::vector<double> sizes(kind.classes.size());
     for (const NodeId node : graph_.nodes_in(Split::train, type))
       ++sizes[predicted.model_class[graph_.labels[type].classes[node]]];

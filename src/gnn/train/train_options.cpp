@@ -383,8 +383,8 @@ void declare(OptionSet& options, TrainOptions& training) {
   options["patience"].help +=
       "; without --num-passes and --max-steps, the graph decides the default";
   options["batch-size"].ineffective(options.with("full-batch"));
-  options["patience"].ineffective(
-      {[&] { return training.schema && !training.has_validation; }, "without validation nodes"});
+  options["patience"].ineffective({[&] { return training.schema && !training.has_validation; },
+                                   "without validation nodes or links"});
   for (const char* name : {"embedding-size", "embedding-deviation", "embedding-l2", "table-update"})
     options[name].ineffective(all_types(training, /*have_features=*/true));
   options.add_check([&] {

@@ -8,6 +8,8 @@
 
 namespace rondo::gnn {
 
+class Examples;
+
 /// `declare` says what each member means.
 struct TrainOptions {
   io::Path graph_path;
@@ -44,7 +46,7 @@ void declare(options::OptionSet& options, TrainOptions& training);
 /// Collective. Fills in the defaults that depend on the graph or on the model that a warm `start`
 /// has, and throws if an option does not suit them. The graph's features then are the model's.
 void adapt_to_graph(options::OptionSet& options, TrainOptions& training, GraphFile& file,
-                    const class Examples& examples, const WarmStart* start);
+                    const Examples& examples, const WarmStart* start);
 
 class Trainer final : public train::Trainer {
  public:

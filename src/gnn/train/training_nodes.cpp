@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <map>
 
 #include <nlohmann/json.hpp>
@@ -10,6 +11,8 @@
 #include "comm/collectives.hpp"
 #include "core/error.hpp"
 #include "core/hash.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
 #include "gnn/graph/split.hpp"
 
 namespace rondo::gnn {
@@ -69,17 +72,43 @@ class LabelAgreement {
   double equal_pairs_ = 0;
 };
 
-/// Collective. Removes one type's recorded nodes from `split`, unless their labels suggest that
-/// this is an unrelated graph that merely has the same ids.
-void leave_out_of_type(io::ArraySource& model, GraphFile& file, std::size_t type, Split split) {
+/// Does the same for quantities, by their correlation, since those drift from week to week.
+class QuantityAgreement {
+ public:
+  void add(std::uint32_t then, std::uint32_t now) {
+    const double x = std::bit_cast<float>(then);
+    const double y = std::bit_cast<float>(now);
+    // This is Welford's update, which stays accurate for values that are far from zero.
+    const double dx = x - means_[0];
+    const double dy = y - means_[1];
+    ++pairs_;
+    means_ = {means_[0] + dx / pairs_, means_[1] + dy / pairs_};
+    squares_ = {squares_[0] + dx * (x - means_[0]), squares_[1] + dy * (y - means_[1])};
+    products_ += dx * (y - means_[1]);
+  }
+
+  bool suggests_same_nodes() const {
+    return pairs_ > 0 && products_ >= 0.25 * std::sqrt(squares_[0] * squares_[1]);
+  }
+
+ private:
+  double pairs_ = 0;
+  std::array<double, 2> means_{};
+  std::array<double, 2> squares_{};
+  double products_ = 0;
+};
+
+/// Collective. Moves one type's recorded nodes from `split` to `into`, unless their labels suggest
+/// that this is an unrelated graph that merely has the same ids.
+void move_trained_nodes(io::ArraySource& model, GraphFile& file, std::size_t type, Split split,
+                        Split into = Split::none) {
   const auto ids = model.read_vector<std::uint64_t>(array_of(type, "ids"));
   std::vector<std::uint32_t> old_labels(ids.size());
   model.read(array_of(type, "labels"), std::span(old_labels), {ids.size()});
   const Labels labels = Labels::load(file, type);
   NodeType kind = file.schema().types[type];
   kind.classes = spell_classes_as_in(Schema::load(model).types.at(type), kind);
-  file.edit_split(type, [&](std::span<Split> splits) {
-    LabelAgreement agreement;
+  const auto move_seen = [&](std::span<Split> splits, auto agreement) {
     std::vector<NodeId> seen;
     for (const Split any : kSplits) {
       for (const auto [hash, node] : hash_nodes_in(file, type, labels, any)) {
@@ -90,7 +119,10 @@ void leave_out_of_type(io::ArraySource& model, GraphFile& file, std::size_t type
       }
     }
     if (!agreement.suggests_same_nodes()) return;
-    for (const NodeId node : seen) splits[node] = Split::none;
+    for (const NodeId node : seen) splits[node] = into;
+  };
+  file.edit_split(type, [&](std::span<Split> splits) {
+    kind.quantity ? move_seen(splits, QuantityAgreement()) : move_seen(splits, LabelAgreement());
   });
 }
 
@@ -159,7 +191,7 @@ std::size_t leave_out_training_nodes(io::ArraySource& model, GraphFile& file, Sp
   for (std::size_t type = 0; type < file.schema().types.size(); ++type) {
     if (!model.arrays().contains(array_of(type, "ids"))) continue;
     has_record = true;
-    leave_out_of_type(model, file, type, split);
+    move_trained_nodes(model, file, type, split);
   }
   comm::on_root(file.cluster().world, [&] {
     if (has_record || draw_of(file).empty() || draw_of(file) == stored("draw")) return;
@@ -170,6 +202,17 @@ std::size_t leave_out_training_nodes(io::ArraySource& model, GraphFile& file, Sp
         stored("graph_digest").empty() ? "" : "the run's folder, which has one, or test ");
   });
   return before - file.schema().size_of(split);
+}
+
+void keep_validation_unseen(io::ArraySource& model, GraphFile& file) {
+  const std::size_t before = file.schema().size_of(Split::valid);
+  for (std::size_t type = 0; type < file.schema().types.size(); ++type) {
+    if (model.arrays().contains(array_of(type, "ids")))
+      move_trained_nodes(model, file, type, Split::valid, Split::train);
+  }
+  if (const std::size_t moved = before - file.schema().size_of(Split::valid); moved > 0)
+    log::info("{} was trained on {}, which now train again", model.origin(),
+              count_of(moved, "validation example"));
 }
 
 }  // namespace rondo::gnn

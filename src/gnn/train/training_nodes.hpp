@@ -37,4 +37,8 @@ class TrainingNodes {
 /// and the split was drawn differently from the one that it was trained with.
 std::size_t leave_out_training_nodes(io::ArraySource& model, GraphFile& file, Split split);
 
+/// Collective. Turns the validation nodes that the model of a warm start was trained on into
+/// training nodes, if it has a record of those.
+void keep_validation_unseen(io::ArraySource& model, GraphFile& file);
+
 }  // namespace rondo::gnn

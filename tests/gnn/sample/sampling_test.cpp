@@ -176,7 +176,8 @@ TEST_CASE("a block lacks exactly the hidden links", "[graph]") {
   block.sample(g.graph, {g.all}, {.fanouts = {gnn::kAllNeighbours}, .hidden = &hidden}, Random(0));
   for (const NodeId target : g.all) {
     std::vector<NodeId> expected(g.neighbours(target).begin(), g.neighbours(target).end());
-    std::erase_if(expected, [&](NodeId other) { return hidden.contains(relation, target, other); });
+    std::erase_if(expected,
+                  [&](NodeId source) { return hidden.contains(relation, source, target); });
     REQUIRE(chosen_for(block, target) == expected);
   }
   CHECK(double(block.edges(0).sources.size()) ==

@@ -198,8 +198,9 @@ float EdgeSink::read_weight(std::size_t column) {
                                    : std::isnan(weight.value) ? "is missing"
                                    : weight.value < 0         ? "is negative"
                                                               : "is too large";
-  throw table.error("{}: the weight {} {}; if this column is no weight, pass --weight-column none",
-                    table.describe(column), quote(table.row().text(column)), problem);
+  throw table.error(
+      "{}: the weight {} {}; correct that cell, or drop all weights with --weight-column none",
+      table.describe(column), quote(table.row().text(column)), problem);
 }
 
 std::uint32_t EdgeSink::read_kind(std::size_t column) {

@@ -40,6 +40,14 @@ void NodeDraft::assign(NodeId node, Split to, bool has_label, const Place& place
   split[node] = to;
 }
 
+TimeScale GraphBuilder::time_scale() const {
+  if (has_time_of_size == std::array{true, false, true})
+    throw bad_input(
+        "--time-column: some times are dates, and others are small numbers such as years or steps; "
+        "write all of them in one way");
+  return earliest <= latest ? TimeScale::covering(earliest, latest) : TimeScale();
+}
+
 NodeDraft& GraphBuilder::add_type(std::string_view name, const std::string& place) {
   require_utf8(name, [&] { return place; });
   if (types.size() == kMaxTypes) throw bad_input("{}: more than {} node types", place, kMaxTypes);

@@ -17,6 +17,9 @@ namespace rondo::gnn {
 /// Returns the reader's current position, such as "file:line". It is called only for a message.
 using Place = std::function<std::string()>;
 
+/// A time below this is a count, such as a year or a step, and not seconds since 1970.
+inline constexpr double kMostSteps = 1e5;
+
 struct EdgeDraft;
 
 struct NodeDraft {
@@ -94,13 +97,16 @@ struct GraphBuilder {
   double earliest = std::numeric_limits<double>::infinity();
   double latest = -std::numeric_limits<double>::infinity();
 
+  /// Whether some time is a small number, one between those and the year 1973, or a later one.
+  std::array<bool, 3> has_time_of_size{};
+
   void note_time(double seconds) {
     earliest = std::min(earliest, seconds);
     latest = std::max(latest, seconds);
+    if (seconds > 0) has_time_of_size[seconds < kMostSteps ? 0 : seconds < 1e8 ? 1 : 2] = true;
   }
-  TimeScale time_scale() const {
-    return earliest <= latest ? TimeScale::covering(earliest, latest) : TimeScale();
-  }
+  /// Throws if the times cannot all be on one clock.
+  TimeScale time_scale() const;
 
   // `place` is where the name or the relation is declared.
   NodeDraft& add_type(std::string_view name, const std::string& place);

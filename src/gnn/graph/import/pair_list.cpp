@@ -44,7 +44,7 @@ void read_pairs(const io::Path& path, const Schema& schema,
                           layout, [](io::Cells cells) { return has_any(cells, {"relation"}); }));
 
   std::optional<std::size_t> kind;
-  if (relations.size() > 1) {
+  if (relations.size() > 1 || table.find({"relation"})) {
     // Without a header, the rows are triples of head, relation and tail.
     kind = table.has_names()    ? table.find({"relation"})
            : table.width() == 3 ? std::optional(1UL)
@@ -63,12 +63,16 @@ void read_pairs(const io::Path& path, const Schema& schema,
         "{}", replace_all(error.what(), "choose the ends with --source-column and --target-column",
                           "call the columns of the ends source and target"));
   }
+  // Otherwise a first pair of unknown ids would pass for a header, and shift all scores by a row.
+  if (table.has_names() && layout.ends[0].is_guessed)
+    throw table.error(
+        "the graph lacks these ids; if this row is a header, call its columns source and target");
   while (table.next()) {
     std::size_t r = relations.front();
     if (kind) {
       const auto found = by_name.find(table.row().text(*kind));
       if (found == by_name.end() || !found->second) {
-        throw table.error("{} is not the name of exactly one relation that the model predicts",
+        throw table.error("{} is not the name of exactly one relation that is to be scored",
                           quote(table.row().text(*kind)));
       }
       r = *found->second;

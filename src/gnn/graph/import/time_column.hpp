@@ -15,7 +15,7 @@ inline double read_time(Table& table, std::size_t column) {
   const io::Number time = table::parse_time(cell);
   if (time.problem.empty()) return time.value;
   if (const io::Number step = table.row().number(column);
-      step.problem.empty() && step.value > 0 && step.value < 1e5)
+      step.problem.empty() && step.value > 0 && step.value < kMostSteps)
     return step.value;
   throw table.error("{}: {} {}", table.describe(column), quote(cell), time.problem);
 }

@@ -11,6 +11,7 @@ struct KnownAnswer {
   std::uint32_t query;  ///< It is an index into the queries.
   NodeId node;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): The compiler compares the members with 0.
   auto operator<=>(const KnownAnswer&) const = default;
 };
 

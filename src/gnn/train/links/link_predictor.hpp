@@ -21,6 +21,7 @@ class LinkPredictor {
     Query query;
     NodeId node;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): The compiler compares the members with 0.
     auto operator<=>(const Answer&) const = default;
   };
   struct Score {

@@ -162,6 +162,18 @@ def test_complex_learns_the_direction_of_each_relation(rondo):
     ]
     assert len(rows) == 4 * NODES and np.mean(fits) > 0.95
 
+    # The best links score above the same pairs in the other relation.
+    other = {"plus1": "plus2", "plus2": "plus1"}
+    triples = [
+        [row["source"], name, row["target"]]
+        for row in rows
+        for name in (row["relation"], other[row["relation"]])
+    ]
+    write_rows(rondo.folder / "asked.txt", triples, "\t")
+    rondo(INFER, pairs="asked.txt", output="scores.npy")
+    scores = np.load(rondo.folder / "scores.npy").reshape(-1, 2)
+    assert (scores[:, 0] > scores[:, 1]).mean() > 0.95
+
 
 def test_a_warm_start_matches_embeddings_by_id(rondo):
     rows = edge_rows()

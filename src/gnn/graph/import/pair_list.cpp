@@ -14,6 +14,17 @@ NameIndex numbers_as_ids(std::size_t nodes) {
   return ids;
 }
 
+/// Returns the column that names each pair's relation. Throws if several relations need one.
+std::optional<std::size_t> find_relation_column(const Table& table, std::size_t relations) {
+  if (const std::optional<std::size_t> named = table.find({"relation"})) return named;
+  if (relations == 1) return std::nullopt;
+  // Without a header, the rows are triples of head, relation and tail.
+  if (!table.has_names() && table.width() == 3) return 1;
+  throw bad_input(
+      "{}: the model predicts {}; add a column called relation, or choose one with --relation",
+      table.name(), count_of(relations, "relation"));
+}
+
 }  // namespace
 
 void read_pairs(const io::Path& path, const Schema& schema,
@@ -43,19 +54,8 @@ void read_pairs(const io::Path& path, const Schema& schema,
   Table table({path}, edge_table_hints(
                           layout, [](io::Cells cells) { return has_any(cells, {"relation"}); }));
 
-  std::optional<std::size_t> kind;
-  if (relations.size() > 1 || table.find({"relation"})) {
-    // Without a header, the rows are triples of head, relation and tail.
-    kind = table.has_names()    ? table.find({"relation"})
-           : table.width() == 3 ? std::optional(1UL)
-                                : std::nullopt;
-    if (!kind) {
-      throw bad_input(
-          "{}: the model predicts {}; add a column called relation, or choose one with --relation",
-          table.name(), count_of(relations.size(), "relation"));
-    }
-    layout.value_columns = {*kind};
-  }
+  const std::optional<std::size_t> kind = find_relation_column(table, relations.size());
+  if (kind) layout.value_columns = {*kind};
   try {
     find_ends(table, {}, layout);
   } catch (const Error& error) {

@@ -41,9 +41,13 @@ class Recipe {
     // A warm start keeps the lower rate, at which its layers forget less.
     if (is_narrow && is_new() && loop_.optimizer == kernels::Optimizer::adam)
       suggest("learning-rate", "0.003");
-    if (!loop_.link.has_local_steps()) suggest("average-weights", "true");
+    choose_averaging();
     // The loss is less noisy than the AUC, and it notices a model that is too sure of itself.
     if (!loop_.skips_validation) suggest("best-by", "loss");
+  }
+
+  void choose_averaging() {
+    if (!loop_.link.has_local_steps()) suggest("average-weights", "true");
   }
 
   /// Holds the embeddings to zero by a Gaussian prior. Its weight against the mean loss falls with
@@ -109,14 +113,19 @@ void apply_recipe(options::OptionSet& declared, TrainOptions& options,
   train::Options& loop = options.loop;
   const bool stops_early = validates && loop.patience > 0;
   if (stops_early && !loop.has_set_length) loop.passes = kMaxPasses;
-  if (transform.schema().is_criteo() || has_own_recipe(declared)) return;
+  if (has_own_recipe(declared)) return;
 
   Recipe recipe(declared, options, rows);
-  if (!given) recipe.choose_network(transform);
-  recipe.choose_steps(given);
-  recipe.choose_regularization(transform);
-  recipe.choose_start(transform);
-  if (stops_early) recipe.choose_patience();
+  if (!transform.schema().is_criteo()) {
+    if (!given) recipe.choose_network(transform);
+    recipe.choose_steps(given);
+    recipe.choose_regularization(transform);
+    recipe.choose_start(transform);
+    if (stops_early) recipe.choose_patience();
+  } else if (!options.warm_start_path.empty() && stops_early && !loop.has_set_length) {
+    // A warm start may end with a refit, whose noisy last step no validation checks.
+    recipe.choose_averaging();
+  }
   if (!recipe.flags().empty()) log::info("chosen for these rows:{}", recipe.flags());
 }
 

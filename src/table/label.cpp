@@ -15,9 +15,6 @@ io::Number parse_quantity(std::string_view cell, io::DecimalMark mark) {
   return plain.problem.empty() ? plain : parse_amount(cell, mark).value_or(plain);
 }
 
-}  // namespace
-namespace {
-
 std::optional<bool> parse_binary(std::string_view cell, io::DecimalMark mark) {
   const io::Number number = io::parse_number(cell, mark);
   if (number.problem.empty() && (number.value == 0 || number.value == 1)) return number.value == 1;

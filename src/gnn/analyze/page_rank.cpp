@@ -1,6 +1,6 @@
 // PageRank by pulling along in-edges. It is a block Gauss-Seidel iteration: a slice of nodes is
-// computed in parallel, and later slices of the same sweep already read its new ranks. That takes
-// about half the sweeps of the power method, and is as repeatable.
+// computed in parallel, and later slices of the same sweep already read its new ranks. The slices
+// are fixed, so the result is as repeatable as the power method's.
 #include <cmath>
 #include <numeric>
 

@@ -98,20 +98,21 @@ void choose_by_weight(const Random& random, const NeighbourList& list, Time cuto
 
 }  // namespace
 
-template <class Visit>
+template <class Scratch, class Visit>
 void Draw::for_each_list(bool also_in_memory, const Visit& visit) const {
+  const ListLayout layout = graph_->edges[relation_].layout;
   parallel_for(also_in_memory ? targets_.size() : 0, kTargetGrain, [&](Range range) {
-    std::vector<std::uint64_t> scratch;
+    std::vector<Scratch> scratch;
     for (std::size_t i = range.begin; i < range.end; ++i) {
       if (i + kLookAhead < range.end) __builtin_prefetch(lists_[i + kLookAhead]);
-      if (lists_[i] != nullptr) visit(i, List(lists_[i], degrees_[i]), scratch);
+      if (lists_[i] != nullptr) visit(i, layout.view(lists_[i], degrees_[i]), scratch);
     }
   });
   if (!graph_->disk_lists) return;
-  std::vector<std::uint64_t> scratch;
+  std::vector<Scratch> scratch;
   graph_->disk_lists->visit(
       *graph_, relation_, targets_,
-      [&](std::size_t i, const NeighbourList& list) { visit(i, list.sources, scratch); });
+      [&](std::size_t i, const NeighbourList& list) { visit(i, list, scratch); });
 }
 
 std::size_t Draw::plan(const Graph& graph, std::size_t relation, std::span<const NodeId> targets,
@@ -136,10 +137,10 @@ std::size_t Draw::plan(const Graph& graph, std::size_t relation, std::span<const
     }
   });
   if (sampling_ == Sampling::expansion_aware) {
-    for_each_list(true, [&](std::size_t i, List list, auto&) {
+    for_each_list(true, [&](std::size_t i, const NeighbourList& list, auto&) {
       if (!graph.placement.is_own(graph.schema.relations[relation].target, targets[i])) return;
       const std::size_t own =
-          std::ranges::count_if(list, [&](NodeId node) { return is_own_source(node); });
+          std::ranges::count_if(list.sources, [&](NodeId node) { return is_own_source(node); });
       starts_[i + 1] = own + std::min(list.size() - own, fanout);
     });
   }
@@ -161,7 +162,9 @@ void Draw::run(const Random& random) const {
     parallel_for(targets_.size(), kTargetGrain, [&](Range range) { run_uniform(stream, range); });
   }
   if (starts_[targets_.size()] == 0) return;
-  for_each_list(sampling_ != Sampling::uniform, [&](std::size_t i, List list, auto& scratch) {
+  const bool also_in_memory = sampling_ != Sampling::uniform;
+  for_each_list(also_in_memory, [&](std::size_t i, const NeighbourList& edges, auto& scratch) {
+    const List list = edges.sources;
     if (chosen(i).empty()) return;
     if (sampling_ == Sampling::expansion_aware) {
       choose_expansion_aware(stream, i, list, scratch);
@@ -178,24 +181,10 @@ void Draw::run(const Random& random) const {
 
 void Draw::run_weighted(const Random& random) const {
   if (weights_.size() == 0) return;
-  const ListLayout layout = graph_->edges[relation_].layout;
-  const auto choose = [&](std::size_t i, const NeighbourList& list,
-                          std::vector<WeightedEdge>& heap) {
+  for_each_list<WeightedEdge>(true, [&](std::size_t i, const NeighbourList& list, auto& heap) {
     choose_by_weight(sampling_ == Sampling::labor ? random : random.fork(targets_[i]), list,
                      cutoff_, chosen(i), weights(i), heap);
-  };
-  parallel_for(targets_.size(), kTargetGrain, [&](Range range) {
-    std::vector<WeightedEdge> heap;
-    for (std::size_t i = range.begin; i < range.end; ++i) {
-      if (i + kLookAhead < range.end) __builtin_prefetch(lists_[i + kLookAhead]);
-      if (lists_[i] != nullptr) choose(i, layout.view(lists_[i], degrees_[i]), heap);
-    }
   });
-  if (!graph_->disk_lists) return;
-  std::vector<WeightedEdge> heap;
-  graph_->disk_lists->visit(
-      *graph_, relation_, targets_,
-      [&](std::size_t i, const NeighbourList& list) { choose(i, list, heap); });
 }
 
 std::size_t Draw::compact(const HiddenLinks* hidden, NodeId* first) {

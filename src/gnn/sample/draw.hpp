@@ -87,8 +87,9 @@ class Draw {
   using List = std::span<const NodeId>;
 
   /// Calls `visit(i, list, scratch)` for each target whose list this host has on disk and, if
-  /// `also_in_memory`, for those in memory as well.
-  template <class Visit>
+  /// `also_in_memory`, for those in memory as well. `scratch` is a vector of `Scratch` that belongs
+  /// to the calling thread.
+  template <class Scratch = std::uint64_t, class Visit>
   void for_each_list(bool also_in_memory, const Visit& visit) const;
   bool is_own_source(NodeId node) const;
   void run_weighted(const Random& random) const;

@@ -38,8 +38,7 @@ struct Workload {
 };
 
 /// Returns a hop for each layer, outward from the batch. If edge rows are predicted, a hop from
-/// those to their ends comes first. Throws if the options do not fit the
-/// graph.
+/// those to their ends comes first. Throws if the options do not fit the graph.
 std::vector<Hop> plan_hops(const Schema& schema, const BatchOptions& options);
 /// Returns text such as "15,10,5", or "name=15,10,5" for each relation if any has its own fan-outs.
 std::string describe_fanouts(const Schema& schema, const BatchOptions& options);

@@ -23,8 +23,8 @@ struct TrainingSetup {
   /// With several sites, sparse features are off, since they reorder the weights whose state sites
   /// store.
   bool has_sites = false;
-  const Schema* start =
-      nullptr;  ///< In a warm start, the model keeps this schema's kinds of labels.
+  /// In a warm start, the model keeps this schema's kinds of labels.
+  const Schema* start = nullptr;
 };
 
 /// It runs on the storage's device. The constructors, the gathers, `prefetch`, `save` and

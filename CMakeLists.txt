@@ -62,6 +62,7 @@ rondo_module(gnn/storage PUBLIC rondo::gnn_model rondo::store)
 rondo_module(gnn/train PUBLIC rondo::gnn_storage rondo::train)
 rondo_module(report PUBLIC rondo::io)
 rondo_module(bench PUBLIC rondo::train)
+rondo_module(commands PUBLIC rondo::ctr_train rondo::gnn_train rondo::gnn_analyze rondo::bench rondo::report)
 
 # The program carries the built-in models that are network files.
 foreach(model finalmlp dcnv3)
@@ -102,14 +103,19 @@ set_property(SOURCE ${PROJECT_BINARY_DIR}/version.cpp PROPERTY SKIP_UNITY_BUILD_
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(rondo ${cli_sources})
-target_link_libraries(rondo PRIVATE rondo_flags rondo::ctr_train rondo::gnn_train
-                                    rondo::gnn_analyze rondo::bench rondo::report CLI11::CLI11)
+target_link_libraries(rondo PRIVATE rondo_flags rondo::commands CLI11::CLI11)
 add_dependencies(rondo parquet_module)
+
+# The Python package loads this library.
+file(GLOB binding_sources CONFIGURE_DEPENDS src/binding/*.cpp)
+add_library(binding MODULE ${binding_sources})
+target_link_libraries(binding PRIVATE rondo_flags rondo::commands)
 
 add_executable(score_latency EXCLUDE_FROM_ALL benchmarks/score_latency.cpp)
 target_link_libraries(score_latency PRIVATE rondo_flags rondo::scorer)
 
 include(cmake/Install.cmake)
+include(cmake/Python.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Package.cmake)
 endif()

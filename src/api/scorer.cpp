@@ -4,10 +4,10 @@
 
 #include <atomic>
 #include <cmath>
-#include <mutex>
 
 #include "core/log.hpp"
 #include "core/parallel.hpp"
+#include "core/pool.hpp"
 #include "core/text.hpp"
 #include "ctr/model/frozen_model.hpp"
 #include "io/array_file.hpp"
@@ -24,8 +24,6 @@ ctr::FrozenModel load_frozen(io::Path path) {
       throw bad_input("{}: holds no frozen model; make one with `rondo ctr freeze`", path.string());
     path /= io::kFrozenName;
   }
-  static std::mutex hdf5;  // HDF5's usual build is not thread-safe.
-  const std::scoped_lock lock(hdf5);
   const OneThread alone;
   io::ArrayFileReader file(path);
   return ctr::FrozenModel(file);
@@ -74,30 +72,12 @@ struct Worker {
 struct Scorer::State {
   explicit State(const std::string& path) : model(load_frozen(path)) {}
 
-  /// Takes an idle worker, or makes one. The pool grows to the largest number of concurrent calls.
-  std::unique_ptr<Worker> borrow() {
-    std::unique_lock lock(mutex);
-    if (idle.empty()) {
-      lock.unlock();
-      return std::make_unique<Worker>(model, layout, dialect);
-    }
-    std::unique_ptr<Worker> worker = std::move(idle.back());
-    idle.pop_back();
-    return worker;
-  }
-
-  void give_back(std::unique_ptr<Worker> worker) {
-    const std::scoped_lock lock(mutex);
-    idle.push_back(std::move(worker));
-  }
-
   const ctr::FrozenModel model;
   const std::vector<std::string> outputs = model.output_names();
   table::Layout layout;
   io::Dialect dialect = model.transform.schema().dialect;
   std::atomic<std::size_t> surplus_values = 0;
-  std::mutex mutex;
-  std::vector<std::unique_ptr<Worker>> idle;
+  Pool<Worker> workers;
 };
 
 Scorer::Scorer(const std::string& model, Label label) : state_(std::make_unique<State>(model)) {
@@ -139,17 +119,13 @@ const std::vector<std::string>& Scorer::outputs() const { return state_->outputs
 
 void Scorer::predict(const std::string_view* rows, std::size_t count, float* predictions) const {
   const OneThread alone;
-  std::unique_ptr<Worker> worker = state_->borrow();
-  try {
+  const auto score_batches = [&](Worker& worker) {
     const std::size_t batches = ceil_div(count, ctr::Predictor::kMaxRows);
     for (std::size_t batch = 0; batch < batches; ++batch)
-      worker->score({rows, count}, Range{0, count}.share(batch, batches), predictions,
-                    state_->surplus_values);
-  } catch (const Error&) {
-    state_->give_back(std::move(worker));
-    throw;
-  }
-  state_->give_back(std::move(worker));
+      worker.score({rows, count}, Range{0, count}.share(batch, batches), predictions,
+                   state_->surplus_values);
+  };
+  state_->workers.lend(score_batches, state_->model, state_->layout, state_->dialect);
 }
 
 }  // namespace rondo

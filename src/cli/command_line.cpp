@@ -15,7 +15,7 @@ namespace {
 
 using options::Option;
 using Arity = Option::Arity;
-using Commands = std::vector<CommandEntry>;
+using Commands = std::vector<commands::Entry>;
 
 constexpr const char* kFooter =
     "A flag may also come from a variable such as RONDO_BATCH_SIZE. In a name, _ and - are the "
@@ -33,7 +33,7 @@ The page is generated from the options' declarations, by `rondo --help-all > doc
 )";
 
 /// Adds a command to the parser, below its group if it has one.
-CLI::App* add_to_parser(CLI::App& root, const CommandEntry& entry) {
+CLI::App* add_to_parser(CLI::App& root, const commands::Entry& entry) {
   const std::map<std::string, std::string> groups{{"ctr", "Click-through-rate models"},
                                                   {"gnn", "Graph neural networks"},
                                                   {"bench", "Measure this machine"}};
@@ -86,7 +86,7 @@ std::string help_of(const CLI::App& root, const Commands& commands, options::Lis
   const std::string usage = usage_of(root);
   std::string help = root.help();
   std::string examples;
-  for (const CommandEntry& entry : commands) {
+  for (const commands::Entry& entry : commands) {
     const std::string words = "rondo " + entry.name();
     if (words == usage) {
       help = fmt::format("{}\nUsage: {} [OPTIONS]\n{}\n", entry.summary, usage,
@@ -99,7 +99,7 @@ std::string help_of(const CLI::App& root, const Commands& commands, options::Lis
 
 std::string reference_page(const Commands& commands) {
   std::string page = kReferenceIntroduction;
-  for (const CommandEntry& entry : commands) {
+  for (const commands::Entry& entry : commands) {
     page += fmt::format("\n## rondo {}\n\n{}.\n{}", entry.name(), entry.summary,
                         options::reference_tables(entry.command->options()));
   }
@@ -116,9 +116,9 @@ Request parse_command_line(std::vector<std::string> arguments) {
   root.set_version_flag("--version", version());
   root.set_help_all_flag("--help-all", "Print all flags; without a command, as Markdown");
   root.require_subcommand(0, 1);
-  Commands commands = make_commands();
+  Commands commands = commands::make_all();
   std::vector<CLI::App*> apps;
-  for (const CommandEntry& entry : commands) apps.push_back(add_to_parser(root, entry));
+  for (const commands::Entry& entry : commands) apps.push_back(add_to_parser(root, entry));
 
   for (std::string& argument : arguments) {
     const auto name_end = std::ranges::find(argument, '=');

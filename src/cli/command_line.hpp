@@ -1,7 +1,7 @@
 // Turns the program's arguments into a command with its options set, or into a text to print.
 #pragma once
 
-#include "cli/commands.hpp"
+#include "commands/commands.hpp"
 
 namespace rondo::cli {
 

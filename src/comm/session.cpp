@@ -18,50 +18,55 @@ constexpr double kGraceSeconds = 3;
 /// Thousands of ranks may take minutes to load the program and to connect.
 constexpr double kStartSeconds = 600;
 
-/// Keeps MPI and the watchdog running for as long as it exists.
-class MpiSession {
+class MpiSession final : public Session {
  public:
-  explicit MpiSession(const Report& report) : report_(report) {
+  MpiSession(Report report, Commands commands) : report_(std::move(report)) {
     const DeadlineTimer timer = guard(kStartSeconds, "start");
     // Threads take turns in MPI, for which MPI_THREAD_SERIALIZED should be enough. But at that
     // level, older versions of Open MPI tell UCX that there is only one thread, and UCX then leaves
     // out the memory barriers without which InfiniBand messages can be corrupted.
     int granted = 0;
-    check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &granted));
-    if (granted < MPI_THREAD_SERIALIZED) throw failure("this MPI library does not allow threads");
-    check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
-    world_ = Communicator(std::make_shared<MpiGroup>(MPI_COMM_WORLD, false), Limits{});
+    check(owns_mpi_ ? MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &granted)
+                    : MPI_Query_thread(&granted));
+    if (granted < MPI_THREAD_SERIALIZED)
+      throw failure("MPI does not allow threads here; it needs MPI_THREAD_SERIALIZED or more");
+    if (owns_mpi_) check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
+    world_ = commands == Commands::many
+                 ? borrow_communicator(MPI_COMM_WORLD, {})
+                 : Communicator(std::make_shared<MpiGroup>(MPI_COMM_WORLD, false), {});
     failures_ = world_.duplicate().with({.timeout_seconds = kGraceSeconds});
-    if (world_.size() > 1) watchdog_.emplace(world_, duplicate(MPI_COMM_WORLD), report_);
+    heartbeats_ = duplicate(MPI_COMM_WORLD);
   }
   MpiSession(const MpiSession&) = delete;
   MpiSession& operator=(const MpiSession&) = delete;
-  ~MpiSession() {
-    const DeadlineTimer timer =
-        guard(std::max(RunContext::current().heartbeats.deadline_seconds.load(), 10.0), "leave");
-    watchdog_.reset();
+  ~MpiSession() override {
+    if (!owns_mpi_ || !is_running()) return;
+    const DeadlineTimer timer = guard_of_leaving();
     MPI_Finalize();
   }
 
-  int size() const { return world_.size(); }
+  const Communicator& world() const override { return world_; }
+  bool is_running() const override { return result_of<int>(MPI_Finalized) == 0; }
 
-  /// Collective. Calls `work`. If that throws, a barrier with a short timeout tells whether it has
-  /// thrown on all ranks, in which case they can exit in order.
-  ExitCode run(const Work& work) {
+  void run(const Work& work) override {
+    std::optional<Watchdog> watchdog;
+    if (world_.size() > 1) watchdog.emplace(world_, heartbeats_, report_);
+    std::optional<Error> error;
     try {
       work(world_);
       world_.barrier();
-      return ExitCode::done;
     } catch (const std::exception& exception) {
-      const Error error = as_error(exception);
+      error = as_error(exception);
+      // A barrier with a short timeout tells whether all ranks have failed, and can end in order.
       try {
         failures_.barrier();
       } catch (const Error&) {
-        watchdog_.value().abort(error, dynamic_cast<const Timeout*>(&exception) != nullptr);
+        watchdog.value().abort(*error, dynamic_cast<const Timeout*>(&exception) != nullptr);
       }
-      if (world_.is_root()) report_(error);
-      return error.code();
     }
+    const DeadlineTimer timer = guard_of_leaving();
+    watchdog.reset();
+    if (error) throw Error(*error);
   }
 
  private:
@@ -70,23 +75,16 @@ class MpiSession {
               report_(failure("waited {} s for all ranks to {} MPI", seconds, event));
             }};
   }
+  DeadlineTimer guard_of_leaving() const {
+    return guard(std::max(RunContext::current().heartbeats.deadline_seconds.load(), 10.0), "leave");
+  }
 
-  const Report& report_;
+  Report report_;
+  bool owns_mpi_ = result_of<int>(MPI_Initialized) == 0;
   Communicator world_ = Communicator::alone();
   Communicator failures_ = Communicator::alone();  // Only that barrier uses it.
-  std::optional<Watchdog> watchdog_;
+  MPI_Comm heartbeats_ = MPI_COMM_NULL;            // Each watchdog uses it in turn.
 };
-
-ExitCode run_alone(const Report& report, const Work& work) {
-  try {
-    work(Communicator::alone());
-    return ExitCode::done;
-  } catch (const std::exception& exception) {
-    const Error error = as_error(exception);
-    report(error);
-    return error.code();
-  }
-}
 
 }  // namespace
 
@@ -95,7 +93,7 @@ bool is_launched() {
   return launch.kind == Launch::Kind::ranks || launch.is_by_mpirun;
 }
 
-ExitCode run_session(const Report& report, const Work& work) {
+std::unique_ptr<Session> Session::start(Report report, Commands commands) {
   const Launch launch = Launch::detect();
   if (launch.kind == Launch::Kind::unconnected) {
     throw bad_input(
@@ -103,19 +101,29 @@ ExitCode run_session(const Report& report, const Work& work) {
         "`srun --mpi=pmix` or mpirun, or `srun -n 1` for one process",
         launch.size.value());
   }
-  if (launch.kind == Launch::Kind::alone) {
-    // MPI ends a rank whose mpirun is gone. Without MPI, the kernel has to tell it.
-    if (launch.is_by_mpirun) prctl(PR_SET_PDEATHSIG, SIGTERM);
-    return run_alone(report, work);
-  }
-  MpiSession session(report);
-  if (launch.size && launch.size != session.size()) {
+  if (launch.kind == Launch::Kind::alone) return nullptr;
+  auto session = std::make_unique<MpiSession>(std::move(report), commands);
+  if (launch.size && launch.size != session->world().size()) {
     throw bad_input(
         "the launcher started {} processes, but MPI has connected {}; use `srun --mpi=pmix`, or "
         "the mpirun of the MPI library that Rondo was built with",
-        *launch.size, session.size());
+        *launch.size, session->world().size());
   }
-  return session.run(work);
+  return session;
+}
+
+ExitCode run_session(const Report& report, const Work& work) {
+  const std::unique_ptr<Session> session = Session::start(report, Session::Commands::one);
+  // MPI ends a rank whose mpirun is gone. Without MPI, the kernel has to tell it.
+  if (!session && is_launched()) prctl(PR_SET_PDEATHSIG, SIGTERM);
+  try {
+    session ? session->run(work) : work(Communicator::alone());
+    return ExitCode::done;
+  } catch (const std::exception& exception) {
+    const Error error = as_error(exception);
+    if (!session || session->world().is_root()) report(error);
+    return error.code();
+  }
 }
 
 }  // namespace rondo::comm

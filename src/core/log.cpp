@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "core/machine.hpp"
 #include "core/run_context.hpp"
 
 namespace rondo::log {
@@ -36,8 +37,8 @@ void from_any_rank(std::string_view text) {
   RunContext::Log& log = RunContext::current().log;
   const std::scoped_lock lock(log.mutex);
   const std::string whole = fmt::format("{}\n", text);
-  if (log.sink) {
-    log.sink(text);
+  if (log.listener != nullptr) {
+    log.listener->on_log(text);
   } else {
     show(log, whole, log.status);
   }
@@ -51,7 +52,21 @@ void from_any_rank(std::string_view text) {
 void status(std::string_view text) {
   RunContext::Log& log = RunContext::current().log;
   const std::scoped_lock lock(log.mutex);
-  if (log.is_enabled && !log.sink) show(log, "", text);
+  if (!log.is_enabled) return;
+  if (log.listener != nullptr) return log.listener->on_status(text);
+  show(log, "", text);
+}
+
+bool shows_status() {
+  return RunContext::current().log.listener != nullptr || machine::logs_to_terminal();
+}
+
+bool tell_listener(const std::function<void(Listener&)>& tell) {
+  RunContext::Log& log = RunContext::current().log;
+  if (log.listener == nullptr) return false;
+  const std::scoped_lock lock(log.mutex);
+  tell(*log.listener);
+  return true;
 }
 
 }  // namespace rondo::log

@@ -1,12 +1,17 @@
-// Writes messages for the user to standard error, or to the current `RunContext`'s sink. Every rank
-// and thread may call these functions, but only rank 0's messages are shown.
+// Writes messages for the user to standard error, or to the current `RunContext`'s listener. Every
+// rank and thread may call these functions, but only rank 0's messages are shown.
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string_view>
 #include <utility>
 
 #include <fmt/format.h>
+
+namespace rondo {
+class Listener;
+}
 
 namespace rondo::log {
 
@@ -22,6 +27,11 @@ void from_any_rank(std::string_view text);
 
 /// Shows `text` below the log until the next call replaces it. Empty text removes it.
 void status(std::string_view text);
+/// Returns whether a status would be seen, which takes a terminal or a listener.
+bool shows_status();
+
+/// Calls `tell` with the context's listener. Returns false if there is none.
+bool tell_listener(const std::function<void(Listener&)>& tell);
 
 template <class... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {

@@ -1,4 +1,5 @@
-// The state of one command on one rank: its log, any request to stop it, and its timeline.
+// The state of one command on one rank: its log, any request to stop it, its timeline, and any
+// tables that it is given in memory.
 //
 // Code at any depth logs, checks for a stop and marks its phase through the free functions in
 // core/log.hpp, core/stop.hpp and core/timeline.hpp. Those act on the calling thread's current
@@ -11,9 +12,10 @@
 
 #include <atomic>
 #include <fstream>
-#include <functional>
 #include <future>
 #include <limits>
+#include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -24,13 +26,31 @@
 
 namespace rondo {
 
+namespace table {
+class Frame;
+}
+
+/// A program that runs commands within its own process derives from this, to get what would
+/// otherwise go to the standard streams. Any thread may call it, but calls do not overlap.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  /// Receives each line of the log, without its line break.
+  virtual void on_log(std::string_view /*line*/) {}
+  /// Receives the progress bar, or empty text when that ends.
+  virtual void on_status(std::string_view /*text*/) {}
+  /// Receives a result that the command would print, such as the scores of a test.
+  virtual void on_output(std::string_view /*text*/) {}
+  /// Receives a validation's result as a JSON object, on every rank. If it returns true on any,
+  /// the run ends there, with its best model so far.
+  virtual bool on_validation(std::string_view /*json*/) { return false; }
+};
+
 class RunContext {
  public:
-  /// Receives each line of the log, without its line break. Calls do not overlap.
-  using LogSink = std::function<void(std::string_view)>;
-
-  /// Without a sink, the log goes to standard error.
-  explicit RunContext(LogSink sink = {}) { log.sink = std::move(sink); }
+  /// Without a listener, the log goes to standard error. A listener must outlive the context.
+  explicit RunContext(Listener* listener = nullptr) { log.listener = listener; }
 
   /// Asks the command to stop soon. A trainer saves first. Any thread may call this, as may a
   /// signal handler.
@@ -57,7 +77,7 @@ class RunContext {
   };
 
   struct Log {
-    LogSink sink;
+    Listener* listener = nullptr;
     std::mutex mutex;
     bool is_enabled = true;
     std::string status;   ///< The line that stays below the log on a terminal.
@@ -92,6 +112,8 @@ class RunContext {
   Stop stop;
   Timeline timeline;
   Heartbeats heartbeats;
+  /// Tables in memory. Wherever the command reads a table, such a name may stand for a path.
+  std::map<std::string, std::shared_ptr<const table::Frame>> frames;
 
  private:
   static inline thread_local RunContext* innermost = nullptr;

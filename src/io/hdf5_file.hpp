@@ -1,10 +1,11 @@
 // A thin wrapper around HDF5's C interface, for files of contiguous numeric datasets with text
-// attributes. It makes every HDF5 call of the program, and is private to the io module. Use it
-// from one thread only, because HDF5 may have been built without locks.
+// attributes. It makes every HDF5 call of the program, and is private to the io module. Threads
+// take turns in it, because HDF5 may have been built without locks.
 #pragma once
 
 #include <array>
 #include <cstring>
+#include <mutex>
 #include <utility>
 
 #include <hdf5.h>
@@ -24,12 +25,16 @@ class Hdf5File {
       : name_(name), is_writing_(true), file_(create(path)) {}
 
   /// Closes the file and reports the errors of buffered writes, which the destructor would ignore.
-  void close() { check(H5Fclose(file_.release())); }
+  void close() {
+    const std::scoped_lock turn(mutex_);
+    check(H5Fclose(file_.release()));
+  }
 
   // In the four functions for attributes, `object` is "/" or the name of a dataset. The getters
   // return nothing if the attribute is missing or is not a single value.
 
   void set_text(const std::string& object, const char* attribute, const std::string& text) {
+    const std::scoped_lock turn(mutex_);
     // The string has a fixed length, because HDF5 keeps other strings in a heap without a checksum.
     const Handle type = own(H5Tcopy(H5T_C_S1));
     check(H5Tset_size(type, text.size() + 1));
@@ -38,10 +43,12 @@ class Hdf5File {
   }
 
   void set_integer(const std::string& object, const char* attribute, int value) {
+    const std::scoped_lock turn(mutex_);
     set_attribute(object, attribute, H5T_NATIVE_INT, &value);
   }
 
   std::optional<std::string> text(const std::string& object, const char* attribute) const {
+    const std::scoped_lock turn(mutex_);
     const std::optional<Handle> opened = scalar_attribute(object, attribute);
     if (!opened) return {};
     const Handle type = own(H5Aget_type(*opened));
@@ -55,6 +62,7 @@ class Hdf5File {
   }
 
   std::optional<int> integer(const std::string& object, const char* attribute) const {
+    const std::scoped_lock turn(mutex_);
     const std::optional<Handle> opened = scalar_attribute(object, attribute);
     if (!opened) return {};
     int value = 0;
@@ -64,6 +72,7 @@ class Hdf5File {
 
   /// Creates a dataset, and any groups in its path that do not exist yet.
   void create_dataset(const std::string& name, const ArrayShape& shape) {
+    const std::scoped_lock turn(mutex_);
     for (auto end = name.find('/'); end != std::string::npos; end = name.find('/', end + 1)) {
       const std::string group = name.substr(0, end);
       if (check(H5Lexists(file_, group.c_str(), H5P_DEFAULT)) > 0) continue;
@@ -79,6 +88,7 @@ class Hdf5File {
   template <class Call, class Byte>
   void transfer_rows(Call call, const std::string& name, const ArrayShape& shape,
                      std::size_t first_row, std::span<Byte> rows) const {
+    const std::scoped_lock turn(mutex_);
     if (rows.empty()) return;
     const Handle dataset = open_dataset(name);
     const std::array<hsize_t, 2> start{first_row, 0};
@@ -92,6 +102,7 @@ class Hdf5File {
 
   /// Lists all datasets. Throws if they claim more bytes than the file has, or lie in other files.
   ArrayShapes datasets() const {
+    const std::scoped_lock turn(mutex_);
     std::vector<std::string> links;
     const auto collect = [](hid_t, const char* name, const H5L_info_t* link, void* out) -> herr_t {
       auto& names = *static_cast<std::vector<std::string>*>(out);
@@ -117,7 +128,10 @@ class Hdf5File {
   }
 
   /// Returns the byte offset of a dataset's first row, or `HADDR_UNDEF` if the dataset is empty.
-  haddr_t offset_of(const std::string& name) const { return H5Dget_offset(open_dataset(name)); }
+  haddr_t offset_of(const std::string& name) const {
+    const std::scoped_lock turn(mutex_);
+    return H5Dget_offset(open_dataset(name));
+  }
 
  private:
   static constexpr std::size_t kMaxAttributeBytes = std::size_t{16} << 20U;
@@ -129,6 +143,7 @@ class Hdf5File {
     explicit Handle(hid_t id) : id_(id) {}
     Handle(Handle&& other) noexcept : id_(other.release()) {}
     ~Handle() {
+      const std::scoped_lock turn(mutex_);
       if (id_ >= 0) H5Idec_ref(id_);
     }
     operator hid_t() const { return id_; }
@@ -195,12 +210,14 @@ class Hdf5File {
   }
 
   Handle open(const Path& path) const {
+    const std::scoped_lock turn(mutex_);
     File::open(path);  // This gives a plainer message than HDF5 if the file is missing.
     const Handle access = access_properties();
     return own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
   }
 
   Handle create(const Path& path) const {
+    const std::scoped_lock turn(mutex_);
     const Handle access = access_properties();
     // Format 1.8 added checksums to HDF5's own structures, and every current library reads 1.10.
     check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110));
@@ -244,6 +261,8 @@ class Hdf5File {
     }
     fail(name + " has an unknown type or shape");
   }
+
+  static inline std::recursive_mutex mutex_;
 
   std::string name_;
   bool is_writing_;

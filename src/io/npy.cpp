@@ -9,6 +9,7 @@
 #include <cstring>
 #include <map>
 
+#include "core/stop.hpp"
 #include "core/text.hpp"
 #include "io/byte_stream.hpp"
 #include "io/number_rows.hpp"
@@ -189,6 +190,7 @@ class NpyRows final : public NumberRows {
 
   /// Fills `block_` with the rows from `row_` on, in row-major order.
   void read_block() {
+    stop::check();
     const std::size_t rows = std::min(rows_ - row_, kBlockValues / columns_);
     block_end_ = row_ + rows;
     block_.resize(rows * columns_);

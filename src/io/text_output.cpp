@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include "core/log.hpp"
+#include "core/run_context.hpp"
+
 namespace rondo::io {
 
 bool is_standard_output(const Path& path) {
@@ -42,6 +45,8 @@ void TextOutput::commit() {
 }
 
 void write_text(const Path& path, std::string_view text) {
+  const auto hand_over = [&](Listener& listener) { listener.on_output(text); };
+  if (is_standard_output(path) && log::tell_listener(hand_over)) return;
   TextOutput output(path);
   output.write(text);
   output.commit();

@@ -24,7 +24,7 @@ class Command {
   /// they were. With the default `world`, it makes no MPI call.
   ///
   /// A context keeps its stop request and its log file, so give each command a new one. Inside
-  /// `comm::run_session`, pass the one that was current when that began, which its watchdog uses.
+  /// `comm::Session::run`, pass the one that was current when that began, which its watchdog uses.
   void run(RunContext& context, const comm::Communicator& world = comm::Communicator::alone());
 
  protected:

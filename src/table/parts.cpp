@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "io/decompress.hpp"
+#include "table/sources/frame.hpp"
 
 namespace rondo::table {
 namespace {
@@ -191,8 +192,10 @@ class PartSequence {
   bool open_next() {
     while (next_part_ < parts_.size()) {
       const io::TablePart& part = parts_[next_part_++];
+      std::optional<InputFile> frame = find_frame(part.path);
       auto input = std::make_unique<InputFile>(
-          InputFile{part.path, io::File::open(part.path), !is_one_file(), part.keys});
+          frame ? std::move(*frame)
+                : InputFile{part.path, io::File::open(part.path), !is_one_file(), part.keys});
       const io::File& file = input->file;
       if (input->is_part && file.is_regular() &&
           (io::is_blank_part(file) || io::decompress(file)->peek().empty()))

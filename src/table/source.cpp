@@ -5,6 +5,7 @@
 
 #include "core/hash.hpp"
 #include "table/parts.hpp"
+#include "table/sources/frame.hpp"
 
 // These headers have the formats. Each but text, which accepts any file, registers itself.
 #include "table/sources/parquet.hpp"
@@ -22,7 +23,10 @@ std::unique_ptr<Source> open_format(const InputFile& input, const OpenOptions& o
 
 }  // namespace
 
+std::uint64_t InputFile::size() const { return frame ? frame->bytes() : file.size(); }
+
 std::unique_ptr<Source> open_source(const InputFile& input, const OpenOptions& options) {
+  if (input.frame) return input.frame->open(options);
   if (input.keys.empty()) return open_format(input, options);
   OpenOptions of_file = options;
   if (of_file.hints.width > input.keys.size()) of_file.hints.width -= input.keys.size();

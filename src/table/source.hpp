@@ -190,13 +190,20 @@ class Cursor {
   std::vector<NumberDigits> digits_;  // For each column, the text of the row's number.
 };
 
+class Frame;
+
 struct InputFile {
+  /// Returns the number of bytes, which for a frame is an estimate.
+  std::uint64_t size() const;
+
   std::string name;  ///< As the user gave it. `file` may be an unpacked copy.
   io::File file;
   /// Whether the file was found in a folder. Such a part may have no rows.
   bool is_part = false;
   /// The `key=value` levels above a part. Its source has them as its last columns.
   std::vector<io::PartitionKey> keys{};
+  /// If this is set, it holds the table in memory, and `file` is not open.
+  std::shared_ptr<const Frame> frame{};
 };
 
 /// What the consumer needs and knows. A typed format can ignore all of it.

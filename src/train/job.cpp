@@ -13,7 +13,7 @@ namespace rondo::train {
 
 nn::Evaluation RunParts::validate_task() const {
   nn::Evaluation result = task.validate();
-  result.selects_by_loss = options.selects_by_loss;
+  result.selects_by_loss |= options.selects_by_loss;
   return result;
 }
 

@@ -4,10 +4,12 @@
 #include <limits>
 
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include "comm/collectives.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/run_context.hpp"
 #include "core/text.hpp"
 #include "core/timeline.hpp"
 #include "train/best_pass.hpp"
@@ -88,12 +90,15 @@ class Loop : LoopParts {
     return validates_ && !is_refitting() && options.patience > 0 &&
            progress.passes_since_best >= options.patience;
   }
-  bool is_finished() const { return progress.step >= last_step() || is_out_of_patience(); }
+  bool is_finished() const {
+    return progress.step >= last_step() || is_out_of_patience() || is_ended_by_listener_;
+  }
 
   /// Decides on a refit, once validation has ended the run. There is none if the start was best.
   void plan_refit() {
     const bool has_ended = is_out_of_patience() || (is_finished() && !options.has_set_length);
     if (is_refitting() || !has_ended || progress.is_validation_pending || !has_best()) return;
+    if (is_ended_by_listener_) return;
     const std::size_t steps = pass_of(*progress.best_step) * task.steps_per_refit_pass();
     if (steps > 0) progress.refit = Range{0, steps}.moved_by(progress.step);
   }
@@ -301,6 +306,7 @@ class Loop : LoopParts {
 
     const bool is_best = beats_best_pass(*result, progress) && !would_replace_by_diverged_model();
     report(*result, is_best);
+    is_ended_by_listener_ = comm::max(comm_, listener_ends_run(*result, is_best));
     const bool is_plateau =
         is_pass_end() && record_pass(*result, is_best, options.waits_for_all_classes, progress);
     if (is_plateau && options.plateau_factor < 1) {
@@ -333,6 +339,21 @@ class Loop : LoopParts {
               is_best ? " (best so far)" : "");
     run_log_.add_validation(result, is_best);
     if (is_best) best_flaw_ = flaw_of(result);
+  }
+
+  /// Passes a validation's result to the context's listener, and returns whether that ends the run.
+  bool listener_ends_run(const nn::Evaluation& result, bool is_best) const {
+    io::Json fields{{"pass", pass_of(progress.step)},
+                    {"step", progress.step},
+                    {"loss", result.loss},
+                    {"is_best", is_best}};
+    for (const std::string& key : result.logged) fields[key] = result.scores.at(key);
+    bool ends = false;
+    log::tell_listener([&](Listener& listener) {
+      ends =
+          listener.on_validation(fields.dump(-1, ' ', false, io::Json::error_handler_t::replace));
+    });
+    return ends;
   }
 
   bool is_checkpoint_due() const {
@@ -372,7 +393,9 @@ class Loop : LoopParts {
     summary.counts["model_step"] = progress.model_step;
     summary.counts["sent_messages"] = comm::sum(comm_, sent_.messages);
     summary.counts["sent_bytes"] = comm::sum(comm_, sent_.bytes);
-    if (is_out_of_patience()) {
+    if (is_ended_by_listener_) {
+      log::info("stopping early, as the callback has asked");
+    } else if (is_out_of_patience()) {
       log::info("stopping early: no better validation score in {}",
                 count_of(progress.passes_since_best, "pass"));
     }
@@ -393,7 +416,7 @@ class Loop : LoopParts {
     if (progress.model_step == 0)
       log::warning(
           "no pass did better in validation, so that model has not learnt from these rows");
-    report_if_cut_short();
+    if (!is_ended_by_listener_) report_if_cut_short();
     if (progress.model_step == progress.step && divergence_.has_diverged())
       log::warning("that model has diverged; try a lower --learning-rate");
     if (!best_flaw_.empty()) log::warning("in validation, that model {}", best_flaw_);
@@ -424,6 +447,7 @@ class Loop : LoopParts {
   std::string best_flaw_;
   // These have the same values on all ranks. The times are seconds since the loop began.
   bool is_stopping_ = false;
+  bool is_ended_by_listener_ = false;
   double loop_seconds_ = 0;
   double saved_at_ = 0;
   double phases_logged_at_ = 0;

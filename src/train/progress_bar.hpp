@@ -1,11 +1,10 @@
 // A status line below the log that shows the share of the steps done and the time left. It appears
-// only if the log goes to a terminal.
+// only if the log goes to a terminal or a listener.
 #pragma once
 
 #include <cmath>
 
 #include "core/log.hpp"
-#include "core/machine.hpp"
 #include "core/range.hpp"
 #include "core/timer.hpp"
 
@@ -37,7 +36,7 @@ class ProgressBar {
   static constexpr double kSecondsBetweenDraws = 0.2;
 
   Range steps_;
-  bool is_shown_ = machine::logs_to_terminal();
+  bool is_shown_ = log::shows_status();
   Stopwatch watch_;
   double next_draw_ = 0;
 };

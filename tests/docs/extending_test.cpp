@@ -15,7 +15,8 @@ namespace {
 
 train::Result fit(train::Trainer&& trainer, const std::map<std::string, std::string>& flags) {
   for (const auto& [name, value] : flags) trainer.options().set(name, {value});
-  RunContext silent([](std::string_view /*line*/) {});
+  Listener deaf;
+  RunContext silent(&deaf);
   return trainer.fit(silent);
 }
 

@@ -17,6 +17,7 @@
 #include "core/stop.hpp"
 #include "core/text.hpp"
 #include "io/unpack.hpp"
+#include "table/sources/frame.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -189,6 +190,21 @@ void require_same_contents(const comm::Communicator& world, const comm::Communic
   });
 }
 
+/// Collective over `world`. Throws unless the `readers` all have the same rows in this frame.
+void require_same_frame(const comm::Communicator& world, const comm::Communicator& readers,
+                        const table::InputFile& input) {
+  std::uint64_t digest = 0;
+  comm::together(world, [&] { digest = readers.size() > 1 ? input.frame->digest() : 0; });
+  const std::uint64_t first = comm::broadcast(readers, digest);
+  comm::together(world, [&] {
+    if (digest == first) return;
+    throw bad_input(
+        "{}: rank {} has other rows, or another order, than the first rank; if each rank has its "
+        "own part of the data, pass per_rank=True",
+        input.name, world.rank());
+  });
+}
+
 }  // namespace
 
 io::Path FileOptions::scratch_folder() const {
@@ -226,11 +242,15 @@ InputFiles InputFiles::open(const comm::Sites& sites, const std::vector<std::str
   const comm::Communicator& sharers = scope == Scope::rank ? input.readers : cluster.host;
   for (const std::string& path : paths) {
     std::string name;
+    comm::together(cluster.world, [&] { name = resolve(sites, path); });
+    std::optional<table::InputFile> frame = table::find_frame(name);
+    if (frame) {
+      require_same_frame(cluster.world, input.readers, *frame);
+      input.files.push_back(std::move(*frame));
+      continue;
+    }
     std::vector<io::TablePart> parts;
-    comm::together(cluster.world, [&] {
-      name = resolve(sites, path);
-      parts = io::list_parts(name);
-    });
+    comm::together(cluster.world, [&] { parts = io::list_parts(name); });
     require_same_parts(cluster.world, input.readers, name, parts);
     std::vector<table::InputFile> files =
         open_parts(cluster.world, sharers, name, parts, input.files.size(), options);

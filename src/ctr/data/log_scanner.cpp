@@ -164,7 +164,7 @@ void LogScanner::cut_into_pieces() {
       // A reader that starts inside a row group must decode all before that, so groups stay whole.
       for (const Range group : info.groups) cut(group, group.size());
       if (info.groups.empty())
-        cut({0, info.chunks}, kPieceBytes * info.chunks / (input_.files[part].file.size() + 1));
+        cut({0, info.chunks}, kPieceBytes * info.chunks / (input_.files[part].size() + 1));
     }
   });
   // The ranks may have seen different lengths of a log that is being appended to.

@@ -124,6 +124,9 @@ std::string ClickTask::validation_digest() const {
 
 nn::Evaluation ClickTask::validate() {
   nn::Evaluation result = evaluate(model_, *validation_, {.batch_size = order_.batch_size});
+  // The few rows that a small table holds out may all have the same quantity by chance.
+  result.selects_by_loss =
+      holds_rows_out_ && !validation_->counts().has_clicks && std::isnan(result.selection_score());
   if (std::isnan(result.selection_score())) {
     throw bad_input("{}: {} to choose the best pass by", validation_->name(),
                     validation_->counts().has_clicks

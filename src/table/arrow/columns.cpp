@@ -99,6 +99,14 @@ void ArrowColumns::describe(Source::Info& info) const {
   }
 }
 
+bool ArrowColumns::has_full_column(const ArrowArray& records) const {
+  for (std::size_t i = 0; i < type_.children.size(); ++i) {
+    if (type_.children[i].kind == ArrowType::Kind::integer && records.children[i]->null_count == 0)
+      return true;
+  }
+  return false;
+}
+
 void ArrowConverter::convert(const ArrowArray& records, Range rows, std::size_t first_row,
                              std::vector<ColumnData>& result) {
   result.clear();

@@ -18,6 +18,8 @@ class ArrowColumns {
 
   /// Sets the names of the columns, and says which are strings.
   void describe(Source::Info& info) const;
+  /// Returns whether a record batch has a column of integers without a null, and so no empty row.
+  bool has_full_column(const ArrowArray& records) const;
 
  private:
   friend class ArrowConverter;

@@ -53,8 +53,7 @@ bool has_no_rows(const Source& source) {
 
 Sample::Sample(std::span<const InputFile> files) : origin_(files.front().name) {
   if (files.size() > 1) origin_ += " and " + count_of(files.size() - 1, "more file");
-  const auto size_of = [](const InputFile& input) { return input.file.size(); };
-  dialect_ = open(*std::ranges::max_element(files, {}, size_of))->info().dialect;
+  dialect_ = open(*std::ranges::max_element(files, {}, &InputFile::size))->info().dialect;
 
   for (const InputFile& file : files) {
     const std::unique_ptr<Source> source = open(file);
@@ -133,11 +132,11 @@ void Sample::add_spaced_rows(std::span<const InputFile> files, std::size_t most_
   limit_ = ~std::uint64_t{0};
   is_whole_ = false;
   std::uint64_t bytes = 0;
-  for (const InputFile& input : files) bytes += input.file.size();
+  for (const InputFile& input : files) bytes += input.size();
   std::uint64_t bytes_done = 0;
   std::size_t places_done = 0;
   for (const InputFile& input : files) {
-    bytes_done += input.file.size();
+    bytes_done += input.size();
     const std::size_t places = multiply_divide(bytes_done, kSpacedPlaces, bytes) - places_done;
     places_done += places;
     if (places == 0) continue;

@@ -2,16 +2,14 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cmath>
 #include <list>
 #include <mutex>
 #include <optional>
 
 #include <dlfcn.h>
 
-#include "core/log.hpp"
 #include "core/stop.hpp"
-#include "table/arrow/columns.hpp"
+#include "table/arrow/reader.hpp"
 #include "table/sources/parquet_module.hpp"
 
 namespace rondo::table {
@@ -124,19 +122,12 @@ std::size_t rows_per_batch(std::span<const RowGroup> groups) {
   return std::max<std::size_t>(rows, 8);
 }
 
-bool has_only_empty_cells(std::span<const ColumnData> columns, std::size_t row) {
-  return std::ranges::all_of(columns, [&](const ColumnData& column) {
-    if (column.texts != nullptr) return column.texts[row].empty();
-    return !column.is_valid(row) || (column.reals != nullptr && std::isnan(column.reals[row]));
-  });
-}
-
 class ParquetSource final : public Source {
  public:
-  ParquetSource(const InputFile& input, const OpenOptions& options)
+  ParquetSource(const InputFile& input, OpenOptions options)
       : Source({.name = input.name, .format = "Parquet"}),
         input_(input),
-        drops_empty_rows_(options.is_read_once && !options.keeps_empty_rows) {
+        options_(std::move(options)) {
     const ParquetModule& module = parquet_module();
     ArrowOwner<ArrowSchema> schema;
     ParquetAccess access(input);
@@ -168,69 +159,33 @@ class ParquetSource final : public Source {
   }
 
  private:
-  /// Text notes a row of only empty cells, and consumers pass over it. A row of only nulls is noted
-  /// in the same way, which takes a batch of its own. Most row groups have a column without nulls,
-  /// and need not be searched for such rows.
-  class ParquetReader final : public Reader {
+  class ParquetReader final : public ArrowReader {
    public:
     ParquetReader(const ParquetSource& source, Range chunks)
-        : source_(source), chunks_(chunks), converter_(*source.columns_) {}
+        : ArrowReader(source, *source.columns_, source.options_, chunks), source_(source) {}
     ~ParquetReader() override {
       if (stream_) IdleStreams::of_process().put(std::move(stream_));
     }
 
-    bool next(Batch& batch) override {
-      batch.note = {};
-      while (rows_.end < is_empty_.size() || next_chunk(batch)) {
-        rows_.begin = rows_.end;
-        const bool is_empty = is_empty_[rows_.begin] != 0;
-        const auto end = is_empty ? is_empty_.begin() + rows_.begin + 1
-                                  : std::find(is_empty_.begin() + rows_.begin, is_empty_.end(), 1);
-        rows_.end = end - is_empty_.begin();
-        if (is_empty && source_.drops_empty_rows_) {
-          ++batch.note.skipped;
-          ++dropped_rows_;
-          continue;
-        }
-        if (is_empty) batch.note.content = RowNote::Content::empty_cells;
-        batch.chunk = chunk_;
-        batch.rows = rows_.size();
-        return true;
-      }
-      if (dropped_rows_ > 0) {
-        log::warning("{}: passed over {} in which every cell is empty", source_.info_.name,
-                     count_of(std::exchange(dropped_rows_, 0), "row"));
-      }
-      return false;
-    }
-
-    void decode(Batch& batch) override {
-      if (!records_.has_value()) load();
-      const std::size_t first_row = source_.first_rows_[group_] + rows_before(chunk_);
-      converter_.convert(*records_, rows_, first_row, batch.columns);
-    }
-
    private:
-    std::size_t rows_before(std::size_t chunk) const {
-      const std::size_t rows = (chunk - source_.first_chunks_[group_]) * source_.batch_rows_;
-      return std::min(rows, source_.footer_->groups[group_].rows);
-    }
-
-    bool next_chunk(Batch& batch) {
-      if (chunks_.empty()) return false;
-      chunk_ = chunks_.begin++;
+    Chunk enter(std::size_t chunk) override {
+      chunk_ = chunk;
       const std::vector<std::size_t>& starts = source_.first_chunks_;
       group_ = std::ranges::upper_bound(starts, chunk_) - starts.begin() - 1;
       records_.reset();
-      is_empty_.assign(rows_before(chunk_ + 1) - rows_before(chunk_), 0);
-      if (!source_.footer_->groups[group_].has_full_column) {
-        rows_ = {0, is_empty_.size()};
-        decode(batch);
-        for (std::size_t row = 0; row < is_empty_.size(); ++row)
-          is_empty_[row] = has_only_empty_cells(batch.columns, row) ? 1 : 0;
-      }
-      rows_ = {};
-      return true;
+      return {{0, rows_before(chunk_ + 1) - rows_before(chunk_)},
+              source_.first_rows_[group_] + rows_before(chunk_),
+              source_.footer_->groups[group_].has_full_column};
+    }
+
+    const ArrowArray& records() override {
+      if (!records_.has_value()) load();
+      return *records_;
+    }
+
+    std::size_t rows_before(std::size_t chunk) const {
+      const std::size_t rows = (chunk - source_.first_chunks_[group_]) * source_.batch_rows_;
+      return std::min(rows, source_.footer_->groups[group_].rows);
     }
 
     /// Decodes the current chunk into `records_`. A stream that throws is not kept.
@@ -273,19 +228,14 @@ class ParquetSource final : public Source {
     }
 
     const ParquetSource& source_;
-    Range chunks_;  // Those after the current one.
     std::size_t chunk_ = 0;
     std::size_t group_ = 0;
-    Range rows_;                          // The batch's, within the chunk.
-    std::vector<std::uint8_t> is_empty_;  // For each row of the chunk.
-    std::size_t dropped_rows_ = 0;
     std::unique_ptr<GroupStream> stream_;
     ArrowOwner<ArrowArray> records_;
-    ArrowConverter converter_;
   };
 
   const InputFile& input_;
-  bool drops_empty_rows_;
+  OpenOptions options_;
   std::unique_ptr<ParquetFooter> footer_;
   std::optional<ArrowColumns> columns_;
   std::size_t batch_rows_ = 0;

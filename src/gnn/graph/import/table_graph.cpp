@@ -14,6 +14,7 @@
 #include "gnn/graph/import/edge_sink.hpp"
 #include "gnn/graph/import/edge_table.hpp"
 #include "gnn/graph/import/table_flags.hpp"
+#include "table/sources/frame.hpp"
 
 namespace rondo::gnn {
 namespace {
@@ -37,7 +38,7 @@ struct GraphInputs {
 /// Reports a wrong path at once, and not after the tables before it have been read.
 void require_path(const NamedPath& table) {
   std::error_code missing;
-  if (std::filesystem::exists(table.path, missing)) return;
+  if (std::filesystem::exists(table.path, missing) || table::find_frame(table.path)) return;
   if (table.name.empty()) io::File::open(table.path);
   throw bad_input("{1}: there is no such file or folder, and no {0}={1} either", table.name,
                   table.path.string());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/stop.hpp"
 #include "core/text.hpp"
 #include "gnn/graph/import/column_words.hpp"
 #include "table/parts.hpp"
@@ -55,6 +56,7 @@ void Table::require_one_value(std::size_t column, std::string problem) {
 
 bool Table::next() {
   if (!cursor_.next()) return false;
+  if (cursor_.record() % 4096 == 0) stop::check();
   if (!cursor_.decode()) throw error("{}", cursor_.note().problem);
   if (!constant_) return true;
   const std::string_view cell = cursor_.text(constant_->column);

@@ -1,4 +1,4 @@
-#include "cli/commands.hpp"
+#include "commands/commands.hpp"
 
 #include <unistd.h>
 
@@ -17,14 +17,16 @@
 #include "gnn/train/commands.hpp"
 #include "gnn/train/trainer.hpp"
 #include "io/text_output.hpp"
+#include "options/call.hpp"
 #include "report/report.hpp"
 #include "train/freeze.hpp"
 #include "train/model_files.hpp"
 
-namespace rondo::cli {
+namespace rondo::commands {
 namespace {
 
 using comm::Cluster;
+using options::call;
 using options::OptionSet;
 
 // The small tools declare their options here. All other commands do so in their own modules.
@@ -39,7 +41,12 @@ void declare(OptionSet& options, InspectOptions& inspect) {
       .positional();
 }
 
-void declare(OptionSet& options, report::Options& report) {
+// These have the options of modules that declare none themselves.
+struct ReportOptions : report::Options {};
+struct MatmulOptions : bench::MatmulOptions {};
+struct AllReduceOptions : bench::AllReduceOptions {};
+
+void declare(OptionSet& options, ReportOptions& report) {
   options.paths("runs", report.runs, "The folders that `train` wrote")
       .required()
       .positional()
@@ -49,7 +56,7 @@ void declare(OptionSet& options, report::Options& report) {
       .required();
 }
 
-void declare(OptionSet& options, bench::MatmulOptions& matmul) {
+void declare(OptionSet& options, MatmulOptions& matmul) {
   options.numbers("widths", matmul.widths, {1, 65536}, "The input's width, then each layer's");
   options.number("batch-size", matmul.batch_size, options::kBatchSizes,
                  "Rows in a step, over all ranks");
@@ -57,7 +64,7 @@ void declare(OptionSet& options, bench::MatmulOptions& matmul) {
   options.number("seconds", matmul.seconds, {0.001, 3600.0}, "How long to measure");
 }
 
-void declare(OptionSet& options, bench::AllReduceOptions& reduce) {
+void declare(OptionSet& options, AllReduceOptions& reduce) {
   constexpr options::Bounds<std::size_t> sizes{sizeof(float), std::size_t{1} << 34U};
   options.number("min-bytes", reduce.min_bytes, sizes, "The first size; each later one is doubled");
   options.number("max-bytes", reduce.max_bytes, sizes, "The last size");
@@ -65,39 +72,6 @@ void declare(OptionSet& options, bench::AllReduceOptions& reduce) {
   train::declare(options, reduce.reduce);
   options.output("summary", reduce.summary_path, io::FileKind::summary,
                  "Write the table as JSON, with each rank's traffic");
-}
-
-/// A command that passes its options to a function.
-template <class Options>
-class Call final : public options::Command {
- public:
-  /// Makes a command whose function runs on all ranks, after their threads have been started.
-  Call(std::string name, void (*function)(const Cluster&, const Options&))
-      : Command(std::move(name)), function_(function) {
-    declare(options(), values_);
-    declare_cluster_options();
-  }
-
-  /// Makes a command whose function runs on rank 0 only. `values` are the options' defaults.
-  Call(std::string name, void (*function)(const Options&), Options values = {})
-      : Command(std::move(name)),
-        values_(std::move(values)),
-        function_([function](const Cluster& cluster, const Options& given) {
-          comm::on_root(cluster.world, [&] { function(given); });
-        }) {
-    declare(options(), values_);
-  }
-
- private:
-  void execute(const Cluster& cluster) override { function_(cluster, values_); }
-
-  Options values_;
-  std::function<void(const Cluster&, const Options&)> function_;
-};
-
-template <class Options, class... Arguments>
-std::unique_ptr<options::Command> call(std::string name, Arguments... arguments) {
-  return std::make_unique<Call<Options>>(std::move(name), arguments...);
 }
 
 // Under mpirun or srun, a rank's standard output is a pipe to the launcher, which passes it on. If
@@ -140,7 +114,7 @@ void print_on_root(const Cluster& cluster, const std::function<std::string()>& t
   comm::on_root(cluster.world, [&] { io::write_text("-", text()); });
 }
 
-void add_click_commands(std::vector<CommandEntry>& all) {
+void add_click_commands(std::vector<Entry>& all) {
   const auto generate = [](const Cluster& cluster, const ctr::GenerateOptions& options) {
     check_rows_output(cluster.world, options.output_path);
     ctr::generate(cluster, options.log, options.rows, options.output_path);
@@ -179,7 +153,7 @@ void add_click_commands(std::vector<CommandEntry>& all) {
                  "--model-path infer_model --data-path new.txt --output-dir encoded"});
 }
 
-void add_graph_commands(std::vector<CommandEntry>& all) {
+void add_graph_commands(std::vector<Entry>& all) {
   const auto generate = [](const Cluster& cluster, const gnn::GenerateOptions& options) {
     print_on_root(cluster, [&] { return gnn::generate_graph(options.shape, options.write); });
   };
@@ -227,35 +201,38 @@ void add_graph_commands(std::vector<CommandEntry>& all) {
                  "pagerank --graph graph.h5 --output pagerank.csv"});
 }
 
-void add_tools(std::vector<CommandEntry>& all) {
+void add_tools(std::vector<Entry>& all) {
   const auto inspect = [](const InspectOptions& options) {
     io::write_text("-", train::inspect(options.path));
   };
-  const auto report = [](const report::Options& options) {
+  const auto report = [](const ReportOptions& options) {
     io::write_text(options.output, report::make_page(options));
   };
-  const auto matmul = [](const Cluster& cluster, const bench::MatmulOptions& options) {
+  const auto matmul = [](const Cluster& cluster, const MatmulOptions& options) {
     bench::matmul(cluster.world, options);
+  };
+  const auto all_reduce = [](const Cluster& cluster, const AllReduceOptions& options) {
+    bench::all_reduce(cluster, options);
   };
   all.push_back({call<InspectOptions>("inspect", inspect), "Verify a file, and show what it holds",
                  "infer_model"});
-  all.push_back({call<report::Options>("report", report), "Draw runs on one HTML page",
+  all.push_back({call<ReportOptions>("report", report), "Draw runs on one HTML page",
                  "models graph_models --output report.html"});
-  all.push_back({call<bench::AllReduceOptions>("bench allreduce", bench::all_reduce),
+  all.push_back({call<AllReduceOptions>("bench allreduce", all_reduce),
                  "Time the all-reduce beside MPI_Allreduce", "--max-bytes 1048576"});
-  all.push_back({call<bench::MatmulOptions>("bench matmul", matmul),
+  all.push_back({call<MatmulOptions>("bench matmul", matmul),
                  "Time a network's matrix products alone",
                  "--widths 273,400,400 --batch-size 1000"});
 }
 
 }  // namespace
 
-std::vector<CommandEntry> make_commands() {
-  std::vector<CommandEntry> all;
+std::vector<Entry> make_all() {
+  std::vector<Entry> all;
   add_click_commands(all);
   add_graph_commands(all);
   add_tools(all);
   return all;
 }
 
-}  // namespace rondo::cli
+}  // namespace rondo::commands

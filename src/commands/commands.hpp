@@ -1,4 +1,5 @@
-// Lists the program's commands, each with the summary and the example that `--help` shows.
+// Lists Rondo's commands, each with the summary and the example that `--help` shows. The program
+// and the Python package both run these.
 #pragma once
 
 #include <memory>
@@ -6,9 +7,9 @@
 
 #include "options/command.hpp"
 
-namespace rondo::cli {
+namespace rondo::commands {
 
-struct CommandEntry {
+struct Entry {
   std::unique_ptr<options::Command> command;
   std::string summary;
   /// The arguments of an example. Each example uses what those before it have written, and
@@ -19,6 +20,6 @@ struct CommandEntry {
   const std::string& name() const { return command->options().command(); }
 };
 
-std::vector<CommandEntry> make_commands();
+std::vector<Entry> make_all();
 
-}  // namespace rondo::cli
+}  // namespace rondo::commands

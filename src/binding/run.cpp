@@ -1,0 +1,62 @@
+#include "binding/run.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "binding/tools.hpp"
+#include "comm/collectives.hpp"
+#include "commands/commands.hpp"
+#include "options/settings.hpp"
+
+namespace rondo::binding {
+namespace {
+
+using Arguments = std::map<std::string, options::Values>;
+
+/// Returns the command with its options set. Only the program's commands heed RONDO_ variables.
+std::unique_ptr<options::Command> prepare(const std::string& name, const Arguments& arguments) {
+  for (std::unique_ptr<options::Command>& tool : make_tools()) {
+    if (tool->options().command() != name) continue;
+    for (const auto& [option, values] : arguments) tool->options().set(option, values);
+    return std::move(tool);
+  }
+  for (commands::Entry& entry : commands::make_all()) {
+    if (entry.name() != name) continue;
+    options::apply_settings(entry.command->options(), arguments);
+    return std::move(entry.command);
+  }
+  throw failure("there is no command `rondo {}`", name);
+}
+
+}  // namespace
+
+void Run::execute(const std::string& command, const Arguments& arguments,
+                  std::span<const std::string> per_rank, Job* job) {
+  const RunContext::Scope scope(context_);
+  const auto work = [&](const comm::Communicator& world) {
+    std::unique_ptr<options::Command> prepared;
+    comm::together(world, [&] { prepared = prepare(command, arguments); });
+    for (const std::string& name : per_rank) prepared->options()[name].per_rank();
+    // The program ends its process to interrupt such a command, which a library must not do.
+    std::optional<stop::Interruptible> unsaved;
+    if (!prepared->saves_on_stop()) unsaved.emplace("before it had finished");
+    prepared->run(context_, world);
+  };
+  job != nullptr ? job->run(work) : work(comm::Communicator::alone());
+}
+
+io::Json describe_commands() {
+  io::Json all = io::Json::object();
+  for (const commands::Entry& entry : commands::make_all()) {
+    for (const options::Option& option : entry.command->options().all()) {
+      all[entry.name()].push_back({{"name", option.name},
+                                   {"help", option.help},
+                                   {"placeholder", option.placeholder},
+                                   {"is_list", option.arity == options::Option::Arity::many},
+                                   {"default", option.show()},
+                                   {"range", option.range}});
+    }
+  }
+  return all;
+}
+
+}  // namespace rondo::binding

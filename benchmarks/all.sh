@@ -11,7 +11,7 @@
 set -euo pipefail
 clicks=${1:+$(realpath "$1")} cora=${2:+$(realpath "$2")} computers=${3:+$(realpath "$3")}
 cd "$(dirname "$0")/.."
-scripts/build.sh >&2
+scripts/build.sh python >&2
 
 # peer NAME CONDA_PACKAGE... [-- PIP_PACKAGE...]: creates the Python environment NAME unless it exists, and
 # prints the path of its interpreter.
@@ -27,7 +27,7 @@ peer() {
   echo "$prefix/bin/python"
 }
 
-torch=$(peer torch python=3.12 pytorch-cpu=2.13 pandas scikit-learn h5py -- \
+torch=$(peer torch python=3.12 pytorch-cpu=2.13 pandas polars pyarrow scikit-learn h5py -- \
   fuxictr onnxruntime fbgemm-gpu-cpu==1.8.0)
 paddle=$(peer paddle python=3.12 setuptools -- paddlepaddle)
 dgl=$(peer dgl dgl=2.3.0 'pytorch=2.3.1=cpu_mkl*' 'torchdata<0.10' pandas)
@@ -38,6 +38,7 @@ pyg=$(peer pyg python=3.12 pytorch-cpu pytorch_geometric pyg-lib)
 "$torch" benchmarks/daily.py
 "$torch" benchmarks/daily.py --tastes
 "$torch" benchmarks/serving.py
+PYTHONPATH=build/package "$torch" benchmarks/python_package.py
 [[ -z $clicks ]] || "$torch" benchmarks/recipes.py "$clicks"
 "$torch" benchmarks/graphs.py --dgl "$dgl" --pyg "$pyg"
 "$torch" benchmarks/graphs.py --dgl "$dgl" --full-batch --steps 2

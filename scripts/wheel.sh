@@ -4,16 +4,16 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/install_packages.sh python3-venv
+scripts/install_packages.sh
 work=$PWD/build/wheel
 rm -rf "$work"/{plain,repaired,unpacked,openmpi}
 python3 -m venv "$work/tools"
 export PATH=$work/tools/bin:$PATH
-pip install --quiet auditwheel==6.8.2 patchelf==0.19.3.0 wheel
+pip install --quiet auditwheel==6.8.2 patchelf==0.19.3.0 scikit-build-core wheel
 
 # auditwheel copies the libraries in, under names that cannot collide with those of other packages. So Arrow's
 # are left for it to find. MPI keeps its name, which lets the system's take the place of the wheel's.
-pip wheel --no-deps --wheel-dir "$work/plain" --config-settings build-dir="$work/cmake" \
+pip wheel --no-deps --no-build-isolation --wheel-dir "$work/plain" --config-settings build-dir="$work/cmake" \
   --config-settings 'wheel.exclude=libarrow.so.*;libparquet.so.*' .
 arrow=$(echo "$work"/cmake/arrow/*/pyarrow)
 LD_LIBRARY_PATH=$arrow auditwheel repair --exclude libmpi.so.40 --wheel-dir "$work/repaired" "$work"/plain/*.whl

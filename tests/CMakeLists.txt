@@ -1,7 +1,7 @@
 # local_tests cover the modules below MPI, and mpi_tests the rest, on several rank counts. The Python
 # tests use the program as a user does: those in cli/ on this machine, those in installed/ outside the
-# checkout, and those in cluster/ with faults, on several hosts, under Slurm and over UCX. The
-# suites with cuda in their names run the CUDA back end on the host launcher.
+# checkout, and those in cluster/ with faults, on several hosts, under Slurm and over UCX. Those in python/
+# use the Python package. The suites with cuda in their names run the CUDA back end on the host launcher.
 
 find_package(Catch2 REQUIRED)
 
@@ -109,6 +109,18 @@ foreach(file IN LISTS cli_files)
   rondo_python_test(${name} ${file})
 endforeach()
 rondo_python_test(installed installed)
+
+# The Python package's tests run in an environment that scripts/test.sh makes.
+if(TARGET python)
+  file(GLOB package_tests CONFIGURE_DEPENDS python/test_*.py)
+  foreach(file IN LISTS package_tests)
+    string(REGEX REPLACE ".*/test_(.*)\\.py" "python_\\1" name ${file})
+    rondo_test(${name} ${PROJECT_BINARY_DIR}/venv/bin/python -B -m pytest -q -rs -p no:cacheprovider ${file})
+    # Without SCIPY_ARRAY_API, scikit-learn skips one of its checks.
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/package
+                 SCIPY_ARRAY_API=1 PYTHONDONTWRITEBYTECODE=1)
+  endforeach()
+endif()
 
 if(RONDO_HAS_CUDA)
   add_subdirectory(host_launcher)

@@ -29,8 +29,10 @@ def to_column(values: Any) -> Any:
     """Returns an Arrow array. Values of mixed types become text, as they would in a CSV file."""
     import pyarrow
 
+    # The library takes NaN for a null, so a column of floats needs no search for it.
+    is_real = getattr(values, "dtype", None) in ("float32", "float64")
     try:
-        return pyarrow.array(values, from_pandas=True)
+        return pyarrow.array(values, from_pandas=not is_real)
     except (pyarrow.ArrowException, OverflowError, TypeError):
         return pyarrow.array([None if is_null(value) else str(value) for value in values])
 

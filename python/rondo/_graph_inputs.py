@@ -33,16 +33,17 @@ def is_table(value: Any) -> bool:
     )
 
 
-def by_key(value: Any) -> list[tuple[str, Any]]:
-    """Returns each input with the type or the relation that a dict gives it, or with ""."""
-    if value is None:
-        return []
-    items = value.items() if isinstance(value, Mapping) else [("", value)]
-    return [
-        (":".join(key) if isinstance(key, tuple) else key, part)
-        for key, item in items
-        for part in (item if isinstance(item, list) and item and is_table(item[0]) else [item])
-    ]
+def by_key(value: Any, takes_lists: bool = True) -> list[tuple[str, Any]]:
+    """Returns each input with the type or the relation that a dict gives it, or with "".
+
+    Without `takes_lists`, a list is one input, as a list of ids or of labels is.
+    """
+    inputs = []
+    for key, item in value.items() if isinstance(value, Mapping) else [("", value)]:
+        is_several = takes_lists and isinstance(item, list) and item and is_table(item[0])
+        name = ":".join(key) if isinstance(key, tuple) else key
+        inputs += [(name, part) for part in (item if is_several else [item]) if part is not None]
+    return inputs
 
 
 def write_features(matrix: Any, path: Path) -> None:
@@ -104,7 +105,7 @@ def node_columns(features: Any, labels: Any, count: int) -> dict[str, Any]:
         raise ValueError(f"labels: has {len(labels)} rows, but the graph has {count} nodes")
     if labels.ndim == 1 or labels.shape[1] == 1:
         labels = labels.reshape(count)
-        is_unknown = labels < 0 if labels.dtype.kind == "i" else None
+        is_unknown = labels < 0 if labels.dtype.kind == "i" else False
         return columns | {"label": to_column(np.ma.masked_array(labels, is_unknown))}
     raise ValueError("labels: several labels for each node need plain arrays, or a table of nodes")
 
@@ -125,7 +126,7 @@ def add_input(request: Request, keyword: str, value: Any, key: str = "") -> None
 
 def node_counts(edges: Any) -> dict[str, int]:
     """Returns the number of nodes of each type that the shape of a SciPy matrix tells."""
-    counts = {}
+    counts: dict[str, int] = {}
     for key, matrix in by_key(edges):
         if not is_sparse(matrix):
             continue
@@ -154,8 +155,9 @@ def number_rows(table: Any) -> Any:
 def add_as_folder(request: Request, inputs: dict[str, Any], labels: Any) -> bool:
     """Writes the graph as a NumPy folder, if that layout can hold it. Returns whether it can."""
     given = {keyword: value for keyword, value in inputs.items() if value is not None}
-    if any(isinstance(v, Mapping) or is_table(by_key(v)[0][1]) for v in given.values()):
-        return False
+    for value in [*given.values(), labels]:
+        if isinstance(value, Mapping) or any(is_table(part) for _, part in by_key(value)):
+            return False
     edges = edge_columns(given.pop("edges"))
     if "weight" in edges or edges["source"].dtype.kind not in "iu" or given.keys() & EDGE_LISTS:
         return False
@@ -176,7 +178,7 @@ def add_as_folder(request: Request, inputs: dict[str, Any], labels: Any) -> bool
 
 
 def add_as_tables(request: Request, inputs: dict[str, Any], labels: Any) -> None:
-    labels_by_type = dict(by_key(labels))
+    labels_by_type = dict(by_key(labels, takes_lists=False))
     counts = node_counts(inputs["edges"])
     nodes = by_key(inputs["nodes"])
     nodes += [(name, None) for name in counts | labels_by_type if name not in dict(nodes)]
@@ -193,5 +195,5 @@ def add_as_tables(request: Request, inputs: dict[str, Any], labels: Any) -> None
             value = number_rows(value)
         add_input(request, "nodes", value, name)
     for keyword in (*NODE_LISTS, *EDGE_LISTS):
-        for key, value in by_key(inputs[keyword]):
+        for key, value in by_key(inputs[keyword], keyword in EDGE_LISTS):
             add_input(request, keyword, value, key)

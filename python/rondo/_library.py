@@ -58,8 +58,11 @@ def open_handle(function: Callable[..., int], *arguments: object) -> c_void_p:
     return handle
 
 
-def free_with(owner: object, free: Callable[[Any], object], resource: object) -> weakref.finalize:
-    """Frees a resource when its owner goes away, but not in a process that was forked since."""
+def free_with(owner: object, free: Callable[[Any], object], resource: object) -> Any:
+    """Frees a resource when its owner goes away, but not in a process that was forked since.
+
+    It returns the `weakref.finalize` that does so.
+    """
 
     def free_if_ours(pid: int) -> None:
         if os.getpid() == pid:

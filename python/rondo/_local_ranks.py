@@ -94,7 +94,7 @@ class LocalRanks:
         )
 
     def _relay_events(self, process: subprocess.Popen[bytes]) -> tuple[int, str] | None:
-        """Returns the command's exit code and message, unless the ranks died before they had one."""
+        """Returns the command's exit code and message, unless the ranks have died without one."""
         outcome = None
         for line in process.stdout or ():
             if EVENT not in line:

@@ -31,10 +31,8 @@ def _columns_of(request: Request) -> dict[str, Array]:
 
 
 def _typed(names: Any) -> Array:
-    """Returns the names of classes as integers or as booleans, if all of them are such."""
+    """Returns the names of classes as integers, if all of them are such."""
     texts = np.asarray(names, str)
-    if np.isin(texts, ["false", "true"]).all():
-        return np.asarray(texts == "true")
     try:
         numbers = texts.astype(np.int64)
     except (ValueError, OverflowError):
@@ -166,7 +164,8 @@ class Model(_model.Model):
         request = self._inference(graph, flags)
         if flags.get("top_k") is not None:
             columns = _columns_of(request)
-            return np.asarray(np.rec.fromarrays(list(columns.values()), names=list(columns)))
+            fields = [(name, values.dtype) for name, values in columns.items()]
+            return np.asarray(np.rec.fromarrays(columns.values(), fields))
         if self.task == "links" or flags.get("print") not in (None, "predictions"):
             return self._values_of(request)
         labels = self._labels_of(flags.get("node_type"))

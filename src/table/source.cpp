@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "core/hash.hpp"
 #include "table/parts.hpp"
@@ -19,6 +20,24 @@ std::unique_ptr<Source> open_format(const InputFile& input, const OpenOptions& o
     if (std::unique_ptr<Source> source = format.open(input, options)) return source;
   }
   return open_text(input, options);
+}
+
+/// Most cells fit into a word, which is quicker to use as it is than to hash.
+std::uint64_t cell_hash(std::string_view cell) {
+  const std::size_t size = cell.size();
+  if (size > 8) return hash_text(cell);
+  const auto load = [&]<class Word>(Word word, std::size_t at) -> std::uint64_t {
+    std::memcpy(&word, cell.data() + at, sizeof word);
+    return word;
+  };
+  // The loads overlap where the cell is shorter than they are together.
+  std::uint64_t word = 0;
+  if (size >= 4) {
+    word = load(std::uint32_t{}, 0) | load(std::uint32_t{}, size - 4) << 32U;
+  } else if (size > 0) {
+    word = load(char8_t{}, 0) | load(char8_t{}, size / 2) << 8U | load(char8_t{}, size - 1) << 16U;
+  }
+  return word + size * 0xD6E8FEB86659FD93U;
 }
 
 }  // namespace
@@ -49,7 +68,7 @@ std::uint64_t Cursor::hash() {
   for (const ColumnData& data : batch_.columns) {
     std::uint64_t cell = 0x6E756C6C;  // This stands for a null.
     if (data.texts != nullptr) {
-      cell = hash_text(data.texts[row_]);
+      cell = cell_hash(data.texts[row_]);
     } else if (data.is_valid(row_)) {
       cell = data.integers != nullptr ? static_cast<std::uint64_t>(data.integers[row_])
                                       : std::bit_cast<std::uint64_t>(data.reals[row_]);

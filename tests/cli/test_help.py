@@ -28,7 +28,7 @@ def test_each_command_shows_its_own_example(rondo):
     shown = []
     for command in commands:
         examples = examples_of(rondo, command)
-        assert examples, f"src/cli/commands.cpp has no example of `rondo {command}`"
+        assert examples, f"src/commands/commands.cpp has no example of `rondo {command}`"
         assert all(" ".join(example).startswith(command + " ") for example in examples)
         shown += examples
     assert sorted(shown) == sorted(examples_of(rondo, ""))

@@ -172,3 +172,10 @@ def test_importance_finds_the_columns_that_matter_even_in_a_sorted_log(rondo):
         f"{json.loads((rondo.folder / 's.json').read_text())['targets']['rating']['r2']:.4f}"
         in page
     )
+
+
+def test_held_out_rows_that_share_a_quantity_leave_the_choice_to_the_loss(rondo):
+    rows = [f"{i % 7},{12.5 if i == 3 else 0}\n" for i in range(30)]
+    rondo.write("log.csv", ["size,spent\n", *rows])
+    flags = "--train-data-path log.csv --label-column spent --objective regression --best-by score"
+    assert "holding out 3 rows" in rondo(f"ctr train {flags}").stderr

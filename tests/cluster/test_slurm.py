@@ -7,9 +7,11 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from harness import PROGRAM, ROOT, Job, arguments, step_of, wait_for
+from harness import PROGRAM, ROOT, SMALL, Job, arguments, step_of, wait_for
 from hosts import Hosts, obstacle
 from slurm import Slurm, missing_programs
 
@@ -143,6 +145,21 @@ def test_srun_needs_pmix_for_several_tasks_and_not_for_one(slurm, rondo):
         assert "1 rank on 1 host" in srun(slurm, rondo, f"-n1 --mpi={plugin}").stderr
     refused = srun(slurm, rondo, "-N2 --mpi=none", code=2)
     assert "srun --mpi=pmix" in refused.stderr and not refused.stdout
+
+
+@pytest.mark.skipif(bool(os.environ.get("TEST_SANITIZER")), reason="this build has no package")
+def test_a_python_script_under_srun_trains_twice_across_the_hosts(slurm, rondo, data):
+    script = f"""
+import sys; sys.path.append({str(Path(PROGRAM).parent / "package")!r})
+import rondo
+for seed in (1, 2):
+    model = rondo.ctr.train({str(data / "train.txt")!r}, seed=seed, **{SMALL}, max_steps=5)
+    print("rank", rondo.rank(), len(model.predict({str(data / "test.txt")!r})))
+"""
+    command = ["srun", "-N2", "--mpi=pmix", sys.executable, "-B", "-c", script]
+    result = rondo.run(slurm.hosts.on("n1", *command), env=slurm.environment)
+    assert result.stderr.count("2 ranks on 2 hosts") == 2
+    assert sorted(result.stdout.splitlines()) == ["rank 0 1001"] * 2 + ["rank 1 1001"] * 2
 
 
 def on_terminal(slurm, rondo, command, typed=""):

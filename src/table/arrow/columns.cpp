@@ -162,8 +162,14 @@ ColumnData ArrowConverter::Storage::take(const ArrowValues& values, std::size_t 
   }
   if (kind != string) return take_as_text(values, first, rows);
   texts.resize(rows);
+  // The stores below might alias the array's description, which the loop would then read anew for
+  // each cell. They cannot alias copies.
+  const ArrowType type{kind, values.type.width, values.type.extent};
+  const ArrowArray array = values.array;
+  const ArrowValues strings{type, array};
+  std::string_view* const cells = texts.data();
   for (std::size_t row = 0; row < rows; ++row)
-    texts[row] = column.is_valid(row) ? trim_cell(values.bytes(first + row)) : "";
+    cells[row] = column.is_valid(row) ? trim_cell(strings.bytes(first + row)) : "";
   return {.texts = texts.data()};
 }
 

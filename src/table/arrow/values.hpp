@@ -122,9 +122,10 @@ inline std::string_view ArrowValues::bytes(std::size_t index) const {
     const void* const buffer = array.buffers[2 + load<std::uint32_t>(at + 8)];
     return {static_cast<const char*>(buffer) + load<std::uint32_t>(at + 12), size};
   }
-  const std::int64_t begin = integer(index);
-  return {static_cast<const char*>(array.buffers[2]) + begin,
-          static_cast<std::size_t>(integer(index + 1) - begin)};
+  const bool is_large = type.width == 8;
+  const std::size_t begin = is_large ? load<std::uint64_t>(at) : load<std::uint32_t>(at);
+  const std::size_t end = is_large ? load<std::uint64_t>(at + 8) : load<std::uint32_t>(at + 4);
+  return {static_cast<const char*>(array.buffers[2]) + begin, end - begin};
 }
 
 }  // namespace rondo::table

@@ -77,7 +77,8 @@ class AllReduce::Impl {
     return *plans_.back();
   }
 
-  RunContext silent_{[](std::string_view /*line*/) {}};  // The library prints nothing.
+  Listener deaf_;  // The library prints nothing.
+  RunContext silent_{&deaf_};
   comm::Cluster cluster_;
   comm::Reducer reducer_;
   std::vector<std::unique_ptr<comm::Reduction>> plans_;  // The most recently used plan is last.

@@ -42,14 +42,15 @@ std::vector<float> all_reduce(comm::Reducer& reducer, std::vector<float> values)
 }  // namespace
 
 TEST_CASE("every algorithm sums buffers of any length, to the same bits on all ranks", "[comm]") {
-  const auto [algorithm, hosts] = GENERATE(table<Algorithm, int>({{Algorithm::automatic, 1},
-                                                                  {Algorithm::automatic, 2},
-                                                                  {Algorithm::automatic, 4},
-                                                                  {Algorithm::automatic, 5},
-                                                                  {Algorithm::ring, 2},
-                                                                  {Algorithm::halving, 2},
-                                                                  {Algorithm::doubling, 2},
-                                                                  {Algorithm::library, 2}}));
+  const auto [algorithm, hosts] =
+      GENERATE(Catch::Generators::table<Algorithm, int>({{Algorithm::automatic, 1},
+                                                         {Algorithm::automatic, 2},
+                                                         {Algorithm::automatic, 4},
+                                                         {Algorithm::automatic, 5},
+                                                         {Algorithm::ring, 2},
+                                                         {Algorithm::halving, 2},
+                                                         {Algorithm::doubling, 2},
+                                                         {Algorithm::library, 2}}));
   for (const std::size_t size : {0, 1, 2, 4, 7, 1000, 20'001, 700'001}) {
     CAPTURE(algorithm, hosts, size);
     // A tiny limit exercises the chunking that buffers too long for an `int` need.

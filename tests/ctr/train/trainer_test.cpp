@@ -17,7 +17,7 @@ namespace rondo::test {
 namespace {
 
 /// A short run on the built-in synthetic log, which keeps the lines of its log.
-struct SmallRun {
+struct SmallRun : Listener {
   SmallRun() {
     const std::map<std::string, std::string> flags{
         {"model", "fm"},      {"sparse-feature-dim", "101"},
@@ -35,10 +35,12 @@ struct SmallRun {
   ctr::Trainer trainer;
   std::vector<std::string> lines;
   std::function<void()> after_line = [] {};
-  RunContext context{[this](std::string_view line) {
+  RunContext context{this};
+
+  void on_log(std::string_view line) override {
     lines.emplace_back(line);
     after_line();
-  }};
+  }
 };
 
 bool keeps_denormals() {

@@ -31,5 +31,10 @@ rondo ctr generate --rows 5000 --max-tokens 20 --output clicks.txt
 python clicks.py
 python graph.py
 python -c 'import rondo; print(rondo.ctr.train("clicks.txt", ranks=2, max_steps=5).test("clicks.txt")["auc"])'
+# A run that is abandoned must end, or Python would wait for it at its exit.
+timeout 60 python -c '
+import contextlib, rondo
+with contextlib.suppress(KeyError):
+    rondo.ctr.train("clicks.txt", "clicks.txt", ranks=2, callback=lambda result: result["absent"])'
 END
 echo "The wheel works in a bare root."

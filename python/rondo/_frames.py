@@ -1,10 +1,13 @@
 """Hands tables in memory to the library, through Arrow's C stream interface."""
 
+import contextlib
 import ctypes
 import math
 import sys
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from rondo._library import check, free_with, library, open_handle
 
@@ -25,16 +28,31 @@ def is_row(value: object) -> bool:
     )
 
 
+def is_list_of_rows(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(map(is_row, value))
+
+
+def is_lazy(value: object) -> bool:
+    return "polars" in sys.modules and isinstance(value, sys.modules["polars"].LazyFrame)
+
+
 def to_column(values: Any) -> Any:
     """Returns an Arrow array. Values of mixed types become text, as they would in a CSV file."""
     import pyarrow
 
     # The library takes NaN for a null, so a column of floats needs no search for it.
     is_real = getattr(values, "dtype", None) in ("float32", "float64")
-    try:
-        return pyarrow.array(values, from_pandas=not is_real)
-    except (pyarrow.ArrowException, OverflowError, TypeError):
-        return pyarrow.array([None if is_null(value) else str(value) for value in values])
+    with contextlib.suppress(pyarrow.ArrowException, OverflowError, TypeError):
+        column = pyarrow.array(values, from_pandas=not is_real)
+        # Arrow has a type for a column of pandas' intervals or periods, but none for a single one.
+        kind = getattr(column.type, "value_type", column.type)
+        if not getattr(kind, "extension_name", "").startswith("pandas."):
+            return column
+    return pyarrow.array([None if is_null(value) else as_text(value) for value in values], "string")
+
+
+def as_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 
 def is_null(value: object) -> bool:
@@ -44,27 +62,32 @@ def is_null(value: object) -> bool:
     return pandas is not None and (value is pandas.NA or value is pandas.NaT)
 
 
-def to_stream(value: Any, keeps_unnamed_index: bool = False) -> Any:
+def to_stream(value: Any) -> Any:
     """Returns an object with `__arrow_c_stream__` for any kind of table in memory."""
+    if is_lazy(value):
+        value = value.collect()
     if hasattr(value, "__arrow_c_stream__") and not is_pandas(value):
         return value
     import pyarrow
 
+    if isinstance(value, Mapping) and not is_row(value):
+        if any(isinstance(v, Mapping) or is_pandas(v, "Series") for v in value.values()):
+            import pandas
+
+            value = pandas.DataFrame(value)  # Such columns go together by their keys or indexes.
     if is_pandas(value):
         index = value.index
-        is_numbering = isinstance(index, sys.modules["pandas"].RangeIndex)
         columns = [
             (name, index.get_level_values(level))
             for level, name in enumerate(index.names)
-            if name not in value.columns
-            and (name is not None or (keeps_unnamed_index and not is_numbering))
+            if name is not None and name not in value.columns
         ]
         columns += value.items()
     elif is_row(value):
         columns = [(name, [cell]) for name, cell in value.items()]
     elif isinstance(value, Mapping):
         columns = list(value.items())
-    elif isinstance(value, list | tuple) and all(isinstance(row, Mapping) for row in value):
+    elif is_list_of_rows(value):
         names = dict.fromkeys(name for row in value for name in row)
         columns = [(name, [row.get(name) for row in value]) for name in names]
     elif getattr(getattr(value, "dtype", None), "names", None):
@@ -86,6 +109,10 @@ class Frame:
         self.name = name
         self.stream = stream
         self._opened: tuple[ctypes.c_void_p, int] | None = None
+
+    def column_names(self) -> list[str]:
+        names = getattr(self.stream, "column_names", None) or getattr(self.stream, "columns", [])
+        return list(names)
 
     def open(self) -> tuple[ctypes.c_void_p, int]:
         """Returns the library's handle, and the number of rows. It reads the stream only once."""

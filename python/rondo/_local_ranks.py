@@ -1,8 +1,9 @@
 """Runs a request in new processes on this machine, which mpirun starts if there are several.
 
-Tables reach the processes as Arrow files, which they map into memory. Rank 0
-reports events on its standard output, as lines of JSON, and reads one byte from its standard input
-in answer to each validation. The end of that input asks it to stop, so no rank outlives its parent.
+Tables reach the processes as Arrow files, which they map into memory. Rank 0 reports events on its
+standard output, as lines of JSON, and reads one byte from a named pipe in answer to each
+validation. The end of that pipe asks it to stop, so no rank outlives its parent. Standard input
+would not do, since Open MPI 5 does not pass its end on.
 """
 
 import contextlib
@@ -52,17 +53,17 @@ class LocalRanks:
         if ranks > 1:
             self._launcher = [_installation.find_mpirun(), "--oversubscribe", "--bind-to", "none"]
             self._launcher += ["--host", f"localhost:{ranks}", "-n", str(ranks)]
-        theirs, ours = os.pipe()
-        self._their_input = open(theirs, "rb", buffering=0)
-        self._answers = open(ours, "wb", buffering=0)
+        self._folder = Folder()
+        os.mkfifo(self._folder / "answers")
+        self._answers = open(self._folder / "answers", "r+b", buffering=0)
 
     def execute(self) -> None:
-        folder = Folder()
-        with self._their_input, self._answers, open(folder / "errors", "w+b") as errors:
+        folder = self._folder
+        with self._answers, open(folder / "errors", "w+b") as errors:
             self._write_request(folder)
             with subprocess.Popen(
                 [*self._launcher, sys.executable, "-P", "-c", RANK_SCRIPT, folder.path],
-                stdin=self._their_input,
+                stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 env=child_environment(folder.path),
@@ -122,7 +123,7 @@ def read_request(folder: Path) -> Request:
 
 
 def run_as_rank() -> None:
-    job = current_job()
+    folder, job = Path(sys.argv[1]), current_job()
     is_root = job is None or job.rank == 0
     answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
@@ -134,12 +135,15 @@ def run_as_rank() -> None:
         return kind == "validation" and listening.is_alive() and answers.get() == b"1"
 
     def listen() -> None:
-        while answer := os.read(sys.stdin.fileno(), 1):
+        # If the parent has closed the pipe already, a blocking `open` would wait for ever.
+        pipe = os.open(folder / "answers", os.O_RDONLY | os.O_NONBLOCK)
+        os.set_blocking(pipe, True)
+        while answer := os.read(pipe, 1):
             answers.put(answer)
         run.stop()
         answers.put(b"0")
 
-    run = OwnProcess(read_request(Path(sys.argv[1])), job, report)
+    run = OwnProcess(read_request(folder), job, report)
     listening = threading.Thread(target=listen, daemon=True)
     if is_root:
         listening.start()

@@ -4,7 +4,6 @@ import functools
 import html
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from rondo._execute import execute
@@ -37,9 +36,9 @@ def copy_model(source: StrPath) -> Folder:
 class Model:
     """A trained model. It keeps its files in a temporary folder, until `save` copies them."""
 
-    def __init__(self, files: Folder | Path, summary: dict[str, Any] | None = None) -> None:
+    def __init__(self, files: Folder, summary: dict[str, Any] | None = None) -> None:
         self._files = files
-        self._path = files.path if isinstance(files, Folder) else files
+        self._path = files.path
         #: The figures of `train --summary`, such as "validation_auc". A loaded model has none.
         self.summary = summary or {}
 

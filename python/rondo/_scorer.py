@@ -28,10 +28,10 @@ def plain_cell(cell: Any) -> object:
     if isinstance(cell, np.ndarray):
         return list(cell)
     if isinstance(cell, datetime.datetime):
+        if getattr(cell, "nanosecond", 0) != 0:
+            raise TypeError
         moment = cell if cell.tzinfo else cell.replace(tzinfo=datetime.UTC)
-        return {
-            "nanoseconds": (moment - EPOCH) // MICROSECOND * 1000 + getattr(cell, "nanosecond", 0)
-        }
+        return {"microseconds": (moment - EPOCH) // MICROSECOND}
     if isinstance(cell, datetime.date):
         return cell.isoformat()
     raise TypeError
@@ -40,13 +40,24 @@ def plain_cell(cell: Any) -> object:
 ENCODER = json.JSONEncoder(allow_nan=False, check_circular=False, default=plain_cell)
 
 
+def survives_as_cell(kind: Any) -> bool:
+    """Returns False for the types of narrow floats, which pandas widens without saying so."""
+    if isinstance(kind, np.dtype):
+        return bool(kind != np.float16)
+    kind = kind.categories.dtype if hasattr(kind, "categories") else kind
+    return bool(kind.kind != "f" or kind.itemsize == 8)
+
+
 def pandas_cells(frame: Any) -> Any:
-    """Returns the cells of a frame's first row, each in its own type."""
+    """Returns the cells of a frame's first row, each in its own type, or None if it cannot."""
+    kinds = frame.dtypes.to_numpy()
+    if not all(survives_as_cell(kind) for kind in set(kinds)):
+        return None
     row = frame.iloc[0]
     if row.dtype == object:
         return row.to_numpy()
     # pandas has converted the numbers to one type, which may have rounded a long id.
-    cells = zip(frame.to_numpy(object)[0], frame.dtypes.to_numpy(), strict=True)
+    cells = zip(frame.to_numpy(object)[0], kinds, strict=True)
     return [np.float32(cell) if kind == np.float32 else cell for cell, kind in cells]
 
 
@@ -58,10 +69,12 @@ def encode_row(table: Any) -> bytes | None:
         names, cells = table.columns.tolist(), pandas_cells(table)
     else:
         return None
+    if cells is None or dict in map(type, cells):
+        return None
+    if any(type(cell) is int and cell.bit_length() > 63 for cell in cells):
+        return None
     # Only NaN differs from itself.
     cells = [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
-    if dict in map(type, cells):
-        return None
     try:
         return ENCODER.encode([list(map(str, names)), cells]).encode()
     except (TypeError, ValueError):

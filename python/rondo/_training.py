@@ -2,7 +2,6 @@
 
 import json
 import operator
-from pathlib import Path
 from typing import Any, TypeVar
 
 from rondo._console import warn
@@ -16,8 +15,8 @@ from rondo._types import ValidationCallback
 Trained = TypeVar("Trained", bound=Model)
 MOST_RANKS = 1024
 
-# These hold the checkpoints of runs that were interrupted, until Python exits.
-interrupted_runs: list[Folder] = []
+# These folders stay until Python exits, since an exception has pointed the user to their files.
+unfinished_runs: list[Folder] = []
 
 
 def training_request(command: str, flags: Any) -> Request:
@@ -56,20 +55,27 @@ def train_model(
         if "and saved" not in str(error):
             raise
         warn("max_seconds has ended the run early, so the model is the best one so far")
+    except ValueError as error:
+        if str(run.path) in str(error):
+            unfinished_runs.append(run)
+        raise
     except KeyboardInterrupt as interrupt:
         if not named:
-            interrupted_runs.append(run)
+            unfinished_runs.append(run)
         folder = named[0] if named else str(run.path)
         interrupt.add_note(
             f"To go on, repeat the call with model_output_dir={folder!r}, resume=True."
         )
         raise
 
-    summary = json.loads(summary_path.read_text("utf-8")) if is_root else None
-    if job is not None:
-        summary = job.broadcast(summary)
-    if named:
-        return kind(copy_model(named[0]) if is_root else Path(named[0]).absolute(), summary)
-    if job is not None:
-        run = job.broadcast(copy_model(run.path) if is_root else run)
-    return kind(run, summary)
+    if job is None:
+        summary = json.loads(summary_path.read_text("utf-8"))
+        return kind(copy_model(named[0]) if named else run, summary)
+    # Only rank 0 has written any files.
+    result: tuple[Folder, Any] = (run, {})
+    if is_root:
+        result = (
+            copy_model(named[0] if named else run.path),
+            json.loads(summary_path.read_bytes()),
+        )
+    return kind(*job.broadcast(result))

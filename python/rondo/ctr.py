@@ -2,14 +2,13 @@
 
 import functools
 import os
-from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
 
 from rondo import _flags, _model
 from rondo._execute import execute
-from rondo._frames import Frame, is_pandas, to_stream
+from rondo._frames import Frame, is_list_of_rows, is_pandas, to_stream
 from rondo._job import rank
 from rondo._keywords import takes
 from rondo._request import Request
@@ -24,7 +23,19 @@ _MOST_ROWS_ON_ONE_THREAD = 20_000
 
 
 def _is_list_of_tables(tables: Any) -> bool:
-    return isinstance(tables, list | tuple) and not all(isinstance(t, Mapping) for t in tables)
+    return isinstance(tables, list | tuple) and not is_list_of_rows(tables)
+
+
+def _add_frame(request: Request, keyword: str, frame: Frame) -> None:
+    """The command takes a number for a position from 1, but a frame may have numbers as names."""
+    if not request.frames:
+        positions = {
+            name: str(i) for i, name in enumerate(frame.column_names(), 1) if name.isdigit()
+        }
+        for flag, values in request.arguments.items():
+            if flag.endswith(("-column", "-columns")):
+                values[:] = [positions.get(value, value) for value in values]
+    request.add_frame(keyword, frame)
 
 
 def _add_tables(request: Request, keyword: str, name: str, tables: Any) -> None:
@@ -34,7 +45,7 @@ def _add_tables(request: Request, keyword: str, name: str, tables: Any) -> None:
             request.add(keyword, table)
         else:
             title = f"<{name} {number}>" if several else f"<{name}>"
-            request.add_frame(keyword, Frame(title, to_stream(table)))
+            _add_frame(request, keyword, Frame(title, to_stream(table)))
 
 
 class Model(_model.Model):
@@ -65,7 +76,7 @@ class Model(_model.Model):
         if frame is None:
             _add_tables(request, "data_path", "table", rows)
         else:
-            request.add_frame("data_path", frame)
+            _add_frame(request, "data_path", frame)
         output = request.add_output("output", "predictions.npy")
         execute(request)
         return np.asarray(np.load(output))

@@ -119,6 +119,9 @@ def import_graph(
     """
     keywords: dict[str, Any] = dict(flags)
     inputs = {"nodes": nodes, "edges": edges}
+    if isinstance(labels, np.ma.MaskedArray):
+        kind = float if labels.dtype.kind in "biuf" else object
+        labels = np.ma.filled(labels.astype(kind), np.nan)
     for keyword in (*_graph_inputs.NODE_LISTS, *_graph_inputs.EDGE_LISTS[1:]):
         inputs[keyword] = keywords.pop(keyword, None)
     request = Request("gnn import", {**keywords, "source": source})
@@ -194,9 +197,13 @@ class Model(_model.Model):
     def _inference(self, graph: Graph | StrPath, flags: Any) -> Request:
         request = self._request("gnn infer", {**flags, "nodes": None, "pairs": None})
         _add_graph(request, graph)
-        for keyword in ("nodes", "pairs"):
-            if flags.get(keyword) is not None:
-                _graph_inputs.add_input(request, keyword, flags[keyword])
+        if (nodes := flags.get("nodes")) is not None:
+            if not _graph_inputs.is_table(nodes):
+                whole = graph if isinstance(graph, Graph) else Graph(graph)
+                nodes = _graph_inputs.id_columns(nodes, lambda: whole.ids(flags.get("node_type")))
+            _graph_inputs.add_input(request, "nodes", nodes)
+        if flags.get("pairs") is not None:
+            _graph_inputs.add_input(request, "pairs", flags["pairs"])
         return request
 
     @staticmethod

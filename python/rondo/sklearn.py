@@ -58,16 +58,20 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _features(self, X: Any, is_fitting: bool) -> Any:
         """Returns X as an Arrow table, with the names that its columns had in `fit`."""
-        if hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
+        names = None
+        if is_pandas(X) or (hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns")):
             validate_data(self, X, reset=is_fitting, skip_check_array=True)
             table = pyarrow.table(to_stream(X.reset_index(drop=True) if is_pandas(X) else X))
+            if not all(name.isdigit() for name in table.column_names):
+                names = table.column_names
         else:
             X = validate_data(self, X, reset=is_fitting, dtype=None, ensure_all_finite="allow-nan")
             table = pyarrow.table({f"x{i}": _column_of(values) for i, values in enumerate(X.T)})
         if is_fitting:
-            has_names = hasattr(self, "feature_names_in_") or isinstance(X, pyarrow.Table)
-            numbered = [f"x{i}" for i in range(table.num_columns)]
-            self._names = table.column_names if has_names else numbered
+            self._has_names = names is not None
+            self._names = names or [f"x{i}" for i in range(table.num_columns)]
+        if self._has_names and names not in (None, self._names):
+            raise ValueError(f"X has the columns {names}, but in fit it had {self._names}")
         return table.rename_columns(self._names)
 
     def _labels(self, X: Any, y: Any, dtype: Any) -> Array:
@@ -100,6 +104,8 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """Predicts one of two or more classes. After `fit`, `model_` is the `rondo.ctr.Model`."""
 
     def fit(self, X: Any, y: Any) -> Self:
+        if self.get_params()["objective"] is not None:
+            raise ValueError("a Classifier's objective follows from its classes; leave it out")
         table = self._features(X, is_fitting=True)
         y = self._labels(table, y, dtype=None)
         check_classification_targets(y)

@@ -41,6 +41,11 @@ void copy_run(const io::ArrayFileReader& model, const io::Path& run, const io::P
   const auto has = [&](std::string_view name) {
     return !run.empty() && is_regular_file(run / name);
   };
+  if (exists(target / io::kFrozenName)) {
+    throw bad_input(
+        "{}: holds a frozen model, which a server would go on loading; choose another folder",
+        target.string());
+  }
   const train::RunFolder source(run);
   train::RunFolder folder(target);
   folder.refuse_foreign_files();

@@ -20,6 +20,7 @@ std::unique_ptr<Job> Job::join() {
 }
 
 Job::~Job() {
+  // Each meeting with ranks that want to go on makes their call fail, until they leave too.
   try {
     while (session_->is_running() && std::ranges::count(meet(/*is_leaving=*/true), 0) > 0) continue;
   } catch (const Error& error) {

@@ -16,7 +16,7 @@ void append_cell(const io::Json& cell, bool is_in_list, std::string& text) {
   } else if (cell.is_string()) {
     text += cell.get_ref<const std::string&>();
   } else if (cell.is_object()) {
-    table::append_timestamp(cell.at("nanoseconds"), 1'000'000'000, text);
+    table::append_timestamp(cell.at("microseconds"), 1'000'000, text);
   } else if (cell.is_array()) {
     text += '[';
     for (const io::Json& item : cell) {

@@ -1,6 +1,6 @@
 // One row as a source. Making an Arrow table of a single row takes Python longer than scoring it,
 // so the row comes as JSON: [[names], [cells]]. A cell gives what it would in Arrow. A timestamp is
-// written as {"nanoseconds": N}, which counts from 1970 in UTC.
+// written as {"microseconds": N}, which counts from 1970 in UTC.
 #pragma once
 
 #include "table/source.hpp"

@@ -5,6 +5,7 @@
 #include "binding/tools.hpp"
 #include "comm/collectives.hpp"
 #include "commands/commands.hpp"
+#include "io/array_file.hpp"
 #include "options/settings.hpp"
 
 namespace rondo::binding {
@@ -27,6 +28,20 @@ std::unique_ptr<options::Command> prepare(const std::string& name, const Argumen
   throw failure("there is no command `rondo {}`", name);
 }
 
+/// Collective. Each rank of a script imports its own graph file, and only a host's first is read.
+void require_same_graph(const comm::Communicator& world, const io::Path& path) {
+  if (world.size() == 1) return;
+  std::string digest;
+  comm::together(world,
+                 [&] { digest = is_directory(path) ? "" : io::ArrayFileReader(path).digest(); });
+  std::string first = digest;
+  comm::broadcast_all(world, first);
+  comm::together(world, [&] {
+    if (digest != first)
+      throw bad_input("rank {} has another graph than rank 0; all need the same", world.rank());
+  });
+}
+
 }  // namespace
 
 void Run::execute(const std::string& command, const Arguments& arguments,
@@ -36,6 +51,8 @@ void Run::execute(const std::string& command, const Arguments& arguments,
     std::unique_ptr<options::Command> prepared;
     comm::together(world, [&] { prepared = prepare(command, arguments); });
     for (const std::string& name : per_rank) prepared->options()[name].per_rank();
+    if (std::ranges::count(per_rank, "graph") > 0)
+      require_same_graph(world, arguments.at("graph")[0]);
     // The program ends its process to interrupt such a command, which a library must not do.
     std::optional<stop::Interruptible> unsaved;
     if (!prepared->saves_on_stop()) unsaved.emplace("before it had finished");

@@ -82,7 +82,7 @@ class MpiSession final : public Session {
   Report report_;
   bool owns_mpi_ = result_of<int>(MPI_Initialized) == 0;
   Communicator world_ = Communicator::alone();
-  Communicator failures_ = Communicator::alone();  // Only that barrier uses it.
+  Communicator failures_ = Communicator::alone();  // Ranks that have failed meet on it.
   MPI_Comm heartbeats_ = MPI_COMM_NULL;            // Each watchdog uses it in turn.
 };
 

@@ -89,13 +89,35 @@ def test_one_row_gives_what_it_does_in_a_table():
         vector=list(random.normal(size=(1500, 4)).astype(np.float32)),
         count=pd.array([None if i % 4 == 0 else i % 9 for i in range(1500)], "Int64"),
     )
-    for table in (log, log[["click", "user_id", "price", "size"]]):
+    log = log.assign(
+        band=pd.cut(log.price, [0, 5, 20, 1e9]),
+        answer=[[True, False, "unknown"][i % 3] for i in range(1500)],
+        wait=pd.to_timedelta(random.integers(10**6, size=1500), "s").astype("timedelta64[ms]"),
+        code=[10**30 + i % 3 for i in range(1500)],
+    )
+    numbers = log[["click", "user_id", "price", "size"]]
+    for table in (log, log.iloc[:, :-4], numbers, numbers.astype({"size": "Float32"})):
         model = rondo.ctr.train(table, label_column="click", keep_columns=list(table)[1:], **QUICK)
         expected = model.predict(table[:9])
         for i, row in enumerate(table[:9].to_dict("records")):
             row["size"] = table["size"][i]
-            for form in (row, table[i : i + 1], pa.table(table[i : i + 1])):
+            for form in (row, table[i : i + 1], [row]):
                 assert model.predict(form) == pytest.approx(expected[i : i + 1], abs=1e-6)
+
+
+def test_a_number_names_a_column_that_is_called_so():
+    log = clicks().assign(size=np.arange(4000) % 7).set_axis(range(5), axis=1)
+    for table, label in ((log, 0), (log[[1, 2, 3, 4, 0]].set_axis(range(5), axis=1), 4)):
+        model = rondo.ctr.train(table, label_column=label, **QUICK)
+        predictions = model.predict(table.drop(columns=label))
+        assert np.corrcoef(predictions, table[label])[0, 1] > 0.4
+
+
+def test_columns_in_a_dict_go_together_by_their_indexes(trained):
+    new = clicks(20)
+    turned = {name: values[::-1] if name == "city" else values for name, values in new.items()}
+    for table in (new.to_dict(), turned, pl.from_pandas(new).lazy()):
+        assert np.array_equal(trained.predict(table), trained.predict(new))
 
 
 def test_many_threads_predict_at_once(trained):
@@ -203,6 +225,8 @@ def test_a_saved_model_resumes_freezes_and_starts_another(trained, tmp_path):
     resumed = rondo.ctr.train(log, model_output_dir=tmp_path / "run", resume=True, **longer)
     assert np.array_equal(resumed.predict(log), rondo.ctr.train(log, **longer).predict(log))
     trained.freeze(tmp_path / "frozen")
+    with pytest.raises(ValueError, match="holds a frozen model"):
+        resumed.save(tmp_path / "frozen", overwrite=True)
     rondo.load(tmp_path / "frozen").save(tmp_path / "again")
     assert np.array_equal(rondo.load(tmp_path / "again").predict(log), trained.predict(log))
     warm = rondo.ctr.train(clicks(seed=1), warm_start=trained, learning_rate=0, **QUICK)

@@ -42,6 +42,8 @@ def test_frames_give_the_commands_model_and_results_in_their_order(tmp_path):
     embeddings = model.embed(graph, nodes=nodes.id.to_numpy()[some])
     assert embeddings == pytest.approx(model.embed(graph)[some], abs=1e-4)
     assert model.predict(graph, nodes=nodes.id.iloc[some]).tolist() == predicted[some].tolist()
+    is_red = nodes.label == "red"
+    assert model.predict(graph, nodes=is_red).tolist() == predicted[is_red].tolist()
     loaded = rondo.load(tmp_path / "models")
     assert loaded.test(tmp_path / "graph.h5")["accuracy"] == model.test(graph)["accuracy"]
     model, graph = pickle.loads(pickle.dumps((model, graph)))
@@ -106,6 +108,14 @@ def test_labels_of_every_kind(kind):
         assert (predicted == labels).mean() > 0.85
 
 
+@pytest.mark.parametrize("name", [None, "paper"])
+def test_an_index_gives_the_ids(name):
+    nodes, edges = tables()
+    indexed = nodes.set_index("id").rename_axis(name).assign(is_valid=1.5)
+    graph = rondo.gnn.import_graph(nodes=indexed, edges=edges.to_dict("list"))
+    assert graph.ids().tolist() == nodes.id.tolist()
+
+
 def test_links():
     _, edges = tables()
     graph = rondo.gnn.import_graph(edges=edges)
@@ -116,6 +126,9 @@ def test_links():
     best = model.predict(graph, top_k=4, nodes=["n2", "n5"])
     assert best["source"].tolist() == ["n2"] * 4 + ["n5"] * 4
     pairs = pd.DataFrame(best)[["source", "target"]][::-1]
+    two = pairs.to_numpy()[:2]
+    assert model.predict(graph, pairs=two) == pytest.approx(best["score"][:-3:-1], abs=1e-5)
+    assert model.predict(graph, pairs=best) == pytest.approx(best["score"], abs=1e-5)
     assert model.predict(graph, pairs=pairs) == pytest.approx(best["score"][::-1], abs=1e-5)
 
 
@@ -153,6 +166,9 @@ def test_a_heterograph_of_dicts():
         ({"edges": [[0, 1]], "nodes": np.eye(3), "labels": ["a"]}, "has 1 rows"),
         ({"edges": tables()[1], "nodes": tables()[0], "labels": [1]}, "label_column"),
         ({"edges": tables()[1].assign(weight=-1)}, "<edges>: row 1"),
+        ({"edges": np.array([[0, 1], [1, 2]])}, "may be read both ways"),
+        ({"edges": arrays()[1], "nodes": tables()[0].drop(columns="id")}, "index or by its rows"),
+        ({"edges": tables()[1], "nodes": tables()[0], "train_nodes": [True] * 600}, "split's ids"),
         ({}, "name either a source folder"),
     ],
 )

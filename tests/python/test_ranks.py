@@ -54,6 +54,11 @@ graph = rondo.gnn.import_graph(nodes=nodes, edges=edges)
 model = rondo.gnn.train(graph, model_output_dir="run", callback=lambda v: rondo.rank() == 1)
 assert model.summary["steps"] <= 2 and own.test(clicks())["auc"] > 0.7
 assert len(model.predict(graph)) == 600
+try:
+    rondo.gnn.train(rondo.gnn.import_graph(nodes=nodes, edges=edges[rondo.rank():]))
+    raise SystemExit("two graphs were taken for one")
+except ValueError as error:
+    assert "another graph" in str(error)
 """
     script(tmp_path, f"{first}\n{HEAD}{text}", TWO)
     expected = rondo.ctr.train(clicks(), ranks=2, **QUICK).predict(clicks(50))

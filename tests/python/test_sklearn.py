@@ -2,6 +2,7 @@
 
 import pickle
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -50,4 +51,7 @@ def test_frames_keep_their_kinds_of_column_even_one_called_label():
         pl.from_pandas(log[["user_id", "label"]]),
         np.sin(log.user_id % 64) + (log.label == "Oslo"),
     )
-    assert Regressor().fit(X, y).score(X, y) > 0.9
+    fitted = Regressor().fit(duckdb.from_arrow(X.to_arrow()), y)
+    assert fitted.score(X, y) > 0.9
+    with pytest.raises(ValueError, match="in fit it had"):
+        fitted.predict(duckdb.from_arrow(X.to_arrow()).select("label, user_id"))

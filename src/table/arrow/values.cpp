@@ -72,7 +72,8 @@ std::optional<ArrowType> type_of_format(std::string_view format) {
   // A timestamp with a zone counts from the epoch in UTC already.
   if (format.starts_with("ts")) return ArrowType{timestamp, 8, fixed, ticks[unit]};
   if (format.starts_with("tt")) return ArrowType{time, unit < 2 ? 4U : 8U, fixed, ticks[unit]};
-  if (format.starts_with("tD")) return ArrowType{integer, 8};
+  // A duration is read in seconds, so that its unit does not matter.
+  if (format.starts_with("tD")) return ArrowType{decimal, 8, fixed, 3 * std::int64_t(unit)};
   return std::nullopt;
 }
 

@@ -5,29 +5,11 @@
 #
 # By default, mpirun binds each rank to a single core if there are two ranks, and to a whole socket if there
 # are more. This script instead gives each rank its own range of consecutive cores, out of those that the
-# job may use. Rondo then starts one thread on each core.
+# job may use. Rondo then starts one thread on each core. With a rank for each NUMA node, a rank's threads and
+# the memory that they touch thus lie on one node.
 set -euo pipefail
 
-# Prints one line for each allowed core, ordered by socket. A line lists the core's hardware threads,
-# separated by commas.
-list_cores() {
-  local allowed
-  allowed=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
-  lscpu --parse=SOCKET,CORE,CPU | grep -v '^#' | sort -t, -k1,1n -k2,2n -k3,3n |
-    awk -F, -v allowed="$allowed" '
-      BEGIN {
-        for (r = split(allowed, ranges, ","); r > 0; r--) {
-          last = split(ranges[r], ends, "-")
-          for (cpu = ends[1] + 0; cpu <= ends[last] + 0; cpu++) is_allowed[cpu] = 1
-        }
-      }
-      $3 in is_allowed {
-        printf "%s%s", core == "" ? "" : core == $1 ":" $2 ? "," : "\n", $3
-        core = $1 ":" $2
-      }
-      END { print "" }'
-}
-mapfile -t cores < <(list_cores)
+mapfile -t cores < <("$(dirname "$0")/list_cores.sh" | cut -d ' ' -f 2)
 
 share=$((${#cores[@]} / OMPI_COMM_WORLD_LOCAL_SIZE))
 if ((share == 0)); then

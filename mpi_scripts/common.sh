@@ -13,6 +13,9 @@ refuse() {
 
 is_count() { [[ $1 =~ ^[1-9][0-9]{0,5}$ ]]; }
 
+# Reads the output of list_cores.sh, and prints the number of NUMA nodes in it, which is at least 1.
+count_numa_nodes() { awk '!seen[$1]++ { nodes++ } END { print nodes ? nodes : 1 }'; }
+
 # Succeeds if this script is an installed copy. An installation has a link to the program at ../bin/rondo.
 is_installed() { [[ -L $scripts/../bin/rondo ]]; }
 

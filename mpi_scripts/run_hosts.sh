@@ -3,10 +3,11 @@
 #
 #   run_hosts.sh (-H a,b,c:4 | --hostfile FILE) [-n RANKS_A_HOST] [--interface eth0] ctr train ...
 #
-# The number of ranks on a host comes from the host's own entry, else from -n, and is 1 by default. The
-# hosts must allow ssh without a password, and must have the program and this folder at the same paths. All
-# ranks receive the RONDO_*, OMP_* and NCCL_* variables, CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER, and Open
-# MPI's own OMPI_MCA_* variables. With --device cuda, they also receive LD_LIBRARY_PATH.
+# The number of ranks on a host comes from the host's own entry, else from -n. By default it is the number
+# of NUMA nodes on the first host, or 1 with --device cuda. The hosts must allow ssh without a password, and
+# must have the program and this folder at the same paths. All ranks receive the RONDO_*, OMP_* and NCCL_*
+# variables, CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER, and Open MPI's own OMPI_MCA_* variables. With --device
+# cuda, they also receive LD_LIBRARY_PATH.
 set -euo pipefail
 # shellcheck source=mpi_scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -14,7 +15,7 @@ source "$(dirname "$(realpath "$0")")/common.sh"
 source "$scripts/supervise.sh"
 
 usage="usage: $0 (-H HOST,... | --hostfile FILE) [-n RANKS_A_HOST] [--interface NAME] COMMAND [FLAG...]"
-each=1
+each=
 options=(--bind-to none --map-by slot)
 while [[ $# -ge 2 && $1 == -* ]]; do
   case $1 in
@@ -29,8 +30,16 @@ while [[ $# -ge 2 && $1 == -* ]]; do
   esac
   shift 2
 done
-if ! is_count "$each" || ((${#hosts[@]} == 0 || $# == 0)); then refuse "$usage"; fi
+if ! is_count "${each:-1}" || ((${#hosts[@]} == 0 || $# == 0)); then refuse "$usage"; fi
 find_program
+
+first=${hosts[0]}
+if [[ -z $each && -z ${slots[$first]} ]] && ! uses_gpus "$@"; then
+  # If the host cannot be reached, the job itself will say so.
+  each=$(timeout 20 "$(command -v mpirun)" "${options[@]}" -H "$first" -n 1 "$scripts/list_cores.sh" \
+    </dev/null 2>/dev/null | count_numa_nodes) || true
+fi
+each=${each:-1}
 
 ranks=0
 entries=()

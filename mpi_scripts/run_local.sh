@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Runs Rondo as several ranks on this machine, each bound to an equal share of its cores.
 #
-#   run_local.sh [-n RANKS] ctr train ...        (by default 2 ranks, or one per GPU with --device cuda)
+#   run_local.sh [-n RANKS] ctr train ...
 #
+# By default there is a rank for each NUMA node, and at least 2. With --device cuda, there is one for each GPU.
 # The script runs build/rondo, or the program that was installed with it. Set RONDO_PROGRAM to run another.
 set -euo pipefail
 # shellcheck source=mpi_scripts/common.sh
@@ -17,12 +18,14 @@ count_gpus() {
   fi | awk '/^([0-9]|GPU-|MIG-)/ { gpus++ } END { print gpus ? gpus : 1 }'
 }
 
-ranks=2
 if [[ ${1:-} == -n ]]; then
   ranks=${2:-}
   shift 2 || true
 elif uses_gpus "$@"; then
   ranks=$(count_gpus)
+else
+  ranks=$("$scripts/list_cores.sh" | count_numa_nodes)
+  ((ranks > 1)) || ranks=2
 fi
 if ! is_count "$ranks" || (($# == 0)); then refuse "usage: $0 [-n RANKS] COMMAND [FLAG...]"; fi
 find_program

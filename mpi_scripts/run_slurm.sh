@@ -41,7 +41,19 @@ by_node() { tr , '\n' <<<"$1" | awk -F'[(x)]+' '{ for (i = 0; i < ($2 ? $2 : 1);
 
 use_job_gpus "$job" "$launcher"
 
-# If the job gives no number of tasks and has no GPUs, each node gets one rank.
+# If the job says nothing about tasks and has no GPUs, each NUMA node gets a rank. All of the job's nodes are
+# taken to be like this one.
+placement=
+if [[ -z ${SLURM_NTASKS:-} ]]; then
+  each=$("$scripts/list_cores.sh" | count_numa_nodes)
+  fewest_cpus=$(by_node "$SLURM_JOB_CPUS_PER_NODE" | sort -n | sed -n 1p)
+  if [[ -n ${SLURM_CPUS_PER_TASK:-} ]] || ((each > fewest_cpus)); then each=1; fi
+  placement=ppr:$each:node
+  if ((each > 1)); then
+    export SLURM_NTASKS=$((each * SLURM_JOB_NUM_NODES)) SLURM_NTASKS_PER_NODE=$each
+    export SLURM_TASKS_PER_NODE="$each(x$SLURM_JOB_NUM_NODES)" SLURM_DISTRIBUTION=${SLURM_DISTRIBUTION:-block:block}
+  fi
+fi
 ranks=${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES}
 ranks_by_node=$(by_node "${SLURM_NTASKS:+$SLURM_TASKS_PER_NODE}")
 cpus=$(paste <(by_node "$SLURM_JOB_CPUS_PER_NODE") <(echo "$ranks_by_node") |
@@ -83,7 +95,7 @@ case $launcher in
   srun) launch=(srun --mpi=pmix --kill-on-bad-exit=0 --wait=75 -n "$ranks" -c "$cpus") ;;
   mpirun)
     launch=(exec_mpirun --bind-to none -n "$ranks")
-    [[ -n ${SLURM_NTASKS:-} ]] || launch+=(--map-by ppr:1:node)
+    [[ -z $placement ]] || launch+=(--map-by "$placement")
     # CUDA_VISIBLE_DEVICES is not passed on, because Slurm sets it for each node.
     mapfile -t -O "${#launch[@]}" launch < <(variable_options CUDA_DEVICE_ORDER)
     launch+=("$scripts/bind_rank.sh")

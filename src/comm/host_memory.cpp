@@ -2,8 +2,11 @@
 
 #include <cerrno>
 
+#include <linux/mempolicy.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "comm/collectives.hpp"
 #include "comm/memory_limit.hpp"
@@ -18,6 +21,14 @@ std::shared_ptr<void> attach(int id, std::size_t bytes) {
   if (reinterpret_cast<std::intptr_t>(data) == -1) return nullptr;
   madvise(data, bytes, MADV_HUGEPAGE);
   return {data, shmdt};
+}
+
+/// Spreads pages that nobody has touched yet over the NUMA nodes. Otherwise they would all lie on
+/// the node of the rank that fills them, whose memory channels would then serve the whole host.
+void interleave(void* data, std::size_t bytes) {
+  // The kernel leaves out the nodes that do not exist. If it refuses, the memory is only slower.
+  const unsigned long all_nodes = ~0UL;
+  syscall(SYS_mbind, data, bytes, MPOL_INTERLEAVE, &all_nodes, 8 * sizeof all_nodes, 0);
 }
 
 /// Returns whether `id` names the memory that the host's first rank has just made. For a rank in
@@ -52,6 +63,7 @@ HostMemory::HostMemory(const Cluster& cluster, std::size_t bytes, std::string_vi
     id = shmget(IPC_PRIVATE, bytes, 0600);
     if (id >= 0) data_ = attach(id, bytes);
     if (!data_) cause = errno;
+    if (data_) interleave(data_.get(), bytes);
     // Removing it at once prevents a leak. Linux keeps it, and lets others attach it, for as long
     // as any process is attached.
     if (id >= 0) shmctl(id, IPC_RMID, nullptr);

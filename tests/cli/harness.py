@@ -183,6 +183,14 @@ def preloading(name, folder):
     return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": asan}
 
 
+def with_two_numa_nodes(folder):
+    """Returns a variable with which scripts see the first CPU on node 1, and all others on 0."""
+    cpus = sorted(os.sched_getaffinity(0))
+    rows = " ".join(f"{int(cpu == cpus[0])},0,{cpu},{cpu}" for cpu in cpus)
+    (folder / "lscpu.sh").write_text(f"lscpu() {{ printf '%s\\n' {rows}; }}")
+    return {"BASH_ENV": str(folder / "lscpu.sh")}
+
+
 def only_error(result):
     errors = [line for line in result.stderr.splitlines() if line.startswith("error: ")]
     assert len(errors) == 1, result.stderr

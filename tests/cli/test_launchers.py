@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import PROGRAM, ROOT, arguments, step_of, wait_for
+from harness import PROGRAM, ROOT, arguments, step_of, wait_for, with_two_numa_nodes
 
 LOCAL = [ROOT / "mpi_scripts/run_local.sh", "-n", "2"]
 HOSTS = ["env", "OMPI_MCA_btl=^tcp", ROOT / "mpi_scripts/run_hosts.sh", "-H", "localhost:2"]
@@ -114,3 +114,12 @@ def test_each_visible_gpu_gets_one_rank_by_default(rondo, words, variables, rank
     env = variables | {"RONDO_PROGRAM": "./program"}
     seen = rondo.run([LOCAL[0], *words.split()], env=env).stdout.splitlines()
     assert seen == ranks * [variables["CUDA_VISIBLE_DEVICES"]]
+
+
+def test_each_numa_node_gets_a_rank_by_default(rondo):
+    script = "#!/bin/sh\necho $OMPI_COMM_WORLD_RANK $(taskset -cp $$ | cut -d: -f2)\n"
+    (rondo.folder / rondo.write("program", script)).chmod(0o755)
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    command = ["taskset", "-c", f"{first},{second}", *HOSTS[:-1], "localhost", "ctr", "test"]
+    env = {"RONDO_PROGRAM": "./program"} | with_two_numa_nodes(rondo.folder)
+    assert sorted(rondo.run(command, env=env).stdout.splitlines()) == [f"0 {second}", f"1 {first}"]

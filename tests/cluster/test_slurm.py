@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PROGRAM, ROOT, SMALL, Job, arguments, step_of, wait_for
+from harness import PROGRAM, ROOT, SMALL, Job, arguments, step_of, wait_for, with_two_numa_nodes
 from hosts import Hosts, obstacle
 from slurm import Slurm, missing_programs
 
@@ -210,6 +210,15 @@ def submit_with_stand_in(slurm, rondo, script, *options, **variables):
     batch = ROOT / "mpi_scripts/ctr_train.sbatch"
     variables["RONDO_PROGRAM"] = str(program)
     return slurm.submit(*options, "--output=job.log", batch, cwd=rondo.folder, env=variables)
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_each_numa_node_gets_a_rank_by_default(slurm, rondo, launcher):
+    variables = with_two_numa_nodes(rondo.folder) | {"RONDO_LAUNCHER": launcher}
+    submit_with_stand_in(slurm, rondo, "hostname >>hosts", "-N2", "--exclusive", **variables)
+    wait_for(lambda: not slurm.run("squeue", "-h"), interval=0.2)
+    hosts = (rondo.folder / "hosts").read_text().split()
+    assert sorted(hosts) == ["n1", "n1", "n2", "n2"], (rondo.folder / "job.log").read_text()
 
 
 def test_a_task_of_an_array_requeues_itself_alone(slurm, rondo):

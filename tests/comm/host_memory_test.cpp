@@ -3,6 +3,10 @@
 
 #include <algorithm>
 
+#include <linux/mempolicy.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "support/catch.hpp"
 #include "support/world.hpp"
 
@@ -16,6 +20,15 @@ TEST_CASE("a host's ranks see one memory, and other hosts another", "[comm]") {
   CHECK(std::ranges::count(memory.as<int>(), 100 + cluster().host_index) == host.size());
   CHECK_THROWS_WITH(comm::HostMemory(cluster(), std::size_t{1} << 60U, "too much"),
                     says("too much"));
+}
+
+TEST_CASE("shared memory is spread over the NUMA nodes", "[comm]") {
+  const comm::HostMemory memory(cluster(), 1U << 20U, "a test");
+  int policy = MPOL_DEFAULT;
+  // A kernel may lack NUMA, and a container may forbid the call.
+  const bool is_known =
+      syscall(SYS_get_mempolicy, &policy, nullptr, 0, memory.as().data(), MPOL_F_ADDR) == 0;
+  if (is_known && cluster().host.size() > 1) CHECK(policy == MPOL_INTERLEAVE);
 }
 
 }  // namespace rondo::test

@@ -29,6 +29,9 @@ set(flags
 # clones cannot inline functions that were compiled for that architecture.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   list(APPEND flags -march=x86-64 -mtune=generic)
+else()
+  # A char is unsigned on Arm by default. With this flag, text is compared alike on every processor.
+  list(APPEND flags -fsigned-char)
 endif()
 # nvcc has flags of its own (Cuda.cmake).
 target_compile_options(rondo_flags INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")

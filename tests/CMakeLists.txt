@@ -28,6 +28,11 @@ rondo_test_program(local_tests MAIN support/local_main.cpp
 rondo_test_program(mpi_tests MAIN support/mpi_main.cpp
                    MODULES comm nn/objectives store sync train ctr/data ctr/train gnn/graph gnn/sample gnn/train)
 target_link_libraries(local_tests PRIVATE rondo::ctr_data)  # For its synthetic log.
+# These few tests are for a cross build, where all others would take long to compile and to emulate.
+rondo_test_program(kernel_tests MAIN support/local_main.cpp MODULES kernels nn)
+target_compile_definitions(kernel_tests PRIVATE TEST_THINNING=11)
+target_compile_options(kernel_tests PRIVATE -O1)
+set_property(TARGET kernel_tests PROPERTY EXCLUDE_FROM_ALL ON)
 rondo_test_program(all_reduce_tests MAIN support/host_program_main.cpp MODULES all_reduce)
 
 # The tests compare the scorer with `infer` and ONNX Runtime through its example program.

@@ -1,5 +1,6 @@
 #include "core/parallel.hpp"
 
+#include <cstdint>
 #include <exception>
 
 #include <omp.h>
@@ -17,6 +18,19 @@ namespace {
 constexpr unsigned kFlushDenormals = _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON;
 unsigned denormal_mode() { return _mm_getcsr() & kFlushDenormals; }
 void set_denormal_mode(unsigned mode) { _mm_setcsr((_mm_getcsr() & ~kFlushDenormals) | mode); }
+#elif defined(__aarch64__)
+constexpr unsigned kFlushDenormals = 1U << 24U;  // This is the bit FZ of the register FPCR.
+std::uint64_t control_register() {
+  std::uint64_t bits = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(bits));
+  return bits;
+}
+unsigned denormal_mode() { return control_register() & kFlushDenormals; }
+void set_denormal_mode(unsigned mode) {
+  asm volatile("msr fpcr, %0"
+               :
+               : "r"((control_register() & ~std::uint64_t{kFlushDenormals}) | mode));
+}
 #else
 constexpr unsigned kFlushDenormals = 0;
 unsigned denormal_mode() { return 0; }

@@ -97,7 +97,8 @@ void make_it_add(kernels::Product& product, std::vector<double>& expected, Dice&
 TEST_CASE("products match a plain loop, dense or mostly zero", "[kernels]") {
   const Precision precision = GENERATE(Precision::fp32, Precision::bf16);
   kernels::CpuMultiplier multiplier;
-  for (std::uint64_t seed = 0; seed < (precision == Precision::fp32 ? 180 : 90); ++seed) {
+  for (std::uint64_t seed = 0; seed < (precision == Precision::fp32 ? 180 : 90);
+       seed += kThinning) {
     Dice dice(seed);
     set_thread_count(static_cast<int>(1 + dice.below(3)));
     const auto [rows, depth, columns] = draw_sizes(seed, dice);

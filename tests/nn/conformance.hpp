@@ -82,7 +82,9 @@ inline Variables check_conformance(nn::Network& network, const nn::Batch& batch,
         values_of(device, variable.gradient);
     std::vector<double> actual;
     std::vector<double> expected;
-    for (std::size_t i = 0; i < values.size(); i += 1 + dice.below(1 + values.size() / 20)) {
+    // Too few of a short variable's entries might all have a gradient of 0.
+    const std::size_t longest_gap = values.size() / 20 * (values.size() > 100 ? kThinning : 1);
+    for (std::size_t i = 0; i < values.size(); i += 1 + dice.below(1 + longest_gap)) {
       constexpr double step = 1e-7;
       const double value = std::exchange(values[i], values[i] + step);
       const double above = objective();

@@ -13,7 +13,14 @@
 #include "core/random.hpp"
 #include "io/file.hpp"
 
+#ifndef TEST_THINNING
+#define TEST_THINNING 1
+#endif
+
 namespace rondo::test {
+
+/// The slowest sweeps take only one of this many samples, in a build that runs under an emulator.
+inline constexpr std::size_t kThinning = TEST_THINNING;
 
 /// A random number generator that repeats for the same seed.
 class Dice {

@@ -17,6 +17,7 @@
 namespace rondo::kernels {
 namespace {
 
+#ifdef __x86_64__
 /// Returns whether the processor has an instruction set, and ONEDNN_MAX_CPU_ISA allows it.
 bool supports(dnnl::cpu_isa wanted) {
   // Each value is a bit mask that contains those of the sets that it extends.
@@ -28,6 +29,7 @@ bool has_avx512() {
   static const bool has = supports(dnnl::cpu_isa::avx512_core);
   return has;
 }
+#endif
 
 const dnnl::engine& engine() {
   static const dnnl::engine instance(dnnl::engine::kind::cpu, 0);
@@ -141,9 +143,13 @@ Bf16Support bf16_support() {
 }
 
 std::string_view instruction_set() {
+#ifdef __x86_64__
   if (supports(dnnl::cpu_isa::avx512_core_amx)) return "AMX";
   if (has_avx512()) return "AVX-512";
   if (supports(dnnl::cpu_isa::avx2)) return "AVX2";
+#elif defined(__aarch64__)
+  return "NEON";
+#endif
   return "baseline instructions";
 }
 

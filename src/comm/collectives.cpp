@@ -63,6 +63,22 @@ Routes Routes::from_counts(const Communicator& comm, std::span<const std::uint64
   return {Pieces(outgoing), Pieces(incoming)};
 }
 
+Routes Routes::among(Transfers& transfers, std::span<const std::uint64_t> outgoing,
+                     std::span<const int> targets, std::span<const int> sources) {
+  const int self = transfers.comm().rank();
+  std::vector<std::uint64_t> incoming(outgoing.size());
+  incoming[self] = outgoing[self];
+  for (const int from : sources) {
+    if (from != self)
+      transfers.receive(std::as_writable_bytes(std::span(&incoming[from], 1)), from);
+  }
+  for (const int to : targets) {
+    if (to != self) transfers.send(std::as_bytes(outgoing.subspan(to, 1)), to);
+  }
+  transfers.wait();
+  return {Pieces(outgoing), Pieces(incoming)};
+}
+
 void start_exchange(Transfers& transfers, const std::byte* source, const Pieces& source_pieces,
                     std::byte* target, const Pieces& target_pieces, std::size_t item_bytes) {
   const int self = transfers.comm().rank();

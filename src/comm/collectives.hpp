@@ -87,6 +87,10 @@ struct Routes {
 
   /// Collective. Tells each rank how many items it will get, and learns the incoming counts.
   static Routes from_counts(const Communicator& comm, std::span<const std::uint64_t> outgoing);
+  /// Does the same with messages to the `targets` and from the `sources` alone. Each of those must
+  /// name this rank in turn, and all other counts must be 0.
+  static Routes among(Transfers& transfers, std::span<const std::uint64_t> outgoing,
+                      std::span<const int> targets, std::span<const int> sources);
 };
 
 /// Collective. Starts to send piece r of `source` to rank r, and to receive piece r of `target`

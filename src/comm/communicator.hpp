@@ -19,6 +19,9 @@ struct Limits {
   double timeout_seconds = 1800;
   /// A longer buffer is sent in chunks of this size, because MPI counts with an `int`.
   std::size_t max_message_bytes = std::size_t{1} << 30U;
+  /// More ranks than this exchange embeddings in two hops (routing_hop.hpp). The cost model of
+  /// docs/scaling.md has the saved messages outweigh the added bytes from about here.
+  int most_direct_ranks = 64;
 };
 
 /// A wait for another rank has passed its deadline.

@@ -2,7 +2,9 @@
 // requests are grouped by destination with a counting sort, and then exchanged all-to-all.
 #pragma once
 
-#include "comm/collectives.hpp"
+#include <numeric>
+
+#include "comm/routing_hop.hpp"
 #include "core/buffer.hpp"
 
 namespace rondo::comm {
@@ -16,19 +18,28 @@ class Dispatch {
   template <class Destination>
   void send(Transfers& transfers, std::span<const Request> requests,
             const Destination& destination) {
-    counts_.assign(transfers.comm().size(), 0);
+    group(transfers.comm().size(), requests, destination);
+    send_grouped(transfers, RoutingHop::direct(transfers.comm()));
+  }
+
+  /// Does the first half of `send`, which needs no other rank and may run on any thread.
+  template <class Destination>
+  void group(std::size_t ranks, std::span<const Request> requests, const Destination& destination) {
+    counts_.assign(ranks, 0);
     places_.reset(requests.size());
     for (std::size_t i = 0; i < requests.size(); ++i) ++counts_[places_[i] = destination(i)];
-    routes_ = Routes::from_counts(transfers.comm(), counts_);
-
-    // From here on, `counts_` holds each rank's next free place in `sent_`.
-    for (std::size_t rank = 0; rank < counts_.size(); ++rank)
-      counts_[rank] = routes_.outgoing[rank].begin;
+    next_places_.resize(ranks);
+    std::exclusive_scan(counts_.begin(), counts_.end(), next_places_.begin(), std::uint64_t{0});
     sent_.reset(requests.size());
     for (std::size_t i = 0; i < requests.size(); ++i) {
-      places_[i] = static_cast<std::uint32_t>(counts_[places_[i]]++);
+      places_[i] = static_cast<std::uint32_t>(next_places_[places_[i]]++);
       sent_[places_[i]] = requests[i];
     }
+  }
+
+  /// Collective. Does the second half. The destinations must be ranks of this hop.
+  void send_grouped(Transfers& transfers, const RoutingHop& hop) {
+    routes_ = hop.routes(transfers, counts_);
     received_.reset(routes_.incoming.total());
     exchange(transfers, sent_.data(), routes_.outgoing, received_.data(), routes_.incoming);
   }
@@ -44,10 +55,25 @@ class Dispatch {
 
  private:
   std::vector<std::uint64_t> counts_;
+  std::vector<std::uint64_t> next_places_;  // It has each rank's next free place in `sent_`.
   Routes routes_;
   Buffer<std::uint32_t> places_;
   Buffer<Request> sent_;
   Buffer<Request> received_;
 };
+
+/// Collective. Sends each item to rank `destination(item)` through all hops, and returns those that
+/// arrive. The items from one rank keep their order.
+template <class T, class Destination>
+std::vector<T> deliver(Transfers& transfers, std::vector<T> items, const Destination& destination) {
+  Dispatch<T> dispatch;
+  for (const RoutingHop& hop : RoutingHop::all_of(transfers.comm())) {
+    dispatch.group(transfers.comm().size(), items,
+                   [&](std::size_t i) { return hop.next(destination(items[i])); });
+    dispatch.send_grouped(transfers, hop);
+    items.assign(dispatch.received().begin(), dispatch.received().end());
+  }
+  return items;
+}
 
 }  // namespace rondo::comm

@@ -1,13 +1,13 @@
 // De-duplicates ids, like `torch.unique` with `return_inverse`, but without sorting. It uses a hash
-// table with linear probing, which reuses its memory and takes about one probe for each id.
+// table with linear probing, which reuses its memory and takes about one probe for each id. Many
+// threads divide a long list by hash, with the same result.
 #pragma once
 
-#include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <span>
+#include <vector>
 
-#include "core/buffer.hpp"
+#include "core/thread_buckets.hpp"
 
 namespace rondo {
 
@@ -18,28 +18,7 @@ class IdSet {
  public:
   /// Finds the distinct values of `ids`, in order of first appearance, and sets `positions` so that
   /// distinct()[positions[i]] == ids[i].
-  void assign(std::span<const RowId> ids, std::span<std::uint32_t> positions) {
-    const std::size_t capacity = std::bit_ceil(2 * ids.size() + 2);
-    const int shift = 64 - std::countr_zero(capacity);
-    slots_.reset(capacity);
-    std::fill(slots_.begin(), slots_.end(), Slot{kEmpty, 0});
-    distinct_.reset(ids.size() + 1);
-    std::uint32_t count = 0;
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      const RowId id = ids[i];
-      std::size_t at = (id * std::uint64_t{0x9E37'79B9'7F4A'7C15}) >> shift;
-      while (std::min(slots_[at].id ^ id, slots_[at].id ^ kEmpty) != 0) {
-        at = (at + 1) & (capacity - 1);
-      }
-      // This is branch-free, because the processor cannot predict whether an id is new.
-      const std::uint32_t is_new = slots_[at].id == kEmpty ? 1 : 0;
-      positions[i] = slots_[at].position + is_new * count;
-      slots_[at] = {id, positions[i]};
-      distinct_[count] = id;
-      count += is_new;
-    }
-    distinct_.shrink(count);
-  }
+  void assign(std::span<const RowId> ids, std::span<std::uint32_t> positions);
 
   std::span<const RowId> distinct() const { return distinct_.span(); }
 
@@ -48,9 +27,26 @@ class IdSet {
     RowId id;
     std::uint32_t position;
   };
-  static constexpr RowId kEmpty = ~RowId{0};
 
-  Buffer<Slot> slots_;
+  /// A hash table that gives each id the position with which it was first entered.
+  class alignas(64) Table {
+   public:
+    void clear(std::size_t ids);
+    /// `is_new` is set to 1 if the id was not there, and else to 0.
+    std::uint32_t enter(RowId id, std::uint32_t position, std::uint32_t& is_new);
+
+   private:
+    Buffer<Slot> slots_;
+    int shift_ = 0;
+  };
+
+  void assign_on_threads(std::span<const RowId> ids, std::span<std::uint32_t> positions,
+                         std::size_t threads);
+
+  std::vector<Table> tables_;  // There is one for each thread.
+  ThreadBuckets<Slot> buckets_;
+  Buffer<std::uint32_t>
+      numbers_;  // For each first appearance, it has the id's place in the result.
   Buffer<RowId> distinct_;
 };
 

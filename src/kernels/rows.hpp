@@ -1,6 +1,6 @@
 // Embedding look-ups and their gradients. `table` and `sums` are [table rows × w], where w is the
 // embedding size. No device uses atomics for the sums, so their order is fixed. On the CPU, each
-// thread scans the whole index, and takes only its own rows of `sums`.
+// thread computes its own rows of `sums`.
 #pragma once
 
 #include <cstdint>

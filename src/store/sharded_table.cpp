@@ -1,6 +1,7 @@
 #include "store/sharded_table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "core/error.hpp"
@@ -121,29 +122,58 @@ void ShardedTable::initialize(const Random& random, float deviation) {
   });
 }
 
-void ShardedTable::plan_route(Route& route, std::span<const RowId> ids) {
-  route.index.reset(ids.size());
-  const std::span<const RowId> wanted =
-      route.wanted->run(route.ids.to_device(ids), route.index.span());
-  if (ranks_ == 1) {
-    route.merged_slots = route.served_slots = wanted;
-    return;
-  }
-  const std::span<const RowId> distinct = route.ids.to_host(wanted);
-  wanted_slots_.reset(distinct.size());
-  std::ranges::transform(distinct, wanted_slots_.begin(), [&](RowId id) { return slot_of(id); });
-  // The owner is id mod N, which this computes without a second division.
-  route.requests.send(transfers_, wanted_slots_.span(),
-                      [&](std::size_t i) { return distinct[i] - wanted_slots_[i] * ranks_; });
-  device_.renumber(route.places.to_device(route.requests.places()), route.index.span());
-  route.served_slots = route.received.to_device(route.requests.received());
-  route.merged_slots.reset();
+std::unique_ptr<ShardedTable::Route> ShardedTable::take_idle_route() {
+  if (idle_routes_.empty()) return std::make_unique<Route>(device_, hops_.size());
+  std::unique_ptr<Route> route = std::move(idle_routes_.back());
+  idle_routes_.pop_back();
+  return route;
 }
 
-void ShardedTable::merge_requests(Route& route) {
-  if (route.merged_slots) return;
-  route.served_places.reset(route.served_slots.size());
-  route.merged_slots = route.merged->run(route.served_slots, route.served_places.span());
+void ShardedTable::plan_routes(std::span<Route* const> routes,
+                               std::span<const std::span<const RowId>> lists,
+                               bool merges_last_leg) {
+  // Each round does all that lies between two hops' messages.
+  for (std::size_t round = 0; round <= hops_.size(); ++round) {
+    const bool is_last = round == hops_.size();
+    parallel_for(routes.size(), 1, [&](Range share) {
+      for (std::size_t i = share.begin; i < share.end; ++i) {
+        Route& route = *routes[i];
+        route.is_merged = round == 0 || !is_last || merges_last_leg;
+        if (round == 0) {
+          route.index.reset(lists[i].size());
+          route.distinct = route.wanted->run(route.ids.to_device(lists[i]), route.index.span());
+        } else if (route.is_merged) {
+          merge_requests(route, round - 1);
+        }
+        if (!is_last) group_requests(route, round);
+      }
+    });
+    for (Route* route : routes.first(is_last ? 0 : routes.size())) {
+      Leg& leg = route->legs[round];
+      leg.requests.send_grouped(transfers_, hops_[round]);
+      leg.served = leg.received.to_device(leg.requests.received());
+    }
+  }
+}
+
+void ShardedTable::group_requests(Route& route, std::size_t hop) {
+  Leg& leg = route.legs[hop];
+  const std::span<const RowId> ids = leg.asked.to_host(route.distinct);
+  route.slots.reset(ids.size());
+  std::ranges::transform(ids, route.slots.begin(), [&](RowId id) { return slot_of(id); });
+  // The owner is id mod N, which this computes without a second division.
+  leg.requests.group(
+      ranks_, hop + 1 == hops_.size() ? route.slots.span() : ids,
+      [&](std::size_t i) { return hops_[hop].next(ids[i] - route.slots[i] * ranks_); });
+  // The rows will come back in the order of the grouped requests.
+  Buffer<std::uint32_t>& index = hop == 0 ? route.index : route.legs[hop - 1].served_places;
+  device_.renumber(leg.places.to_device(leg.requests.places()), index.span());
+}
+
+void ShardedTable::merge_requests(Route& route, std::size_t hop) {
+  Leg& leg = route.legs[hop];
+  leg.served_places.reset(leg.served.size());
+  route.distinct = leg.merged->run(leg.served, leg.served_places.span());
 }
 
 void ShardedTable::exchange(MatrixView<const float> source, const comm::Pieces& source_pieces,
@@ -170,46 +200,63 @@ void ShardedTable::exchange(MatrixView<const float> source, const comm::Pieces& 
 }
 
 IndexedRows ShardedTable::fetch() {
-  const Route& route = routes_.current();
-  const MatrixView<float> served = matrix_in(served_, route.served_slots.size(), shape_.width);
-  device_.gather_rows(own_weights(), route.served_slots, Tensor::of(served));
-  MatrixView<float> fetched = served;
-  if (ranks_ > 1) {
-    fetched = matrix_in(fetched_, route.requests.sent().size(), shape_.width);
-    exchange(served, route.requests.routes().incoming, fetched, route.requests.routes().outgoing);
+  const Route& route = *route_;
+  const auto serve = [&](MatrixView<const float> table, std::span<const std::uint32_t> rows) {
+    const MatrixView<float> served = matrix_in(served_, rows.size(), shape_.width);
+    device_.gather_rows(table, rows, Tensor::of(served));
+    return served;
+  };
+  MatrixView<float> rows =
+      serve(own_weights(), hops_.empty() ? route.distinct : route.legs.back().served);
+  for (std::size_t hop = hops_.size(); hop-- > 0;) {
+    const comm::Dispatch<std::uint32_t>& requests = route.legs[hop].requests;
+    const MatrixView<float> fetched = matrix_in(fetched_, requests.sent().size(), shape_.width);
+    exchange(rows, requests.routes().incoming, fetched, requests.routes().outgoing);
+    rows = hop == 0 ? fetched : serve(fetched, route.legs[hop - 1].served_places.span());
   }
-  return {Tensor::of(fetched), route.index.data(), route.index.size()};
+  return {Tensor::of(rows), route.index.data(), route.index.size()};
 }
 
 IndexedRows ShardedTable::gather(std::span<const RowId> ids) {
-  plan_route(routes_.current(), ids);
+  // Only gradients need the owner's requests merged, and a gather for scoring has none.
+  plan_routes(std::array{route_.get()}, {&ids, 1}, /*merges_last_leg=*/false);
   return fetch();
 }
 
-void ShardedTable::prefetch(std::span<const RowId> ids) {
-  Route& route = routes_.next();
-  plan_route(route, ids);
-  merge_requests(route);  // It waits for a GPU, which would stall the step if it were done there.
+void ShardedTable::prefetch_all(std::span<const std::span<const RowId>> lists) {
+  std::ranges::move(planned_routes_, std::back_inserter(idle_routes_));
+  planned_routes_.clear();
+  std::vector<Route*> routes;
+  while (routes.size() < lists.size())
+    routes.push_back(planned_routes_.emplace_back(take_idle_route()).get());
+  plan_routes(routes, lists, /*merges_last_leg=*/true);
 }
 
 IndexedRows ShardedTable::gather_prefetched(std::span<const RowId> /*ids*/) {
-  routes_.advance();
+  idle_routes_.push_back(std::exchange(route_, std::move(planned_routes_.at(0))));
+  planned_routes_.pop_front();
   return fetch();
 }
 
 OwnRows ShardedTable::sum_gradients(MatrixView<const float> gradients,
                                     const std::function<void()>& meanwhile) {
-  Route& route = routes_.current();
-  if (ranks_ == 1) return {route.served_slots, gradients};
-  const MatrixView<float> received = matrix_in(served_, route.served_slots.size(), shape_.width);
-  exchange(gradients, route.requests.routes().outgoing, received, route.requests.routes().incoming,
-           meanwhile);
+  Route& route = *route_;
+  for (std::size_t hop = 0; hop < hops_.size(); ++hop) {
+    const Leg& leg = route.legs[hop];
+    const MatrixView<float> received = matrix_in(served_, leg.served.size(), shape_.width);
+    exchange(gradients, leg.requests.routes().outgoing, received, leg.requests.routes().incoming,
+             meanwhile);
 
-  // Several ranks may have used a row. Their gradients are summed in rank order.
-  merge_requests(route);
-  const MatrixView<float> summed = matrix_in(summed_, route.merged_slots->size(), shape_.width);
-  device_.sum_rows(Tensor::of(received), route.served_places.span(), summed);
-  return {*route.merged_slots, summed};
+    // Several ranks may have used a row. Their gradients are summed in rank order.
+    const bool is_last = hop + 1 == hops_.size();
+    if (is_last && !std::exchange(route.is_merged, true)) merge_requests(route, hop);
+    const std::size_t rows =
+        is_last ? route.distinct.size() : route.legs[hop + 1].requests.sent().size();
+    const MatrixView<float> summed = matrix_in(summed_, rows, shape_.width);
+    device_.sum_rows(Tensor::of(received), leg.served_places.span(), summed);
+    gradients = summed;
+  }
+  return {route.distinct, gradients};
 }
 
 void ShardedTable::apply(const OwnRows& gradients, kernels::Update update) {

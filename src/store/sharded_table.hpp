@@ -1,16 +1,18 @@
 // An embedding table spread over the ranks: row r lives on rank r mod N, with its optimiser state.
 // A step de-duplicates its ids, fetches each row from its owner once, and returns one gradient a
-// row, so traffic follows the rows touched and not the table's size. A rank's shard, and all that a
-// step reads or writes of it, lie on the rank's device.
+// row, so traffic follows the rows touched and not the table's size. Among many ranks, requests
+// take two hops (comm/routing_hop.hpp), and the rank between merges those for one row, and sums
+// their gradients. A rank's shard, and all that a step reads or writes of it, lie on the rank's
+// device.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "comm/dispatch.hpp"
 #include "core/buffer.hpp"
-#include "core/double_buffer.hpp"
 #include "core/random.hpp"
 #include "io/arrays.hpp"
 #include "kernels/host_access.hpp"
@@ -63,7 +65,10 @@ class ShardedTable final : public RowStore {
 
   IndexedRows gather(std::span<const RowId> ids) override;
   /// Only routes the ids. Their rows are read later, after the update that may change them.
-  void prefetch(std::span<const RowId> ids) override;
+  void prefetch(std::span<const RowId> ids) override { prefetch_all({&ids, 1}); }
+  /// Collective. Routes the ids of several gathers at once, each on a thread, in place of any that
+  /// were prefetched before. `gather_prefetched` completes them in this order. A GPU takes one.
+  void prefetch_all(std::span<const std::span<const RowId>> lists);
   IndexedRows gather_prefetched(std::span<const RowId> ids) override;
   /// Collective. Sends `gradients`, which are shaped like the table that the last `gather`
   /// returned, to the rows' owners, and returns the sums for this rank's rows. While it waits, it
@@ -89,37 +94,54 @@ class ShardedTable final : public RowStore {
              const std::vector<bool>& inherits_state);
 
  private:
-  /// Says which rows one gather reads, and between which ranks they travel. It depends on the ids
-  /// alone. Its spans lie on the device.
-  struct Route {
-    explicit Route(kernels::Device& device)
-        : ids(device),
-          index(device),
-          wanted(device.make_deduplicator()),
+  /// The requests of one gather on one hop towards the rows' owners. Its spans lie on the device.
+  struct Leg {
+    explicit Leg(kernels::Device& device)
+        : asked(device),
           places(device),
           received(device),
           served_places(device),
           merged(device.make_deduplicator()) {}
 
-    // These hold what this rank asks for.
-    kernels::Mirror ids;
-    Buffer<std::uint32_t> index;  // It has each id's row among those that are fetched.
-    std::unique_ptr<kernels::Deduplicator> wanted;
+    // A request is a row's id, or on the last hop its slot.
+    kernels::Mirror asked;
     comm::Dispatch<std::uint32_t> requests;
     kernels::Mirror places;
 
     // These hold what is asked of this rank, grouped by the asking rank.
     kernels::Mirror received;
-    std::span<const std::uint32_t> served_slots;
-    Buffer<std::uint32_t> served_places;  // It has each served slot's place among `merged_slots`.
+    std::span<const std::uint32_t> served;
+    Buffer<std::uint32_t> served_places;  // It has each request's place among the distinct ones.
     std::unique_ptr<kernels::Deduplicator> merged;
-    std::optional<std::span<const std::uint32_t>> merged_slots;  // These are distinct.
   };
 
-  /// Collective. Tells the owners of the distinct ids which slots this rank wants.
-  void plan_route(Route& route, std::span<const RowId> ids);
-  /// Finds the distinct slots among those that the ranks have asked for, unless they are known.
-  static void merge_requests(Route& route);
+  /// Says which rows one gather reads, and between which ranks they travel. It depends on the ids
+  /// alone.
+  struct Route {
+    Route(kernels::Device& device, std::size_t hops)
+        : ids(device), index(device), wanted(device.make_deduplicator()) {
+      while (legs.size() < hops) legs.emplace_back(device);
+    }
+
+    kernels::Mirror ids;
+    Buffer<std::uint32_t> index;  // It has each id's row among those that are fetched.
+    std::unique_ptr<kernels::Deduplicator> wanted;
+    std::deque<Leg> legs;
+    /// The distinct requests so far. In the end they are the slots that this rank serves.
+    std::span<const std::uint32_t> distinct;
+    bool is_merged = false;       // Whether `distinct` covers the last leg's requests.
+    Buffer<std::uint32_t> slots;  // It holds the last leg's requests before they are grouped.
+  };
+
+  std::unique_ptr<Route> take_idle_route();
+  /// Collective. Tells the owners which slots this rank wants, for each list of ids. The threads
+  /// share the lists.
+  void plan_routes(std::span<Route* const> routes, std::span<const std::span<const RowId>> lists,
+                   bool merges_last_leg);
+  /// Groups the distinct requests that have reached this rank by their next stop.
+  void group_requests(Route& route, std::size_t hop);
+  /// Finds the distinct requests among those that have come on a hop.
+  static void merge_requests(Route& route, std::size_t hop);
   /// Collective. Fetches the rows of the current route.
   IndexedRows fetch();
   /// Collective. Exchanges rows on the device, as `comm::exchange` does those on the host.
@@ -159,10 +181,13 @@ class ShardedTable final : public RowStore {
   std::size_t slot_stride_;
   Buffer<float> slots_{device_};
 
-  DoubleBuffer<Route> routes_{device_};
+  std::vector<comm::RoutingHop> hops_ = comm::RoutingHop::all_of(transfers_.comm());
+  std::unique_ptr<Route> route_ =
+      std::make_unique<Route>(device_, hops_.size());  // The last gather's.
+  std::deque<std::unique_ptr<Route>> planned_routes_;
+  std::vector<std::unique_ptr<Route>> idle_routes_;
 
   // These are temporaries of a step, which are members only to reuse their storage.
-  Buffer<std::uint32_t> wanted_slots_;
   Buffer<float> served_{device_}, fetched_{device_}, summed_{device_};
   Buffer<std::uint32_t> gradient_places_{device_};
   kernels::Mirror outgoing_{device_};

@@ -48,6 +48,21 @@ TEST_CASE("an IdSet keeps each id once, and says where", "[core]") {
   }
 }
 
+TEST_CASE("many threads de-duplicate as one does", "[core]") {
+  Dice dice(2);
+  std::vector<RowId> ids(GENERATE(9000, 70'001));
+  const std::size_t range = GENERATE(1, 3000, 1'000'000);
+  for (RowId& id : ids) id = static_cast<RowId>(dice.below(range));
+  const auto on = [&](int threads) {
+    set_thread_count(threads);
+    IdSet set;
+    std::vector<std::uint32_t> positions(ids.size());
+    set.assign(ids, positions);
+    return std::pair(std::vector(set.distinct().begin(), set.distinct().end()), positions);
+  };
+  CHECK((on(7) == on(1)));
+}
+
 TEST_CASE("normal draws have the right moments", "[core]") {
   std::vector<float> values(100'001);
   Random(3).fill_normal(values, 2);

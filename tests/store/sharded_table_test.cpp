@@ -39,7 +39,9 @@ TEST_CASE("a sharded table acts as one table", "[store][device]") {
   std::vector<float> expected = saved(alone, whole).floats("model/table");
 
   Device& device = rank_device();
-  store::ShardedTable table(world(), shape, kernels::Optimizer::sgd, {}, device);
+  comm::Limits limits = world().limits();
+  limits.most_direct_ranks = GENERATE(64, 2);
+  store::ShardedTable table(world().with(limits), shape, kernels::Optimizer::sgd, {}, device);
   table.initialize(Random(4), 1);
   const std::vector<RowId> ids = ids_of(world().rank(), rows);
   const bool is_prefetched = GENERATE(false, true);

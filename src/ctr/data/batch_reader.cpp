@@ -50,35 +50,51 @@ void BatchReader::resume(std::size_t step, std::vector<RowDistribution> history)
   while (history.size() > 1 && history[1].first_step <= pass_begin) history.erase(history.begin());
 
   history_ = std::move(history);
-  window_ = {};
+  loaded_ = {};
   rest_.reset();
   if (history_.size() > 1) rest_ = RestOfPass::plan(history_, order_.group(), order_.options());
 }
 
-void BatchReader::read(std::size_t step, Batch& batch) {
-  const bool is_in_rest = rest_ && rest_->steps.contains(step);
-  if (std::exchange(is_in_rest_, is_in_rest) != is_in_rest) window_ = {};
-  if (is_in_rest) step -= rest_->steps.begin;
-  if (!window_.contains(step)) load_window(order().window_of(step));
-  const std::size_t first = step_starts_[step - window_.begin];
-  const std::size_t count = step_starts_[step - window_.begin + 1] - first;
-  log_.format().decode(std::span(examples_).subspan(first, count), batch);
-  const Range share = portion_.of({0, order().positions({step, step + 1}).size()})
-                          .share(log_.readers().rank(), log_.readers().size());
-  batch.positions.resize(count);
+Range BatchReader::load(std::size_t step, std::size_t most) {
+  if (!loaded_.contains(step)) {
+    loaded_ = {};
+    is_in_rest_ = rest_ && rest_->steps.contains(step);
+    const std::size_t offset = is_in_rest_ ? rest_->steps.begin : 0;
+    const std::size_t first = step - offset;
+    const bool is_shuffled = order().steps_per_window() > 1;
+    const std::size_t left = order().steps_per_pass() - first % order().steps_per_pass();
+    const Range steps =
+        is_shuffled ? order().window_of(first) : Range{first, first + std::min(most, left)};
+    exchange(is_shuffled ? shuffle_window(steps) : request_runs(steps));
+    loaded_steps_.clear();
+    for (std::size_t next = steps.begin, records = 0; next < steps.end; ++next) {
+      const Range share = own_share({0, order().positions({next, next + 1}).size()});
+      loaded_steps_.push_back({Range{0, share.size()}.moved_by(records),
+                               order().examples_before(next) + share.begin,
+                               order().examples(next)});
+      records += share.size();
+    }
+    loaded_ = steps.moved_by(offset);
+  }
+  return {step, std::min(step + most, loaded_.end)};
+}
+
+void BatchReader::decode(std::size_t step, Batch& batch) const {
+  const LoadedStep& loaded = loaded_steps_.at(step - loaded_.begin);
+  log_.format().decode(loaded.records.of(std::span(examples_)), batch);
+  batch.positions.resize(loaded.records.size());
   std::iota(batch.positions.begin(), batch.positions.end(),
-            static_cast<std::uint32_t>(order().examples_before(step) + share.begin));
-  batch.examples_in_step = order().examples(step);
+            static_cast<std::uint32_t>(loaded.first_position));
+  batch.examples_in_step = loaded.examples;
 }
 
-void BatchReader::load_window(Range steps) {
-  window_ = steps;
-  Plan plan;
-  comm::together(log_.world(), [&] { plan = shuffle_window(); });
-  exchange(plan);
+void BatchReader::locate(std::size_t step, Range positions, std::vector<ClickLog::Run>& runs) {
+  std::vector<Range> rows = order().rows_at(step, positions);
+  if (is_in_rest_) rows = rest_->rows.at(rows);
+  for (const Range some : rows) log_.locate(some, runs);
 }
 
-/// Reads the runs that this rank holds. Returns their records, in order.
+/// Collective. Reads the runs that this rank holds. Returns their records, in order.
 std::vector<const std::byte*> BatchReader::read_own_rows(std::span<const ClickLog::Run> runs) {
   std::vector<ClickLog::Run> own_runs;
   std::vector<std::size_t> rows_before{0};
@@ -89,7 +105,7 @@ std::vector<const std::byte*> BatchReader::read_own_rows(std::span<const ClickLo
   }
   std::vector<const std::byte*> records(rows_before.back());
   own_.resize(thread_count());
-  on_threads(own_.size(), [&](std::size_t thread) {
+  const auto read_share = [&](std::size_t thread) {
     const Range share = Range{0, own_runs.size()}.share(thread, own_.size());
     const Range rows{rows_before[share.begin], rows_before[share.end]};
     // The threads' vectors share cache lines, so each is filled as a local one.
@@ -102,19 +118,17 @@ std::vector<const std::byte*> BatchReader::read_own_rows(std::span<const ClickLo
     for (const std::byte*& record : rows.of(std::span(records)))
       record = std::exchange(next, next + record_at(next).size());
     own_[thread] = std::move(bytes);
-  });
+  };
+  comm::together(log_.world(), [&] { on_threads(own_.size(), read_share); });
   return records;
 }
 
-/// Reads this rank's rows of the window, and lists its examples, with null for those to come.
-BatchReader::Plan BatchReader::shuffle_window() {
+BatchReader::Plan BatchReader::shuffle_window(Range steps) {
   const auto self = static_cast<std::uint32_t>(log_.readers().rank());
   const auto ranks = static_cast<std::uint32_t>(log_.readers().size());
-  const Range window = order().positions(window_);
-  std::vector<Range> rows = order().rows_at(window_.begin, window);
-  if (is_in_rest_) rows = rest_->rows.at(rows);
+  const Range window = order().positions(steps);
   std::vector<ClickLog::Run> runs;
-  for (const Range some : rows) log_.locate(some, runs);
+  locate(steps.begin, window, runs);
   const std::vector<const std::byte*> records = read_own_rows(runs);
 
   // For each position, this has the other rank that holds it, or `ranks` plus its own index.
@@ -135,10 +149,9 @@ BatchReader::Plan BatchReader::shuffle_window() {
       plan.senders.push_back(holder);
     }
   };
-  const std::vector<std::uint32_t> shuffle = order().shuffle(window_);
+  const std::vector<std::uint32_t> shuffle = order().shuffle(steps);
   examples_.clear();
-  step_starts_.assign(1, 0);
-  for (std::size_t step = window_.begin; step < window_.end; ++step) {
+  for (std::size_t step = steps.begin; step < steps.end; ++step) {
     const Range positions = order().positions({step, step + 1});
     const Range examples =
         portion_.of({positions.begin - window.begin, positions.end - window.begin});
@@ -146,25 +159,78 @@ BatchReader::Plan BatchReader::shuffle_window() {
       for (const std::uint32_t position : examples.share(trainer, ranks).of(std::span(shuffle)))
         assign(holders[position], trainer);
     }
-    step_starts_.push_back(examples_.size());
+  }
+  return plan;
+}
+
+BatchReader::Plan BatchReader::request_runs(Range steps) {
+  struct Request {
+    ClickLog::Run run;
+    int trainer;
+  };
+  const int self = log_.readers().rank();
+  std::vector<ClickLog::Run> wanted;
+  for (std::size_t step = steps.begin; step < steps.end; ++step)
+    locate(step, own_share(order().positions({step, step + 1})), wanted);
+  std::vector<Request> requests;
+  for (const ClickLog::Run& run : wanted) requests.push_back({run, self});
+  requests = comm::deliver(transfers_, std::move(requests),
+                           [](const Request& request) { return request.run.rank; });
+
+  std::vector<ClickLog::Run> runs(requests.size());
+  std::ranges::transform(requests, runs.begin(), &Request::run);
+  const std::vector<const std::byte*> records = read_own_rows(runs);
+  Plan plan{std::vector<std::vector<const std::byte*>>(log_.readers().size()), {}};
+  for (auto next = records.begin(); const Request& request : requests) {
+    std::vector<const std::byte*>& outgoing = plan.outgoing[request.trainer];
+    const auto first = std::exchange(next, next + request.run.rows.size());
+    outgoing.insert(outgoing.end(), first, next);
+  }
+
+  const std::vector<const std::byte*> kept = std::exchange(plan.outgoing[self], {});
+  examples_.clear();
+  for (auto next = kept.begin(); const ClickLog::Run& run : wanted) {
+    if (run.rank == self) {
+      const auto first = std::exchange(next, next + run.rows.size());
+      examples_.insert(examples_.end(), first, next);
+    } else {
+      examples_.resize(examples_.size() + run.rows.size());
+      plan.senders.insert(plan.senders.end(), run.rows.size(), run.rank);
+    }
   }
   return plan;
 }
 
 /// Collective. Sends the records that other ranks train on, and fills the gaps in `examples_`.
 void BatchReader::exchange(const Plan& plan) {
-  std::vector<std::uint64_t> bytes(plan.outgoing.size());
-  for (std::size_t rank = 0; rank < bytes.size(); ++rank) {
-    for (const std::byte* record : plan.outgoing[rank]) bytes[rank] += record_at(record).size();
+  std::vector<bool> is_source(plan.outgoing.size());
+  for (const std::uint32_t sender : plan.senders) is_source[sender] = true;
+  std::vector<int> targets;
+  std::vector<int> sources;
+  for (int rank = 0; rank < log_.readers().size(); ++rank) {
+    if (!plan.outgoing[rank].empty()) targets.push_back(rank);
+    if (is_source[rank]) sources.push_back(rank);
   }
-  const comm::Routes routes = comm::Routes::from_counts(log_.readers(), bytes);
+  const auto for_each_target = [&](const auto& visit) {
+    parallel_for(targets.size(), 1,
+                 [&](Range share) { std::ranges::for_each(share.of(std::span(targets)), visit); });
+  };
+
+  std::vector<std::uint64_t> bytes(plan.outgoing.size());
+  for_each_target([&](int rank) {
+    std::uint64_t sum = 0;
+    for (const std::byte* record : plan.outgoing[rank]) sum += record_at(record).size();
+    bytes[rank] = sum;
+  });
+  const comm::Routes routes = comm::Routes::among(transfers_, bytes, targets, sources);
   comm::together(log_.world(), [&] {
     outgoing_.reset(routes.outgoing.total());
     incoming_.reset(routes.incoming.total());
-    std::byte* to = outgoing_.data();
-    for (const auto& records : plan.outgoing) {
-      for (const std::byte* record : records) to = std::ranges::copy(record_at(record), to).out;
-    }
+    for_each_target([&](int rank) {
+      std::byte* to = outgoing_.data() + routes.outgoing[rank].begin;
+      for (const std::byte* record : plan.outgoing[rank])
+        to = std::ranges::copy(record_at(record), to).out;
+    });
   });
   comm::exchange(transfers_, outgoing_.data(), routes.outgoing, incoming_.data(), routes.incoming);
 

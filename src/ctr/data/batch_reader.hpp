@@ -1,13 +1,17 @@
-// Reads batches in the order of data_order.hpp, a window at a time. Each rank reads those of the
-// window's rows that it holds, and sends each to the rank that will train on it. Every rank knows
-// the whole shuffle, so the records travel without addresses.
+// Reads batches in the order of data_order.hpp, several steps at a time. Each rank reads the rows
+// that it holds, and sends each to the rank that will train on it, without any address.
+//
+// In a shuffled window, every rank works out the whole shuffle, and so knows where its rows must
+// go. That costs each rank time for all rows of the window, which --shuffle-window bounds. A larger
+// batch is not shuffled. Each rank then finds only its own runs of rows, and asks their holders for
+// them.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "comm/collectives.hpp"
+#include "comm/dispatch.hpp"
 #include "core/buffer.hpp"
 #include "ctr/data/batch.hpp"
 #include "ctr/data/click_log.hpp"
@@ -25,7 +29,15 @@ class BatchReader {
 
   /// Collective. Fills `batch`, and reuses its storage. Any step may be asked for, but the one
   /// after the last is cheapest.
-  void read(std::size_t step, Batch& batch);
+  void read(std::size_t step, Batch& batch) {
+    load(step, 1);
+    decode(step, batch);
+  }
+  /// Collective. Brings the records of up to `most` steps from `step` on to this rank, and returns
+  /// those steps. They lie in one pass.
+  Range load(std::size_t step, std::size_t most);
+  /// Fills `batch` with one of those steps. Several threads may call this at once.
+  void decode(std::size_t step, Batch& batch) const;
 
   /// How the log has been divided among groups of ranks, as far as later steps depend on it.
   const std::vector<RowDistribution>& history() const { return history_; }
@@ -39,11 +51,25 @@ class BatchReader {
     std::vector<std::uint32_t> senders;                   // The rank of each record that it lacks.
   };
 
+  struct LoadedStep {
+    Range records;               // They lie here in `examples_`.
+    std::size_t first_position;  // It is the first one's place among all examples of the step.
+    std::size_t examples;        // It counts over all ranks.
+  };
+
   /// Returns the order that the current window follows.
   DataOrder& order() { return is_in_rest_ ? rest_->order : order_; }
-  void load_window(Range steps);
+  /// Returns this rank's part of a step's positions, or of any other range.
+  Range own_share(Range all) const {
+    return portion_.of(all).share(log_.readers().rank(), log_.readers().size());
+  }
+  /// Appends the runs of rows at these positions, in the pass of `step`.
+  void locate(std::size_t step, Range positions, std::vector<ClickLog::Run>& runs);
   std::vector<const std::byte*> read_own_rows(std::span<const ClickLog::Run> runs);
-  Plan shuffle_window();
+  // These two take steps in the numbering of `order`, and list this rank's examples in
+  // `examples_`, with null for those that other ranks will send. Both are collective.
+  Plan shuffle_window(Range steps);
+  Plan request_runs(Range steps);
   void exchange(const Plan& plan);
 
   const ClickLog& log_;
@@ -54,14 +80,14 @@ class BatchReader {
   Portion portion_;  // This is the site's part of each step, if all sites read the same rows.
   comm::Transfers transfers_;
 
-  Range window_;  // These are the steps of the current shuffle window.
-  // These hold the window's records: those that each thread of this rank has read, copies of those
+  Range loaded_;
+  std::vector<LoadedStep> loaded_steps_;
+  // These hold their records: those that each thread of this rank has read, copies of those
   // that other ranks train on, and those that other ranks have sent.
   std::vector<std::vector<std::byte>> own_;
   Buffer<std::byte> outgoing_;
   Buffer<std::byte> incoming_;
   std::vector<const std::byte*> examples_;  // This has the rank's records in the order of training.
-  std::vector<std::size_t> step_starts_;    // Each step begins here in `examples_`.
 };
 
 }  // namespace rondo::ctr

@@ -19,13 +19,16 @@ std::size_t DataOrder::examples(std::size_t step) const {
 }
 
 Range DataOrder::window_of(std::size_t step) const {
-  const std::size_t length = std::max<std::size_t>(1, options_.window_rows / options_.batch_size);
+  const std::size_t length = steps_per_window();
   const std::size_t pass_begin = step - step % steps_per_pass();
   const std::size_t begin = step - (step - pass_begin) % length;
   return {begin, std::min(begin + length, pass_begin + steps_per_pass())};
 }
 
 Range DataOrder::taken(std::size_t examples) const {
+  for (const auto& [argument, result] : latest_taken_) {
+    if (argument == examples) return result;
+  }
   // Each group in turn takes its part of what is left. The parts add up exactly, and none shrinks
   // as `examples` grows.
   std::size_t rows_left = total_rows_;
@@ -34,7 +37,10 @@ Range DataOrder::taken(std::size_t examples) const {
   for (std::size_t group = 0;; ++group) {
     const std::size_t part =
         rows_left == 0 ? 0 : multiply_divide(examples_left, group_rows_[group], rows_left);
-    if (group == group_) return Range{0, part}.moved_by(all - examples_left);
+    if (group == group_) {
+      latest_taken_ = {latest_taken_[1], {examples, Range{0, part}.moved_by(all - examples_left)}};
+      return latest_taken_[1].second;
+    }
     examples_left -= part;
     rows_left -= group_rows_[group];
   }
@@ -48,7 +54,8 @@ Range DataOrder::positions(Range steps) const {
 
 std::size_t DataOrder::examples_before(std::size_t step) const {
   const std::size_t first = step % steps_per_pass() * options_.batch_size;
-  return taken(first + options_.batch_size).begin - taken(first).begin;
+  const std::size_t before = taken(first).begin;
+  return taken(first + options_.batch_size).begin - before;
 }
 
 void DataOrder::order_blocks(std::size_t pass) {
@@ -90,7 +97,7 @@ std::vector<Range> DataOrder::rows_from(std::size_t step) {
 
 std::vector<std::uint32_t> DataOrder::shuffle(Range window) const {
   std::vector<std::uint32_t> order(positions(window).size());
-  if (random_) {
+  if (random_ && steps_per_window() > 1) {
     random_->fork("windows").fork(window.begin).fill_permutation(order);
   } else {
     std::iota(order.begin(), order.end(), 0);

@@ -5,10 +5,14 @@
 // memory. Nothing depends on the ranks or on how the files are spelled, so neither does the model,
 // and the step is all that a checkpoint needs to know of the data.
 //
+// A window of one step is not shuffled, since that would not change the step's rows. So with a
+// large batch, a rank finds its own rows without looking at those of the others.
+//
 // With per-rank or per-host files, each group of ranks orders its own rows like that, and gives
 // each step a share in proportion to their number. So all groups finish a pass together.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -41,6 +45,9 @@ class DataOrder {
   std::size_t examples(std::size_t step) const;
   /// Returns how many of the step's examples come from the groups before this one.
   std::size_t examples_before(std::size_t step) const;
+  std::size_t steps_per_window() const {
+    return std::max<std::size_t>(1, options_.window_rows / options_.batch_size);
+  }
   /// Returns the steps that share a window with `step`. Steps count on across passes.
   Range window_of(std::size_t step) const;
   /// Returns the positions that consecutive steps of one pass take from this group.
@@ -66,6 +73,8 @@ class DataOrder {
   OrderOptions options_;
   std::optional<Random> random_;  // This group's random stream.
 
+  /// These are the latest arguments and results of `taken`, which goes through all groups.
+  mutable std::array<std::pair<std::size_t, Range>, 2> latest_taken_{};
   std::optional<std::size_t> ordered_pass_;
   std::vector<std::uint32_t> blocks_;
   std::size_t last_block_place_ = 0;  // Where the one block that may be short stands in `blocks_`.

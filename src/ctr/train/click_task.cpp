@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/parallel.hpp"
 #include "ctr/train/scoring.hpp"
 
 namespace rondo::ctr {
@@ -15,6 +16,15 @@ namespace {
 
 std::string identify(const RowCounts& counts) {
   return fmt::format("{} rows with digest {:016x}", counts.rows, counts.digest);
+}
+
+/// Collective. Returns a step for each thread of the rank with the fewest, within a bound on
+/// memory.
+std::size_t steps_to_prepare(const ClickLog& log, const OrderOptions& order) {
+  constexpr std::size_t most_record_bytes = 32U << 20U;
+  const std::size_t step_bytes = ceil_div(order.batch_size, log.world().size()) * log.row_bytes();
+  const std::size_t threads = std::ranges::min(comm::all_gather(log.world(), thread_count()));
+  return std::clamp<std::size_t>(most_record_bytes / step_bytes, 1, threads);
 }
 
 }  // namespace
@@ -54,7 +64,11 @@ ClickTask::ClickTask(ClickModel& model, const TrainingData& data, const OrderOpt
                                                                    : training_.counts().bad_rows),
       order_(order),
       token_dropout_(token_dropout),
-      reader_(training_, order, &sites) {
+      reader_(training_, order, &sites),
+      steps_ahead_(device_.is_cpu() ? steps_to_prepare(training_, order) : 1) {
+  // A GPU still reads one batch while the next is prepared.
+  while (batches_.size() < steps_ahead_ + (device_.is_cpu() ? 0 : 1))
+    batches_.emplace_back(device_);
   if (start != nullptr && data.whole) refit_reader_.emplace(*data.whole, order, &sites);
   if (validation_ == nullptr) return;
   const RowCounts& counts = validation_->counts();
@@ -71,30 +85,34 @@ std::size_t ClickTask::load_start(sync::Synchronizer& synchronizer) {
   return updates;
 }
 
-void ClickTask::read(std::size_t step, DeviceBatch& batch, PhaseTimer& timer) {
-  timer.enter("read");
-  batch.assign([&](Batch& rows) {
-    current_reader().read(step - refit_begin_.value_or(0), rows);
-    token_dropout_.apply(rows, model_.transform, step);
-  });
-}
-
 void ClickTask::prefetch_batch(std::size_t step, PhaseTimer& timer) {
-  DeviceBatch& batch = batches_.next();
-  read(step, batch, timer);
+  timer.enter("read");
+  const std::size_t offset = refit_begin_.value_or(0);
+  BatchReader& reader = current_reader();
+  prepared_ = reader.load(step - offset, steps_ahead_).moved_by(offset);
+  std::vector<std::span<const RowId>> ids(prepared_.size());
+  // A few batches are better decoded one after another, each by all threads.
+  const std::size_t grain = 2 * ids.size() < thread_count() ? ids.size() : 1;
+  parallel_for(ids.size(), grain, [&](Range share) {
+    for (std::size_t next = step + share.begin; next < step + share.end; ++next) {
+      batch_of(next).assign([&](Batch& rows) {
+        reader.decode(next - offset, rows);
+        token_dropout_.apply(rows, model_.transform, next);
+      });
+      ids[next - step] = batch_of(next).ids();
+    }
+  });
   timer.enter("gather_rows");
-  model_.table.prefetch(batch.ids());
-  prefetched_step_ = step;
+  model_.table.prefetch_all(ids);
 }
 
 std::size_t ClickTask::load_batch(std::size_t step, PhaseTimer& timer) {
-  const bool is_prefetched = std::exchange(prefetched_step_, std::nullopt) == step;
-  DeviceBatch& batch = is_prefetched ? batches_.advance() : batches_.current();
-  if (!is_prefetched) read(step, batch, timer);
+  if (prepared_.empty() || prepared_.begin != step) prefetch_batch(step, timer);
+  ++prepared_.begin;
+  DeviceBatch& batch = batch_of(step);
+  batch_ = &batch.on_host();
   timer.enter("gather_rows");
-  const std::span<const RowId> ids = batch.ids();
-  examples_ = &batch.with_embeddings(is_prefetched ? model_.table.gather_prefetched(ids)
-                                                   : model_.table.gather(ids));
+  examples_ = &batch.with_embeddings(model_.table.gather_prefetched(batch.ids()));
   examples_->row_gradients =
       matrix_in(gradient_storage_, examples_->rows.rows, examples_->rows.columns);
   row_gradients_.gradients = examples_->row_gradients;
@@ -108,7 +126,7 @@ double ClickTask::compute_loss(float scale) {
   double loss = 0;
   kernels::write_on_host(
       device_, model_.network.output().gradient().floats(), [&](std::span<float> gradient) {
-        loss = evaluator_.add(logits, labels_of(batches_.current().on_host()),
+        loss = evaluator_.add(logits, labels_of(*batch_),
                               {gradient.data(), logits.rows, logits.columns}, scale);
       });
   return loss;
@@ -166,6 +184,7 @@ void ClickTask::load(io::ArraySource& source) {
   source.visit_section("training", [&](const io::Json& json) {
     const std::size_t step = json.at("step");
     refit_begin_.reset();
+    prepared_ = {};
     if (json.contains("refit") && step > json.at("refit").at(0))
       refit_begin_ = json.at("refit").at(0);
     if (json.contains("refit") && !refit_reader_)

@@ -1,7 +1,8 @@
 // Connects a click model and its logs to the training loop.
 #pragma once
 
-#include "core/double_buffer.hpp"
+#include <deque>
+
 #include "ctr/data/batch_reader.hpp"
 #include "ctr/train/click_model.hpp"
 #include "ctr/train/consolidation.hpp"
@@ -53,7 +54,10 @@ class ClickTask final : public train::Task {
   std::size_t steps_per_refit_pass() const override {
     return refit_reader_ ? refit_reader_->steps_per_pass() : 0;
   }
-  void begin_refit(std::size_t step) override { refit_begin_ = step; }
+  void begin_refit(std::size_t step) override {
+    refit_begin_ = step;
+    prepared_ = {};
+  }
 
   std::map<std::string, std::size_t> counts() override { return {{"skipped_rows", skipped_rows_}}; }
 
@@ -63,8 +67,7 @@ class ClickTask final : public train::Task {
 
  private:
   BatchReader& current_reader() { return refit_begin_ ? refit_reader_.value() : reader_; }
-  /// Collective. Reads a step's rows, and brings them to the device.
-  void read(std::size_t step, DeviceBatch& batch, PhaseTimer& timer);
+  DeviceBatch& batch_of(std::size_t step) { return batches_[step % batches_.size()]; }
 
   ClickModel& model_;
   const ClickLog& training_;
@@ -81,8 +84,12 @@ class ClickTask final : public train::Task {
   std::optional<BatchReader> refit_reader_;  // It also reads the rows that are held out.
   std::optional<std::size_t> refit_begin_;   // It is set once that reader is in use.
   kernels::Device& device_ = model_.network.device();
-  DoubleBuffer<DeviceBatch> batches_{device_};
-  std::optional<std::size_t> prefetched_step_;
+  /// Reading and de-duplicating do not depend on the weights, and divide badly within one batch. So
+  /// each thread prepares a whole batch, for up to this many steps at once.
+  std::size_t steps_ahead_;
+  std::deque<DeviceBatch> batches_;
+  Range prepared_;                // These steps are ready in `batches_`, and their ids are routed.
+  const Batch* batch_ = nullptr;  // It is the loaded one.
   nn::Examples* examples_ = nullptr;  // This is the current batch with its embeddings.
   Buffer<float> gradient_storage_{device_};
   sync::RowGradients row_gradients_{&model_.table, {}};

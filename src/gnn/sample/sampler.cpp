@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/parallel.hpp"
 #include "gnn/sample/remote_sampler.hpp"
 
 namespace rondo::gnn {
@@ -51,7 +52,10 @@ void Block::sample(const Graph& graph, const NodeLists& targets, const Hop& hop,
       state.distinct.assign(state.listed.span(), state.places.span());
       sources_[type] = state.distinct.distinct();
     } else {
-      std::iota(state.places.begin(), state.places.end(), 0);
+      parallel_for(state.places.size(), 1U << 15U, [&](Range range) {
+        std::iota(state.places.begin() + range.begin, state.places.begin() + range.end,
+                  range.begin);
+      });
       sources_[type] = state.listed.span();
     }
   }

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/thread_buckets.hpp"
 #include "core/vectorize.hpp"
 #include "kernels/cpu/loops.hpp"
 #include "kernels/switches.hpp"
@@ -76,16 +77,67 @@ RONDO_VECTORIZED void aggregate_rows(const Adjacency adjacency, Range rows, cons
   }
 }
 
+constexpr std::size_t kEdgeGrain = 8192;
+
+/// Each thread does a counting sort of the edges from a range of sources.
+void reverse_on_threads(const Adjacency& edges, std::size_t rows, const IndexedRows& input,
+                        const AdjacencyArrays& reversed, std::span<std::size_t> edge_ids,
+                        std::size_t threads) {
+  struct Edge {
+    std::size_t id;
+    std::uint32_t source;
+    std::uint32_t row;
+  };
+  const std::size_t sources = reversed.starts.size() - 1;
+  const auto owned = static_cast<std::uint32_t>(ceil_div(sources, threads));
+  thread_local ThreadBuckets<Edge> storage;
+  ThreadBuckets<Edge>& buckets = storage;
+  buckets.fill(threads, rows, [&](Range share, const auto& emit) {
+    for (auto row = static_cast<std::uint32_t>(share.begin); row < share.end; ++row) {
+      for (std::size_t edge = edges.starts[row]; edge < edges.starts[row + 1]; ++edge) {
+        const auto source = static_cast<std::uint32_t>(input.place_of(edges.sources[edge]));
+        emit(source / owned, Edge{edge, source, row});
+      }
+    }
+  });
+  on_threads(threads, [&](std::size_t owner) {
+    const Range own{std::min(owner * owned, sources), std::min((owner + 1) * owned, sources)};
+    const std::span<std::size_t> starts = own.of(reversed.starts);
+    std::ranges::fill(starts, 0);
+    for (std::size_t share = 0; share < threads; ++share) {
+      for (const Edge& edge : buckets.of(owner, share)) ++reversed.starts[edge.source];
+    }
+    std::inclusive_scan(starts.begin(), starts.end(), starts.begin(), std::plus(),
+                        buckets.count_before(owner));
+    for (std::size_t share = threads; share-- > 0;) {
+      const std::span<const Edge> some = buckets.of(owner, share);
+      for (auto edge = some.rbegin(); edge != some.rend(); ++edge) {
+        const std::size_t entry = --reversed.starts[edge->source];
+        reversed.sources[entry] = edge->row;
+        reversed.weights[entry] = edges.weights[edge->id];
+        if (!edge_ids.empty()) edge_ids[entry] = edge->id;
+      }
+    }
+  });
+  reversed.starts.back() = edges.edges;
+}
+
 }  // namespace
 
 void fill_identity(const AdjacencyArrays& edges) {
-  std::iota(edges.starts.begin(), edges.starts.end(), 0);
-  std::iota(edges.sources.begin(), edges.sources.end(), 0);
-  std::ranges::fill(edges.weights, 1.0F);
+  parallel_for(edges.sources.size(), kEdgeGrain, [&](Range rows) {
+    for (std::size_t row = rows.begin; row < rows.end; ++row) {
+      edges.starts[row] = edges.sources[row] = static_cast<std::uint32_t>(row);
+      edges.weights[row] = 1;
+    }
+  });
+  edges.starts.back() = edges.sources.size();
 }
 
 void reverse_edges(const Adjacency& edges, std::size_t rows, const IndexedRows& input,
                    const AdjacencyArrays& reversed, std::span<std::size_t> edge_ids) {
+  if (const std::size_t threads = threads_for_buckets(edges.edges); threads > 1)
+    return reverse_on_threads(edges, rows, input, reversed, edge_ids, threads);
   // This is a counting sort. Filling each row from its end leaves `starts` at the rows' beginnings.
   const std::span<std::size_t> starts = reversed.starts;
   std::ranges::fill(starts, 0);

@@ -41,6 +41,15 @@ auto row_of(MatrixView<T> matrix, std::size_t row) {
   return std::bit_cast<float>(x > least ? bits : 0);
 }
 
+/// Returns log(1 + x) for x in [0, 1] to a float's precision, as the series of 2 atanh(x / (2 +
+/// x)).
+[[gnu::always_inline]] inline float log1p_of_fraction(float x) {
+  const float s = x / (2 + x);
+  const float q = s * s;
+  const float tail = 1 / 7.0F + q * (1 / 9.0F + q * (1 / 11.0F + q * (1 / 13.0F)));
+  return 2 * s * (1 + q * (1 / 3.0F + q * (1 / 5.0F + q * tail)));
+}
+
 }  // namespace
 
 RONDO_VECTORIZED float softmax_cross_entropy(std::span<float> logits, std::size_t label,
@@ -69,12 +78,23 @@ void sigmoid(std::span<const float> logits, std::span<float> probabilities) {
   array(probabilities) = (1 + (-array(logits).cast<double>()).exp()).inverse().cast<float>();
 }
 
-double logistic_loss(std::span<const float> logits, std::span<const float> labels,
-                     std::span<const float> weights) {
-  const auto z = array(logits);
+RONDO_VECTORIZED double logistic_loss(std::span<const float> logits, std::span<const float> labels,
+                                      std::span<const float> weights) {
   // This is -y log σ(z) - (1 - y) log(1 - σ(z)), in a form that cannot overflow.
-  const auto losses = (z.max(0.0F) - z * array(labels) + (-z.abs()).exp().log1p()).cast<double>();
-  return weights.empty() ? losses.sum() : (losses * array(weights).cast<double>()).sum();
+  const auto loss = [&](std::size_t i) {
+    const float z = logits[i];
+    return double{(z > 0 ? z : 0) - z * labels[i] +
+                  log1p_of_fraction(exp_of_negative(-std::abs(z)))};
+  };
+  double sum = 0;
+  if (weights.empty()) {
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t i = 0; i < logits.size(); ++i) sum += loss(i);
+  } else {
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t i = 0; i < logits.size(); ++i) sum += weights[i] * loss(i);
+  }
+  return sum;
 }
 
 void logistic_loss_gradient(std::span<const float> probabilities, std::span<const float> labels,

@@ -1,9 +1,12 @@
 #include "kernels/rows.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <limits>
 #include <vector>
 
+#include "core/thread_buckets.hpp"
 #include "core/vectorize.hpp"
 #include "kernels/cpu/loops.hpp"
 
@@ -30,17 +33,19 @@ RONDO_VECTORIZED void gather(MatrixView<const float> table, std::span<const std:
   }
 }
 
-/// Computes the rows of `sums` in `owned`. `all` holds `per_row` indices for each row of `source`.
-template <class T>
-RONDO_VECTORIZED void scatter_add(MatrixView<T> source, const std::uint32_t* all,
-                                  std::size_t per_row, MatrixView<float> sums, Range owned) {
-  const std::size_t width = sums.columns;
-  for (std::size_t row = owned.begin; row < owned.end; ++row) {
+RONDO_VECTORIZED void zero_rows(MatrixView<float> sums) {
+  for (std::size_t row = 0; row < sums.rows; ++row) {
     float* to = sums.row(row);
-    for_short_row(width, [&](std::size_t j) { to[j] = 0; });
+    for_short_row(sums.columns, [&](std::size_t j) { to[j] = 0; });
   }
+}
+
+/// Adds to the rows of `sums` in `owned`. `index` holds a row for each piece of `source`.
+template <class T>
+RONDO_VECTORIZED void scatter_add(MatrixView<T> source, const std::uint32_t* index,
+                                  MatrixView<float> sums, Range owned) {
+  const std::size_t width = sums.columns;
   for (std::size_t i = 0; i < source.rows; ++i) {
-    const std::uint32_t* index = all + i * per_row;
     for (std::size_t column = 0; column < source.columns; column += width, ++index) {
       if (!owned.contains(*index)) continue;
       const T* from = source.row(i) + column;
@@ -48,6 +53,55 @@ RONDO_VECTORIZED void scatter_add(MatrixView<T> source, const std::uint32_t* all
       for_short_row(width, [&](std::size_t j) { to[j] += float(from[j]); });
     }
   }
+}
+
+/// The piece of `source` that starts at this offset belongs to this row of `sums`.
+struct Addend {
+  std::uint32_t offset;
+  std::uint32_t row;
+};
+
+template <class T>
+RONDO_VECTORIZED void add_pieces(const T* source, std::span<const Addend> addends,
+                                 MatrixView<float> sums) {
+  for (const Addend addend : addends) {
+    const T* from = source + addend.offset;
+    float* to = sums.row(addend.row);
+    for_short_row(sums.columns, [&](std::size_t j) { to[j] += float(from[j]); });
+  }
+}
+
+/// Threads own blocks of this many rows in turn, since the first rows are the most used ones. Even
+/// a block of single floats fills a cache line.
+constexpr std::size_t kOwnedRows = 16;
+
+void sum_rows_on_threads(const Tensor& source, std::span<const std::uint32_t> index,
+                         MatrixView<float> sums, std::size_t threads) {
+  const std::size_t per_row = index.size() / source.rows;
+  std::array<std::uint16_t, 1024> owners{};  // It saves a division for each look-up.
+  for (std::size_t block = 0; block < owners.size(); ++block)
+    owners[block] = static_cast<std::uint16_t>(block % threads);
+  thread_local ThreadBuckets<Addend> storage;
+  ThreadBuckets<Addend>& buckets = storage;
+  buckets.fill(threads, source.rows,
+               [&, stride = source.stride, width = sums.columns](Range examples, const auto& emit) {
+                 const std::uint32_t* row = index.data() + examples.begin * per_row;
+                 for (std::size_t i = examples.begin; i < examples.end; ++i) {
+                   for (std::size_t field = 0; field < per_row; ++field, ++row) {
+                     emit(owners[*row / kOwnedRows % owners.size()],
+                          Addend{static_cast<std::uint32_t>(i * stride + field * width), *row});
+                   }
+                 }
+               });
+  on_threads(threads, [&](std::size_t owner) {
+    for (std::size_t block = 0; block * kOwnedRows < sums.rows; ++block) {
+      if (owners[block % owners.size()] != owner) continue;
+      zero_rows(
+          sums.slice_rows({block * kOwnedRows, std::min((block + 1) * kOwnedRows, sums.rows)}));
+    }
+    for (std::size_t share = 0; share < threads; ++share)
+      source.visit([&](auto from) { add_pieces(from.data, buckets.of(owner, share), sums); });
+  });
 }
 
 template <class T>
@@ -101,9 +155,14 @@ void gather_rows(MatrixView<const float> table, std::span<const std::uint32_t> i
 }
 
 void sum_rows(const Tensor& source, std::span<const std::uint32_t> index, MatrixView<float> sums) {
-  const std::size_t per_row = index.empty() ? 0 : index.size() / source.rows;
+  const std::size_t threads = threads_for_buckets(index.size());
+  const bool offsets_fit = source.rows * source.stride <= std::numeric_limits<std::uint32_t>::max();
+  if (threads > 1 && offsets_fit) return sum_rows_on_threads(source, index, sums, threads);
+  // A few threads each scan the whole index.
   parallel_for(sums.rows, kLookUpGrain, [&](Range owned) {
-    source.visit([&](auto from) { scatter_add(from, index.data(), per_row, sums, owned); });
+    zero_rows(sums.slice_rows(owned));
+    if (!index.empty())
+      source.visit([&](auto from) { scatter_add(from, index.data(), sums, owned); });
   });
 }
 

@@ -102,6 +102,27 @@ TEST_CASE("a step's rows depend on neither the ranks nor the files", "[ctr]") {
   CHECK((rows_of(several_files, {500, 1700, std::nullopt}, {0, 11}) == first_numbers(rows)));
 }
 
+TEST_CASE("a batch that fills its window is fetched from the ranks that hold it", "[ctr]") {
+  constexpr std::size_t rows = 5003;
+  const ctr::OrderOptions order{1200, 1700, Random(9)};
+  comm::Limits limits = world().limits();
+  limits.most_direct_ranks = GENERATE(64, 2);
+  const comm::Communicator all = world().with(limits);
+  const comm::Communicator alone = world().split(world().rank());
+  const auto log = open_log(all, all, {rows_text({0, 3000}), rows_text({3000, rows})});
+  const Numbers pass = rows_of(log, order, {5, 10});
+  CHECK((pass == rows_of(open_log(alone, alone, {rows_text({0, rows})}), order, {5, 10})));
+  CHECK((sorted(pass) == first_numbers(rows) && pass != first_numbers(rows)));
+
+  // Several steps at once give the same rows, and end with their pass.
+  ctr::BatchReader reader(log, order);
+  REQUIRE((reader.load(7, 9) == Range{7, 10}));
+  ctr::Batch batch;
+  reader.decode(8, batch);
+  const Numbers mine(batch.floats.begin(), batch.floats.begin() + batch.size());
+  CHECK((comm::concatenate(all, mine) == Numbers(pass.begin() + 3600, pass.begin() + 4800)));
+}
+
 TEST_CASE("uneven files of ranks or hosts give full steps, and every row once a pass", "[ctr]") {
   const bool per_host = GENERATE(false, true);
   const std::size_t group = per_host ? cluster().host_index : world().rank();
@@ -112,7 +133,8 @@ TEST_CASE("uneven files of ranks or hosts give full steps, and every row once a 
   const std::size_t rows = starts.at(groups);
   const std::size_t steps = ceil_div(rows, 100);
   CHECK(log.counts().rows == rows);
-  CHECK((sorted(rows_of(log, {100, 450, Random(1)}, {steps, 2 * steps})) == first_numbers(rows)));
+  const ctr::OrderOptions order{100, GENERATE(100U, 450U), Random(1)};
+  CHECK((sorted(rows_of(log, order, {steps, 2 * steps})) == first_numbers(rows)));
 }
 
 TEST_CASE("the two parts of a split log have each row once", "[ctr]") {

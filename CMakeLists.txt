@@ -64,6 +64,9 @@ rondo_module(report PUBLIC rondo::io)
 rondo_module(bench PUBLIC rondo::train)
 rondo_module(commands PUBLIC rondo::ctr_train rondo::gnn_train rondo::gnn_analyze rondo::bench rondo::report)
 
+# Unoptimised kernels would make a debug build too slow to use, and would test no vectorised loop.
+target_compile_options(rondo_kernels PRIVATE $<$<CONFIG:Debug>:-O3>)
+
 # The program carries the built-in models that are network files.
 foreach(model finalmlp dcnv3)
   file(READ configs/networks/${model}.toml ${model}_file)
@@ -113,6 +116,8 @@ target_link_libraries(binding PRIVATE rondo_flags rondo::commands)
 
 add_executable(score_latency EXCLUDE_FROM_ALL benchmarks/score_latency.cpp)
 target_link_libraries(score_latency PRIVATE rondo_flags rondo::scorer)
+add_executable(order_cost EXCLUDE_FROM_ALL benchmarks/order_cost.cpp)
+target_link_libraries(order_cost PRIVATE rondo_flags rondo::ctr_data)
 
 include(cmake/Install.cmake)
 include(cmake/Python.cmake)

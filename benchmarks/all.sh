@@ -3,12 +3,18 @@
 # results as Markdown. On its first run, it installs the other frameworks under build/peers, with micromamba
 # and pip.
 #
+#   all.sh --short
 #   all.sh [CLICKS [CORA [COMPUTERS]]]
+#
+# The short form measures only the headline speeds, with three repetitions, against PyTorch, DGL and Vowpal
+# Wabbit.
 #
 # CLICKS is a folder with real train.txt, valid.txt and test.txt files. CORA is the Cora graph, as a folder
 # for `gnn import`. COMPUTERS is the Amazon Computers graph, as a file that `gnn import` wrote. The comparison
 # with LightGBM needs further tables, and has its own script, defaults.py.
 set -euo pipefail
+is_short=false
+if [[ ${1:-} == --short ]]; then is_short=true && shift; fi
 clicks=${1:+$(realpath "$1")} cora=${2:+$(realpath "$2")} computers=${3:+$(realpath "$3")}
 cd "$(dirname "$0")/.."
 scripts/build.sh python >&2
@@ -29,11 +35,22 @@ peer() {
 
 torch=$(peer torch python=3.12 pytorch-cpu=2.13 pandas polars pyarrow scikit-learn h5py -- \
   fuxictr onnxruntime fbgemm-gpu-cpu==1.8.0)
-paddle=$(peer paddle python=3.12 setuptools -- paddlepaddle)
 dgl=$(peer dgl dgl=2.3.0 'pytorch=2.3.1=cpu_mkl*' 'torchdata<0.10' pandas)
+vowpal=$(peer vowpal python=3.11 -- vowpalwabbit scikit-learn)
+
+if $is_short; then
+  "$torch" benchmarks/clicks.py dnn --repeats 3
+  "$vowpal" benchmarks/vowpal_wabbit.py --rows 500000 --repeats 3
+  "$torch" benchmarks/graphs.py --dgl "$dgl" --steps 15 --repeats 3
+  "$torch" benchmarks/graph_models.py inference --dgl "$dgl" --repeats 3
+  exit
+fi
+
+paddle=$(peer paddle python=3.12 setuptools -- paddlepaddle)
 pyg=$(peer pyg python=3.12 pytorch-cpu pytorch_geometric pyg-lib)
 
 "$torch" benchmarks/clicks.py --paddle "$paddle" --fbgemm "$torch"
+"$vowpal" benchmarks/vowpal_wabbit.py
 "$torch" benchmarks/ranking.py
 "$torch" benchmarks/daily.py
 "$torch" benchmarks/daily.py --tastes

@@ -13,6 +13,7 @@ import shlex
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from turns import (
@@ -25,6 +26,7 @@ from turns import (
     peer_precisions,
     print_table,
     rondo,
+    rondo_alone,
     run,
     take_turns,
 )
@@ -41,6 +43,20 @@ def train_rondo(ranks: int, words: str, train: Path, test: Path) -> Figures:
         figures = json.loads(summary.read_text())
         rondo(ranks, "ctr test", model_path=folder, data_path=test, summary=summary)
         return {**figures, "auc": json.loads(summary.read_text())["auc"]}
+
+
+def train_side_by_side(cores: int, train: Path) -> Figures:
+    """Runs an unrelated job of one thread on each core, which bounds what ranks can reach."""
+
+    def train_alone(_: int) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            summary = Path(folder, "summary.json")
+            flags = {"train_data_path": train, "model_output_dir": folder, "summary": summary}
+            rondo_alone("ctr train --num-passes 1 --threads 1", **flags)
+            return float(json.loads(summary.read_text())["examples_per_second"])
+
+    with ThreadPoolExecutor(cores) as pool:
+        return {"examples_per_second": sum(pool.map(train_alone, range(cores)))}
 
 
 def train_peer(command: list[str], precision: str, train: Path, test: Path) -> Figures:
@@ -88,6 +104,7 @@ def compare(args: argparse.Namespace, model: str, train: Path, test: Path) -> No
     others: Contenders = {}
     if model == "dnn":
         others[ONE_THREAD] = job(1, "--threads 1")
+        others["Unrelated jobs of one thread"] = functools.partial(train_side_by_side, cores, train)
         others["Dense products alone"] = functools.partial(measure_limit, cores)
         others[f"Rondo, {cores} threads"] = job(1)
         others[f"Rondo, {cores} ranks, fp32"] = job(cores, "--precision fp32")

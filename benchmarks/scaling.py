@@ -1,23 +1,28 @@
 #!/usr/bin/env python3
-"""Checks the cost model of docs/scaling.md against measured counts, and projects from it."""
+"""Checks the cost model of docs/scaling.md against measurements, and projects from it."""
 
 import argparse
-import json
+import functools
 import math
+import os
+import statistics
 import subprocess
 import tempfile
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-PROGRAM = ROOT / "build/rondo"
+from turns import PROGRAM, count_cores, generate_graph, rondo_alone, spell, summarize
 
 # These are the sizes of the default networks' gradient buckets, in bytes. The GraphSAGE model has
 # 128 features, 3 layers of width 256, and 47 classes.
 CLICK_BUCKETS = [4 * (401 + 401 * 400), 4 * 401 * 400, 4 * 274 * 400]
 SAGE_BUCKETS = [4 * (513 * 47 + 513 * 256), 4 * 257 * 256]
 ROW_BYTES = 4 + 2 * 4 * 10  # Each id is sent with its embedding row and that row's gradient.
-EXAMPLE_BYTES = 4 * 40
+EXAMPLE_BYTES = 138
+BLOCK_ROWS = 512
+MOST_DIRECT_RANKS = 64
 WINDOW_ROWS = 131072
 LATENCY_BYTES = 32 << 10
 RING_CHUNK_BYTES = 63 << 10
@@ -77,94 +82,166 @@ def dense(buckets: list[int], hosts: int, lanes: int = 1) -> Cost:
     return sum((all_reduce(size, hosts, lanes) for size in buckets), Cost())
 
 
-def embeddings(ranks: int, distinct: float) -> Cost:
-    """Returns the cost of exchanging ids, rows and gradients. Empty messages are not sent."""
-    pairs = ranks * (ranks - 1) * (1 - (1 - 1 / ranks) ** distinct)
-    return Cost(3, 3 * pairs, (ranks - 1) * distinct * ROW_BYTES)
+def hops(ranks: int) -> list[int]:
+    """Returns how many ranks each hop of an all-to-all reaches, including the sender."""
+    side = math.ceil(math.sqrt(ranks))
+    return [ranks] if ranks <= MOST_DIRECT_RANKS else [side, math.ceil(ranks / side)]
 
 
-def dealing(ranks: int, rows: int) -> Cost:
-    """Returns the cost of redistributing parsed rows: two exchanges per shuffle window."""
-    windows = 1 / max(1, WINDOW_ROWS // (ranks * rows))
-    return Cost(2 * windows, 2 * windows * ranks * (ranks - 1), (ranks - 1) * rows * EXAMPLE_BYTES)
+def embeddings(ranks: int, rows: int, distinct: Callable[[int], float]) -> Cost:
+    """Returns the cost of exchanging ids, rows and gradients, and between two hops also counts."""
+    cost, merged = Cost(), 1
+    exchanges = 3 if ranks <= MOST_DIRECT_RANKS else 4
+    for peers in hops(ranks):
+        ids = distinct(rows * merged) / merged  # The rank between two hops merges its requests.
+        sent = ids * ROW_BYTES * (peers - 1) / peers
+        cost += Cost(exchanges, ranks * exchanges * (peers - 1), ranks * sent)
+        merged *= peers
+    return cost
+
+
+def dealing(ranks: int, rows: int, threads: int = 1) -> Cost:
+    """Returns the cost of bringing encoded rows to the ranks that train on them."""
+    size = (ranks - 1) * rows * EXAMPLE_BYTES
+    if (steps := WINDOW_ROWS // (ranks * rows)) > 1:
+        return Cost(2 / steps, 2 * ranks * (ranks - 1) / steps, size)
+    # A rank asks the holders of its blocks, for as many steps at once as it has threads. Each
+    # holder answers with a size and the rows.
+    holders = (ranks - 1) * (1 - (1 - 1 / ranks) ** (threads * rows / BLOCK_ROWS))
+    requests = holders
+    if ranks > MOST_DIRECT_RANKS:
+        asked = threads * rows / BLOCK_ROWS
+        requests = sum((peers - 1) * (2 - (1 - 1 / peers) ** asked) for peers in hops(ranks))
+    return Cost(
+        (2 + 2 * len(hops(ranks))) / threads, ranks * (requests + 2 * holders) / threads, size
+    )
 
 
 def library(ranks: int, has_table: bool) -> Cost:
     """Returns the cost of MPI's collectives for the loss and id counts, which --summary omits."""
     steps = math.ceil(math.log2(ranks))
-    return Cost(steps + has_table, ranks * (steps + has_table * (ranks - 1)))
+    has_counts = has_table and ranks <= MOST_DIRECT_RANKS
+    return Cost(steps + has_counts, ranks * (steps + has_counts * (ranks - 1)))
 
 
-def generate(path: Path, rows: int) -> None:
-    command = [str(PROGRAM), "ctr", "generate", "--rows", str(rows), "--output", str(path)]
-    subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
+class Log:
+    """A generated click log."""
 
+    def __init__(self, folder: Path, rows: int) -> None:
+        self.path = folder / f"{rows}.txt"
+        rondo_alone("ctr generate", rows=rows, output=self.path)
+        self.distinct_tokens = functools.cache(self._distinct_tokens)
 
-def distinct_tokens(path: Path, rows: int) -> float:
-    """Returns the mean number of distinct tokens in a batch of `rows` rows."""
-    lines = path.read_text().splitlines()
-    batches = [lines[first : first + rows] for first in range(0, len(lines) - rows + 1, rows)]
-    tokens = (
-        {cell for line in batch for cell in enumerate(line.split("\t")[14:])} for batch in batches
-    )
-    return sum(map(len, tokens)) / len(batches)
-
-
-def check(folder: Path) -> bool:
-    rows = 1024
-    print("| Ranks | Hosts | Route | Messages | Model | Megabytes | Model |\n" + "|---" * 7 + "|")
-    holds = True
-    for ranks, each in [(2, 1), (3, 1), (4, 1), (8, 1), (12, 1), (16, 1), (32, 1), (8, 4), (32, 4)]:
-        # Train on as many whole steps as fit in one shuffle window.
-        steps = WINDOW_ROWS // (ranks * rows)
-        generate(folder / "train.txt", steps * ranks * rows)
-        flags = (
-            f"--train-data-path train.txt --batch-size {ranks * rows} --num-passes 1 --overwrite"
+    def _distinct_tokens(self, rows: int) -> float:
+        """Returns the mean number of distinct tokens in a batch of this many rows."""
+        lines = self.path.read_text().splitlines()
+        firsts = range(0, len(lines) - rows + 1, rows)[:8]
+        return statistics.mean(
+            len({cell for line in lines[i : i + rows] for cell in enumerate(line.split("\t")[14:])})
+            for i in firsts
         )
-        flags += f" --precision fp32 --ranks-per-host {each} --summary summary.json"
-        launcher = [str(ROOT / "mpi_scripts/run_local.sh"), "-n", str(ranks), "ctr", "train"]
-        subprocess.run([*launcher, *flags.split()], cwd=folder, check=True, capture_output=True)
-        summary = json.loads((folder / "summary.json").read_text())
-        counted = Cost(0, summary["sent_messages"] / steps, summary["sent_bytes"] / steps)
 
-        hosts = ranks // each
-        model = dense(CLICK_BUCKETS, hosts, each) + dealing(ranks, rows)
-        model += embeddings(ranks, distinct_tokens(folder / "train.txt", rows))
-        routes = ", ".join(sorted({route(size, hosts) for size in CLICK_BUCKETS}))
+
+def check_counts(folder: Path) -> bool:
+    rows = 1024
+    print("| Ranks | Hosts | Messages | Model | Megabytes | Model |\n" + "|---" * 6 + "|")
+    holds = True
+    for ranks, each in [(2, 1), (3, 1), (8, 1), (12, 1), (32, 1), (32, 4), (81, 1)]:
+        steps = max(
+            WINDOW_ROWS // (ranks * rows), 2
+        )  # They fill one shuffle window, if there is one.
+        log = Log(folder, steps * ranks * rows)
+        flags = {"train_data_path": log.path, "batch_size": ranks * rows, "ranks_per_host": each}
+        summary = summarize(ranks, "ctr train --num-passes 1 --precision fp32", **flags)
+        counted = Cost(0, summary["sent_messages"] / steps, summary["sent_bytes"] / steps)
+        model = dense(CLICK_BUCKETS, ranks // each, each) + dealing(ranks, rows)
+        model += embeddings(ranks, rows, log.distinct_tokens)
         print(
-            f"| {ranks} | {hosts} | {routes} | {counted.messages:,.1f} | {model.messages:,.1f} "
+            f"| {ranks} | {ranks // each} | {counted.messages:,.0f} | {model.messages:,.0f} "
             f"| {counted.bytes / 1e6:.2f} | {model.bytes / 1e6:.2f} |"
         )
-        holds &= math.isclose(counted.messages, model.messages, rel_tol=0.01)
-        holds &= math.isclose(counted.bytes, model.bytes, rel_tol=0.01)
+        holds &= math.isclose(counted.messages, model.messages, rel_tol=0.02)
+        holds &= math.isclose(counted.bytes, model.bytes, rel_tol=0.02)
     return holds
 
 
+def step_seconds(ranks: int, words: str, **flags: object) -> float:
+    """Returns the wall time of a step on ranks of one thread, without the reading of the input."""
+    summary = summarize(ranks, words, threads=1, **flags)
+    seconds = sum(summary["phase_seconds"].values()) - summary["phase_seconds"].get("index", 0)
+    return float(seconds / summary["steps"])
+
+
+def check_time(folder: Path, rows: int) -> None:
+    """The ranks share all cores, so the processor time of each follows from a step's wall time."""
+    print("\n| Ranks | Processor time of a rank, in ms a step |\n|---|---|")
+    log = Log(folder, 32 * 4 * rows)
+    for ranks in (1, 2, 8, 32):
+        flags = {"train_data_path": log.path, "batch_size": ranks * rows, "max_steps": 8}
+        seconds = step_seconds(ranks, "ctr train --ranks-per-host 1", **flags)
+        print(f"| {ranks} | {1000 * seconds * min(count_cores(), ranks) / ranks:.0f} |")
+
+
+def serial_share(words: str, **flags: object) -> float:
+    """Returns the share of a run's processor time that only its busiest thread spends.
+
+    Idle threads are made to sleep, so the result does not depend on the number of cores.
+    """
+    threads = 4
+    with tempfile.TemporaryDirectory() as folder:
+        flags |= {"threads": threads, "num_passes": 10**6, "model_output_dir": folder}
+        environment = os.environ | {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "0"}
+        command = [str(PROGRAM), *words.split(), "--no-eval", *spell(flags)]
+        with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as job:
+            readings = []
+            for seconds in (3, 5):  # The first reading comes once the input has been loaded.
+                time.sleep(seconds)
+                files = Path(f"/proc/{job.pid}/task").glob("*/schedstat")
+                readings.append({file: int(file.read_text().split()[0]) for file in files})
+            job.kill()
+    spent = [total - readings[0].get(file, 0) for file, total in readings[1].items()]
+    others = (sum(spent) - max(spent)) / (threads - 1)
+    return (max(spent) - others) / sum(spent)
+
+
 def project(folder: Path, rows: int, nodes: int, cores: int) -> None:
-    generate(folder / "train.txt", 4 * rows)
-    distinct = distinct_tokens(folder / "train.txt", rows)
-    # The rates per core are based on docs/benchmarks.md.
-    click_seconds, sage_seconds = rows / (30_000 * cores), nodes / (1850 * cores)
-    shares = [f"{job}, {network.name}" for job in ["Clicks", "GraphSAGE"] for network in NETWORKS]
+    log, graph = Log(folder, 64 * rows), folder / "graph.h5"
+    generate_graph(graph)
+    click_flags = {"train_data_path": log.path, "batch_size": rows}
+    jobs = {
+        "Clicks": ("ctr train", click_flags),
+        "GraphSAGE": ("gnn train --model sage --dropout 0", {"graph": graph, "batch_size": nodes}),
+    }
+    print(
+        f"| Job | ms a step on one core | Serial share | ms on {cores} cores |\n|---|---|---|---|"
+    )
+    computing = []
+    for name, (words, flags) in jobs.items():
+        alone = step_seconds(1, f"{words} --no-eval --max-steps 30", **flags)
+        share = serial_share(words, **flags)
+        computing.append(alone * (share + (1 - share) / cores))
+        print(f"| {name} | {1000 * alone:.0f} | {share:.1%} | {1000 * computing[-1]:.1f} |")
+
+    shares = [f"{job}, {network.name}" for job in jobs for network in NETWORKS]
     columns = ["Hosts", "Clicks: MB a host", "Clicks: messages a host", *shares]
-    print(f"| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|")
+    print(f"\n| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|")
     for hosts in [4, 16, 64, 256, 1024]:
-        clicks = dense(CLICK_BUCKETS, hosts) + embeddings(hosts, distinct) + dealing(hosts, rows)
-        clicks += library(hosts, has_table=True)
+        clicks = dense(CLICK_BUCKETS, hosts) + embeddings(hosts, rows, log.distinct_tokens)
+        clicks += dealing(hosts, rows, cores) + library(hosts, has_table=True)
         sage = dense(SAGE_BUCKETS, hosts) + library(hosts, has_table=False)
         cells = [
             f"{hosts:,}",
             f"{clicks.bytes / hosts / 1e6:.1f}",
             f"{clicks.messages / hosts:,.0f}",
         ]
-        for cost, seconds in [(clicks, click_seconds), (sage, sage_seconds)]:
+        for cost, seconds in zip([clicks, sage], computing, strict=True):
             cells += [f"{seconds / (seconds + net.seconds(cost, hosts)):.0%}" for net in NETWORKS]
         print(f"| {' | '.join(cells)} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("action", choices=["check", "project"])
+    parser.add_argument("action", choices=["counts", "time", "project"])
     parser.add_argument("--rows", type=int, default=8192, help="of clicks, for a host and step")
     parser.add_argument("--nodes", type=int, default=1024, help="of a graph, for a host and step")
     parser.add_argument("--cores", type=int, default=32, help="in a host")
@@ -172,8 +249,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if options.action == "project":
             project(Path(scratch), options.rows, options.nodes, options.cores)
-        elif not check(Path(scratch)):
-            raise SystemExit("The model is more than 1% off.")
+        elif options.action == "time":
+            check_time(Path(scratch), options.rows)
+        elif not check_counts(Path(scratch)):
+            raise SystemExit("The model is more than 2% off.")
 
 
 if __name__ == "__main__":

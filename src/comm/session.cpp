@@ -46,7 +46,11 @@ class MpiSession final : public Session {
   }
 
   const Communicator& world() const override { return world_; }
-  bool is_running() const override { return result_of<int>(MPI_Finalized) == 0; }
+  bool is_running() const override {
+    int has_ended = 0;
+    MPI_Finalized(&has_ended);
+    return has_ended == 0;
+  }
 
   void run(const Work& work) override {
     std::optional<Watchdog> watchdog;

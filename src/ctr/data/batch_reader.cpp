@@ -173,6 +173,7 @@ BatchReader::Plan BatchReader::request_runs(Range steps) {
   for (std::size_t step = steps.begin; step < steps.end; ++step)
     locate(step, own_share(order().positions({step, step + 1})), wanted);
   std::vector<Request> requests;
+  requests.reserve(wanted.size());
   for (const ClickLog::Run& run : wanted) requests.push_back({run, self});
   requests = comm::deliver(transfers_, std::move(requests),
                            [](const Request& request) { return request.run.rank; });

@@ -111,11 +111,12 @@ void reverse_on_threads(const Adjacency& edges, std::size_t rows, const IndexedR
                         buckets.count_before(owner));
     for (std::size_t share = threads; share-- > 0;) {
       const std::span<const Edge> some = buckets.of(owner, share);
-      for (auto edge = some.rbegin(); edge != some.rend(); ++edge) {
-        const std::size_t entry = --reversed.starts[edge->source];
-        reversed.sources[entry] = edge->row;
-        reversed.weights[entry] = edges.weights[edge->id];
-        if (!edge_ids.empty()) edge_ids[entry] = edge->id;
+      for (std::size_t i = some.size(); i-- > 0;) {
+        const Edge& edge = some[i];
+        const std::size_t entry = --reversed.starts[edge.source];
+        reversed.sources[entry] = edge.row;
+        reversed.weights[entry] = edges.weights[edge.id];
+        if (!edge_ids.empty()) edge_ids[entry] = edge.id;
       }
     }
   });

@@ -9,9 +9,9 @@ root=$PWD/build/wheel/root
 # shellcheck source=/dev/null
 release=$(source /etc/os-release && echo "$VERSION_CODENAME")
 # shellcheck disable=SC2016
-mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $release" | sed q)
+mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $release" | sed -n 1p)
 if [[ ! -x $root/usr/bin/python3 ]]; then
-  debootstrap --variant=minbase --include=python3-venv "$release" "$root" "$mirror"
+  debootstrap --variant=minbase --include=python3-venv "$release" "$root" ${mirror:+"$mirror"}
 fi
 
 rm -rf "$root/check"

@@ -16,9 +16,9 @@ if [[ ! -e $root/ready ]]; then
   # shellcheck source=/dev/null
   release=$(source /etc/os-release && echo "$VERSION_CODENAME")
   # shellcheck disable=SC2016
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $release" | sed q)
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $release" | sed -n 1p)
   mmdebstrap --quiet --variant=extract --skip=check/qemu --architectures=arm64 --include="$libraries" \
-    "$release" "$root" "$mirror"
+    "$release" "$root" ${mirror:+"$mirror"}
   # An absolute link would lead out of the root.
   find "$root" -type l -lname '/*' -printf '%p\0%l\0' |
     while read -rd '' link && read -rd '' target; do ln -sfn "$root$target" "$link"; done

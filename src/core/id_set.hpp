@@ -45,8 +45,8 @@ class IdSet {
 
   std::vector<Table> tables_;  // There is one for each thread.
   ThreadBuckets<Slot> buckets_;
-  Buffer<std::uint32_t>
-      numbers_;  // For each first appearance, it has the id's place in the result.
+  /// At the position where an id first appears, this has the id's place in `distinct_`.
+  Buffer<std::uint32_t> numbers_;
   Buffer<RowId> distinct_;
 };
 

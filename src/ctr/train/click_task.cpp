@@ -18,8 +18,8 @@ std::string identify(const RowCounts& counts) {
   return fmt::format("{} rows with digest {:016x}", counts.rows, counts.digest);
 }
 
-/// Collective. Returns a step for each thread of the rank with the fewest, within a bound on
-/// memory.
+/// Collective. Returns how many steps to prepare at once: one for each thread, unless their records
+/// would take too much memory. All ranks must agree, so the rank with the fewest threads decides.
 std::size_t steps_to_prepare(const ClickLog& log, const OrderOptions& order) {
   constexpr std::size_t most_record_bytes = 32U << 20U;
   const std::size_t step_bytes = ceil_div(order.batch_size, log.world().size()) * log.row_bytes();

@@ -89,7 +89,7 @@ class ClickTask final : public train::Task {
   std::size_t steps_ahead_;
   std::deque<DeviceBatch> batches_;
   Range prepared_;                // These steps are ready in `batches_`, and their ids are routed.
-  const Batch* batch_ = nullptr;  // It is the loaded one.
+  const Batch* batch_ = nullptr;  // It is the current step's batch, on the host.
   nn::Examples* examples_ = nullptr;  // This is the current batch with its embeddings.
   Buffer<float> gradient_storage_{device_};
   sync::RowGradients row_gradients_{&model_.table, {}};

@@ -41,8 +41,8 @@ auto row_of(MatrixView<T> matrix, std::size_t row) {
   return std::bit_cast<float>(x > least ? bits : 0);
 }
 
-/// Returns log(1 + x) for x in [0, 1] to a float's precision, as the series of 2 atanh(x / (2 +
-/// x)).
+/// Returns log(1 + x) for x in [0, 1], to a float's precision. It sums the power series of
+/// 2 atanh(s), where s = x / (2 + x).
 [[gnu::always_inline]] inline float log1p_of_fraction(float x) {
   const float s = x / (2 + x);
   const float q = s * s;

@@ -3,11 +3,10 @@
 # results as Markdown. On its first run, it installs the other frameworks under build/peers, with micromamba
 # and pip.
 #
-#   all.sh --short
-#   all.sh [CLICKS [CORA [COMPUTERS]]]
+#   all.sh [--short] [CLICKS [CORA [COMPUTERS]]]
 #
 # The short form measures only the headline speeds, with three repetitions, against PyTorch, DGL and Vowpal
-# Wabbit.
+# Wabbit. It takes them on generated rows, and again on CLICKS and COMPUTERS.
 #
 # CLICKS is a folder with real train.txt, valid.txt and test.txt files. CORA is the Cora graph, as a folder
 # for `gnn import`. COMPUTERS is the Amazon Computers graph, as a file that `gnn import` wrote. The comparison
@@ -43,6 +42,8 @@ if $is_short; then
   "$vowpal" benchmarks/vowpal_wabbit.py --rows 500000 --repeats 3
   "$torch" benchmarks/graphs.py --dgl "$dgl" --steps 15 --repeats 3
   "$torch" benchmarks/graph_models.py inference --dgl "$dgl" --repeats 3
+  [[ -z $clicks ]] || "$torch" benchmarks/clicks.py dnn --data "$clicks"/{train,test}.txt --repeats 3
+  [[ -z $computers ]] || "$torch" benchmarks/graphs.py --dgl "$dgl" --graph "$computers" --steps 6 --repeats 3
   exit
 fi
 

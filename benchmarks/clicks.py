@@ -117,14 +117,12 @@ def compare(args: argparse.Namespace, model: str, train: Path, test: Path) -> No
     print(f"\n{model}\n")
     print_table(results, "Rows a second", ("auc", "Test AUC"))
     rates = {name: figures["examples_per_second"] for name, figures in results.items()}
-    rate = rates[f"Rondo, {cores} ranks"]
-    print(f"\nRondo is {rate / max(map(rates.__getitem__, peers)):.2f} times the best peer.")
+    of_ranks = rates[f"Rondo, {cores} ranks"]
+    rate = max(of_ranks, rates.get(f"Rondo, {cores} threads", 0))
+    print(f"\nRondo's best is {rate / max(map(rates.__getitem__, peers)):.2f} times the best peer.")
     if others:
-        print(
-            f"It is {rate / rates['Dense products alone']:.0%} of the dense products' rate,",
-            end=" ",
-        )
-        print(f"and {rate / rates[ONE_THREAD]:.2f} times one thread.")
+        print(f"It is {rate / rates['Dense products alone']:.0%} of the dense products' rate.")
+        print(f"{cores} ranks are {of_ranks / rates[ONE_THREAD]:.2f} times one thread.")
 
 
 def main() -> None:

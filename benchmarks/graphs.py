@@ -104,7 +104,8 @@ def compare(args: argparse.Namespace, graph: Path, folder: Path) -> None:
         for name, command in peer_commands(args).items()
         for precision in peer_precisions()
     }
-    limits: Contenders = {} if args.full_batch else {LIMIT: functools.partial(measure_limit, cores)}
+    has_limit = not (args.full_batch or args.data or args.graph)
+    limits: Contenders = {LIMIT: functools.partial(measure_limit, cores)} if has_limit else {}
     results = take_turns(ours | peers | limits, args.repeats)
     print_table(results, "Nodes a second", ("loss", "Last loss"))
     if peers:
@@ -123,6 +124,7 @@ def main() -> None:
     parser.add_argument("--dgl", metavar="PYTHON", help="an interpreter that has dgl")
     parser.add_argument("--pyg", metavar="PYTHON", help="one that has torch_geometric and pyg_lib")
     parser.add_argument("--data", type=Path, help="another graph, as a NumPy folder")
+    parser.add_argument("--graph", type=Path, help="or as a file that `gnn import` wrote")
     parser.add_argument("--full-batch", action="store_true", help="a step is a whole pass")
     parser.add_argument("--steps", type=int, default=30)
     parser.add_argument("--repeats", type=int, default=5)
@@ -139,7 +141,10 @@ def main() -> None:
         if args.data:
             rondo(1, "gnn import --undirected --keep-duplicates", args.data, output=graph)
         else:
-            generate_graph(graph)
+            if args.graph:
+                graph.symlink_to(args.graph.resolve())
+            else:
+                generate_graph(graph)
             export_graph(graph, Path(folder))
         compare(args, graph, args.data or Path(folder))
 

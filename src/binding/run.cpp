@@ -5,6 +5,7 @@
 #include "binding/tools.hpp"
 #include "comm/collectives.hpp"
 #include "commands/commands.hpp"
+#include "core/hash.hpp"
 #include "io/array_file.hpp"
 #include "options/settings.hpp"
 
@@ -34,11 +35,8 @@ void require_same_graph(const comm::Communicator& world, const io::Path& path) {
   std::string digest;
   comm::together(world,
                  [&] { digest = is_directory(path) ? "" : io::ArrayFileReader(path).digest(); });
-  std::string first = digest;
-  comm::broadcast_all(world, first);
-  comm::together(world, [&] {
-    if (digest != first)
-      throw bad_input("rank {} has another graph than rank 0; all need the same", world.rank());
+  comm::require_same(world, world, hash_text(digest), [&] {
+    return bad_input("rank {} has another graph than rank 0; all need the same", world.rank());
   });
 }
 

@@ -55,6 +55,17 @@ void broadcast_all(const Communicator& comm, Container& values, int root = 0) {
   comm.broadcast(std::as_writable_bytes(std::span(values)), root);
 }
 
+/// Collective over `world`, of which `group` is a part. Throws on all ranks if some rank's `digest`
+/// differs from that of its group's first rank. `make_error` is called on such a rank.
+template <class MakeError>
+void require_same(const Communicator& world, const Communicator& group, std::uint64_t digest,
+                  const MakeError& make_error) {
+  const std::uint64_t first = broadcast(group, digest);
+  together(world, [&] {
+    if (digest != first) throw make_error();
+  });
+}
+
 /// Collective. Returns each rank's `value`, in rank order.
 template <class T>
 std::vector<T> all_gather(const Communicator& comm, const T& value) {

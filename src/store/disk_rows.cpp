@@ -335,6 +335,10 @@ class DiskRows final : public LocalRows {
           return io::Extent{start + (is_packed ? i : loads[i].row) * row_bytes, row_bytes};
         },
         [&](std::size_t i, std::span<const std::byte> row) {
+          // The slots are scattered over the buffer, so each would otherwise be waited for.
+          const std::byte* ahead =
+              table + loads[std::min(i + 8, loads.size() - 1)].slot * row_bytes;
+          for (std::size_t j = 0; j < row_bytes; j += 64) __builtin_prefetch(ahead + j, 1);
           std::memcpy(table + loads[i].slot * row_bytes, row.data(), row_bytes);
         },
         tier_.read_policy());

@@ -1,7 +1,10 @@
 #include "store/read_plan.hpp"
 
+#include <algorithm>
 #include <array>
+#include <mutex>
 
+#include "core/parallel.hpp"
 #include "store/row_store.hpp"
 
 namespace rondo::store {
@@ -19,6 +22,8 @@ constexpr std::uint8_t kNeededLater = 2;
 constexpr std::uint8_t kNotNeeded = kNeededLater + Window::kMaxGathers;
 constexpr std::uint8_t kEmpty = 255;
 static_assert(kNotNeeded + kOldest < kEmpty);
+
+using Histogram = std::array<std::size_t, kEmpty + 1>;
 
 }  // namespace
 
@@ -71,10 +76,19 @@ bool RowCache::admit(std::span<const RowId> rows, std::span<const NextUse> next_
 
   // A histogram of the priorities gives a threshold. All slots above it are evicted, and
   // `at_threshold` of those that equal it.
-  for (std::size_t slot = 0; slot < priorities_.size(); ++slot)
-    priorities_[slot] = eviction_priority(slot);
-  std::array<std::size_t, kEmpty + 1> counts{};
-  for (const std::uint8_t priority : priorities_) ++counts[priority];
+  Histogram counts{};
+  std::mutex mutex;
+  parallel_for(priorities_.size(), 65'536, [&](Range range) {
+    for (std::size_t slot = range.begin; slot < range.end; ++slot)
+      priorities_[slot] = eviction_priority(slot);
+    // Neighbouring slots often have the same priority. Separate counters keep them independent.
+    std::array<Histogram, 4> partial{};
+    for (std::size_t slot = range.begin; slot < range.end; ++slot)
+      ++partial[slot % 4][priorities_[slot]];
+    const std::scoped_lock lock(mutex);
+    for (const Histogram& some : partial)
+      std::ranges::transform(counts, some, counts.begin(), std::plus());
+  });
   std::size_t threshold = kEmpty;
   std::size_t at_threshold = misses;
   while (at_threshold > counts[threshold]) at_threshold -= counts[threshold--];

@@ -63,3 +63,15 @@ def test_a_large_graph_takes_bf16_whatever_the_ranks_and_the_budget(rondo, shape
     words = "gnn train --graph g.h5 --max-steps 1 --no-eval --hidden 8 --fanouts 2,2 --overwrite"
     for layout in [{}, {"ranks": 3}, {"memory_budget": "4GiB"}]:
         assert precision_in(rondo(words, env=AVX2, **layout)) == "bf16"
+    assert precision_in(rondo("gnn test --graph g.h5 --model-path models", env=AVX2)) == "bf16"
+
+
+@pytest.mark.parametrize("model", ["sage", "gcn", "rgcn", "sage --residual"])
+def test_a_narrowing_layer_that_multiplies_first_scores_as_in_training(rondo, jobs, model):
+    graph = jobs["gnn"]["graph"]
+    words = f"gnn train --model {model} --hidden 32 --num-passes 2 --summary s.json"
+    log = rondo(words, graph=graph).stderr
+    validated = re.findall(r"VALID.* loss: ([\d.]+).*best", log)[-1]
+    for ranks in [1, 3]:
+        rondo("gnn test --model-path models --split valid --summary s.json", ranks, graph=graph)
+        assert rondo.summary()["loss"] == pytest.approx(float(validated), abs=1e-4)

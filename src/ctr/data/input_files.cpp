@@ -145,10 +145,7 @@ void require_same_parts(const comm::Communicator& world, const comm::Communicato
                         const std::string& name, std::span<const io::TablePart> parts) {
   std::uint64_t digest = 0;
   for (const io::TablePart& part : parts) digest = hash_text(part.path.substr(name.size()), digest);
-  const std::uint64_t first = comm::broadcast(readers, digest);
-  comm::together(world, [&] {
-    if (digest != first) throw other_contents(world, name);
-  });
+  comm::require_same(world, readers, digest, [&] { return other_contents(world, name); });
 }
 
 /// Collective over `world`. Throws unless the `readers` that share these files all see the same
@@ -195,10 +192,8 @@ void require_same_frame(const comm::Communicator& world, const comm::Communicato
                         const table::InputFile& input) {
   std::uint64_t digest = 0;
   comm::together(world, [&] { digest = readers.size() > 1 ? input.frame->digest() : 0; });
-  const std::uint64_t first = comm::broadcast(readers, digest);
-  comm::together(world, [&] {
-    if (digest == first) return;
-    throw bad_input(
+  comm::require_same(world, readers, digest, [&] {
+    return bad_input(
         "{}: rank {} has other rows, or another order, than the first rank; if each rank has its "
         "own part of the data, pass per_rank=True",
         input.name, world.rank());

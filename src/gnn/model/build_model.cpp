@@ -190,6 +190,12 @@ class ModelBuilder {
     Terms terms = model_.terms(layer);
     terms.resize(types_);
     if (number == 1 && !model_.has(Model::embeddings)) add_edge_terms(terms);
+    std::vector<NetworkBuilder::PlannedTerm> planned;
+    for (std::size_t type = 0; type < types_; ++type) {
+      for (nn::Term& term : terms[type])
+        planned.push_back({&term, name_for(schema_, layer.name, type), layer.widths[type]});
+    }
+    builder_.multiply_first(planned);
     for (std::size_t type = 0; type < types_; ++type)
       current_[type] =
           needed_[number][type] ? finish(layer, type, std::move(terms[type])) : nullptr;
@@ -241,7 +247,7 @@ Endpoints build_model(NetworkBuilder& builder, const ModelSpec& spec, const Drop
 
 EdgeSelection with_needs_of(const ModelSpec& spec, const Schema& schema, EdgeSelection selection) {
   nn::Network network(Precision::fp32);
-  NetworkBuilder builder(network, schema.types.size(), /*has_halos=*/false);
+  NetworkBuilder builder(network, schema.types.size(), Use::training);
   build_model(builder, spec, {}, schema);
   selection.needs_out_weights = std::ranges::any_of(
       builder.stages(), [](const Stage& stage) { return stage.weighting.reads_out_degrees(); });

@@ -1,6 +1,7 @@
 #include "gnn/model/network_builder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "gnn/model/halo.hpp"
 #include "nn/graph/product.hpp"
@@ -18,8 +19,8 @@ struct FreeParameter final : nn::Op {
 
 }  // namespace
 
-NetworkBuilder::NetworkBuilder(nn::Network& network, std::size_t types, bool has_halos)
-    : network_(network), types_(types), has_halos_(has_halos) {
+NetworkBuilder::NetworkBuilder(nn::Network& network, std::size_t types, Use use)
+    : network_(network), types_(types), use_(use) {
   begin_hop({});  // The first stage works on the input nodes alone, and reads no edges.
 }
 
@@ -40,6 +41,11 @@ void NetworkBuilder::begin_hop(Weighting weighting) {
   stage.sum_bytes.resize(types_);
 }
 
+Activation& NetworkBuilder::owner_of(const nn::NodeValue* value) {
+  return *std::ranges::find(activations_, value,
+                            [](const Activation& activation) { return &activation.value; });
+}
+
 nn::NodeValue* NetworkBuilder::use(Activation* activation) {
   std::vector<Activation*>& inputs = stages_.back().inputs;
   if (activation->stage != current_stage() && std::ranges::count(inputs, activation) == 0) {
@@ -50,7 +56,7 @@ nn::NodeValue* NetworkBuilder::use(Activation* activation) {
 
 nn::NodeValue* NetworkBuilder::use_across_edges(Activation* activation) {
   Stage& stage = stages_.back();
-  if (has_halos_ && !stage.halos[activation->type].contains(activation->number)) {
+  if (has_halos() && !stage.halos[activation->type].contains(activation->number)) {
     auto halo = std::make_unique<Halo>(activation->value, activation->is_constant);
     stage.halos[activation->type][activation->number] = halo.get();
     network_.add_op(std::move(halo));
@@ -67,6 +73,33 @@ nn::Term NetworkBuilder::own_row(Activation* input, std::string name) {
 nn::Term NetworkBuilder::neighbours(std::size_t relation, Activation* input, std::string name) {
   stages_.back().relations.insert(relation);
   return {use_across_edges(input), {current_stage(), relation}, std::move(name)};
+}
+
+void NetworkBuilder::multiply_first(std::span<const PlannedTerm> terms) {
+  if (use_ != Use::inference || !stages_.back().ops.empty()) return;
+  // This is the total width of each input's products. A term without a weight needs all columns.
+  std::map<const nn::NodeValue*, std::size_t> widths;
+  for (const PlannedTerm& planned : terms) widths[planned.term->input] += planned.columns;
+
+  // The stage is set aside, so that the products go to the end of the one before.
+  Stage stage = std::move(stages_.back());
+  stages_.pop_back();
+  for (const auto& [term, layer, columns] : terms) {
+    Activation& input = owner_of(term->input);
+    const std::size_t bytes = input.value.columns() * size_of(input.value.precision());
+    const bool is_narrower = 2 * widths[term->input] <= input.value.columns() &&
+                             widths[term->input] * sizeof(float) < bytes;
+    if (input.stage != current_stage() || !is_narrower) continue;
+    Activation* product =
+        convolve(input.type, columns,
+                 {.name = layer, .terms = {own_row(&input, std::exchange(term->name, ""))}},
+                 /*keeps_fp32=*/true);
+    term->input = &product->value;
+    std::erase(stage.inputs, &input);
+    stage.inputs.push_back(product);
+  }
+  stage.ops = {network_.op_count(), network_.op_count()};
+  stages_.push_back(std::move(stage));
 }
 
 Activation* NetworkBuilder::add_activation(std::size_t type, std::size_t columns, bool keeps_fp32,
@@ -96,11 +129,8 @@ Activation* NetworkBuilder::convolve(std::size_t type, std::size_t columns, nn::
   stages_.back().sum_bytes[type] += bytes;
   if (layer.layer_norm) bytes += columns * sizeof(float);
   stages_.back().row_bytes[type] += bytes;
-  layer.has_constant_inputs = std::ranges::all_of(layer.terms, [&](const nn::Term& term) {
-    return std::ranges::find(activations_, term.input,
-                             [](const Activation& activation) { return &activation.value; })
-        ->is_constant;
-  });
+  layer.has_constant_inputs = std::ranges::all_of(
+      layer.terms, [&](const nn::Term& term) { return owner_of(term.input).is_constant; });
   layer.nodes = {current_stage(), type};
   nn::convolve(network_, std::move(layer), output->value);
   return output;

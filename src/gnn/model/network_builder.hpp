@@ -13,17 +13,23 @@ namespace rondo::gnn {
 /// Holds an activation for each node type, or null where none is needed.
 using Activations = std::vector<Activation*>;
 
+/// Says what a network is built for. The parameters are the same in each case.
+enum class Use {
+  training,
+  training_with_halos,  ///< Each activation that a hop reads gets a `Halo`.
+  inference,            ///< Only layer-wise inference runs it, so `multiply_first` takes effect.
+};
+
 /// Adds operations to a network, and records the inputs, edges and memory that each stage needs.
 class NetworkBuilder {
  public:
-  /// With `has_halos`, each activation that a hop reads gets a `Halo`.
-  NetworkBuilder(nn::Network& network, std::size_t types, bool has_halos);
+  NetworkBuilder(nn::Network& network, std::size_t types, Use use);
   NetworkBuilder(const NetworkBuilder&) = delete;
   NetworkBuilder& operator=(const NetworkBuilder&) = delete;
 
   const std::deque<Stage>& stages() const { return stages_; }
 
-  bool has_halos() const { return has_halos_; }
+  bool has_halos() const { return use_ == Use::training_with_halos; }
 
   /// Points the input activations at the batch's gathered rows, without copying them.
   void bind_inputs(const nn::GraphBatch& batch) {
@@ -40,6 +46,18 @@ class NetworkBuilder {
   nn::Term own_row(Activation* input, std::string name = "");
   nn::Term neighbours(std::size_t relation, Activation* input, std::string name);
 
+  /// A term that a convolution with this name and width will have.
+  struct PlannedTerm {
+    nn::Term* term;
+    std::string layer;
+    std::size_t columns;
+  };
+  /// Moves the products of terms to the stage before, where that at least halves the width of the
+  /// rows that the hop reads. The terms then only sum those products. This pays in inference, where
+  /// a row is read once for each of its edges, but not in a sample, where most are read only once.
+  /// Pass all terms of the current stage, before any is convolved.
+  void multiply_first(std::span<const PlannedTerm> terms);
+
   /// Adds a convolution. With `keeps_fp32`, its output is fp32 whatever the network's precision.
   Activation* convolve(std::size_t type, std::size_t columns, nn::Convolution layer,
                        bool keeps_fp32 = false);
@@ -53,6 +71,7 @@ class NetworkBuilder {
 
  private:
   std::size_t current_stage() const { return stages_.size() - 1; }
+  Activation& owner_of(const nn::NodeValue* value);
   nn::NodeValue* use(Activation* activation);
   nn::NodeValue* use_across_edges(Activation* activation);
   Activation* add_activation(std::size_t type, std::size_t columns, bool keeps_fp32,
@@ -60,7 +79,7 @@ class NetworkBuilder {
 
   nn::Network& network_;
   std::size_t types_;
-  bool has_halos_;
+  Use use_;
   std::deque<Activation> activations_;
   std::deque<Stage> stages_;
 };

@@ -29,13 +29,14 @@ NodeOrder::NodeOrder(const comm::Cluster& cluster, const Graph& graph, const Wor
     throw bad_input("--drop-last leaves nothing of {} in batches of {}",
                     count_of(nodes_.size(), "training node"), size);
   }
+  for (const Node node : nodes_) is_own_.push_back(graph.placement.is_own(node.type, node.id));
   order_.resize(nodes_.size());
   std::iota(order_.begin(), order_.end(), 0);
   batch_order_.resize(batches_.size());
   std::iota(batch_order_.begin(), batch_order_.end(), 0);
 }
 
-std::vector<NodeOrder::Node> NodeOrder::nodes_of(std::size_t step, Sample& sample) {
+std::span<const std::uint32_t> NodeOrder::batch_of(std::size_t step, Sample& sample) {
   const std::size_t pass = step / steps_per_pass();
   if (!workload_.batches.keeps_order && std::exchange(ordered_pass_, pass) != pass) {
     const Random random = workload_.random.fork("order").fork(pass);
@@ -47,39 +48,38 @@ std::vector<NodeOrder::Node> NodeOrder::nodes_of(std::size_t step, Sample& sampl
     }
     if (periods_.size() > 1) random.fork("batches").fill_permutation(batch_order_);
   }
-  std::vector<Node> nodes;
-  for (const std::uint32_t index :
-       batches_[batch_order_[step % steps_per_pass()]].of(std::span(order_)))
-    nodes.push_back(nodes_[index]);
-  sample.facts = {nodes.size(), period_of(nodes.front())};
-  return nodes;
+  const auto batch = batches_[batch_order_[step % steps_per_pass()]].of(std::span(order_));
+  sample.facts = {batch.size(), period_of(nodes_[batch.front()])};
+  return batch;
 }
 
-void NodeOrder::set_nodes(std::span<const Node> nodes, Sample& sample) const {
+void NodeOrder::set_nodes(std::span<const std::uint32_t> indices, Sample& sample) const {
   sample.nodes.resize(graph_.schema.types.size());
   for (std::vector<NodeId>& of_type : sample.nodes) of_type.clear();
-  for (const Node node : nodes) sample.nodes[node.type].push_back(node.id);
+  for (const std::uint32_t index : indices)
+    sample.nodes[nodes_[index].type].push_back(nodes_[index].id);
 }
 
 void NodeOrder::pick_own_share(std::size_t step, Sample& sample) {
   const Placement& placement = graph_.placement;
-  const std::vector<Node> batch = nodes_of(step, sample);
-  const std::span<const Node> of_site =
-      workload_.portion.of({0, batch.size()}).of(std::span(batch));
-  std::vector<Node> nodes(of_site.begin(), of_site.end());
-  std::erase_if(nodes, [&](Node node) { return !placement.is_own(node.type, node.id); });
+  std::span<const std::uint32_t> batch = batch_of(step, sample);
+  batch = workload_.portion.of({0, batch.size()}).of(batch);
+  std::vector<std::uint32_t> own;
   if (placement.is_partitioned()) {
+    std::ranges::copy_if(batch, std::back_inserter(own),
+                         [&](std::uint32_t index) { return is_own_[index]; });
     // Nodes of one part share many neighbours, which a rank that gets them together computes once.
-    std::ranges::stable_sort(nodes, {},
-                             [&](Node node) { return placement.parts[node.type][node.id]; });
+    std::ranges::stable_sort(own, {}, [&](std::uint32_t index) {
+      return placement.parts[nodes_[index].type][nodes_[index].id];
+    });
+    batch = own;
   }
   const comm::Communicator& sharers = placement.is_spread ? cluster_.host : cluster_.world;
-  set_nodes(Range{0, nodes.size()}.share(sharers.rank(), sharers.size()).of(std::span(nodes)),
-            sample);
+  set_nodes(Range{0, batch.size()}.share(sharers.rank(), sharers.size()).of(batch), sample);
 }
 
 void NodeOrder::pick_whole(std::size_t step, Sample& sample) {
-  set_nodes(nodes_of(step, sample), sample);
+  set_nodes(batch_of(step, sample), sample);
 }
 
 }  // namespace rondo::gnn

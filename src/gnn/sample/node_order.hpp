@@ -23,9 +23,9 @@ class NodeOrder {
   };
 
   std::size_t period_of(Node node) const { return graph_.period_of(node.type, node.id); }
-  /// Returns the nodes of a step, and sets the sample's facts.
-  std::vector<Node> nodes_of(std::size_t step, Sample& sample);
-  void set_nodes(std::span<const Node> nodes, Sample& sample) const;
+  /// Returns a step's nodes as indices into `nodes_`, and sets the sample's facts.
+  std::span<const std::uint32_t> batch_of(std::size_t step, Sample& sample);
+  void set_nodes(std::span<const std::uint32_t> indices, Sample& sample) const;
 
   const comm::Cluster& cluster_;
   const Graph& graph_;
@@ -33,6 +33,7 @@ class NodeOrder {
   std::vector<Node> nodes_;     // All training nodes, by period.
   std::vector<Range> periods_;  // These two divide `nodes_`.
   std::vector<Range> batches_;
+  std::vector<bool> is_own_;  // It says for each of `nodes_` whether this host holds it.
   // These permute the nodes of each period, and the batches, for the pass `ordered_pass_`.
   std::vector<std::uint32_t> order_;
   std::vector<std::uint32_t> batch_order_;

@@ -6,11 +6,11 @@
 namespace rondo::gnn {
 
 Footprint::Footprint(const ModelSpec& spec, const Dropouts& dropouts, const Schema& schema,
-                     Precision precision)
+                     Precision precision, Use use)
     : spec_(spec),
       schema_(schema),
       network_(precision),
-      builder_(network_, schema.types.size(), /*has_halos=*/false),
+      builder_(network_, schema.types.size(), use),
       endpoints_(build_model(builder_, spec, dropouts, schema)) {
   network_.initialize(Random(0));
 }

@@ -16,7 +16,7 @@ using StageSizes = std::vector<StageSize>;
 class Footprint {
  public:
   Footprint(const ModelSpec& spec, const Dropouts& dropouts, const Schema& schema,
-            Precision precision);
+            Precision precision, Use use = Use::training);
 
   const std::deque<Stage>& stages() const { return builder_.stages(); }
   Precision precision() const { return network_.precision(); }

@@ -11,7 +11,7 @@ struct ScoreOptions {
   io::Path model_path;
   io::Path graph_path;
   train::DeviceKind device = train::DeviceKind::cpu;
-  std::optional<Precision> precision = Precision::fp32;
+  std::optional<Precision> precision;
   StorageOptions storage;
   io::Path output_path;  ///< This receives the summary of `test`, or the rows of `infer`.
 };

@@ -33,7 +33,8 @@ GraphModel::GraphModel(Storage& storage, ModelSpec spec, Precision precision,
       spec_(std::move(spec)),
       schema_(with_labels_of(training.start, storage.file().schema())),
       network_(precision, storage.device()),
-      builder_(network_, schema_.types.size(), training.has_halos),
+      builder_(network_, schema_.types.size(),
+               training.has_halos ? Use::training_with_halos : Use::training),
       endpoints_(build_model(builder_, spec_, training.dropouts, schema_, [&](std::size_t type) {
         return training.has_sites ? nullptr : find_sparse(type);
       })) {
@@ -51,7 +52,7 @@ GraphModel::GraphModel(Storage& storage, io::ArraySource& source, Precision prec
       spec_(ModelSpec::load(source)),
       schema_(Schema::load(source)),
       network_(precision, storage.device()),
-      builder_(network_, schema_.types.size(), /*has_halos=*/false),
+      builder_(network_, schema_.types.size(), Use::inference),
       endpoints_(build_model(builder_, spec_, {}, schema_,
                              [&](std::size_t type) { return find_sparse(type); })) {
   network_.load(source);

@@ -29,6 +29,7 @@ struct StoredRows {
   std::unique_ptr<store::RowStore> store;
   store::LocalRows* local;
   bool is_on_disk;
+  bool has_all_nodes;  ///< If so, the number of a row is the id of its node.
 };
 
 class LayerwisePass {
@@ -211,6 +212,7 @@ class LayerwisePass {
   std::span<const RowId> ids_in(const Activation& input, const NodeLists& lists) {
     const std::span<const NodeId> nodes = lists[input.type];
     if (!input.stage || is_spread()) return nodes;
+    if (stored_.at(&input).has_all_nodes) return nodes;
     Buffer<std::uint32_t>& row_ids = row_ids_[&input];
     row_ids.reset(nodes.size());
     const RankedSet& stored = stored_nodes_[input.type];
@@ -236,7 +238,9 @@ class LayerwisePass {
     for (const Activation* activation : outputs) {
       std::unique_ptr<store::LocalRows> local =
           storage_.make_rows(shape_of(activation), spills, "a layer's rows");
-      StoredRows& stored = rows[activation] = {nullptr, local.get(), spills};
+      const bool has_all_nodes =
+          shape_of(activation).rows == graph_.schema.types[activation->type].nodes;
+      StoredRows& stored = rows[activation] = {nullptr, local.get(), spills, has_all_nodes};
       if (is_spread()) {
         stored.store = std::make_unique<store::SpreadRows>(
             cluster_, needed.sets[activation->type], owners_in(graph_.placement, activation->type),

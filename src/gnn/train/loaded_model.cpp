@@ -64,7 +64,7 @@ GraphModel LoadedModel::load(io::ArraySource& source, const ScoreOptions& option
     demands.other_bytes += load_names(spec, schema, *printed);
   }
   if (storage.is_limited())
-    plan_memory(storage, graph, Footprint(spec, {}, schema, precision), demands);
+    plan_memory(storage, graph, Footprint(spec, {}, schema, precision, Use::inference), demands);
   return {storage, source, precision};
 }
 

@@ -15,17 +15,21 @@ namespace {
 
 /// Up to this many source rows are added in one sweep, which loads and stores the result only once.
 constexpr std::size_t kGroupRows = 6;
-/// Only this much of a row is prefetched. The processor's own prefetcher then takes over.
-constexpr std::size_t kPrefetchBytes = 1024;
+/// The rows that are prefetched lie this many edges ahead of those that are added.
+constexpr std::size_t kEdgesAhead = 32;
 
 template <class T>
 using Rows = std::array<const T*, kGroupRows>;
 
 /// Sets result[columns] to the weighted sum of `Count` rows, or adds that if `Adds`. Because the
 /// count is a template argument, a group costs one unpredictable branch, however wide its rows are.
+///
+/// Meanwhile it prefetches the same columns of the rows `ahead`. Prefetches of whole rows would
+/// fill the processor's queue of misses, so that it would add and wait by turns.
 template <std::size_t Count, bool Adds, class T>
-[[gnu::always_inline]] inline void sum_group(const Rows<T> rows, const float* weights,
-                                             std::size_t columns, float* __restrict result) {
+[[gnu::always_inline]] inline void sum_group(const Rows<T> rows, const Rows<T> ahead,
+                                             const float* weights, std::size_t columns,
+                                             float* __restrict result) {
   std::array<float, Count> w;
   std::copy_n(weights, Count, w.begin());
   const auto sum_column = [&](std::size_t j) __attribute__((always_inline)) {
@@ -34,8 +38,19 @@ template <std::size_t Count, bool Adds, class T>
     for (std::size_t k = 1; k < Count; ++k) sum += w[k] * float(rows[k][j]);
     result[j] = sum;
   };
+  const auto prefetch = [&](std::size_t j) __attribute__((always_inline)) {
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < Count; ++k) __builtin_prefetch(ahead[k] + j, 0, 2);
+  };
+  constexpr std::size_t line = 64 / sizeof(T);
   std::size_t j = 0;
-  while (j + 32 <= columns) for_lanes<32>(j, sum_column);
+  while (j + line <= columns) {
+    prefetch(j);
+    for_lanes<line>(j, sum_column);
+  }
+  // A row need not start a cache line, so its rest may lie in two.
+  if (j < columns) prefetch(j);
+  prefetch(columns - 1);
   while (j + 4 <= columns) for_lanes<4>(j, sum_column);
   while (j < columns) sum_column(j++);
 }
@@ -43,9 +58,11 @@ template <std::size_t Count, bool Adds, class T>
 /// Calls the `sum_group` whose `Count` is `count`.
 template <bool Adds, class T, std::size_t... Less>
 [[gnu::always_inline]] inline void sum_any_group(std::index_sequence<Less...>, std::size_t count,
-                                                 const Rows<T>& rows, const float* weights,
-                                                 std::size_t columns, float* result) {
-  ((count == Less + 1 ? sum_group<Less + 1, Adds>(rows, weights, columns, result) : void()), ...);
+                                                 const Rows<T>& rows, const Rows<T>& ahead,
+                                                 const float* weights, std::size_t columns,
+                                                 float* result) {
+  ((count == Less + 1 ? sum_group<Less + 1, Adds>(rows, ahead, weights, columns, result) : void()),
+   ...);
 }
 
 template <class T>
@@ -55,8 +72,8 @@ RONDO_VECTORIZED void aggregate_rows(const Adjacency adjacency, Range rows, cons
   const auto source = [&](std::size_t edge) { return input.row<T>(adjacency.sources[edge]); };
   constexpr auto counts = std::make_index_sequence<kGroupRows>();
   const std::size_t columns = result.columns;
-  const std::size_t prefetched = std::min(columns, kPrefetchBytes / sizeof(T));
   Rows<T> group{};
+  Rows<T> ahead{};
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
     float* sums = result.row(row - rows.begin);
     const Range edges = adjacency.edges_of(row);
@@ -65,13 +82,12 @@ RONDO_VECTORIZED void aggregate_rows(const Adjacency adjacency, Range rows, cons
       const std::size_t count = std::min(group_rows, edges.end - edge);
       for (std::size_t k = 0; k < count; ++k) {
         group[k] = source(edge + k);
-        const T* ahead = source(std::min(edge + k + kPrefetchDistance, adjacency.edges - 1));
-        prefetch_long_row(ahead, prefetched);
+        ahead[k] = source(std::min(edge + k + kEdgesAhead, adjacency.edges - 1));
       }
       if (store == Store::add || edge > edges.begin) {
-        sum_any_group<true>(counts, count, group, adjacency.weights + edge, columns, sums);
+        sum_any_group<true>(counts, count, group, ahead, adjacency.weights + edge, columns, sums);
       } else {
-        sum_any_group<false>(counts, count, group, adjacency.weights + edge, columns, sums);
+        sum_any_group<false>(counts, count, group, ahead, adjacency.weights + edge, columns, sums);
       }
     }
   }

@@ -89,10 +89,18 @@ class LiveColumns {
  public:
   explicit LiveColumns(std::size_t columns) : columns_(columns), count_(columns) {}
 
-  /// Drops the columns that are all zeros in the bf16 `matrix`, unless they are under a sixth of
-  /// it, which would not repay the copies. It keeps a multiple of 32 columns, adding some empty
-  /// ones if necessary, so that oneDNN has few shapes to compile.
-  void find(const Tensor& matrix);
+  // These three drop the columns that are all zeros in a bf16 matrix, unless they are under a sixth
+  // of it, which would not repay the copies. A multiple of 32 columns is kept, with some empty ones
+  // if necessary, so that oneDNN has few shapes to compile.
+
+  /// Looks at the first few rows, which are enough to show that a matrix is dense.
+  void begin_search(const Tensor& matrix);
+  /// Looks at one thread's share of the other rows.
+  void search(std::size_t thread, std::size_t threads) {
+    mark_non_zeros(unseen_.slice_rows(Range{0, unseen_.rows}.share(thread, threads)), blocks_);
+  }
+  void end_search();
+  std::size_t unseen_rows() const { return unseen_.rows; }
 
   std::size_t count() const { return count_; }
   bool are_all() const { return count_ == columns_; }
@@ -128,27 +136,28 @@ class LiveColumns {
     return round_up(std::max<std::size_t>(count, 1), kBlockColumns);
   }
 
+  bool are_too_many() const { return 6 * count_live() > 5 * columns_; }
+
   std::size_t columns_;
   std::size_t count_;
+  MatrixView<const BFloat16> unseen_;
   std::vector<ColumnBlock> blocks_;
 };
 
-void LiveColumns::find(const Tensor& matrix) {
+void LiveColumns::begin_search(const Tensor& matrix) {
   blocks_.resize(ceil_div(columns_, kBlockColumns));
   for (std::size_t b = 0; b < blocks_.size(); ++b) {
     blocks_[b].inside =
         ~0U >> (kBlockColumns - std::min(kBlockColumns, columns_ - b * kBlockColumns));
   }
-  // The first few rows are enough to show that a matrix is dense.
-  const auto are_too_many = [&] { return 6 * count_live() > 5 * columns_; };
   const MatrixView<const BFloat16> values = matrix.as<const BFloat16>();
   const std::size_t few = std::min<std::size_t>(values.rows, 24);
   mark_non_zeros(values.slice_rows({0, few}), blocks_);
-  if (are_too_many()) return;
-  parallel_for(values.rows - few, 128,
-               [&](Range rows) { mark_non_zeros(values.slice_rows(rows.moved_by(few)), blocks_); });
-  if (are_too_many()) return;
+  if (!are_too_many()) unseen_ = values.slice_rows({few, values.rows});
+}
 
+void LiveColumns::end_search() {
+  if (blocks_.empty() || are_too_many()) return;
   // Empty columns fill up the count, and then each block gets its permutations.
   std::size_t spare = count_ = count_live();
   for (const ColumnBlock& block : blocks_) spare -= std::popcount(block.mask);
@@ -163,30 +172,56 @@ void LiveColumns::find(const Tensor& matrix) {
   }
 }
 
-/// Calls `visit(row, place)` in parallel for each of `count` rows. Both arguments are ranges of one
-/// row: `place` is where the row goes among the live ones.
-template <class Visit>
-void for_each_row(const LiveColumns& rows, std::size_t count, const Visit& visit) {
-  parallel_for(count, 2 * kRowGrain, [&](Range range) {
-    std::size_t place = 0;
-    for (std::size_t row = 0; row < range.end; place += rows.contains(row++) ? 1 : 0) {
-      if (row >= range.begin) visit(Range{row, row + 1}, Range{place, place + 1});
-    }
-  });
+/// Calls `body(thread, threads)` on as many threads as this many rows can keep busy.
+template <class Body>
+void share_rows(std::size_t rows, const Body& body) {
+  const std::size_t threads = std::min(thread_count(), rows / (2 * kRowGrain));
+  if (threads <= 1) return body(0, 1);
+  on_threads(threads, [&](std::size_t thread) { body(thread, threads); });
 }
 
-/// Returns the live rows (`down`) and columns (`across`) of `whole`, copied into `storage` unless
-/// they are all of it.
-Tensor pruned(const Tensor& whole, const LiveColumns& down, const LiveColumns& across,
-              Buffer<std::byte>& storage) {
-  if (down.are_all() && across.are_all()) return whole;
-  const Tensor live = across.matrix_in(storage, whole.precision, down.count());
-  for_each_row(down, whole.rows, [&](Range row, Range place) {
-    if (down.contains(row.begin))
-      across.gather(whole.slice_rows(row).data, live.slice_rows(place).data);
-  });
-  return live;
-}
+/// Holds a matrix, and a copy of its live rows (`down`) and columns (`across`). If those are all of
+/// it, `live` is the matrix itself.
+struct Pruned {
+  Pruned(const Tensor& matrix, const LiveColumns& rows, const LiveColumns& columns,
+         Buffer<std::byte>& storage)
+      : whole(matrix),
+        down(rows),
+        across(columns),
+        copied_rows(down.are_all() && across.are_all() ? 0 : whole.rows),
+        live(copied_rows == 0 ? whole : across.matrix_in(storage, whole.precision, down.count())) {}
+
+  /// Calls `visit(row, place)` for one thread's share of the rows. Both arguments are ranges of one
+  /// row: `place` is where the row goes among the live ones.
+  template <class Visit>
+  void for_each_row(std::size_t thread, std::size_t threads, const Visit& visit) const {
+    const Range share = Range{0, copied_rows}.share(thread, threads);
+    std::size_t place = 0;
+    for (std::size_t row = 0; row < share.end; place += down.contains(row++) ? 1 : 0) {
+      if (row >= share.begin) visit(Range{row, row + 1}, Range{place, place + 1});
+    }
+  }
+
+  void gather(std::size_t thread, std::size_t threads) const {
+    for_each_row(thread, threads, [&](Range row, Range place) {
+      if (down.contains(row.begin))
+        across.gather(whole.slice_rows(row).data, live.slice_rows(place).data);
+    });
+  }
+
+  void scatter(std::size_t thread, std::size_t threads) const {
+    for_each_row(thread, threads, [&](Range row, Range place) {
+      if (!down.contains(row.begin)) return fill_zero(whole.slice_rows(row));
+      across.scatter(live.slice_rows(place).data, whole.slice_rows(row).data, whole.precision);
+    });
+  }
+
+  Tensor whole;
+  const LiveColumns& down;
+  const LiveColumns& across;
+  std::size_t copied_rows;
+  Tensor live;
+};
 
 }  // namespace
 
@@ -198,31 +233,39 @@ void multiply_pruned(const Product& product, PrunedWorkspace& space,
   LiveColumns columns(product.c.columns);
   // What is left out of the result becomes zero, which is wrong with a bias or an earlier value.
   const bool is_plain = product.bias.data == nullptr && !product.adds;
-  if (!product.transpose_a) {
-    depth.find(product.a);
-  } else if (is_plain) {
-    rows.find(product.a);
-  }
+  LiveColumns& of_a = product.transpose_a ? rows : depth;
+  if (is_plain || !product.transpose_a) of_a.begin_search(product.a);
   if (is_plain && product.mask.data != nullptr) {
-    columns.find(product.mask);
+    columns.begin_search(product.mask);
   } else if (is_plain && !product.transpose_b) {
-    columns.find(product.b);
+    columns.begin_search(product.b);
   }
+  // Both factors are searched in one parallel region, and copied in another, to save barriers.
+  share_rows(of_a.unseen_rows() + columns.unseen_rows(),
+             [&](std::size_t thread, std::size_t threads) {
+               of_a.search(thread, threads);
+               columns.search(thread, threads);
+             });
+  of_a.end_search();
+  columns.end_search();
 
-  Product live = product;
-  live.a = product.transpose_a ? pruned(product.a, depth, rows, space.a)
-                               : pruned(product.a, rows, depth, space.a);
-  live.b = product.transpose_b ? pruned(product.b, columns, depth, space.b)
-                               : pruned(product.b, depth, columns, space.b);
-  if (rows.are_all() && columns.are_all()) return multiply(live);
-  live.c = columns.matrix_in(space.c, product.c.precision, rows.count());
-  live.mask = {};
-  multiply(live);
-  for_each_row(rows, product.c.rows, [&](Range row, Range place) {
-    if (!rows.contains(row.begin)) return fill_zero(product.c.slice_rows(row));
-    columns.scatter(live.c.slice_rows(place).data, product.c.slice_rows(row).data,
-                    product.c.precision);
+  const Pruned a = product.transpose_a ? Pruned(product.a, depth, rows, space.a)
+                                       : Pruned(product.a, rows, depth, space.a);
+  const Pruned b = product.transpose_b ? Pruned(product.b, columns, depth, space.b)
+                                       : Pruned(product.b, depth, columns, space.b);
+  const Pruned c(product.c, rows, columns, space.c);
+  share_rows(a.copied_rows + b.copied_rows, [&](std::size_t thread, std::size_t threads) {
+    a.gather(thread, threads);
+    b.gather(thread, threads);
   });
+  Product live = product;
+  live.a = a.live;
+  live.b = b.live;
+  live.c = c.live;
+  if (c.copied_rows > 0) live.mask = {};
+  multiply(live);
+  share_rows(c.copied_rows,
+             [&](std::size_t thread, std::size_t threads) { c.scatter(thread, threads); });
 }
 
 }  // namespace rondo::kernels

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from harness import PROGRAM, Rondo, clicks_of, only_error
+from harness import PROGRAM, Rondo, clicks_of, metadata_of, only_error
 
 SCHEMA_FLAGS = {"label_column": "click", "max_steps": 3, "hidden": 8, "sparse_feature_dim": None}
 
@@ -200,3 +200,13 @@ def test_results_replace_no_data_and_notice_a_full_disk(rondo, pyarrow, table_mo
         (rondo.folder / name).symlink_to("/dev/full")
         error = only_error(rondo("ctr infer", output=name, code=1, **flags))
         assert name in error and "No space left" in error
+
+
+def test_the_digest_of_parquet_rows_never_changes(rondo, pyarrow):
+    """A checkpoint stores it, so a run could not be resumed after a change."""
+    texts = ["", "a", "abc", "abcd", "abcdefgh", "abcdefghi", None, "z"]
+    columns = {"click": [row % 3 // 2 for row in range(64)], "price": [0.5, None, 2.0, 7.0] * 16, "city": texts * 8}
+    pyarrow.parquet.write_table(pyarrow.table(columns), rondo.folder / "rows.parquet")
+    rondo.train("rows.parquet", **SCHEMA_FLAGS)
+    settings = metadata_of(rondo.checkpoints()[-1])["training"]["fixed_settings"]
+    assert settings["the training data"] == "64 rows with digest 603a14890895f856"

@@ -13,18 +13,23 @@ std::string name_for(const Schema& schema, const std::string& layer, std::size_t
   return type == 0 && schema.node_types() == 1 ? layer : fmt::format("{}/type{}", layer, type);
 }
 
-/// Adds any residual, and makes the layer's output for one type.
+/// Adds a node's own input to its terms. If the widths differ, that takes a weight, unless a term
+/// has one for it already.
+void add_residual(const Layer& layer, std::size_t type, std::vector<nn::Term>& terms) {
+  Activation* input = layer.inputs[type];
+  if (input->value.columns() == layer.widths[type]) {
+    terms.push_back(layer.builder.own_row(input));
+  } else if (std::ranges::count(terms, "self", &nn::Term::name) == 0) {
+    terms.push_back(layer.builder.own_row(input, "residual"));
+  }
+}
+
+/// Makes the layer's output for one type.
 Activation* finish(const Layer& layer, std::size_t type, std::vector<nn::Term> terms) {
   const std::string name = name_for(layer.schema, layer.name, type);
   if (model_named(layer.spec.name).has(Model::embeddings))
     return layer.builder.convolve(type, layer.widths[type],
                                   {.name = name, .terms = std::move(terms)}, layer.is_last);
-  Activation* input = layer.inputs[type];
-  if (layer.spec.residual && input->value.columns() == layer.widths[type]) {
-    terms.push_back(layer.builder.own_row(input));
-  } else if (layer.spec.residual && std::ranges::count(terms, "self", &nn::Term::name) == 0) {
-    terms.push_back(layer.builder.own_row(input, "residual"));
-  }
   return layer.builder.convolve(
       type, layer.widths[type],
       {.name = name,
@@ -192,6 +197,8 @@ class ModelBuilder {
     if (number == 1 && !model_.has(Model::embeddings)) add_edge_terms(terms);
     std::vector<NetworkBuilder::PlannedTerm> planned;
     for (std::size_t type = 0; type < types_; ++type) {
+      if (needed_[number][type] && spec_.residual && !model_.has(Model::embeddings))
+        add_residual(layer, type, terms[type]);
       for (nn::Term& term : terms[type])
         planned.push_back({&term, name_for(schema_, layer.name, type), layer.widths[type]});
     }

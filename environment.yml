@@ -19,6 +19,7 @@ dependencies:
   - liblzma-devel
   - zstd
   - lz4-c
+  - openssl>=3
   - xxhash
   - fmt
   - cli11

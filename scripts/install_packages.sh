@@ -14,7 +14,7 @@ fi
 
 packages=(
   g++ cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libdnnl-dev libeigen3-dev libhdf5-dev
-  libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev liblz4-dev
+  libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev liblz4-dev libssl-dev
   libxxhash-dev libfmt-dev libcli11-dev libtomlplusplus-dev
   libyaml-cpp-dev libmetis-dev liburing-dev nlohmann-json3-dev hdf5-tools zstd lz4 curl unzip
   libonnx-dev libprotobuf-dev python3-pip python3-venv python3-pytest python3-h5py python3-networkx python3-scipy "$@"

@@ -5,8 +5,9 @@ cd "$(dirname "$0")/.."
 
 # Root can also run the tests on several hosts and under a private Slurm.
 if [[ $EUID -eq 0 && -z ${CONDA_PREFIX:-} ]]; then
-  scripts/install_packages.sh iproute2 munge slurmctld slurmd slurm-client
+  scripts/install_packages.sh iproute2 nftables munge slurmctld slurmd slurm-client
 fi
+[[ -n ${CONDA_PREFIX:-} ]] || scripts/install_packages.sh openssl
 scripts/build.sh all
 
 # The tests write their Parquet files with pyarrow, which Debian lacks. This version runs on Debian's NumPy.

@@ -7,12 +7,12 @@ cd "$(dirname "$0")/.."
 
 scripts/install_packages.sh g++-aarch64-linux-gnu qemu-user mmdebstrap
 root=$PWD/build/aarch64-root
-if [[ ! -e $root/ready ]]; then
+if [[ ! -e $root/ready || ! -e $root/usr/include/openssl ]]; then
   rm -rf "$root"
   libraries=libc6-dev,libstdc++6,libgomp1,libopenmpi-dev,libdnnl-dev,libeigen3-dev,libhdf5-dev,libarchive-dev
   libraries+=,zlib1g-dev,libbz2-dev,liblzma-dev,libzstd-dev,liblz4-dev,libxxhash-dev,libfmt-dev,libcli11-dev
   libraries+=,libtomlplusplus-dev,libyaml-cpp-dev,libmetis-dev,liburing-dev,nlohmann-json3-dev,libonnx-dev
-  libraries+=,libprotobuf-dev,catch2
+  libraries+=,libprotobuf-dev,libssl-dev,catch2
   # shellcheck source=/dev/null
   release=$(source /etc/os-release && echo "$VERSION_CODENAME")
   # shellcheck disable=SC2016

@@ -36,6 +36,7 @@ The page is generated from the options' declarations, by `rondo --help-all > doc
 CLI::App* add_to_parser(CLI::App& root, const commands::Entry& entry) {
   const std::map<std::string, std::string> groups{{"ctr", "Click-through-rate models"},
                                                   {"gnn", "Graph neural networks"},
+                                                  {"site", "Train across data centres"},
                                                   {"bench", "Measure this machine"}};
   const std::vector<std::string_view> words = split_at(entry.name(), " ");
   CLI::App* parent = &root;

@@ -8,7 +8,7 @@ namespace rondo::comm {
 
 Sites Sites::one(const Cluster& cluster) {
   const auto ranks = static_cast<std::size_t>(cluster.world.size());
-  return {cluster, cluster, cluster.world, 0, {"0"}, {ranks}};
+  return {cluster, cluster, 0, {"0"}, {ranks}};
 }
 
 Sites Sites::form(const Cluster& cluster, const std::string& name) {
@@ -33,12 +33,12 @@ Sites Sites::form(const Cluster& cluster, const std::string& name) {
   Cluster job = Cluster::of(world, host);
   Cluster here = Cluster::of(site, host);
   job.ranks_per_host = here.ranks_per_host = cluster.ranks_per_host;
-  return {job, here, world.split(site.rank(), colour), index, names, ranks};
+  return {job, here, index, names, ranks};
 }
 
 Portion Sites::portion() const {
   const std::size_t before = std::reduce(ranks.data(), ranks.data() + index);
-  return {{before, before + ranks[index]}, static_cast<std::size_t>(job.world.size())};
+  return {{before, before + ranks[index]}, std::reduce(ranks.begin(), ranks.end())};
 }
 
 }  // namespace rondo::comm

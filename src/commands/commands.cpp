@@ -17,8 +17,11 @@
 #include "gnn/train/commands.hpp"
 #include "gnn/train/trainer.hpp"
 #include "io/text_output.hpp"
+#include "net/key.hpp"
 #include "options/call.hpp"
 #include "report/report.hpp"
+#include "sync/hub/protocol.hpp"
+#include "sync/hub/server.hpp"
 #include "train/freeze.hpp"
 #include "train/model_files.hpp"
 
@@ -41,8 +44,19 @@ void declare(OptionSet& options, InspectOptions& inspect) {
       .positional();
 }
 
+struct KeyOptions {
+  std::string path;
+};
+
+void declare(OptionSet& options, KeyOptions& key) {
+  options.text("output", key.path, "The file to write, which must not exist")
+      .required()
+      .placeholder = "PATH";
+}
+
 // These have the options of modules that declare none themselves.
 struct ReportOptions : report::Options {};
+struct HubOptions : sync::hub::ServerOptions {};
 struct MatmulOptions : bench::MatmulOptions {};
 struct AllReduceOptions : bench::AllReduceOptions {};
 
@@ -54,6 +68,19 @@ void declare(OptionSet& options, ReportOptions& report) {
   options.paths("tests", report.tests, "Files from `test --summary`, to show as well");
   options.output("output", report.output, io::FileKind::report, "The HTML file to write")
       .required();
+}
+
+void declare(OptionSet& options, HubOptions& hub) {
+  options.text("listen", hub.address, "The one address and port on which sites can reach the hub")
+      .required()
+      .placeholder = "ADDRESS:PORT";
+  options.path("key", hub.key_path, "The file from `rondo site key`").required();
+  options.number("sites", hub.sites, {2, sync::hub::kMaxSites}, "How many sites take part")
+      .required();
+  options.path("state-dir", hub.state_dir,
+               "The folder from which the hub goes on if it is started again");
+  options.number("deadline", hub.deadline_seconds, {1.0, 86'400.0},
+                 "Seconds of silence after which the others go on without a site");
 }
 
 void declare(OptionSet& options, MatmulOptions& matmul) {
@@ -201,6 +228,19 @@ void add_graph_commands(std::vector<Entry>& all) {
                  "pagerank --graph graph.h5 --output pagerank.csv"});
 }
 
+void add_site_commands(std::vector<Entry>& all) {
+  const auto key = [](const KeyOptions& options) {
+    net::Key::write_new(options.path);
+    log::info("wrote {}; copy it to the hub and to each site, and keep it secret", options.path);
+  };
+  const auto hub = [](const HubOptions& options) { sync::hub::serve(options); };
+  all.push_back({call<KeyOptions>("site key", key), "Write a secret for a hub and its sites",
+                 "--output site.key"});
+  all.push_back({call<HubOptions>("site hub", hub),
+                 "Merge the changes of sites that are separate jobs",
+                 "--listen 127.0.0.1:7500 --key site.key --sites 2"});
+}
+
 void add_tools(std::vector<Entry>& all) {
   const auto inspect = [](const InspectOptions& options) {
     io::write_text("-", train::inspect(options.path));
@@ -231,6 +271,7 @@ std::vector<Entry> make_all() {
   std::vector<Entry> all;
   add_click_commands(all);
   add_graph_commands(all);
+  add_site_commands(all);
   add_tools(all);
   return all;
 }

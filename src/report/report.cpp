@@ -12,6 +12,7 @@
 #include "core/text.hpp"
 #include "report/chart.hpp"
 #include "report/result_sections.hpp"
+#include "report/sites_section.hpp"
 
 namespace rondo::report {
 namespace {
@@ -287,7 +288,8 @@ std::string make_page(const Options& options) {
   }
   const std::string title = runs.size() == 1 ? runs.front().name : count_of(runs.size(), "run");
   return document(title, overview(runs) + training_section(runs) + validation_section(runs) +
-                             test_section(tests) + time_section(runs) + settings_section(runs));
+                             test_section(tests) + sites_section(runs) + time_section(runs) +
+                             settings_section(runs));
 }
 
 }  // namespace rondo::report

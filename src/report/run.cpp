@@ -29,6 +29,7 @@ constexpr std::size_t kMaxTargets = 64;
 constexpr std::size_t kMaxColumns = 1000;
 constexpr std::size_t kMaxPhases = 32;
 constexpr std::size_t kMaxSettings = 256;
+constexpr std::size_t kMaxSites = 1024;
 constexpr std::size_t kMaxRanks = 1U << 20U;
 
 // The functions named X_of convert a JSON value, and throw if it has the wrong type or range.
@@ -168,6 +169,17 @@ PhaseSeconds phases_of(const Json& json) {
   return phases;
 }
 
+Run::Rounds rounds_of(const Json& json) {
+  const auto name_of = [](const Json& name) { return text_of(name); };
+  return {step_of(json.at("first")),
+          step_of(json.at("last")),
+          step_of(json.at("step")),
+          list_of(json.at("sites"), kMaxSites, name_of),
+          list_of(json.at("absent"), kMaxSites, name_of),
+          amount_of(json.at("sent_bytes")),
+          amount_of(json.at("received_bytes"))};
+}
+
 std::string setting_of(const Json& value) {
   const auto show = [](const Json& one) {
     require(one.is_primitive());
@@ -256,6 +268,8 @@ class Replay {
       add_validation(validation_of(json), line.offset);
     } else if (event == "checkpoint") {
       put(model_steps_, step, step_of(json.at("model_step")));
+    } else if (event == "rounds") {
+      run_.rounds.push_back(rounds_of(json));
     } else if (event == "phases") {
       command_phases_ = phases_of(json.at("phase_seconds"));
     } else {
@@ -295,6 +309,7 @@ class Replay {
     }
     for (auto& metric : run_.metrics) drop_after(metric.second, step);
     for (auto& score : run_.scores) drop_after(score.second, step);
+    std::erase_if(run_.rounds, [&](const Run::Rounds& rounds) { return rounds.step > step; });
     if (run_.commands++ == 0) run_.began = time;
     run_.settings = std::move(settings);
     run_.ranks = ranks;

@@ -81,6 +81,14 @@ struct Run {
     Result result;
   };
 
+  /// Consecutive rounds between sites, in which the same sites took part.
+  struct Rounds {
+    double first, last;
+    double step;  ///< They had ended by this step.
+    std::vector<std::string> sites, absent;
+    double sent_bytes, received_bytes;
+  };
+
   std::string name;   ///< The page's name for it, which the reader leaves empty.
   std::string began;  ///< The time of the first command.
   std::size_t commands = 0;
@@ -103,6 +111,7 @@ struct Run {
   std::optional<Validation> validation;
   /// The sum over the latest commands that had the same number of ranks.
   PhaseSeconds phase_seconds;
+  std::vector<Rounds> rounds;
   /// Says which lines of the log were unreadable, if any.
   std::string warning;
 };

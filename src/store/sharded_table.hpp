@@ -127,9 +127,9 @@ class ShardedTable final : public RowStore {
     Buffer<std::uint32_t> index;  // It has each id's row among those that are fetched.
     std::unique_ptr<kernels::Deduplicator> wanted;
     std::deque<Leg> legs;
-    /// The distinct requests so far. In the end they are the slots that this rank serves.
+    /// These are the distinct requests so far. In the end they are the slots that this rank serves.
     std::span<const std::uint32_t> distinct;
-    bool is_merged = false;       // Whether `distinct` covers the last leg's requests.
+    bool is_merged = false;       // It is set if `distinct` covers the last leg's requests.
     Buffer<std::uint32_t> slots;  // It holds the last leg's requests before they are grouped.
   };
 
@@ -183,7 +183,7 @@ class ShardedTable final : public RowStore {
 
   std::vector<comm::RoutingHop> hops_ = comm::RoutingHop::all_of(transfers_.comm());
   std::unique_ptr<Route> route_ =
-      std::make_unique<Route>(device_, hops_.size());  // The last gather's.
+      std::make_unique<Route>(device_, hops_.size());  // It is that of the last gather.
   std::deque<std::unique_ptr<Route>> planned_routes_;
   std::vector<std::unique_ptr<Route>> idle_routes_;
 

@@ -1,7 +1,5 @@
 #include "sync/across_sites.hpp"
 
-#include <cstring>
-
 #include "core/hash.hpp"
 
 namespace rondo::sync {
@@ -25,36 +23,70 @@ AcrossSites::AcrossSites(const SiteParts& parts, LinkOptions options)
     : Synchronizer(comm::Reducer(parts.sites.here, parts.reduce), parts.network, parts.optimizer),
       sites_(parts.sites),
       site_(parts.sites.here.world),
-      link_(parts.sites),
+      link_(parts.link),
+      shares_(parts.shares),
       options_(std::move(options)),
       layout_{parts.network.weights().size(), parts.tables} {}
 
-void AcrossSites::post(comm::Message mine, const StepTotals& site_totals) {
-  // The totals travel at the start of the site's message, and `collect` takes them off again.
-  const auto header = std::as_bytes(std::span(&site_totals, 1));
-  if (site_.is_root()) mine.insert(mine.begin(), header.begin(), header.end());
-  link_.post(mine);
+RoundKind AcrossSites::round_of(std::string purpose, std::size_t steps_taken,
+                                const Codec& codec) const {
+  return {std::move(purpose),
+          steps_taken,
+          layout_.parts(),
+          std::string(codec.name),
+          options_.top_share,
+          /*averages=*/options_.has_local_steps(),
+          /*compresses=*/sites_.are_separate_jobs};
 }
 
-AcrossSites::Exchange AcrossSites::collect(std::size_t steps_taken) {
-  std::vector<comm::Message> messages = link_.collect([&] { on_silence_(steps_taken); });
-  StepTotals sum;
-  for (comm::Message& message : messages) {
-    StepTotals totals;
-    std::memcpy(&totals, message.data(), sizeof totals);
-    message.erase(message.begin(), message.begin() + sizeof totals);
-    sum = {sum.loss + totals.loss, sum.stops + totals.stops, sum.seconds + totals.seconds};
+void AcrossSites::post(RoundKind kind, Bytes updates, Figures figures) {
+  link_.post({std::move(kind), shares_[sites_.index], std::move(figures), std::move(updates)});
+}
+
+Delivery AcrossSites::collect(std::size_t steps_taken) {
+  return link_.collect([&] { on_silence_(steps_taken); });
+}
+
+Figures AcrossSites::combine(std::string purpose, std::size_t steps_taken, Figures mine) {
+  post({std::move(purpose), steps_taken}, {}, std::move(mine));
+  return collect(steps_taken).outcome.figures;
+}
+
+Figures AcrossSites::figures_of(const StepTotals& site_totals) {
+  return {.sums = {{"loss", site_totals.loss},
+                   {"stops", site_totals.stops},
+                   {"seconds", site_totals.seconds}}};
+}
+
+StepTotals AcrossSites::totals_after(const Outcome& outcome, const StepTotals& site_totals) const {
+  // An exchange from a checkpoint has no figures, since those of an earlier command do not count.
+  std::map<std::string, double> sums = outcome.figures.sums;
+  const double loss = sums["loss"] / outcome.share;
+  if (sites_.are_separate_jobs) return {loss, site_totals.stops, site_totals.seconds};
+  return {loss, sums["stops"], sums["seconds"]};
+}
+
+void AcrossSites::extend_lineage(const Outcome& outcome) {
+  lineage_ = hash_bytes(outcome.updates, lineage_);
+}
+
+void AcrossSites::add_statistics(Figures& figures) const {
+  for (const nn::Parameter* parameter : network_.parameters()) {
+    if (parameter->is_statistic)
+      figures.mean_values.insert(figures.mean_values.end(), parameter->master.begin(),
+                                 parameter->master.end());
   }
-  return {std::move(messages), sum};
 }
 
-void AcrossSites::barrier(std::size_t steps_taken) {
-  post({}, {});
-  collect(steps_taken);
-}
-
-void AcrossSites::extend_lineage(const Exchange& exchange) {
-  for (const comm::Message& message : exchange.messages) lineage_ = hash_bytes(message, lineage_);
+void AcrossSites::take_statistics(const Figures& figures) const {
+  std::span<const double> rest = figures.mean_values;
+  for (const nn::Parameter* parameter : network_.parameters()) {
+    if (!parameter->is_statistic) continue;
+    wire::require_well_formed(rest.size() >= parameter->master.size());
+    std::ranges::copy(rest.first(parameter->master.size()), parameter->master.begin());
+    rest = rest.subspan(parameter->master.size());
+  }
+  network_.round_weights();
 }
 
 }  // namespace rondo::sync

@@ -3,7 +3,8 @@
 // of every step, and sites/local_steps.cpp exchanges the change of the weights over several steps.
 #pragma once
 
-#include "sync/sites/sparse_update.hpp"
+#include "sync/link/link.hpp"
+#include "sync/sites/layout.hpp"
 #include "sync/synchronizer.hpp"
 
 namespace rondo::sync {
@@ -33,6 +34,7 @@ struct LinkOptions {
 /// Holds what `AcrossSites` works on. All that it refers to must outlive that object.
 struct SiteParts {
   const comm::Sites& sites;
+  Link& link;
   comm::ReduceOptions reduce;
   nn::Network& network;
   std::vector<store::ShardedTable*> tables;
@@ -42,24 +44,30 @@ struct SiteParts {
 
 class AcrossSites : public Synchronizer {
  public:
-  /// Collective over the job. Returns the method that `options` ask for.
+  /// Collective over all sites. Returns the method that `options` ask for.
   static std::unique_ptr<AcrossSites> make(const SiteParts& parts, const LinkOptions& options);
 
   /// Returns the fraction of a batch from which this site computes an update.
   virtual double batch_share() const { return 1; }
 
-  /// Collective over the job. Prepares a step before which all sites have been given the same
+  /// Collective over all sites. Prepares a step before which all sites have been given the same
   /// weights, and drops whatever was still to be exchanged. A resumed run calls `load_site`
   /// instead.
   virtual void start() {}
-  /// Collective over the job. Puts the mean of all sites' models into the network and the tables,
+  /// Collective over all sites. Puts the mean of all sites' models into the network and the tables,
   /// for validation or a checkpoint.
-  virtual void merge() {}
+  virtual void merge(std::size_t steps_taken) = 0;
   /// Restores this site's own weights, so that `merge` has no effect on later steps.
   virtual void unmerge() {}
-  /// Collective over the job. A barrier that notices a silent link. No exchange may be in flight,
-  /// which `merge` ensures. `steps_taken` is for the callback of `on_silence`.
-  void barrier(std::size_t steps_taken);
+  /// Collective over all sites. Merges the figures of each site's first rank, in a round after this
+  /// many steps. No exchange may be in flight, which `merge` ensures.
+  Figures combine(std::string purpose, std::size_t steps_taken, Figures mine);
+
+  /// Returns whether this site should train on a step, which counts from 0.
+  bool claim_step(std::size_t step) { return link_.claim_step(step); }
+  /// Collective over all sites. Ends a step that this site has not trained on, in place of all
+  /// calls after `begin_step`. It applies what the other sites have made of it.
+  virtual StepTotals skip_step(const StepTotals& mine) = 0;
 
   /// Collective over the site. Waits for the exchange in flight, if any. Call it before
   /// `save_site`.
@@ -67,41 +75,47 @@ class AcrossSites : public Synchronizer {
   /// Collective over the site. Writes the state of the method, which differs between sites. The
   /// weights and the optimiser's state are left to `save`.
   virtual void save_site(io::ArraySink& sink) = 0;
-  /// Collective over the job. Reads what `save_site` has written. Call it after `load`.
+  /// Collective over all sites. Reads what `save_site` has written. Call it after `load`.
   virtual void load_site(io::ArraySource& source) = 0;
 
   /// Returns a hash of all exchanges that have been applied. The checkpoints of several sites
   /// belong to the same run if they agree in it.
   std::uint64_t lineage() const { return lineage_; }
   void set_lineage(std::uint64_t lineage) { lineage_ = lineage; }
-  /// Returns the bytes that this rank has sent to other sites.
-  std::uint64_t sent_bytes() const { return link_.sent_bytes(); }
+  Link& link() const { return link_; }
 
-  /// Sets a callback for when the link seems to be down, or the sites take too long to agree on a
-  /// stop. All ranks of the site then keep calling it, with the number of steps that their weights
-  /// have taken. It may call `save`, to write an emergency checkpoint.
+  /// Sets a callback for when the link within a job seems to be down, or its sites take too long to
+  /// agree on a stop. All ranks of the site then keep calling it, with the number of steps that
+  /// their weights have taken. It may call `save`, to write an emergency checkpoint.
   void on_silence(std::function<void(std::size_t)> callback) { on_silence_ = std::move(callback); }
 
  protected:
-  /// Holds the result of an exchange.
-  struct Exchange {
-    std::vector<comm::Message> messages;  ///< There is one from each site, including this one.
-    StepTotals totals;                    ///< These are summed over the sites.
-  };
-
   AcrossSites(const SiteParts& parts, LinkOptions options);
 
   const Codec& codec() const { return codec_named(options_.codec); }
-  /// Collective over the site. Starts an exchange, to which each rank of the site adds `mine`.
-  void post(comm::Message mine, const StepTotals& site_totals);
-  /// Collective over the site. Waits for the exchange. `steps_taken` is as in `barrier`.
-  Exchange collect(std::size_t steps_taken);
+  /// Returns a round after this many steps, which carries updates in a codec.
+  RoundKind round_of(std::string purpose, std::size_t steps_taken, const Codec& codec) const;
+  /// Collective over the site. Starts a round, to which each rank of the site adds `updates`.
+  void post(RoundKind kind, Bytes updates, Figures figures);
+  /// Collective over the site. Waits for the round. `steps_taken` is for `on_silence`.
+  Delivery collect(std::size_t steps_taken);
+  /// Returns what an exchange carries of the site's totals.
+  static Figures figures_of(const StepTotals& site_totals);
+  /// Returns the totals on which this site acts after an exchange. Separate jobs each stop and save
+  /// by themselves.
+  StepTotals totals_after(const Outcome& outcome, const StepTotals& site_totals) const;
   /// Adds an exchange that is about to be applied to the hash that `lineage` returns.
-  void extend_lineage(const Exchange& exchange);
+  void extend_lineage(const Outcome& outcome);
+
+  /// Adds the running statistics, such as those of batch normalisation, to the figures of a round.
+  void add_statistics(Figures& figures) const;
+  /// Sets them to the means that the round has returned.
+  void take_statistics(const Figures& figures) const;
 
   const comm::Sites& sites_;
   const comm::Communicator& site_;  // It has the ranks of this site.
-  comm::Link link_;
+  Link& link_;
+  std::vector<double> shares_;  // Each site has this fraction of the examples.
   LinkOptions options_;
   Layout layout_;
   std::function<void(std::size_t)> on_silence_ = [](std::size_t) {};
@@ -110,7 +124,7 @@ class AcrossSites : public Synchronizer {
   std::uint64_t lineage_ = 0;
 };
 
-// Collective over the job. These make the two methods between which `AcrossSites::make` chooses.
+// Collective over all sites. These make the two methods between which `AcrossSites::make` chooses.
 std::unique_ptr<AcrossSites> in_lockstep(const SiteParts& parts, const LinkOptions& options);
 std::unique_ptr<AcrossSites> with_local_steps(const SiteParts& parts, const LinkOptions& options);
 

@@ -14,8 +14,11 @@
 namespace rondo::train {
 
 Checkpoints::Checkpoints(const RunParts& parts)
-    : RunParts(parts), folder_(folder_of_site(options, sites.index)) {
-  if (across != nullptr) require_same_at_sites(sites, fixed_settings());
+    : RunParts(parts), folder_(folder_of_site(options, sites.index_in_job())) {
+  Settings terms = fixed_settings();
+  terms["the method"] = options.link.describe();
+  terms["--embedding-deviation"] = fmt::to_string(options.embeddings.initial_deviation);
+  sites.require_same("the model and its settings", terms);
   on_site_roots(sites, [&] {
     folder_.lock(options.resume && std::getenv("SLURM_RESTART_COUNT") != nullptr);
   });
@@ -32,7 +35,10 @@ Settings Checkpoints::fixed_settings() const {
 std::string Checkpoints::validation_digest() {
   std::string digest = task.validation_digest();
   if (!digest.empty() && options.selects_by_loss) digest += ", by the loss";
-  const std::vector<std::uint64_t> hashes = sites.gather(hash_text(digest));
+  const std::vector<std::uint64_t> hashes =
+      sites.gather({"the validation data"}, hash_text(digest));
+  if (sites.are_separate_jobs)
+    sites.require_same("whether to validate", {{"validation", on_or_off(!digest.empty())}});
   if (std::ranges::count(hashes, hashes.front()) == std::ssize(hashes)) return digest;
   Digest all;
   all.add(std::as_bytes(std::span(hashes)));
@@ -46,6 +52,7 @@ bool Checkpoints::keeps_earlier_run() const {
 Progress Checkpoints::restore() {
   const std::string digest = validation_digest();
   const std::optional<Progress> stored = options.resume ? load_newest(digest) : std::nullopt;
+  if (across != nullptr) across->link().start_after(stored ? stored->at_hub.rounds : 0);
   if (!stored && across != nullptr) across->start();
   Progress progress =
       stored.value_or(Progress{.is_validation_pending = task.is_warm_start() && !digest.empty()});
@@ -81,18 +88,25 @@ void Checkpoints::revalidate_best(Progress& stored) {
 
 std::optional<Progress> Checkpoints::load_newest(const std::string& digest) {
   timeline::enter("resume");
+  // The sites of one job resume from the same step. Separate jobs each catch up from their own.
+  const bool is_one_job = across != nullptr && !sites.are_separate_jobs;
   std::unique_ptr<RootReader> file =
-      across != nullptr ? open_common_checkpoint(sites, folder_, site_state()) : nullptr;
-  const bool has_site_state = file != nullptr;
+      is_one_job ? open_common_checkpoint(sites, folder_, site_state()) : nullptr;
+  const bool has_site_state = file != nullptr || sites.are_separate_jobs;
   if (!file) file = open_newest_of_first_site(sites, folder_, options);
   if (!file) return std::nullopt;
 
   Progress stored = Progress::load(*file);
   require_same_run(stored, file->origin());
-  if (across != nullptr) require_no_site_ahead(sites, folder_, stored.step);
+  if (is_one_job) require_no_site_ahead(sites, folder_, stored.step);
   bool has_best = stored.best_step.value_or(stored.step) == stored.step;
   comm::on_root(job_, [&] { has_best = has_best || folder_.open_if_intact(*stored.best_step); });
   if (!comm::broadcast(job_, has_best)) {
+    if (sites.are_separate_jobs) {
+      throw bad_input(
+          "{}: the best pass's checkpoint is gone or damaged; copy it from another site's folder",
+          path_of(*stored.best_step).string());
+    }
     log::warning("the best pass's checkpoint is gone, so its score no longer counts");
     stored.forget_best();
     stored.model_step = stored.step;
@@ -169,8 +183,8 @@ void Checkpoints::open_folder(const Progress& progress, const RunFolder::Callbac
 
 Progress::SiteState Checkpoints::site_state() const {
   if (across == nullptr) return {};
-  return {sites.count(), sites.index, task.steps_per_pass(), options.link.describe(),
-          across->lineage()};
+  const std::string method = options.link.describe() + (sites.are_separate_jobs ? " --hub" : "");
+  return {sites.count(), sites.index, task.steps_per_pass(), method, across->lineage()};
 }
 
 void Checkpoints::write(const Progress& progress) {
@@ -199,9 +213,13 @@ void Checkpoints::write(const Progress& progress) {
 void Checkpoints::save(Progress progress) {
   if (across != nullptr) across->wait_for_exchange();
   progress.at_site = site_state();
+  progress.at_hub.memory = across != nullptr ? across->link().memory() : "";
+  if (across != nullptr) progress.at_hub.rounds = across->link().rounds();
   write(progress);
-  // No site may remove an earlier checkpoint until all sites have written this one.
-  if (across != nullptr) job_.barrier();
+  if (across != nullptr) {
+    job_.barrier();  // No site of a job may remove an earlier checkpoint until all have this one.
+    across->link().note_checkpoint();
+  }
   comm::on_root(site_, [&] { folder_.prune(options.checkpoints_kept); });
 }
 

@@ -30,7 +30,8 @@ struct RunParts {
 
   /// Collective. Validates the weights that the task holds, on this site's data.
   nn::Evaluation validate_task() const;
-  /// Collective. Returns the mean of a value over the sites, weighted by their examples.
+  /// Collective over the job. Returns the mean of a value over the job's sites, weighted by their
+  /// examples.
   double mean_over_sites(double value) const;
 };
 
@@ -68,7 +69,12 @@ class Job {
              const std::function<void(const io::Path&)>& on_takeover = {});
 
  private:
+  /// Collective over all sites. Sets up `link_`. A resumed site passes what its checkpoint has
+  /// kept.
+  void connect_sites(const std::string& hub_memory);
+
   comm::Sites sites_;
+  std::unique_ptr<sync::Link> link_;  // It is null if there is only one site.
   const Options& options_;
   const options::OptionSet& declared_;
   std::optional<Settings> earlier_run_;

@@ -2,14 +2,11 @@
 
 #include <cmath>
 #include <limits>
-
-#include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
+#include <set>
 
 #include "comm/collectives.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "core/run_context.hpp"
 #include "core/text.hpp"
 #include "core/timeline.hpp"
 #include "train/best_pass.hpp"
@@ -17,6 +14,7 @@
 #include "train/progress_bar.hpp"
 #include "train/run_log.hpp"
 #include "train/stragglers.hpp"
+#include "train/validation.hpp"
 
 namespace rondo::train {
 namespace {
@@ -26,6 +24,8 @@ constexpr double kSecondsWorthSaving = 60;
 /// A checkpoint also logs each rank's time by phase, at most this often, so that a run which is
 /// killed has those figures too.
 constexpr double kSecondsBetweenPhases = 60;
+/// A hub keeps all rounds since a site's checkpoints, so a site saves after this much traffic.
+constexpr std::uint64_t kBytesWorthSaving = std::uint64_t{1} << 30U;
 
 class Loop : LoopParts {
  public:
@@ -53,6 +53,7 @@ class Loop : LoopParts {
     log::info("training with {} at rate {}, {} a step, {} a pass", name_of(options.optimizer),
               options.learning_rate, count_of(options.batch_size, "example"),
               count_of(task.steps_per_pass(), "step"));
+    if (sites.are_separate_jobs && !is_finished()) agree_on_schedule();
     std::optional<ProgressBar> bar(std::in_place, Range{progress.step, last_step()});
     if (progress.is_validation_pending) validate_and_save();
     while (!is_finished() && !is_stopping_) {
@@ -60,10 +61,39 @@ class Loop : LoopParts {
         begin_refit();
         bar.emplace(progress.refit);
       }
-      take_step();
+      const bool trains = across == nullptr || across->claim_step(progress.step);
+      trains ? take_step() : skip_step();
       bar->update(progress.step);
-      if (is_pass_end() || is_finished() || progress.step % options.log_every == 0) log_step();
+      note_rounds();
+      if (trains && (is_pass_end() || is_finished() || progress.step % options.log_every == 0))
+        log_step();
       validate_and_save();
+    }
+  }
+
+  /// Collective over all sites. Separate jobs must make the same decisions, so their schedule is
+  /// fixed until the run has finished. They may then agree on another, to take it further.
+  void agree_on_schedule() const {
+    const stop::Interruptible waiting("while waiting for the other sites; repeat the command");
+    const std::size_t step = progress.at_hub.finished_step;
+    sites.require_same(step == 0 ? "the schedule" : fmt::format("the schedule after step {}", step),
+                       schedule_terms(options));
+  }
+
+  /// Logs the rounds between sites that have ended, and says when a site has gone or come back.
+  void note_rounds() {
+    if (across == nullptr) return;
+    const std::vector<sync::RoundRecord> rounds = across->link().take_records();
+    run_log_.add_rounds(rounds);
+    for (const sync::RoundRecord& round : rounds) {
+      unsaved_bytes_ += round.sent_bytes + round.received_bytes;
+      for (std::uint32_t site = 0; site < sites.count(); ++site) {
+        const bool is_absent = std::ranges::count(round.members, site) == 0;
+        if (is_absent == absent_sites_.contains(site)) continue;
+        is_absent ? void(absent_sites_.insert(site)) : void(absent_sites_.erase(site));
+        log::info("site {} {} round {}", sites.names[site],
+                  is_absent ? "is absent from" : "is back in", round.number);
+      }
     }
   }
 
@@ -124,6 +154,29 @@ class Loop : LoopParts {
     return options.learning_rate * warmup_factor * progress.rate_factor;
   }
 
+  void begin_update() {
+    ++progress.step;
+    progress.repeats_validation = false;
+    synchronizer.begin_step(
+        {.optimizer = options.optimizer,
+         .learning_rate = static_cast<float>(rate_at(progress.step)),
+         .number = progress.step,
+         .weight_decay = static_cast<float>(options.weight_decay),
+         .age_offset = static_cast<std::int64_t>(progress.updates() - progress.step)});
+  }
+
+  /// Collective over all sites. Applies a step that the other sites have taken without this one.
+  void skip_step() {
+    // Where all sites make the same updates, a task may prepare those as it loads a batch.
+    if (!options.link.has_local_steps()) task.load_batch(progress.step, timer);
+    timer.enter("catch_up");
+    begin_update();
+    apply_totals(across->skip_step(local_totals()));
+    average.add(progress.steps_since_start());
+    ++missed_steps_;
+    timer.enter("other");
+  }
+
   void take_step() {
     const comm::Traffic sent_before = comm::Transfers::sent();
     stragglers_.begin_step();
@@ -139,14 +192,7 @@ class Loop : LoopParts {
     const double loss = task.compute_loss(static_cast<float>(scale));
 
     timer.enter("backward");
-    ++progress.step;
-    progress.repeats_validation = false;
-    synchronizer.begin_step(
-        {.optimizer = options.optimizer,
-         .learning_rate = static_cast<float>(rate_at(progress.step)),
-         .number = progress.step,
-         .weight_decay = static_cast<float>(options.weight_decay),
-         .age_offset = static_cast<std::int64_t>(progress.updates() - progress.step)});
+    begin_update();
     task.network().backward([&](std::size_t count) { synchronizer.gradients_ready(count); });
 
     timer.enter("update_rows");
@@ -236,13 +282,14 @@ class Loop : LoopParts {
     const bool merges = across != nullptr && needs_model && progress.step > 0;
     if (merges) {
       timer.enter("merge_sites");
-      across->merge();
+      across->merge(progress.step);
     }
     const bool is_best = may_validate && needs_model && validate();
     const bool is_model = is_best || !has_best() || (is_refitting() && is_finished());
     progress.model_step = is_model ? progress.step : *progress.best_step;
     const bool is_due = is_best || is_finished() || is_stopping_ || is_checkpoint_due();
     plan_refit();
+    if (is_finished()) progress.at_hub.finished_step = progress.step;
     if (is_due && !is_overwrite_cancelled() && !would_replace_by_diverged_model()) save();
     if (merges) across->unmerge();
   }
@@ -278,35 +325,18 @@ class Loop : LoopParts {
     apply_totals(local_totals().summed_over(comm_));
   }
 
-  /// Collective. Returns the validation result, or `nullopt` if a request to stop interrupts it.
-  std::optional<nn::Evaluation> try_validate() {
-    try {
-      const stop::Interruptible validation("during validation");
-      return validate_task();
-    } catch (const Error& error) {
-      if (error.code() != ExitCode::stopped) throw;
-      return std::nullopt;
-    }
-  }
-
   /// Collective. Validates, and returns whether the model is the best so far. A partial pass at the
   /// end of a run can be the best too. But it is not recorded in `progress`, so that a run which is
   /// resumed from there equals one that never stopped.
   bool validate() {
     std::optional<nn::Evaluation> result;
-    run_between_steps("validate", "validation_seconds", [&] {
-      average.apply_during([&] { result = try_validate(); });
-      if (across != nullptr) across->barrier(progress.step);
-    });
-    progress.is_validation_pending = comm::max(comm_, !result);
-    if (!result || progress.is_validation_pending) return false;
-    combine_sites(*result);
+    run_between_steps("validate", "validation_seconds", [&] { result = validation_.evaluate(); });
+    if (!result) return false;
     require_finite(result->loss, "the validation loss");
     divergence_.add_validation(result->loss);
 
     const bool is_best = beats_best_pass(*result, progress) && !would_replace_by_diverged_model();
-    report(*result, is_best);
-    is_ended_by_listener_ = comm::max(comm_, listener_ends_run(*result, is_best));
+    is_ended_by_listener_ = validation_.report(*result, pass_of(progress.step), is_best);
     const bool is_plateau =
         is_pass_end() && record_pass(*result, is_best, options.waits_for_all_classes, progress);
     if (is_plateau && options.plateau_factor < 1) {
@@ -316,56 +346,20 @@ class Loop : LoopParts {
     return is_best;
   }
 
-  /// Collective. Turns this site's result into that of the whole job, which all ranks then share.
-  void combine_sites(nn::Evaluation& result) const {
-    result.loss = mean_over_sites(result.loss);
-    // A site with its own rows may lack a score, so all take the first one's list.
-    std::string keys = fmt::to_string(fmt::join(result.logged, "\n"));
-    comm::broadcast_all(comm_, keys);
-    for (const std::string_view key : split_at(keys, "\n")) {
-      double& score = result.scores.try_emplace(std::string(key), std::nan("")).first->second;
-      score = mean_over_sites(score);
-    }
-    result.constant_loss = comm::max(comm_, result.constant_loss);
-    result.has_unlearnt_class = comm::max(comm_, result.has_unlearnt_class);
-  }
-
-  void report(const nn::Evaluation& result, bool is_best) {
-    for (const std::string& key : result.logged) {
-      if (is_best) summary.figures["validation_" + key] = result.scores.at(key);
-    }
-    log::info("VALID --> pass: {} loss: {:.4f}{}{}{}", pass_of(progress.step), result.loss,
-              result.format(result.logged), result.flaw.empty() ? "" : " (" + result.flaw + ")",
-              is_best ? " (best so far)" : "");
-    run_log_.add_validation(result, is_best);
-    if (is_best) best_flaw_ = flaw_of(result);
-  }
-
-  /// Passes a validation's result to the context's listener, and returns whether that ends the run.
-  bool listener_ends_run(const nn::Evaluation& result, bool is_best) const {
-    io::Json fields{{"pass", pass_of(progress.step)},
-                    {"step", progress.step},
-                    {"loss", result.loss},
-                    {"is_best", is_best}};
-    for (const std::string& key : result.logged) fields[key] = result.scores.at(key);
-    bool ends = false;
-    log::tell_listener([&](Listener& listener) {
-      ends =
-          listener.on_validation(fields.dump(-1, ' ', false, io::Json::error_handler_t::replace));
-    });
-    return ends;
-  }
-
+  /// Collective.
   bool is_checkpoint_due() const {
     const double unsaved_seconds = loop_seconds_ - saved_at_;
     return (options.checkpoint_every > 0 && progress.step % options.checkpoint_every == 0) ||
            unsaved_seconds >= options.checkpoint_seconds ||
-           (is_pass_end() && unsaved_seconds >= kSecondsWorthSaving);
+           (is_pass_end() && unsaved_seconds >= kSecondsWorthSaving) ||
+           (sites.are_separate_jobs && comm::broadcast(comm_, unsaved_bytes_ >= kBytesWorthSaving));
   }
 
   void save() {
     run_between_steps("checkpoint", "checkpoint_seconds", [&] { checkpoints.save(progress); });
     saved_at_ = loop_seconds_;
+    note_rounds();
+    unsaved_bytes_ = 0;
     run_log_.add_checkpoint();
     const bool is_last = is_finished() || is_stopping_;
     if (summary.steps > 0 && (is_last || saved_at_ - phases_logged_at_ >= kSecondsBetweenPhases)) {
@@ -388,8 +382,13 @@ class Loop : LoopParts {
     summary.counts = task.counts();
     for (auto& entry : summary.counts)
       entry.second = comm::sum(comm_, sites.here.world.is_root() ? entry.second : 0);
+    for (const auto& [key, score] : validation_.best_figures()) summary.figures[key] = score;
+    // Within a job, what one site receives is what another has sent.
+    const sync::Link::Traffic traffic =
+        across != nullptr ? across->link().traffic() : sync::Link::Traffic();
     summary.counts["inter_site_bytes"] =
-        comm::sum(comm_, across != nullptr ? across->sent_bytes() : 0);
+        comm::sum(comm_, traffic.sent + (sites.are_separate_jobs ? traffic.received : 0));
+    if (sites.are_separate_jobs) summary.counts["missed_steps"] = missed_steps_;
     summary.counts["model_step"] = progress.model_step;
     summary.counts["sent_messages"] = comm::sum(comm_, sent_.messages);
     summary.counts["sent_bytes"] = comm::sum(comm_, sent_.bytes);
@@ -404,13 +403,23 @@ class Loop : LoopParts {
                 count_of(summary.steps, "step"),
                 fmt::group_digits(static_cast<std::size_t>(summary.examples_per_second())));
     }
+    if (missed_steps_ > 0) {
+      log::warning(
+          "the other sites took {} while this one was away, without its examples of those steps",
+          count_of(missed_steps_, "step"));
+    }
+    for (const std::uint32_t site : absent_sites_)
+      log::warning(
+          "site {} was absent from the last round; it gets the model when it resumes, if the hub "
+          "still runs",
+          sites.names[site]);
     if (!is_finished() || progress.is_validation_pending) {
       const stop::Cause cause = job_stop_cause();
       run_log_.add_end("stopped", stop::name_of(cause));
       return cause;
     }
     run_log_.add_end("finished", is_out_of_patience() ? "no better validation score" : "");
-    if (summary.steps == 0) log::info("the run was finished already");
+    if (summary.steps + missed_steps_ == 0) log::info("the run was finished already");
     log::info("the model is {}, from pass {}", checkpoints.path_of(progress.model_step).string(),
               pass_of(progress.model_step));
     if (progress.model_step == 0)
@@ -419,7 +428,8 @@ class Loop : LoopParts {
     if (!is_ended_by_listener_) report_if_cut_short();
     if (progress.model_step == progress.step && divergence_.has_diverged())
       log::warning("that model has diverged; try a lower --learning-rate");
-    if (!best_flaw_.empty()) log::warning("in validation, that model {}", best_flaw_);
+    if (!validation_.best_flaw().empty())
+      log::warning("in validation, that model {}", validation_.best_flaw());
     return stop::Cause::none;
   }
 
@@ -441,11 +451,14 @@ class Loop : LoopParts {
   Divergence divergence_;
   Stragglers stragglers_;
   RunLog run_log_;
+  Validation validation_{*this, progress, run_log_};
   comm::Traffic sent_;
   Stopwatch watch_;
   std::optional<Stopwatch> since_saved_alone_;
-  std::string best_flaw_;
+  std::uint64_t unsaved_bytes_ = 0;  // This rank has moved them between sites since its checkpoint.
   // These have the same values on all ranks. The times are seconds since the loop began.
+  std::set<std::uint32_t> absent_sites_;
+  std::size_t missed_steps_ = 0;
   bool is_stopping_ = false;
   bool is_ended_by_listener_ = false;
   double loop_seconds_ = 0;

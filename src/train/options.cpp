@@ -134,6 +134,15 @@ void declare_outputs(OptionSet& options, Options& training) {
   });
 }
 
+void check_hub_flags(const OptionSet& options, Options& training) {
+  if (!options.has("site") || !options.has("key"))
+    throw bad_input("--hub needs --key, and this site's name as --site");
+  net::Address::parse(training.sites.hub, "--hub");
+  constexpr std::array manual{"wan", "sync-every", "sync-overlap", "codec", "top-share"};
+  training.link.is_automatic |=
+      std::ranges::none_of(manual, [&](const char* name) { return options.has(name); });
+}
+
 void declare_sites(OptionSet& options, Options& training) {
   sync::LinkOptions& link = training.link;
   const Condition one_site{[&] { return !training.has_sites; },
@@ -145,16 +154,25 @@ void declare_sites(OptionSet& options, Options& training) {
   const Condition sends_all{[&] { return !sync::codec_named(link.codec).keeps_largest; },
                             "with this --codec"};
   options.group("Several sites");
+  options
+      .text("hub", training.sites.hub,
+            "Train as one site, with the others that join `rondo site hub` at this address")
+      .placeholder = "ADDRESS:PORT";
+  options.path("key", training.sites.key_path, "The file from `rondo site key`")
+      .ineffective(options.without("hub"));
   options.path("site-file", training.sites.file, "A file with a host and its site on each line");
   // In settings.toml, this would put all ranks at one site.
-  options.text("site", training.sites.own, "This host's site, usually given as RONDO_SITE")
+  options
+      .text("site", training.sites.own,
+            "The name of this job's site, or without --hub of this host's")
       .per_rank()
       .unsaved();
   options.number("sites", training.sites.count, {1, 1024},
                  "Simulate N sites, by splitting the ranks evenly");
   options
       .choice("wan", link.is_automatic, {{"manual", false}, {"auto", true}},
-              "auto measures the link between sites, and chooses the next four flags")
+              "auto measures the link between sites, and chooses the next four flags; it is the "
+              "default with --hub")
       .ineffective(one_site);
   options
       .number("sync-every", link.interval, {1, 1'000'000},
@@ -197,6 +215,7 @@ void declare_sites(OptionSet& options, Options& training) {
     if (site_flags > 1)
       throw bad_input("choose one of --site-file, --site (or RONDO_SITE) and --sites");
     training.has_sites = site_flags > 0;
+    if (options.has("hub")) check_hub_flags(options, training);
     if (training.has_sites && training.device != DeviceKind::cpu)
       throw bad_input(
           "--device cuda does not train at several sites; use --device cpu, or one site");
@@ -222,6 +241,19 @@ void declare(OptionSet& options, Options& training) {
   options.group("Ranks and threads");
   declare(options, training.reduce);
   declare_sites(options, training);
+}
+
+Settings schedule_terms(const Options& training) {
+  const auto text = [](auto value) { return value > 0 ? fmt::to_string(value) : ""; };
+  return {{"--num-passes", text(training.passes)},
+          {"--max-steps", text(training.max_steps)},
+          {"--patience", text(training.patience)},
+          {"--no-eval", on_or_off(training.skips_validation)},
+          {"--best-by", training.selects_by_loss ? "loss" : "score"},
+          {"--plateau-factor", text(training.plateau_factor)},
+          {"--learning-rate", text(training.learning_rate)},
+          {"--warmup-steps", text(training.warmup_steps)},
+          {"--clip-norm", text(training.clip_norm)}};
 }
 
 void declare(OptionSet& options, DeviceKind& device) {

@@ -65,6 +65,9 @@ struct Options {
 
 void declare(options::OptionSet& options, Options& training);
 
+/// Returns the options that a resumed run may change, but on which its sites must agree.
+Settings schedule_terms(const Options& training);
+
 // Commands that do not train share these.
 void declare(options::OptionSet& options, DeviceKind& device);
 void declare(options::OptionSet& options, std::optional<Precision>& precision);

@@ -12,6 +12,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, step, loss, learning_rate, fixed_se
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress::SiteState, sites, index, steps_per_pass, method,
                                    lineage)
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress::HubState, memory, rounds, finished_step)
+
 namespace {
 
 Progress parse(const io::Json& json) {
@@ -27,6 +29,7 @@ Progress parse(const io::Json& json) {
   progress.earlier_updates = json.value("earlier_updates", std::size_t{0});
   if (json.contains("refit")) progress.refit = {json.at("refit").at(0), json.at("refit").at(1)};
   if (json.contains("sites")) progress.at_site = json.at("sites");
+  if (json.contains("hub")) progress.at_hub = json.at("hub");
   return progress;
 }
 
@@ -55,6 +58,7 @@ void Progress::save(io::ArraySink& sink) const {
   if (earlier_updates > 0) json["earlier_updates"] = earlier_updates;
   if (!refit.empty()) json["refit"] = {refit.begin, refit.end};
   if (at_site.sites > 1) json["sites"] = at_site;
+  if (!at_hub.memory.empty()) json["hub"] = at_hub;
 }
 
 }  // namespace rondo::train

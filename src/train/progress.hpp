@@ -66,6 +66,14 @@ struct Progress {
   };
   SiteState at_site{};
 
+  /// A site that is a job of its own keeps this to come back to its hub.
+  struct HubState {
+    std::string memory;  ///< It is the result of `sync::Link::memory`.
+    std::size_t rounds = 0;
+    std::size_t finished_step = 0;  ///< The run has last finished after this step, if ever.
+  };
+  HubState at_hub{};
+
   void forget_best() {
     best_step.reset();
     passes_since_best = 0;

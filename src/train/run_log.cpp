@@ -32,7 +32,11 @@ io::Json flags_as_json(const Settings& flags) {
 
 RunLog::RunLog(const RunParts& parts, const io::Path& path, const Progress& progress,
                const PhaseTimer& timer, std::size_t last_step)
-    : comm_(parts.sites.job.world), progress_(progress), timer_(timer), interval_{timer.total()} {
+    : comm_(parts.sites.job.world),
+      progress_(progress),
+      timer_(timer),
+      interval_{timer.total()},
+      site_names_(parts.sites.names) {
   const auto threads = comm::sum<std::uint64_t>(comm_, thread_count());
   if (!comm_.is_root()) return;
   open(path);
@@ -86,6 +90,31 @@ void RunLog::add_validation(const nn::Evaluation& result, bool is_best) {
 
 void RunLog::add_checkpoint() { append("checkpoint", {{"model_step", progress_.model_step}}); }
 
+void RunLog::add_rounds(std::span<const sync::RoundRecord> rounds) {
+  for (const sync::RoundRecord& round : rounds) {
+    if (rounds_ && rounds_->sum.members != round.members) write_rounds();
+    if (!rounds_) rounds_ = {round.number, {.members = round.members}};
+    rounds_->sum.number = round.number;
+    rounds_->sum.sent_bytes += round.sent_bytes;
+    rounds_->sum.received_bytes += round.received_bytes;
+  }
+}
+
+void RunLog::write_rounds() {
+  if (!rounds_) return;
+  const auto [first, sum] = std::exchange(rounds_, std::nullopt).value();
+  std::vector<std::string> present;
+  std::vector<std::string> absent;
+  for (std::uint32_t site = 0; site < site_names_.size(); ++site)
+    (std::ranges::count(sum.members, site) > 0 ? present : absent).push_back(site_names_[site]);
+  append("rounds", {{"first", first},
+                    {"last", sum.number},
+                    {"sites", present},
+                    {"absent", absent},
+                    {"sent_bytes", sum.sent_bytes},
+                    {"received_bytes", sum.received_bytes}});
+}
+
 void RunLog::add_phases() {
   // The times are matched by the phase's name, since a rank need not have entered every phase.
   std::map<std::string, std::vector<double>> by_rank;
@@ -113,6 +142,7 @@ void RunLog::open(const io::Path& path) {
 }
 
 void RunLog::append(std::string_view event, const io::Json& fields) {
+  write_rounds();
   if (!file_) return;
   // The keys that every line has come first, for those who read it by eye.
   const std::string rest = fields.dump(-1, ' ', false, io::Json::error_handler_t::replace);

@@ -25,6 +25,9 @@ class RunLog {
   void add_step(double rate, const std::map<std::string, double>& metrics);
   void add_validation(const nn::Evaluation& result, bool is_best);
   void add_checkpoint();
+  /// Logs rounds between sites. Consecutive ones with the same members share a line, which is
+  /// written with the next line of another kind.
+  void add_rounds(std::span<const sync::RoundRecord> rounds);
   /// Collective over all sites. Logs each rank's time by phase in this command so far.
   void add_phases();
   /// Logs the end of the command. `outcome` is "finished", "stopped" or "failed".
@@ -39,6 +42,13 @@ class RunLog {
     double loss = 0;  // It is summed over the examples.
   };
 
+  /// Holds consecutive rounds that are still to be written.
+  struct Rounds {
+    std::size_t first = 0;
+    sync::RoundRecord sum;  // It has the number of the last one.
+  };
+
+  void write_rounds();
   void open(const io::Path& path);
   void append(std::string_view event, const io::Json& fields);
   void warn_once(const std::exception& error);
@@ -48,6 +58,8 @@ class RunLog {
   const PhaseTimer& timer_;
   Stopwatch watch_;
   Interval interval_;
+  std::span<const std::string> site_names_;
+  std::optional<Rounds> rounds_;
   std::optional<io::File> file_;
   bool is_last_line_partial_ = false;  // Whether a kill or a full disk has cut the last line short.
   bool has_warned_ = false;

@@ -13,6 +13,18 @@ namespace {
 
 constexpr std::string_view kSitePrefix = "site-";
 
+/// Says what a site has of one step's checkpoint.
+struct Found {
+  static auto fields(auto& self) {
+    return std::tie(self.is_intact, self.was_saved_alone, self.fits, self.lineage);
+  }
+
+  bool is_intact = false;
+  bool was_saved_alone = false;
+  bool fits = false;  ///< It was saved by this site of a job with the same sites and method.
+  std::uint64_t lineage = 0;
+};
+
 /// Throws if another site's folder has checkpoints, because starting afresh would lose that run.
 void refuse_other_sites_run(const Options& options) {
   if (!is_directory(options.output_dir)) return;
@@ -42,7 +54,7 @@ RunFolder folder_of_site(const Options& options, std::size_t site) {
 
 void check_output_folder(const comm::Sites& sites, const Options& options) {
   on_site_roots(sites, [&] {
-    const RunFolder folder = folder_of_site(options, sites.index);
+    const RunFolder folder = folder_of_site(options, sites.index_in_job());
     folder.refuse_foreign_files();
     if (folder.steps().empty() || options.resume || options.overwrite) return;
     throw bad_input(
@@ -58,38 +70,19 @@ std::optional<EarlierRun> peek_earlier_run(const comm::Sites& sites, const Optio
     const RunFolder folder = folder_of_site(options, 0);
     for (auto steps = folder.steps(); !steps.empty() && text.empty(); steps.pop_back()) {
       const std::optional<Progress> run = Progress::peek(folder.checkpoint(steps.back()));
-      if (run) text = io::Json::array({run->fixed_settings, run->inherited_options}).dump();
+      if (run)
+        text = io::Json::array({run->fixed_settings, run->inherited_options, run->at_hub.memory})
+                   .dump();
     }
   });
   comm::broadcast_all(sites.job.world, text);
   if (text.empty()) return std::nullopt;
   const io::Json json = io::Json::parse(text);
-  return EarlierRun{json[0].get<Settings>(), json[1].get<Settings>()};
-}
-
-void require_same_at_sites(const comm::Sites& sites, const Settings& settings) {
-  std::string text;
-  for (const auto& [name, value] : settings) text += fmt::format("{} is {}\n", name, value);
-  std::string first_sites_text = text;
-  comm::broadcast_all(sites.job.world, first_sites_text);
-  comm::together(sites.job.world, [&] {
-    const auto mine = split_at(text, "\n");
-    const auto theirs = split_at(first_sites_text, "\n");
-    const auto [own, other] = std::ranges::mismatch(mine, theirs);
-    if (own == mine.end() || other == theirs.end()) return;
-    throw bad_input("at site {}, {}, and at site {}, {}", sites.names[sites.index], *own,
-                    sites.names.front(), *other);
-  });
+  return EarlierRun{json[0].get<Settings>(), json[1].get<Settings>(), json[2]};
 }
 
 std::unique_ptr<RootReader> open_common_checkpoint(const comm::Sites& sites, RunFolder& folder,
                                                    const Progress::SiteState& now) {
-  struct Found {
-    bool is_intact = false;
-    bool was_saved_alone = false;
-    bool fits = false;  // It was saved by this site of a job with the same sites and method.
-    std::uint64_t lineage = 0;
-  };
   std::vector<std::size_t> steps;
   comm::on_root(sites.job.world, [&] { steps = folder.steps(); });
   comm::broadcast_all(sites.job.world, steps);
@@ -106,7 +99,7 @@ std::unique_ptr<RootReader> open_common_checkpoint(const comm::Sites& sites, Run
       mine = {true, is_same_site && stored.method.empty(),
               is_same_site && stored.method == now.method, stored.lineage};
     });
-    const std::vector<Found> found = sites.gather(mine);
+    const std::vector<Found> found = sites.gather({"a checkpoint"}, mine);
     if (!found.front().is_intact || found.front().was_saved_alone) continue;
     if (!found.front().fits) break;
     const auto agrees = [&](const Found& one) {

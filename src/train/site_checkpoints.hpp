@@ -26,12 +26,11 @@ void check_output_folder(const comm::Sites& sites, const Options& options);
 struct EarlierRun {
   Settings fixed_settings;
   Settings inherited_options;
+  std::string hub_memory;
 };
 /// Returns the settings in the first site's newest readable checkpoint, if there is one. The
 /// checkpoint's digest is not verified.
 std::optional<EarlierRun> peek_earlier_run(const comm::Sites& sites, const Options& options);
-/// Throws unless every site passes the same settings as the first.
-void require_same_at_sites(const comm::Sites& sites, const Settings& settings);
 
 /// Opens each site's own checkpoint of the newest step that all sites saved together, with the
 /// sites and the synchronisation method that `now` describes. Returns null if there is no recent

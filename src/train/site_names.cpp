@@ -2,10 +2,12 @@
 
 #include <map>
 
+#include "core/hash.hpp"
 #include "core/log.hpp"
 #include "core/machine.hpp"
 #include "core/text.hpp"
 #include "io/text_table.hpp"
+#include "sync/hub/protocol.hpp"
 
 namespace rondo::train {
 namespace {
@@ -64,10 +66,32 @@ std::string look_up_site(const comm::Communicator& world, const io::Path& path) 
   return std::string(split_at(lines, "\n").at(world.rank()));
 }
 
+void check_and_log(const comm::Sites& sites) {
+  for (std::size_t site = 0; site < sites.count(); ++site) {
+    for (const std::string& earlier : std::span(sites.names).first(site)) {
+      if (to_lower(earlier) == to_lower(sites.names[site]))
+        throw bad_input("sites {} and {} differ only in letter case", quote(earlier),
+                        quote(sites.names[site]));
+    }
+    const bool is_numbered = sites.names[site] == std::to_string(site);
+    log::info("site {}{}: {}", site, is_numbered ? "" : ", " + quote(sites.names[site]),
+              count_of(sites.ranks[site], "rank"));
+  }
+}
+
 }  // namespace
 
 comm::Sites find_sites(const comm::Cluster& cluster, const SiteNames& names) {
   const comm::Communicator& world = cluster.world;
+  if (!names.hub.empty()) {
+    comm::require_same(world, world, hash_text(names.own), [&] {
+      return bad_input("with --hub, a job is one site, but rank {} has another --site than rank 0",
+                       world.rank());
+    });
+    comm::Sites sites = comm::Sites::one(cluster);
+    sites.are_separate_jobs = true;
+    return sites;
+  }
   const auto ranks = static_cast<std::size_t>(world.size());
   if (names.count > ranks)
     throw bad_input("--sites {} needs as many ranks, and the job has {}", names.count, ranks);
@@ -82,18 +106,27 @@ comm::Sites find_sites(const comm::Cluster& cluster, const SiteNames& names) {
   });
 
   comm::Sites sites = comm::Sites::form(cluster, name);
-  for (std::size_t site = 0; site < sites.count(); ++site) {
-    for (const std::string& earlier : std::span(sites.names).first(site)) {
-      if (to_lower(earlier) == to_lower(sites.names[site]))
-        throw bad_input("sites {} and {} differ only in letter case", quote(earlier),
-                        quote(sites.names[site]));
-    }
-    const bool is_numbered = sites.names[site] == std::to_string(site);
-    log::info("site {}{}: {}", site, is_numbered ? "" : ", " + quote(sites.names[site]),
-              count_of(sites.ranks[site], "rank"));
-  }
+  check_and_log(sites);
   if (sites.count() == 1) log::warning("all ranks are at one site, so nothing crosses a link");
   return sites;
+}
+
+void meet_at_hub(comm::Sites& sites, const std::string& own_name) {
+  // A site may come back with other ranks. Its share of a batch then stays as it was.
+  const comm::Topic topic{.name = sync::hub::kMembersTopic, .is_binding = false};
+  const std::vector<Bytes> offers =
+      sites.agreement->agree(topic, wire::encode(sync::hub::Member{own_name, sites.ranks.front()}));
+  sites.names.clear();
+  sites.ranks.clear();
+  for (const Bytes& offer : offers) {
+    auto member = wire::decode<sync::hub::Member>(offer);
+    wire::require_well_formed(member.ranks > 0 && member.ranks <= std::numeric_limits<int>::max());
+    sites.names.push_back(std::move(member.name));
+    sites.ranks.push_back(member.ranks);
+  }
+  sites.index = std::ranges::find(sites.names, own_name) - sites.names.begin();
+  wire::require_well_formed(sites.index < sites.count());
+  check_and_log(sites);
 }
 
 }  // namespace rondo::train

@@ -62,8 +62,8 @@ def wait_for(condition, explain=str, interval=0.02):
 class Job:
     """A command in the background, which does not outlive its `with` block."""
 
-    def __init__(self, command, folder, env):
-        self.log_path = folder / "stderr.txt"
+    def __init__(self, command, folder, env, log_path=None):
+        self.log_path = log_path or folder / "stderr.txt"
         with open(self.log_path, "w") as log:
             self.process = subprocess.Popen(
                 command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log

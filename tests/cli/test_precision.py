@@ -63,7 +63,10 @@ def test_a_large_graph_takes_bf16_whatever_the_ranks_and_the_budget(rondo, shape
     words = "gnn train --graph g.h5 --max-steps 1 --no-eval --hidden 8 --fanouts 2,2 --overwrite"
     for layout in [{}, {"ranks": 3}, {"memory_budget": "4GiB"}]:
         assert precision_in(rondo(words, env=AVX2, **layout)) == "bf16"
-    assert precision_in(rondo("gnn test --graph g.h5 --model-path models", env=AVX2)) == "bf16"
+    test = "gnn test --graph g.h5 --model-path models"
+    assert precision_in(rondo(test, env=AVX2)) == "bf16"
+    rondo(words, precision="fp32")
+    assert precision_in(rondo(test, env=AVX2)) == "fp32"
 
 
 @pytest.mark.parametrize("model", ["sage", "gcn", "rgcn", "sage --residual"])

@@ -94,6 +94,27 @@ class Hosts:
             'mount --bind "$0/disks/$1" "$0/local"; shift; exec "$@"\' "$HERE" "$@"',
         )
 
+    def translate_addresses(self, name):
+        """Moves a host behind a router that translates its address, and lets no connection in."""
+        router = f"router-{name}"
+        subprocess.run(["ip", "netns", "add", self.prefix + router], check=True)
+        self.made.append(router)
+        self.ip(name, f"link set eth0 netns {self.prefix}{router}")
+        self.ip(router, f"link add inside type veth peer name eth0 netns {self.prefix}{name}")
+        outside = f"10.77.0.{self.names.index(name) + 1}/24"
+        for host, device, address in [
+            (router, "eth0", outside),
+            (router, "inside", "192.168.7.1/24"),
+            (name, "eth0", "192.168.7.2/24"),
+        ]:
+            self.ip(host, f"addr add {address} dev {device}")
+            self.ip(host, f"link set {device} up")
+        self.ip(name, "route add default via 192.168.7.1")
+        rule = "add chain nat out { type nat hook postrouting priority 100; }"
+        rules = f"add table nat; {rule}; add rule nat out oifname eth0 masquerade"
+        script = f"echo 1 >/proc/sys/net/ipv4/ip_forward && nft '{rules}'"
+        subprocess.run(["ip", "netns", "exec", self.prefix + router, "sh", "-c", script], check=True)
+
     def bridge_of(self, name):
         is_far = self.link and name in self.names[len(self.names) // 2 :]
         return "far" if is_far else "hub"

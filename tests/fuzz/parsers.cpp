@@ -5,7 +5,6 @@
 #include "gnn/graph/import/import.hpp"
 #include "io/number_rows.hpp"
 #include "report/report.hpp"
-#include "sync/sites/sparse_update.hpp"
 #include "table/proposal/proposal.hpp"
 #include "table/row_parser.hpp"
 #include "table/row_writer.hpp"
@@ -150,22 +149,6 @@ void run_logs(std::string_view input) {
   const std::string path = folder.write("input", input).path();
   accepts([&] { report::make_page({{path}, {}, {}}); });
   accepts([&] { report::make_page({{RONDO_FIXTURES "/log-format-1/labels"}, {path}, {}}); });
-}
-
-/// A message between sites, in each codec.
-void run_messages(std::string_view input) {
-  static store::ShardedTable narrow(cluster().world, {"narrow", 300, 1}, std::nullopt);
-  static store::ShardedTable wide(cluster().world, {"wide", 5, 3}, std::nullopt);
-  const sync::Layout layout{40, {&narrow, &wide}};
-  const auto bytes = std::as_bytes(std::span(input));
-  const std::vector messages(2, comm::Message(bytes.begin(), bytes.end()));
-  for (const sync::Codec& codec : sync::codecs()) {
-    accepts([&] {
-      const sync::CombinedUpdate blend = layout.combine(messages, codec, std::array{0.25, 0.75});
-      for (std::size_t t = 0; t < blend.tables.size(); ++t)
-        blend.tables[t].add_to(*layout.tables[t], 1);
-    });
-  }
 }
 
 }  // namespace rondo::fuzz

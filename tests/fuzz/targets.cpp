@@ -21,13 +21,11 @@ bool is_harmless(std::string_view name) {
 }  // namespace
 
 std::span<const Target> targets() {
-  static constexpr std::array all{Target{"clicks", run_clicks},
-                                  Target{"tables", run_tables},
-                                  Target{"arrays", run_arrays},
-                                  Target{"logs", run_logs},
-                                  Target{"networks", run_networks},
-                                  Target{"messages", run_messages},
-                                  Target{"stored", run_stored, mutate_stored}};
+  static constexpr std::array all{
+      Target{"clicks", run_clicks},     Target{"tables", run_tables},
+      Target{"arrays", run_arrays},     Target{"logs", run_logs},
+      Target{"networks", run_networks}, Target{"messages", run_messages},
+      Target{"hub", run_hub},           Target{"stored", run_stored, mutate_stored}};
   return all;
 }
 

@@ -28,7 +28,10 @@ void run_tables(std::string_view input);
 void run_arrays(std::string_view input);
 void run_networks(std::string_view input);
 void run_logs(std::string_view input);
+
+// These are defined in messages.cpp.
 void run_messages(std::string_view input);
+void run_hub(std::string_view input);
 
 // These are defined in stored_files.cpp.
 void run_stored(std::string_view input);

@@ -11,7 +11,8 @@ namespace {
 
 /// Collective. Returns the order for the group of ranks that share this rank's files. Groups are
 /// numbered in the order of their first ranks.
-DataOrder order_of(const ClickLog& log, const OrderOptions& options, const comm::Sites* sites) {
+DataOrder order_of(const ClickLog& log, const OrderOptions& options, const comm::Sites* sites,
+                   std::string_view purpose) {
   const comm::Communicator& all =
       sites == nullptr || log.is_at_all_sites() ? log.world() : sites->job.world;
   const std::vector<std::size_t> rows = comm::all_gather(all, log.rows());
@@ -23,14 +24,24 @@ DataOrder order_of(const ClickLog& log, const OrderOptions& options, const comm:
     if (rank == leaders[all.rank()]) group = group_rows.size();
     if (rank == leaders[rank]) group_rows.push_back(rows[rank]);
   }
-  return {std::move(group_rows), group, options};
+  if (sites == nullptr || !sites->are_separate_jobs || log.is_at_all_sites())
+    return {std::move(group_rows), group, options};
+
+  std::vector<std::size_t> of_all_sites;
+  const auto by_site = sites->gather({fmt::format("the division of {}", purpose)}, group_rows);
+  for (std::size_t site = 0; site < by_site.size(); ++site) {
+    if (site == sites->index) group += of_all_sites.size();
+    of_all_sites.insert(of_all_sites.end(), by_site[site].begin(), by_site[site].end());
+  }
+  return {std::move(of_all_sites), group, options};
 }
 
 }  // namespace
 
-BatchReader::BatchReader(const ClickLog& log, const OrderOptions& options, const comm::Sites* sites)
+BatchReader::BatchReader(const ClickLog& log, const OrderOptions& options, const comm::Sites* sites,
+                         std::string_view purpose)
     : log_(log),
-      order_(order_of(log, options, sites)),
+      order_(order_of(log, options, sites, purpose)),
       history_{{0, order_.group_rows()}},
       portion_(sites != nullptr && log.is_at_all_sites() ? sites->portion() : Portion{}),
       transfers_(log.readers()) {}

@@ -1,5 +1,6 @@
 // Reads batches in the order of data_order.hpp, several steps at a time. Each rank reads the rows
-// that it holds, and sends each to the rank that will train on it, without any address.
+// that it holds, and sends each to the rank that will train on it. Both ranks know the order,
+// so the rows travel without their numbers.
 //
 // In a shuffled window, every rank works out the whole shuffle, and so knows where its rows must
 // go. That costs each rank time for all rows of the window, which --shuffle-window bounds. A larger
@@ -23,7 +24,9 @@ class BatchReader {
  public:
   /// Collective. `log` must outlive the reader. With `sites`, a step has examples at all of them,
   /// and this reads those of one.
-  BatchReader(const ClickLog& log, const OrderOptions& options, const comm::Sites* sites = nullptr);
+  /// `purpose` tells a run's readers apart when the sites agree on how the rows are divided.
+  BatchReader(const ClickLog& log, const OrderOptions& options, const comm::Sites* sites = nullptr,
+              std::string_view purpose = "the training rows");
 
   std::size_t steps_per_pass() const { return order_.steps_per_pass(); }
 
@@ -52,9 +55,9 @@ class BatchReader {
   };
 
   struct LoadedStep {
-    Range records;               // They lie here in `examples_`.
-    std::size_t first_position;  // It is the first one's place among all examples of the step.
-    std::size_t examples;        // It counts over all ranks.
+    Range records;               // The step's records are this part of `examples_`.
+    std::size_t first_position;  // The first record has this place among the step's examples.
+    std::size_t examples;        // The step has this many examples, over all ranks.
   };
 
   /// Returns the order that the current window follows.

@@ -26,8 +26,9 @@ class FittingSink : public RowSink {
   void end_round(bool /*ends_wave*/) override { fitter_.spill(); }
 
   /// Collective. Returns the transform on every rank, as `TransformFitter` does.
-  table::Transform finish(const table::Transform* older = nullptr) && {
-    return std::move(fitter_).finish(older);
+  table::Transform finish(const table::Transform* older = nullptr,
+                          const comm::Sites* sites = nullptr) && {
+    return std::move(fitter_).finish(older, sites);
   }
 
  protected:

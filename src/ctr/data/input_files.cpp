@@ -232,7 +232,9 @@ InputFiles InputFiles::open(const comm::Sites& sites, const std::vector<std::str
   comm::together(cluster.world, [&] {
     for (const std::string& path : paths) refuse_unread_files(sites, path, scope);
   });
-  InputFiles input{scope <= Scope::site ? cluster.world : cluster.host, {}, scope == Scope::job};
+  InputFiles input{scope <= Scope::site ? cluster.world : cluster.host,
+                   {},
+                   scope == Scope::job && !sites.are_separate_jobs};
   if (scope == Scope::rank) input.readers = cluster.world.split(cluster.world.rank());
   const comm::Communicator& sharers = scope == Scope::rank ? input.readers : cluster.host;
   for (const std::string& path : paths) {

@@ -168,7 +168,8 @@ void preprocess(const comm::Cluster& cluster, const PreprocessOptions& options) 
   require_shared_files(options);
   InputFiles files =
       InputFiles::open(comm::Sites::one(cluster), options.data_paths, options.read.files);
-  const SchemaChoice schema(world, files, options.schema, options.read, options.output_dir);
+  const SchemaChoice schema(comm::Sites::one(cluster), files, options.schema, options.read,
+                            options.output_dir);
   const table::SchemaFile& plan = schema.plan();
   ReadOptions read = options.read;
   read.layout.needs_all_columns = !plan.schema.is_criteo();

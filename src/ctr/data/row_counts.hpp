@@ -3,12 +3,19 @@
 #pragma once
 
 #include <cstdint>
+#include <tuple>
 
 #include "table/schema.hpp"
 
 namespace rondo::ctr {
 
 struct RowCounts {
+  static auto fields(auto& self) {
+    return std::tie(self.rows, self.clicks, self.short_rows, self.bad_rows, self.blank_lines,
+                    self.surplus_values, self.hash_sum, self.digest, self.columns_digest,
+                    self.has_clicks);
+  }
+
   std::uint64_t rows = 0;
   std::uint64_t clicks = 0;  ///< The rows whose first label is above 0.
   std::uint64_t short_rows = 0;

@@ -36,27 +36,50 @@ io::Path first_schema_path(const io::Path& folder,
   return path;
 }
 
+/// Collective over all sites. Returns the same proposal on all ranks.
+std::string propose_for_all(const comm::Sites& sites, const InputFiles& input,
+                            const SchemaOptions& options, const ReadOptions& read) {
+  const bool has_rows_elsewhere = sites.count() > 1 && !input.is_at_all_sites;
+  std::size_t bytes = 0;
+  for (const table::InputFile& file : input.files) bytes += file.size();
+  const std::vector<std::size_t> sizes =
+      sites.gather({.name = "the size of the rows", .is_needed_on_resume = false},
+                   has_rows_elsewhere ? bytes : 0);
+  const std::size_t proposer = std::ranges::max_element(sizes) - sizes.begin();
+  std::string text;
+  comm::together(sites.job.world, [&] {
+    if (sites.index != proposer || !sites.here.world.is_root()) return;
+    text = table::propose_schema(input.files, {.label_columns = options.label_columns,
+                                               .ignored_columns = read.layout.ignored_columns,
+                                               .missing_values = read.missing_values,
+                                               .min_count = options.min_count,
+                                               .encoding = options.number_rule,
+                                               .kept_columns = options.kept_columns,
+                                               .objectives = options.objectives,
+                                               .histories = options.histories,
+                                               .has_rows_elsewhere = has_rows_elsewhere});
+    text += digest_line(text);
+  });
+  comm::broadcast_all(sites.here.world, text);
+  if (sites.index != proposer)
+    log::info("site {} proposes the schema, from its own rows", sites.names[proposer]);
+  return sites.gather({.name = "the schema", .is_needed_on_resume = false}, text)[proposer];
+}
+
 }  // namespace
 
-SchemaChoice::SchemaChoice(const comm::Communicator& world, const InputFiles& input,
+SchemaChoice::SchemaChoice(const comm::Sites& sites, const InputFiles& input,
                            const SchemaOptions& options, const ReadOptions& read, io::Path folder)
     : folder_(std::move(folder)), is_guessed_(options.path.empty()) {
-  comm::on_root(world, [&] {
-    if (!is_guessed_) {
-      text_ = table::SchemaFile::read(options.path);
-      return;
-    }
-    text_ = table::propose_schema(input.files, {.label_columns = options.label_columns,
-                                                .ignored_columns = read.layout.ignored_columns,
-                                                .missing_values = read.missing_values,
-                                                .min_count = options.min_count,
-                                                .encoding = options.number_rule,
-                                                .kept_columns = options.kept_columns,
-                                                .objectives = options.objectives,
-                                                .histories = options.histories});
-    text_ += digest_line(text_);
-  });
-  comm::broadcast_all(world, text_);
+  const comm::Communicator& world = sites.job.world;
+  if (is_guessed_) {
+    text_ = propose_for_all(sites, input, options, read);
+  } else {
+    comm::on_root(world, [&] { text_ = table::SchemaFile::read(options.path); });
+    comm::broadcast_all(world, text_);
+    sites.require_same("the schema file",
+                       {{"the digest of --schema", fmt::format("{:016x}", hash_text(text_))}});
+  }
   const io::Path origin = is_guessed_ ? folder_ / kSchemaName : options.path;
   try_on_rows(world, [&] {
     comm::together(world, [&] { plan_ = table::SchemaFile::parse(text_, origin); });

@@ -31,10 +31,10 @@ struct SchemaOptions {
 
 class SchemaChoice {
  public:
-  /// Collective. A proposal comes from the files of rank 0. `folder` is the command's output
-  /// folder.
-  SchemaChoice(const comm::Communicator& world, const InputFiles& input,
-               const SchemaOptions& options, const ReadOptions& read, io::Path folder);
+  /// Collective. A proposal comes from the files of rank 0, or, if each site has its own, from
+  /// those of the site that has the most bytes. `folder` is the command's output folder.
+  SchemaChoice(const comm::Sites& sites, const InputFiles& input, const SchemaOptions& options,
+               const ReadOptions& read, io::Path folder);
 
   const std::string& text() const { return text_; }
   const table::SchemaFile& plan() const { return plan_; }

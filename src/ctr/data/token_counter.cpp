@@ -139,8 +139,59 @@ std::vector<TokenCounter::Entry> TokenCounter::totals_of(const Partition& partit
   return totals;
 }
 
+template <class ComesFirst, class Visit>
+void TokenCounter::for_each_partition(const ComesFirst& comes_first, const Visit& visit) const {
+  std::mutex mutex;
+  const auto sort_out = [&](const Partition& partition) {
+    std::vector<Entry> totals = totals_of(partition);
+    std::erase_if(totals, [](const Entry& entry) { return entry.count == 0; });
+    const auto rest = std::partition(totals.begin(), totals.end(), comes_first);
+    const std::scoped_lock lock(mutex);
+    visit(std::span<const Entry>(totals.begin(), rest), std::span<const Entry>(rest, totals.end()));
+  };
+  comm::together(comm_, [&] {
+    parallel_for(partitions_.size(), 1, [&](Range range) {
+      std::ranges::for_each(range.of(std::span(partitions_)), sort_out);
+    });
+  });
+}
+
+/// A token that is frequent over N sites has at least an Nth of that count at one of them. So the
+/// sites first collect those candidates, and then add up their exact counts.
+std::vector<TokenCounter::Entry> TokenCounter::count_over_sites(
+    const comm::Sites& sites, std::span<const std::size_t> min_counts,
+    const IsKnown& is_known) const {
+  const auto order_of = [](const comm::KeyCount& entry) {
+    return std::pair(entry.key, entry.group);
+  };
+  const auto add_up = [&](const char* topic, const auto& is_sent) {
+    std::vector<comm::KeyCount> own;
+    for_each_partition(is_sent, [&](std::span<const Entry> sent, std::span<const Entry> /*rest*/) {
+      for (const Entry& entry : sent) own.push_back({entry.key, entry.field, entry.count});
+    });
+    own = comm::concatenate(comm_, own);
+    std::ranges::sort(own, {}, order_of);
+    return sites.add_counts(topic, own);
+  };
+  const std::vector<comm::KeyCount> candidates =
+      add_up("the frequent tokens", [&](const Entry& entry) {
+        return entry.count >= ceil_div(min_counts[entry.field], sites.count()) ||
+               (is_known && is_known(entry.field, entry.key));
+      });
+  const auto is_candidate = [&](const Entry& entry) {
+    return std::ranges::binary_search(candidates, std::pair(entry.key, entry.field), {}, order_of);
+  };
+  std::vector<Entry> totals;
+  for (const comm::KeyCount& total : add_up("the tokens' counts", is_candidate)) {
+    wire::require_well_formed(total.group < min_counts.size());
+    totals.push_back({total.key, total.group, saturated(total.count)});
+  }
+  return totals;
+}
+
 TokenCounter::Vocabularies TokenCounter::finish(std::span<const std::size_t> min_counts,
-                                                const IsKnown& is_known) && {
+                                                const IsKnown& is_known,
+                                                const comm::Sites* sites) && {
   for (Cache& cache : caches_) {
     cache.count_queue();
     std::ranges::copy_if(cache.slots, std::back_inserter(cache.evicted),
@@ -150,28 +201,29 @@ TokenCounter::Vocabularies TokenCounter::finish(std::span<const std::size_t> min
 
   std::vector<Entry> frequent;
   RareTokens rare;
-  std::mutex mutex;
-  const auto sort_out = [&](const Partition& partition) {
-    std::vector<Entry> totals = totals_of(partition);
-    std::erase_if(totals, [](const Entry& entry) { return entry.count == 0; });
-    const auto rest = std::partition(totals.begin(), totals.end(), [&](const Entry& entry) {
-      return entry.count >= min_counts[entry.field] ||
-             (is_known && is_known(entry.field, entry.key));
-    });
-    const std::scoped_lock lock(mutex);
-    frequent.insert(frequent.end(), totals.begin(), rest);
-    for (const Entry& entry : std::span(rest, totals.end()))
+  const auto is_frequent = [&](const Entry& entry) {
+    return entry.count >= min_counts[entry.field] || (is_known && is_known(entry.field, entry.key));
+  };
+  const auto sort_out = [&](std::span<const Entry> kept, std::span<const Entry> rest) {
+    frequent.insert(frequent.end(), kept.begin(), kept.end());
+    for (const Entry& entry : rest)
       rare.add({entry.key, entry.count, static_cast<std::uint16_t>(entry.field)});
   };
-  comm::together(comm_, [&] {
-    parallel_for(partitions_.size(), 1, [&](Range range) {
-      std::ranges::for_each(range.of(std::span(partitions_)), sort_out);
-    });
-  });
-
   const std::size_t fields = min_counts.size();
   stored_.resize(fields);
   comm_.sum(stored_);
+  if (sites == nullptr) {
+    for_each_partition(is_frequent, sort_out);
+  } else {
+    std::vector<Entry> totals = count_over_sites(*sites, min_counts, is_known);
+    const auto rest = std::partition(totals.begin(), totals.end(), is_frequent);
+    if (comm_.is_root()) sort_out({totals.begin(), rest}, {rest, totals.end()});
+    std::vector<comm::KeyCount> own(fields);
+    for (std::size_t field = 0; field < fields; ++field) own[field] = {field, 0, stored_[field]};
+    for (const comm::KeyCount& sum : sites->add_counts("the number of tokens", own))
+      stored_.at(sum.key) = sum.count;
+  }
+
   std::vector<std::uint64_t> kept(fields);
   Vocabularies vocabularies;
   vocabularies.rare_tokens = std::move(rare).finish(comm_);

@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "comm/communicator.hpp"
+#include "comm/sites.hpp"
 #include "core/buffer.hpp"
 #include "io/file.hpp"
 #include "table/transform.hpp"
@@ -57,8 +57,9 @@ class TokenCounter {
 
   /// Collective. Returns on every rank, for each field, the keys that were seen at least its
   /// `min_counts` times. Those that pass `is_known`, which threads call at once, need to be seen
-  /// only once.
-  Vocabularies finish(std::span<const std::size_t> min_counts, const IsKnown& is_known = {}) &&;
+  /// only once. With `sites`, it counts the tokens of all of them.
+  Vocabularies finish(std::span<const std::size_t> min_counts, const IsKnown& is_known = {},
+                      const comm::Sites* sites = nullptr) &&;
 
  private:
   static constexpr std::size_t kCacheSets = 1U << 16U;
@@ -88,6 +89,16 @@ class TokenCounter {
   void store(const Entry& entry);
   /// Returns each of a partition's tokens once, with its count, among entries whose count is 0.
   std::vector<Entry> totals_of(const Partition& partition) const;
+  /// Collective. Calls `visit` with the totals of each of this rank's partitions, from several
+  /// threads, but never from two at once. It gets those that pass `comes_first`, and then the
+  /// others.
+  template <class ComesFirst, class Visit>
+  void for_each_partition(const ComesFirst& comes_first, const Visit& visit) const;
+  /// Collective over all sites. Returns the totals over the sites of all tokens that may be
+  /// frequent.
+  std::vector<Entry> count_over_sites(const comm::Sites& sites,
+                                      std::span<const std::size_t> min_counts,
+                                      const IsKnown& is_known) const;
 
   comm::Communicator comm_;
   io::File scratch_;

@@ -32,7 +32,9 @@ class TransformFitter {
 
   /// Collective. Returns the fitted transform on every rank. It includes each token that
   /// has a row in `older` and has been seen at all, so that a warm start knows that it is in use.
-  table::Transform finish(const table::Transform* older = nullptr) &&;
+  /// With `sites`, it is collective over all of them, and fits the rows of all.
+  table::Transform finish(const table::Transform* older = nullptr,
+                          const comm::Sites* sites = nullptr) &&;
 
  private:
   /// Each has its own cache line, since threads write theirs for every row.
@@ -62,6 +64,9 @@ class TransformFitter {
   Extremes merged(std::vector<Extremes> Seen::*member, std::size_t column) const;
   template <class T>
   std::vector<T> merged(std::vector<std::vector<T>> Seen::*member, std::size_t column);
+  /// Replaces what this site has seen by stand-ins for what all sites have. Only extremes and
+  /// sketches of single columns cross the link. Returns the site that has the most rows.
+  std::size_t add_other_sites(const comm::Sites& sites);
   /// Sets the edges of one of `quantile_fields_`, and the vocabulary that follows from them.
   void fit_quantiles(std::size_t index, TokenCounter::Vocabularies& vocabularies);
   /// Fits the encodings of the dense features.

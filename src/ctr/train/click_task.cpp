@@ -30,7 +30,7 @@ std::size_t steps_to_prepare(const ClickLog& log, const OrderOptions& order) {
 }  // namespace
 
 RowCounts count_over_sites(const ClickLog& log, const comm::Sites& sites) {
-  const std::vector<RowCounts> by_site = sites.gather(log.counts());
+  const std::vector<RowCounts> by_site = sites.gather({"the training rows"}, log.counts());
   RowCounts all;
   for (std::size_t site = 0; site < by_site.size(); ++site) {
     all += by_site[site];
@@ -69,7 +69,8 @@ ClickTask::ClickTask(ClickModel& model, const TrainingData& data, const OrderOpt
   // A GPU still reads one batch while the next is prepared.
   while (batches_.size() < steps_ahead_ + (device_.is_cpu() ? 0 : 1))
     batches_.emplace_back(device_);
-  if (start != nullptr && data.whole) refit_reader_.emplace(*data.whole, order, &sites);
+  if (start != nullptr && data.whole)
+    refit_reader_.emplace(*data.whole, order, &sites, "the rows of the refit");
   if (validation_ == nullptr) return;
   const RowCounts& counts = validation_->counts();
   if (counts.has_one_class()) {

@@ -1,6 +1,7 @@
 #include "ctr/train/trainer.hpp"
 
 #include "core/error.hpp"
+#include "core/log.hpp"
 #include "ctr/train/click_task.hpp"
 #include "ctr/train/model_choice.hpp"
 #include "ctr/train/recipe.hpp"
@@ -46,6 +47,12 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
   TrainingData data = prepare_data(job, options, declared, start ? &start->transform() : nullptr);
   if (start) start->match_rows(data.transform);
   const RowCounts all_rows = count_over_sites(data.training, sites);
+  if (sites.are_separate_jobs && !data.training.is_at_all_sites() &&
+      all_rows.hash_sum == sites.count() * data.training.counts().hash_sum)
+    log::warning(
+        "all sites have the same rows, so each pass trains on them {} times; give each site its "
+        "own",
+        sites.count());
   apply_recipe(declared, options, data.transform, given, all_rows.rows,
                data.validation.has_value());
   if (options.token_dropout > 0 && data.transform.record().token_counts.empty()) {

@@ -170,7 +170,7 @@ class DataPreparer {
   /// Collective. Sets the schema to fit a transform by, or the transform of rows in Criteo's form.
   void choose_schema(const InputFiles& input) {
     const auto is_given = [&](const char* flag) { return declared_.has(flag); };
-    schema_.emplace(everyone_, input, options_.schema, read_, options_.loop.output_dir);
+    schema_.emplace(sites_, input, options_.schema, read_, options_.loop.output_dir);
     if (schema_->plan().schema.is_criteo() && std::ranges::none_of(kSchemaFlags, is_given)) {
       schema_.reset();
       transform_ = hashing();
@@ -181,18 +181,19 @@ class DataPreparer {
       throw bad_input("--{} has no effect here, since only rows in Criteo's form are hashed",
                       *flag);
     }
-    if (sites_.count() > 1 && !input.is_at_all_sites) {
-      throw bad_input(
-          "{}: each site has its own rows, but all need the same transform; run `rondo ctr "
-          "preprocess` on rows like those of all sites, and pass its folder as --transform",
-          options_.train_paths.front());
-    }
     options_.schema_digest = digest_of(schema_->text());
     if (schema_->is_guessed()) leave_ignoring_to(schema_->plan().schema);
   }
 
-  /// Collective. Sites that share their rows each fit the same transform, without any traffic.
+  /// Returns the sites over which a transform is fitted, or null if this site has all rows. Sites
+  /// that share their rows each fit the same transform, without any traffic.
+  const comm::Sites* fitting_sites(const InputFiles& input) const {
+    return sites_.count() > 1 && !input.is_at_all_sites ? &sites_ : nullptr;
+  }
+
+  /// Collective.
   void fit_transform(InputFiles input) {
+    const comm::Sites* const sites = fitting_sites(input);
     const table::SchemaFile& plan = schema_->plan();
     std::optional<FittingSink> sink;
     bool was_counted_right = false;
@@ -207,7 +208,7 @@ class DataPreparer {
     const RowSelection held_out = held_out_.value_or(RowSelection::none());
     if (!was_counted_right || !sink->holds_out(held_out))
       scanner_->scan(sink.emplace(*scanner_, plan, held_out));
-    transform_ = std::move(*sink).finish();
+    transform_ = std::move(*sink).finish(nullptr, sites);
     scanner_->set_schema(transform_->schema());
     if (!schema_->is_guessed()) return;
     log::info("to change any of this, edit {0} and pass --schema {0}",
@@ -215,24 +216,17 @@ class DataPreparer {
   }
 
   /// Collective. Counts the tokens of all rows, since a warm start trains on the held-out ones too,
-  /// and adds them to its model's transform. Sites with their own rows keep that as it is.
+  /// and adds them to its model's transform.
   void extend_transform(InputFiles input) {
     const table::SchemaFile plan = schema_ ? schema_->plan() : start_->plan();
     if (!schema_) leave_ignoring_to(plan.schema);
-    const bool is_shared = sites_.count() == 1 || input.is_at_all_sites;
+    const comm::Sites* const sites = fitting_sites(input);
     LogScanner& log = scanner_.emplace(world_, std::move(input), plan.schema, read_);
-    if (!is_shared) {
-      log::warning(
-          "each site has its own rows, so new tokens get no embeddings; for that, run `rondo ctr "
-          "preprocess` on rows like those of all sites, and pass its folder as --transform");
-      transform_ = *start_;
-      return;
-    }
     log.count_rows();
     std::optional<FittingSink> sink;
     if (!log.scan(sink.emplace(log, plan, RowSelection::none())))
       log.scan(sink.emplace(log, plan, RowSelection::none()));
-    transform_ = start_->extended_by(std::move(*sink).finish(start_), options_.forget_after);
+    transform_ = start_->extended_by(std::move(*sink).finish(start_, sites), options_.forget_after);
     log.set_schema(transform_->schema());
   }
 
@@ -252,7 +246,7 @@ class DataPreparer {
     if (!may_hold_out_ && !was_held_out) return std::nullopt;
 
     const std::optional<RowSelection> rows = hold_out_sample(*scanner_, rows_to_hold_out());
-    if (comm::max(everyone_, !rows)) {
+    if (sites_.max("holding rows out", rows ? 0 : 1) > 0) {
       log::warning("{}: has too few rows of one label to hold any out for validation{}",
                    scanner_->name(), loop.has_set_length ? "" : ", so the run makes one pass");
       if (!loop.has_set_length) loop.passes = 1;
@@ -279,7 +273,7 @@ class DataPreparer {
   void limit_shuffle_window(const ClickLog& log) {
     constexpr std::size_t most_bytes = std::size_t{256} << 20U;
     if (!declared_.is_open("shuffle-window") || options_.keeps_order) return;
-    const std::size_t fitting = most_bytes / comm::max(everyone_, log.row_bytes());
+    const std::size_t fitting = most_bytes / sites_.max("the width of the rows", log.row_bytes());
     if (fitting >= options_.shuffle_window) return;
     options_.shuffle_window = std::bit_floor(std::max<std::size_t>(fitting, 1));
     log::info("the rows are wide, so --shuffle-window is {}", options_.shuffle_window);

@@ -183,6 +183,7 @@ std::span<const sync::RowGradients> GraphModel::embedding_gradients() {
 
 void GraphModel::save(io::ArraySink& sink) {
   spec_.save(sink);
+  if (network_.precision() == Precision::bf16) sink.metadata()["model"]["trained_in"] = "bf16";
   sink.metadata()["graph"] = schema_.to_json();
   for (Embedding& embedding : embeddings_) embedding.table->save(sink);
   // Only the first rank's arrays are stored.

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <nlohmann/json.hpp>
+
 #include "gnn/graph/import/import.hpp"
 #include "gnn/model/models.hpp"
 #include "gnn/storage/memory_plan.hpp"
@@ -57,7 +59,12 @@ GraphModel LoadedModel::load(io::ArraySource& source, const ScoreOptions& option
         LinkEvaluation::bytes(file.schema(), embedding_width(spec),
                               links ? links->size_of(tested) : 0, LinkEvaluation::Purpose::test);
   }
-  const Precision precision = choose_precision(file, storage.device(), options.precision);
+  // A model that was trained in fp32 is served in fp32, unless the user asks for bf16.
+  const bool was_bf16 = source.parse_section(
+      "model", [](const io::Json& stored) { return stored.value("trained_in", "") == "bf16"; });
+  const Precision precision =
+      choose_precision(file, storage.device(),
+                       was_bf16 ? options.precision : options.precision.value_or(Precision::fp32));
   graph = storage.load_graph(with_needs_of(spec, schema, std::move(selection)));
   if (printed != nullptr) {
     demands.bytes_per_result = printed_bytes(spec, schema);

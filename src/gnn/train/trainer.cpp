@@ -143,8 +143,9 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
     const Footprint footprint(options.model, options.dropouts, graph.schema, precision);
     MemoryDemands demands{&workload, validates, training.cached_nodes};
     if (sites.count() > 1)
-      demands.other_bytes = static_cast<std::size_t>(footprint.exchange_bytes(
-          sites.count(), sites.here.world.size(), !options.loop.link.is_exact()));
+      demands.other_bytes = static_cast<std::size_t>(
+          footprint.exchange_bytes(sites.are_separate_jobs ? 2 : sites.count(),
+                                   sites.here.world.size(), !options.loop.link.is_exact()));
     if (const LinkSplit* links = examples.links())
       demands.other_bytes +=
           bytes_for_links(*links, graph.schema, options, sites.here.world.size());

@@ -8,11 +8,8 @@
 namespace rondo::sync {
 namespace {
 
-/// This many steps are timed. It is also the shortest interval, so no exchange is due before the
-/// choice is made, and the run equals one that was given the same choice as flags.
-constexpr std::size_t kTimedSteps = 8;
 /// Exchanges may use this fraction of the link's bandwidth.
-constexpr double kShareOfLink = 0.05;
+constexpr double kShareOfLink = 0.02;
 constexpr std::size_t kLongestInterval = 1024;
 
 /// Estimates the size of one site's message. With topk, the id of a dense weight takes about a
@@ -26,19 +23,19 @@ double message_bytes(const StepProfile& step, const Codec& codec, const LinkOpti
   return static_cast<double>(codec.bytes_for(static_cast<std::size_t>(sent))) + ids;
 }
 
-/// Estimates the time until a message has arrived. After a pause, TCP goes through its slow start
+/// Estimates the time until a round has ended. After a pause, TCP goes through its slow start
 /// again: it sends ten packets, and doubles that with each round trip.
-double flight_seconds(const comm::LinkSpeed& link, double bytes) {
+double flight_seconds(const LinkSpeed& link, double bytes) {
   constexpr double first_burst = 14'000;
-  return link.latency * (1 + 2 * std::log2(1 + bytes / first_burst)) +
-         bytes / link.bytes_per_second;
+  return link.hops * (link.latency * (1 + 2 * std::log2(1 + bytes / first_burst)) +
+                      bytes / link.bytes_per_second);
 }
 
 }  // namespace
 
-void choose_for(const comm::LinkSpeed& link, const StepProfile& step, LinkOptions& options) {
+void choose_for(const LinkSpeed& link, const StepProfile& step, LinkOptions& options) {
   options.is_automatic = false;
-  for (options.interval = kTimedSteps;; options.interval *= 2) {
+  for (options.interval = LinkTuner::kTimedSteps;; options.interval *= 2) {
     const double seconds = static_cast<double>(options.interval) * step.seconds;
     for (const char* name : {"bf16", "int8", "topk"}) {
       options.codec = name;
@@ -51,20 +48,37 @@ void choose_for(const comm::LinkSpeed& link, const StepProfile& step, LinkOption
   }
 }
 
-bool LinkTuner::end_step(LinkOptions& options) {
-  step_seconds_.push_back(std::exchange(watch_, {}).seconds());
-  if (step_seconds_.size() < kTimedSteps) return false;
+void LinkTuner::measure(Link& link) {
+  speed_ = link.measure();
+  watch_ = {};
+}
+
+Figures LinkTuner::figures(const comm::Communicator& site, Link& link) {
+  if (!speed_) measure(link);
+  const LinkSpeed speed = speed_.value();
+  // A site that has missed all of these steps has no time to give.
+  if (step_seconds_.empty()) step_seconds_.push_back(0);
   std::ranges::sort(step_seconds_);
-  // Take the median time, and the mean number of row values, of the site where they are largest.
-  std::array slowest{step_seconds_[kTimedSteps / 2],
-                     static_cast<double>(comm::sum(sites_.here.world, row_values_)) / kTimedSteps};
-  sites_.job.world.max(slowest);
-  choose_for(speed_, {slowest[0], static_cast<double>(dense_values_), slowest[1]}, options);
+  const auto row_values = static_cast<double>(comm::sum(site, row_values_));
+  return {.maxima = {{"step", step_seconds_[step_seconds_.size() / 2]},
+                     {"row values", row_values / static_cast<double>(step_seconds_.size())},
+                     {"latency", speed.latency},
+                     {"seconds a byte", 1 / speed.bytes_per_second},
+                     {"hops", speed.hops}}};
+}
+
+void LinkTuner::choose(const Figures& figures, std::size_t dense_values, LinkOptions& options) {
+  const std::map<std::string, double>& slowest = figures.maxima;
+  const LinkSpeed speed{slowest.at("latency"), 1 / slowest.at("seconds a byte"),
+                        slowest.at("hops")};
+  choose_for(speed,
+             {slowest.at("step"), static_cast<double>(dense_values), slowest.at("row values")},
+             options);
   log::info(
       "the link carries {:.0f} Mbit/s with a round trip of {:.0f} ms, and a step takes {:.1f} ms; "
       "choosing {}",
-      8e-6 * speed_.bytes_per_second, 2e3 * speed_.latency, 1e3 * slowest[0], options.describe());
-  return true;
+      8e-6 * speed.bytes_per_second, 2e3 * speed.latency, 1e3 * slowest.at("step"),
+      options.describe());
 }
 
 }  // namespace rondo::sync

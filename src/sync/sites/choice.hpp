@@ -17,25 +17,28 @@ struct StepProfile {
 
 /// Sets the interval, the overlap and the codec in `options`, and clears `is_automatic`. If the
 /// link is too slow for any choice, it sets the one that sends the least.
-void choose_for(const comm::LinkSpeed& link, const StepProfile& step, LinkOptions& options);
+void choose_for(const LinkSpeed& link, const StepProfile& step, LinkOptions& options);
 
 /// Takes the measurements for `choose_for`.
 class LinkTuner {
  public:
-  /// Collective over the job. Measures the link, and starts to time the first step.
-  LinkTuner(const comm::Sites& sites, comm::Link& link, std::size_t dense_values)
-      : sites_(sites), speed_(link.measure()), dense_values_(dense_values) {}
+  /// The choice is made after this many steps. It is also the shortest interval, so no exchange is
+  /// due before that, and the run equals one that was given the same choice as flags.
+  static constexpr std::size_t kTimedSteps = 8;
 
+  /// Collective over all sites of the job. Measures the link, and starts to time the first step.
+  void measure(Link& link);
   /// Adds to the number of embedding weights that this rank has updated.
   void count_row_values(std::size_t count) { row_values_ += count; }
-  /// Collective over the job. Records the end of a step. Once it has timed enough of them, it puts
-  /// its choice into `options` and returns true.
-  bool end_step(LinkOptions& options);
+  void end_step() { step_seconds_.push_back(std::exchange(watch_, {}).seconds()); }
+
+  /// Collective over all sites of the job. Returns this site's measurements, for a round.
+  Figures figures(const comm::Communicator& site, Link& link);
+  /// Puts the choice for the figures of all sites into `options`.
+  static void choose(const Figures& figures, std::size_t dense_values, LinkOptions& options);
 
  private:
-  const comm::Sites& sites_;
-  comm::LinkSpeed speed_;
-  std::size_t dense_values_;
+  std::optional<LinkSpeed> speed_;
   std::uint64_t row_values_ = 0;
   Stopwatch watch_;
   std::vector<double> step_seconds_;

@@ -4,11 +4,12 @@
 //
 //     step = the outer step on the weighted mean of what the sites have sent
 //     base += step
-//     own weights += step − what this site has sent
+//     own weights += step − what the step has counted of this site's message
 //
-// So whatever the site has learned meanwhile, and whatever the codec has lost, stays in the
-// difference and is sent with a later exchange. The optimiser's state stays at each site. So do
-// running statistics, such as those of batch normalisation, except that `merge` averages them.
+// So whatever the site has learned meanwhile, and whatever the codec or a late arrival has lost,
+// stays in the difference and is sent with a later exchange. The optimiser's state stays at each
+// site. So do running statistics, such as those of batch normalisation, except that `merge`
+// averages them.
 #include <nlohmann/json.hpp>
 
 #include "core/log.hpp"
@@ -22,6 +23,8 @@ namespace {
 /// A request to stop reaches the other sites only with an exchange, and a scheduler may not wait
 /// that long. After this time, a site saves a checkpoint by itself.
 constexpr double kSecondsToAgreeOnAStop = 5;
+/// Up to this many rows, a merge is complete whatever the codec.
+constexpr std::size_t kRowsOfSmallMerge = 1U << 16U;
 
 /// Holds a rank's shard of a table, its base, and the slots in which the two may differ.
 struct Shard {
@@ -33,6 +36,21 @@ struct Shard {
   RankedSet touched{table.own_weights().rows};
   /// These slots have updates that no applied exchange has carried yet.
   RankedSet unshared{table.own_weights().rows};
+  /// These are the slots that were touched when the latest exchange was sent.
+  std::vector<std::uint32_t> posted{};
+
+  /// Returns the slots in which the weights differ from the base, or which are in `also`.
+  std::vector<std::uint32_t> slots_off_base(std::span<const std::uint32_t> also) const {
+    const MatrixView<float> own = table.own_weights();
+    const MatrixView<float> agreed = base->own_weights();
+    RankedSet slots(own.rows);
+    slots.insert(also);
+    for (std::uint32_t slot = 0; slot < own.rows; ++slot) {
+      if (!std::equal(own.row(slot), own.row(slot) + own.columns, agreed.row(slot)))
+        slots.insert(slot);
+    }
+    return slots.list();
+  }
 
   /// Returns the weights in these ascending slots, or their differences from the base.
   SparseUpdate rows_in(std::span<const std::uint32_t> slots, bool subtracts_base) const {
@@ -60,12 +78,12 @@ struct Shard {
   }
 };
 
-void write_message(io::ArraySink& sink, const std::string& name, const comm::Message& message) {
+void write_message(io::ArraySink& sink, const std::string& name, const Bytes& message) {
   sink.begin(site_array(name), {io::ElementType::uint8, {message.size()}});
   sink.append(message);
 }
 
-comm::Message read_message(io::ArraySource& source, const std::string& name) {
+Bytes read_message(io::ArraySource& source, const std::string& name) {
   const std::vector<std::uint8_t> stored = source.read_vector<std::uint8_t>(site_array(name));
   const std::span<const std::byte> bytes = std::as_bytes(std::span(stored));
   return {bytes.begin(), bytes.end()};
@@ -73,8 +91,7 @@ comm::Message read_message(io::ArraySource& source, const std::string& name) {
 
 class LocalSteps final : public AcrossSites {
  public:
-  LocalSteps(const SiteParts& parts, const LinkOptions& options)
-      : AcrossSites(parts, options), shares_(parts.shares) {
+  LocalSteps(const SiteParts& parts, const LinkOptions& options) : AcrossSites(parts, options) {
     for (store::ShardedTable* table : layout_.tables)
       shards_.push_back({shards_.size() + 1, *table});
   }
@@ -93,63 +110,58 @@ class LocalSteps final : public AcrossSites {
       shard.touched.clear();
       shard.unshared.clear();
     }
-    if (options_.is_automatic) tuner_.emplace(sites_, link_, layout_.dense);
+    if (options_.is_automatic) tuner_.measure(link_);
   }
 
-  /// Returns this site's own loss. The other totals must be the same at all sites, so they are zero
-  /// except in a step that applies an exchange.
   StepTotals finish_step(const StepTotals& mine) override {
     const StepTotals site_totals = Synchronizer::finish_step(mine);
-    step_ = update_.number;
-    if (site_totals.stops > 0 && !since_stop_request_) since_stop_request_.emplace();
-    const bool is_overdue =
-        since_stop_request_ && since_stop_request_->seconds() > kSecondsToAgreeOnAStop;
-    if (comm::max(site_, is_overdue || comm::is_silent())) on_silence_(step_);
-    StepTotals agreed;
-    if (tuner_ && tuner_->end_step(options_)) tuner_.reset();
-    if (!options_.is_automatic && step_ == due_step_) agreed = apply_exchange();
-    if (!options_.is_automatic && step_ % options_.interval == 0) {
-      post(differences(&Shard::touched, codec()), site_totals);
-      for (Shard& shard : shards_) shard.touched.clear();
-      is_in_flight_ = true;
-      due_step_ = step_ + options_.overlap;
-      if (options_.overlap == 0) agreed = apply_exchange();
-    }
-    link_.poll();
-    return {site_totals.loss, agreed.stops, agreed.seconds};
+    if (options_.is_automatic) tuner_.end_step();
+    return end_step(site_totals);
+  }
+
+  StepTotals skip_step(const StepTotals& mine) override {
+    return end_step(mine.summed_over(site_));
   }
 
   void wait_for_exchange() override {
-    if (std::exchange(is_in_flight_, false)) received_ = collect(step_);
+    if (!std::exchange(is_in_flight_, false)) return;
+    received_ = collect(step_);
+    // The rows of a message that came too late go out again with the next one.
+    for (Shard& shard : shards_) {
+      if (!received_->counted) shard.touched.insert(shard.posted);
+    }
   }
 
-  /// Exchanges all differences that are outstanding, and sets the weights to the base plus their
-  /// mean. The weights that this overwrites go into `backup_`.
-  void merge() override {
+  /// Exchanges the differences that are outstanding, and sets the weights to the base plus their
+  /// mean, which is the same at all sites. The weights that this overwrites go into `backup_`.
+  void merge(std::size_t steps_taken) override {
     wait_for_exchange();
-    // The merged model must include every difference, so topk gives way to int8.
-    const Codec& complete =
-        options_.is_automatic || codec().keeps_largest ? codec_named("int8") : codec();
-    post(differences(&Shard::unshared, complete), {});
-    const CombinedUpdate mean = layout_.combine(collect(step_).messages, complete, shares_);
+    // The merged model must include every dense difference, so topk gives way to int8.
+    const bool sends_largest = options_.is_automatic || codec().keeps_largest;
+    const Codec& complete = sends_largest ? codec_named("int8") : codec();
+    Bytes message = dense_difference(complete);
+    for (const Shard& shard : shards_) {
+      SparseUpdate rows = shard.rows_in(shard.unshared.list(), true);
+      if (sends_largest)
+        keep_largest(rows, std::max(kRowsOfSmallMerge / site_.size(),
+                                    top_count(rows.rows(), getenv("MS") ? atof(getenv("MS")) : 1)));
+      pack(rows, complete, message);
+    }
+    Figures figures;
+    add_statistics(figures);
+    post(round_of("merge", steps_taken, complete), std::move(message), std::move(figures));
+    const Outcome outcome = collect(steps_taken).outcome;
+    const LocalUpdate mean = layout_.decode(outcome.updates, outcome.kind.codec_of_outcome());
 
     const std::span<float> weights = network_.weights();
-    pack({.values = {weights.begin(), weights.end()}}, exact(), 1, backup_.emplace());
+    pack({.values = {weights.begin(), weights.end()}}, exact(), backup_.emplace());
     dense_backup_bytes_ = backup_->size();
-    for (const nn::Parameter* parameter : network_.parameters()) {
-      if (parameter->is_statistic) {
-        average_over_sites(parameter->master);
-        continue;
-      }
-      for (std::size_t i = parameter->slice.begin; i < parameter->slice.end; ++i)
-        weights[i] = base_[i] + mean.dense[i];
-    }
-    network_.round_weights();
+    std::ranges::transform(base_, mean.dense, weights.begin(), std::plus());
+    take_statistics(outcome.figures);
     for (std::size_t t = 0; t < shards_.size(); ++t) {
       const Shard& shard = shards_[t];
-      std::vector<std::uint32_t> slots = mean.tables[t].slots;
-      std::ranges::sort(slots);
-      pack(shard.rows_in(slots, false), exact(), 1, *backup_);
+      const std::vector<std::uint32_t> slots = shard.slots_off_base(mean.tables[t].slots);
+      pack(shard.rows_in(slots, false), exact(), *backup_);
       for (const std::uint32_t slot : slots)
         shard.set_row(slot, shard.base->own_weights().row(slot));
       mean.tables[t].add_to(shard.table, 1);
@@ -157,7 +169,7 @@ class LocalSteps final : public AcrossSites {
   }
 
   void unmerge() override {
-    const CombinedUpdate own = layout_.combine({&backup_.value(), 1}, exact());
+    const LocalUpdate own = layout_.decode(backup_.value(), exact());
     backup_.reset();
     std::ranges::copy(own.dense, network_.weights().begin());
     network_.round_weights();
@@ -183,12 +195,14 @@ class LocalSteps final : public AcrossSites {
         sink.write(name, comm::concatenate(site_, ids));
       }
     }
-    for (std::size_t i = 0; received_ && i < sites_.count(); ++i)
-      write_message(sink, fmt::format("in_flight/{}", i), received_->messages[i]);
+    if (received_) {
+      write_message(sink, "in_flight/outcome", received_->outcome.updates);
+      write_message(sink, "in_flight/counted", received_->counted.value_or(Bytes()));
+    }
     if (!backup_) return;
     // Every rank has backed up the same dense weights, so only the first rank's are stored.
     const auto skipped = static_cast<std::ptrdiff_t>(site_.is_root() ? 0 : dense_backup_bytes_);
-    const comm::Message mine(backup_->begin() + skipped, backup_->end());
+    const Bytes mine(backup_->begin() + skipped, backup_->end());
     write_message(sink, "own", comm::concatenate(site_, mine));
   }
 
@@ -199,7 +213,6 @@ class LocalSteps final : public AcrossSites {
       if (options_.is_automatic && training.at("site").contains("chosen"))
         restore_choice(training.at("site").at("chosen"));
     });
-    if (options_.is_automatic) tuner_.emplace(sites_, link_, layout_.dense);
     source.read(site_array("base/dense"), std::span(base_), {layout_.dense});
     source.read(site_array("momentum"), std::span(momentum_), {layout_.dense});
     for (Shard& shard : shards_) {
@@ -211,9 +224,7 @@ class LocalSteps final : public AcrossSites {
         }
       }
     }
-    if (due_step_ > 0) received_.emplace();
-    for (std::size_t i = 0; received_ && i < sites_.count(); ++i)
-      received_->messages.push_back(read_message(source, fmt::format("in_flight/{}", i)));
+    if (due_step_ > 0) received_ = load_exchange(source);
     // A checkpoint of the merged model also has the site's own weights, from which it trains on.
     if (!source.arrays().contains(site_array("own"))) return;
     backup_ = read_message(source, "own");
@@ -228,15 +239,49 @@ class LocalSteps final : public AcrossSites {
     Shard& shard = shards_[layout_.index_of(table)];
     shard.touched.insert(gradients.slots);
     shard.unshared.insert(gradients.slots);
-    if (tuner_) tuner_->count_row_values(gradients.slots.size() * gradients.values.columns);
+    tuner_.count_row_values(gradients.slots.size() * gradients.values.columns);
   }
 
-  /// Collective over the job. Replaces the values with their weighted mean over the sites.
-  void average_over_sites(std::span<float> values) const {
-    std::vector<double> sums(values.begin(), values.end());
-    for (double& value : sums) value *= site_.is_root() ? batch_share() : 0;
-    sites_.job.world.sum(sums);
-    std::ranges::copy(sums, values.begin());
+  /// Reads the exchange that was in flight.
+  Delivery load_exchange(io::ArraySource& source) const {
+    const RoundKind kind = round_of(RoundKind::kExchange, step_, codec());
+    if (source.arrays().contains(site_array("in_flight/outcome")))
+      return {{.kind = kind, .updates = read_message(source, "in_flight/outcome")},
+              read_message(source, "in_flight/counted")};
+    // Version 1 of a site's state has each site's message, and not their mean.
+    std::vector<Contribution> all;
+    for (std::size_t site = 0; site < sites_.count(); ++site) {
+      all.push_back(
+          {kind, shares_[site], {}, read_message(source, fmt::format("in_flight/{}", site))});
+    }
+    Outcome outcome = merge_round(all);
+    return {std::move(outcome), std::move(all[sites_.index].updates)};
+  }
+
+  /// Collective over all sites. Returns this site's own loss. Within a job, the other totals must
+  /// be the same at all sites, so they are zero except in a step that applies an exchange.
+  StepTotals end_step(const StepTotals& site_totals) {
+    step_ = update_.number;
+    StepTotals agreed = sites_.are_separate_jobs ? site_totals : StepTotals();
+    if (!sites_.are_separate_jobs) check_for_silence(site_totals);
+    if (options_.is_automatic && step_ % LinkTuner::kTimedSteps == 0)
+      LinkTuner::choose(combine("tuning", step_, tuner_.figures(site_, link_)), layout_.dense,
+                        options_);
+    if (!options_.is_automatic && step_ == due_step_) agreed = apply_exchange(site_totals);
+    if (!options_.is_automatic && step_ % options_.interval == 0) {
+      post_differences(site_totals);
+      if (options_.overlap == 0) agreed = apply_exchange(site_totals);
+    }
+    link_.poll();
+    return {site_totals.loss, agreed.stops, agreed.seconds};
+  }
+
+  /// Collective over the site.
+  void check_for_silence(const StepTotals& site_totals) {
+    if (site_totals.stops > 0 && !since_stop_request_) since_stop_request_.emplace();
+    const bool is_overdue =
+        since_stop_request_ && since_stop_request_->seconds() > kSecondsToAgreeOnAStop;
+    if (comm::max(site_, is_overdue || is_silent())) on_silence_(step_);
   }
 
   /// Collective over the site. Returns the dense weights in fp32. In bf16, a rank keeps only its
@@ -246,33 +291,45 @@ class LocalSteps final : public AcrossSites {
     return network_.weights();
   }
 
-  /// Collective over the site. Returns this rank's part of the site's message: the differences from
-  /// the base of its rows in the set `slots`, and on the first rank those of the dense weights.
-  comm::Message differences(RankedSet Shard::*slots, const Codec& codec) {
+  /// Collective over the site. Returns the dense weights' difference from the base on the first
+  /// rank, and an empty message on the others.
+  Bytes dense_difference(const Codec& codec) {
     const std::span<float> weights = current_weights();
-    comm::Message message;
-    if (site_.is_root()) {
-      std::vector<float> dense(layout_.dense);
-      std::ranges::transform(weights, base_, dense.begin(), std::minus());
-      for (const nn::Parameter* parameter : network_.parameters()) {
-        if (parameter->is_statistic) std::ranges::fill(parameter->slice.of(std::span(dense)), 0.0F);
-      }
-      pack({.values = std::move(dense)}, codec, options_.top_share, message);
+    Bytes message;
+    if (!site_.is_root()) return message;
+    std::vector<float> dense(layout_.dense);
+    std::ranges::transform(weights, base_, dense.begin(), std::minus());
+    for (const nn::Parameter* parameter : network_.parameters()) {
+      if (parameter->is_statistic) std::ranges::fill(parameter->slice.of(std::span(dense)), 0.0F);
     }
-    for (const Shard& shard : shards_)
-      pack(shard.rows_in((shard.*slots).list(), true), codec, options_.top_share, message);
+    pack_largest({.values = std::move(dense)}, codec, options_.top_share, message);
     return message;
+  }
+
+  /// Collective over the site. Starts an exchange of the dense weights and of the touched rows.
+  void post_differences(const StepTotals& site_totals) {
+    Bytes message = dense_difference(codec());
+    for (Shard& shard : shards_) {
+      shard.posted = shard.touched.list();
+      shard.touched.clear();
+      pack_largest(shard.rows_in(shard.posted, true), codec(), options_.top_share, message);
+    }
+    post(round_of(RoundKind::kExchange, step_, codec()), std::move(message),
+         figures_of(site_totals));
+    is_in_flight_ = true;
+    due_step_ = step_ + options_.overlap;
   }
 
   /// Collective over the site. Waits for the exchange, applies it by the formulas at the top of
   /// this file, and returns the totals that it has carried. Rows get the mean, without an outer
   /// step.
-  StepTotals apply_exchange() {
+  StepTotals apply_exchange(const StepTotals& site_totals) {
     wait_for_exchange();
-    const Exchange exchange = std::exchange(received_, std::nullopt).value();
-    extend_lineage(exchange);
-    const CombinedUpdate mean = layout_.combine(exchange.messages, codec(), shares_);
-    const CombinedUpdate sent = layout_.combine({&exchange.messages[sites_.index], 1}, codec());
+    const auto [outcome, counted] = std::exchange(received_, std::nullopt).value();
+    extend_lineage(outcome);
+    const LocalUpdate mean = layout_.decode(outcome.updates, outcome.kind.codec_of_outcome());
+    LocalUpdate sent = layout_.decode(counted.value_or(Bytes()), codec());
+    sent.keep_dense_of(mean);
 
     const std::span<float> weights = current_weights();
     const auto rate = static_cast<float>(options_.is_nesterov ? options_.outer_rate : 1);
@@ -294,7 +351,7 @@ class LocalSteps final : public AcrossSites {
         if (!shard.touched.contains(slot)) shard.unshared.erase(slot);
       }
     }
-    return exchange.totals;
+    return totals_after(outcome, site_totals);
   }
 
   /// Adopts what `--wan auto` had chosen before the checkpoint was saved.
@@ -307,7 +364,6 @@ class LocalSteps final : public AcrossSites {
     log::info("keeping {}", options_.describe());
   }
 
-  std::vector<double> shares_;  // Each site has this fraction of the examples.
   // These have a value for each dense weight. The momentum is that of the outer step.
   std::vector<float> base_ = std::vector<float>(layout_.dense);
   std::vector<float> momentum_ = std::vector<float>(layout_.dense);
@@ -316,12 +372,12 @@ class LocalSteps final : public AcrossSites {
   std::size_t step_ = 0;              // This many steps are finished.
   std::size_t due_step_ = 0;          // The latest exchange is applied at the end of this step.
   bool is_in_flight_ = false;         // That exchange has been sent, but not received.
-  std::optional<Exchange> received_;  // It has been received, but not applied.
+  std::optional<Delivery> received_;  // It has been received, but not applied.
   std::optional<Stopwatch> since_stop_request_;
   // Between `merge` and `unmerge`, this holds the rank's own weights, with the dense ones first.
-  std::optional<comm::Message> backup_;
+  std::optional<Bytes> backup_;
   std::size_t dense_backup_bytes_ = 0;
-  std::optional<LinkTuner> tuner_;  // It exists until `--wan auto` has chosen.
+  LinkTuner tuner_;
 };
 
 }  // namespace

@@ -26,24 +26,22 @@ class Lockstep final : public AcrossSites {
     for (std::size_t i = 0; i < dense_residual_.size(); ++i)
       gradients[i] = dense_residual_[i] += gradients[i];
     if (site_.is_root())
-      pack({.values = {gradients.begin(), gradients.end()}}, codec(), options_.top_share,
-           outgoing_);
-    post(std::exchange(outgoing_, {}), mine.summed_over(site_));
+      pack_largest({.values = {gradients.begin(), gradients.end()}}, codec(), options_.top_share,
+                   outgoing_);
+    return exchange(mine.summed_over(site_));
+  }
 
-    const Exchange exchange = collect(update_.number - 1);
-    extend_lineage(exchange);
-    if (is_lossy_) {
-      // The residuals hold all that was due, so subtracting what was sent leaves what was lost.
-      const CombinedUpdate sent = layout_.combine({&exchange.messages[sites_.index], 1}, codec());
-      for (std::size_t i = 0; i < layout_.dense; ++i) dense_residual_[i] -= sent.dense[i];
-      for (std::size_t t = 0; t < residuals_.size(); ++t) sent.tables[t].add_to(*residuals_[t], -1);
-    }
-    const CombinedUpdate sums = layout_.combine(exchange.messages, codec());
-    std::ranges::copy(sums.dense, gradients.begin());
-    for (std::size_t t = 0; t < sums.tables.size(); ++t)
-      Synchronizer::apply_rows(*layout_.tables[t], sums.tables[t].view());
-    apply_deferred();
-    return exchange.totals;
+  StepTotals skip_step(const StepTotals& mine) override {
+    return exchange(mine.summed_over(site_));
+  }
+
+  /// Separate jobs each normalise their own part of a batch, so their running statistics differ.
+  void merge(std::size_t steps_taken) override {
+    if (!sites_.are_separate_jobs) return;
+    gather_weights();
+    Figures figures;
+    add_statistics(figures);
+    take_statistics(combine("merge", steps_taken, std::move(figures)));
   }
 
   void save_site(io::ArraySink& sink) override {
@@ -58,6 +56,27 @@ class Lockstep final : public AcrossSites {
   }
 
  private:
+  /// Collective over all sites. Sends the outgoing message, and applies the sum over the sites.
+  StepTotals exchange(const StepTotals& site_totals) {
+    post(round_of(RoundKind::kExchange, update_.number, codec()), std::exchange(outgoing_, {}),
+         figures_of(site_totals));
+    const auto [outcome, counted] = collect(update_.number - 1);
+    extend_lineage(outcome);
+    const LocalUpdate sums = layout_.decode(outcome.updates, outcome.kind.codec_of_outcome());
+    if (is_lossy_ && counted) {
+      // The residuals hold all that was due, so subtracting what has counted leaves what has not.
+      LocalUpdate sent = layout_.decode(*counted, codec());
+      sent.keep_dense_of(sums);
+      for (std::size_t i = 0; i < layout_.dense; ++i) dense_residual_[i] -= sent.dense[i];
+      for (std::size_t t = 0; t < residuals_.size(); ++t) sent.tables[t].add_to(*residuals_[t], -1);
+    }
+    std::ranges::copy(sums.dense, network_.gradients().begin());
+    for (std::size_t t = 0; t < sums.tables.size(); ++t)
+      Synchronizer::apply_rows(*layout_.tables[t], sums.tables[t].view());
+    apply_deferred();
+    return totals_after(outcome, site_totals);
+  }
+
   /// Adds the site's gradients, with their residuals, to the outgoing message in the order of their
   /// ids. `finish_step` applies them once they are summed over the sites.
   void apply_rows(store::ShardedTable& table, const store::OwnRows& gradients) override {
@@ -76,11 +95,11 @@ class Lockstep final : public AcrossSites {
       update.ids.push_back(table.id_in(gradients.slots[i]));
       update.values.insert(update.values.end(), row, row + update.width);
     }
-    pack(std::move(update), codec(), options_.top_share, outgoing_);
+    pack_largest(std::move(update), codec(), options_.top_share, outgoing_);
   }
 
   bool is_lossy_ = !codec().is_exact;
-  comm::Message outgoing_;  // This is the rank's part of the site's message for the current step.
+  Bytes outgoing_;  // This is the rank's part of the site's message for the current step.
   // These are empty unless the codec is lossy.
   std::vector<float> dense_residual_;
   std::vector<std::unique_ptr<store::ShardedTable>> residuals_;

@@ -232,6 +232,9 @@ class Proposer {
       guess = *linked;
     } else if (is_kept) {
       guess.reason = "by --keep-columns";
+    } else if (options_.has_rows_elsewhere && guess.use == Guess::Use::useless &&
+               values.values.size() <= 1) {
+      guess.reason = "it may vary at other sites";
     } else if (guess.use != Guess::Use::feature) {
       return {{guess.use == Guess::Use::id ? Kind::id : Kind::ignored, guess.reason}};
     } else if (const std::string leak = leak_in(values); !leak.empty()) {

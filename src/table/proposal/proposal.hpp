@@ -25,6 +25,8 @@ struct ProposalOptions {
   std::vector<std::string> kept_columns{};
   std::vector<std::string> objectives{};  ///< None, one for all labels, or one for each.
   std::vector<std::string> histories{};   ///< Each is HISTORY=COLUMN.
+  /// Whether the table has more rows than these. A column that is constant here is then kept.
+  bool has_rows_elsewhere = false;
 };
 
 /// Returns the text of a schema file, which depends on nothing but the arguments. Logs what it took

@@ -119,7 +119,7 @@ def measure(hosts: Any, folder: Path, title: str, rows: str, far: str, *flags: s
             run.wait_for_step(700)
             run.jobs["1"].send_signal(signal.SIGUSR1)
             run.jobs["1"].wait()
-            run.wait_for_step(1200)
+            run.wait_for_step(1300)
             run.start("1")
         first, second = run.finish()
         if "away" in title:
@@ -135,9 +135,10 @@ def compare(hosts: Any, folder: Path, repeats: int) -> None:
     measure_flat(folder)
     for _ in range(repeats):
         choice = measure(hosts, folder, "Two sites", "even", "n2")
-        measure(hosts, folder, "The same without the link", "even", "n1", *choice.split())
-    measure(hosts, folder, "Skewed sites", "skewed", "n2")
-    measure(hosts, folder, "One site away", "even", "n2")
+        measure(hosts, folder, "Those flags without the link", "even", "n1", *choice.split())
+        measure(hosts, folder, "Two sites without the link", "even", "n1")
+        measure(hosts, folder, "Skewed sites", "skewed", "n2")
+        measure(hosts, folder, "One site away", "even", "n2")
 
 
 def grow(hosts: Any, folder: Path, method: Sequence[str]) -> None:
@@ -185,7 +186,7 @@ def main() -> None:
     parser.add_argument("jobs", nargs="*", default=["compare", "grow", "kill"])
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--kills", type=int, default=50)
-    parser.add_argument("--method", default="--sync-every 128 --sync-overlap 64 --codec topk")
+    parser.add_argument("--method", default="--sync-every 64 --codec topk --top-share 0.03")
     args = parser.parse_args()
     os.environ["OMP_WAIT_POLICY"] = "passive"
     with tempfile.TemporaryDirectory() as name, Hosts(Path(name, "hosts"), 2, "slow") as hosts:

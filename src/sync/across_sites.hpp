@@ -57,6 +57,13 @@ class AcrossSites : public Synchronizer {
   /// Collective over all sites. Puts the mean of all sites' models into the network and the tables,
   /// for validation or a checkpoint.
   virtual void merge(std::size_t steps_taken) = 0;
+  /// Runs the network on one of this site's recent batches, which count from 0, and returns the
+  /// gradients of its embedding rows.
+  using Rehearsal = std::function<RowGradients(std::size_t batch)>;
+  /// Collective over all sites. Improves the merged model of sites that have their own rows, as
+  /// sites/site_rows.hpp describes.
+  virtual void fit_site_rows(std::size_t /*steps_taken*/, float /*learning_rate*/,
+                             const Rehearsal& /*rehearse*/) {}
   /// Restores this site's own weights, so that `merge` has no effect on later steps.
   virtual void unmerge() {}
   /// Collective over all sites. Merges the figures of each site's first rank, in a round after this

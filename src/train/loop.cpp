@@ -272,6 +272,18 @@ class Loop : LoopParts {
     run_log_.add_step(rate_at(progress.step), scores);
   }
 
+  /// Collective over all sites.
+  void merge_sites() {
+    timer.enter("merge_sites");
+    across->merge(progress.step);
+    if (!options.link.is_automatic || !task.differs_by_site()) return;
+    const std::size_t recent = std::min<std::size_t>(progress.steps_since_start(), 64);
+    across->fit_site_rows(progress.step, static_cast<float>(rate_at(progress.step)),
+                          [&](std::size_t batch) {
+                            return task.rehearse(progress.step - recent + batch % recent, timer);
+                          });
+  }
+
   /// Collective. Validates and saves after a step, if either is due. Sites that take local steps
   /// use their averaged weights for that, and then return to their own.
   void validate_and_save() {
@@ -280,10 +292,7 @@ class Loop : LoopParts {
     const bool needs_model = is_finished() || (may_validate && is_pass_end());
     // Before the first step, all sites have the same weights.
     const bool merges = across != nullptr && needs_model && progress.step > 0;
-    if (merges) {
-      timer.enter("merge_sites");
-      across->merge(progress.step);
-    }
+    if (merges) merge_sites();
     const bool is_best = may_validate && needs_model && validate();
     const bool is_model = is_best || !has_best() || (is_refitting() && is_finished());
     progress.model_step = is_model ? progress.step : *progress.best_step;

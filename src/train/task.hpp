@@ -50,6 +50,11 @@ class Task {
   virtual double compute_loss(float scale) = 0;
   /// Returns the gradients that the backward pass has left for the embedding tables.
   virtual std::span<const sync::RowGradients> row_gradients() = 0;
+  /// Returns whether each site has examples of its own, so that the sites may differ.
+  virtual bool differs_by_site() const { return false; }
+  /// Collective. If so, this runs the batch of an earlier step forward and backward once more, and
+  /// returns the gradients of the embedding rows. It changes no weights and no metrics.
+  virtual sync::RowGradients rehearse(std::size_t /*step*/, PhaseTimer& /*timer*/) { return {}; }
   /// Collective. Returns the metrics of the latest steps. Their `details` end the log line.
   virtual nn::Evaluation training_metrics() = 0;
 

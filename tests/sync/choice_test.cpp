@@ -12,8 +12,8 @@ TEST_CASE("the automatic choice follows the link", "[sync]") {
     return options.describe();
   };
   CHECK(choice(1e-4, 1e10) == "--sync-every 8 --sync-overlap 4 --codec bf16");
-  CHECK(choice(0.025, 1e8) == "--sync-every 32 --sync-overlap 32 --codec topk --top-share 0.1");
-  CHECK(choice(0.3, 1e6) == "--sync-every 1024 --sync-overlap 1024 --codec topk --top-share 0.1");
+  CHECK(choice(0.025, 1e8) == "--sync-every 32 --sync-overlap 32 --codec topk --top-share 0.03");
+  CHECK(choice(0.3, 1e6) == "--sync-every 1024 --sync-overlap 1024 --codec topk --top-share 0.03");
 }
 
 }  // namespace rondo::test

@@ -122,15 +122,26 @@ std::size_t ClickTask::load_batch(std::size_t step, PhaseTimer& timer) {
   return examples;
 }
 
-double ClickTask::compute_loss(float scale) {
+double ClickTask::loss_by(nn::TargetsEvaluator& evaluator, float scale) {
   const MatrixView<const float> logits = model_.network.logits();
   double loss = 0;
   kernels::write_on_host(
       device_, model_.network.output().gradient().floats(), [&](std::span<float> gradient) {
-        loss = evaluator_.add(logits, labels_of(*batch_),
-                              {gradient.data(), logits.rows, logits.columns}, scale);
+        loss = evaluator.add(logits, labels_of(*batch_),
+                             {gradient.data(), logits.rows, logits.columns}, scale);
       });
   return loss;
+}
+
+sync::RowGradients ClickTask::rehearse(std::size_t step, PhaseTimer& timer) {
+  const std::size_t examples = load_batch(step, timer);
+  timer.enter("merge_sites");
+  forward(Random(0).fork("rehearsal").fork(step));
+  if (!rehearsal_evaluator_)
+    rehearsal_evaluator_.emplace(model_.targets, nn::MetricsMode::training);
+  loss_by(*rehearsal_evaluator_, 1 / static_cast<float>(examples));
+  model_.network.backward([](std::size_t /*count*/) {});
+  return row_gradients_;
 }
 
 std::string ClickTask::validation_digest() const {

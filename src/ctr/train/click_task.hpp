@@ -43,8 +43,10 @@ class ClickTask final : public train::Task {
   std::size_t load_batch(std::size_t step, PhaseTimer& timer) override;
   void prefetch_batch(std::size_t step, PhaseTimer& timer) override;
   void forward(const Random& noise) override { model_.network.forward_to_train(*examples_, noise); }
-  double compute_loss(float scale) override;
+  double compute_loss(float scale) override { return loss_by(evaluator_, scale); }
   std::span<const sync::RowGradients> row_gradients() override { return {&row_gradients_, 1}; }
+  bool differs_by_site() const override { return !training_.is_at_all_sites(); }
+  sync::RowGradients rehearse(std::size_t step, PhaseTimer& timer) override;
   nn::Evaluation training_metrics() override { return evaluator_.finish(training_.world()); }
 
   std::string validation_digest() const override;
@@ -66,6 +68,8 @@ class ClickTask final : public train::Task {
   void load(io::ArraySource& source) override;
 
  private:
+  /// Does the work of `compute_loss`, and adds the batch to the metrics of `evaluator`.
+  double loss_by(nn::TargetsEvaluator& evaluator, float scale);
   BatchReader& current_reader() { return refit_begin_ ? refit_reader_.value() : reader_; }
   DeviceBatch& batch_of(std::size_t step) { return batches_[step % batches_.size()]; }
 
@@ -94,6 +98,7 @@ class ClickTask final : public train::Task {
   Buffer<float> gradient_storage_{device_};
   sync::RowGradients row_gradients_{&model_.table, {}};
   nn::TargetsEvaluator evaluator_{model_.targets, nn::MetricsMode::training};
+  std::optional<nn::TargetsEvaluator> rehearsal_evaluator_;  // Nobody reads its metrics.
 };
 
 }  // namespace rondo::ctr

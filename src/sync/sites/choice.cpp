@@ -11,6 +11,9 @@ namespace {
 /// Exchanges may use this fraction of the link's bandwidth.
 constexpr double kShareOfLink = 0.02;
 constexpr std::size_t kLongestInterval = 1024;
+/// These are the codecs and their top shares, from the most precise on.
+constexpr std::array<std::pair<const char*, double>, 4> kCodecs{
+    {{"bf16", 0.1}, {"int8", 0.1}, {"topk", 0.1}, {"topk", 0.03}}};
 
 /// Estimates the size of one site's message. With topk, the id of a dense weight takes about a
 /// byte.
@@ -37,8 +40,9 @@ void choose_for(const LinkSpeed& link, const StepProfile& step, LinkOptions& opt
   options.is_automatic = false;
   for (options.interval = LinkTuner::kTimedSteps;; options.interval *= 2) {
     const double seconds = static_cast<double>(options.interval) * step.seconds;
-    for (const char* name : {"bf16", "int8", "topk"}) {
+    for (const auto& [name, top_share] : kCodecs) {
       options.codec = name;
+      options.top_share = top_share;
       const double bytes = message_bytes(step, codec_named(name), options);
       const double flight = flight_seconds(link, bytes);
       options.overlap = flight < seconds / 4 ? options.interval / 2 : options.interval;

@@ -16,6 +16,7 @@
 #include "core/ranked_set.hpp"
 #include "kernels/elementwise.hpp"
 #include "sync/sites/choice.hpp"
+#include "sync/sites/site_rows.hpp"
 
 namespace rondo::sync {
 namespace {
@@ -23,8 +24,11 @@ namespace {
 /// A request to stop reaches the other sites only with an exchange, and a scheduler may not wait
 /// that long. After this time, a site saves a checkpoint by itself.
 constexpr double kSecondsToAgreeOnAStop = 5;
-/// Up to this many rows, a merge is complete whatever the codec.
+// Most rows that topk has not sent belong to tokens that were seen once or twice, and have hardly
+// moved. Sending them all would cost more than the rest of a pass. So with `--wan auto`, a merge of
+// more than this many rows sends only this share of them, with the largest changes.
 constexpr std::size_t kRowsOfSmallMerge = 1U << 16U;
+constexpr double kShareOfLargeMerge = 0.2;
 
 /// Holds a rank's shard of a table, its base, and the slots in which the two may differ.
 struct Shard {
@@ -38,6 +42,8 @@ struct Shard {
   RankedSet unshared{table.own_weights().rows};
   /// These are the slots that were touched when the latest exchange was sent.
   std::vector<std::uint32_t> posted{};
+  /// The backup of a merge has the weights of these slots.
+  RankedSet backed_up{table.own_weights().rows};
 
   /// Returns the slots in which the weights differ from the base, or which are in `also`.
   std::vector<std::uint32_t> slots_off_base(std::span<const std::uint32_t> also) const {
@@ -142,9 +148,9 @@ class LocalSteps final : public AcrossSites {
     Bytes message = dense_difference(complete);
     for (const Shard& shard : shards_) {
       SparseUpdate rows = shard.rows_in(shard.unshared.list(), true);
-      if (sends_largest)
+      if (was_automatic_ && codec().keeps_largest)
         keep_largest(rows, std::max(kRowsOfSmallMerge / site_.size(),
-                                    top_count(rows.rows(), getenv("MS") ? atof(getenv("MS")) : 1)));
+                                    top_count(rows.rows(), kShareOfLargeMerge)));
       pack(rows, complete, message);
     }
     Figures figures;
@@ -159,13 +165,50 @@ class LocalSteps final : public AcrossSites {
     std::ranges::transform(base_, mean.dense, weights.begin(), std::plus());
     take_statistics(outcome.figures);
     for (std::size_t t = 0; t < shards_.size(); ++t) {
-      const Shard& shard = shards_[t];
+      Shard& shard = shards_[t];
       const std::vector<std::uint32_t> slots = shard.slots_off_base(mean.tables[t].slots);
-      pack(shard.rows_in(slots, false), exact(), *backup_);
+      shard.backed_up.clear();
+      back_up(shard, slots);
       for (const std::uint32_t slot : slots)
         shard.set_row(slot, shard.base->own_weights().row(slot));
       mean.tables[t].add_to(shard.table, 1);
     }
+  }
+
+  void fit_site_rows(std::size_t steps_taken, float learning_rate,
+                     const Rehearsal& rehearse) override {
+    // Batch normalisation hides a site's offset from training, and a rehearsal would change its
+    // statistics.
+    if (shards_.size() != 1 ||
+        std::ranges::any_of(network_.parameters(), &nn::Parameter::is_statistic))
+      return;
+    Shard& shard = shards_.front();
+    const auto gradients_of = [&](std::size_t batch) {
+      return shard.table.sum_gradients(rehearse(batch).gradients, [] {});
+    };
+    SiteRows rows(shard.table, shard.part);
+    for (std::size_t batch = 0; batch < SiteRows::kCountedBatches; ++batch)
+      rows.count(gradients_of(batch));
+
+    const RoundKind vote{.purpose = "vote on rows",
+                         .step = steps_taken,
+                         .parts = {{}, {shard.table.shape().rows, 1}}};
+    const Outcome votes = exchange(vote, rows.votes());
+    // Sums are scaled up for absent sites, and must be told from those of one site fewer.
+    const auto of_all_sites =
+        static_cast<float>((static_cast<double>(votes.members.size()) - 0.5) / votes.share);
+    std::vector<std::uint32_t> chosen;
+    for_each_update(votes.updates, vote.parts, exact(),
+                    [&](const SparseUpdate& sum) { chosen = rows.choose(sum, of_all_sites); });
+    const std::size_t batches = comm::max(site_, !chosen.empty()) ? SiteRows::kTrainedBatches : 0;
+    for (std::size_t batch = 0; batch < batches; ++batch)
+      rows.train(gradients_of(batch), batch, learning_rate);
+
+    const Outcome changes =
+        exchange(round_of("fit of the sites' rows", steps_taken, exact()), rows.take_changes());
+    const LocalUpdate mean = layout_.decode(changes.updates, exact());
+    back_up(shard, mean.tables.front().slots);
+    mean.tables.front().add_to(shard.table, 1);
   }
 
   void unmerge() override {
@@ -240,6 +283,22 @@ class LocalSteps final : public AcrossSites {
     shard.touched.insert(gradients.slots);
     shard.unshared.insert(gradients.slots);
     tuner_.count_row_values(gradients.slots.size() * gradients.values.columns);
+  }
+
+  /// Adds the weights of these slots to `backup_`, unless it has them.
+  void back_up(Shard& shard, std::vector<std::uint32_t> slots) {
+    std::erase_if(slots, [&](std::uint32_t slot) { return shard.backed_up.contains(slot); });
+    std::ranges::sort(slots);
+    shard.backed_up.insert(slots);
+    pack(shard.rows_in(slots, false), exact(), backup_.value());
+  }
+
+  /// Collective over all sites. Makes a whole round, to which each rank adds one update in fp32.
+  Outcome exchange(const RoundKind& kind, const SparseUpdate& update) {
+    Bytes message;
+    pack(update, exact(), message);
+    post(kind, std::move(message), {});
+    return collect(kind.step).outcome;
   }
 
   /// Reads the exchange that was in flight.
@@ -378,6 +437,7 @@ class LocalSteps final : public AcrossSites {
   std::optional<Bytes> backup_;
   std::size_t dense_backup_bytes_ = 0;
   LinkTuner tuner_;
+  bool was_automatic_ = options_.is_automatic;  // It stays set once the choice has been made.
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ INCLUDE = re.compile(r"\s*#\s*include\s*(<[^>]*>|\"[^\"]*\"|\S+)")
 # The standard library, POSIX and the compiler's intrinsics are open to all.
 SYSTEM = re.compile(
     r"<([a-z_]+|(sys|linux)/\w+\.h"
-    r"|(\w+intrin|cpuid|dlfcn|fcntl|fnmatch|malloc|pthread|sched|semaphore|signal|unistd)\.h)>"
+    r"|(\w+intrin|cpuid|dlfcn|fcntl|fnmatch|malloc|poll|pthread|sched|semaphore|signal|unistd)\.h)>"
 )
 
 

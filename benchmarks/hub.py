@@ -119,7 +119,7 @@ def measure(hosts: Any, folder: Path, title: str, rows: str, far: str, *flags: s
             run.wait_for_step(700)
             run.jobs["1"].send_signal(signal.SIGUSR1)
             run.jobs["1"].wait()
-            run.wait_for_step(1300)
+            run.wait_for_step(1200)
             run.start("1")
         first, second = run.finish()
         if "away" in title:
@@ -136,7 +136,6 @@ def compare(hosts: Any, folder: Path, repeats: int) -> None:
     for _ in range(repeats):
         choice = measure(hosts, folder, "Two sites", "even", "n2")
         measure(hosts, folder, "Those flags without the link", "even", "n1", *choice.split())
-        measure(hosts, folder, "Two sites without the link", "even", "n1")
         measure(hosts, folder, "Skewed sites", "skewed", "n2")
         measure(hosts, folder, "One site away", "even", "n2")
 

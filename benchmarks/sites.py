@@ -25,7 +25,7 @@ EVERY_STEP = [
 LOCAL_STEPS = [
     "--sync-every 128 --codec int8",
     "--sync-every 128 --codec int8 --outer-step nesterov",
-    "--wan auto",
+    "--sync-every 32 --sync-overlap 32 --codec topk",
 ]
 TIMED_STEPS = 30  # Methods that are too slow for a whole epoch are timed over this many steps.
 SKEWING_COLUMN = 22  # This is C9. About half of the rows have its most common token.
@@ -100,16 +100,12 @@ class Trial:
         return self.summary() | {"auc": self.auc()}
 
     def print_row(self, method: str) -> None:
-        name = method
         if method in EVERY_STEP:
             linked = self.over_link(method, f"--max-steps={TIMED_STEPS}")
             even = self.on_this_host(method, "even")
         else:
             linked = self.over_link(method)
             even = {"auc": self.auc()}
-            if chosen := re.search("choosing (.*)", (self.folder / "models/train.log").read_text()):
-                method = chosen[1]
-                name += f"`: `{method}"
         skewed = self.on_this_host(method, "skewed")
         cells = [
             f"{linked[key] / linked['steps'] / 1000:,.0f}"
@@ -117,7 +113,7 @@ class Trial:
         ]
         cells += [f"{figures['examples_per_second']:,.0f}" for figures in [linked, skewed]]
         print(
-            f"| `{name}` | {' | '.join(cells)} | {even['auc']:.4f} | {skewed['auc']:.4f} |",
+            f"| `{method}` | {' | '.join(cells)} | {even['auc']:.4f} | {skewed['auc']:.4f} |",
             flush=True,
         )
 

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import ROOT, arrays_of, clicks_of, lines_of, metadata_of, table_of
+from hubs import Meeting
 
 FIXTURES = ROOT / "tests/fixtures"
 VERSIONS = sorted(FIXTURES.glob("format-*"))
@@ -107,6 +108,22 @@ def test_old_runs_of_approximate_modes_resume_as_they_did(rondo, folder, task, n
     assert "have changed" not in log and "afresh" not in log
     weights = arrays_of(rondo.checkpoints(name)[-1])
     for array, expected in arrays_of(folder / f"{name}-step-9/model.h5").items():
+        assert weights[array] == pytest.approx(expected, abs=1e-4), array
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(FIXTURES.glob("state-format-*/separate")), ids=lambda path: path.parent.name
+)
+def test_old_separate_sites_and_their_hub_go_on_as_they_did(rondo, folder):
+    shutil.copytree(folder, rondo.folder, dirs_exist_ok=True)
+    flags = {"train_data_path": folder.parent / "rows.txt", "max_steps": 9, "hidden": 4}
+    flags |= {"sparse_feature_dim": 31, "embedding_size": 2, "sync_every": 2, "sync_overlap": 2}
+    with Meeting(rondo, "ctr", flags | {"codec": "topk", "top_share": 0.5}) as meeting:
+        lima, _ = meeting.start_all()
+        meeting.finish()
+    assert "resuming after step 5" in lima.log()
+    weights = arrays_of(rondo.checkpoints("oslo")[-1])
+    for array, expected in arrays_of(folder.parent / "separate-step-9/model.h5").items():
         assert weights[array] == pytest.approx(expected, abs=1e-4), array
 
 

@@ -41,6 +41,11 @@ def test_the_examples_run_one_after_another(rondo, data):
     for name, rows in zip(["nodes.csv", "edges.csv"], Sample().tables(), strict=True):
         write_rows(rondo.folder / name, rows)
     for example in examples_of(rondo, ""):
+        if example[:2] == ["site", "hub"]:  # It waits for sites, and its port may be in use.
+            words = [word.replace(":7500", ":0") for word in example]
+            with rondo.start_command([PROGRAM, *words]) as hub:
+                hub.wait_for_log("listening on")
+            continue
         rondo.run([PROGRAM, *example], env={"RONDO_MAX_STEPS": "2", "RONDO_SECONDS": "0.001"})
     assert len((rondo.folder / "predictions.txt").read_text().splitlines()) == 1001
     assert len((rondo.folder / "labels.tsv").read_text().splitlines()) == 60

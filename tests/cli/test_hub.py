@@ -5,8 +5,8 @@ import shutil
 
 import numpy as np
 import pytest
-from harness import SMALL, arrays_of, lines_of, metadata_of, only_error, wait_for
-from hubs import Meeting, events_of, kill, model_of, split_rows
+from harness import SMALL, arrays_of, clicks_of, lines_of, metadata_of, only_error, wait_for
+from hubs import Meeting, kill, model_of, split_rows
 
 CLICKS = SMALL | {"train_data_path": "{site}.txt", "max_steps": 24}
 
@@ -207,3 +207,19 @@ def test_the_key_stays_secret(rondo, data):
 def test_bad_flags(rondo, words, cause):
     rondo("site key --output k")
     assert cause in only_error(rondo(words, code=2))
+
+
+def test_the_model_knows_each_sites_click_rate(rondo):
+    random = np.random.default_rng(0)
+    rates = {"lima": 0.15, "oslo": 0.45}
+    for name, rate in rates.items():
+        cities, clicks = random.integers(20, size=8000), random.random(8000) < rate
+        rows = [f"{name},c{city},{int(c)}\n" for city, c in zip(cities, clicks, strict=True)]
+        rondo.write(f"{name}.txt", ["shop,city,click\n", *rows])
+    # The run ends before its first exchange, so only the fit after the merge can tell the rates.
+    flags = {"train_data_path": "{site}.txt", "max_steps": 7, "batch_size": 2000, "model": "dnn"}
+    with Meeting(rondo, "ctr", flags | {"hidden": "64,64", "learning_rate": 0.01}) as meeting:
+        meeting.start_all()
+        meeting.finish()
+    for name, rate in rates.items():
+        assert clicks_of(rondo.infer("lima", f"{name}.txt")).mean() == pytest.approx(rate, abs=0.04)

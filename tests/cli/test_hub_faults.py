@@ -66,7 +66,9 @@ def test_a_killed_hub_costs_nothing(rondo, data):
     [("ctr", LOCAL), ("ctr", {"sync_every": 1, "average_weights": True}), ("gnn", LOCAL)],
     ids=["local steps", "gradients", "graph"],
 )
-def test_the_others_finish_without_a_site_which_then_gets_their_model(rondo, data, jobs, task, method):
+def test_the_others_finish_without_a_site_which_then_gets_their_model(
+    rondo, data, jobs, task, method
+):
     split_rows(rondo, data / "train.txt")
     flags = jobs[task] | method | {"max_steps": 200}
     if task == "ctr":
@@ -87,7 +89,9 @@ def test_the_others_finish_without_a_site_which_then_gets_their_model(rondo, dat
         assert meeting.summary("oslo")["missed_steps"] > 100
     rounds = events_of(rondo.folder / "lima", "rounds")
     assert rounds[0]["sites"] == ["lima", "oslo"] and rounds[-1]["absent"] == ["oslo"]
-    assert [event["first"] for event in rounds] == [1] + [event["last"] + 1 for event in rounds[:-1]]
+    assert [event["first"] for event in rounds] == [1] + [
+        event["last"] + 1 for event in rounds[:-1]
+    ]
     rondo("report lima --output report.html")
     assert "lima, oslo" in (rondo.folder / "report.html").read_text()
 
@@ -126,7 +130,13 @@ def with_the_key(meeting, payload):
     """Sends bytes over TLS with the right key, and returns once the hub has hung up."""
     secret = (meeting.rondo.folder / "site.key").read_text().strip().split(":")[1]
     command = f"openssl s_client -quiet -tls1_3 -psk_identity rondo -psk {secret} -connect"
-    result = subprocess.run([*command.split(), meeting.address], input=payload, capture_output=True, timeout=60, check=False)
+    result = subprocess.run(
+        [*command.split(), meeting.address],
+        input=payload,
+        capture_output=True,
+        timeout=60,
+        check=False,
+    )
     return result.stdout
 
 

@@ -205,7 +205,11 @@ def test_results_replace_no_data_and_notice_a_full_disk(rondo, pyarrow, table_mo
 def test_the_digest_of_parquet_rows_never_changes(rondo, pyarrow):
     """A checkpoint stores it, so a run could not be resumed after a change."""
     texts = ["", "a", "abc", "abcd", "abcdefgh", "abcdefghi", None, "z"]
-    columns = {"click": [row % 3 // 2 for row in range(64)], "price": [0.5, None, 2.0, 7.0] * 16, "city": texts * 8}
+    columns = {
+        "click": [row % 3 // 2 for row in range(64)],
+        "price": [0.5, None, 2.0, 7.0] * 16,
+        "city": texts * 8,
+    }
     pyarrow.parquet.write_table(pyarrow.table(columns), rondo.folder / "rows.parquet")
     rondo.train("rows.parquet", **SCHEMA_FLAGS)
     settings = metadata_of(rondo.checkpoints()[-1])["training"]["fixed_settings"]

@@ -113,7 +113,9 @@ class Hosts:
         rule = "add chain nat out { type nat hook postrouting priority 100; }"
         rules = f"add table nat; {rule}; add rule nat out oifname eth0 masquerade"
         script = f"echo 1 >/proc/sys/net/ipv4/ip_forward && nft '{rules}'"
-        subprocess.run(["ip", "netns", "exec", self.prefix + router, "sh", "-c", script], check=True)
+        subprocess.run(
+            ["ip", "netns", "exec", self.prefix + router, "sh", "-c", script], check=True
+        )
 
     def bridge_of(self, name):
         is_far = self.link and name in self.names[len(self.names) // 2 :]

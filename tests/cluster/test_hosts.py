@@ -2,12 +2,14 @@
 
 import os
 import re
+import shutil
 import signal
 import time
 
 import pytest
-from harness import PROGRAM, ROOT, SMALL, arguments, lines_of, only_error, step_of, wait_for
+from harness import PROGRAM, ROOT, SMALL, arguments, lines_of, needs, only_error, step_of, wait_for
 from hosts import Hosts, obstacle
+from hubs import Meeting, split_rows
 
 pytestmark = pytest.mark.skipif(bool(obstacle()), reason=f"no test on several hosts: {obstacle()}")
 
@@ -218,3 +220,26 @@ def test_ctrl_c_saves_a_run_on_several_hosts(rondo, hosts, jobs):
         os.killpg(job.process.pid, signal.SIGINT)
         assert job.wait() == 75, job.log()
     assert step_of(rondo.checkpoints()[-1]) == rondo.summary()["steps"]
+
+
+def test_a_site_behind_address_translation_is_cut_off_and_comes_back(rondo, tmp_path, data):
+    needs("nft", shutil.which("nft"), "scripts/test.sh installs it")
+    split_rows(rondo, data / "train.txt")
+    flags = SMALL | {"train_data_path": "{site}.txt", "max_steps": 10**9}
+    with Hosts(tmp_path / "hosts", 2, "fast") as hosts:
+        hosts.translate_addresses("n2")
+
+        class OnHosts(Meeting):
+            def launch(self, name, command):
+                return super().launch(name, hosts.on("n2" if name == "oslo" else "n1", *command))
+
+        meeting = OnHosts(rondo, "ctr", flags, deadline=4)
+        meeting.address = "10.77.0.1:7500"
+        with meeting:
+            lima, oslo = meeting.start_all()
+            oslo.wait_for_log("choosing")
+            hosts.set_reachable("wan0", False)
+            lima.wait_for_log("site oslo is absent")
+            oslo.wait_for_log("lost the hub")
+            hosts.set_reachable("wan0", True)
+            lima.wait_for_log("site oslo is back")

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from harness import PROGRAM, ROOT, SMALL, Job, arguments, step_of, wait_for, with_two_numa_nodes
 from hosts import Hosts, obstacle
+from hubs import split_rows
 from slurm import Slurm, missing_programs
 
 OBSTACLE = obstacle() or " and ".join(f"it needs {name}" for name in missing_programs())
@@ -325,3 +326,32 @@ def test_a_job_keeps_its_own_device_and_hears_of_idle_gpus(slurm, rondo):
 def test_unequal_numbers_of_gpus_need_a_number_of_tasks(slurm, rondo):
     ranks, log = gpus_of_ranks(slurm, rondo, "--gpus=3")
     assert not ranks and "--ntasks 3 --gpus-per-task 1" in log, log
+
+
+def test_two_jobs_meet_at_a_hub_and_one_rejoins_after_preemption(slurm, rondo, data):
+    split_rows(rondo, data / "train.txt")
+    rondo("site key --output site.key")
+    flags = SMALL | {"hub": "n1:7500", "key": "site.key", "train_data_path": "{site}.txt"}
+    flags |= {"max_steps": 10**9}
+
+    def submit(site, node):
+        words = arguments(f"--site {site} --model-output-dir {site}", flags)
+        script = ROOT / "mpi_scripts/ctr_train.sbatch"
+        allocation = ["-w", node, "-n2", "-c1", f"--output={site}.log"]
+        env = {"OMPI_MCA_mpi_yield_when_idle": "1"}
+        return slurm.submit(*allocation, script, *words, cwd=rondo.folder, env=env)
+
+    def wait_for_log(site, text):
+        path = rondo.folder / f"{site}.log"
+        wait_for(lambda: path.exists() and text in path.read_text(), path.read_text)
+
+    submit("oslo", "n2")
+    wait_for_log("oslo", "cannot reach the hub")
+    hub = [PROGRAM, *arguments("site hub --listen n1:7500 --key site.key --sites 2", {})]
+    with rondo.start_command(slurm.hosts.on("n1", *hub)):
+        submit("lima", "n1")
+        wait_for_log("oslo", "choosing")
+        slurm.submit("-p", "urgent", "-w", "n2", "--exclusive", "--output=/dev/null", "--wrap=true")
+        wait_for_log("lima", "site oslo is absent")
+        wait_for_log("oslo", "catching up")
+        wait_for_log("lima", "site oslo is back")

@@ -79,7 +79,11 @@ class HubLink final : public Link {
       comm::on_root(site_, [&] {
         if (topic.rule != comm::Topic::equal)
           throw bad_input("cannot resume: there is a change in {}", topic.name);
-        comm::require_same_terms(offer, memory_.site + " now", answer.at(0),
+        // A later Rondo may have more terms than the one that began the run.
+        const auto earlier = wire::decode<comm::Terms>(answer.at(0));
+        auto now = wire::decode<comm::Terms>(offer);
+        std::erase_if(now, [&](const auto& term) { return !earlier.contains(term.first); });
+        comm::require_same_terms(wire::encode(now), memory_.site + " now", answer.at(0),
                                  memory_.site + " before");
       });
       return answer;

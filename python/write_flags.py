@@ -37,6 +37,7 @@ TYPES = {
     "TEXT": "str | int",
     "SIZE": "str | int",
     "PATH": "StrPath",
+    "ADDRESS:PORT": "str",
 }
 # These options take more in Python than a path.
 OWN_TYPES = {"warm-start": "StrPath | Model", "nodes": "GraphInput", "pairs": "GraphInput"}

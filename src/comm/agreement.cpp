@@ -39,8 +39,8 @@ void require_same_terms(const Bytes& offer, const std::string& site, const Bytes
                         const std::string& other_site) {
   const auto own = wire::decode<Terms>(offer);
   const auto other = wire::decode<Terms>(other_offer);
-  // Another command or model changes several terms at once, so those two are compared first.
-  std::vector<std::string> names{"the command", "--model"};
+  // Another command, graph or model changes several terms at once, so those are compared first.
+  std::vector<std::string> names{"the command", "the graph's digest", "--model"};
   for (const Terms* terms : {&own, &other}) {
     for (const auto& term : *terms) names.push_back(term.first);
   }
@@ -49,8 +49,8 @@ void require_same_terms(const Bytes& offer, const std::string& site, const Bytes
       return terms.contains(name) && !terms.at(name).empty() ? terms.at(name) : "not set";
     };
     if (value_in(own) == value_in(other)) continue;
-    throw bad_input("at site {0}, {1} is {2}, and at site {3}, {1} is {4}", site, name,
-                    value_in(own), other_site, value_in(other));
+    throw bad_input("at {0}, {1} is {2}, and at {3}, {1} is {4}", site, name, value_in(own),
+                    other_site, value_in(other));
   }
 }
 
@@ -59,7 +59,8 @@ std::vector<Bytes> answer_offers(const Topic& topic, std::vector<Bytes> offers,
   if (topic.rule == Topic::add_counts) return {wire::encode(add_counts(offers))};
   if (topic.rule == Topic::gather) return offers;
   for (std::size_t site = 1; site < offers.size(); ++site)
-    require_same_terms(offers[site], names[site], offers.front(), names.front());
+    require_same_terms(offers[site], "site " + names[site], offers.front(),
+                       "site " + names.front());
   offers.resize(1);
   return offers;
 }

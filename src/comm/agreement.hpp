@@ -40,6 +40,7 @@ struct KeyCount {
 /// Throws `bad_input` if an offer does not have the form that its topic's rule needs.
 void require_valid_offer(const Topic& topic, const Bytes& offer);
 /// Throws `bad_input`, with the first term that differs, unless two sites have offered the same.
+/// `site` and `other_site` complete "at ..." in the message.
 void require_same_terms(const Bytes& offer, const std::string& site, const Bytes& other_offer,
                         const std::string& other_site);
 /// Returns the answer to the offers of the sites with these names.

@@ -124,16 +124,15 @@ ArrayFileReader::ArrayFileReader(const Path& path)
       digest_(file_->text("/", "digest").value_or("")) {
   check_format(format_, version_, origin_);
   shapes_ = file_->datasets();
-  std::map<std::string, std::string> digests;
   for (const auto& [name, shape] : shapes_) {
     Digest digest;
     for_each_chunk(name, [&](std::size_t, std::span<const std::byte> rows) { digest.add(rows); });
-    digests[name] = digest.hex();
-    if (digests[name] != file_->text(name, "digest"))
+    array_digests_[name] = digest.hex();
+    if (array_digests_[name] != file_->text(name, "digest"))
       throw digest_mismatch(origin_, "array " + quote(name));
   }
   const std::string metadata = file_->text("/", "metadata").value_or("");
-  if (file_digest(format_, version_, metadata, shapes_, digests) != digest_)
+  if (file_digest(format_, version_, metadata, shapes_, array_digests_) != digest_)
     throw digest_mismatch(origin_, "it");
   metadata_ = std::make_unique<Json>(parse_metadata(metadata, origin_));
 }

@@ -78,6 +78,7 @@ class ArrayFileReader final : public ArraySource {
   const std::string& format() const { return format_; }
   int version() const { return version_; }
   const std::string& digest() const { return digest_; }
+  const std::map<std::string, std::string>& array_digests() const { return array_digests_; }
 
   const std::string& origin() const override { return origin_; }
   const Json& metadata() const override { return *metadata_; }
@@ -91,6 +92,7 @@ class ArrayFileReader final : public ArraySource {
   std::string format_;
   int version_ = 0;
   std::string digest_;
+  std::map<std::string, std::string> array_digests_;
   std::unique_ptr<Json> metadata_;
   ArrayShapes shapes_;
 };

@@ -40,6 +40,7 @@ RoundKind AcrossSites::round_of(std::string purpose, std::size_t steps_taken,
 }
 
 void AcrossSites::post(RoundKind kind, Bytes updates, Figures figures) {
+  kind.needs_all |= waits_for_all_;
   link_.post({std::move(kind), shares_[sites_.index], std::move(figures), std::move(updates)});
 }
 
@@ -47,9 +48,9 @@ Delivery AcrossSites::collect(std::size_t steps_taken) {
   return link_.collect([&] { on_silence_(steps_taken); });
 }
 
-Figures AcrossSites::combine(std::string purpose, std::size_t steps_taken, Figures mine) {
-  post({std::move(purpose), steps_taken}, {}, std::move(mine));
-  return collect(steps_taken).outcome.figures;
+Outcome AcrossSites::combine(const RoundKind& kind, Figures mine) {
+  post(kind, {}, std::move(mine));
+  return collect(kind.step).outcome;
 }
 
 Figures AcrossSites::figures_of(const StepTotals& site_totals) {

@@ -66,9 +66,11 @@ class AcrossSites : public Synchronizer {
                              const Rehearsal& /*rehearse*/) {}
   /// Restores this site's own weights, so that `merge` has no effect on later steps.
   virtual void unmerge() {}
-  /// Collective over all sites. Merges the figures of each site's first rank, in a round after this
-  /// many steps. No exchange may be in flight, which `merge` ensures.
-  Figures combine(std::string purpose, std::size_t steps_taken, Figures mine);
+  /// Collective over all sites. Merges the figures of each site's first rank, in a round of this
+  /// kind. No exchange may be in flight, which `merge` ensures.
+  Outcome combine(const RoundKind& kind, Figures mine);
+  /// Says whether the coming rounds wait for sites that are absent. All sites must say the same.
+  void wait_for_all_sites(bool waits) { waits_for_all_ = waits; }
 
   /// Returns whether this site should train on a step, which counts from 0.
   bool claim_step(std::size_t step) { return link_.claim_step(step); }
@@ -129,6 +131,7 @@ class AcrossSites : public Synchronizer {
 
  private:
   std::uint64_t lineage_ = 0;
+  bool waits_for_all_ = false;
 };
 
 // Collective over all sites. These make the two methods between which `AcrossSites::make` chooses.

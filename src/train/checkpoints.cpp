@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "core/timeline.hpp"
 #include "train/site_checkpoints.hpp"
+#include "train/start_model.hpp"
 
 namespace rondo::train {
 
@@ -18,6 +19,8 @@ Checkpoints::Checkpoints(const RunParts& parts)
   Settings terms = fixed_settings();
   terms["the method"] = options.link.describe();
   terms["--embedding-deviation"] = fmt::to_string(options.embeddings.initial_deviation);
+  if (const RootReader* start = task.start_file())
+    terms[kStartSetting] = identify_for_sites(*start, !options.link.has_local_steps());
   sites.require_same("the model and its settings", terms);
   on_site_roots(sites, [&] {
     folder_.lock(options.resume && std::getenv("SLURM_RESTART_COUNT") != nullptr);
@@ -54,8 +57,8 @@ Progress Checkpoints::restore() {
   const std::optional<Progress> stored = options.resume ? load_newest(digest) : std::nullopt;
   if (across != nullptr) across->link().start_after(stored ? stored->at_hub.rounds : 0);
   if (!stored && across != nullptr) across->start();
-  Progress progress =
-      stored.value_or(Progress{.is_validation_pending = task.is_warm_start() && !digest.empty()});
+  Progress progress = stored.value_or(
+      Progress{.is_validation_pending = task.start_file() != nullptr && !digest.empty()});
   progress.fixed_settings = fixed_settings();
   progress.inherited_options = declared.inherited_values();
   progress.learning_rate = options.learning_rate;

@@ -55,8 +55,9 @@ void Job::connect_sites(const std::string& hub_memory) {
         options_.output_dir.string());
   }
   const SiteNames& names = options_.sites;
-  link_ = sync::connect_to_hub(sites_.here.world, {net::Address::parse(names.hub, "--hub"),
-                                                   names.key_path, names.own, hub_memory});
+  link_ = sync::connect_to_hub(sites_.here.world,
+                               {net::Address::parse(names.hub, "--hub"), names.key_path, names.own,
+                                hub_memory, options_.overwrite});
   sites_.agreement = link_.get();
   meet_at_hub(sites_, names.own);
   if (is_resumed()) return;
@@ -64,7 +65,7 @@ void Job::connect_sites(const std::string& hub_memory) {
   // finds most mistakes before any data is read.
   comm::Terms flags = schedule_terms(options_);
   for (const options::Option& option : declared_.all()) {
-    // The others have a value only once the data has been read. `show` puts text in quotes.
+    // A fixed option without a default gets its value from the data. `show` puts text in quotes.
     if (option.fixed_default) std::erase(flags[option.spelling()] = option.show(), '"');
   }
   flags["the command"] = declared_.command();
@@ -85,6 +86,7 @@ std::unique_ptr<RootReader> Job::open_resumed_checkpoint() const {
 
 Result Job::run(Task& task, double share, const std::function<void(const io::Path&)>& on_takeover) {
   const comm::Communicator& world = sites_.job.world;
+  require_suitable_method(options_);
   const std::vector<double> shares = sites_.gather({"the shares of the examples"}, share);
   std::unique_ptr<sync::Synchronizer> synchronizer;
   sync::AcrossSites* across = nullptr;

@@ -2,13 +2,13 @@
 
 #include <cmath>
 #include <limits>
-#include <set>
 
 #include "comm/collectives.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "core/timeline.hpp"
+#include "train/attendance.hpp"
 #include "train/best_pass.hpp"
 #include "train/divergence.hpp"
 #include "train/progress_bar.hpp"
@@ -24,8 +24,6 @@ constexpr double kSecondsWorthSaving = 60;
 /// A checkpoint also logs each rank's time by phase, at most this often, so that a run which is
 /// killed has those figures too.
 constexpr double kSecondsBetweenPhases = 60;
-/// A hub keeps all rounds since a site's checkpoints, so a site saves after this much traffic.
-constexpr std::uint64_t kBytesWorthSaving = std::uint64_t{1} << 30U;
 
 class Loop : LoopParts {
  public:
@@ -61,10 +59,12 @@ class Loop : LoopParts {
         begin_refit();
         bar.emplace(progress.refit);
       }
+      // No validation checks a refit, so it must not go on without a site's rows.
+      if (across != nullptr) across->wait_for_all_sites(is_refitting());
       const bool trains = across == nullptr || across->claim_step(progress.step);
       trains ? take_step() : skip_step();
       bar->update(progress.step);
-      note_rounds();
+      attendance_.note_rounds();
       if (trains && (is_pass_end() || is_finished() || progress.step % options.log_every == 0))
         log_step();
       validate_and_save();
@@ -78,23 +78,6 @@ class Loop : LoopParts {
     const std::size_t step = progress.at_hub.finished_step;
     sites.require_same(step == 0 ? "the schedule" : fmt::format("the schedule after step {}", step),
                        schedule_terms(options));
-  }
-
-  /// Logs the rounds between sites that have ended, and says when a site has gone or come back.
-  void note_rounds() {
-    if (across == nullptr) return;
-    const std::vector<sync::RoundRecord> rounds = across->link().take_records();
-    run_log_.add_rounds(rounds);
-    for (const sync::RoundRecord& round : rounds) {
-      unsaved_bytes_ += round.sent_bytes + round.received_bytes;
-      for (std::uint32_t site = 0; site < sites.count(); ++site) {
-        const bool is_absent = std::ranges::count(round.members, site) == 0;
-        if (is_absent == absent_sites_.contains(site)) continue;
-        is_absent ? void(absent_sites_.insert(site)) : void(absent_sites_.erase(site));
-        log::info("site {} {} round {}", sites.names[site],
-                  is_absent ? "is absent from" : "is back in", round.number);
-      }
-    }
   }
 
   std::size_t last_step() const {
@@ -173,7 +156,7 @@ class Loop : LoopParts {
     begin_update();
     apply_totals(across->skip_step(local_totals()));
     average.add(progress.steps_since_start());
-    ++missed_steps_;
+    attendance_.note_missed_step();
     timer.enter("other");
   }
 
@@ -339,7 +322,8 @@ class Loop : LoopParts {
   /// resumed from there equals one that never stopped.
   bool validate() {
     std::optional<nn::Evaluation> result;
-    run_between_steps("validate", "validation_seconds", [&] { result = validation_.evaluate(); });
+    run_between_steps("validate", "validation_seconds",
+                      [&] { result = validation_.evaluate(is_finished()); });
     if (!result) return false;
     require_finite(result->loss, "the validation loss");
     divergence_.add_validation(result->loss);
@@ -361,14 +345,14 @@ class Loop : LoopParts {
     return (options.checkpoint_every > 0 && progress.step % options.checkpoint_every == 0) ||
            unsaved_seconds >= options.checkpoint_seconds ||
            (is_pass_end() && unsaved_seconds >= kSecondsWorthSaving) ||
-           (sites.are_separate_jobs && comm::broadcast(comm_, unsaved_bytes_ >= kBytesWorthSaving));
+           attendance_.is_checkpoint_due();
   }
 
   void save() {
     run_between_steps("checkpoint", "checkpoint_seconds", [&] { checkpoints.save(progress); });
     saved_at_ = loop_seconds_;
-    note_rounds();
-    unsaved_bytes_ = 0;
+    attendance_.note_rounds();
+    attendance_.note_checkpoint();
     run_log_.add_checkpoint();
     const bool is_last = is_finished() || is_stopping_;
     if (summary.steps > 0 && (is_last || saved_at_ - phases_logged_at_ >= kSecondsBetweenPhases)) {
@@ -392,12 +376,7 @@ class Loop : LoopParts {
     for (auto& entry : summary.counts)
       entry.second = comm::sum(comm_, sites.here.world.is_root() ? entry.second : 0);
     for (const auto& [key, score] : validation_.best_figures()) summary.figures[key] = score;
-    // Within a job, what one site receives is what another has sent.
-    const sync::Link::Traffic traffic =
-        across != nullptr ? across->link().traffic() : sync::Link::Traffic();
-    summary.counts["inter_site_bytes"] =
-        comm::sum(comm_, traffic.sent + (sites.are_separate_jobs ? traffic.received : 0));
-    if (sites.are_separate_jobs) summary.counts["missed_steps"] = missed_steps_;
+    attendance_.finish(summary);
     summary.counts["model_step"] = progress.model_step;
     summary.counts["sent_messages"] = comm::sum(comm_, sent_.messages);
     summary.counts["sent_bytes"] = comm::sum(comm_, sent_.bytes);
@@ -412,23 +391,13 @@ class Loop : LoopParts {
                 count_of(summary.steps, "step"),
                 fmt::group_digits(static_cast<std::size_t>(summary.examples_per_second())));
     }
-    if (missed_steps_ > 0) {
-      log::warning(
-          "the other sites took {} while this one was away, without its examples of those steps",
-          count_of(missed_steps_, "step"));
-    }
-    for (const std::uint32_t site : absent_sites_)
-      log::warning(
-          "site {} was absent from the last round; it gets the model when it resumes, if the hub "
-          "still runs",
-          sites.names[site]);
     if (!is_finished() || progress.is_validation_pending) {
       const stop::Cause cause = job_stop_cause();
       run_log_.add_end("stopped", stop::name_of(cause));
       return cause;
     }
     run_log_.add_end("finished", is_out_of_patience() ? "no better validation score" : "");
-    if (summary.steps + missed_steps_ == 0) log::info("the run was finished already");
+    if (summary.steps + attendance_.missed_steps() == 0) log::info("the run was finished already");
     log::info("the model is {}, from pass {}", checkpoints.path_of(progress.model_step).string(),
               pass_of(progress.model_step));
     if (progress.model_step == 0)
@@ -460,14 +429,12 @@ class Loop : LoopParts {
   Divergence divergence_;
   Stragglers stragglers_;
   RunLog run_log_;
+  Attendance attendance_{*this, run_log_};
   Validation validation_{*this, progress, run_log_};
   comm::Traffic sent_;
   Stopwatch watch_;
   std::optional<Stopwatch> since_saved_alone_;
-  std::uint64_t unsaved_bytes_ = 0;  // This rank has moved them between sites since its checkpoint.
   // These have the same values on all ranks. The times are seconds since the loop began.
-  std::set<std::uint32_t> absent_sites_;
-  std::size_t missed_steps_ = 0;
   bool is_stopping_ = false;
   bool is_ended_by_listener_ = false;
   double loop_seconds_ = 0;

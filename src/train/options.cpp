@@ -222,13 +222,8 @@ void declare_sites(OptionSet& options, Options& training) {
     options.refuse_ineffective();
     if (link.overlap > link.interval) throw bad_input("--sync-overlap may not exceed --sync-every");
     if (!options.has("sync-overlap")) link.overlap = link.interval / 2;
-    if (training.embeddings.updates.covers_all_rows && link.has_local_steps()) {
-      throw bad_input(
-          "--table-update whole changes every row, which --sync-every and --wan auto do not "
-          "exchange");
-    }
-    if (training.averages_weights && link.has_local_steps())
-      throw bad_input("--average-weights needs the same weights at all sites after each step");
+    // With a hub, the data may yet turn --wan auto into an exchange in every step.
+    if (!options.has("hub") || !link.is_automatic) require_suitable_method(training);
   });
 }
 
@@ -241,6 +236,17 @@ void declare(OptionSet& options, Options& training) {
   options.group("Ranks and threads");
   declare(options, training.reduce);
   declare_sites(options, training);
+}
+
+void require_suitable_method(const Options& training) {
+  if (!training.link.has_local_steps()) return;
+  if (training.embeddings.updates.covers_all_rows) {
+    throw bad_input(
+        "--table-update whole changes every row, which --sync-every and --wan auto do not "
+        "exchange");
+  }
+  if (training.averages_weights)
+    throw bad_input("--average-weights needs the same weights at all sites after each step");
 }
 
 Settings schedule_terms(const Options& training) {

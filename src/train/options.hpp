@@ -65,6 +65,8 @@ struct Options {
 
 void declare(options::OptionSet& options, Options& training);
 
+/// Throws if the options ask for something that local steps between sites cannot do.
+void require_suitable_method(const Options& training);
 /// Returns the options that a resumed run may change, but on which its sites must agree.
 Settings schedule_terms(const Options& training);
 

@@ -12,7 +12,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, step, loss, learning_rate, fixed_se
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress::SiteState, sites, index, steps_per_pass, method,
                                    lineage)
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress::HubState, memory, rounds, finished_step)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress::HubState, memory, rounds, finished_step,
+                                   incomplete_validations)
 
 namespace {
 

@@ -71,6 +71,8 @@ struct Progress {
     std::string memory;  ///< It is the result of `sync::Link::memory`.
     std::size_t rounds = 0;
     std::size_t finished_step = 0;  ///< The run has last finished after this step, if ever.
+    /// This many validations in a row have not counted, because a site was absent.
+    std::size_t incomplete_validations = 0;
   };
   HubState at_hub{};
 

@@ -67,14 +67,15 @@ RootReader::RootReader(comm::Communicator comm,
     file_ = open();
     io::Json arrays = io::Json::object();
     for (const auto& [name, shape] : file_->arrays()) arrays[name] = {shape.type, shape.dimensions};
-    message = io::Json::to_cbor(
-        {file_->origin(), file_->format(), file_->metadata(), arrays, file_->digest()});
+    message = io::Json::to_cbor({file_->origin(), file_->format(), file_->metadata(), arrays,
+                                 file_->digest(), file_->array_digests()});
   });
   comm::broadcast_all(comm_, message);
   const io::Json contents = io::Json::from_cbor(message);
   origin_ = contents.at(0);
   format_ = contents.at(1);
   digest_ = contents.at(4);
+  array_digests_ = contents.at(5);
   metadata_ = std::make_unique<io::Json>(contents.at(2));
   for (const auto& [name, shape] : contents.at(3).items())
     shapes_[name] = {shape.at(0), shape.at(1).get<std::vector<std::size_t>>()};

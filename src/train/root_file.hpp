@@ -48,6 +48,7 @@ class RootReader final : public io::ArraySource {
 
   const std::string& format() const { return format_; }
   const std::string& digest() const { return digest_; }
+  const std::map<std::string, std::string>& array_digests() const { return array_digests_; }
   const std::string& origin() const override { return origin_; }
   const io::Json& metadata() const override { return *metadata_; }
   const io::ArrayShapes& arrays() const override { return shapes_; }
@@ -60,6 +61,7 @@ class RootReader final : public io::ArraySource {
   std::string origin_;
   std::string format_;
   std::string digest_;
+  std::map<std::string, std::string> array_digests_;
   std::unique_ptr<io::Json> metadata_;
   io::ArrayShapes shapes_;
 };

@@ -1,6 +1,7 @@
 #include "train/start_model.hpp"
 
 #include "comm/collectives.hpp"
+#include "core/hash.hpp"
 #include "train/model_files.hpp"
 
 namespace rondo::train {
@@ -18,6 +19,17 @@ std::unique_ptr<RootReader> open_start_model(const comm::Communicator& world, co
         output_dir.string());
   });
   return model;
+}
+
+std::string identify_for_sites(const RootReader& start, bool needs_state) {
+  Digest digest;
+  for (const auto& [name, of_array] : start.array_digests()) {
+    const bool is_state = name.starts_with("optimizer/") || name.starts_with("training/evidence/");
+    if (is_state ? needs_state : !name.starts_with("training/")) digest.add(name + of_array);
+  }
+  return fmt::format(
+      "one whose weights{} have digest {} (a frozen copy of one model is the same at all sites)",
+      needs_state ? " and optimiser" : "", digest.hex());
 }
 
 void require_same_start(const Job& job, const RootReader* start, const io::Path& output_dir) {

@@ -12,6 +12,9 @@ inline constexpr const char* kStartSetting = "the --warm-start model";
 inline std::string identify(const RootReader* start) {
   return start == nullptr ? "none" : "one with digest " + start->digest();
 }
+/// Returns a value for that setting which is the same for each site's checkpoint of one run. With
+/// `needs_state`, the sites must also start from the same state of the optimiser.
+std::string identify_for_sites(const RootReader& start, bool needs_state);
 
 /// Collective. Opens the model, and throws if a run in `output_dir` would replace it.
 std::unique_ptr<RootReader> open_start_model(const comm::Communicator& world, const io::Path& path,

@@ -15,6 +15,8 @@
 
 namespace rondo::train {
 
+class RootReader;
+
 /// Maps settings, named as in messages to the user, to their values: {"--batch-size", "1000"}.
 using Settings = std::map<std::string, std::string>;
 
@@ -62,8 +64,8 @@ class Task {
   virtual std::string validation_digest() const = 0;
   /// Collective. Evaluates the model on this site's validation data.
   virtual nn::Evaluation validate() = 0;
-  /// Returns whether the initial weights are a trained model's. They are then validated as pass 0.
-  virtual bool is_warm_start() const { return false; }
+  /// Returns the model of a warm start, or null. Its weights are validated as pass 0.
+  virtual const RootReader* start_file() const { return nullptr; }
   /// Collective over the job. Gives the model and the optimiser the state with which a warm start
   /// begins. Returns the number of updates that have led to that state of the optimiser.
   virtual std::size_t load_start(sync::Synchronizer& /*synchronizer*/) { return 0; }

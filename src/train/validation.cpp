@@ -39,11 +39,13 @@ std::optional<nn::Evaluation> Validation::evaluate_here() {
   }
 }
 
-sync::Figures Validation::over_sites(const char* purpose, sync::Figures mine) {
-  return across != nullptr ? across->combine(purpose, progress_.step, std::move(mine)) : mine;
+sync::Outcome Validation::over_sites(const char* purpose, sync::Figures mine, bool needs_all) {
+  if (across == nullptr) return {.kind = {}, .members = {0}, .figures = std::move(mine)};
+  return across->combine({.purpose = purpose, .step = progress_.step, .needs_all = needs_all},
+                         std::move(mine));
 }
 
-std::optional<nn::Evaluation> Validation::evaluate() {
+std::optional<nn::Evaluation> Validation::evaluate(bool is_last) {
   const comm::Communicator& site = sites.here.world;
   std::optional<nn::Evaluation> result;
   average.apply_during([&] { result = evaluate_here(); });
@@ -56,7 +58,18 @@ std::optional<nn::Evaluation> Validation::evaluate() {
     figures.means[kLossKey] = result->loss;
     for (const std::string& key : result->logged) figures.means[key] = result->scores.at(key);
   }
-  figures = over_sites("validation", std::move(figures));
+  std::size_t& incomplete = progress_.at_hub.incomplete_validations;
+  const bool is_overdue = is_last || (options.patience > 0 && incomplete >= options.patience);
+  const sync::Outcome outcome =
+      over_sites("validation", std::move(figures), task.differs_by_site() && is_overdue);
+  const bool is_complete = !task.differs_by_site() || outcome.members.size() == sites.count();
+  incomplete = is_complete ? 0 : incomplete + 1;
+  if (!is_complete) {
+    log::info("the validation after step {} does not count, since a site was absent",
+              progress_.step);
+    return std::nullopt;
+  }
+  figures = outcome.figures;
   progress_.is_validation_pending = figures.maxima.at("pending") > 0;
   if (!result || progress_.is_validation_pending) return std::nullopt;
 
@@ -79,7 +92,7 @@ bool Validation::report(const nn::Evaluation& result, std::size_t pass, bool is_
   if (is_best) best_flaw_ = flaw_of(result);
   const bool ends =
       comm::max(sites.here.world, listener_ends_run(result, pass, progress_.step, is_best));
-  return over_sites("verdict", {.maxima = {{"ends", ends ? 1 : 0}}}).maxima.at("ends") > 0;
+  return over_sites("verdict", {.maxima = {{"ends", ends ? 1 : 0}}}).figures.maxima.at("ends") > 0;
 }
 
 }  // namespace rondo::train

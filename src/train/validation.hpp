@@ -16,7 +16,11 @@ class Validation : RunParts {
 
   /// Returns the result over all sites. If a request to stop interrupts it, it returns nothing, and
   /// marks the validation as pending.
-  std::optional<nn::Evaluation> evaluate();
+  ///
+  /// It also returns nothing if a site with rows of its own is absent, since that score cannot be
+  /// compared with others. A run must not end on such passes, so this waits for all sites if it
+  /// `is_last`, or if --patience of them have come in a row.
+  std::optional<nn::Evaluation> evaluate(bool is_last);
   /// Logs a result, and passes it to the context's listener. Returns whether that ends the run.
   bool report(const nn::Evaluation& result, std::size_t pass, bool is_best);
 
@@ -27,8 +31,8 @@ class Validation : RunParts {
 
  private:
   std::optional<nn::Evaluation> evaluate_here();
-  /// Returns the figures of all sites, of which each site's first rank gives its own.
-  sync::Figures over_sites(const char* purpose, sync::Figures mine);
+  /// Merges the figures of all sites, of which each site's first rank gives its own.
+  sync::Outcome over_sites(const char* purpose, sync::Figures mine, bool needs_all = false);
 
   Progress& progress_;
   RunLog& run_log_;

@@ -137,7 +137,13 @@ def test_a_run_resumes_inside_a_window_under_another_budget(rondo, graphs):
 )
 @measures_memory
 def test_inference_spills_its_layers(rondo, graphs, graph, layout):
-    train(rondo, graph=graphs / "large.h5", no_eval=True, **LARGE)
+    # The last layer multiplies first, so it takes three layers for a wide one to be stored.
+    train(
+        rondo,
+        graph=graphs / "large.h5",
+        no_eval=True,
+        **LARGE | {"fanouts": "4,3,2", "precision": "fp32"},
+    )
     flags = {"graph": graphs / graph, "model_path": "models", "threads": 1} | layout
     rondo("gnn test --summary s.json", **flags)
     plain = rondo.summary()

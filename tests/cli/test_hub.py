@@ -89,7 +89,14 @@ def test_sites_fit_the_transform_of_all_rows_with_default_flags(rondo):
         meeting.start("lima", ranks=2)
         meeting.start("oslo")
         meeting.finish()
+    assert "the table is small; choosing --sync-every 1" in meeting.jobs["oslo"].log()
     assert rondo.test("oslo", "all.txt")["auc"] > 0.73
+    assert "shifted" not in rondo("ctr test --model-path oslo --data-path all.txt").stderr
+    with Meeting(rondo, "ctr", flags | {"label_column": None}, state_dir="next") as meeting:
+        for name in meeting.names:
+            meeting.start(name, warm_start=name, model_output_dir=f"next-{name}")
+        assert all(job.wait() == 0 for job in meeting.jobs.values()), meeting.logs()
+    assert rondo.frozen("next-lima") == rondo.frozen("next-oslo")
     assert rondo.infer("lima", "all.txt") == rondo.infer("oslo", "all.txt")
 
     schema = (rondo.folder / "lima/schema.toml").read_text()
@@ -213,7 +220,7 @@ def test_the_model_knows_each_sites_click_rate(rondo):
     random = np.random.default_rng(0)
     rates = {"lima": 0.15, "oslo": 0.45}
     for name, rate in rates.items():
-        cities, clicks = random.integers(20, size=8000), random.random(8000) < rate
+        cities, clicks = random.integers(20, size=50_000), random.random(50_000) < rate
         rows = [f"{name},c{city},{int(c)}\n" for city, c in zip(cities, clicks, strict=True)]
         rondo.write(f"{name}.txt", ["shop,city,click\n", *rows])
     # The run ends before its first exchange, so only the fit after the merge can tell the rates.
@@ -223,3 +230,14 @@ def test_the_model_knows_each_sites_click_rate(rondo):
         meeting.finish()
     for name, rate in rates.items():
         assert clicks_of(rondo.infer("lima", f"{name}.txt")).mean() == pytest.approx(rate, abs=0.04)
+
+
+def test_the_label_has_the_classes_of_all_sites(rondo):
+    rows = {"lima": ["red", "blue"] * 300, "oslo": ["red", "green"] * 100}
+    for name, labels in rows.items():
+        rondo.write(f"{name}.txt", ["x,y\n", *(f"{i % 7},{y}\n" for i, y in enumerate(labels))])
+    flags = {"train_data_path": "{site}.txt", "label_column": "y", "max_steps": 3}
+    with Meeting(rondo, "ctr", flags) as meeting:
+        meeting.start_all()
+        meeting.finish()
+    assert 'classes = ["blue", "green", "red"]' in (rondo.folder / "oslo/schema.toml").read_text()

@@ -11,7 +11,7 @@ import time
 
 import numpy as np
 import pytest
-from harness import SMALL, needs
+from harness import SMALL, needs, wait_for
 from hubs import Meeting, events_of, kill, split_rows
 
 CLICKS = SMALL | {"train_data_path": "{site}.txt", "max_steps": 600, "checkpoint_every": 50}
@@ -72,7 +72,7 @@ def test_the_others_finish_without_a_site_which_then_gets_their_model(
     split_rows(rondo, data / "train.txt")
     flags = jobs[task] | method | {"max_steps": 200}
     if task == "ctr":
-        flags["train_data_path"] = "{site}.txt"
+        flags |= {"train_data_path": "{site}.txt", "valid_data_path": None}
     with Meeting(rondo, task, flags) as meeting:
         meeting.hold_after(3)
         lima, oslo = meeting.start_all()
@@ -94,6 +94,39 @@ def test_the_others_finish_without_a_site_which_then_gets_their_model(
     ]
     rondo("report lima --output report.html")
     assert "lima, oslo" in (rondo.folder / "report.html").read_text()
+
+
+def test_a_run_does_not_choose_its_model_without_a_site_that_has_its_own_rows(rondo, data):
+    split_rows(rondo, data / "train.txt")
+    flags = CLICKS | LOCAL | {"max_steps": None, "patience": 2, "batch_size": 100}
+    with Meeting(rondo, "ctr", flags) as meeting:
+        meeting.hold_after(3)
+        lima, oslo = meeting.start_all()
+        meeting.wait_until_held()
+        kill(oslo)
+        meeting.hold_after(None)
+        lima.wait_for_log("waiting for site oslo, without")
+        assert lima.log().count("does not count") == 2 and "VALID" not in lima.log()
+        meeting.start("oslo")
+        meeting.finish()
+
+
+def test_overwrite_begins_another_run_after_an_interrupted_one(rondo, data):
+    split_rows(rondo, data / "train.txt")
+    with Meeting(rondo, "ctr", CLICKS | LOCAL) as meeting:
+        meeting.hold_after(30)
+        sites = meeting.start_all()
+        meeting.wait_until_held()
+        for site in sites:
+            kill(site)
+        meeting.hold_after(None)
+        wait_for(lambda: meeting.jobs["hub"].log().count("has left") == 2, meeting.logs)
+        other = {"resume": None, "max_steps": 12}
+        refused = meeting.start("lima", model_output_dir="other", **other)
+        assert refused.wait() == 2 and "start them with --overwrite" in refused.log()
+        meeting.start_all(overwrite=True, **other)
+        meeting.finish()
+        assert meeting.summary("oslo")["steps"] == meeting.summary("lima")["steps"] == 12
 
 
 def test_a_silent_site_is_left_out_and_comes_back_by_itself(rondo, data):

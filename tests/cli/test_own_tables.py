@@ -69,7 +69,8 @@ def test_held_out_rows_and_the_division_among_ranks_do_not_shape_the_transform(r
     assert len(found[0][1]["transform/city"]) == 540
     assert found[0] == found[1] == found[2]
 
-    train(rondo, "part-{site}.csv", ranks=3, sites=3, no_eval=True, **flags | {"patience": None})
+    (rondo.folder / "part-2.csv").replace(rondo.folder / "part-1.csv")
+    train(rondo, "part-{site}.csv", ranks=3, sites=2, no_eval=True, **flags | {"patience": None})
     at_sites = transform_of(rondo.checkpoints()[-1])[1]
     train(rondo, no_eval=True, **flags | {"patience": None})
     assert at_sites["transform/city"] == transform_of(rondo.checkpoints()[-1])[1]["transform/city"]

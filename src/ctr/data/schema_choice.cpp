@@ -36,6 +36,30 @@ io::Path first_schema_path(const io::Path& folder,
   return path;
 }
 
+/// Collective over all sites. Returns the labels in samples of the rows of all sites but
+/// `proposer`.
+table::LabelCells labels_of_others(const comm::Sites& sites, std::size_t proposer,
+                                   const InputFiles& input, const SchemaOptions& options) {
+  table::LabelCells own;
+  comm::on_root(sites.here.world, [&] {
+    try {
+      if (sites.index != proposer)
+        own = table::count_label_cells(table::Sample(input.files), options.label_columns);
+    } catch (const Error& error) {
+      // The proposer may yet find the label, and any fault in these rows shows when they are read.
+      if (error.code() != ExitCode::bad_input) throw;
+    }
+  });
+  table::LabelCells all;
+  for (const table::LabelCells& site :
+       sites.gather({.name = "the labels' classes", .is_needed_on_resume = false}, own)) {
+    for (const auto& [column, counts] : site) {
+      for (const auto& [cell, count] : counts) all[column][cell] += count;
+    }
+  }
+  return all;
+}
+
 /// Collective over all sites. Returns the same proposal on all ranks.
 std::string propose_for_all(const comm::Sites& sites, const InputFiles& input,
                             const SchemaOptions& options, const ReadOptions& read) {
@@ -46,6 +70,8 @@ std::string propose_for_all(const comm::Sites& sites, const InputFiles& input,
       sites.gather({.name = "the size of the rows", .is_needed_on_resume = false},
                    has_rows_elsewhere ? bytes : 0);
   const std::size_t proposer = std::ranges::max_element(sizes) - sizes.begin();
+  const table::LabelCells elsewhere =
+      has_rows_elsewhere ? labels_of_others(sites, proposer, input, options) : table::LabelCells();
   std::string text;
   comm::together(sites.job.world, [&] {
     if (sites.index != proposer || !sites.here.world.is_root()) return;
@@ -57,7 +83,8 @@ std::string propose_for_all(const comm::Sites& sites, const InputFiles& input,
                                                .kept_columns = options.kept_columns,
                                                .objectives = options.objectives,
                                                .histories = options.histories,
-                                               .has_rows_elsewhere = has_rows_elsewhere});
+                                               .has_rows_elsewhere = has_rows_elsewhere,
+                                               .labels_elsewhere = elsewhere});
     text += digest_line(text);
   });
   comm::broadcast_all(sites.here.world, text);

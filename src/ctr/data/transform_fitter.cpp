@@ -10,14 +10,11 @@
 #include <tuple>
 #include <utility>
 
-#include <nlohmann/json.hpp>
-
 #include "comm/collectives.hpp"
 #include "core/log.hpp"
 #include "core/parallel.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
-#include "ctr/data/sketch.hpp"
 
 namespace rondo::ctr {
 namespace {
@@ -26,44 +23,8 @@ using table::Kind;
 using table::NumberEncoding;
 using Rule = NumberEncoding::Rule;
 
-// Quantiles and means come from a sample of the rows, chosen by row number, so that ranks do not
-// matter. The limits on values are over all columns.
-constexpr std::size_t kQuantileRows = 1U << 17U;
-constexpr std::size_t kQuantileValues = 1U << 23U;
-constexpr std::size_t kVectorRows = 1U << 14U;
-constexpr std::size_t kVectorValues = 1U << 21U;
-
 /// All later times fall in the last bucket, which must have enough rows to stand for them.
 constexpr std::size_t kTimeBuckets = 16;
-
-// The sketches of all sites together have about this many points for a column, and for a place in a
-// vector.
-constexpr std::size_t kColumnPoints = 4096;
-constexpr std::size_t kVectorPoints = 128;
-
-/// What a site tells the others of its rows, besides the tokens.
-struct SiteSummary {
-  static auto fields(auto& self) { return std::tie(self.rows, self.extremes, self.sketches); }
-
-  std::size_t rows = 0;
-  std::vector<double> extremes{};  ///< It has the least and the most of each column.
-  std::vector<Sketch> sketches{};
-};
-
-/// Collective over all sites. Returns the column statistics of the site `source`.
-table::StatisticsByColumn statistics_of_site(const comm::Sites& sites, std::size_t source,
-                                             const table::StatisticsByColumn& own) {
-  comm::Terms texts;
-  for (const auto& [name, statistics] : own) {
-    if (sites.index == source) texts[name] = statistics.to_json().dump();
-  }
-  const std::vector<comm::Terms> all =
-      sites.gather({.name = "the columns' statistics", .is_needed_on_resume = false}, texts);
-  table::StatisticsByColumn result;
-  for (const auto& [name, text] : all[source])
-    result[name] = table::ColumnStatistics::from_json(io::Json::parse(text));
-  return result;
-}
 
 table::Encodings unfitted_encodings(const table::SchemaFile& plan) {
   std::vector<NumberEncoding> numbers;
@@ -78,16 +39,6 @@ table::Encodings unfitted_encodings(const table::SchemaFile& plan) {
 /// feature of every row, which wide and long logs pay for in time and scratch space.
 std::size_t most_pieces(std::size_t columns, std::size_t rows) {
   return std::clamp<std::size_t>(1024 / columns, 2, rows < 1'000'000 ? 24 : 8);
-}
-
-/// Returns the numbers at one place of a sample of vectors, without those that are missing.
-std::vector<double> values_at(std::span<const float> vectors, std::size_t place,
-                              std::size_t length) {
-  std::vector<double> values;
-  for (std::size_t at = place; at < vectors.size(); at += length) {
-    if (!std::isnan(vectors[at])) values.push_back(vectors[at]);
-  }
-  return values;
 }
 
 /// Returns the mean and the deviation of a label, or of one of a vector's numbers.
@@ -207,92 +158,6 @@ TransformFitter::Extremes TransformFitter::merged(std::vector<Extremes> Seen::*m
   return {-ends[0], ends[1]};
 }
 
-template <class T>
-std::vector<T> TransformFitter::merged(std::vector<std::vector<T>> Seen::*member,
-                                       std::size_t column) {
-  std::vector<T> all;
-  for (Seen& seen : seen_) {
-    const std::vector<T> own = std::move((seen.*member)[column]);
-    all.insert(all.end(), own.begin(), own.end());
-  }
-  return comm::concatenate(comm_, all);
-}
-
-std::size_t TransformFitter::add_other_sites(const comm::Sites& sites) {
-  // Returns how many rows each value of a sample stands for.
-  const auto weight_in = [&](std::size_t sample_rows) {
-    return static_cast<double>(rows_) /
-           static_cast<double>(std::max<std::size_t>(std::min(sample_rows, rows_), 1));
-  };
-  constexpr std::array ranges{&Seen::numbers, &Seen::bag_lengths, &Seen::labels};
-  Seen& first = seen_.front();
-  SiteSummary own{rows_};
-  for (const auto member : ranges) {
-    for (std::size_t i = 0; i < (first.*member).size(); ++i) {
-      const Extremes range = merged(member, i);
-      own.extremes.insert(own.extremes.end(), {range.least, range.most});
-    }
-  }
-  const std::size_t points = ceil_div(kColumnPoints, sites.count());
-  for (std::size_t i = 0; i < first.quantile_samples.size(); ++i)
-    own.sketches.push_back(
-        Sketch::of(merged(&Seen::quantile_samples, i), weight_in(quantile_rows_), points));
-  for (std::size_t i = 0; i < first.label_samples.size(); ++i) {
-    // The labels of classes must stay exact.
-    const std::size_t classes = plan_.schema.labels[i].classes.all().size();
-    own.sketches.push_back(Sketch::of(merged(&Seen::label_samples, i), weight_in(kQuantileRows),
-                                      std::max(points, classes)));
-  }
-  for (std::size_t i = 0; i < first.vector_samples.size(); ++i) {
-    const std::vector<float> sample = merged(&Seen::vector_samples, i);
-    const std::size_t length = plan_.schema.vectors[i].length;
-    for (std::size_t place = 0; place < length; ++place)
-      own.sketches.push_back(
-          Sketch::of(values_at(sample, place, length), weight_in(vector_rows_),
-                     ceil_div(kVectorPoints, std::min<std::size_t>(sites.count(), 4))));
-  }
-
-  const std::vector<SiteSummary> all =
-      sites.gather({.name = "the columns' values", .is_needed_on_resume = false}, own);
-  std::vector<Sketch> sketches(own.sketches.size());
-  rows_ = 0;
-  for (const SiteSummary& site : all) {
-    wire::require_well_formed(site.extremes.size() == own.extremes.size() &&
-                              site.sketches.size() == sketches.size());
-    rows_ += site.rows;
-    for (std::size_t i = 0; i < sketches.size(); ++i) sketches[i].add(site.sketches[i]);
-    auto next = site.extremes.begin();
-    for (const auto member : ranges) {
-      for (Extremes& range : first.*member) {
-        range = {std::min(range.least, next[0]), std::max(range.most, next[1])};
-        next += 2;
-      }
-    }
-  }
-
-  // The first rank alone gets the stand-ins, since `merged` joins the samples of all ranks.
-  auto sketch = sketches.begin();
-  const auto next_sample = [&](std::size_t sample_rows, bool shows_missing) {
-    const std::size_t size = comm_.is_root() ? std::min(sample_rows, rows_) : 0;
-    std::vector<double> sample = (sketch++)->sample(weight_in(sample_rows), size);
-    if (shows_missing) sample.resize(size, std::nan(""));
-    return sample;
-  };
-  for (std::vector<double>& sample : first.quantile_samples)
-    sample = next_sample(quantile_rows_, false);
-  for (std::vector<double>& sample : first.label_samples) sample = next_sample(kQuantileRows, true);
-  for (std::size_t i = 0; i < first.vector_samples.size(); ++i) {
-    const std::size_t length = plan_.schema.vectors[i].length;
-    for (std::size_t place = 0; place < length; ++place) {
-      const std::vector<double> values = next_sample(vector_rows_, true);
-      first.vector_samples[i].resize(values.size() * length);
-      for (std::size_t row = 0; row < values.size(); ++row)
-        first.vector_samples[i][row * length + place] = static_cast<float>(values[row]);
-    }
-  }
-  return std::ranges::max_element(all, {}, &SiteSummary::rows) - all.begin();
-}
-
 void TransformFitter::fit_quantiles(std::size_t index, TokenCounter::Vocabularies& vocabularies) {
   const std::size_t field = quantile_fields_[index];
   const table::Column& column = fields_[field].column;
@@ -329,6 +194,15 @@ void TransformFitter::fit_quantiles(std::size_t index, TokenCounter::Vocabularie
   }
   vocabularies.rare_counts[field] =
       TokenCounter::saturated(count_of_all(sampled - std::min(sampled, sample.size())));
+}
+
+std::vector<double> TransformFitter::values_at(std::span<const float> vectors, std::size_t place,
+                                               std::size_t length) {
+  std::vector<double> values;
+  for (std::size_t at = place; at < vectors.size(); at += length) {
+    if (!std::isnan(vectors[at])) values.push_back(vectors[at]);
+  }
+  return values;
 }
 
 void TransformFitter::fit_scales() {
@@ -374,7 +248,7 @@ void TransformFitter::fit_labels() {
 
 table::Transform TransformFitter::finish(const table::Transform* older,
                                          const comm::Sites* sites) && {
-  const std::size_t largest_site = sites != nullptr ? add_other_sites(*sites) : 0;
+  if (sites != nullptr) add_other_sites(*sites);
   table::Schema schema = plan_.schema;
   for (std::size_t bag = 0; bag < schema.bags.size(); ++bag) {
     const auto longest = static_cast<std::size_t>(merged(&Seen::bag_lengths, bag).most);
@@ -416,7 +290,7 @@ table::Transform TransformFitter::finish(const table::Transform* older,
     return row == transform.rare_row(field) || counts[row] == min_counts[field];
   };
   table::StatisticsByColumn statistics = std::move(sampler_).finish(comm_, transform, is_unknown);
-  if (sites != nullptr) statistics = statistics_of_site(*sites, largest_site, statistics);
+  if (sites != nullptr) statistics = common_statistics(*sites, statistics);
   transform.set_record({std::move(counts), std::move(statistics), std::move(min_counts),
                         std::move(vocabularies.rare_tokens)});
   return std::move(transform);

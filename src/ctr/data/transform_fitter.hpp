@@ -37,6 +37,13 @@ class TransformFitter {
                           const comm::Sites* sites = nullptr) &&;
 
  private:
+  // Quantiles and means come from a sample of the rows, chosen by row number, so that ranks do not
+  // matter. The limits on values are over all columns.
+  static constexpr std::size_t kQuantileRows = 1U << 17U;
+  static constexpr std::size_t kQuantileValues = 1U << 23U;
+  static constexpr std::size_t kVectorRows = 1U << 14U;
+  static constexpr std::size_t kVectorValues = 1U << 21U;
+
   /// Each has its own cache line, since threads write theirs for every row.
   struct alignas(64) Extremes {
     /// An empty cell is NaN, and loses every comparison.
@@ -65,14 +72,22 @@ class TransformFitter {
   template <class T>
   std::vector<T> merged(std::vector<std::vector<T>> Seen::*member, std::size_t column);
   /// Replaces what this site has seen by stand-ins for what all sites have. Only extremes and
-  /// sketches of single columns cross the link. Returns the site that has the most rows.
-  std::size_t add_other_sites(const comm::Sites& sites);
+  /// sketches of single columns cross the link.
+  void add_other_sites(const comm::Sites& sites);
+  /// Returns one site's statistics of each column in which the sites are alike. The other columns
+  /// get none, since any one site's would raise false warnings of drift.
+  static table::StatisticsByColumn common_statistics(const comm::Sites& sites,
+                                                     const table::StatisticsByColumn& own);
   /// Sets the edges of one of `quantile_fields_`, and the vocabulary that follows from them.
   void fit_quantiles(std::size_t index, TokenCounter::Vocabularies& vocabularies);
   /// Fits the encodings of the dense features.
   void fit_scales();
   /// Throws if a label has nothing to learn.
   void fit_labels();
+
+  /// Returns the numbers at one place of a sample of vectors, without those that are missing.
+  static std::vector<double> values_at(std::span<const float> vectors, std::size_t place,
+                                       std::size_t length);
 
   comm::Communicator comm_;
   const table::SchemaFile& plan_;
@@ -91,5 +106,16 @@ class TransformFitter {
   TokenCounter tokens_;
   RowSampler sampler_;
 };
+
+template <class T>
+std::vector<T> TransformFitter::merged(std::vector<std::vector<T>> Seen::*member,
+                                       std::size_t column) {
+  std::vector<T> all;
+  for (Seen& seen : seen_) {
+    const std::vector<T> own = std::move((seen.*member)[column]);
+    all.insert(all.end(), own.begin(), own.end());
+  }
+  return comm::concatenate(comm_, all);
+}
 
 }  // namespace rondo::ctr

@@ -51,7 +51,9 @@ class ClickTask final : public train::Task {
 
   std::string validation_digest() const override;
   nn::Evaluation validate() override;
-  bool is_warm_start() const override { return start_ != nullptr; }
+  const train::RootReader* start_file() const override {
+    return start_ != nullptr ? &start_->file() : nullptr;
+  }
   std::size_t load_start(sync::Synchronizer& synchronizer) override;
   std::size_t steps_per_refit_pass() const override {
     return refit_reader_ ? refit_reader_->steps_per_pass() : 0;

@@ -11,7 +11,7 @@
 namespace rondo::ctr {
 namespace {
 
-/// With fewer training rows, `--precision auto` takes fp32.
+/// With fewer training rows, `--precision auto` takes fp32, and `--wan auto` no local steps.
 constexpr std::size_t kRowsOfLargeJob = 100'000;
 
 /// Throws if a forgotten --train-data-path would replace a real model with a synthetic one.
@@ -53,6 +53,12 @@ train::Result Trainer::train(const comm::Cluster& cluster) {
         "all sites have the same rows, so each pass trains on them {} times; give each site its "
         "own",
         sites.count());
+  // The defaults for a small table need the same weights at all sites, and its steps are few.
+  if (sites.are_separate_jobs && options.loop.link.is_automatic && !options.loop.link.is_nesterov &&
+      all_rows.rows < kRowsOfLargeJob && !data.transform.schema().is_criteo()) {
+    options.loop.link = {};
+    log::info("the table is small; choosing {}", options.loop.link.describe());
+  }
   apply_recipe(declared, options, data.transform, given, all_rows.rows,
                data.validation.has_value());
   if (options.token_dropout > 0 && data.transform.record().token_counts.empty()) {

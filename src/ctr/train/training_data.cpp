@@ -247,8 +247,9 @@ class DataPreparer {
 
     const std::optional<RowSelection> rows = hold_out_sample(*scanner_, rows_to_hold_out());
     if (sites_.max("holding rows out", rows ? 0 : 1) > 0) {
-      log::warning("{}: has too few rows of one label to hold any out for validation{}",
-                   scanner_->name(), loop.has_set_length ? "" : ", so the run makes one pass");
+      log::warning("{} too few rows of one label to hold any out for validation{}",
+                   rows ? "another site has" : scanner_->name() + ": has",
+                   loop.has_set_length ? "" : ", so the run makes one pass");
       if (!loop.has_set_length) loop.passes = 1;
       return std::nullopt;
     }

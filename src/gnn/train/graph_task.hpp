@@ -35,7 +35,9 @@ class GraphTask : public train::Task {
   nn::Evaluation training_metrics() override;
   std::string validation_digest() const override;
   nn::Evaluation validate() override;
-  bool is_warm_start() const override { return parts_.start != nullptr; }
+  const train::RootReader* start_file() const override {
+    return parts_.start != nullptr ? &parts_.start->file() : nullptr;
+  }
   std::size_t load_start(sync::Synchronizer& synchronizer) override;
   std::map<std::string, std::size_t> counts() override;
   train::Settings fixed_settings() const override;

@@ -30,13 +30,14 @@ void block_broken_pipes() {
 
 }  // namespace
 
-Client::Client(net::Address address, const net::Key& key, std::string site, std::uint64_t run)
+Client::Client(net::Address address, const net::Key& key, Hello hello)
     : address_(std::move(address)),
       key_(key),
-      hello_{.site = std::move(site), .job = draw_number(), .run = run},
+      hello_(std::move(hello)),
       wake_up_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd") {
   if (wake_up_.descriptor() < 0) throw io::system_failure("create", wake_up_.path());
-  status_.run = run;
+  hello_.job = draw_number();
+  status_.run = hello_.run;
   thread_ = std::jthread([this, &context = RunContext::current()](const std::stop_token& stop) {
     const RunContext::Scope scope(context);
     block_broken_pipes();
@@ -203,6 +204,7 @@ void Client::accept(ToSite message) {
   } else if (auto* closed = std::get_if<Closed>(&message)) {
     wire::require_well_formed(position_ && closed->round == position_->applied + rounds_.size());
     status_.front = closed->front;
+    status_.awaited.clear();
     rounds_.push_back(std::move(*closed));
   } else if (!std::holds_alternative<Heartbeat>(message)) {
     // The site belongs to the hub's run once it has had an answer.

@@ -15,8 +15,8 @@ namespace rondo::sync::hub {
 /// that was not enough, and throw if the hub has refused the site.
 class Client {
  public:
-  /// `run` is the number of the run that the site resumes, or 0.
-  Client(net::Address address, const net::Key& key, std::string site, std::uint64_t run);
+  /// The client fills in `hello.job`.
+  Client(net::Address address, const net::Key& key, Hello hello);
   ~Client();
 
   /// Sends an `Offer`, a `Probe` or a `Goodbye`.
@@ -37,7 +37,7 @@ class Client {
     Front front;
     std::optional<Stopwatch> since_lost{
         std::in_place};   ///< It is unset while the hub is connected.
-    std::string awaited;  ///< It says whom a request waits for, if anyone.
+    std::string awaited;  ///< It says whom a request or a round waits for, if anyone.
     std::uint64_t sent_bytes = 0;
     std::uint64_t received_bytes = 0;
   };

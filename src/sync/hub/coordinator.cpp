@@ -7,6 +7,7 @@
 #include "core/hash.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "net/connection.hpp"
 
 namespace rondo::sync::hub {
 namespace {
@@ -17,6 +18,8 @@ constexpr double kDeadlinesForBusySite = 20;
 // A site that catches up is sent this much ahead of what it has applied.
 constexpr std::size_t kRoundsAhead = 16;
 constexpr std::size_t kBytesAhead = 16U << 20U;
+/// This leaves room in a message for the rest of a round.
+constexpr std::size_t kMaxUpdateBytes = net::kMaxMessageBytes - (16U << 20U);
 
 std::vector<std::string> names_of(const std::vector<Journal::SiteState>& sites) {
   std::vector<std::string> names(sites.size());
@@ -42,8 +45,10 @@ Coordinator::Coordinator(Journal& journal, std::size_t sites, double deadline_se
 }
 
 std::string Coordinator::advice_for_another_run() const {
-  return fmt::format("for another run, start the hub with another --state-dir than {}",
-                     journal_.folder().string());
+  return fmt::format(
+      "for another run, stop all sites and start them with --overwrite, or give the hub another "
+      "--state-dir than {}",
+      journal_.folder().string());
 }
 
 Coordinator::Peer* Coordinator::find(const std::string& site) {
@@ -102,9 +107,18 @@ void Coordinator::admit(PeerId id, std::span<const std::byte> message) {
     throw bad_input("a newer job has joined as site {}", hello.site);
   const std::vector<std::string> known = names_of(journal_.sites());
   const bool is_stranger = !known.empty() && std::ranges::count(known, hello.site) == 0;
-  const bool is_abandoned = is_stranger && journal_.front().rounds == 0 && peers_.empty();
+  // Before training has begun, a new name takes the place of one that has left, as after a typing
+  // mistake. Later, only --overwrite gives up a run, and only if no site is still training.
+  const bool is_abandoned =
+      journal_.front().rounds == 0
+          ? is_stranger && peers_.size() < site_count_
+          : hello.overwrites && std::ranges::none_of(peers_, [&](const auto& entry) {
+              return entry.second.name() != hello.site;
+            });
   if (hello.run == 0 && (journal_.is_finished() || is_abandoned)) {
-    while (!peers_.empty()) refuse(peers_.begin()->first, {"the hub has begun another run"});
+    while (!peers_.empty())
+      refuse(peers_.begin()->first,
+             {"the hub has begun another run", /*may_return=*/journal_.front().rounds == 0});
     journal_.start_run();
   }
   if (hello.run != 0 && hello.run != journal_.run()) {
@@ -146,9 +160,12 @@ bool Coordinator::keeps_agreement(const Peer& peer, const Offer& offer,
   const bool has_begun = journal_.front().rounds > 0;
   if (offer.topic.rule == comm::Topic::equal && (has_begun || peers_.size() > 1)) {
     wire::require_well_formed(agreed.answer.size() == 1);
-    const std::vector<std::string> names = names_of(journal_.sites());
-    comm::require_same_terms(offer.value, peer.name(), agreed.answer.front(),
-                             names.at(index_of(peer) == 0 ? 1 : 0));
+    try {
+      comm::require_same_terms(offer.value, "site " + peer.name(), agreed.answer.front(),
+                               "the start of the hub's run");
+    } catch (const Error& error) {
+      throw bad_input("{}; {}", error.what(), advice_for_another_run());
+    }
     return true;
   }
   if (has_begun) {
@@ -184,7 +201,8 @@ void Coordinator::handle(Peer& peer, Offer offer) {
           peer.name(), offer.topic.name, other.name(), other.offer->topic.name);
     }
     if (offer.topic.rule == comm::Topic::equal)
-      comm::require_same_terms(offer.value, peer.name(), other.offer->value, other.name());
+      comm::require_same_terms(offer.value, "site " + peer.name(), other.offer->value,
+                               "site " + other.name());
   }
   peer.offer = std::move(offer);
   settle_offers();
@@ -283,6 +301,10 @@ void Coordinator::handle(Peer& peer, Post post) {
   if (is_first) round_opened_at_ = now_;
   peer.post = std::move(post);
   expected_.erase(peer.name());
+  if (!peer.post->contribution.kind.needs_all) return;
+  std::vector<std::string> absent = names_of(journal_.sites());
+  std::erase_if(absent, [&](const std::string& name) { return find(name) != nullptr; });
+  if (!absent.empty()) send(peer.id, Waiting{fmt::format("site {}", fmt::join(absent, ", "))});
 }
 
 void Coordinator::handle(Peer& peer, Goodbye /*goodbye*/) {
@@ -326,10 +348,24 @@ void Coordinator::close_round_if_complete() {
     if (is_awaited(peer)) return;
     if (peer.post) contributions[index_of(peer)] = &peer.post->contribution;
   }
-  if (!expected_.empty() || std::ranges::count(contributions, nullptr) == std::ssize(contributions))
-    return;
+  const auto first = std::ranges::find_if(contributions, std::identity());
+  if (first == contributions.end() || !expected_.empty()) return;
+  if ((*first)->kind.needs_all && std::ranges::count(contributions, nullptr) > 0) return;
 
   Journal::Round round{merge_round(contributions), {}, journal_.trained()};
+  // A site that catches up gets the outcome and its own earlier message together.
+  const auto size_of = [](const Contribution* one) {
+    return one != nullptr ? one->updates.size() : 0;
+  };
+  const std::size_t bytes =
+      round.outcome.updates.size() + size_of(std::ranges::max(contributions, {}, size_of));
+  if (bytes > kMaxUpdateBytes) {
+    const std::string reason =
+        fmt::format("a round of {} MiB is above the limit of {} MiB; use a --codec that sends less",
+                    bytes >> 20U, kMaxUpdateBytes >> 20U);
+    while (!peers_.empty()) refuse(peers_.begin()->first, {reason});
+    return;
+  }
   round.sent.resize(site_count_);
   for (auto& [id, peer] : peers_) {
     std::optional<Post> post = std::exchange(peer.post, std::nullopt);

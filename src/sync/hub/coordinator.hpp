@@ -2,7 +2,7 @@
 // nothing of sockets or clocks, so tests can drive it with messages alone.
 //
 // A topic waits for all sites, however long that takes. A round waits only for the sites that are
-// connected and have caught up.
+// connected and have caught up, unless its kind `needs_all`.
 #pragma once
 
 #include <deque>
@@ -37,8 +37,8 @@ class Coordinator {
   struct Peer {
     PeerId id = 0;
     Hello hello;
-    std::optional<Offer> offer{};  ///< It waits for those of the other sites.
-    std::optional<Post> post{};    ///< It is for the open round.
+    std::optional<Offer> offer{};  ///< This offer waits for the other sites' offers.
+    std::optional<Post> post{};    ///< This is its contribution to the open round.
     bool follows = false;
     std::size_t applied = 0;
     /// These are the sizes of the rounds that have been sent, from `applied` on.

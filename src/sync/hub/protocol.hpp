@@ -60,12 +60,15 @@ struct Heartbeat {
 
 /// Every version of the protocol starts with this message, and the message with `version`.
 struct Hello {
-  static auto fields(auto& self) { return std::tie(self.version, self.site, self.job, self.run); }
+  static auto fields(auto& self) {
+    return std::tie(self.version, self.site, self.job, self.run, self.overwrites);
+  }
 
   std::size_t version = kProtocolVersion;
   std::string site;
-  std::uint64_t job = 0;  ///< Each start of the site's command draws a new number.
-  std::uint64_t run = 0;  ///< It is the number from an earlier `Welcome`, or 0 for a new site.
+  std::uint64_t job = 0;    ///< Each start of the site's command draws a new number.
+  std::uint64_t run = 0;    ///< It is the number from an earlier `Welcome`, or 0 for a new site.
+  bool overwrites = false;  ///< The site was started with --overwrite.
 };
 
 struct Offer {
@@ -127,7 +130,7 @@ struct Welcome {
   double deadline_seconds = 0;  ///< Either side gives up a connection that is silent this long.
 };
 
-/// Says for whom an offer waits, in words for the site's log.
+/// Says for whom an offer or a round waits, in words for the site's log.
 struct Waiting {
   static auto fields(auto& self) { return std::tie(self.text); }
 

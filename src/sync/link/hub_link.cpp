@@ -66,8 +66,9 @@ class HubLink final : public Link {
     if (memory_.site != options.site)
       throw bad_input("cannot resume: --site was {} and is now {}", memory_.site, options.site);
     comm::on_root(site_, [&] {
-      client_ = std::make_unique<hub::Client>(options.address, net::Key::read(options.key_path),
-                                              options.site, memory_.run);
+      client_ = std::make_unique<hub::Client>(
+          options.address, net::Key::read(options.key_path),
+          hub::Hello{.site = options.site, .run = memory_.run, .overwrites = options.overwrites});
     });
   }
 
@@ -83,8 +84,8 @@ class HubLink final : public Link {
         const auto earlier = wire::decode<comm::Terms>(answer.at(0));
         auto now = wire::decode<comm::Terms>(offer);
         std::erase_if(now, [&](const auto& term) { return !earlier.contains(term.first); });
-        comm::require_same_terms(wire::encode(now), memory_.site + " now", answer.at(0),
-                                 memory_.site + " before");
+        comm::require_same_terms(wire::encode(now), "site " + memory_.site, answer.at(0),
+                                 "the start of the run");
       });
       return answer;
     }
@@ -199,12 +200,23 @@ class HubLink final : public Link {
   /// nothing then, since the next job repeats the steps after the last checkpoint.
   void await_hub(const std::function<bool(double)>& advance) {
     std::optional<Stopwatch> since_stop;
-    wait(advance, [&](double /*seconds*/) {
+    bool has_told = false;
+    wait(advance, [&](double seconds) {
       if (comm::max(site_, stop::requested() != stop::Cause::none) && !since_stop)
         since_stop.emplace();
       comm::on_root(site_, [&] {
-        const std::optional<Stopwatch> since_lost = client_->status().since_lost;
+        const hub::Client::Status status = client_->status();
+        const std::optional<Stopwatch>& since_lost = status.since_lost;
         const double limit = site_.limits().timeout_seconds;
+        if (!status.awaited.empty() && !std::exchange(has_told, true))
+          log::info("waiting for {}, without which the run cannot choose a model", status.awaited);
+        if (!status.awaited.empty() && seconds > limit) {
+          throw stopped(
+              "{} has not come back in {} s (see --timeout); repeat the command with --resume, or "
+              "do "
+              "so without the hub's flags to go on alone",
+              status.awaited, limit);
+        }
         if (since_lost && since_lost->seconds() > limit)
           throw stopped(
               "the hub has been out of reach for {} s (see --timeout); repeat the command with "

@@ -110,7 +110,8 @@ struct HubOptions {
   net::Address address;
   io::Path key_path;
   std::string site;
-  std::string memory;  ///< A resumed run passes the result of `Link::memory`.
+  std::string memory;       ///< A resumed run passes the result of `Link::memory`.
+  bool overwrites = false;  ///< Whether the hub may give up a run that no site is training.
 };
 
 /// Collective over the site. Links a job, as one site, to a hub. It keeps trying to connect.

@@ -15,7 +15,7 @@ struct RoundKind {
 
   static auto fields(auto& self) {
     return std::tie(self.purpose, self.step, self.parts, self.codec, self.top_share, self.averages,
-                    self.compresses);
+                    self.compresses, self.needs_all);
   }
   bool operator==(const RoundKind&) const = default;
   /// Returns words such as "the validation after step 200".
@@ -31,6 +31,7 @@ struct RoundKind {
   /// Whether the outcome is in the codec too, as it must be if it crosses the link. If not, it is
   /// exact.
   bool compresses = false;
+  bool needs_all = false;  ///< Whether the round waits for sites that are absent.
 };
 
 /// Holds named numbers that travel with a round.

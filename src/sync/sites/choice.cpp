@@ -9,7 +9,7 @@ namespace rondo::sync {
 namespace {
 
 /// Exchanges may use this fraction of the link's bandwidth.
-constexpr double kShareOfLink = 0.02;
+constexpr double kShareOfLink = 0.015;
 constexpr std::size_t kLongestInterval = 1024;
 /// These are the codecs and their top shares, from the most precise on.
 constexpr std::array<std::pair<const char*, double>, 4> kCodecs{

@@ -41,7 +41,7 @@ class Lockstep final : public AcrossSites {
     gather_weights();
     Figures figures;
     add_statistics(figures);
-    take_statistics(combine("merge", steps_taken, std::move(figures)));
+    take_statistics(combine({"merge", steps_taken}, std::move(figures)).figures);
   }
 
   void save_site(io::ArraySink& sink) override {

@@ -228,9 +228,13 @@ std::string describe_column(const Sample& sample, std::size_t column) {
 
 /// Works out the kind of a label. `objective` is the user's choice, or empty.
 FoundLabel take_label(const Sample& sample, std::size_t column, const std::string& reason,
-                      const std::string& objective) {
+                      const std::string& objective, const LabelCells& elsewhere) {
   using enum Label::Kind;
-  const Classes classes(sample.cells(column));
+  std::vector<std::string_view> cells = sample.cells(column);
+  if (const auto more = elsewhere.find(describe_column(sample, column)); more != elsewhere.end()) {
+    for (const auto& [cell, count] : more->second) cells.insert(cells.end(), count, cell);
+  }
+  const Classes classes(cells);
   const auto error = [&](std::string_view verdict) {
     return bad_input("{}: column {} has {}, {}", sample.origin(), describe_column(sample, column),
                      count_of(classes.size(), "different value"), verdict);
@@ -330,7 +334,8 @@ std::pair<std::size_t, std::string> guess_column(const Sample& sample) {
 }  // namespace
 
 std::vector<FoundLabel> find_labels(const Sample& sample, std::span<const std::string> wanted,
-                                    std::span<const std::string> objectives) {
+                                    std::span<const std::string> objectives,
+                                    const LabelCells& elsewhere) {
   std::string reason = "by --label-column";
   std::vector<std::size_t> columns = named_columns(sample, wanted);
   if (columns.empty()) std::tie(columns.emplace_back(), reason) = guess_column(sample);
@@ -341,7 +346,19 @@ std::vector<FoundLabel> find_labels(const Sample& sample, std::span<const std::s
   std::vector<FoundLabel> labels;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const std::string objective = objectives.empty() ? "" : objectives[i % objectives.size()];
-    labels.push_back(take_label(sample, columns[i], reason, objective));
+    labels.push_back(take_label(sample, columns[i], reason, objective, elsewhere));
+  }
+  return labels;
+}
+
+LabelCells count_label_cells(const Sample& sample, std::span<const std::string> wanted) {
+  std::vector<std::size_t> columns = named_columns(sample, wanted);
+  if (columns.empty()) columns.push_back(guess_column(sample).first);
+  LabelCells labels;
+  for (const std::size_t column : columns) {
+    std::map<std::string, std::size_t> counts;
+    for (const std::string_view cell : sample.cells(column)) ++counts[std::string(cell)];
+    if (counts.size() <= kMaxClasses) labels[describe_column(sample, column)] = std::move(counts);
   }
   return labels;
 }

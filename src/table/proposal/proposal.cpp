@@ -91,7 +91,8 @@ class Proposer {
   Proposer(const Sample& sample, const ProposalOptions& options)
       : sample_(sample),
         options_(options),
-        labels_(find_labels(sample, options.label_columns, options.objectives)) {
+        labels_(find_labels(sample, options.label_columns, options.objectives,
+                            options.labels_elsewhere)) {
     for (const FoundLabel& found : labels_)
       classes_.emplace_back(found.label, sample.cells(found.column));
     for (const std::string& given : sample.names()) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "table/proposal/label_finder.hpp"
 #include "table/schema_file.hpp"
 #include "table/source.hpp"
 
@@ -27,6 +28,7 @@ struct ProposalOptions {
   std::vector<std::string> histories{};   ///< Each is HISTORY=COLUMN.
   /// Whether the table has more rows than these. A column that is constant here is then kept.
   bool has_rows_elsewhere = false;
+  LabelCells labels_elsewhere{};  ///< The labels of those rows may have further classes.
 };
 
 /// Returns the text of a schema file, which depends on nothing but the arguments. Logs what it took

@@ -81,6 +81,7 @@ void Coordinator::refuse(PeerId id, const Refusal& refusal) {
             refusal.reason);
   send_(id, wire::encode(ToSite(refusal)), /*is_last=*/true);
   peers_.erase(id);
+  tell_who_is_absent();
 }
 
 void Coordinator::remove(PeerId id, std::string_view reason) {
@@ -89,6 +90,7 @@ void Coordinator::remove(PeerId id, std::string_view reason) {
             reason);
   if (peers_.at(id).follows) expected_.erase(peers_.at(id).name());
   peers_.erase(id);
+  tell_who_is_absent();
   close_round_if_complete();
 }
 
@@ -267,6 +269,8 @@ void Coordinator::handle(Peer& peer, Follow follow) {
                     peer.name(), follow.round, stored.end);
   peer.follows = true;
   peer.applied = follow.round;
+  peer.advanced_at = now_;
+  tell_who_is_absent();
   send(peer.id, History{journal_.front(), journal_.trained().at(site)});
   send_closed_rounds(peer);
 }
@@ -275,6 +279,7 @@ void Coordinator::handle(Peer& peer, Position position) {
   wire::require_well_formed(peer.follows && position.applied <= journal_.front().rounds &&
                             position.saved <= position.applied);
   for (; peer.applied < position.applied; ++peer.applied) {
+    peer.advanced_at = now_;
     if (!peer.sent_bytes.empty()) peer.sent_bytes.pop_front();
   }
   if (position.saved > journal_.sites()[index_of(peer)].saved) {
@@ -301,10 +306,19 @@ void Coordinator::handle(Peer& peer, Post post) {
   if (is_first) round_opened_at_ = now_;
   peer.post = std::move(post);
   expected_.erase(peer.name());
-  if (!peer.post->contribution.kind.needs_all) return;
+  tell_who_is_absent();
+}
+
+void Coordinator::tell_who_is_absent() {
   std::vector<std::string> absent = names_of(journal_.sites());
-  std::erase_if(absent, [&](const std::string& name) { return find(name) != nullptr; });
-  if (!absent.empty()) send(peer.id, Waiting{fmt::format("site {}", fmt::join(absent, ", "))});
+  std::erase_if(absent, [&](const std::string& name) {
+    const Peer* const peer = find(name);
+    return peer != nullptr && peer->follows;
+  });
+  const Waiting waiting{absent.empty() ? "" : fmt::format("site {}", fmt::join(absent, ", "))};
+  for (const auto& [id, peer] : peers_) {
+    if (peer.post && peer.post->contribution.kind.needs_all) send(id, waiting);
+  }
 }
 
 void Coordinator::handle(Peer& peer, Goodbye /*goodbye*/) {
@@ -331,10 +345,9 @@ void Coordinator::set_time(double seconds) {
   const double limit = kDeadlinesForBusySite * deadline_seconds_;
   const bool is_open =
       std::ranges::any_of(peers_, [](const auto& entry) { return entry.second.post.has_value(); });
-  for (auto next = peers_.begin();
-       is_open && now_ > round_opened_at_ + limit && next != peers_.end();) {
+  for (auto next = peers_.begin(); is_open && next != peers_.end();) {
     const Peer& peer = (next++)->second;
-    if (is_awaited(peer))
+    if (is_awaited(peer) && now_ > std::max(round_opened_at_, peer.advanced_at) + limit)
       refuse(peer.id,
              {fmt::format("the others have waited {} s for site {}, and go on", limit, peer.name()),
               /*may_return=*/true});

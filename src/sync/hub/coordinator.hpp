@@ -41,6 +41,7 @@ class Coordinator {
     std::optional<Post> post{};    ///< This is its contribution to the open round.
     bool follows = false;
     std::size_t applied = 0;
+    double advanced_at = 0;  ///< It began to follow, or last applied a round, at this time.
     /// These are the sizes of the rounds that have been sent, from `applied` on.
     std::deque<std::size_t> sent_bytes{};
 
@@ -72,6 +73,8 @@ class Coordinator {
   void expect_all_sites();
 
   bool is_awaited(const Peer& peer) const;
+  /// Tells the sites that wait in a round which `needs_all` whom that round lacks.
+  void tell_who_is_absent();
   void close_round_if_complete();
   void send_closed_rounds(Peer& peer);
 

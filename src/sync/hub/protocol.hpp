@@ -130,7 +130,7 @@ struct Welcome {
   double deadline_seconds = 0;  ///< Either side gives up a connection that is silent this long.
 };
 
-/// Says for whom an offer or a round waits, in words for the site's log.
+/// Says for whom an offer or a round waits, in words for the site's log. Empty text means nobody.
 struct Waiting {
   static auto fields(auto& self) { return std::tie(self.text); }
 

@@ -6,6 +6,7 @@ since only that is sure to work with the system's launchers and network.
 """
 
 import ctypes
+import importlib
 import os
 import shutil
 from pathlib import Path
@@ -44,6 +45,9 @@ def find_mpirun() -> str:
 
 def load_library(path: str | Path) -> ctypes.CDLL:
     """Loads a library without the side effects that its dependencies would have."""
+    # A process has one OpenSSL. It must be the interpreter's, since a conda environment's other
+    # libraries may need a newer one than the system has.
+    importlib.import_module("ssl")
     cores = os.sched_getaffinity(0)  # With OMP_PROC_BIND, OpenMP pins the thread that loads it.
     added = {"UCX_DEBUG_SIGNO"} - os.environ.keys()  # Without it, UCX takes over SIGHUP.
     os.environ.update(dict.fromkeys(added, "0"))

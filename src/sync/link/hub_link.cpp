@@ -75,8 +75,8 @@ class HubLink final : public Link {
   std::vector<Bytes> agree(const comm::Topic& topic, const Bytes& offer) override {
     const std::uint64_t hash = comm::broadcast(site_, hash_bytes(offer));
     if (const auto kept = memory_.topics.find(topic.name); kept != memory_.topics.end()) {
-      const auto& [earlier_hash, answer] = kept->second;
-      if (!topic.is_binding || hash == earlier_hash) return answer;
+      const std::vector<Bytes>& answer = kept->second.answer;
+      if (!topic.is_binding || hash == kept->second.offer_hash) return answer;
       comm::on_root(site_, [&] {
         if (topic.rule != comm::Topic::equal)
           throw bad_input("cannot resume: there is a change in {}", topic.name);

@@ -155,7 +155,7 @@ void Client::talk(net::Connection& connection, const std::stop_token& stop) {
   connection.send(wire::encode(ToHub(hello_)));
   while (!stop.stop_requested()) {
     while (const std::optional<Bytes> bytes = connection.receive()) {
-      ToSite message = wire::decode<ToSite>(*bytes);
+      auto message = wire::decode<ToSite>(*bytes);
       const bool is_echo = std::holds_alternative<Echo>(message);
       const std::scoped_lock lock(mutex_);
       status_.received_bytes += bytes->size();
